@@ -1,0 +1,1 @@
+"""Records, protocols and pure decisions. Nothing here does I/O."""

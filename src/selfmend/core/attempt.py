@@ -1,0 +1,40 @@
+"""The record of one try at a task."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from selfmend.core.check import Verdict
+
+AttemptKind = Literal["checked", "repeat", "unusable", "breach"]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    node: str
+    iteration: int
+    """Counts from 1 within its node, across rounds and experts."""
+    agent: str
+    kind: AttemptKind
+    """Only a `checked` attempt is a candidate. The others cost an attempt and make no progress."""
+    verdict: Verdict
+    approach: str = ""
+    solution: str = ""
+    """The reply, or the diff from the round's starting files."""
+    snapshot: str | None = None
+    fingerprint: str = ""
+    """Equal for candidates that differ only in layout and comments."""
+    fixed: tuple[str, ...] = ()
+    broke: tuple[str, ...] = ()
+    """With `fixed`, the tests that changed since the last checked attempt."""
+    technique: str | None = None
+    round: int = 1
+    """Scores compare only within a round. New requirements or new files start the next."""
+    expert: int = 1
+
+    @property
+    def score(self) -> float:
+        return self.verdict.score
+
+    @property
+    def feedback(self) -> str:
+        return self.verdict.feedback

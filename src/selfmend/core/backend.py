@@ -1,0 +1,113 @@
+"""The seam between selfmend and anything that can answer a prompt."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from selfmend.core.errors import SelfmendError
+from selfmend.core.failures import Failure
+from selfmend.core.usage import Usage
+
+AgentSpec = str | Callable[[str], str | Awaitable[str]]
+Role = Literal["solve", "tests", "judge", "triage", "plan"]
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What the loop must know about an agent to prompt it and bill it."""
+
+    context_tokens: int
+    """The room for a prompt and its reply together."""
+    explores: bool = False
+    """It reads and edits files in the request's folder with tools of its own."""
+    small: bool = False
+    """It does best with a short prompt, one unit of code and a prefilled reply."""
+    priced: bool = False
+    """Its replies state their cost."""
+    counts_tokens: bool = False
+
+
+@dataclass(frozen=True)
+class Permissions:
+    """Bounds on an agent that uses tools. An agent without tools ignores them."""
+
+    max_turns: int | None = None
+    mode: str | None = None
+    allowed_tools: tuple[str, ...] = ()
+    denied_tools: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: str
+    role: Role = "solve"
+    system: str = ""
+    folder: Path | None = None
+    """The working copy. Without one, the agent gets no access to the project's files."""
+    env: Mapping[str, str] | None = None
+    """Variables that make an agent's own commands use the working copy."""
+    prefill: str = ""
+    """The start of the reply, for `small` agents. The reply's text includes it."""
+    stop: tuple[str, ...] = ()
+    """Text that ends a `small` agent's reply. The reply's text leaves it out."""
+    schema: Mapping[str, Any] | None = None
+    """A JSON schema for the reply. A hint: the prompt states it too, and the caller validates."""
+    temperature: float | None = None
+    seed: int | None = None
+    max_output_tokens: int | None = None
+    max_cost: float | None = None
+    """What is left of the budget, for agents that make several model calls per request."""
+    max_tokens: int | None = None
+    permissions: Permissions = Permissions()
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    usage: Usage = Usage(calls=1)
+    cut_off: bool = False
+    """The text ended at a length limit rather than where the model chose to end it."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A sign of life from an agent."""
+
+    kind: Literal["text", "tool", "notice", "download", "usage"]
+    text: str = ""
+    done: int = 0
+    total: int = 0
+    """With `done`, the bytes of a `download`."""
+    usage: Usage | None = None
+    """For `usage`: all that this request has consumed so far, so that a kill forgets nothing."""
+
+
+OnProgress = Callable[[Progress], None]
+
+
+class AgentError(SelfmendError):
+    """The agent itself failed. Never raised for text that it merely read or printed."""
+
+    def __init__(self, message: str, failure: Failure, usage: Usage = Usage(calls=1)) -> None:
+        super().__init__(message)
+        self.failure = failure
+        self.usage = usage
+
+
+class Backend(Protocol):
+    """An agent. The caller owns retries and timeouts; cancelling `ask` must end its work."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def traits(self) -> Traits: ...
+
+    async def prepare(self, on_progress: OnProgress) -> None:
+        """Download and load what `ask` needs. Free of charge and safe to repeat."""
+
+    async def ask(self, request: Request, on_progress: OnProgress) -> Reply:
+        """Answer one request, or raise `AgentError`."""
+
+    async def close(self) -> None: ...

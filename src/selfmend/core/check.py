@@ -1,0 +1,112 @@
+"""The seam between selfmend and anything that can judge a candidate."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol, runtime_checkable
+
+from selfmend.core.backend import AgentSpec, Reply, Request
+
+TestOutcome = Literal["passed", "failed", "skipped"]
+
+
+@dataclass(frozen=True)
+class Location:
+    path: str
+    """Relative to the project, with forward slashes."""
+    line: int
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that is wrong: usually a failed test."""
+
+    subject: str
+    """The test's id, or the check's command where there are no tests."""
+    message: str
+    """A few lines: with what input, got what, expected what."""
+    trace: tuple[Location, ...] = ()
+    """The project's own frames, outermost first."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A check's judgement of one candidate.
+
+    A scoring function sets the first three fields. Its check decides `passed`.
+    """
+
+    score: float
+    feedback: str = ""
+    breakdown: Mapping[str, float] = field(default_factory=dict)
+    passed: bool = field(default=False, kw_only=True)
+    tests: Mapping[str, TestOutcome] = field(default_factory=dict, kw_only=True, repr=False)
+    findings: tuple[Finding, ...] = field(default=(), kw_only=True, repr=False)
+    notes: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
+    """What the summary must say about how far this verdict can be trusted."""
+
+
+@dataclass(frozen=True)
+class Completed:
+    """A finished process. Long output keeps its start and its end."""
+
+    exit_code: int
+    stdout: str
+    stderr: str
+    seconds: float
+    timed_out: bool = False
+
+
+class Workdir(Protocol):
+    """A folder that holds a candidate, and the way to run commands on it."""
+
+    @property
+    def path(self) -> Path: ...
+
+    @property
+    def scratch(self) -> Path:
+        """A folder outside the candidate that commands can write, under this same path."""
+
+    @property
+    def roots(self) -> Sequence[Path]:
+        """Every absolute path by which a command's output may name this folder."""
+
+    @property
+    def env(self) -> Mapping[str, str]:
+        """The environment that commands get, before `run` adds to it."""
+
+    async def run(
+        self,
+        command: str,
+        *,
+        timeout: float,
+        env: Mapping[str, str] | None = None,
+        on_line: Callable[[str], None] | None = None,
+    ) -> Completed:
+        """Run a shell command. Its standard error is merged into `stdout` and `on_line`."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """Everything that a check is given."""
+
+    task: str
+    solution: str
+    """The reply, or the diff where the task has files. Empty for the baseline."""
+    workdir: Workdir
+    """For a task without files, an empty folder but for the reply in `solution.txt`."""
+    baseline: Verdict | None
+    """This check's verdict before the first attempt; `None` while that is being taken."""
+    timeout: float
+    ask: Callable[[AgentSpec, Request], Awaitable[Reply]]
+    """Calls an agent on the run's budget."""
+
+
+@runtime_checkable
+class Check(Protocol):
+    @property
+    def label(self) -> str:
+        """How the check is named to people and agents."""
+
+    async def evaluate(self, candidate: Candidate) -> Verdict:
+        """Judge the candidate, or raise `CheckError`."""

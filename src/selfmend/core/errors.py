@@ -1,0 +1,25 @@
+"""The errors that reach a user. Each message names the cause and the way out."""
+
+
+class SelfmendError(Exception):
+    """The base of every error that selfmend raises on purpose."""
+
+
+class UsageError(SelfmendError):
+    """The caller's mistake: a wrong argument, setting or file."""
+
+
+class CheckError(SelfmendError):
+    """A check could not judge at all, which is not the same as judging a failure."""
+
+    def __init__(self, message: str, suggestion: str) -> None:
+        super().__init__(message)
+        self.suggestion = suggestion
+
+
+class ConflictError(SelfmendError):
+    """Two sets of edits touch the same lines, so neither was written."""
+
+    def __init__(self, paths: list[str]) -> None:
+        super().__init__(f"The edits conflict with later changes to {', '.join(paths)}.")
+        self.paths = paths

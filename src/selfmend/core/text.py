@@ -1,0 +1,21 @@
+"""Small helpers for text that is shown to people and models."""
+
+
+def clip(text: str, limit: int) -> str:
+    """At most `limit` characters, cut from the middle: logs tell most at their two ends."""
+    if len(text) <= limit:
+        return text
+    gap = "\n[…]\n" if "\n" in text else " […] "
+    room = limit - len(gap)
+    if room < 2:
+        return text[:limit]
+    return text[: room - room // 2] + gap + text[-(room // 2) :]
+
+
+def first_line(text: str, limit: int = 100) -> str:
+    line = text.strip().partition("\n")[0].strip()
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""The attempt loop: attempt, check, feed back, repeat."""
