@@ -1,0 +1,1 @@
+"""Wires the parts together. The only thing that the front doors call."""

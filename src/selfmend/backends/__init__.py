@@ -1,0 +1,1 @@
+"""The agents: hosted and local models, coding clients, any command."""

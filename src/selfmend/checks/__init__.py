@@ -1,0 +1,1 @@
+"""What judges a candidate, and what keeps that judgement honest."""

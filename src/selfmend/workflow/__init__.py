@@ -1,0 +1,1 @@
+"""Plans: their nodes, and the engine that runs them."""

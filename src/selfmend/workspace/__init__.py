@@ -1,0 +1,1 @@
+"""Snapshots, working copies, processes and the sandbox."""

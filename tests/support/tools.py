@@ -1,0 +1,20 @@
+"""Outside programs that some tests drive. `.ci/run` installs them all."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+TOOLS = Path(__file__).parents[1] / "tools"
+
+
+def require(program):
+    """The path of a program on PATH, or of a file. Its absence skips the test, except in CI."""
+    found = program if isinstance(program, Path) else shutil.which(program)
+    if found and Path(found).exists():
+        return Path(found)
+    reason = f"{Path(program).name} is not installed; .ci/run shows how to get it"
+    if os.environ.get("PYTEST_REQUIRE_TOOLS"):
+        pytest.fail(reason)
+    pytest.skip(reason)
