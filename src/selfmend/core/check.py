@@ -44,6 +44,8 @@ class Verdict:
     findings: tuple[Finding, ...] = field(default=(), kw_only=True, repr=False)
     notes: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
     """What the summary must say about how far this verdict can be trusted."""
+    parts: tuple["Verdict", ...] = field(default=(), kw_only=True, repr=False)
+    """For a list of checks, each member's own verdict."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,11 @@ class Failure:
     resets_at: datetime | None = None
     """When a limit lifts, where the error says so; Retry-After counts."""
 
+    @property
+    def outage(self) -> bool:
+        """The service was out of reach, which says nothing about the task."""
+        return self.kind in {"rate_limit", "overloaded", "network", "quota_exhausted", "auth"}
+
 
 def classify(error: BaseException | str, *, now: datetime | None = None) -> Failure:
     return Failure("other")

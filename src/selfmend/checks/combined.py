@@ -1,0 +1,95 @@
+"""Several checks that must all pass."""
+
+import reprlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+from selfmend.checks.judge import Judge
+from selfmend.core.check import Candidate, Check, TestOutcome, Verdict
+from selfmend.core.errors import UsageError
+
+_NOT_ASKED = Verdict(0.0)
+_BEST_FAILURE = 0.99  # A command can fail although every test that it reported passed.
+_BEST_TO_WORST: tuple[TestOutcome, ...] = ("passed", "skipped", "failed")
+
+
+@dataclass(frozen=True)
+class AllOf:
+    """Runs its checks in order, and its judges only once all the others pass."""
+
+    checks: tuple[Check, ...]
+
+    def __post_init__(self) -> None:
+        if not self.checks:
+            raise UsageError("The list of checks is empty. Give at least one.")
+
+    @property
+    def label(self) -> str:
+        return " and ".join(check.label for check in members(self))
+
+    async def evaluate(self, candidate: Candidate) -> Verdict:
+        checks = members(self)
+        baselines = candidate.baseline.parts if candidate.baseline else (None,) * len(checks)
+        parts: list[Verdict] = []
+        for check, baseline in zip(checks, baselines, strict=True):
+            if isinstance(check, Judge) and not all(part.passed for part in parts):
+                parts.append(_NOT_ASKED)
+            else:
+                parts.append(await check.evaluate(replace(candidate, baseline=baseline)))
+        return _merge(checks, parts)
+
+
+def as_check(check: Check | Sequence[Check]) -> Check:
+    """One check from what a caller gave, or a `UsageError` that says how to make one."""
+    given: object = check
+    if isinstance(given, str):
+        raise UsageError(f"A check cannot be a string. Wrap it: Command({given!r}).")
+    if isinstance(given, type):
+        raise UsageError(f"A check cannot be a class. Call it: {given.__name__}(...).")
+    if isinstance(given, Check):
+        return given
+    if isinstance(given, list | tuple):
+        checks = tuple(map(as_check, given))
+        return checks[0] if len(checks) == 1 else AllOf(checks)
+    if callable(given):
+        name = getattr(given, "__name__", "")
+        example = f"Function({name if name.isidentifier() else '...'})"
+        raise UsageError(f"A check cannot be a bare function. Wrap it: {example}.")
+    raise UsageError(
+        f"{reprlib.repr(given)} is not a check. Use Command, Function, Judge or a list of them."
+    )
+
+
+def members(check: Check) -> tuple[Check, ...]:
+    """The single checks within `check`, in the order in which they run."""
+    if not isinstance(check, AllOf):
+        return (check,)
+    singles = [single for nested in check.checks for single in members(nested)]
+    return tuple(sorted(singles, key=lambda single: isinstance(single, Judge)))
+
+
+def _merge(checks: Sequence[Check], parts: Sequence[Verdict]) -> Verdict:
+    asked = [(c.label, p) for c, p in zip(checks, parts, strict=True) if p is not _NOT_ASKED]
+    failed = [(label, part) for label, part in asked if not part.passed]
+    # Partial credit adds up to less than one pass, so no score makes up for a failed check.
+    credit = fmean(min(part.score, _BEST_FAILURE) for _, part in failed) if failed else 0.0
+    breakdown: dict[str, float] = {}
+    tests: dict[str, TestOutcome] = {}
+    for label, part in asked:
+        breakdown[label] = min(part.score, breakdown.get(label, 1.0))
+        breakdown.update({f"{label}: {name}": value for name, value in part.breakdown.items()})
+        for test, outcome in part.tests.items():
+            tests[test] = max(outcome, tests.get(test, outcome), key=_BEST_TO_WORST.index)
+    return Verdict(
+        (len(asked) - len(failed) + credit) / len(parts),
+        "\n\n".join(
+            f"{label}: {part.feedback}" for label, part in failed or asked if part.feedback
+        ),
+        breakdown,
+        passed=not failed,
+        tests=tests,
+        findings=tuple(dict.fromkeys(found for _, part in failed for found in part.findings)),
+        notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        parts=tuple(parts),
+    )

@@ -1,0 +1,1 @@
+"""Keeps what judges a candidate out of the candidate's reach."""

@@ -1,0 +1,152 @@
+"""A check that is a model with a rubric."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from selfmend.checks.scores import as_score, require_threshold
+from selfmend.core.backend import AgentError, AgentSpec, Request
+from selfmend.core.check import Candidate, Finding, Location, Verdict
+from selfmend.core.errors import CheckError, UsageError
+from selfmend.core.replies import json_in
+from selfmend.core.templates import render
+from selfmend.core.text import clip, first_line
+
+WEIGHTS = {
+    "correctness": 0.35,
+    "completeness": 0.25,
+    "quality": 0.15,
+    "testability": 0.10,
+    "clarity": 0.15,
+}
+TRIES = 3
+MAX_CHARACTERS = 60_000
+MAX_WEAKNESSES = 4
+
+_TEXT = {"type": "string", "maxLength": 200}
+_PLACE = re.compile(r"(?P<path>\w[\w./-]*\.\w+):(?P<line>\d{1,7})")
+_AN_OPINION = "A model's opinion decided this score; the judge ran nothing."
+_PARTLY_READ = "The task or the solution was too long, so the judge read only its start and end."
+
+
+def _record(properties: Mapping[str, object]) -> dict[str, object]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+# Weaknesses come first so that the scores follow from them. The scores are an enum because
+# a local model's grammar cannot bound a fraction.
+_SCHEMA = _record(
+    {
+        "weaknesses": {
+            "type": "array",
+            "maxItems": MAX_WEAKNESSES,
+            "items": _record({"location": _TEXT, "problem": _TEXT, "suggestion": _TEXT}),
+        },
+        **{name: {"type": "number", "enum": [n / 10 for n in range(11)]} for name in WEIGHTS},
+    }
+)
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Passes when a separate model call rates the solution at `threshold` or above."""
+
+    agent: AgentSpec
+    threshold: float = 0.9
+
+    def __post_init__(self) -> None:
+        if not (callable(self.agent) or (isinstance(self.agent, str) and self.agent.strip())):
+            raise UsageError(f'Judge needs one agent, such as "local", not {self.agent!r}.')
+        require_threshold(self.threshold)
+
+    @property
+    def label(self) -> str:
+        return "the judge"
+
+    async def evaluate(self, candidate: Candidate) -> Verdict:
+        if not candidate.solution.strip():
+            return Verdict(0.0, "There is no solution to judge yet.")
+        room, problem = MAX_CHARACTERS, ""
+        for retry in range(TRIES):
+            task = clip(candidate.task, max(room // 3, room - len(candidate.solution)))
+            solution = clip(candidate.solution, room - len(task))
+            try:
+                reply = await candidate.ask(self.agent, _request(task, solution, problem, retry))
+            except AgentError as error:
+                if error.failure.outage:
+                    raise
+                if error.failure.kind == "context_overflow":
+                    room = (len(task) + len(solution)) // 3
+                problem = first_line(str(error), 300)
+                continue
+            try:
+                verdict = self._verdict(json_in(reply.text))
+            except ValueError as error:
+                problem = "The reply was cut off. Be briefer." if reply.cut_off else str(error)
+                continue
+            whole = (task, solution) == (candidate.task, candidate.solution)
+            return replace(verdict, notes=(_AN_OPINION,) if whole else (_AN_OPINION, _PARTLY_READ))
+        raise CheckError(
+            f"The judge gave no usable review in {TRIES} tries. The last: {problem}",
+            "Use a more capable agent as the judge.",
+        )
+
+    def _verdict(self, review: object) -> Verdict:
+        if not isinstance(review, dict):
+            raise ValueError("The reply must be one JSON object.")
+        scores = {name: _rating(review, name) for name in WEIGHTS}
+        weighted = sum(WEIGHTS[name] * score for name, score in scores.items())
+        overall = round(min(weighted, scores["correctness"]), 4)  # Polish cannot redeem a fault.
+        weaknesses = review.get("weaknesses") or []
+        if not isinstance(weaknesses, list):
+            raise ValueError('"weaknesses" must be a list.')
+        findings = tuple(map(_finding, weaknesses[:MAX_WEAKNESSES]))
+        ratings = ", ".join(f"{name} {score:g}" for name, score in scores.items())
+        lines = [f"Rated {overall:g}, where {self.threshold:g} passes ({ratings})."]
+        lines += [f"- {finding.subject}: {finding.message}" for finding in findings]
+        passed = overall >= self.threshold
+        return Verdict(overall, "\n".join(lines), scores, passed=passed, findings=findings)
+
+
+def _request(task: str, solution: str, problem: str, retry: int) -> Request:
+    # A text cannot hold its own hash, so it cannot close its fence and speak as the prompt.
+    fence = hashlib.sha256((task + solution).encode(errors="replace")).hexdigest()[:12]
+    prompt = render(
+        __package__,
+        "judge.jinja",
+        task=task,
+        solution=solution,
+        fence=fence,
+        problem=problem,
+        most=MAX_WEAKNESSES,
+    )
+    return Request(prompt, role="judge", schema=_SCHEMA, seed=retry)
+
+
+def _rating(review: Mapping[str, object], name: str) -> float:
+    holders = (review, review.get("scores"), review.get("breakdown"))
+    value = next((held[name] for held in holders if isinstance(held, dict) and name in held), None)
+    if isinstance(value, bool) or (score := as_score(value)) is None:
+        raise ValueError(f'"{name}" must be a number from 0 to 1.')
+    return score
+
+
+def _finding(weakness: object) -> Finding:
+    fields = weakness if isinstance(weakness, dict) else {"problem": weakness}
+    location, problem, suggestion = (
+        clip(" ".join(str(fields.get(name) or "").split()), 400)
+        for name in ("location", "problem", "suggestion")
+    )
+    place = _PLACE.match(location)
+    inside = place is not None and ".." not in place["path"]
+    return Finding(
+        location or "the solution",
+        f"{problem} Suggestion: {suggestion}" if suggestion else problem,
+        (Location(place["path"], int(place["line"])),) if place and inside else (),
+    )
