@@ -1,0 +1,47 @@
+"""A Python callable, from prompt to reply, as an agent."""
+
+import functools
+import inspect
+from collections.abc import Callable
+
+from selfmend.backends.threads import in_daemon_thread
+from selfmend.core.backend import AgentError, OnProgress, Reply, Request, Traits
+from selfmend.core.failures import Failure, classify
+from selfmend.core.text import clip
+
+
+class FunctionAgent:
+    traits = Traits(context_tokens=32_000)
+
+    def __init__(self, function: Callable[[str], object]) -> None:
+        self._function = function
+        self.name = _qualified_name(function)
+
+    async def prepare(self, on_progress: OnProgress) -> None:
+        pass
+
+    async def ask(self, request: Request, on_progress: OnProgress) -> Reply:
+        prompt = "\n\n".join(filter(None, [request.system, request.prompt]))
+        try:
+            # Only its result tells whether a callable is async: it may be a lambda or an object.
+            reply = await in_daemon_thread(lambda: self._function(prompt))
+            if inspect.isawaitable(reply):
+                reply = await reply
+        except (Exception, SystemExit) as error:
+            message = f"{self.name} raised {type(error).__name__}: {clip(str(error), 1000)}"
+            raise AgentError(message, classify(error)) from error
+        if not isinstance(reply, str):
+            raise AgentError(
+                f"{self.name} returned {type(reply).__name__}; an agent must return a str.",
+                Failure("malformed_output"),
+            )
+        return Reply(reply)
+
+    async def close(self) -> None:
+        pass
+
+
+def _qualified_name(function: object) -> str:
+    while isinstance(function, functools.partial):
+        function = function.func
+    return getattr(function, "__qualname__", type(function).__qualname__)

@@ -1,0 +1,113 @@
+"""The `local` agent."""
+
+import os
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import Any
+
+from selfmend.backends.local.engine import Chunk, Engine, load_engine
+from selfmend.backends.local.models import locate
+from selfmend.backends.threads import Relay, in_daemon_thread
+from selfmend.core.backend import AgentError, OnProgress, Progress, Reply, Request, Traits
+from selfmend.core.errors import UsageError
+from selfmend.core.failures import Failure
+from selfmend.core.usage import Usage
+
+EXTRA = ("xllamacpp", "huggingface_hub", "gguf")
+# A small model can repeat itself until its context is full.
+OUTPUT_TOKENS = 2048
+FREE_CALL = Usage(calls=1, cost_usd=0.0)
+
+
+class LocalModel:
+    def __init__(self, source: str | None) -> None:
+        self._source = source or os.environ.get("SELFMEND_LOCAL_MODEL", "").strip() or None
+        self._engine: Engine | None = None
+        self.traits = Traits(context_tokens=8192, small=True, priced=True, counts_tokens=True)
+
+    @property
+    def name(self) -> str:
+        return f"local:{self._source}" if self._source else "local"
+
+    async def prepare(self, on_progress: OnProgress) -> None:
+        await self._loaded(on_progress)
+
+    async def ask(self, request: Request, on_progress: OnProgress) -> Reply:
+        engine = await self._loaded(on_progress)
+        with Relay(on_progress) as relay:
+            return await in_daemon_thread(lambda: _complete(engine, request, relay))
+
+    async def close(self) -> None:
+        self._engine = None
+
+    async def _loaded(self, on_progress: OnProgress) -> Engine:
+        if self._engine is None:
+            if not all(map(find_spec, EXTRA)):
+                raise UsageError("The local agent needs an extra: pip install 'selfmend[local]'")
+            with Relay(on_progress) as relay:
+                model = await in_daemon_thread(lambda: locate(self._source, relay))
+            self._engine = engine = await in_daemon_thread(lambda: load_engine(model.path))
+            self._source = model.source
+            self.traits = replace(
+                self.traits, context_tokens=engine.context_tokens, small=engine.small
+            )
+        return self._engine
+
+
+def _complete(engine: Engine, request: Request, relay: Relay) -> Reply:
+    chunks: list[Chunk] = []
+
+    def on_chunk(chunk: Chunk) -> None:
+        chunks.append(chunk)
+        if text := _text(chunk):
+            relay(Progress("text", text))
+
+    if request.prefill:
+        relay(Progress("text", request.prefill))
+    try:
+        engine.generate(_body(request), on_chunk, lambda: relay.abandoned)
+    except (ValueError, RuntimeError) as error:
+        if request.schema and not chunks:  # A schema is a hint, and not every one has a grammar.
+            return _complete(engine, replace(request, schema=None), relay)
+        chunks.append({"error": {"message": str(error)}})
+    return _reply(request, chunks)
+
+
+def _body(request: Request) -> dict[str, Any]:
+    turns = {"system": request.system, "user": request.prompt or " ", "assistant": request.prefill}
+    body = {
+        "messages": [
+            {"role": role, "content": text.encode(errors="replace").decode()}
+            for role, text in turns.items()
+            if text
+        ],
+        "max_tokens": request.max_output_tokens or OUTPUT_TOKENS,
+        "stop": list(request.stop),
+        "temperature": request.temperature,
+        "seed": None if request.seed is None else request.seed % 2**31,
+        "stream_options": {"include_usage": True},
+        "return_progress": True,  # Chunks while it reads the prompt are chances to stop it.
+    }
+    if request.schema and not request.prefill:  # A grammar would start over after the prefill.
+        body["response_format"] = {
+            "type": "json_schema",
+            "json_schema": {"schema": dict(request.schema)},
+        }
+    return {name: value for name, value in body.items() if value is not None}
+
+
+def _reply(request: Request, chunks: list[Chunk]) -> Reply:
+    usage, cut_off = FREE_CALL, False
+    for chunk in chunks:
+        if error := chunk.get("error"):
+            overflow = error.get("type") == "exceed_context_size_error"
+            failure = Failure("context_overflow" if overflow else "runtime_error")
+            raise AgentError(f"The local model failed: {error['message']}", failure, usage)
+        if counts := chunk.get("usage"):
+            usage = Usage(1, counts["prompt_tokens"], counts["completion_tokens"], 0.0)
+        cut_off |= any(choice["finish_reason"] == "length" for choice in chunk["choices"])
+    return Reply(request.prefill + "".join(map(_text, chunks)), usage, cut_off)
+
+
+def _text(chunk: Chunk) -> str:
+    return "".join(choice["delta"].get("content") or "" for choice in chunk.get("choices", ()))

@@ -1,0 +1,140 @@
+"""A loaded model. Every function here blocks."""
+
+import atexit
+import http.client
+import json
+import os
+import secrets
+import threading
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+from urllib.parse import urlsplit
+from weakref import WeakValueDictionary
+
+from selfmend.backends.local.cpus import inference_threads
+from selfmend.core.errors import UsageError
+
+Chunk = Mapping[str, Any]
+
+SMALL_BYTES = 4 * 10**9
+# Generation can be stopped only between batches of the prompt, and a CPU reads it slowly.
+CPU_BATCH_TOKENS = 64
+# OpenMP's threads spin 300,000 times before they sleep, on cores that their peers may need.
+SPINS = "3000"
+
+
+class Engine:
+    def __init__(self, path: Path) -> None:
+        self.small = _weight_bytes(path) < SMALL_BYTES
+        self._turn = threading.Lock()
+        self._closing = False
+        key = secrets.token_urlsafe()
+        self._server = _start(path, key, context_tokens=8192 if self.small else 32768)
+        self.context_tokens = _granted_context(self._server.listening_address, key)
+
+    def generate(
+        self, body: Chunk, on_chunk: Callable[[Chunk], None], abandoned: Callable[[], bool]
+    ) -> None:
+        """Stream one chat completion, after any that are under way."""
+
+        def receive(chunk: Chunk) -> bool:
+            on_chunk(chunk)
+            return self._closing or abandoned()
+
+        with self._turn:
+            if not (self._closing or abandoned()):
+                self._server.handle_chat_completions({**body, "stream": True}, receive)
+
+    def close(self) -> None:
+        self._closing = True
+        with self._turn:
+            self._server = None
+
+
+class _Engines:
+    """One engine a file. The latest stays loaded, with its prompt cache, for the next run."""
+
+    def __init__(self) -> None:
+        self._loading = threading.Lock()
+        self._in_use: WeakValueDictionary[Path, Engine] = WeakValueDictionary()
+        self._latest: Engine | None = None
+        # A native thread that calls into a finalised interpreter aborts the process.
+        atexit.register(self._close)
+
+    def load(self, path: Path) -> Engine:
+        with self._loading:
+            self._latest = self._in_use.get(path.resolve())
+            if self._latest is None:
+                self._latest = self._in_use[path.resolve()] = Engine(path)
+            return self._latest
+
+    def _close(self) -> None:
+        with self._loading:
+            for engine in list(self._in_use.values()):
+                engine.close()
+
+
+load_engine = _Engines().load
+
+
+def _start(path: Path, key: str, context_tokens: int) -> Any:
+    llama = _import_llama()
+    params = llama.CommonParams()
+    params.model.path = str(path)
+    params.n_ctx = context_tokens
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = inference_threads()
+    kinds = llama.ggml_backend_dev_type
+    on_cpu = {kinds.GGML_BACKEND_DEVICE_TYPE_CPU, kinds.GGML_BACKEND_DEVICE_TYPE_ACCEL}
+    if all(device["type"] in on_cpu for device in llama.get_device_info()):
+        params.n_batch = params.n_ubatch = CPU_BATCH_TOKENS
+    params.cache_prompt = True
+    params.cache_ram_mib = 512
+    params.warmup = False
+    params.verbosity = -1
+    # The server always opens a port, which any web page could otherwise use.
+    params.hostnames = ["127.0.0.1"]
+    params.api_keys = [key]
+    params.ui = False
+    try:
+        return llama.Server(params)
+    except RuntimeError as error:
+        raise UsageError(
+            f"llama.cpp could not load {path}: it is damaged, incomplete, of an unknown "
+            "architecture or too large for this machine. Download it again or choose another."
+        ) from error
+
+
+def _import_llama() -> ModuleType:
+    # OpenMP reads its settings once, as it loads. Checks and agents must not inherit ours.
+    tuned = not {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys()
+    if tuned:
+        os.environ["GOMP_SPINCOUNT"] = SPINS
+    try:
+        import xllamacpp
+    except ImportError as error:
+        raise UsageError(f"llama.cpp does not run here ({error}). Use another agent.") from error
+    finally:
+        if tuned:
+            del os.environ["GOMP_SPINCOUNT"]
+    module: ModuleType = xllamacpp
+    return module
+
+
+def _weight_bytes(path: Path) -> int:
+    stem, split, _ = path.name.partition("-00001-of-")
+    if not split:
+        return path.stat().st_size
+    parts = (file for file in path.parent.iterdir() if file.name.startswith(f"{stem}-0"))
+    return sum(part.stat().st_size for part in parts)
+
+
+def _granted_context(address: str, key: str) -> int:
+    """The server grants no more context than the model was trained with."""
+    connection = http.client.HTTPConnection(urlsplit(address).netloc, timeout=60)
+    try:
+        connection.request("GET", "/props", headers={"Authorization": f"Bearer {key}"})
+        return int(json.load(connection.getresponse())["default_generation_settings"]["n_ctx"])
+    finally:
+        connection.close()
