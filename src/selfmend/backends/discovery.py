@@ -1,0 +1,95 @@
+"""Which agents this user has. Looks only at PATH, variables and files: nothing is run or sent."""
+
+import importlib.util
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from selfmend.backends.claude import Claude
+from selfmend.backends.client import Client
+from selfmend.backends.client_logins import claude_login, codex_login
+from selfmend.backends.codex import Codex
+from selfmend.core.errors import UsageError
+
+ANTHROPIC_DEFAULT = "anthropic:claude-sonnet-5-5"
+OPENAI_DEFAULT = "openai:gpt-6.2-sol"
+OLLAMA_SERVICE_MODELS = Path("/usr/share/ollama/.ollama/models")
+
+
+@dataclass(frozen=True)
+class Availability:
+    spec: str
+    usable: bool
+    detail: str
+    """Why it is usable, or how to get it."""
+
+
+def survey() -> list[Availability]:
+    """Every kind of agent that can be found unaided, the most capable first."""
+    return [
+        _client(Claude, claude_login()),
+        _client(Codex, codex_login()),
+        _api(ANTHROPIC_DEFAULT, "ANTHROPIC_API_KEY"),
+        _api(OPENAI_DEFAULT, "OPENAI_API_KEY"),
+        _ollama(),
+        _local(),
+    ]
+
+
+def choose() -> Availability:
+    agents = survey()
+    for agent in agents:
+        if agent.usable:
+            return agent
+    ways = "".join(f"\n  {agent.spec}: {agent.detail}" for agent in agents)
+    raise UsageError(f"No agent was found. Name one with --agent, or set up one of these:{ways}")
+
+
+def _client(client: type[Client], login: str | None) -> Availability:
+    spec, title = client.program, client.stream.title
+    if not shutil.which(client.program):
+        return Availability(spec, False, f"{title} is not on PATH; {client.how_to_install()}")
+    if not login:
+        return Availability(spec, False, f"{title} has no login; {client.stream.how_to_log_in}")
+    return Availability(spec, True, f"{title} is installed and {login}")
+
+
+def _api(spec: str, variable: str) -> Availability:
+    if os.environ.get(variable, "").strip():
+        return Availability(spec, True, f"{variable} is set")
+    return Availability(spec, False, f"set {variable}")
+
+
+def _ollama() -> Availability:
+    if not shutil.which("ollama"):
+        return Availability("ollama:MODEL", False, "install Ollama and run `ollama pull MODEL`")
+    # A model made for code comes first, then the one that was pulled last.
+    ranked = [("code" in name, pulled, name) for name, pulled in _ollama_models()]
+    if not ranked:
+        return Availability("ollama:MODEL", False, "Ollama has no model; run `ollama pull MODEL`")
+    detail = "Ollama is installed and has this model; its server must be running"
+    return Availability(f"ollama:{max(ranked)[2]}", True, detail)
+
+
+def _ollama_models() -> Iterator[tuple[str, float]]:
+    """Each chat model on this disk, with the time at which it was pulled."""
+    chosen = os.environ.get("OLLAMA_MODELS")
+    stores = [Path(chosen)] if chosen else [Path.home() / ".ollama/models", OLLAMA_SERVICE_MODELS]
+    for store in stores:
+        try:
+            for manifest in store.glob("manifests/*/*/*/[!.]*"):
+                host, owner, model, tag = manifest.parts[-4:]
+                name = f"{host}/{owner}/{model}:{tag}"
+                name = name.removeprefix("registry.ollama.ai/").removeprefix("library/")
+                if "embed" not in model and not tag.endswith("cloud"):
+                    yield name, manifest.stat().st_mtime
+        except OSError:
+            continue  # The service's store may belong to another user.
+
+
+def _local() -> Availability:
+    if importlib.util.find_spec("xllamacpp"):
+        return Availability("local", True, "a small, free model that is downloaded on first use")
+    return Availability("local", False, "install selfmend with its extra `local`")
