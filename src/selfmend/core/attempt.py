@@ -5,7 +5,15 @@ from typing import Literal
 
 from selfmend.core.check import Verdict
 
-AttemptKind = Literal["checked", "repeat", "unusable", "breach"]
+AttemptKind = Literal[
+    "checked",
+    "unchecked",  # The task has no check.
+    "unjudged",  # The check itself failed. This costs no attempt.
+    "repeat",
+    "unusable",
+    "breach",
+    "refused",
+]
 
 
 @dataclass(frozen=True)
@@ -15,11 +23,11 @@ class Attempt:
     """Counts from 1 within its node, across rounds and experts."""
     agent: str
     kind: AttemptKind
-    """Only a `checked` attempt is a candidate. The others cost an attempt and make no progress."""
     verdict: Verdict
     approach: str = ""
     solution: str = ""
     """The reply, or the diff from the round's starting files."""
+    reply: str = ""
     snapshot: str | None = None
     fingerprint: str = ""
     """Equal for candidates that differ only in layout and comments."""
@@ -30,6 +38,12 @@ class Attempt:
     round: int = 1
     """Scores compare only within a round. New requirements or new files start the next."""
     expert: int = 1
+    rung: int = 0
+    """The agent's place on the ladder."""
+
+    @property
+    def accepted(self) -> bool:
+        return self.kind == "unchecked" or (self.kind == "checked" and self.verdict.passed)
 
     @property
     def score(self) -> float:

@@ -1,0 +1,132 @@
+"""What a run tells its watchers. Each event reads as a line of text."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from selfmend.core.attempt import AttemptKind
+from selfmend.core.backend import Progress
+from selfmend.core.durations import format_duration
+from selfmend.core.ending import Status
+from selfmend.core.text import first_line, plural
+
+
+@dataclass(frozen=True)
+class Event:
+    stored: ClassVar[bool] = True
+
+    @property
+    def type(self) -> str:
+        return self.__class__.__name__
+
+
+OnEvent = Callable[[Event], object]
+
+
+@dataclass(frozen=True)
+class RunStarted(Event):
+    run_id: str
+    limits: str
+    resumed: bool
+
+    def __str__(self) -> str:
+        return f"{'Resuming' if self.resumed else 'Run'} {self.run_id}. Limits: {self.limits}."
+
+
+@dataclass(frozen=True)
+class Notice(Event):
+    text: str
+    warning: bool = False
+
+    def __str__(self) -> str:
+        return f"Warning: {self.text}" if self.warning else self.text
+
+
+@dataclass(frozen=True)
+class CheckStarted(Event):
+    stored = False
+    node: str
+    label: str
+
+    def __str__(self) -> str:
+        return f"Checking: {self.label}"
+
+
+@dataclass(frozen=True)
+class BaselineTaken(Event):
+    node: str
+    score: float
+    feedback: str
+
+    def __str__(self) -> str:
+        return f"Baseline: score {self.score:.2f}. {first_line(self.feedback, 200)}".strip()
+
+
+@dataclass(frozen=True)
+class AgentAsked(Event):
+    node: str
+    agent: str
+    role: str
+
+    def __str__(self) -> str:
+        return f"Asking {first_line(self.agent)} ({self.role})"
+
+
+@dataclass(frozen=True)
+class AgentProgressed(Event):
+    stored = False
+    node: str
+    progress: Progress
+
+    def __str__(self) -> str:
+        step = self.progress
+        if step.kind == "download" and step.total:
+            return f"{step.text} {step.done / step.total:.0%} of {step.total / 1e6:,.0f} MB"
+        return first_line(step.text, 200)
+
+
+@dataclass(frozen=True)
+class Waiting(Event):
+    node: str
+    agent: str
+    failure: str
+    seconds: float
+
+    def __str__(self) -> str:
+        wait = format_duration(self.seconds)
+        return f"Waiting {wait} for {first_line(self.agent)} ({self.failure}); no attempt is spent"
+
+
+@dataclass(frozen=True)
+class AttemptFinished(Event):
+    node: str
+    iteration: int
+    kind: AttemptKind
+    score: float
+    passed: bool
+    feedback: str
+
+    def __str__(self) -> str:
+        result = f"score {self.score:.2f}" if self.kind == "checked" else self.kind
+        if self.passed:
+            result = "passed"
+        return f"Attempt {self.iteration}: {result}. {first_line(self.feedback, 200)}".strip()
+
+
+@dataclass(frozen=True)
+class Applied(Event):
+    node: str
+    paths: tuple[str, ...]
+
+    def __str__(self) -> str:
+        names = ", ".join(self.paths[:5]) + (", …" if self.paths[5:] else "")
+        return f"Applied to {plural(len(self.paths), 'file')}: {names}"
+
+
+@dataclass(frozen=True)
+class RunFinished(Event):
+    run_id: str
+    status: Status
+
+    def __str__(self) -> str:
+        return f"Run {self.run_id} ended: {self.status}"

@@ -1,0 +1,71 @@
+"""What the user decides about a run. Pinned when it starts; no agent can change it."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+
+from selfmend.core.durations import format_duration, parse_duration
+from selfmend.core.text import plural
+
+DEFAULT_MAX_COST = 5.0
+
+
+def _seconds(value: Any) -> Any:
+    return parse_duration(value) if isinstance(value, str) else value
+
+
+def _several(value: Any) -> Any:
+    return (value,) if isinstance(value, str) else value
+
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(_several)]
+Duration = Annotated[float, BeforeValidator(_seconds), Field(ge=0, le=365 * 86_400)]
+Timeout = Annotated[Duration, Field(gt=0)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    agent: Texts = ()
+    check: Text | None = None
+    setup: Text | None = None
+    apply: bool = True
+
+    protect: Texts = ()
+    allow: Texts = ()
+    holdout: Text | None = None
+    tests_first: bool = False
+    judge: Text | None = None
+
+    max_attempts: int = Field(default=5, ge=1, le=10_000)
+    plateau: int = Field(default=2, ge=1)
+    history: int = Field(default=5, ge=0)
+    experts: int = Field(default=1, ge=1, le=32)
+    triage: bool = False
+    seed: int | None = Field(default=None, ge=0, lt=2**31)
+
+    max_cost: float | None = Field(default=None, gt=0)
+    """Unset means the default, which an agent of unknown price may run under."""
+    max_tokens: int | None = Field(default=None, ge=1)
+    max_time: Timeout = 2 * 3_600
+    max_wait: Duration = 6 * 3_600
+    agent_timeout: Timeout = 20 * 60
+    check_timeout: Timeout = 5 * 60
+
+    sandbox: Literal["auto", "require", "off"] = "auto"
+    sandbox_network: bool = False
+    sandbox_env: Texts = ()
+    sandbox_read: Texts = ()
+    sandbox_write: Texts = ()
+
+    @property
+    def cost_limit(self) -> float:
+        return self.max_cost or DEFAULT_MAX_COST
+
+    @property
+    def limits(self) -> str:
+        tokens = [plural(self.max_tokens, "token")] if self.max_tokens else []
+        cost = f"${self.cost_limit:g}"
+        attempts = plural(self.max_attempts, "attempt")
+        return ", ".join([attempts, cost, *tokens, format_duration(self.max_time)])

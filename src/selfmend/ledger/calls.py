@@ -1,0 +1,91 @@
+"""Every call to an agent, written before it is made so that a kill forgets no spend."""
+
+import time
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from selfmend.core.backend import Request
+from selfmend.core.text import clip
+from selfmend.core.usage import Usage
+from selfmend.ledger.ledger import Ledger
+from selfmend.ledger.tables import calls
+
+MAX_STORED_CHARS = 200_000
+CHARS_PER_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class Spend:
+    usage: Usage
+    budgeted_tokens: int
+    """Counts an estimate for each call whose agent reported no tokens."""
+    unpriced_calls: int
+
+
+class Calls:
+    def __init__(self, ledger: Ledger, run_id: str) -> None:
+        self._ledger = ledger
+        self._run_id = run_id
+
+    def spend(self, node: str | None = None) -> Spend:
+        """Of the whole run, or of one node."""
+        summed = calls.c["input_tokens", "output_tokens", "cost_usd", "budgeted_tokens"]
+        unpriced = sa.func.count().filter(calls.c.cost_usd.is_(None), calls.c.failure.is_(None))
+        query = sa.select(sa.func.count(), *map(sa.func.sum, summed), unpriced)
+        query = query.where(calls.c.run_id == self._run_id)
+        (row,) = self._ledger.read(query if node is None else query.where(calls.c.node == node))
+        return Spend(Usage(*row[:4]), row[4] or 0, row[5])
+
+    def begin(self, node: str, agent: str, request: Request) -> "Call":
+        prompt = f"{request.system}\n\n{request.prompt}".strip()
+        last = sa.select(sa.func.max(calls.c.number)).where(calls.c.run_id == self._run_id)
+        call = Call(self._ledger, self._run_id, (self._ledger.read(last)[0][0] or 0) + 1, prompt)
+        row = {
+            "run_id": self._run_id,
+            "number": call.number,
+            "node": node,
+            "role": request.role,
+            "agent": self._ledger.codec.text(agent),
+            "started_at": call.started_at,
+            "budgeted_tokens": call.prompt_tokens,
+            "prompt": clip(self._ledger.codec.text(prompt), MAX_STORED_CHARS),
+        }
+        with self._ledger.transaction() as connection:
+            connection.execute(calls.insert(), row)
+        return call
+
+
+class Call:
+    def __init__(self, ledger: Ledger, run_id: str, number: int, prompt: str) -> None:
+        self.number = number
+        self.started_at = time.time()
+        self.prompt_tokens = len(prompt) // CHARS_PER_TOKEN
+        self._ledger = ledger
+        self._row = sa.and_(calls.c.run_id == run_id, calls.c.number == number)
+
+    def bill(self, usage: Usage) -> None:
+        """Store all that the call has consumed so far."""
+        self._update(**_known(usage))
+
+    def finish(self, usage: Usage, reply: str, failure: str | None = None) -> None:
+        columns = _known(usage)
+        if usage.tokens is None and failure is None:
+            columns["budgeted_tokens"] = self.prompt_tokens + len(reply) // CHARS_PER_TOKEN
+        reply = clip(self._ledger.codec.text(reply), MAX_STORED_CHARS)
+        self._update(**columns, reply=reply, failure=failure)
+
+    def _update(self, **columns: object) -> None:
+        values = {**columns, "seconds": time.time() - self.started_at}
+        with self._ledger.transaction() as connection:
+            connection.execute(calls.update().where(self._row), values)
+
+
+def _known(usage: Usage) -> dict[str, float]:
+    columns = {
+        "input_tokens": usage.input_tokens,
+        "output_tokens": usage.output_tokens,
+        "budgeted_tokens": usage.tokens,
+        "cost_usd": usage.cost_usd,
+    }
+    return {name: amount for name, amount in columns.items() if amount is not None}

@@ -1,0 +1,49 @@
+"""Records to JSON and back. Everything that is stored passes through here, and is redacted."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+
+from selfmend.core.secrets import Redactor
+
+T = TypeVar("T")
+
+
+class Codec:
+    def __init__(self, redactor: Redactor) -> None:
+        self._redactor = redactor
+
+    def text(self, text: str) -> str:
+        """Text that any database takes: no NUL, and no half of a surrogate pair."""
+        return self._redactor.redact(text).replace("\0", "\ufffd").encode(errors="replace").decode()
+
+    def encode(self, value: object) -> Any:
+        return _map_text(value, self._redactor.redact)
+
+    def decode(self, data: Any) -> Any:
+        return _map_text(data, self._redactor.restore)
+
+
+def as_record(kind: type[T], value: Any) -> T:
+    """`value` as a `kind`, whether it is one already or was decoded from one."""
+    record: T = value if isinstance(value, kind) else _adapter(kind).validate_python(value)  # type: ignore[arg-type]
+    return record
+
+
+@cache
+def _adapter(kind: type[Any]) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def _map_text(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, str):
+        return change(value)
+    if value is None or isinstance(value, int | float):
+        return value
+    if isinstance(value, list | tuple):
+        return [_map_text(item, change) for item in value]
+    if hasattr(value, "__dataclass_fields__"):
+        return {name: _map_text(item, change) for name, item in vars(value).items()}
+    return {_map_text(key, change): _map_text(item, change) for key, item in value.items()}

@@ -1,0 +1,73 @@
+"""A run's durable memory: values by key, and the events that it has told."""
+
+import time
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from selfmend.core.events import Event
+from selfmend.ledger.codec import as_record
+from selfmend.ledger.ledger import Ledger
+from selfmend.ledger.tables import events, journal
+
+T = TypeVar("T")
+MAX_STORED_EVENTS = 100_000
+
+
+class Journal:
+    """Entries are only ever appended, and a key's newest entry is its value.
+
+    A value is JSON or a dataclass of such values. Only the run's owner writes.
+    """
+
+    def __init__(self, ledger: Ledger, run_id: str) -> None:
+        self._ledger = ledger
+        self._run_id = run_id
+        rows = ledger.read(
+            journal.select().where(journal.c.run_id == run_id).order_by(journal.c.number)
+        )
+        self._values = {row.key: ledger.codec.decode(row.value) for row in rows}
+        self._entries = len(rows)
+        self._events = ledger.read(sa.select(sa.func.count()).where(events.c.run_id == run_id))[0][0]
+        self._staged: dict[sa.Table, list[dict[str, Any]]] = {journal: [], events: []}
+
+    def get(self, key: str, kind: type[T]) -> T | None:
+        value = self._values.get(key)
+        return None if value is None else as_record(kind, value)
+
+    def under(self, prefix: str, kind: type[T]) -> Iterator[T]:
+        """The values whose keys start with `prefix`, in the order that the keys first appeared."""
+        for key, value in list(self._values.items()):
+            if key.startswith(prefix) and value is not None:
+                yield as_record(kind, value)
+
+    def put(self, key: str, value: object) -> None:
+        """Set a key, durably. `None` clears it."""
+        self.stage(key, value)
+        self.commit()
+
+    def stage(self, key: str, value: object) -> None:
+        """Set a key, to be stored with the next commit."""
+        self._values[key] = value
+        self._entries += 1
+        encoded = self._ledger.codec.encode(value)
+        self._stage(journal, number=self._entries, key=key, value=encoded)
+
+    def stage_event(self, event: Event) -> None:
+        if event.stored and self._events < MAX_STORED_EVENTS:
+            self._events += 1
+            data = self._ledger.codec.encode(event)
+            self._stage(events, number=self._events, at=time.time(), type=event.type, data=data)
+
+    def commit(self) -> None:
+        if not any(self._staged.values()):
+            return
+        with self._ledger.transaction() as connection:
+            for table, rows in self._staged.items():
+                if rows:
+                    connection.execute(table.insert(), rows)
+        self._staged = {journal: [], events: []}
+
+    def _stage(self, table: sa.Table, **row: object) -> None:
+        self._staged[table].append({"run_id": self._run_id, **row})

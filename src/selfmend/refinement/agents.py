@@ -1,0 +1,135 @@
+"""Every call to an agent goes through here: budgeted, redacted, recorded, timed and retried."""
+
+import asyncio
+import itertools
+import random
+import time
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from typing import TYPE_CHECKING
+
+from selfmend.backends.specs import open_backend
+from selfmend.core.backend import AgentError, AgentSpec, Backend, Progress, Reply, Request
+from selfmend.core.durations import format_duration
+from selfmend.core.ending import Halt
+from selfmend.core.errors import UsageError
+from selfmend.core.events import AgentAsked, AgentProgressed, Notice, Waiting
+from selfmend.core.failures import Failure
+from selfmend.core.text import clip, first_line
+from selfmend.core.usage import Usage
+from selfmend.ledger.calls import Call
+from selfmend.refinement import outages
+
+if TYPE_CHECKING:
+    from selfmend.refinement.run import Run
+
+NEEDS_THE_USER = {"auth", "model_not_found"}
+
+
+class AgentTimeoutError(AgentError):
+    """The agent was still at work when its time ran out. That is no outage."""
+
+
+class Unavailable(Halt):
+    """The agent is out of reach for longer than the run may wait. Another may stand in."""
+
+
+class Agents:
+    def __init__(self, run: "Run") -> None:
+        self._run = run
+        self._opened: list[tuple[AgentSpec, Backend]] = []  # A callable need not be hashable.
+        self._prepared: set[int] = set()
+        self._preparing = asyncio.Lock()
+        self._in_flight = 0
+
+    def open(self, spec: AgentSpec) -> Backend:
+        for known, backend in self._opened:
+            if known == spec:
+                return backend
+        self._opened.append((spec, open_backend(spec)))
+        return self._opened[-1][1]
+
+    async def ready(self, spec: AgentSpec) -> Backend:
+        backend = self.open(spec)
+        async with self._preparing:
+            if id(backend) not in self._prepared:
+                await backend.prepare(partial(self._relay, "", None))
+                if self._run.settings.max_cost and not backend.traits.priced:
+                    raise UsageError(
+                        f"--max-cost cannot be enforced, since the cost of {backend.name} is "
+                        "unknown. Limit it with --max-attempts, --max-tokens or --max-time."
+                    )
+                self._prepared.add(id(backend))
+        return backend
+
+    async def close(self) -> None:
+        for _, backend in self._opened:
+            await backend.close()
+
+    async def ask(
+        self, node: str, spec: AgentSpec, request: Request, *, timeout: float | None = None
+    ) -> Reply:
+        """A reply, after waiting out any outage that will pass in time."""
+        backend = await self.ready(spec)
+        redact = self._run.redactor.redact
+        request = replace(request, prompt=redact(request.prompt), system=redact(request.system))
+        timeout = timeout or self._run.settings.agent_timeout
+        for retries in itertools.count():
+            try:
+                return await self._call(node, backend, request, timeout)
+            except AgentTimeoutError:
+                raise
+            except AgentError as error:
+                if not error.failure.outage and error.failure.kind not in NEEDS_THE_USER:
+                    raise
+                await self._wait_out(node, backend, error, retries)
+        raise AssertionError("unreachable")
+
+    async def _call(self, node: str, backend: Backend, request: Request, timeout: float) -> Reply:
+        run = self._run
+        request = run.budget.grant(request, sharers=max(run.settings.experts, self._in_flight + 1))
+        run.emit(AgentAsked(node, backend.name, request.role))
+        call = run.log.calls.begin(node, backend.name, request)
+        self._in_flight += 1
+        try:
+            async with asyncio.timeout(timeout):
+                reply = await backend.ask(request, partial(self._relay, node, call))
+        except TimeoutError:
+            message = f"The agent timed out after {format_duration(timeout)}."
+            call.finish(Usage(), message, "timeout")
+            raise AgentTimeoutError(message, Failure("timeout")) from None
+        except AgentError as error:
+            call.finish(error.usage, str(error), error.failure.kind)
+            raise
+        finally:
+            self._in_flight -= 1
+        call.finish(reply.usage, reply.text)
+        return reply
+
+    async def _wait_out(self, node: str, backend: Backend, error: AgentError, retries: int) -> None:
+        run, failure = self._run, error.failure
+        problem = f"{first_line(backend.name)} failed ({failure.kind}): {clip(str(error), 400)}"
+        resume = f"`selfmend resume {run.id}`"
+        if failure.kind in NEEDS_THE_USER:
+            raise Halt("paused", f"{problem}\nNo attempt was spent. Correct it, then {resume}.")
+        seconds = outages.delay(failure, retries, datetime.now(UTC), random.random())
+        if seconds is None or seconds > run.budget.wait_left:
+            resets = failure.resets_at and failure.resets_at.astimezone()
+            when = f"after {resets:%Y-%m-%d %H:%M %Z}" if resets else "when it is back"
+            raise Unavailable("paused", f"{problem}\nNo attempt was spent. Run {resume} {when}.")
+        run.emit(Waiting(node, backend.name, failure.kind, seconds))
+        with run.budget.waiting():
+            # By the wall clock, which keeps running while a laptop sleeps.
+            until = time.time() + seconds
+            while (left := until - time.time()) > 0:  # noqa: ASYNC110
+                await asyncio.sleep(min(left, 30))
+
+    def _relay(self, node: str, call: Call | None, progress: Progress) -> None:
+        if progress.kind == "usage":
+            if call and progress.usage:
+                call.bill(progress.usage)
+        elif progress.kind == "notice":
+            self._run.emit(Notice(progress.text))
+        else:
+            self._run.emit(AgentProgressed(node, progress))

@@ -1,0 +1,95 @@
+"""What to do next, and which attempt is best. Pure functions of the recorded attempts."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from selfmend.core.attempt import Attempt
+from selfmend.core.ending import Status
+
+
+@dataclass(frozen=True)
+class Allowance:
+    attempts: int
+    plateau: int
+    rungs: int = 1
+    forgiven: int = 0
+    """Attempts up to this iteration were followed by a `resume`, and end nothing again."""
+
+
+def conclusion(history: Sequence[Attempt], allowance: Allowance) -> Status | None:
+    """Why the loop must end now, if it must."""
+    if any(attempt.accepted for attempt in history):
+        return "success"
+    if history and history[-1].kind == "refused" and history[-1].iteration > allowance.forgiven:
+        return "human_needed"
+    if len(history) >= allowance.attempts:
+        return "max_iterations_reached"
+    if _stuck(history, allowance) and history[-1].rung >= allowance.rungs - 1:
+        return "plateau_detected"
+    return None
+
+
+def next_rung(history: Sequence[Attempt], allowance: Allowance) -> int:
+    """Climb when an agent is stuck, and early enough that each rung gets an attempt."""
+    if not history:
+        return 0
+    rung, top = history[-1].rung, allowance.rungs - 1
+    climb = _stuck(history, allowance) or allowance.attempts - len(history) <= top - rung
+    return min(rung + climb, top)
+
+
+def since_progress(history: Sequence[Attempt]) -> Sequence[Attempt]:
+    """The attempts after the last that raised the best score. The first one sets the bar."""
+    best, last_gain = 0.0, 0
+    for index, attempt in enumerate(history):
+        if attempt.kind == "checked" and attempt.score > best:
+            best, last_gain = attempt.score, index
+    return history[last_gain + 1 :]
+
+
+def foundation(history: Sequence[Attempt], baseline: float, *, persist: bool) -> Attempt | None:
+    """The attempt to build on, or `None` for the starting point.
+
+    With `persist`, work that scores no worse is kept: a coarse check cannot see half a fix.
+    """
+    checked = [attempt for attempt in history if attempt.kind == "checked"]
+    top = max(reversed(checked) if persist else checked, key=lambda a: a.score, default=None)
+    return top if top and (top.score > baseline or (persist and top.score == baseline)) else None
+
+
+def best(history: Sequence[Attempt]) -> Attempt | None:
+    """By the check first; then by how many experts agree; then the earliest."""
+    candidates = [attempt for attempt in history if attempt.kind in ("checked", "unchecked")]
+    if not candidates:
+        return next((attempt for attempt in history if attempt.kind == "unjudged"), None)
+    behaviours = Counter(behaviour for behaviour, _ in {(_behaviour(a), a.expert) for a in candidates})
+    codes = Counter(attempt.fingerprint for attempt in candidates)
+    return max(
+        candidates,
+        key=lambda a: (a.accepted, a.score, behaviours[_behaviour(a)], codes[a.fingerprint]),
+    )
+
+
+def votes(chosen: Attempt, history: Sequence[Attempt]) -> int:
+    """How many experts made a candidate that behaves like `chosen`."""
+    alike = [a for a in history if a.kind == chosen.kind and _behaviour(a) == _behaviour(chosen)]
+    return len({attempt.expert for attempt in alike})
+
+
+def _behaviour(attempt: Attempt) -> object:
+    verdict = attempt.verdict
+    return (
+        attempt.fingerprint
+        if attempt.kind == "unchecked"
+        else (verdict.score, verdict.feedback, frozenset(verdict.breakdown.items()))
+    )
+
+
+def _stuck(history: Sequence[Attempt], allowance: Allowance) -> bool:
+    idle = [
+        attempt
+        for attempt in since_progress(history)
+        if attempt.rung == history[-1].rung and attempt.iteration > allowance.forgiven
+    ]
+    return len(idle) >= allowance.plateau

@@ -1,0 +1,124 @@
+"""What every part of a live run shares."""
+
+import asyncio
+import warnings
+from collections.abc import Callable, Coroutine
+from functools import cached_property
+from typing import Any
+
+from selfmend.backends.discovery import choose
+from selfmend.core.backend import AgentSpec
+from selfmend.core.ending import Ending, Halt
+from selfmend.core.events import Event, Notice, OnEvent
+from selfmend.core.secrets import Redactor
+from selfmend.core.settings import Settings
+from selfmend.ledger.codec import as_record
+from selfmend.ledger.log import RunLog
+from selfmend.refinement.agents import Agents
+from selfmend.refinement.budget import Budget
+from selfmend.workspace.project import Project
+from selfmend.workspace.sandbox import Isolation, Sandbox
+
+WATCH_SECONDS = 0.25
+
+
+class Run:
+    def __init__(
+        self,
+        log: RunLog,
+        settings: Settings,
+        redactor: Redactor,
+        open_project: Callable[[], Project],
+        *,
+        ladder: tuple[AgentSpec, ...] = (),
+        on_event: OnEvent | None = None,
+    ) -> None:
+        self.id = log.id
+        self.log = log
+        self.journal = log.journal
+        self.settings = settings
+        self.redactor = redactor
+        self.budget = Budget(log, settings)
+        self.agents = Agents(self)
+        self._open_project = open_project
+        self._ladder = ladder or settings.agent
+        self._on_event = on_event
+        self._told: set[str] = set()
+        self._halt: Halt | None = None
+
+    @cached_property
+    def project(self) -> Project:
+        return self._open_project()
+
+    @cached_property
+    def isolation(self) -> Isolation:
+        chosen = self.settings
+        return Isolation(
+            chosen.sandbox,
+            network=chosen.sandbox_network,
+            env=chosen.sandbox_env,
+            readable=chosen.sandbox_read,
+            writable=chosen.sandbox_write,
+        )
+
+    @cached_property
+    def sandbox(self) -> Sandbox:
+        return Sandbox.choose(self.isolation)
+
+    @property
+    def ladder(self) -> tuple[AgentSpec, ...]:
+        """The run's agents, cheapest first. With none set, one is chosen, and then kept."""
+        if self._ladder:
+            return self._ladder
+        spec = self.journal.get("agent", str)
+        if spec is None:
+            found = choose()
+            self.tell(f"No agent is set, so {found.spec} is chosen: {found.detail}")
+            self.journal.put("agent", spec := found.spec)
+        return (spec,)
+
+    def emit(self, event: Event) -> None:
+        self.journal.stage_event(event)
+        if self._on_event is None:
+            return
+        try:
+            self._on_event(as_record(type(event), self.log.ledger.codec.encode(event)))
+        except Exception as error:  # A broken watcher must not cost the run.
+            warnings.warn(f"on_event raised {error!r}", RuntimeWarning, stacklevel=1)
+
+    def tell(self, text: str, *, warning: bool = False) -> None:
+        """Say something once, however many nodes it applies to."""
+        if text not in self._told:
+            self._told.add(text)
+            self.emit(Notice(text, warning))
+
+    def halt(self, halt: Halt) -> None:
+        """End the run promptly, from outside its work. Safe in signal handlers and threads."""
+        self._halt = self._halt or halt
+
+    @property
+    def interruption(self) -> Halt:
+        return Halt("interrupted", f"The run was stopped. `selfmend resume {self.id}` goes on.")
+
+    async def watch(self, work: Coroutine[Any, Any, Ending]) -> Ending:
+        """Do `work` until it ends, its time is up, or someone stops it."""
+        task = asyncio.create_task(work)
+        try:
+            while not (await asyncio.wait([task], timeout=WATCH_SECONDS))[0]:
+                self.checkpoint()
+            return task.result()
+        except Halt as halt:
+            return halt.ending
+        finally:
+            task.cancel()
+            await asyncio.gather(task, return_exceptions=True)
+
+    def checkpoint(self) -> None:
+        """Store the clock and the staged events, and raise `Halt` if the run must end."""
+        self.journal.commit()
+        self.log.ledger.update(self.id, seconds=self.budget.seconds)
+        if self._halt:
+            raise self._halt
+        if self.log.ledger.stop_requested(self.id):
+            raise self.interruption
+        self.budget.require_time()
