@@ -1,0 +1,1 @@
+"""Turns the code in a reply into changes to files."""

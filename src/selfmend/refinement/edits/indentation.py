@@ -1,0 +1,28 @@
+"""Moves lines to the depth, and the kind of whitespace, of the place that they go to."""
+
+from collections.abc import Container
+
+
+def indent_of(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def reindent(lines: list[str], old: str, new: str, fixed: Container[int] = ()) -> list[str]:
+    """Shift lines so that those indented by `old` are indented by `new`, all but `fixed` ones."""
+    if old == new:
+        return lines
+    shift = _width(new) - _width(old)
+
+    def moved(line: str) -> str:
+        indent = indent_of(line)
+        width = max(0, _width(indent) + shift)
+        tabs = "\t" in (new or indent)
+        return ("\t" * (width // 4) + " " * (width % 4) if tabs else " " * width) + line.lstrip(
+            " \t"
+        )
+
+    return [line if n in fixed or not line.strip() else moved(line) for n, line in enumerate(lines)]
+
+
+def _width(indent: str) -> int:
+    return len(indent.expandtabs(4))

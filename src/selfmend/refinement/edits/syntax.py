@@ -1,0 +1,75 @@
+"""What Python's own parser can tell about a piece of code."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+
+MAX_PARSED_CHARACTERS = 1_000_000
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_WORD = re.compile(r"[^\W\d]\w*")
+_STARTS_INDENTED = re.compile(r"^([ \t]*)[^\s#]", re.MULTILINE)
+
+
+def is_python(path: str) -> bool:
+    return path.endswith((".py", ".pyi"))
+
+
+def parse(source: str | bytes) -> ast.Module | None:
+    """`None` for code that is invalid, or too large to parse quickly."""
+    if len(source) > MAX_PARSED_CHARACTERS:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def parse_fragment(code: str) -> ast.Module | None:
+    """Like `parse`, but the code may be indented, as a method is."""
+    first = _STARTS_INDENTED.search(code)
+    if not (first and first[1]):
+        return parse(code)
+    tree = parse("if 1:\n" + code)
+    if tree is None or not isinstance(wrapper := tree.body[0], ast.If):
+        return None
+    return ast.increment_lineno(ast.Module([*wrapper.body, *tree.body[1:]], []), -1)
+
+
+def words(text: str) -> set[str]:
+    return set(_WORD.findall(text))
+
+
+def used_names(path: str, code: str) -> set[str]:
+    """The outer names and the attributes that code reads; all its words if it is not Python."""
+    tree = parse_fragment(code) if is_python(path) else None
+    if tree is None:
+        return words(code)
+    return {name for statement in tree.body for name in _reads(statement)}
+
+
+def _reads(statement: ast.stmt) -> Iterator[str]:
+    nodes = list(ast.walk(statement))
+    names = [node for node in nodes if isinstance(node, ast.Name)]
+    local = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    if isinstance(statement, FUNCTIONS):
+        local |= {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    yield from (n.id for n in names if isinstance(n.ctx, ast.Load) and n.id not in local)
+    for node in nodes:
+        if isinstance(node, ast.Attribute):
+            yield node.attr
+        elif isinstance(node, ast.Global):
+            yield from node.names
+
+
+def literal_lines(code: str) -> set[int]:
+    """The lines, from 0, that continue a string whose value indenting them would change."""
+    nodes = list(ast.walk(tree)) if (tree := parse_fragment(code)) else []
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    return {
+        line
+        for node in nodes
+        if isinstance(node, ast.Constant | ast.JoinedStr) and node not in docstrings
+        for line in range(node.lineno, node.end_lineno or 0)
+    }

@@ -1,0 +1,1 @@
+"""Decides what an agent is shown, and reads what it says besides code."""

@@ -1,0 +1,34 @@
+"""Everything that a prompt is made from."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from selfmend.core.attempt import Attempt
+from selfmend.core.backend import Role
+from selfmend.core.check import Verdict
+
+
+def nothing(path: str) -> bool:
+    return False
+
+
+@dataclass(frozen=True)
+class Brief:
+    task: str
+    check: str
+    """The check's label; empty where there is none."""
+    verdict: Verdict | None
+    """Of the files now in `folder`, or of `base.solution` for a task without files."""
+    folder: Path | None = None
+    history: tuple[Attempt, ...] = ()
+    """Earlier attempts, oldest first."""
+    base: Attempt | None = None
+    """The attempt that `folder` holds; `None` for the starting files."""
+    protected: Callable[[str], bool] = nothing
+    role: Role = "solve"
+    system: str = ""
+    schema: Mapping[str, Any] | None = None
+    seed: int = 0
+    """Equal briefs give equal requests, so sampling again without history needs a new seed."""

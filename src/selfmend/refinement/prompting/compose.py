@@ -1,0 +1,123 @@
+"""Writes the request for an attempt, to suit the agent and within its context window."""
+
+import json
+from dataclasses import dataclass, replace
+
+from selfmend.checks.integrity.paths import is_test
+from selfmend.core.backend import Request, Traits
+from selfmend.core.templates import render
+from selfmend.refinement.edits.focus import Focus
+from selfmend.refinement.prompting import tokens
+from selfmend.refinement.prompting.brief import Brief
+from selfmend.refinement.prompting.excerpts import Excerpt, fenced
+from selfmend.refinement.prompting.history import best_attempt, failures, recall
+from selfmend.refinement.prompting.replies import OFFER
+from selfmend.refinement.prompting.small import compose_small, sampled
+from selfmend.refinement.prompting.survey import Survey
+
+# A large window is no reason to pay for filling it.
+_CODE_TOKENS = 24_000
+_EXPLORERS_CODE_TOKENS = 3_000
+_FAILURE_TOKENS = 3_000
+_HISTORY_TOKENS = 2_000
+_REPLY_TOKENS = 16_000
+_SMALL_REPLY_TOKENS = 2_000
+_CHAT_FORMAT_TOKENS = 60
+
+
+@dataclass(frozen=True)
+class Prompt:
+    request: Request
+    focus: Focus | None = None
+
+
+def compose(brief: Brief, traits: Traits) -> Prompt:
+    reply_room = min(
+        traits.context_tokens // 3, _SMALL_REPLY_TOKENS if traits.small else _REPLY_TOKENS
+    )
+    room = traits.context_tokens - reply_room - _CHAT_FORMAT_TOKENS
+    system = tokens.fit(brief.system, room // 4)
+    room -= tokens.count(system)
+    if brief.folder is None:
+        limit = reply_room if traits.small else None
+        prompt = Prompt(Request(_text_task(brief, traits, room), max_output_tokens=limit))
+    elif traits.small:
+        prompt = Prompt(*compose_small(Survey.take(brief, brief.folder), room, reply_room))
+    else:
+        prompt = _project_task(Survey.take(brief, brief.folder), traits, room)
+    request = replace(
+        prompt.request,
+        prompt=tokens.fit(prompt.request.prompt, room - tokens.count(prompt.request.prefill)),
+        role=brief.role,
+        system=system,
+        folder=brief.folder,
+        schema=None if prompt.request.prefill else brief.schema,
+    )
+    return replace(prompt, request=sampled(request, brief) if traits.small else request)
+
+
+def _text_task(brief: Brief, traits: Traits, room: int) -> str:
+    best = best_attempt(brief)
+    verdict = brief.verdict if brief.base and brief.verdict else best.verdict if best else None
+    # A small model copies every wrong answer that it sees, so it sees only the best.
+    history = [] if traits.small else recall(brief, min(room // 8, _HISTORY_TOKENS))
+    feedback = failures(verdict, min(room // 8, _FAILURE_TOKENS))
+    return _fill(
+        "text.jinja",
+        brief.task,
+        room,
+        answer=fenced(tokens.fit(best.solution, room // 4)) if best else "",
+        score=f"{verdict.score:.2f}" if verdict else "",
+        failures=feedback,
+        history=[each for each in history if not best or each.iteration != best.iteration],
+        schema=_schema(brief, room),
+        offer="" if traits.small or not brief.history else OFFER,
+    )
+
+
+def _fill(template: str, task: str, room: int, /, **values: object) -> str:
+    """The template, with as much of the task as the rest leaves room for."""
+    rest = tokens.count(render(__package__, template, task="", **values))
+    return render(__package__, template, task=tokens.fit(task.strip(), room - rest - 5), **values)
+
+
+def _schema(brief: Brief, room: int) -> str:
+    return tokens.fit(json.dumps(dict(brief.schema)), room // 4) if brief.schema else ""
+
+
+def _project_task(survey: Survey, traits: Traits, room: int) -> Prompt:
+    brief = survey.brief
+    feedback = failures(brief.verdict, min(room // 6, _FAILURE_TOKENS))
+    example = survey.example_test() if brief.role == "tests" else None
+    paths = list(dict.fromkeys([*survey.files[:1], *filter(None, [example]), *survey.files]))
+    values = {
+        "role": brief.role,
+        "explores": traits.explores,
+        "check": tokens.fit(brief.check, min(room // 10, 300)),
+        "failures": fenced(feedback) if feedback else "",
+        "history": recall(brief, min(room // 6, _HISTORY_TOKENS)),
+        "test_path": survey.new_test_path() if brief.role == "tests" else "",
+        "schema": _schema(brief, room),
+        "offer": OFFER,
+    }
+    task = tokens.fit(brief.task.strip(), room // 3)
+    pointers = tokens.fit(", ".join(paths[:12]), room // 20)
+    frame = render(__package__, "project.jinja", task=task, code=[], pointers=pointers, **values)
+    budget = room - tokens.count(frame) - 40
+    if traits.explores:
+        code = survey.excerpts(paths[:3], min(budget, _EXPLORERS_CODE_TOKENS))
+    else:
+        code = survey.excerpts(paths, min(budget, _CODE_TOKENS))
+    shown = {excerpt.path for excerpt in code}
+    pointers = tokens.fit(", ".join(p for p in paths[:12] if p not in shown), room // 20)
+    text = _fill("project.jinja", brief.task, room, code=code, pointers=pointers, **values)
+    return Prompt(Request(text), _focus(survey, code))
+
+
+def _focus(survey: Survey, code: list[Excerpt]) -> Focus | None:
+    if survey.brief.role == "tests":
+        return Focus(survey.new_test_path())
+    likeliest = [suspect.focus.path for suspect in survey.suspects[:1]]
+    editable = [each.path for each in code if not each.protected and not is_test(each.path)]
+    paths = list(dict.fromkeys([*likeliest, *editable]))
+    return Focus(paths[0], others=tuple(paths[1:])) if paths else None

@@ -1,0 +1,108 @@
+"""Ranks a project's files by how likely they are to matter."""
+
+import heapq
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from selfmend.checks.integrity.paths import is_test
+from selfmend.refinement.edits.languages import is_code
+from selfmend.refinement.edits.syntax import words
+from selfmend.refinement.prompting.clues import Clues
+from selfmend.refinement.prompting.imports import imports_of
+from selfmend.refinement.prompting.sources import Sources
+
+_FILES_FOLLOWED = 60
+_FILES_KEPT = 30
+_SCANNED_BYTES = 30_000_000
+_TEST_PART = re.compile(r"^test_?|[._-]?(?:[tT]ests?|[sS]pec)$")
+_WORD_PART = re.compile(r"[A-Z]?[a-z]{3,}")
+_LOOKS_LIKE_CODE = re.compile(r"`([A-Za-z_]\w+)|\b(\w++)\(|\b((?=\w{0,40}(?:_|[a-z][A-Z]))\w++)")
+_DEFINITION = re.compile(rb"(?:def|class|function|func|fn|const|struct|type|\)) (\w+)")
+
+
+def rank_files(sources: Sources, clues: Clues) -> dict[str, float]:
+    """The files that anything points to, with their weights, heaviest first."""
+    weights: defaultdict[str, float] = defaultdict(float)
+    for frame, weight in clues.frames.items():
+        weights[frame.path] = max(weights[frame.path], 8 * weight)
+    for path in clues.entries:
+        weights[path] = 6
+    for path in clues.named:
+        weights[path] += 10
+    for path, weight in [*_by_file_name(sources, clues), *_by_definition(sources, clues)]:
+        weights[path] += weight
+    for path, weight in _by_import(sources, clues, weights).items():
+        weights[path] += weight
+    if len(weights) < _FILES_KEPT and len(sources.paths) < 100:
+        for path in filter(is_code, sources.paths):
+            weights[path] += 0.05
+    ranked = sorted(weights, key=lambda path: (-weights[path], path))[: 2 * _FILES_KEPT]
+    return {path: weights[path] for path in [p for p in ranked if sources.text(p)][:_FILES_KEPT]}
+
+
+def word_parts(text: str) -> set[str]:
+    """Lower-case words without a plural's s, so that `parseDates` meets "the date parser"."""
+    return {part.lower().removesuffix("s") for part in _WORD_PART.findall(text)}
+
+
+def _stem(path: str) -> str:
+    return path.rpartition("/")[2].rpartition(".")[0]
+
+
+def _by_file_name(sources: Sources, clues: Clues) -> Iterator[tuple[str, float]]:
+    tested = {_TEST_PART.sub("", _stem(path)) for path in clues.entries if is_test(path)}
+    topics = word_parts(clues.task)
+    matches: defaultdict[tuple[str, float], list[str]] = defaultdict(list)
+    for path in filter(is_code, sources.paths):
+        if (stem := _stem(path)) in tested:
+            matches[stem, 3].append(path)
+        for topic in topics & word_parts(stem):
+            matches[topic, 1.5].append(path)
+    for (_, weight), paths in matches.items():
+        yield from ((path, weight / len(paths)) for path in paths)
+
+
+def _by_definition(sources: Sources, clues: Clues) -> Iterator[tuple[str, float]]:
+    """The files that define what the task talks about."""
+    exact = {"".join(groups) for groups in _LOOKS_LIKE_CODE.findall(clues.task)}
+    if not clues.entries:
+        exact |= {name for name in clues.names if _LOOKS_LIKE_CODE.fullmatch(name)}
+    loose = set() if clues.entries or exact else {w for w in words(clues.task) if len(w) > 3}
+    wanted = {name.encode() for name in exact | loose}
+    definers: defaultdict[bytes, list[str]] = defaultdict(list)
+    budget = _SCANNED_BYTES if wanted else 0
+    for path in filter(is_code, sources.paths):
+        if budget <= 0:
+            break
+        data = sources.head(path, 200_000)
+        budget -= len(data)
+        if len(wanted) > 8 or any(name in data for name in wanted):
+            for name in wanted.intersection(_DEFINITION.findall(data)):
+                definers[name].append(path)
+    for paths in definers.values():
+        yield from ((path, (6 if exact else 2) / len(paths)) for path in paths)
+
+
+def _by_import(sources: Sources, clues: Clues, starts: dict[str, float]) -> dict[str, float]:
+    """Spreads weight along imports. It hardly fades on the way to a name that a failure uses."""
+    queue = sorted((-min(weight, 6), path) for path, weight in starts.items() if weight >= 2)
+    wanted = set(clues.names)
+    reached: dict[str, float] = {}
+    followed: set[str] = set()
+    while queue and len(followed) < _FILES_FOLLOWED:
+        negative, path = heapq.heappop(queue)
+        if path in followed:
+            continue
+        followed.add(path)
+        for found in imports_of(sources, path):
+            if used := bool(found.names & wanted):
+                wanted |= found.names
+            weight = -negative * (0.9 if used else 0.6 if "*" in found.names else 0.4)
+            if weight > max(0.1, reached.get(found.path, 0)):
+                reached[found.path] = weight
+                heapq.heappush(queue, (-weight, found.path))
+    for path in heapq.nlargest(_FILES_FOLLOWED, reached, key=reached.__getitem__):
+        defined = {name.decode() for name in _DEFINITION.findall(sources.head(path, 200_000))}
+        reached[path] += 6 * max((clues.names.get(name, 0) for name in defined), default=0)
+    return reached

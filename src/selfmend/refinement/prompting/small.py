@@ -1,0 +1,168 @@
+"""Prompts for small models: one unit of code, a few failures, and a reply that is begun."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import replace
+
+from selfmend.core.backend import Request
+from selfmend.core.templates import render
+from selfmend.refinement.edits.encoding import join_lines
+from selfmend.refinement.edits.focus import Focus
+from selfmend.refinement.edits.languages import language_of
+from selfmend.refinement.edits.syntax import is_python, used_names
+from selfmend.refinement.edits.units import Unit
+from selfmend.refinement.prompting import tokens
+from selfmend.refinement.prompting.brief import Brief
+from selfmend.refinement.prompting.excerpts import Excerpt, around, select, with_gaps
+from selfmend.refinement.prompting.history import stalls
+from selfmend.refinement.prompting.survey import Survey
+from selfmend.refinement.prompting.suspects import Suspect, next_suspect
+
+# Reading is slow on a processor, and more context does not help such a model.
+_CONTEXT_TOKENS = 400
+_FAILURE_TOKENS = 330
+_UNIT_TOKENS = 1600
+_NEW_CODE_TOKENS = 700
+_FAILURES = 3
+_CLOSING_FENCE = "\n```"
+_USAGE_EXAMPLES = ("\n# Test", "\n# Example", "\nprint(")
+
+
+def sampled(request: Request, brief: Brief) -> Request:
+    """A new seed for each attempt, and more heat the longer nothing improves."""
+    latest = brief.history[-1].iteration if brief.history else 0
+    return replace(
+        request,
+        temperature=round(min(0.7 + 0.15 * stalls(brief), 1.0), 2),
+        seed=(brief.seed * 1_000_003 + latest * 7919) % 2**31,
+    )
+
+
+def compose_small(survey: Survey, room: int, reply_room: int) -> tuple[Request, Focus]:
+    brief = survey.brief
+    if brief.role == "tests":
+        suspect = Suspect(Focus(survey.new_test_path()), 1)
+        paths = [s.focus.path for s in survey.suspects[:1]] + [survey.example_test() or ""]
+        code = survey.excerpts(paths, min(room // 2, 3 * _CONTEXT_TOKENS))
+    else:
+        suspect = _choose(survey, min(room // 2, reply_room * 2 // 3, _UNIT_TOKENS))
+        code = _code(survey, suspect, min(room // 8, _CONTEXT_TOKENS))
+    focus, old = suspect.focus, _text(survey, suspect)
+    prompt = render(
+        __package__,
+        "small.jinja",
+        role=brief.role,
+        task=tokens.fit(brief.task.strip(), room // 6),
+        code=code,
+        failures=_failures(brief, min(room // 6, _FAILURE_TOKENS)),
+        focus=focus,
+        exists=bool(old),
+        lines=Excerpt(focus.path, old).block,
+    )
+    opening = _opening(survey, suspect)
+    request = Request(
+        prompt,
+        prefill=f"```{language_of(focus.path)}\n{opening}",
+        stop=(_CLOSING_FENCE, *(_USAGE_EXAMPLES if opening else ())),
+        max_output_tokens=min(reply_room, tokens.count(old) + 200 if old else _NEW_CODE_TOKENS),
+    )
+    return request, replace(focus, prefilled=True)
+
+
+def _choose(survey: Survey, budget: int) -> Suspect:
+    """The suspect whose turn it is, among those short enough to write out again."""
+    options = [
+        option for suspect in survey.suspects[:40] for option in _within(survey, suspect, budget)
+    ]
+    if not options:
+        named = re.search(r"[\w/-]{1,80}\.[a-z]{1,4}\b", survey.clues.task)
+        path = named[0] if named and named[0] not in survey.sources else "solution.py"
+        return Suspect(Focus(path), 1)
+    return next_suspect(options, stalls(survey.brief))
+
+
+def _within(survey: Survey, suspect: Suspect, budget: int) -> Iterator[Suspect]:
+    """The suspect itself, or a long function in pieces, those with a failing line first."""
+    path, unit = suspect.focus.path, suspect.unit
+    if tokens.fits(_text(survey, suspect), budget):
+        yield suspect
+    elif unit:
+        failing = [frame.line - 1 for frame in survey.clues.frames if frame.path == path]
+        for start in range(unit.start, unit.end, 20)[:50]:
+            lines = range(start, min(start + 20, unit.end))
+            share = 1 if any(line in lines for line in failing) else 0.6
+            piece = Suspect(Focus(path, lines=lines), suspect.weight * share)
+            if tokens.fits(text := _text(survey, piece), budget) and text.strip():
+                yield piece
+
+
+def _text(survey: Survey, suspect: Suspect) -> str:
+    """The code that the reply replaces."""
+    focus, unit = suspect.focus, suspect.unit
+    span = range(unit.start, unit.end) if unit else focus.lines
+    if span is None:
+        return "" if focus.name else survey.sources.text(focus.path)
+    return join_lines(survey.sources.lines(focus.path)[span.start : span.stop])
+
+
+def _code(survey: Survey, suspect: Suspect, budget: int) -> list[Excerpt]:
+    """The suspect among the definitions that it uses. For what is missing, its test too."""
+    focus, unit, old = suspect.focus, suspect.unit, _text(survey, suspect)
+    if not old:
+        return survey.excerpts([focus.path, *survey.clues.entries[:1]], 2 * budget)
+    if unit is None and focus.lines is None:
+        return [Excerpt(focus.path, old)]
+    lines = survey.sources.lines(focus.path)
+    own = focus.lines or range(unit.start, unit.end) if unit else focus.lines or range(0)
+    spans = _context(survey, focus.path, unit, old) if unit else [around(own[0]), around(own[-1])]
+    numbers = sorted({*own, *select(lines, spans, budget)})
+    return [Excerpt(focus.path, with_gaps(lines, numbers, marked=False))]
+
+
+def _context(survey: Survey, path: str, unit: Unit, code: str) -> Iterator[range]:
+    units, lines, used = (
+        survey.sources.units(path),
+        survey.sources.lines(path),
+        used_names(path, code),
+    )
+    yield from (range(u.start, u.header + 1) for u in units if u.name == unit.owner != "")
+    for other in units:
+        is_import = other.kind == "import" and (not other.name or used & {*other.name.split(",")})
+        is_state = other.owner == unit.owner != "" and other.short_name in (
+            "__init__",
+            "constructor",
+        )
+        if is_import or is_state or (other.defines and other.short_name in used):
+            yield range(other.start, other.end)
+    if unit.kind == "value":
+        users = (
+            u for u in units if u.kind == "function" and unit.short_name in "".join(u.cut(lines))
+        )
+        yield from (range(user.start, user.end) for user in users)
+
+
+def _opening(survey: Survey, suspect: Suspect) -> str:
+    """The definition up to its name, so that the model can only go on to write it."""
+    path, unit = suspect.focus.path, suspect.unit
+    if unit is None:
+        name = suspect.focus.name.rpartition(".")[2]
+        return (
+            f"def {name}"
+            if is_python(path) and name.islower() and "." in suspect.focus.name
+            else ""
+        )
+    head = textwrap.dedent(join_lines(survey.sources.lines(path)[unit.start : unit.header + 1]))
+    above, _, header = head.rstrip().rpartition("\n")
+    found = re.search(rf"\b{re.escape(unit.short_name)}\b", header)
+    return f"{above}\n{header[: found.end() if found else 0]}".lstrip("\n")
+
+
+def _failures(brief: Brief, budget: int) -> str:
+    """Only the messages: the ids and places of tests mean nothing to the model."""
+    verdict = brief.verdict
+    if verdict is None or verdict.passed:
+        return ""
+    messages = list(dict.fromkeys(finding.message.strip() for finding in verdict.findings[:20]))
+    shown = messages[:_FAILURES] or [verdict.feedback.strip()]
+    return "\n".join(tokens.fit(message, budget // len(shown)) for message in shown)

@@ -1,0 +1,104 @@
+"""The files of a project that may be shown to a model."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from selfmend.refinement.edits.draft import MAX_FILE_BYTES
+from selfmend.refinement.edits.encoding import decode, split_lines
+from selfmend.refinement.edits.languages import is_code
+from selfmend.refinement.edits.units import Unit, outline
+
+_FOREIGN_FOLDERS = {
+    *("node_modules", "bower_components", "site-packages", "vendor", "third_party", "Pods"),
+    *("__pycache__", "__pypackages__", "conda-meta"),
+}
+_FOREIGN_SIGNS = {"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"}
+_BUILT = re.compile(r"(?:build|dist|target|coverage|htmlcov)/")
+_GENERATED = re.compile(r"\.(?:lock|map|min\.js|min\.css)$|-lock\.(?:json|yaml)$|^go\.sum$")
+_SECRET = re.compile(
+    r"^\.env|\.env$|^\.(?:netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials)$|^id_(?:rsa|dsa|ec|ed)"
+    r"|\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|gpg|asc|tfvars|tfstate)$"
+    r"|^\.?(?:secrets?|credentials?|service[-_]account[\w-]*)(?:\.(?:json|ya?ml|toml|ini|txt))?$",
+    re.IGNORECASE,
+)
+
+
+class Sources:
+    """Leaves out links, secrets, dependencies, and generated and binary files."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.paths = sorted(_walk(str(folder)))
+        self._known = set(self.paths)
+        self._by_name: defaultdict[str, list[str]] = defaultdict(list)
+        for path in self.paths:
+            self._by_name[path.rpartition("/")[2]].append(path)
+        self._texts: dict[str, str] = {}
+        self._units: dict[str, list[Unit]] = {}
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._known
+
+    def ending_with(self, tail: str) -> list[str]:
+        """The paths whose last parts are `tail`, shallowest first."""
+        named = self._by_name.get(tail.rpartition("/")[2], [])
+        matches = (path for path in named if path == tail or path.endswith("/" + tail))
+        return sorted(matches, key=lambda path: path.count("/"))
+
+    def text(self, path: str) -> str:
+        """Empty for a file that cannot be shown."""
+        if path not in self._texts:
+            data = self.head(path, MAX_FILE_BYTES + 1)
+            file = decode(data) if len(data) <= MAX_FILE_BYTES else None
+            holds_a_key = b"PRIVATE KEY-----" in data and not is_code(path)
+            self._texts[path] = file.text if file and not holds_a_key else ""
+        return self._texts[path]
+
+    def lines(self, path: str) -> list[str]:
+        return split_lines(self.text(path))
+
+    def units(self, path: str) -> list[Unit]:
+        if path not in self._units:
+            self._units[path] = outline(path, self.text(path)) if is_code(path) else []
+        return self._units[path]
+
+    def unit_at(self, path: str, line: int) -> Unit | None:
+        """The innermost unit around a line, counted from 0."""
+        return next((u for u in reversed(self.units(path)) if u.start <= line < u.end), None)
+
+    def head(self, path: str, size: int) -> bytes:
+        if path not in self:
+            return b""
+        try:
+            with (self._folder / path).open("rb") as file:
+                return file.read(min(size, os.fstat(file.fileno()).st_size))
+        except OSError:
+            return b""
+
+
+def _walk(root: str) -> Iterator[str]:
+    pending = [""]
+    while pending:
+        folder = pending.pop()
+        try:
+            with os.scandir(f"{root}/{folder}") as listing:
+                entries = {entry.name: entry for entry in listing}
+        except OSError:
+            continue
+        is_built = _BUILT.fullmatch(folder) and "__init__.py" not in entries
+        if folder and (is_built or not _FOREIGN_SIGNS.isdisjoint(entries)):
+            continue
+        for name, entry in entries.items():
+            if entry.is_dir(follow_symlinks=False):
+                if name not in _FOREIGN_FOLDERS and (name[0] != "." or name == ".github"):
+                    pending.append(f"{folder}{name}/")
+            elif entry.is_file(follow_symlinks=False) and _may_be_shown(name):
+                yield folder + name
+
+
+def _may_be_shown(name: str) -> bool:
+    hidden = name == ".git" or _SECRET.search(name) or _GENERATED.search(name)
+    return name.isprintable() and not hidden

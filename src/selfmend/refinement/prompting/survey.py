@@ -1,0 +1,99 @@
+"""One look at a project: the files that matter, the suspects, and the code to show."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from selfmend.checks.integrity.paths import is_test
+from selfmend.refinement.edits.languages import is_code
+from selfmend.refinement.prompting import tokens
+from selfmend.refinement.prompting.brief import Brief
+from selfmend.refinement.prompting.clues import Clues, gather
+from selfmend.refinement.prompting.excerpts import Excerpt, around, select, with_gaps
+from selfmend.refinement.prompting.relevance import rank_files
+from selfmend.refinement.prompting.sources import Sources
+from selfmend.refinement.prompting.suspects import Suspect, rank_suspects
+
+_SMALLEST_EXCERPT = 60
+_WHOLE_TEST_FILE = 1500
+
+
+@dataclass(frozen=True)
+class Survey:
+    brief: Brief
+    sources: Sources
+    clues: Clues
+    files: list[str]
+    suspects: list[Suspect]
+
+    @classmethod
+    def take(cls, brief: Brief, folder: Path) -> "Survey":
+        sources = Sources(folder)
+        clues = gather(brief, sources)
+        files = rank_files(sources, clues)
+        suspects = rank_suspects(sources, clues, files, brief.protected)
+        # The likeliest culprit comes first, even where a test is mentioned more often.
+        order = [*(s.focus.path for s in suspects[:1] if s.focus.path in files), *files]
+        return cls(brief, sources, clues, list(dict.fromkeys(order)), suspects)
+
+    def excerpts(self, paths: list[str], budget: int) -> list[Excerpt]:
+        """The files in order while the budget lasts. None takes all the room of the next."""
+        shown = []
+        for index, path in enumerate(paths):
+            if budget < _SMALLEST_EXCERPT:
+                break
+            share = budget if index == len(paths) - 1 else budget * 3 // 4
+            limit = min(share, _WHOLE_TEST_FILE) if is_test(path) else share
+            if excerpt := self.excerpt(path, limit - tokens.count(path) - 25):
+                shown.append(excerpt)
+                budget -= tokens.count(excerpt.block + path) + 20
+        return shown
+
+    def excerpt(self, path: str, budget: int) -> Excerpt | None:
+        text, protected = self.sources.text(path), self.brief.protected(path)
+        if tokens.fits(text, budget):
+            return Excerpt(path, text, True, protected) if text.strip() else None
+        lines = self.sources.lines(path)
+        numbers = select(lines, self._spans(path), budget)
+        return Excerpt(path, with_gaps(lines, numbers), False, protected) if numbers else None
+
+    def _spans(self, path: str) -> Iterator[range]:
+        """The parts of a file, most telling first."""
+        frames = sorted(self.clues.frames, key=lambda frame: -self.clues.frames[frame])
+        failing = [frame.line - 1 for frame in frames if frame.path == path and frame.line]
+        suspected = [s.unit for s in self.suspects if s.unit and s.focus.path == path][:12]
+        traced = [self.sources.unit_at(path, line) for line in failing]
+        units = self.sources.units(path)
+        for rank, unit in enumerate(filter(None, [*suspected[:1], *traced, *suspected[1:]])):
+            yield range(unit.start, unit.end)
+            yield from (range(u.header, u.header + 1) for u in units if u.name == unit.owner != "")
+            if rank == 0:
+                yield from map(around, failing)
+                yield range(unit.start, min(unit.end, unit.start + 15))
+        yield from map(around, failing)
+        yield from [range(u.start, u.end) for u in units if u.kind == "import"][:30]
+        yield from (range(start, start + 10) for start in range(0, 30, 10))
+
+    def example_test(self) -> str | None:
+        """The test file that new tests should resemble."""
+        paths = (path for path in [*self.files, *self.sources.paths] if is_code(path))
+        named = (
+            p
+            for p in paths
+            if re.search(r"(?<!conf)test|spec", p.rpartition("/")[2], re.IGNORECASE)
+        )
+        return next(filter(is_test, named), None)
+
+    def new_test_path(self) -> str:
+        """A free name, in the folder and the style of the project's tests."""
+        example = PurePosixPath(self.example_test() or "tests/test_it.py")
+        topic = "_".join(re.findall(r"[a-z]{3,20}", self.clues.task.lower())[:3]) or "task"
+        ending = re.search(r"[._-]?(?:test|spec)s?\.\w+$", example.name, re.IGNORECASE)
+        while True:
+            name = (
+                topic + ending[0] if ending and ending.start() else f"test_{topic}{example.suffix}"
+            )
+            if (path := str(example.with_name(name))) not in self.sources:
+                return path
+            topic += "_more"
