@@ -16,6 +16,7 @@ class MockModel(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
+        self.outside_hosts = []
         self.hanging = threading.Event()
         self.closing = threading.Event()
         self._steps = deque([Say("Done.")])
@@ -55,6 +56,11 @@ class MockModel(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_CONNECT(self):
+        """As the clients' proxy, the mock stops whatever they would send elsewhere."""
+        self.server.outside_hosts.append(self.path)
+        self.send_error(403)
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         path = self.path.partition("?")[0]

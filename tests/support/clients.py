@@ -4,7 +4,8 @@
         model.script(Fail(429), Edit("app.py", "x = 1\\n"), Say("Fixed."))
         ...                            # use the agent spec `client`, here or in a child process
 
-Load the fixtures with `pytest_plugins`, or import them into a test module.
+The steps are in `client_steps`. A test module gets the fixtures with
+`pytest_plugins = ["tests.support.clients"]`.
 """
 
 import os
@@ -13,6 +14,8 @@ from pathlib import Path
 
 import pytest
 
+from selfmend.backends.specs import open_backend
+from selfmend.core.backend import Request
 from tests.support.client_mock import MockModel
 from tests.support.tools import TOOLS, require
 
@@ -53,6 +56,8 @@ def offline_clients(model, monkeypatch):
         Path(codex_home, "config.toml").write_text(CODEX_CONFIG.format(url=model.url))
         variables = {
             "PATH": f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}",
+            "HTTPS_PROXY": model.url,
+            "NO_PROXY": "127.0.0.1,localhost",
             "ANTHROPIC_API_KEY": "dummy-key",
             "ANTHROPIC_BASE_URL": model.url,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -82,3 +87,24 @@ def codex(offline_clients):
 @pytest.fixture(params=["claude", "codex"])
 def client(request):
     return request.getfixturevalue(request.param)
+
+
+class Asker:
+    """Sends requests about one folder, and keeps the progress that they report."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.progress = []
+
+    async def __call__(self, spec, prompt="Fix it.", **fields):
+        request = Request(prompt, **{"folder": self.folder, **fields})
+        return await open_backend(spec).ask(request, self.progress.append)
+
+    def heard(self, kind):
+        return [event.usage or event.text for event in self.progress if event.kind == kind]
+
+
+@pytest.fixture
+def ask(tmp_path):
+    (folder := tmp_path / "my café").mkdir()
+    return Asker(folder)

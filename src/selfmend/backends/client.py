@@ -75,11 +75,12 @@ class Client(ABC):
                 on_line=stream.feed,
             )
         )
+        stream.halted.add_done_callback(lambda _: running.cancel())
         try:
-            await asyncio.wait([running, stream.halted], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            running.cancel()
             await asyncio.wait([running])
+        finally:
+            if running.cancel():  # The caller gave up, and must not go on before the program ends.
+                await asyncio.wait([running])
         return None if running.cancelled() else running.result()
 
     def _locate(self) -> str:

@@ -14,7 +14,11 @@ LIMITS = {
     "error_max_budget_usd": "cost",
     "error_max_structured_output_retries": "schema retry",
 }
-KINDS = {"authentication_failed": "auth", "billing_error": "quota_exhausted"}
+KINDS = {
+    "authentication_failed": "auth",
+    "billing_error": "quota_exhausted",
+    "model_not_found": "model_not_found",
+}
 SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "description")
 
 
@@ -42,6 +46,8 @@ class ClaudeStream(Stream):
                 self._enforce_token_limit()
             case {"type": "system", "subtype": "api_retry", "error": str(code)}:
                 self._notice(f"{self.title} retries after an error: {code}")
+            case {"type": "system", "subtype": "model_fallback", "content": str(text)}:
+                self._notice(f"{self.title}: {text}")
             case {"type": "rate_limit_event", "rate_limit_info": dict(info)}:
                 self._used_up = _subscription_limit(info)
             case {"type": "result"}:
@@ -103,12 +109,15 @@ class ClaudeStream(Stream):
         if self._used_up and status in (429, None):
             resets_at = self._used_up.resets_at or classify(message).resets_at
             return message, Failure(self._used_up.kind, resets_at=resets_at)
-        return message, classify(f"HTTP {status}: {message}" if status else message)
+        words = message.replace("(not your usage limit)", "")
+        return message, classify(f"HTTP {status}: {words}" if status else words)
 
 
 def _subscription_limit(info: Event) -> Failure | None:
     if info.get("status") != "rejected" or info.get("isUsingOverage"):
         return None
+    if not info.keys() & {"rateLimitType", "resetsAt"}:
+        return None  # A subscriber's passing 429 is "rejected" too, but names no limit.
     with suppress(KeyError, TypeError, ValueError, OverflowError, OSError):
         return Failure("quota_exhausted", resets_at=datetime.fromtimestamp(info["resetsAt"], UTC))
     return Failure("quota_exhausted")
