@@ -1,0 +1,160 @@
+"""The parent of one command. It ends all that the command started, whatever becomes of selfmend.
+
+This file runs as a script in a session of its own, so a signal to selfmend's process group misses
+it. It reads its job from a socket, takes the socket's closing as the order to stop, and answers
+with the exit code. It starts once for every command, so it imports as little as it can.
+"""
+
+import marshal
+import os
+import select
+import signal
+import sys
+import time
+
+GRACE_SECONDS = 0.5
+GIVE_UP_SECONDS = 10  # A process of another user, or one stuck in the kernel, cannot be ended.
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def main(line: int) -> None:
+    os.set_inheritable(line, False)
+    with os.fdopen(line, "rb", closefd=False) as job:
+        try:
+            argv, cwd, env, marker, import_path = marshal.load(job)
+        except EOFError:
+            return
+    sys.path[:] = import_path
+    adopts = adopt_orphans()
+    command = Command(argv, cwd, {**env, marker: "1"})
+    command.wait(line)
+    command.signal(signal.SIGKILL)
+    if not (adopts and reaped_all()):
+        sweep(os.getpid(), marker)
+        reaped_all()
+    try:  # noqa: SIM105 - contextlib is slow to import.
+        os.write(line, b"%d" % command.exit_code)
+    except OSError:
+        pass
+
+
+def adopt_orphans() -> bool:
+    """Have Linux hand us each descendant whose parent exits, so that none can slip away."""
+    try:
+        import ctypes
+
+        return bool(ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0)
+    except (ImportError, AttributeError, OSError):
+        return False
+
+
+class Command:
+    def __init__(self, argv: list[str], cwd: str, env: dict[str, str]) -> None:
+        self.exit_code = 128 + signal.SIGKILL
+        self._running = True
+        self._owner = os.getppid()
+        self._signals, writer = os.pipe()
+        os.set_blocking(writer, False)
+        signal.set_wakeup_fd(writer)
+        self._pid = os.fork()
+        if self._pid == 0:
+            become(argv, cwd, env)
+        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda *_: None)
+
+    def wait(self, line: int) -> None:
+        """Return when the command has exited, or has been told to and had its time."""
+        while self._is_running() and os.getppid() == self._owner:
+            ready = select.select([line, self._signals], [], [], 1)[0]
+            if line in ready or (ready and set(os.read(self._signals, 4096)) != {signal.SIGCHLD}):
+                break
+        deadline = time.monotonic() + GRACE_SECONDS
+        if self._running:
+            self.signal(signal.SIGTERM)
+        while self._is_running() and time.monotonic() < deadline:
+            time.sleep(0.005)
+
+    def signal(self, number: int) -> None:
+        try:  # noqa: SIM105
+            os.killpg(self._pid, number)
+        except OSError:
+            pass
+
+    def _is_running(self) -> bool:
+        while self._running:
+            pid, status = os.waitpid(-1, os.WNOHANG)
+            if pid == 0:
+                break
+            if pid == self._pid:
+                code = os.waitstatus_to_exitcode(status)
+                self.exit_code = code if code >= 0 else 128 - code
+                self._running = False
+        return self._running
+
+
+def become(argv: list[str], cwd: str, env: dict[str, str]) -> None:
+    """Turn this process into the command, or exit as a shell would."""
+    code, subject = 126, cwd
+    try:
+        os.setpgid(0, 0)
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these two.
+            signal.signal(number, signal.SIG_DFL)
+        os.chdir(cwd)
+        subject = argv[0]
+        os.execvpe(argv[0], argv, env)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or str(error)
+        if isinstance(error, FileNotFoundError) and subject is not cwd:
+            code, reason = 127, "command not found"
+        os.write(2, os.fsencode(f"{subject}: {reason}\n"))
+    finally:
+        os._exit(code)
+
+
+def reaped_all() -> bool:
+    """Collect the children that are dead or dying, and say whether none is left."""
+    deadline = time.monotonic() + 0.03
+    try:
+        while time.monotonic() < deadline:
+            if os.waitpid(-1, os.WNOHANG)[0] == 0:
+                time.sleep(0.001)
+    except ChildProcessError:
+        return True
+    return False
+
+
+def sweep(guardian: int, marker: str) -> None:
+    """Kill whatever is in a guardian's session or has its marker, and their descendants."""
+    import contextlib
+
+    import psutil
+
+    deadline = time.monotonic() + GIVE_UP_SECONDS
+    while time.monotonic() < deadline:
+        family = {guardian}
+        children: dict[int, list[int]] = {}
+        for pid in psutil.pids():
+            with contextlib.suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
+                if process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1:
+                    children.setdefault(process.ppid(), []).append(pid)
+                    if os.getsid(pid) == guardian or marker in process.environ():
+                        family.add(pid)
+        parents = list(family)
+        while parents:
+            found = children.pop(parents.pop(), [])
+            family.update(found)
+            parents += found
+        killed = False
+        for pid in family - {guardian}:
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+                killed = True
+        if not killed:
+            return
+        time.sleep(0.005)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))
+    os._exit(0)
