@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import time
 from datetime import UTC, datetime, timedelta
 
 import psutil
@@ -87,8 +88,19 @@ async def test_an_http_error_is_classified_and_the_next_run_works(client, model,
     assert (await ask(client)).text == "Back."
 
 
-async def test_a_usage_limit_says_when_it_lifts(client, model, ask):
-    model.script(Run("ls"), limit := UsageLimit())
+@pytest.fixture
+def far_from_utc():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "IST-5:30")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.mark.usefixtures("far_from_utc")
+@pytest.mark.parametrize("seconds", [1, 3600, 3 * 86_400], ids=["now", "hour", "days"])
+async def test_a_usage_limit_says_when_it_lifts(client, model, ask, seconds):
+    model.script(Run("ls"), limit := UsageLimit(int(time.time()) + seconds))
     with pytest.raises(AgentError, match="hit your") as raised:
         await ask(client)
     failure = raised.value.failure
