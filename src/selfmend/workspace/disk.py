@@ -1,0 +1,116 @@
+"""File operations that never follow a link. Hot loops take strings: `Path` triples their time."""
+
+import marshal
+import os
+import secrets
+import stat
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from selfmend.core.errors import UsageError
+
+Signature = tuple[int, int, int, int]
+
+
+def signature(status: os.stat_result) -> Signature:
+    """Changes whenever the file does: no program can set a ctime back."""
+    return (status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino)
+
+
+def parents(path: str) -> Iterator[str]:
+    """The folders above a relative path, innermost first."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def folders_of(paths: Iterable[str]) -> set[str]:
+    direct = {path.rpartition("/")[0] for path in paths} - {""}
+    return direct.union(*map(parents, direct))
+
+
+def is_within(path: str, tops: Collection[str]) -> bool:
+    return path in tops or any(parent in tops for parent in parents(path))
+
+
+def is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+@dataclass(frozen=True)
+class Survey:
+    found: dict[str, os.DirEntry[str]]
+    """The expected paths that are there as a file or a link."""
+    strays: list[str]
+    """The topmost paths that were not expected."""
+
+
+def survey(root: Path, files: Collection[str], folders: Collection[str]) -> Survey:
+    """Compare a folder with the files and folders that are expected in it."""
+    result = Survey({}, [])
+    pending = [""]
+    while pending:
+        prefix = pending.pop()
+        with suppress(FileNotFoundError), os.scandir(f"{root}/{prefix}") as entries:
+            for entry in entries:
+                path = prefix + entry.name
+                if path in files and (entry.is_file(follow_symlinks=False) or entry.is_symlink()):
+                    result.found[path] = entry
+                elif path in folders and entry.is_dir(follow_symlinks=False):
+                    pending.append(path + "/")
+                else:
+                    result.strays.append(path)
+    return result
+
+
+def remove(path: Path) -> None:
+    """Delete whatever is there, however deep and whatever its permissions."""
+    pending, folders = [path], []
+    while pending:
+        path = pending.pop()
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if stat.S_ISDIR(path.lstat().st_mode):
+                path.chmod(0o700)
+                folders.append(path)
+                pending += path.iterdir()
+            else:
+                path.unlink()
+    for folder in reversed(folders):
+        with suppress(FileNotFoundError):
+            folder.rmdir()
+
+
+def renew(folder: Path) -> None:
+    remove(folder)
+    folder.mkdir(parents=True)
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Write a file of ours so that a reader, or a crash, sees all of it or none."""
+    draft = path.with_name(f"tmp_obj_{secrets.token_hex(8)}")  # A name that `git prune` tidies.
+    draft.write_bytes(data)
+    draft.replace(path)
+
+
+def save(path: Path, notes: dict[str, Any]) -> None:
+    write_whole(path, marshal.dumps(notes))
+
+
+def load(path: Path) -> dict[str, Any]:
+    """What `save` wrote. These notes only spare work, so a missing or torn file is empty."""
+    try:
+        return dict(marshal.loads(path.read_bytes()))
+    except (FileNotFoundError, EOFError, ValueError, TypeError):
+        return {}
+
+
+@contextmanager
+def explained(action: str, advice: str) -> Iterator[None]:
+    """Turn the system's refusal into a message."""
+    try:
+        yield
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        raise UsageError(f"Cannot {action}: {error.strerror or error}{where}. {advice}") from error

@@ -1,0 +1,63 @@
+"""A three-way merge, file by file. Renames are not followed."""
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from selfmend.core.errors import ConflictError
+from selfmend.workspace.disk import folders_of
+from selfmend.workspace.git import GitError, git
+from selfmend.workspace.objects import LINK, Entry, Objects
+
+T = TypeVar("T")
+Files = Mapping[str, Entry]
+
+
+class _ClashError(Exception):
+    pass
+
+
+def merge_entries(objects: Objects, base: Files, ours: Files, theirs: Files) -> Files:
+    merged, conflicts = {}, set()
+    for path in ours.keys() | theirs.keys():
+        try:
+            if entry := _merge_file(objects, base.get(path), ours.get(path), theirs.get(path)):
+                merged[path] = entry
+        except _ClashError:
+            conflicts.add(path)
+    conflicts |= merged.keys() & folders_of(merged)
+    if conflicts:
+        raise ConflictError(sorted(conflicts))
+    return merged
+
+
+def _changed_side(base: T, ours: T, theirs: T) -> T:
+    if theirs in (base, ours):
+        return ours
+    if ours == base:
+        return theirs
+    raise _ClashError
+
+
+def _merge_file(
+    objects: Objects, base: Entry | None, ours: Entry | None, theirs: Entry | None
+) -> Entry | None:
+    if not (base and ours and theirs) or LINK in (base[0], ours[0], theirs[0]):
+        return _changed_side(base, ours, theirs)
+    mode = _changed_side(base[0], ours[0], theirs[0])
+    try:
+        return mode, _changed_side(base[1], ours[1], theirs[1])
+    except _ClashError:
+        return mode, _merge_lines(objects, ours=ours[1], base=base[1], theirs=theirs[1])
+
+
+def _merge_lines(objects: Objects, **sides: str) -> str:
+    with tempfile.TemporaryDirectory(prefix="selfmend-") as folder:
+        for side, name in sides.items():
+            Path(folder, side).write_bytes(objects.get(name))
+        store = str(objects.folder.parent)
+        try:
+            return objects.put(git("merge-file", "-p", *sides, cwd=Path(folder), GIT_DIR=store))
+        except GitError:
+            raise _ClashError from None

@@ -1,0 +1,107 @@
+import os
+import py_compile
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from selfmend.core.errors import ConflictError
+from selfmend.workspace.disk import folders_of
+from selfmend.workspace.project import Project
+from selfmend.workspace.store import EMPTY
+from tests.support.files import write_files
+from tests.support.repositories import contents
+
+TREES = st.dictionaries(
+    st.sampled_from(["a", "a/b", "a/b/c", "a/d", "e"]), st.sampled_from([b"1", b"2"])
+).filter(lambda files: folders_of(files).isdisjoint(files))
+
+
+def planned(project, files):
+    before = project.snapshot()
+    return before, project.store.write(before, files)
+
+
+@settings(max_examples=30)
+@given(TREES, TREES)
+def test_any_move_can_be_repeated_and_undone(old, new):
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder, "root")
+        root.mkdir()
+        project = Project(write_files(root, old), Path(folder, "home"))
+        before, after = project.store.write(EMPTY, old), project.store.write(EMPTY, new)
+        for start, end, files in [(before, after, new)] * 2 + [(after, before, old)]:
+            project.move(start, end)
+            assert contents(root) == files
+            assert all(any(path.iterdir()) for path in root.rglob("*") if path.is_dir())
+
+
+def test_a_move_that_was_cut_off_is_finished(project, root):
+    write_files(root, {"a": "1", "b": "1", "d/x": "1", "f": "1"})
+    before, after = planned(project, {"a": b"2", "b": b"2", "d": b"2", "f/x": b"2"})
+    (root / "a").write_text("2")
+    (root / "d/x").unlink()
+    (root / "f").unlink()
+    (root / "f").mkdir()
+    project.move(before, after)
+    assert project.snapshot() == after
+
+
+@pytest.mark.parametrize(
+    ("users", "ours", "path"),
+    [
+        ({"a": "edited meanwhile"}, {"a": b"2"}, "a"),
+        ({"a": "edited meanwhile"}, {"a": None}, "a"),
+        ({"x.log": "ignored"}, {"x.log": b"2"}, "x.log"),
+        ({"x.log": "ignored"}, {"x.log/inner": b"2"}, "x.log/inner"),
+        ({"d/x.log": "ignored"}, {"d": b"2"}, "d"),
+    ],
+)
+def test_a_conflict_writes_nothing(project, root, users, ours, path):
+    write_files(root, {".gitignore": "*.log", "a": "1", "d/f": "1"})
+    before, after = planned(project, {"0": b"harmless", **ours})
+    expected = contents(write_files(root, users))
+    with pytest.raises(ConflictError) as caught:
+        project.move(before, after)
+    assert caught.value.paths == [path]
+    assert contents(root) == expected
+
+
+@pytest.mark.parametrize("edit", [{"d/f": b"2"}, {"d/f": None}, {"d/new": b"2"}])
+def test_nothing_is_written_through_a_link(project, root, tmp_path, edit):
+    write_files(root, {"d/f": "1"})
+    before, after = planned(project, edit)
+    (root / "d").rename(tmp_path / "outside")
+    (root / "d").symlink_to(tmp_path / "outside")
+    with pytest.raises(ConflictError):
+        project.move(before, after)
+    assert contents(tmp_path / "outside") == {"f": b"1"}
+
+
+def test_a_link_is_replaced_and_its_target_spared(project, root, tmp_path):
+    outside = write_files(tmp_path / "outside", {"f": "1"})
+    (root / "d").symlink_to(outside)
+    (root / "f").symlink_to(outside / "f")
+    before, after = planned(project, {"d/f": b"2", "f": b"2"})
+    project.move(before, after)
+    assert contents(root) == {"d/f": b"2", "f": b"2"}
+    project.move(after, before)
+    project.move(after, before)
+    assert contents(outside) == {"f": b"1"}
+
+
+def test_private_permissions_are_kept(project, root):
+    write_files(root, {"key": "1", "run": "1"})
+    (root / "key").chmod(0o600)
+    (root / "run").chmod(0o750)
+    project.move(*planned(project, {"key": b"2", "run": b"2"}))
+    assert [(root / name).stat().st_mode & 0o777 for name in ("key", "run")] == [0o600, 0o750]
+
+
+def test_bytecode_of_changed_files_goes_with_them(project, root):
+    write_files(root, {"a.py": "x = 1", "b.py": "x = 1", "old/c.py": "x = 1"})
+    a, b, _ = (py_compile.compile(root / name) for name in ("a.py", "b.py", "old/c.py"))
+    project.move(*planned(project, {"a.py": b"x = 2", "old/c.py": None}))
+    assert [os.path.lexists(path) for path in (a, b, root / "old")] == [False, True, False]
