@@ -14,6 +14,7 @@ from selfmend.core.text import clip
 from selfmend.workspace import process
 
 NOT_FOUND = 127
+KILLED = range(129, 160)
 LAST_LINES = 5
 # A first word that no shell expands, and the script after it if that word is an interpreter.
 OPENING = re.compile(r"(?P<program>[\w./+-]+)(?: +(?P<script>[\w.][\w./+-]*))?(?=\s|$)")
@@ -81,16 +82,12 @@ class CommandAgent:
 
     def _error(self, finished: Completed) -> AgentError:
         # Earlier output may quote files and logs, whose errors are not the agent's own.
-        endings = [_last_lines(text) for text in (finished.stderr, finished.stdout) if text.strip()]
-        failures = ((classify(ending), ending) for ending in endings)
-        failure, ending = next(
-            (found for found in failures if found[0].kind != "other"),
-            (Failure("other"), endings[0] if endings else "it printed nothing"),
-        )
+        output = finished.stderr.strip() or finished.stdout.strip() or "it printed nothing"
+        ending = clip("\n".join(output.splitlines()[-LAST_LINES:]), 2000)
         if finished.exit_code == NOT_FOUND:
             failure = Failure("missing_dependency")
+        elif finished.exit_code in KILLED or finished.exit_code < 0:
+            failure = Failure("other")  # It had no chance to say why.
+        else:
+            failure = classify(ending)
         return AgentError(f"{self.name} exited with code {finished.exit_code}: {ending}", failure)
-
-
-def _last_lines(text: str) -> str:
-    return clip("\n".join(text.strip().splitlines()[-LAST_LINES:]), 2000)

@@ -4,12 +4,14 @@ import difflib
 
 from selfmend.backends.command import CommandAgent
 from selfmend.backends.function import FunctionAgent
+from selfmend.backends.hosted.backend import PROVIDERS, HostedModel
 from selfmend.backends.local.backend import LocalModel
 from selfmend.core.backend import AgentSpec, Backend
 from selfmend.core.errors import UsageError
 
 FORMS = "claude, codex, local, anthropic:MODEL, openai:MODEL, ollama:MODEL or cmd:COMMAND"
-KINDS = ("claude", "codex", "local", "cmd", "anthropic", "openai", "ollama")
+KINDS = ("claude", "codex", "local", "cmd", *PROVIDERS)
+MODEL_FAMILIES = {"claude-": "anthropic", "gpt-": "openai", "gemini-": "google"}
 
 
 def open_backend(spec: AgentSpec) -> Backend:
@@ -32,11 +34,31 @@ def open_backend(spec: AgentSpec) -> Backend:
             from selfmend.backends.codex import Codex
 
             return Codex(argument or None)
+    if kind in PROVIDERS:
+        if not argument:
+            raise UsageError(f"{kind} needs the name of a model, as in {kind}:MODEL.")
+        return HostedModel(kind, argument)
     raise UsageError(f"Unknown agent {spec!r}. {_advice(spec.strip())}")
 
 
 def _advice(spec: str) -> str:
+    guess = _intended(spec)
+    return f"Did you mean {guess!r}?" if guess else f"Use {FORMS}."
+
+
+def _intended(spec: str) -> str | None:
     kind, colon, argument = spec.partition(":")
-    if close := difflib.get_close_matches(kind.lower(), KINDS, n=1):
-        return f"Did you mean {close[0] + colon + argument!r}?"
-    return f"Use {FORMS}."
+    kind = kind.strip().lower()
+    if kind in ("claude-code", "claude code"):
+        return f"claude{colon}{argument}"
+    if kind.endswith(".gguf"):
+        return f"local:{spec}"
+    for prefix, provider in MODEL_FAMILIES.items():
+        if kind.startswith(prefix):
+            return f"{provider}:{spec}"
+    provider, slash, model = spec.partition("/")
+    if slash and provider in PROVIDERS:
+        return f"{provider}:{model}"
+    if close := difflib.get_close_matches(kind, KINDS, n=1, cutoff=0.65):
+        return f"{close[0]}{colon}{argument}"
+    return f"cmd:{spec}" if " " in kind or kind.startswith(("./", "/")) else None

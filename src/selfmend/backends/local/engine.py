@@ -102,7 +102,7 @@ def _start(path: Path, key: str, context_tokens: int) -> Any:
     except RuntimeError as error:
         raise UsageError(
             f"llama.cpp could not load {path}: it is damaged, incomplete, of an unknown "
-            "architecture or too large for this machine. Download it again or choose another."
+            "architecture or too large for this machine. Replace it or choose another model."
         ) from error
 
 

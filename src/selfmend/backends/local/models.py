@@ -52,7 +52,7 @@ def choose_files(names: list[str], quantisation: str | None) -> list[str]:
         for files in models.values()
         if len(files) == (int(part[1]) if (part := PART.search(files[0])) else 1)
     ]
-    wanted = re.compile(rf"(?<![a-z0-9]){re.escape(quantisation or QUANTISATION)}\b", re.I)
+    wanted = re.compile(rf"(?<![a-z0-9]){re.escape(quantisation or QUANTISATION)}\b", re.IGNORECASE)
     if matching := [files for files in whole if wanted.search(files[0])]:
         return min(matching, key=len)
     return whole[0] if len(whole) == 1 and not quantisation else []

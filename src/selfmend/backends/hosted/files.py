@@ -1,0 +1,89 @@
+"""Text files inside one folder, read and written the way they were saved."""
+
+import codecs
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+MAX_BYTES = 2_000_000
+UNLISTED = {".git", ".venv", "venv", "node_modules", "__pycache__", ".tox", ".mypy_cache"}
+# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
+MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+
+
+class ToolError(Exception):
+    """A tool was used wrongly. The message is for the model."""
+
+
+@dataclass(frozen=True)
+class TextFile:
+    text: str = ""
+    encoding: str = "utf-8"
+    mark: bytes = b""
+
+    @classmethod
+    def read(cls, path: Path) -> "TextFile":
+        if not path.is_file():
+            raise ToolError("there is no such file.")
+        if path.stat().st_size > MAX_BYTES:
+            raise ToolError(f"the file is larger than {MAX_BYTES:,} bytes.")
+        data = path.read_bytes()
+        mark = next((mark for mark in MARKS if data.startswith(mark)), b"")
+        if not mark and b"\0" in data:
+            raise ToolError("the file is binary.")
+        encoding = MARKS.get(mark, "utf-8")
+        try:
+            return cls(data[len(mark) :].decode(encoding), encoding, mark)
+        except UnicodeDecodeError:
+            if mark:
+                raise ToolError(f"the file is not valid {encoding}.") from None
+            return cls(data.decode("latin-1"), "latin-1")
+
+    def with_own_endings(self, text: str) -> str:
+        """`text`, with the line ending that most of this file's lines have."""
+        if "\n" not in self.text:
+            return text
+        windows = 2 * self.text.count("\r\n") > self.text.count("\n")
+        return unix_lines(text).replace("\n", "\r\n" if windows else "\n")
+
+    def save(self, path: Path, text: str) -> None:
+        try:
+            data = self.mark + text.encode(self.encoding)
+        except UnicodeEncodeError as error:
+            raise ToolError(f"a {self.encoding} file cannot hold {text[error.start]!a}.") from None
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+
+
+def unix_lines(text: str) -> str:
+    return text.replace("\r\n", "\n")
+
+
+def inside(root: Path, name: str) -> Path:
+    """Where `name` really leads, if that is within `root`, which must be resolved already."""
+    path = Path(os.path.realpath(root / name))
+    # realpath gives up at a loop of links, and leaves the rest of the path unresolved.
+    if not path.is_relative_to(root) or any(part.is_symlink() for part in (path, *path.parents)):
+        raise ToolError("the path leads outside the project. Give one relative to its root.")
+    if ".git" in (part.lower() for part in path.relative_to(root).parts):
+        raise ToolError(".git is off limits.")
+    return path
+
+
+def walk(start: Path) -> Iterator[Path]:
+    """The regular files at or under `start`, without links and dependencies."""
+    if not start.exists():
+        raise ToolError("there is no such file or folder.")
+    if start.is_file():
+        yield start
+    for folder, folders, names in os.walk(start):
+        folders[:] = sorted(name for name in folders if name.lower() not in UNLISTED)
+        paths = (Path(folder, name) for name in sorted(names) if name.lower() != ".git")
+        yield from (path for path in paths if path.is_file() and not path.is_symlink())

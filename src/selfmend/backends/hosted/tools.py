@@ -1,0 +1,135 @@
+"""The tools that a model gets. It reads their docstrings."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from selfmend.backends.hosted.files import TextFile, ToolError, inside, unix_lines, walk
+from selfmend.core.backend import Request
+from selfmend.core.secrets import MARKER, Redactor
+from selfmend.core.text import clip
+
+RESULT_CHARACTERS = 16_000
+WRITERS = {"edit", "write"}
+READ_ONLY_ROLES = {"judge", "triage", "plan"}
+# Claude Code's names, so that one list of permissions serves every agent on a ladder.
+ALIASES = {"glob": "list", "ls": "list", "grep": "search"}
+
+
+def permitted_tools(request: Request, redactor: Redactor) -> dict[str, Callable[..., str]]:
+    if request.folder is None:
+        return {}
+    folder, permissions = Folder(request.folder, redactor), request.permissions
+    tools: dict[str, Callable[..., str]] = {
+        "list": folder.list_files,
+        "read": folder.read,
+        "search": folder.search,
+        "edit": folder.edit,
+        "write": folder.write,
+    }
+    allowed = set(map(_tool_name, permissions.allowed_tools)) or set(tools)
+    # A rule with a scope, such as Edit(docs/**), allows nothing and denies the whole tool.
+    denied = {_tool_name(rule.partition("(")[0]) for rule in permissions.denied_tools}
+    if request.role in READ_ONLY_ROLES or permissions.mode in ("plan", "read-only"):
+        denied |= WRITERS
+    return {name: tool for name, tool in tools.items() if name in allowed - denied}
+
+
+def _tool_name(rule: str) -> str:
+    name = rule.strip().lower()
+    return ALIASES.get(name, name)
+
+
+class Folder:
+    def __init__(self, root: Path, redactor: Redactor) -> None:
+        self._root = root.resolve()
+        self._redactor = redactor
+
+    def list_files(self, path: str = ".") -> str:
+        """List the files under a folder. All paths are relative to the project's root."""
+        names = map(self._name, walk(inside(self._root, path)))
+        return _bounded(names, lambda _: "List a narrower folder.") or "No files."
+
+    def read(self, path: str, start_line: int = 1) -> str:
+        """Read a text file from a line on. A long file comes in parts."""
+        lines, start = self._lines(inside(self._root, path)), max(start_line, 1)
+        shown = _bounded(lines[start - 1 :], lambda count: f"Read on from line {start + count}.")
+        return shown or "There is no text from that line on."
+
+    def search(self, text: str, path: str = ".") -> str:
+        """Find the lines that contain some literal text, ignoring case, in a folder or file."""
+        matches = self._matches(text.lower(), inside(self._root, path))
+        return _bounded(matches, lambda _: "Search more narrowly.") or "No matches."
+
+    def edit(self, path: str, old: str, new: str) -> str:
+        """Replace `old`, which must occur exactly once in the file, with `new`."""
+        target = inside(self._root, path)
+        file, old = TextFile.read(target), unix_lines(old)
+        _refuse_markers(old + new, file)
+        text = unix_lines(file.text)
+        start = text.find(old)
+        if not old or start < 0:
+            raise ToolError("`old` is not in the file. Read the file and copy the text exactly.")
+        if text.find(old, start + 1) >= 0:
+            raise ToolError("`old` occurs more than once. Include the lines around it.")
+        start, end = (_offset(file.text, place) for place in (start, start + len(old)))
+        file.save(target, file.text[:start] + file.with_own_endings(new) + file.text[end:])
+        return f"Edited {self._name(target)}."
+
+    def write(self, path: str, content: str) -> str:
+        """Create a file, or replace all of its content."""
+        target = inside(self._root, path)
+        file = TextFile.read(target) if target.exists() else TextFile()
+        _refuse_markers(content, file)
+        file.save(target, file.with_own_endings(content))
+        return f"Wrote {self._name(target)}."
+
+    def _matches(self, text: str, start: Path) -> Iterator[str]:
+        for path in walk(start):
+            try:
+                if text not in TextFile.read(path).text.lower():
+                    continue  # Redacting costs far more than looking.
+                lines = self._lines(path)
+            except (ToolError, OSError):
+                continue
+            for number, line in enumerate(lines, 1):
+                if text in line.lower():
+                    yield f"{self._name(path)}:{number}: {clip(line, 300)}"
+
+    def _lines(self, path: Path) -> list[str]:
+        # Redacted whole, because a secret that is cut in two is no longer recognised.
+        return self._redactor.redact(unix_lines(TextFile.read(path).text)).split("\n")
+
+    def _name(self, path: Path) -> str:
+        return path.relative_to(self._root).as_posix().encode(errors="replace").decode()
+
+
+def _offset(text: str, unix_offset: int) -> int:
+    """The place in `text` of a place in `unix_lines(text)`."""
+    offset = unix_offset
+    for ending in re.finditer("\r\n", text):
+        if ending.start() >= offset:
+            break
+        offset += 1
+    return offset
+
+
+def _refuse_markers(text: str, file: TextFile) -> None:
+    if markers := {marker[0] for marker in MARKER.finditer(text)}:
+        markers -= {marker[0] for marker in MARKER.finditer(file.text)}
+    if markers:
+        raise ToolError(
+            f"{min(markers)} stands for a secret that you cannot see or write. "
+            "Use `edit` on the text around it."
+        )
+
+
+def _bounded(lines: Iterable[str], advice: Callable[[int], str]) -> str:
+    kept: list[str] = []
+    room = RESULT_CHARACTERS
+    for line in lines:
+        room -= len(line) + 1
+        if room < 0 and kept:
+            return "\n".join([*kept, f"[There is more. {advice(len(kept))}]"])
+        kept.append(clip(line, RESULT_CHARACTERS))
+    return "\n".join(kept)

@@ -1,0 +1,77 @@
+import pytest
+
+from selfmend.backends.specs import open_backend
+from selfmend.core.backend import AgentError, Request
+from selfmend.core.errors import UsageError
+from tests.support.files import write_files
+
+GREETING = Request("hi")
+
+
+async def ask(command, request=GREETING):
+    backend = open_backend(f"cmd:{command}")
+    await backend.prepare(print)
+    return (await backend.ask(request, print)).text
+
+
+async def test_a_command_gets_the_prompt_the_folder_and_the_environment(tmp_path, monkeypatch):
+    monkeypatch.setenv("MINE", "user")
+    request = Request("café $(id)", "tests", "system", tmp_path, {"ADDED": "copy"})
+    assert await ask("cat > seen; echo $MINE $ADDED $SELFMEND_ROLE", request) == "user copy tests\n"
+    assert (tmp_path / "seen").read_text() == "system\n\ncafé $(id)"
+
+
+async def test_without_a_folder_a_command_runs_in_an_empty_one():
+    assert await ask("ls -A") == ""
+
+
+@pytest.mark.parametrize("command", ["./agent.sh", "sh agent.sh --flag"])
+async def test_a_script_comes_from_the_copy_or_else_the_project(tmp_path, monkeypatch, command):
+    project, copy = tmp_path / "my project", tmp_path / "copy"
+    for folder in (project, copy):
+        write_files(folder, {"agent.sh": f"#!/bin/sh\necho {folder.name}"})
+        (folder / "agent.sh").chmod(0o755)
+    monkeypatch.chdir(project)
+    assert await ask(command, Request("hi", folder=copy)) == "copy\n"
+    assert await ask(command, Request("hi", role="judge")) == "my project\n"
+
+
+async def test_other_arguments_never_lead_back_to_the_project(tmp_path, monkeypatch):
+    monkeypatch.chdir(write_files(tmp_path, {"notes.txt": "mine"}))
+    await ask("tee notes.txt")
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("command", ["no-such-agent --fix", "/no/such/agent"])
+async def test_a_missing_program_is_refused_before_it_is_asked(command):
+    with pytest.raises(UsageError, match="was not found"):
+        await open_backend(f"cmd:{command}").prepare(print)
+
+
+@pytest.mark.parametrize(
+    "command", ["A=1 echo ok", "cd . && echo ok", "if true; then echo ok; fi", "nope || echo ok"]
+)
+async def test_shell_syntax_is_not_taken_for_a_missing_program(command):
+    assert await ask(command) == "ok\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "kind"),
+    [
+        ("./absent.sh", "missing_dependency"),
+        ("echo 'Error: 429 Too Many Requests' >&2; seq 50; exit 1", "rate_limit"),
+        ("echo 'Error: 429 Too Many Requests'; exit 1", "rate_limit"),
+        ("echo 'Error: 429 Too Many Requests'; echo 'I give up' >&2; exit 1", "other"),
+        ("echo 'Error: 429 Too Many Requests'; kill -9 $$", "other"),
+        ("echo 'Error: 429 Too Many Requests'; seq 50; exit 1", "other"),
+        ("exit 3", "other"),
+    ],
+)
+async def test_only_the_last_output_of_a_failed_command_is_classified(command, kind):
+    with pytest.raises(AgentError, match="exited with code") as raised:
+        await ask(command)
+    assert raised.value.failure.kind == kind
+
+
+async def test_what_a_successful_command_prints_is_never_an_error():
+    assert "429" in await ask("echo 'Error: 429 Too Many Requests'")
