@@ -1,0 +1,32 @@
+"""Runs AI agents until a check that they cannot edit passes."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from selfmend.api.public import *  # noqa: F403
+
+__all__ = [  # noqa: F405
+    "Command",
+    "Function",
+    "Judge",
+    "Result",
+    "SelfmendError",
+    "Task",
+    "UsageError",
+    "Verdict",
+    "arefine",
+    "classify",
+    "refine",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that the command starts without them.
+    if name not in __all__:
+        raise AttributeError(f"module 'selfmend' has no attribute {name!r}")
+    return getattr(import_module("selfmend.api.public"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -4,7 +4,8 @@ import re
 
 _UNITS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
 _PART = re.compile(
-    r"(\d{1,12}(?:\.\d+)?|\.\d+) ?(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)"
+    r"(\d{1,12}(?:\.\d+)?|\.\d+) ?"
+    r"(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)"
 )
 
 
@@ -22,7 +23,8 @@ def format_duration(seconds: float) -> str:
     """The two largest units, such as `1h 30m`."""
     if seconds < 10:
         return f"{round(seconds, 1):g}s"
-    parts, rest = [], round(seconds)
+    parts: list[str] = []
+    rest = round(seconds)
     for unit, size in _UNITS.items():
         amount, rest = divmod(rest, size)
         if amount or parts:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from selfmend.core.attempt import AttemptKind
+from selfmend.core.attempt import Attempt, AttemptKind
 from selfmend.core.backend import Progress
 from selfmend.core.durations import format_duration
 from selfmend.core.ending import Status
@@ -105,6 +105,11 @@ class AttemptFinished(Event):
     score: float
     passed: bool
     feedback: str
+
+    @classmethod
+    def of(cls, attempt: Attempt) -> "AttemptFinished":
+        result = (attempt.score, attempt.verdict.passed, attempt.feedback)
+        return cls(attempt.node, attempt.iteration, attempt.kind, *result)
 
     def __str__(self) -> str:
         result = f"score {self.score:.2f}" if self.kind == "checked" else self.kind

@@ -27,7 +27,9 @@ class LedgerError(SelfmendError):
 def connect(folder: Path, url: str | None) -> sa.Connection:
     """A connection to `url`, or else to the SQLite file in `folder`."""
     try:
-        engine = sa.create_engine(url or sa.URL.create("sqlite", database=str(folder / "ledger.db")))
+        engine = sa.create_engine(
+            url or sa.URL.create("sqlite", database=str(folder / "ledger.db"))
+        )
     except (ArgumentError, ImportError) as error:
         raise UsageError(f"SELFMEND_DB is not a usable database URL: {error}") from error
     if engine.dialect.name == "sqlite":

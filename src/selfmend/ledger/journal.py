@@ -29,7 +29,9 @@ class Journal:
         )
         self._values = {row.key: ledger.codec.decode(row.value) for row in rows}
         self._entries = len(rows)
-        self._events = ledger.read(sa.select(sa.func.count()).where(events.c.run_id == run_id))[0][0]
+        self._events = ledger.read(sa.select(sa.func.count()).where(events.c.run_id == run_id))[0][
+            0
+        ]
         self._staged: dict[sa.Table, list[dict[str, Any]]] = {journal: [], events: []}
 
     def get(self, key: str, kind: type[T]) -> T | None:

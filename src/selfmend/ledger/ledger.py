@@ -50,7 +50,7 @@ class Ledger:
         with self._turn, database.explained(connection.engine), connection.begin():
             yield connection
 
-    def read(self, query: sa.Select[Any]) -> list[Any]:
+    def read(self, query: sa.Executable) -> list[Any]:
         with self.transaction() as connection:
             return list(connection.execute(query))
 

@@ -63,7 +63,9 @@ def best(history: Sequence[Attempt]) -> Attempt | None:
     candidates = [attempt for attempt in history if attempt.kind in ("checked", "unchecked")]
     if not candidates:
         return next((attempt for attempt in history if attempt.kind == "unjudged"), None)
-    behaviours = Counter(behaviour for behaviour, _ in {(_behaviour(a), a.expert) for a in candidates})
+    behaviours = Counter(
+        behaviour for behaviour, _ in {(_behaviour(a), a.expert) for a in candidates}
+    )
     codes = Counter(attempt.fingerprint for attempt in candidates)
     return max(
         candidates,

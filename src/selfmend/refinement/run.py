@@ -109,6 +109,10 @@ class Run:
             return task.result()
         except Halt as halt:
             return halt.ending
+        except Exception:
+            if self._halt is None:
+                raise
+            return self._halt.ending  # Ctrl-C also reaches our children, which may fail first.
         finally:
             task.cancel()
             await asyncio.gather(task, return_exceptions=True)

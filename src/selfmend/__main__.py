@@ -1,0 +1,3 @@
+from selfmend.cli.app import main
+
+main()

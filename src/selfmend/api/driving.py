@@ -1,0 +1,145 @@
+"""Takes a run from its start, or from where it stopped, to a recorded ending."""
+
+import asyncio
+import signal
+from collections.abc import Callable, Coroutine, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from selfmend.api.home import Home
+from selfmend.api.results import Result, result_of
+from selfmend.core.backend import AgentSpec
+from selfmend.core.ending import Ending
+from selfmend.core.errors import SelfmendError, UsageError
+from selfmend.core.events import OnEvent, RunFinished, RunStarted
+from selfmend.core.settings import Settings
+from selfmend.core.text import first_line
+from selfmend.ledger.log import RunLog
+from selfmend.refinement.run import Run
+
+T = TypeVar("T")
+Work = Callable[[Run], Coroutine[Any, Any, Ending]]
+
+
+@dataclass(frozen=True)
+class Watcher:
+    on_event: OnEvent | None = None
+    signals: bool = False
+    """Ctrl-C and its like end the run as `interrupted`, rather than raising."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    kind: str
+    title: str
+    spec: Mapping[str, Any]
+    """The JSON from which `resume` makes the same launch again."""
+    settings: Settings
+    work: Work
+    ladder: tuple[AgentSpec, ...] = ()
+    """Agents that settings cannot name, because some are callables."""
+
+    @property
+    def pinned(self) -> dict[str, Any]:
+        return {**self.spec, "settings": self.settings.model_dump(mode="json")}
+
+
+async def start(home: Home, launch: Launch, watcher: Watcher) -> Result:
+    with home.ledger.create(launch.kind, first_line(launch.title), launch.pinned) as run_id:
+        log = RunLog(home.ledger, run_id)
+        try:
+            return await _drive(home, log, launch, watcher, resumed=False)
+        except UsageError:
+            if not log.calls.spend().usage.calls and launch.kind == "fix":
+                home.ledger.delete(run_id)
+            raise
+
+
+async def restart(home: Home, log: RunLog, launch: Launch, watcher: Watcher) -> Result:
+    """The caller owns the run."""
+    before = log.record()
+    changes = {"status": "running", "ending": None, "stop_requested": False}
+    home.ledger.update(log.id, spec=launch.pinned, title=first_line(launch.title), **changes)
+    try:
+        return await _drive(home, log, launch, watcher, resumed=True)
+    except UsageError:
+        home.ledger.update(log.id, spec=before.spec, title=before.title)
+        raise
+
+
+def blocking(work: Coroutine[Any, Any, T]) -> T:
+    """Run to the end, also where an event loop is running already, as in a notebook."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _in_another_thread(work)
+    return asyncio.run(work)
+
+
+async def _drive(
+    home: Home, log: RunLog, launch: Launch, watcher: Watcher, *, resumed: bool
+) -> Result:
+    run = Run(
+        log,
+        launch.settings,
+        home.redactor,
+        lambda: home.project,
+        ladder=launch.ladder,
+        on_event=watcher.on_event,
+    )
+    with _interruptible(run, watcher.signals):
+        try:
+            run.emit(RunStarted(run.id, launch.settings.limits, resumed))
+            _end(run, await run.watch(launch.work(run)))
+        except asyncio.CancelledError:
+            _end(run, run.interruption.ending)
+            raise
+        except SelfmendError as error:
+            with suppress(SelfmendError):
+                _end(run, Ending("failed", str(error)), tell=False)
+            raise
+        finally:
+            await run.agents.close()
+    return result_of(home, log)
+
+
+def _end(run: Run, ending: Ending, *, tell: bool = True) -> None:
+    if tell:
+        run.emit(RunFinished(run.id, ending.status))
+    run.journal.commit()
+    run.log.ledger.update(run.id, status=ending.status, ending=ending, seconds=run.budget.seconds)
+
+
+@contextmanager
+def _interruptible(run: Run, wanted: bool) -> Iterator[None]:
+    def interrupt(number: int, _frame: object) -> None:
+        run.halt(run.interruption)
+        signal.signal(number, signal.SIG_DFL)  # A second one kills at once, which is safe too.
+
+    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if wanted else ()
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    earlier = {
+        n: signal.signal(n, interrupt) for n in numbers if n != signal.SIGHUP or not under_nohup
+    }
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+def _in_another_thread(work: Coroutine[Any, Any, T]) -> T:
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(work)
+    try:
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                return thread.submit(loop.run_until_complete, task).result()
+            finally:
+                loop.call_soon_threadsafe(task.cancel)  # Takes effect only after Ctrl-C.
+    finally:
+        loop.close()

@@ -1,0 +1,53 @@
+"""A project, and the folder outside it where selfmend keeps its ledger and copies."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import platformdirs
+
+from selfmend.core.errors import UsageError
+from selfmend.core.secrets import Redactor
+from selfmend.ledger.ledger import Ledger
+from selfmend.ledger.log import RunLog
+from selfmend.workspace.project import Project, state_folder
+
+
+@dataclass(frozen=True)
+class Home:
+    root: Path
+    folder: Path
+    ledger: Ledger
+    redactor: Redactor
+
+    @cached_property
+    def project(self) -> Project:
+        return Project(self.root, self.folder)
+
+    def log(self, reference: str) -> RunLog:
+        return RunLog(self.ledger, self.ledger.find(reference).id)
+
+
+def home_folder() -> Path:
+    chosen = os.environ.get("SELFMEND_HOME") or platformdirs.user_state_path("selfmend")
+    return Path(chosen).expanduser().resolve()
+
+
+@contextmanager
+def open_home(directory: str | os.PathLike[str]) -> Iterator[Home]:
+    root, folder = Path(directory).expanduser().resolve(), home_folder()
+    if not root.is_dir():
+        raise UsageError(f"The project {root} is not a folder.")
+    state = state_folder(root, folder)
+    try:
+        state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(
+            f"{state} cannot be made: {error.strerror}. Set SELFMEND_HOME to a writable folder."
+        ) from error
+    redactor = Redactor(os.environ)
+    with closing(Ledger(root, state, redactor, os.environ.get("SELFMEND_DB"))) as ledger:
+        yield Home(root, folder, ledger, redactor)

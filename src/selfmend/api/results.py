@@ -1,0 +1,137 @@
+"""A run as its user sees it, read from the ledger alone: a crashed run has a result too."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from selfmend.api.home import Home
+from selfmend.core.attempt import Attempt, AttemptKind
+from selfmend.core.ending import Ending, ErrorDetails, PlateauDetails, Status
+from selfmend.core.text import plural
+from selfmend.core.usage import Usage
+from selfmend.ledger.codec import as_record
+from selfmend.ledger.ledger import RunRecord
+from selfmend.ledger.log import RunLog
+from selfmend.refinement import decisions, moves
+from selfmend.refinement.rounds import Round, latest_rounds
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class AttemptReport:
+    node: str
+    iteration: int
+    kind: AttemptKind
+    score: float
+    passed: bool
+    technique: str | None
+    agent: str
+    expert: int
+    round: int
+    approach: str
+    feedback: str
+    breakdown: Mapping[str, float]
+    fixed: tuple[str, ...]
+    broke: tuple[str, ...]
+    solution: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Result:
+    """How a run ended. Secrets are redacted everywhere but in `solution`."""
+
+    run_id: str
+    kind: str
+    title: str
+    status: Status
+    score: float | None
+    best_iteration: int | None
+    recommendation: str
+    notes: tuple[str, ...]
+    applied: bool
+    usage: Usage
+    started_at: str
+    seconds: float
+    plateau_details: PlateauDetails | None
+    error: ErrorDetails | None
+    history: tuple[AttemptReport, ...] = field(repr=False)
+    solution: str = field(repr=False)
+    """The best attempt: a reply, or a diff where the task has files."""
+
+    def to_json(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        fields = asdict(self)
+        del fields["solution"]
+        return {"format": FORMAT, **fields}
+
+
+def result_of(home: Home, log: RunLog) -> Result:
+    record, spend = log.record(), log.calls.spend()
+    ending = record.ending or _no_ending(record)
+    rounds = latest_rounds(log)
+    focus = next((one for one in rounds if one.node == ending.node), rounds[-1] if rounds else None)
+    best = decisions.best(focus.attempts(log)) if focus else None
+    notes = ending.notes
+    if spend.unpriced_calls and spend.usage.cost_usd is not None:
+        notes += (f"The cost leaves out {plural(spend.unpriced_calls, 'call')} of unknown price.",)
+    encode = home.ledger.codec.encode
+    return Result(
+        run_id=record.id,
+        kind=record.kind,
+        title=record.title,
+        status=record.status,
+        score=_score(ending, focus, best),
+        best_iteration=best.iteration if best else None,
+        recommendation=ending.recommendation,
+        notes=notes,
+        applied=bool(moves.in_effect(log)),
+        usage=spend.usage,
+        started_at=timestamp(record.started_at),
+        seconds=round(record.seconds, 2),
+        plateau_details=ending.plateau_details,
+        error=ending.error,
+        history=tuple(as_record(AttemptReport, encode(_report(one))) for one in log.attempts),
+        solution=best.solution if best and not best.snapshot else diff_of(home, log),
+    )
+
+
+def diff_of(home: Home, log: RunLog) -> str:
+    return "".join(home.project.store.diff(edit.origin, edit.snapshot) for edit in moves.edits(log))
+
+
+def timestamp(epoch: float) -> str:
+    return datetime.fromtimestamp(epoch, UTC).isoformat(timespec="seconds")
+
+
+def _score(ending: Ending, focus: Round | None, best: Attempt | None) -> float | None:
+    if best and focus and ending.status != "unchecked":
+        return best.score if best.kind == "checked" else None
+    return 1.0 if ending.status == "success" else None
+
+
+def _no_ending(record: RunRecord) -> Ending:
+    if record.status == "running":
+        return Ending("running", f"It is still running. `selfmend stop {record.id}` ends it.")
+    return Ending("crashed", f"Its process died. `selfmend resume {record.id}` goes on.")
+
+
+def _report(attempt: Attempt) -> AttemptReport:
+    return AttemptReport(
+        attempt.node,
+        attempt.iteration,
+        attempt.kind,
+        attempt.score,
+        attempt.verdict.passed,
+        attempt.technique,
+        attempt.agent,
+        attempt.expert,
+        attempt.round,
+        attempt.approach,
+        attempt.feedback,
+        attempt.verdict.breakdown,
+        attempt.fixed,
+        attempt.broke,
+        attempt.solution,
+    )

@@ -1,0 +1,123 @@
+"""What can be done with a run once it exists."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from selfmend.api import tasks
+from selfmend.api.driving import Watcher, restart
+from selfmend.api.home import open_home
+from selfmend.api.results import Result, diff_of, result_of, timestamp
+from selfmend.api.settings import amend_settings
+from selfmend.core.ending import FINISHED, Status
+from selfmend.core.errors import SelfmendError
+from selfmend.core.events import OnEvent
+from selfmend.core.usage import Usage
+from selfmend.ledger.calls import Calls
+from selfmend.refinement import moves
+from selfmend.refinement.delivery import deliver, take_back
+from selfmend.refinement.run import Run
+
+STOP_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Listed:
+    run_id: str
+    kind: str
+    title: str
+    status: Status
+    started_at: str
+    seconds: float
+    usage: Usage
+
+
+def recent(directory: Path, limit: int) -> list[Listed]:
+    with open_home(directory) as home:
+        return [
+            Listed(
+                run.id,
+                run.kind,
+                run.title,
+                run.status,
+                timestamp(run.started_at),
+                round(run.seconds, 2),
+                Calls(home.ledger, run.id).spend().usage,
+            )
+            for run in home.ledger.recent(limit)
+        ]
+
+
+def show(directory: Path, reference: str) -> Result:
+    with open_home(directory) as home:
+        return result_of(home, home.log(reference))
+
+
+def diff(directory: Path, reference: str) -> tuple[str, str]:
+    """The run's id, and its best work as a patch."""
+    with open_home(directory) as home:
+        log = home.log(reference)
+        return log.id, diff_of(home, log)
+
+
+async def resume(
+    directory: Path, reference: str, task: str | None, given: Mapping[str, Any], watcher: Watcher
+) -> Result:
+    with open_home(directory) as home:
+        log = home.log(reference)
+        with home.ledger.own(log.id):
+            record = log.record()
+            if record.status in FINISHED and task is None:
+                return result_of(home, log)
+            settings = amend_settings(record.spec["settings"], given)
+            launch = tasks.relaunch(record.spec, settings, task)
+            return await restart(home, log, launch, watcher)
+
+
+async def stop(directory: Path, reference: str) -> Result:
+    """Ask the run's owner to stop, and wait until it has."""
+    with open_home(directory) as home:
+        log = home.log(reference)
+        deadline = time.monotonic() + STOP_SECONDS
+        while log.record().status == "running":
+            if time.monotonic() > deadline:
+                raise SelfmendError(
+                    f"Run {log.id} was asked to stop, and has not within {STOP_SECONDS} seconds. "
+                    "It is safe to kill its process; `selfmend resume` goes on from there."
+                )
+            home.ledger.update(log.id, stop_requested=True)
+            await asyncio.sleep(0.1)
+        return result_of(home, log)
+
+
+async def apply(directory: Path, reference: str, on_event: OnEvent) -> tuple[str, Sequence[str]]:
+    """The run's id, and the paths that changed."""
+    async with _reopened(directory, reference, on_event) as run:
+        edits = moves.edits(run.log)
+        if not edits:
+            raise SelfmendError(f"Run {run.id} has no change to apply.")
+        paths = [path for edit in edits for path in await deliver(run, edit)]
+        return run.id, list(dict.fromkeys(paths))
+
+
+async def undo(directory: Path, reference: str) -> tuple[str, Sequence[str]]:
+    """The run's id, and the paths that changed."""
+    async with _reopened(directory, reference) as run:
+        return run.id, await take_back(run)
+
+
+@asynccontextmanager
+async def _reopened(
+    directory: Path, reference: str, on_event: OnEvent | None = None
+) -> AsyncIterator[Run]:
+    with open_home(directory) as home:
+        log = home.log(reference)
+        with home.ledger.own(log.id):
+            settings = amend_settings(log.record().spec["settings"], {})
+            run = Run(log, settings, home.redactor, lambda: home.project, on_event=on_event)
+            yield run
+            run.journal.commit()

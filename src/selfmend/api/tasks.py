@@ -1,0 +1,128 @@
+"""One task until its check passes: `refine` for programs, `fix` for the command."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
+
+from selfmend.api.driving import Launch, Watcher, blocking, start
+from selfmend.api.home import open_home
+from selfmend.api.results import Result
+from selfmend.api.settings import load_settings
+from selfmend.checks.combined import as_check, members
+from selfmend.checks.command import Command
+from selfmend.checks.judge import Judge
+from selfmend.core.backend import AgentSpec
+from selfmend.core.check import Check
+from selfmend.core.ending import Ending
+from selfmend.core.errors import UsageError
+from selfmend.core.events import OnEvent
+from selfmend.core.job import Job
+from selfmend.core.settings import Settings
+from selfmend.refinement.executor import LocalExecutor
+from selfmend.refinement.run import Run
+
+NODE = "fix"
+Agents = AgentSpec | Sequence[AgentSpec] | None
+
+
+@dataclass(frozen=True)
+class Task:
+    """Text in, text out; or, with `dir`, a change to the files in that folder."""
+
+    description: str
+    check: Check | Sequence[Check]
+    _: KW_ONLY
+    dir: str | os.PathLike[str] | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.description, str):
+            raise UsageError(f"A task's description must be text, not {self.description!r}.")
+        if not self.description.strip() and self.dir is None:
+            raise UsageError("A task without `dir` needs a description.")
+        as_check(self.check)
+
+
+def refine(
+    task: Task, agent: Agents = None, *, on_event: OnEvent | None = None, **settings: Any
+) -> Result:
+    """Attempt the task until its check passes or a limit is reached.
+
+    `agent` is a spec such as "local", a callable from prompt to reply, or a list of them, cheapest
+    first. `settings` are the command's, as in `max_attempts=3` or `max_time="10m"`.
+    """
+    return blocking(arefine(task, agent, on_event=on_event, **settings))
+
+
+async def arefine(
+    task: Task, agent: Agents = None, *, on_event: OnEvent | None = None, **settings: Any
+) -> Result:
+    """`refine`, for async code. Cancelling it ends the run as `interrupted`."""
+    if not isinstance(task, Task):
+        raise UsageError("refine() takes a Task, as in refine(Task('...', check=...)).")
+    if "check" in settings:
+        raise UsageError("The check belongs to the task: Task(description, check=...).")
+    ladder = tuple(agent) if isinstance(agent, list | tuple) else (agent,) if agent else ()
+    specs = ladder if all(isinstance(rung, str) for rung in ladder) else ()
+    with open_home("." if task.dir is None else task.dir) as home:
+        chosen = load_settings(home.root, {**settings, "agent": specs or None})
+        launch = _launch(task.description, as_check(task.check), task.dir is not None, chosen)
+        if specs != ladder:
+            launch = replace(launch, ladder=ladder, spec={**launch.spec, "checks": None})
+        return await start(home, launch, Watcher(on_event))
+
+
+async def fix(
+    directory: os.PathLike[str], task: str, given: Mapping[str, Any], watcher: Watcher
+) -> Result:
+    with open_home(directory) as home:
+        settings = load_settings(home.root, given)
+        if settings.check is None:
+            raise UsageError(
+                'Name the command that must pass, as in --check "pytest -q", '
+                "or set `check` in selfmend.toml."
+            )
+        return await start(home, _launch(task, Command(settings.check), True, settings), watcher)
+
+
+def relaunch(spec: Mapping[str, Any], settings: Settings, task: str | None) -> Launch:
+    if spec["checks"] is None:
+        raise UsageError(
+            "This run's agent or check is a Python object, which the ledger cannot hold. "
+            "Call refine() again instead."
+        )
+    checks = [Command(**check) if "cmd" in check else Judge(**check) for check in spec["checks"]]
+    description = spec["task"] if task is None else task
+    revision = spec["revision"] + (description.strip() != spec["task"])
+    return _launch(description, as_check(checks), spec["files"], settings, revision)
+
+
+def _launch(task: str, check: Check, files: bool, settings: Settings, revision: int = 1) -> Launch:
+    task = task.strip()
+    if not files and (settings.holdout or settings.tests_first):
+        raise UsageError("`holdout` and `tests_first` need a task with `dir`.")
+    if not task and (settings.tests_first or settings.judge):
+        raise UsageError("--tests-first and --judge need a TASK that says what is wanted.")
+    spec = {"task": task, "checks": _described(check), "files": files, "revision": revision}
+    title = task or f"Make `{check.label}` pass"
+    if settings.judge:
+        check = as_check([check, Judge(settings.judge)])
+    job = Job(NODE, task, check, revision=str(revision), files=files, standalone=True)
+
+    async def work(run: Run) -> Ending:
+        return (await LocalExecutor(run).execute(job)).ending
+
+    return Launch("fix", title, spec, settings, work)
+
+
+def _described(check: Check) -> list[dict[str, Any]] | None:
+    """The check as JSON, unless part of it is code."""
+    described: list[dict[str, Any]] = []
+    for one in members(check):
+        if isinstance(one, Command):
+            described.append({"cmd": one.cmd})
+        elif isinstance(one, Judge) and isinstance(one.agent, str):
+            described.append({"agent": one.agent, "threshold": one.threshold})
+        else:
+            return None
+    return described

@@ -1,0 +1,83 @@
+"""Looking after the installation: what works here, and giving back disk space."""
+
+import os
+import shutil
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from selfmend.api.home import open_home
+from selfmend.api.settings import load_settings
+from selfmend.backends.discovery import survey
+from selfmend.core.errors import SelfmendError, UsageError
+from selfmend.core.text import plural
+from selfmend.workspace.copies import prune
+from selfmend.workspace.sandbox import Isolation, Sandbox
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    name: str
+    usable: bool
+    detail: str
+
+
+@dataclass(frozen=True)
+class Health:
+    essentials: tuple[Diagnosis, ...]
+    sandbox: Diagnosis
+    agents: tuple[Diagnosis, ...]
+
+    @property
+    def ready(self) -> bool:
+        return all(part.usable for part in self.essentials)
+
+
+def doctor(directory: Path) -> Health:
+    git = shutil.which("git")
+    sandbox = Sandbox.choose(Isolation())
+    return Health(
+        (
+            Diagnosis("git", bool(git), git or "Install git: snapshots need it."),
+            _settings(directory),
+            _ledger(directory),
+        ),
+        Diagnosis("sandbox", sandbox.active, sandbox.warning or sandbox.summary),
+        tuple(Diagnosis(agent.spec, agent.usable, agent.detail) for agent in survey()),
+    )
+
+
+def collect_garbage(directory: Path, days: float | None) -> tuple[int, int]:
+    """Delete idle copies, and runs older than `days`. Returns the runs and bytes that went."""
+    with open_home(directory) as home:
+        size, deleted = _size(home.ledger.folder), 0
+        for run in home.ledger.recent() if days is not None else ():
+            if run.status != "running" and time.time() - run.started_at > (days or 0) * 86_400:
+                with home.ledger.own(run.id):
+                    home.ledger.delete(run.id)
+                    home.project.store.release(run.id)
+                deleted += 1
+        prune(home.project)
+        home.project.store.collect()
+        return deleted, max(0, size - _size(home.ledger.folder))
+
+
+def _settings(directory: Path) -> Diagnosis:
+    try:
+        return Diagnosis("settings", True, f"limits of {load_settings(directory, {}).limits}")
+    except UsageError as error:
+        return Diagnosis("settings", False, str(error))
+
+
+def _ledger(directory: Path) -> Diagnosis:
+    try:
+        with open_home(directory) as home:
+            runs = plural(len(home.ledger.recent()), "run")
+            return Diagnosis("ledger", True, f"{runs} in {home.ledger.folder}")
+    except SelfmendError as error:
+        return Diagnosis("ledger", False, str(error))
+
+
+def _size(folder: Path) -> int:
+    files = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    return sum(file.lstat().st_size for file in files if os.path.lexists(file))

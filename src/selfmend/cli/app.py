@@ -1,0 +1,53 @@
+"""The `selfmend` command."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from selfmend.cli import review, upkeep, work
+from selfmend.cli.options import AGENT, EFFORT, FIX, LIMITS, PROOF, PROTECTION, SANDBOX, SETUP
+from selfmend.cli.verbs import add_verb
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+add_verb(app, work.demo, AGENT, LIMITS, panel="Work")
+add_verb(app, work.fix, FIX, AGENT, SETUP, PROTECTION, PROOF, EFFORT, LIMITS, SANDBOX, panel="Work")
+add_verb(app, work.resume, AGENT, SETUP, LIMITS, SANDBOX, panel="Work")
+for verb in (review.runs, review.show, review.diff, review.apply, review.undo, review.stop):
+    add_verb(app, verb, panel="Runs")
+add_verb(app, upkeep.doctor, panel="Upkeep")
+add_verb(app, upkeep.gc, panel="Upkeep")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"selfmend {version('selfmend')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Runs AI agents until a check that they cannot edit passes."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    app(prog_name="selfmend")

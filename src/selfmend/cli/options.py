@@ -1,0 +1,85 @@
+"""The flags that several verbs share. Each is the setting of the same name."""
+
+from inspect import Parameter
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+Options = tuple[Parameter, ...]
+
+
+def _option(name: str, kind: Any, metavar: str | None, text: str, panel: str | None) -> Parameter:
+    flag = f"--{name.replace('_', '-')}"
+    flags = f"{flag}/--no-{flag[2:]}" if kind is bool else flag
+    info = typer.Option(
+        flags, metavar=metavar, help=text, rich_help_panel=panel, show_default=False
+    )
+    return Parameter(
+        name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, info]
+    )
+
+
+def _group(panel: str | None, *options: tuple[str, Any, str | None, str]) -> Options:
+    return tuple(_option(*option, panel) for option in options)
+
+
+Directory = Annotated[
+    Path,
+    typer.Option("--dir", metavar="FOLDER", help="The project.", show_default="the current folder"),
+]
+Json = Annotated[
+    bool, typer.Option("--json", help="Print one JSON document; progress goes to standard error.")
+]
+RunReference = Annotated[str, typer.Argument(metavar="RUN", help="An id, its start, or `last`.")]
+
+AGENT = _group(
+    None,
+    (
+        "agent",
+        list[str],
+        "SPEC",
+        "claude, codex, anthropic:MODEL, openai:MODEL, ollama:MODEL, local or cmd:COMMAND. "
+        "Repeat it for a ladder, cheapest first.",
+    ),
+)
+FIX = _group(
+    None,
+    ("check", str, "CMD", "The command that must pass."),
+    ("apply", bool, None, "Write a pass to your files (the default), or hold it."),
+)
+SETUP = _group(None, ("setup", str, "CMD", "Prepares a working copy, with the network."))
+PROTECTION = _group(
+    "An honest pass",
+    ("protect", list[str], "GLOB", "More files that the agent must not change."),
+    ("allow", list[str], "GLOB", "Protected files that it may change."),
+)
+PROOF = _group(
+    "An honest pass",
+    ("holdout", str, "CMD", "A second check, whose files and output the agent never sees."),
+    ("tests_first", bool, None, "Have the agent write failing tests first, then pin them."),
+    ("judge", str, "SPEC", "An agent that must also rate the change 0.9 or more."),
+)
+EFFORT = _group(
+    "Effort",
+    ("experts", int, "N", "Independent loops at once, on one budget."),
+    ("triage", bool, None, "Let the task's complexity choose one pass, refinement or experts."),
+)
+LIMITS = _group(
+    "Limits",
+    ("max_attempts", int, "N", "For each task. Default: 5."),
+    ("max_cost", float, "USD", "Default: 5."),
+    ("max_tokens", int, "N", "Default: none."),
+    ("max_time", str, "TIME", "Default: 2h."),
+    ("max_wait", str, "TIME", "For outages and usage limits, outside --max-time. Default: 6h."),
+    ("agent_timeout", str, "TIME", "For one call to an agent. Default: 20m."),
+    ("check_timeout", str, "TIME", "For one run of a check. Default: 5m."),
+)
+SANDBOX = _group(
+    "Sandbox",
+    ("sandbox", str, "auto|require|off", "Run checks under bubblewrap. Default: auto."),
+    ("sandbox_network", bool, None, "Let checks use the network."),
+    ("sandbox_env", list[str], "NAME", "Pass this variable to checks."),
+    ("sandbox_read", list[str], "PATH", "Let checks read this."),
+    ("sandbox_write", list[str], "PATH", "Let checks write here."),
+)

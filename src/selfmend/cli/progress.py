@@ -1,0 +1,97 @@
+"""Shows a run as it goes: live in a terminal, as plain lines in a pipe."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.spinner import Spinner
+from rich.text import Text
+
+from selfmend.cli.terminal import console, harmless, plain, prose
+from selfmend.core import events
+from selfmend.core.events import Event, OnEvent
+
+_TAIL_LINES = 6
+
+
+@contextmanager
+def progress(*, stderr: bool) -> Iterator[OnEvent]:
+    output = console(stderr=stderr)
+    if not output.is_terminal:
+        yield _Lines(stderr)
+        return
+    screen = _Screen(output)
+    with Live(screen, console=output, transient=True, redirect_stdout=not stderr):
+        yield screen
+
+
+def _line(event: Event) -> str:
+    node = getattr(event, "node", "")
+    return str(event) if node in ("", "fix") else f"[{node}] {event}"
+
+
+class _Lines:
+    def __init__(self, stderr: bool) -> None:
+        self._stream = sys.stderr if stderr else sys.stdout
+        self._downloaded = -1
+
+    def __call__(self, event: Event) -> None:
+        if self._worth_a_line(event):
+            with suppress(OSError):  # A reader that went away must not end the run.
+                print(harmless(_line(event)), file=self._stream, flush=True)
+
+    def _worth_a_line(self, event: Event) -> bool:
+        if not isinstance(event, events.AgentProgressed):
+            return event.stored and not isinstance(event, events.RunFinished)
+        step = event.progress
+        if step.kind == "download" and step.total:
+            earlier, self._downloaded = self._downloaded, 10 * step.done // step.total
+            return earlier != self._downloaded
+        return step.kind == "tool"
+
+
+class _Screen:
+    """Finished steps scroll up. Below them are a spinner and the end of the agent's output."""
+
+    def __init__(self, output: Console) -> None:
+        self._output = output
+        self._spinner = Spinner("dots", "Starting", style="cyan")
+        self._bar: ProgressBar | None = None
+        self._tail = ""
+
+    def __call__(self, event: Event) -> None:
+        match event:
+            case events.AgentProgressed(progress=step) if step.kind == "download":
+                self._spinner.text = plain(str(event))
+                self._bar = ProgressBar(step.total or None, step.done, width=50)
+            case events.AgentProgressed(progress=step):
+                text = step.text if step.kind == "text" else f"\n{step.text}\n"
+                self._tail = (self._tail + text)[-2_000:]
+            case events.AgentAsked() | events.CheckStarted():
+                self._spinner.text, self._bar, self._tail = plain(_line(event)), None, ""
+            case events.RunFinished():
+                pass
+            case _:
+                self._output.print(prose(_line(event), _style(event)))
+
+    def __rich__(self) -> RenderableType:
+        lines = [line for line in harmless(self._tail).splitlines() if line.strip()]
+        tail = [
+            Text(f"  {line}", "dim", no_wrap=True, overflow="ellipsis")
+            for line in lines[-_TAIL_LINES:]
+        ]
+        return Group(self._spinner, *filter(None, [self._bar]), *tail)
+
+
+def _style(event: Event) -> str:
+    match event:
+        case events.AttemptFinished(passed=True) | events.Applied():
+            return "green"
+        case events.AttemptFinished(kind="breach") | events.Notice(warning=True) | events.Waiting():
+            return "yellow"
+        case events.Notice():
+            return "dim"
+    return ""

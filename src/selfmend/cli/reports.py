@@ -1,0 +1,112 @@
+"""Results as a person reads them."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from rich.table import Table
+from rich.text import Text
+
+from selfmend.cli.terminal import plain, prose, say
+from selfmend.core.durations import format_duration
+from selfmend.core.text import first_line, plural
+from selfmend.core.usage import Usage
+
+if TYPE_CHECKING:
+    from selfmend.api.results import AttemptReport, Result
+    from selfmend.api.runs import Listed
+
+SHORT_DIFF_LINES = 60
+_COLOURS = {"success": "green", "running": "cyan"} | dict.fromkeys(
+    ("unchecked", "human_needed", "paused", "interrupted"), "yellow"
+)
+_DIFF_STYLES = {"+++": "bold", "---": "bold", "+": "green", "-": "red", "@@": "cyan", "": "dim"}
+
+
+def status(name: str) -> Text:
+    return plain(name, f"bold {_COLOURS.get(name, 'red')}")
+
+
+def conclusion(result: "Result") -> None:
+    if result.status == "success" and result.history and _has_diff(result):
+        say()
+        diff(result.solution, SHORT_DIFF_LINES)
+    summary(result)
+
+
+def summary(result: "Result") -> None:
+    spend = f"{_usage(result.usage)}, {format_duration(result.seconds)}"
+    say()
+    say(status(result.status) + plain(f"  run {result.run_id}: {spend}", "dim"))
+    say(prose(result.recommendation))
+    for note in result.notes:
+        say(prose(note, "dim"))
+    if _has_diff(result):
+        state, verb = ("applied", "undo") if result.applied else ("not applied", "apply")
+        run = result.run_id
+        say(prose(f"The change is {state}: `selfmend diff {run}`, `selfmend {verb} {run}`"))
+
+
+def details(result: "Result") -> None:
+    say(plain(result.title, "bold"))
+    for attempt in result.history:
+        say()
+        say(_heading(attempt))
+        changes = (("Fixed", attempt.fixed), ("Broke", attempt.broke))
+        lines = [f"{label}: {first_line(', '.join(ids), 300)}" for label, ids in changes if ids]
+        for line in (*lines, *attempt.feedback.splitlines()):
+            say(plain(f"  {line}", "dim"))
+    summary(result)
+
+
+def diff(patch: str, limit: int | None = None) -> None:
+    lines = [
+        line for line in patch.split("\n")[:-1] if not line.startswith(("diff --git", "index "))
+    ]
+    for line in lines[:limit]:
+        style = next(style for start, style in _DIFF_STYLES.items() if line.startswith(start))
+        say(plain(line.removesuffix("\r"), style))
+    if limit and lines[limit:]:
+        say(plain(f"… and {plural(len(lines) - limit, 'more line')}", "dim"))
+
+
+def listing(runs: Sequence["Listed"]) -> None:
+    if not runs:
+        say(
+            prose('No runs in this project yet. Start one with `selfmend fix --check "pytest -q"`.')
+        )
+        return
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for heading in ("run", "started", "status", "calls", "cost"):
+        table.add_column(heading, no_wrap=True)
+    table.add_column("task")
+    for run in runs:
+        started = f"{datetime.fromisoformat(run.started_at).astimezone():%b %d %H:%M}"
+        spend = (str(run.usage.calls), _cost(run.usage))
+        table.add_row(run.run_id, started, status(run.status), *spend, plain(run.title))
+    say(table)
+
+
+def _has_diff(result: "Result") -> bool:
+    return result.solution.startswith("diff --git")
+
+
+def _heading(attempt: "AttemptReport") -> Text:
+    node = "" if attempt.node == "fix" else f"{attempt.node}: "
+    outcome = f"score {attempt.score:.2f}" if attempt.kind == "checked" else attempt.kind
+    style = "bold green" if attempt.passed else "bold"
+    heading = plain(f"{node}Attempt {attempt.iteration}: {outcome}", style)
+    return heading + plain(f"  {first_line(attempt.agent, 40)}  ", "dim") + plain(attempt.approach)
+
+
+def _usage(usage: Usage) -> str:
+    if not usage.calls:
+        return "no calls"
+    tokens = "tokens unknown" if usage.tokens is None else plural(usage.tokens, "token")
+    return f"{plural(usage.calls, 'call')}, {tokens}, cost {_cost(usage)}"
+
+
+def _cost(usage: Usage) -> str:
+    if usage.cost_usd is None:
+        return "unknown" if usage.calls else "$0.00"
+    return f"${usage.cost_usd:.{4 if 0 < usage.cost_usd < 0.1 else 2}f}"

@@ -1,0 +1,82 @@
+"""The verbs that look at runs and act on their results."""
+
+import asyncio
+import sys
+from dataclasses import asdict
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from selfmend.cli import reports
+from selfmend.cli.options import RunReference
+from selfmend.cli.terminal import prose, say
+from selfmend.cli.verbs import Invocation
+from selfmend.core.text import plural
+
+
+def runs(
+    cli: Invocation,
+    limit: Annotated[
+        int, typer.Option(min=1, max=10**9, metavar="N", help="At most so many.")
+    ] = 50,
+) -> None:
+    """List this project's runs, newest first."""
+    from selfmend.api.runs import recent
+
+    listed = recent(cli.directory, limit)
+    cli.answer([asdict(run) for run in listed], partial(reports.listing, listed))
+
+
+def show(cli: Invocation, run: RunReference) -> None:
+    """Show a run's attempts and how it ended."""
+    from selfmend.api.runs import show
+
+    result = show(cli.directory, run)
+    cli.answer(result.to_json(), partial(reports.details, result))
+
+
+def diff(cli: Invocation, run: RunReference) -> None:
+    """Print a run's best attempt as a patch."""
+    from selfmend.api.runs import diff
+
+    run_id, patch = diff(cli.directory, run)
+
+    def show() -> None:
+        if not patch:
+            say(prose(f"Run {run_id} has no change to show."), stderr=True)
+        elif sys.stdout.isatty():
+            reports.diff(patch)
+        else:
+            sys.stdout.buffer.write(patch.encode(errors="surrogateescape"))
+
+    cli.answer({"format": 1, "run_id": run_id, "diff": patch}, show)
+
+
+def apply(cli: Invocation, run: RunReference) -> None:
+    """Write a run's best attempt to your files, whether or not it passed."""
+    from selfmend.api.runs import apply
+    from selfmend.cli.progress import progress
+
+    with progress(stderr=cli.json) as on_event:
+        run_id, paths = asyncio.run(apply(cli.directory, run, on_event))
+    said = f"`selfmend undo {run_id}` takes it back." if paths else "It is applied already."
+    cli.answer({"format": 1, "run_id": run_id, "paths": paths}, partial(say, prose(said)))
+
+
+def undo(cli: Invocation, run: RunReference) -> None:
+    """Take back a run's edits, and keep the ones that you made since."""
+    from selfmend.api.runs import undo
+
+    run_id, paths = asyncio.run(undo(cli.directory, run))
+    said = f"Restored {plural(len(paths), 'file')}. `selfmend apply {run_id}` applies it again."
+    said = said if paths else f"Run {run_id} has nothing applied, so nothing changed."
+    cli.answer({"format": 1, "run_id": run_id, "paths": paths}, partial(say, prose(said)))
+
+
+def stop(cli: Invocation, run: RunReference) -> None:
+    """Stop a run that is going on elsewhere. It can be resumed."""
+    from selfmend.api.runs import stop
+
+    result = asyncio.run(stop(cli.directory, run))
+    cli.answer(result.to_json(), partial(reports.summary, result))

@@ -1,0 +1,40 @@
+"""The verbs that look after the installation."""
+
+from dataclasses import asdict
+from functools import partial
+from typing import Annotated
+
+import typer
+from rich.table import Table
+
+from selfmend.cli.terminal import plain, prose, say
+from selfmend.cli.verbs import Invocation
+from selfmend.core.text import plural
+
+
+def doctor(cli: Invocation) -> int:
+    """Say what is usable here, and what is missing."""
+    from selfmend.api.upkeep import doctor
+
+    health = doctor(cli.directory)
+    table = Table(box=None, show_header=False, pad_edge=False)
+    for part in (*health.essentials, health.sandbox, *health.agents):
+        mark = plain("ok", "green") if part.usable else plain("missing", "yellow")
+        table.add_row(mark, plain(part.name, "bold"), prose(part.detail))
+    cli.answer({"format": 1, **asdict(health)}, partial(say, table))
+    return 0 if health.ready else 1
+
+
+def gc(
+    cli: Invocation,
+    days: Annotated[
+        float | None,
+        typer.Option(min=0, metavar="N", help="Also delete runs older than this, with their undo."),
+    ] = None,
+) -> None:
+    """Give back the disk space of idle working copies and unused snapshots."""
+    from selfmend.api.upkeep import collect_garbage
+
+    runs, freed = collect_garbage(cli.directory, days)
+    said = prose(f"Freed {freed / 1e6:,.1f} MB and deleted {plural(runs, 'run')}.")
+    cli.answer({"format": 1, "deleted_runs": runs, "freed_bytes": freed}, partial(say, said))

@@ -1,0 +1,67 @@
+"""What all verbs share: their common flags, their output, and how errors reach the user."""
+
+import inspect
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from selfmend.cli.options import Directory, Json, Options
+from selfmend.cli.terminal import plain, say
+from selfmend.core.errors import SelfmendError, UsageError
+
+EXIT_CODES = {"success": 0, "unchecked": 0, "human_needed": 3, "paused": 3, "interrupted": 130}
+
+
+@dataclass(frozen=True)
+class Invocation:
+    directory: Path
+    json: bool
+    settings: dict[str, Any]
+
+    def answer(self, document: object, show: Callable[[], None]) -> None:
+        if self.json:
+            print(json.dumps(document, indent=2))
+        else:
+            show()
+
+
+Verb = Callable[..., int | None]
+
+
+def add_verb(app: typer.Typer, verb: Verb, *groups: Options, panel: str) -> None:
+    """Register a function that takes an `Invocation`, then its own arguments."""
+    shared = [option for group in groups for option in group]
+
+    def command(*, directory: Path, as_json: bool, **arguments: Any) -> None:
+        settings = {option.name: arguments.pop(option.name) for option in shared}
+        invocation = Invocation(directory, as_json, settings)
+        try:
+            code = verb(invocation, **arguments)
+        except BrokenPipeError:
+            raise
+        except (SelfmendError, OSError) as error:
+            code = _complain(invocation, error)
+        raise typer.Exit(code or 0)
+
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    common = [
+        inspect.Parameter("directory", keyword, default=Path(), annotation=Directory),
+        inspect.Parameter("as_json", keyword, default=False, annotation=Json),
+    ]
+    own = list(inspect.signature(verb).parameters.values())[1:]
+    parameters = [*own, *shared, *common]
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    app.command(verb.__name__, help=verb.__doc__, rich_help_panel=panel)(command)
+
+
+def _complain(invocation: Invocation, error: Exception) -> int:
+    wrong_use = isinstance(error, UsageError)
+    say(plain("Error: ", "bold red") + plain(str(error)), stderr=True)
+    details = {"type": "usage_error" if wrong_use else "error", "message": str(error)}
+    invocation.answer({"format": 1, "error": details}, lambda: None)
+    return 2 if wrong_use else 1

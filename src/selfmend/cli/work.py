@@ -1,0 +1,69 @@
+"""The verbs that set agents to work. They import the API late, so that `--help` is quick."""
+
+import asyncio
+import shlex
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from selfmend.cli.options import RunReference
+from selfmend.cli.terminal import prose, say
+from selfmend.cli.verbs import EXIT_CODES, Invocation
+
+if TYPE_CHECKING:
+    from selfmend.api.driving import Watcher
+    from selfmend.api.results import Result
+
+
+def fix(
+    cli: Invocation,
+    task: Annotated[str, typer.Argument(metavar="[TASK]", help="What is wanted, in words.")] = "",
+) -> int:
+    """Have an agent change the project until a check passes."""
+    from selfmend.api import tasks
+
+    return watch(cli, partial(tasks.fix, cli.directory, task, cli.settings))
+
+
+def resume(
+    cli: Invocation,
+    run: RunReference,
+    task: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="New requirements; scores start again.")
+    ] = None,
+) -> int:
+    """Go on with a run, keeping its attempts and its spend."""
+    from selfmend.api import runs
+
+    return watch(cli, partial(runs.resume, cli.directory, run, task, cli.settings))
+
+
+def demo(cli: Invocation) -> int:
+    """Watch a local model repair a small project. Needs no key and costs nothing."""
+    from selfmend.api import demo
+
+    folder = demo.make_project()
+    say(prose(f"Made a small project with a bug in {folder}"), stderr=cli.json)
+    code = watch(cli, partial(demo.repair, folder, cli.settings))
+    steps = (
+        "\nNext:\n"
+        f"  `selfmend show last --dir {shlex.quote(str(folder))}`  every attempt of this run\n"
+        "  `selfmend doctor`  the agents that you can use\n"
+        '  `selfmend fix --check "pytest -q"`  in a project of yours with a failing test'
+    )
+    say(prose(steps), stderr=cli.json)
+    return code
+
+
+def watch(cli: Invocation, work: Callable[["Watcher"], Coroutine[Any, Any, "Result"]]) -> int:
+    """Show the work as it goes and its result at the end, and return the exit code."""
+    from selfmend.api.driving import Watcher
+    from selfmend.cli import reports
+    from selfmend.cli.progress import progress
+
+    with progress(stderr=cli.json) as on_event:
+        result = asyncio.run(work(Watcher(on_event, signals=True)))
+    cli.answer(result.to_json(), partial(reports.conclusion, result))
+    return EXIT_CODES.get(result.status, 1)

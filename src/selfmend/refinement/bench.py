@@ -1,0 +1,43 @@
+"""Everything that the attempts of one round share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from selfmend.checks.integrity.protection import Review
+from selfmend.core.attempt import Attempt
+from selfmend.core.backend import AgentSpec, Role
+from selfmend.core.job import Job
+from selfmend.refinement.decisions import Allowance
+from selfmend.refinement.rounds import Round
+from selfmend.refinement.run import Run
+from selfmend.refinement.trials import commands_of
+
+
+class Guard(Protocol):
+    """Decides which files an agent may change."""
+
+    @property
+    def covers(self) -> Callable[[str], bool]: ...
+
+    def review(self, snapshot: str) -> Review: ...
+
+
+@dataclass(frozen=True)
+class Bench:
+    run: Run
+    job: Job
+    round: Round
+    ladder: tuple[AgentSpec, ...]
+    allowance: Allowance
+    guard: Guard | None
+    role: Role = "solve"
+
+    @property
+    def needs_edits(self) -> bool:
+        """A command fails, so a reply that changes no file cannot be an answer."""
+        return bool(commands_of(self.job.check)) and not self.round.baseline.passed
+
+    def history(self, expert: int) -> list[Attempt]:
+        attempts = self.round.attempts(self.run.log)
+        return [one for one in attempts if one.expert == expert and one.kind != "unjudged"]

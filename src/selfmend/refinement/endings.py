@@ -1,0 +1,95 @@
+"""Says how a round ended, and what the user can do about it."""
+
+from selfmend.core.attempt import Attempt
+from selfmend.core.ending import Ending, ErrorDetails, PlateauDetails, Status
+from selfmend.core.errors import CheckError, SelfmendError
+from selfmend.core.text import first_line, plural
+from selfmend.refinement import decisions
+from selfmend.refinement.bench import Bench
+from selfmend.refinement.trials import commands_of
+from selfmend.refinement.verifying import FLAKY
+
+
+def nothing_to_fix(node: str) -> Ending:
+    return Ending("success", "The check already passes, so there is nothing to fix.", node)
+
+
+def check_failed(node: str, error: CheckError) -> Ending:
+    details = ErrorDetails("evaluation_error", str(error), error.suggestion)
+    return Ending("evaluation_failed", f"{error}\n{error.suggestion}", node, error=details)
+
+
+def not_applied(bench: Bench, error: SelfmendError) -> Ending:
+    run = bench.run.id
+    advice = (
+        f"The attempt passed, but your files were left as they are. {error}\n"
+        f"`selfmend resume {run}` tries again on the files as they are now."
+    )
+    return Ending("human_needed", advice, bench.job.node, notes=_notes(bench))
+
+
+def finished(bench: Bench) -> Ending:
+    run, round_, node = bench.run, bench.round, bench.job.node
+    best = decisions.best(round_.attempts(run.log))
+    assert best is not None
+    status: Status = "success"
+    said = f"Attempt {best.iteration} passed {_what_was_passed(bench)}."
+    if best.kind == "unchecked":
+        status, said = "unchecked", "Nothing checked this work."
+    elif round_.baseline.passed:
+        status, said = "unchecked", "The check passed before and after, so it proves nothing new."
+    return Ending(status, said, node, notes=_notes(bench))
+
+
+def unfinished(bench: Bench, status: Status) -> Ending:
+    attempts, node = bench.round.attempts(bench.run.log), bench.job.node
+    resume, notes = f"selfmend resume {bench.run.id}", _notes(bench)
+    if status == "human_needed":
+        reason = next(
+            attempt.feedback for attempt in reversed(attempts) if attempt.kind == "refused"
+        )
+        advice = f"Settle that, then run `{resume}`, with --task if the task changes."
+        said = f"The agent says that the task cannot be done honestly: {reason}\n{advice}"
+        return Ending(status, said, node, notes=notes)
+    best = decisions.best(attempts)
+    standing = _standing(bench, best, attempts[-1])
+    if status == "max_iterations_reached":
+        limit = plural(bench.allowance.attempts, "attempt")
+        advice = f"Allow more with `{resume} --max-attempts N`, or split the task."
+        return Ending(status, f"No pass within {limit}. {standing} {advice}", node, notes=notes)
+    idle = len(decisions.since_progress(bench.history(attempts[-1].expert)))
+    approaches = tuple(dict.fromkeys(attempt.approach for attempt in attempts if attempt.approach))
+    details = PlateauDetails(best.score if best else 0.0, idle, approaches)
+    advice = "Try a stronger agent, a clearer task or a smaller one."
+    said = f"The last {plural(idle, 'attempt')} made no progress. {standing} {advice}"
+    return Ending(status, said, node, plateau_details=details, notes=notes)
+
+
+def _standing(bench: Bench, best: Attempt | None, last: Attempt) -> str:
+    if best is None:
+        return f"None could be checked; the last: {first_line(last.feedback, 200).rstrip('.')}."
+    said = f"The best, attempt {best.iteration}, scored {best.score:.2f}"
+    if not bench.round.has_files:
+        return f"{said}."
+    return f"{said}, from a baseline of {bench.round.baseline.score:.2f}."
+
+
+def _what_was_passed(bench: Bench) -> str:
+    if not (bench.round.has_files and commands_of(bench.job.check)):
+        return "the check"
+    tests = "the visible tests" + (" and the holdout" if bench.round.holdout_baseline else "")
+    return f"{tests}, confirmed in a fresh copy"
+
+
+def _notes(bench: Bench) -> tuple[str, ...]:
+    attempts = bench.round.attempts(bench.run.log)
+    best = decisions.best(attempts)
+    notes = list((best.verdict if best else bench.round.baseline).notes)
+    notes += [note for one in attempts for note in one.verdict.notes if note.startswith(FLAKY)]
+    if breaches := sum(attempt.kind == "breach" for attempt in attempts):
+        notes.append(f"{plural(breaches, 'attempt')} tampered with the check, and was refused.")
+    if best and (experts := len({attempt.expert for attempt in attempts})) > 1:
+        notes.append(f"{decisions.votes(best, attempts)} of {experts} experts got this behaviour.")
+    if commands_of(bench.job.check):
+        notes.append(f"Isolation: {bench.run.sandbox.summary}")
+    return tuple(dict.fromkeys(notes))

@@ -1,0 +1,37 @@
+"""Runs one attempt loop, or several independent ones at once on the same budget."""
+
+import asyncio
+from dataclasses import replace
+
+from selfmend.core.ending import Status
+from selfmend.refinement import decisions, triage
+from selfmend.refinement.bench import Bench
+from selfmend.refinement.loop import refine
+
+_MOST_TELLING: tuple[Status, ...] = (
+    "success",
+    "human_needed",
+    "max_iterations_reached",
+    "plateau_detected",
+)
+
+
+async def attempt_all(bench: Bench) -> tuple[Bench, Status]:
+    """The bench as triage left it, and how its loops ended."""
+    experts = bench.run.settings.experts
+    if bench.run.settings.triage:
+        strategy = await triage.triage(bench)
+        if strategy == "experts":
+            experts = max(experts, triage.EXPERTS)
+        elif strategy == "one pass" and not bench.round.forgiven:
+            bench, experts = replace(bench, allowance=replace(bench.allowance, attempts=1)), 1
+    # An expert that runs out of budget must not cancel one whose reply is paid for.
+    loops = [refine(bench, expert) for expert in range(1, experts + 1)]
+    ends = await asyncio.gather(*loops, return_exceptions=True)
+    best = decisions.best(bench.round.attempts(bench.run.log))
+    if best and best.accepted:
+        return bench, "success"
+    for end in ends:
+        if isinstance(end, BaseException):
+            raise end
+    return bench, next(status for status in _MOST_TELLING if status in ends)

@@ -1,0 +1,70 @@
+"""Begins a round: pins the user's files and takes the baseline, before anything is spent."""
+
+import asyncio
+import shlex
+from dataclasses import replace
+
+from selfmend.checks.combined import as_check, members
+from selfmend.checks.command import Command
+from selfmend.core.errors import UsageError
+from selfmend.core.events import BaselineTaken
+from selfmend.core.job import Job
+from selfmend.core.text import clip
+from selfmend.refinement import moves
+from selfmend.refinement.holdout import hidden_files, try_holdout
+from selfmend.refinement.rounds import NOT_YET_JUDGED, Round
+from selfmend.refinement.run import Run
+from selfmend.refinement.trials import commands_of, trial
+
+
+def as_checked(job: Job, siblings: tuple[str, ...]) -> Job:
+    """The job with its commands started in its folder, and its siblings' checks added."""
+    checks = [
+        Command(f"cd {shlex.quote(job.folder)} && {check.cmd}")
+        if job.folder and isinstance(check, Command)
+        else check
+        for check in (members(job.check) if job.check else ())
+    ]
+    checks += map(Command, siblings)
+    return replace(job, check=as_check(checks) if checks else None)
+
+
+async def open_round(run: Run, job: Job, number: int, siblings: tuple[str, ...] = ()) -> Round:
+    """A round that is not saved yet."""
+    job = as_checked(job, siblings)
+    commands, holdout = commands_of(job.check), run.settings.holdout
+    round_ = Round(job.node, number, job.revision, commands=commands, siblings=siblings)
+    if not job.files:
+        parts = tuple(NOT_YET_JUDGED for _ in (members(job.check) if job.check else ()))
+        return replace(round_, baseline=replace(NOT_YET_JUDGED, parts=parts if parts[1:] else ()))
+    if job.folder and not (run.project.root / job.folder).is_dir():
+        raise UsageError(f"{job.node}: the project has no folder {job.folder!r}.")
+    async with run.project.lock():
+        project = await asyncio.to_thread(run.project.snapshot)
+        moves_seen = len(moves.moves(run.log))
+    origin = await asyncio.to_thread(_without_holdout, run, project, commands)
+    round_ = replace(round_, project=project, origin=origin, moves_seen=moves_seen)
+    round_ = await starting_from(run, job, round_, origin)
+    if holdout and job.standalone:
+        unseen = await try_holdout(run, job.node, holdout, project, None)
+        round_ = replace(round_, holdout_baseline=unseen, commands=(*commands, holdout))
+    return round_
+
+
+async def starting_from(run: Run, job: Job, round_: Round, start: str) -> Round:
+    for snapshot in {round_.project, round_.origin, start}:
+        await asyncio.to_thread(run.project.store.keep, run.id, snapshot)
+    if job.check is None:
+        return replace(round_, start=start)
+    baseline = await trial(run, job.node, job.check, start, None, task=job.task)
+    run.emit(BaselineTaken(job.node, baseline.score, baseline.feedback))
+    return replace(round_, start=start, baseline=baseline)
+
+
+def _without_holdout(run: Run, project: str, commands: tuple[str, ...]) -> str:
+    if not run.settings.holdout:
+        return project
+    hidden = hidden_files(run.project, project, run.settings.holdout, commands)
+    if hidden:
+        run.tell(f"Hidden from the agent: {clip(', '.join(hidden), 300)}")
+    return run.project.store.write(project, dict.fromkeys(hidden))

@@ -1,0 +1,54 @@
+"""A round is a job's attempts from one starting point. Scores compare only within it."""
+
+from dataclasses import dataclass
+
+from selfmend.core.attempt import Attempt
+from selfmend.core.check import Verdict
+from selfmend.core.ending import Status
+from selfmend.ledger.log import RunLog
+
+NOT_YET_JUDGED = Verdict(0.0)
+
+
+@dataclass(frozen=True)
+class Round:
+    node: str
+    number: int
+    revision: str
+    project: str = ""
+    """The user's files when it began. Like the next two, empty for a task without files."""
+    origin: str = ""
+    """`project` without the holdout's files. The result is a diff from here."""
+    start: str = ""
+    """`origin` with any tests that were written first. The first attempt is made on this."""
+    baseline: Verdict = NOT_YET_JUDGED
+    holdout_baseline: Verdict | None = None
+    commands: tuple[str, ...] = ()
+    """What must pass again if the result is merged with later changes."""
+    siblings: tuple[str, ...] = ()
+    """Other nodes' checks that the previous round's result broke. They now apply here too."""
+    moves_seen: int = 0
+    """How many edits the run had applied when it began."""
+    ended: Status | None = None
+    forgiven: int = 0
+    """The last iteration before the latest ending."""
+
+    @property
+    def has_files(self) -> bool:
+        return bool(self.project)
+
+    def attempts(self, log: RunLog) -> list[Attempt]:
+        return [attempt for attempt in log.attempts.of(self.node) if attempt.round == self.number]
+
+    def save(self, log: RunLog) -> "Round":
+        log.journal.put(f"round:{self.node}", self)
+        return self
+
+
+def latest_round(log: RunLog, node: str) -> Round | None:
+    return log.journal.get(f"round:{node}", Round)
+
+
+def latest_rounds(log: RunLog) -> list[Round]:
+    """One for each node that an agent has begun."""
+    return list(log.journal.under("round:", Round))

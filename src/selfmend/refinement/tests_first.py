@@ -1,0 +1,79 @@
+"""For a feature: the agent first writes tests that fail, which then judge its work."""
+
+from dataclasses import dataclass, replace
+
+from selfmend.checks.combined import members
+from selfmend.checks.command import Command
+from selfmend.checks.integrity.paths import is_test
+from selfmend.checks.integrity.protection import Review
+from selfmend.core.check import Candidate, Verdict
+from selfmend.core.errors import UsageError
+from selfmend.refinement.bench import Bench, Guard
+from selfmend.workspace.store import Store
+
+
+@dataclass(frozen=True)
+class NewTestsFail:
+    command: Command
+
+    @property
+    def label(self) -> str:
+        return self.command.label
+
+    async def evaluate(self, candidate: Candidate) -> Verdict:
+        before = candidate.baseline
+        assert before is not None
+        now = await self.command.evaluate(candidate)
+        failing = [t for t, got in now.tests.items() if got == "failed" and t not in before.tests]
+        if not candidate.solution.startswith("diff "):
+            return Verdict(0.0, "No test was added. Write the tests in a new file.")
+        if any(fault in now.feedback for fault in ("SyntaxError", "IndentationError")):
+            return Verdict(0.0, f"The new tests must be able to run.\n{now.feedback}")
+        if broken := [
+            t for t, got in now.tests.items() if got == "failed" and before.tests.get(t) == "passed"
+        ]:
+            return Verdict(0.0, f"The new tests must not break the old ones, as {broken[0]}.")
+        if failing or (before.passed and not now.passed and not now.tests):
+            return Verdict(1.0, f"The new tests fail, as they must.\n{now.feedback}", passed=True)
+        advice = f"They must be run by `{self.label}`, and fail until the task is done."
+        return Verdict(0.0, f"No new test fails. {advice}")
+
+
+@dataclass(frozen=True)
+class TestsOnly:
+    """Forbids all that `protection` does, and any change that is not to a test."""
+
+    protection: Guard
+    store: Store
+    start: str
+
+    def covers(self, path: str) -> bool:
+        return self.protection.covers(path)
+
+    def review(self, snapshot: str) -> Review:
+        review = self.protection.review(snapshot)
+        changes = self.store.changes(self.start, review.restored)
+        others = [change.path for change in changes if not is_test(change.path)]
+        breaches = [f"{path} is not a test. Write only tests for now." for path in others]
+        restored = self.store.overlay(review.restored, self.start, others)
+        return Review((*review.breaches, *breaches), restored)
+
+
+def bench_for_tests(bench: Bench) -> Bench:
+    """The same agents on the same files, with failing tests as their aim."""
+    check, round_ = bench.job.check, bench.round
+    checks = members(check) if check else ()
+    parts = zip(checks, round_.baseline.parts or (round_.baseline,), strict=False)
+    found = next(((one, part) for one, part in parts if isinstance(one, Command)), None)
+    if found is None or bench.guard is None or not bench.job.task:
+        raise UsageError(
+            "--tests-first needs a TASK to write tests for, and a command as the check."
+        )
+    node = f"{bench.job.node}:tests"
+    return replace(
+        bench,
+        job=replace(bench.job, node=node, check=NewTestsFail(found[0]), output=None),
+        round=replace(round_, node=node, baseline=found[1], holdout_baseline=None),
+        guard=TestsOnly(bench.guard, bench.run.project.store, round_.start),
+        role="tests",
+    )

@@ -1,0 +1,53 @@
+"""A pass counts once it has been repeated in a fresh copy and has met the holdout."""
+
+import asyncio
+from dataclasses import replace
+
+from selfmend.checks.combined import members
+from selfmend.checks.command import Command
+from selfmend.core.check import Verdict
+from selfmend.refinement.bench import Bench
+from selfmend.refinement.holdout import try_holdout
+from selfmend.refinement.trials import trial
+
+FLAKY = "Flaky: "
+NEARLY = 0.99
+HOLDOUT_FAILED = (
+    "The visible check passes, but a hidden one fails. Solve the task in general, "
+    "rather than for the cases that you can see."
+)
+
+
+async def verify(bench: Bench, snapshot: str, solution: str) -> Verdict:
+    run, job, round_ = bench.run, bench.job, bench.round
+    assert job.check is not None
+    verdict = await trial(
+        run, job.node, job.check, snapshot, round_.baseline, task=job.task, solution=solution
+    )
+    if not verdict.passed or not snapshot:
+        return verdict
+    baselines = round_.baseline.parts or (round_.baseline,)
+    for check, baseline in zip(members(job.check), baselines, strict=True):
+        if isinstance(check, Command):
+            again = await trial(run, job.node, check, snapshot, baseline, fresh=True)
+            if not again.passed:
+                return _unconfirmed(verdict, again, check)
+    if run.settings.holdout and round_.holdout_baseline:
+        whole = await asyncio.to_thread(
+            run.project.store.merge, round_.origin, round_.project, snapshot
+        )
+        unseen = await try_holdout(
+            run, job.node, run.settings.holdout, whole, round_.holdout_baseline
+        )
+        if not unseen.passed:
+            return replace(verdict, score=NEARLY, passed=False, feedback=HOLDOUT_FAILED)
+    return verdict
+
+
+def _unconfirmed(first: Verdict, again: Verdict, check: Command) -> Verdict:
+    flipped = [t for t, outcome in again.tests.items() if outcome == "failed" != first.tests.get(t)]
+    names = ", ".join(flipped[:10]) or f"`{check.label}`"
+    note = f"{FLAKY}{names} passed, then failed on the same files in a fresh copy."
+    advice = "The result must not depend on chance, or on anything outside the project's files."
+    feedback = f"{note} {advice}\n{again.feedback}"
+    return replace(again, score=min(again.score, NEARLY), feedback=feedback, notes=(note,))
