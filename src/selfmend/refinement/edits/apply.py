@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path, PurePosixPath
 
 from selfmend.refinement.edits import labels
@@ -14,10 +15,16 @@ from selfmend.refinement.edits.focus import Focus
 from selfmend.refinement.edits.hazards import refuse_elisions, unredact
 from selfmend.refinement.edits.languages import could_be
 from selfmend.refinement.edits.replacement import Replacement, locate, replace_lines
-from selfmend.refinement.edits.rewrite import replace_range, rewrite, shares_definitions
-from selfmend.refinement.edits.syntax import parse
+from selfmend.refinement.edits.rewrite import (
+    replace_range,
+    rewrite,
+    shares_definitions,
+    supplies_names,
+)
+from selfmend.refinement.edits.syntax import is_python, parse
 
 MAX_REPLY_CHARACTERS = 2_000_000
+_MOST_EXTRAS = 10
 _CUT_OFF = "Your reply ended in the middle of a block of code. Send a shorter, complete edit."
 _NO_EDIT = (
     "Your reply held no edit that could be placed. Put the file's path on a line of its own, "
@@ -75,17 +82,30 @@ class _Editor:
             elif not block.fenced:
                 self._patch(list(_bare_diff(lines)), "")
             elif path:
-                self._code(path, lines, labelled=True)
+                self._code(path, lines, whole=True)
             else:
                 unlabelled.append(block)
             lead = "" if block.fenced else next(filter(str.strip, reversed(lines)), "")
         if len(blocks) == 1 and not blocks[0].fenced and parse(join_lines(blocks[0].lines)):
             unlabelled = blocks
-        # Beside real edits, code without a path only illustrates them.
+        self._place(unlabelled)
+
+    def _place(self, blocks: list[Block]) -> None:
+        """Code that names no file. Beside a real edit to the same file, it only illustrates it."""
         explicit = set(self.edited)
-        for block in unlabelled:
-            if (path := self._home(block, alone=len(unlabelled) == 1)) and path not in explicit:
-                self._code(path, block.lines, labelled=False)
+        homeless = []
+        for block in blocks:
+            if not (path := self._home(block, alone=len(blocks) == 1)):
+                homeless.append(block)
+            elif path not in explicit:
+                self._code(path, block.lines, whole=not self._wanted(path))
+        for block, path in product(homeless[:_MOST_EXTRAS], dict.fromkeys(self.edited)):
+            text, code = self.draft.read(path) or "", join_lines(block.lines)
+            if is_python(path) and supplies_names(path, text, code):
+                self._code(path, block.lines, whole=False)
+
+    def _wanted(self, path: str) -> str:
+        return self.focus.name if self.focus and path == self.focus.path else ""
 
     def _exists(self, name: str) -> bool:
         try:
@@ -116,22 +136,19 @@ class _Editor:
         """The file for code that names none."""
         code = join_lines(block.lines)
         for path in self.shown:
-            text = self.draft.read(path)
-            if could_be(path, block.language) and text and shares_definitions(path, text, code):
+            text, wanted = self.draft.read(path) or "", self._wanted(path)
+            if could_be(path, block.language) and shares_definitions(path, text, code, wanted):
                 return path
         if len(self.shown) != 1 or not alone or not block.fenced or self.edited:
             return ""
         return self.shown[0] if block.language and could_be(self.shown[0], block.language) else ""
 
-    def _code(self, path: str, lines: list[str], *, labelled: bool) -> None:
+    def _code(self, path: str, lines: list[str], *, whole: bool) -> None:
         text = self.draft.read(path) or ""
         code = join_lines(unredact(path, lines, split_lines(text)))
         if text and not code.strip():
             raise EditError(f"Your block for {path} is empty. To delete a file, send a diff.")
-        wanted = self.focus.name if self.focus and path == self.focus.path else ""
-        self._write(
-            path, rewrite(path, text, code, may_be_whole=labelled or not wanted, wanted=wanted)
-        )
+        self._write(path, rewrite(path, text, code, may_be_whole=whole, wanted=self._wanted(path)))
 
     def _search(self, lines: list[str], path: str) -> None:
         body: list[str] | None = None
@@ -153,7 +170,7 @@ class _Editor:
     def _replace(self, path: str, edit: Replacement) -> None:
         path = path or self._holder(edit)
         text = self.draft.read(path)
-        if text is None and any(map(str.strip, edit.old)):
+        if text is None and edit.old:
             raise EditError(f"There is no file {path}. Give the path from the project's root.")
         self._write(path, join_lines(replace_lines(path, split_lines(text or ""), edit)))
 
@@ -208,7 +225,7 @@ def _halves(body: list[str]) -> Replacement:
     if len(exact or dividers) != 1:
         raise EditError("A SEARCH block needs exactly one `=======` line before its new lines.")
     at = (exact or dividers)[0]
-    return Replacement(body[:at], body[at + 1 :])
+    return Replacement(body[:at] if any(map(str.strip, body[:at])) else [], body[at + 1 :])
 
 
 def _bare_diff(lines: list[str]) -> Iterator[str]:

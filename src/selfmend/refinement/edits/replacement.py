@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from selfmend.core.text import first_line
+from selfmend.refinement.edits.encoding import join_lines
 from selfmend.refinement.edits.errors import EditError
 from selfmend.refinement.edits.hazards import unredact
 from selfmend.refinement.edits.indentation import indent_of, reindent
@@ -24,6 +25,7 @@ def _squeezed(line: str) -> str:
 
 # Strictest first, each with whether it skips blank lines.
 _READINGS: tuple[tuple[Callable[[str], str], bool], ...] = (
+    (str, False),
     (str.rstrip, False),
     (str.strip, False),
     (_squeezed, True),
@@ -32,7 +34,7 @@ _READINGS: tuple[tuple[Callable[[str], str], bool], ...] = (
 
 def replace_lines(path: str, lines: list[str], edit: Replacement) -> list[str]:
     old, new = unredact(path, edit.old, lines), unredact(path, edit.new, lines)
-    if not any(map(str.strip, old)):
+    if not old:
         at = len(lines) if edit.line is None else edit.line
         return [*lines[:at], *new, *lines[at:]]
     places = locate(lines, old)
@@ -76,14 +78,14 @@ def _choose(path: str, places: list[range], old: list[str], line: int | None) ->
 
 def _ambiguous(path: str, old: list[str]) -> EditError:
     return EditError(
-        f"The lines that start with `{first_line(_trimmed(old)[0])}` occur more than once in "
+        f"The lines that start with `{first_line(join_lines(old))}` occur more than once in "
         f"{path}. Quote more of the lines around them, so that only one place matches."
     )
 
 
 def _replace_within_line(path: str, lines: list[str], old: list[str], new: list[str]) -> list[str]:
     text, part = "\n".join(lines), "\n".join(old).strip()
-    if text.count(part) > 1:
+    if not part or text.count(part) > 1:
         raise _ambiguous(path, old)
     before, found, after = text.partition(part)
     seams = (before[-1:] + part[0], part[-1] + after[:1])
@@ -102,6 +104,8 @@ def _replace_within_line(path: str, lines: list[str], old: list[str], new: list[
 def _fitted(new: list[str], old: list[str], found: list[str]) -> list[str]:
     """`new`, indented the way the file turned out to be, with untouched lines as they were."""
     pairs = list(zip(filter(str.strip, old), filter(str.strip, found), strict=True))
+    if all(quoted == real for quoted, real in pairs):
+        return new
     quoted, real = next(((a, b) for a, b in pairs if indent_of(a) != indent_of(b)), pairs[0])
     moved = reindent(new, indent_of(quoted), indent_of(real))
     kept = dict(pairs)

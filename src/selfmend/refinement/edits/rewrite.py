@@ -34,31 +34,36 @@ def replace_range(text: str, code: str, lines: range) -> str:
     return join_lines(old)
 
 
-def shares_definitions(path: str, text: str, code: str) -> bool:
+def shares_definitions(path: str, text: str, code: str, wanted: str = "") -> bool:
     names = {unit.short_name for unit in outline(path, text) if unit.defines}
+    names.add(wanted.rpartition(".")[2])
     return any(unit.defines and unit.short_name in names for unit in outline(path, code))
+
+
+def supplies_names(path: str, text: str, code: str) -> bool:
+    """Whether the code defines or imports something that the file uses and lacks."""
+    lacking = used_names(path, text) - _names(outline(path, text))
+    return not lacking.isdisjoint(_names(outline(path, code)))
 
 
 def _is_whole(path: str, text: str, code: str) -> bool:
     old, new = outline(path, text), outline(path, code)
     lines, new_lines = split_lines(text), split_lines(code)
+    only_units = bool(new) and not _loose_lines(new, new_lines)
     if any(map(is_elision, set(new_lines) - set(lines))) and any(unit.defines for unit in new):
         return False
-    if not any(unit.kind in ("function", "class") for unit in old):
-        shared = {line.strip() for line in lines[:3]} & {line.strip() for line in new_lines[:3]}
-        is_addition = any(unit.kind in ("function", "class") for unit in new) and not shared
-        return not (is_addition and old) and (len(lines) < 6 or 2 * len(new_lines) > len(lines))
-    if _loose_lines(old, lines) and not _loose_lines(new, new_lines):
+    if only_units and _loose_lines(old, lines):
         return False
+    if not only_units and not any(unit.kind in ("function", "class") for unit in old):
+        # Data, prose or a script: only its size can show that it is a fragment.
+        return len(lines) < 6 or 2 * len(new_lines) > len(lines)
     lost = _names(old) - _names(new)
-    used_before, used_now = used_names(path, text), used_names(path, code)
+    imports = [unit for unit in old if unit.kind == "import"]
     if not is_python(path):
-        has_imports = [any(unit.kind == "import" for unit in units) for units in (old, new)]
-        return not lost and has_imports != [True, False]
+        return not lost and (not imports or any(unit.kind == "import" for unit in new))
     # A file may drop its imports and private helpers. Other files may need anything else.
-    imports = _names([unit for unit in old if unit.kind == "import"])
-    private = {name for name in lost if re.match(r"_[^_]", name) and name in used_before}
-    return not lost & used_now and lost <= imports | private
+    private = {name for name in lost & used_names(path, text) if name.startswith("_")}
+    return not lost & used_names(path, code) and lost <= _names(imports) | private
 
 
 def _names(units: list[Unit]) -> set[str]:

@@ -24,6 +24,7 @@ class _Splice:
         self.path, self.wanted = path, wanted
         self.lines, self.units = split_lines(text), outline(path, text)
         self.new_lines, self.new_units = split_lines(code), outline(path, code)
+        self.used = used_names(path, text)
         self.replaced: dict[Unit, list[str]] = {}
         self.inserted: defaultdict[int, list[str]] = defaultdict(list)
         self.namesakes: defaultdict[str, list[Unit]] = defaultdict(list)
@@ -36,13 +37,13 @@ class _Splice:
         offered = [u for u in self.new_units if u.defines and u.owner not in classes]
         targets = {unit: target for unit in offered if (target := self._target(unit))}
         added = self._worth_adding([unit for unit in offered if unit not in targets], targets)
-        if not targets and not added:
-            return None
         for unit, target in targets.items():
             self._replace(unit, target)
         self._add_imports([*targets, *added])
         for unit in added:
             self._add(unit, targets)
+        if not (targets or self.replaced or self.inserted):
+            return None
         lines = self.lines.copy()
         edits = [(old.start, old.end, new) for old, new in self.replaced.items()]
         edits += [(at, at, new) for at, new in self.inserted.items()]
@@ -122,8 +123,7 @@ class _Splice:
     def _worth_adding(self, units: list[Unit], targets: dict[Unit, Unit]) -> list[Unit]:
         """New helpers and the values that they need, without usage examples."""
         kept = [u for u in units if u.kind != "value" and not _EXAMPLE.match(u.name)]
-        needed = {self.wanted.rpartition(".")[2], *self._uses([*targets, *kept])}
-        needed |= used_names(self.path, join_lines(self.lines)) if units else set()
+        needed = {self.wanted.rpartition(".")[2], *self._uses([*targets, *kept]), *self.used}
         while more := [u for u in units if u.name in needed and u not in kept]:
             kept += more
             needed |= self._uses(more)
@@ -164,7 +164,8 @@ class _Splice:
         imports = [unit for unit in self.units if unit.kind == "import"]
         present = {line.strip() for line in self.lines}
         bound = {name for unit in imports for name in unit.name.split(",")}
-        needed = self._uses(users) - bound - {u.name for u in self.units if u.defines}
+        defined = {unit.name for unit in self.units if unit.defines}
+        needed = (self._uses(users) | self.used) - bound - defined
         for unit in self.new_units:
             if unit.kind != "import" or {s.strip() for s in unit.cut(self.new_lines)} <= present:
                 continue

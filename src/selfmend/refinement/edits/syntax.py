@@ -3,7 +3,6 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterator
 
 MAX_PARSED_CHARACTERS = 1_000_000
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -41,26 +40,25 @@ def words(text: str) -> set[str]:
     return set(_WORD.findall(text))
 
 
-def used_names(path: str, code: str) -> set[str]:
-    """The outer names and the attributes that code reads; all its words if it is not Python."""
+def used_names(path: str, code: str, *, attributes: bool = False) -> set[str]:
+    """The outer names that code reads; all its words if it is not Python."""
     tree = parse_fragment(code) if is_python(path) else None
     if tree is None:
         return words(code)
-    return {name for statement in tree.body for name in _reads(statement)}
+    names = {name for statement in tree.body for name in _reads(statement)}
+    if attributes:
+        names |= {node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
+    return names
 
 
-def _reads(statement: ast.stmt) -> Iterator[str]:
+def _reads(statement: ast.stmt) -> set[str]:
     nodes = list(ast.walk(statement))
     names = [node for node in nodes if isinstance(node, ast.Name)]
     local = {node.arg for node in nodes if isinstance(node, ast.arg)}
     if isinstance(statement, FUNCTIONS):
         local |= {name.id for name in names if isinstance(name.ctx, ast.Store)}
-    yield from (n.id for n in names if isinstance(n.ctx, ast.Load) and n.id not in local)
-    for node in nodes:
-        if isinstance(node, ast.Attribute):
-            yield node.attr
-        elif isinstance(node, ast.Global):
-            yield from node.names
+    declared = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+    return {name.id for name in names if isinstance(name.ctx, ast.Load)} - local | declared
 
 
 def literal_lines(code: str) -> set[int]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from selfmend.checks.integrity.paths import is_test
 from selfmend.core.check import Finding, Location
@@ -11,11 +12,12 @@ from selfmend.core.text import clip
 from selfmend.refinement.edits.syntax import words
 from selfmend.refinement.edits.units import Unit
 from selfmend.refinement.prompting.brief import Brief
-from selfmend.refinement.prompting.imports import find_module
+from selfmend.refinement.prompting.imports import find_module, imports_of
 from selfmend.refinement.prompting.sources import Sources
 
 _FINDINGS = 12
 _FRAMES = 12
+_FILES_FOLLOWED = 20
 _READ_CHARACTERS = 20_000
 _FILE = re.compile(r"([\w./-]++)(?:(?::|\(|\", line )(\d{1,9}))?")
 
@@ -54,7 +56,18 @@ def gather(brief: Brief, sources: Sources) -> Clues:
     clues.names.update({name: votes / (4 * len(findings)) for name, votes in names.items()})
     if not clues.entries:
         clues.entries.extend(place.path for place in _places(brief.check[:1000], sources))
+    _add_aliases(clues, sources)
     return clues
+
+
+def _add_aliases(clues: Clues, sources: Sources) -> None:
+    """A name that a test imports may have been renamed on its way there."""
+    trail = list(dict.fromkeys(clues.entries))
+    for path in islice(trail, _FILES_FOLLOWED):
+        for found in imports_of(sources, path):
+            if weight := max((clues.names.get(name, 0) for name in found.names), default=0):
+                clues.names.update(dict.fromkeys(found.names, weight))
+                trail += [] if found.path in trail else [found.path]
 
 
 def _findings(brief: Brief) -> list[Finding]:

@@ -41,7 +41,7 @@ def compose(brief: Brief, traits: Traits) -> Prompt:
     if brief.folder is None:
         limit = reply_room if traits.small else None
         prompt = Prompt(Request(_text_task(brief, traits, room), max_output_tokens=limit))
-    elif traits.small:
+    elif traits.small and not brief.schema:
         prompt = Prompt(*compose_small(Survey.take(brief, brief.folder), room, reply_room))
     else:
         prompt = _project_task(Survey.take(brief, brief.folder), traits, room)
@@ -51,7 +51,7 @@ def compose(brief: Brief, traits: Traits) -> Prompt:
         role=brief.role,
         system=system,
         folder=brief.folder,
-        schema=None if prompt.request.prefill else brief.schema,
+        schema=brief.schema,
     )
     return replace(prompt, request=sampled(request, brief) if traits.small else request)
 

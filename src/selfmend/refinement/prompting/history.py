@@ -46,8 +46,12 @@ def best_attempt(brief: Brief) -> Attempt | None:
 
 def stalls(brief: Brief) -> int:
     """How many attempts have failed to improve on the files as they are now."""
-    since = brief.base.iteration if brief.base else 0
-    return sum(a.iteration > since and a.round == brief.history[-1].round for a in brief.history)
+    if not brief.history:
+        return 0
+    latest, since = brief.history[-1], brief.base.iteration if brief.base else 0
+    if latest.round == 1:
+        return latest.iteration - since  # The history may hold only the last few.
+    return sum(a.iteration > since and a.round == latest.round for a in brief.history)
 
 
 def _recollect(attempt: Attempt, base: Attempt | None, budget: int) -> Recollection:

@@ -87,7 +87,6 @@ def _by_definition(sources: Sources, clues: Clues) -> Iterator[tuple[str, float]
 def _by_import(sources: Sources, clues: Clues, starts: dict[str, float]) -> dict[str, float]:
     """Spreads weight along imports. It hardly fades on the way to a name that a failure uses."""
     queue = sorted((-min(weight, 6), path) for path, weight in starts.items() if weight >= 2)
-    wanted = set(clues.names)
     reached: dict[str, float] = {}
     followed: set[str] = set()
     while queue and len(followed) < _FILES_FOLLOWED:
@@ -96,8 +95,7 @@ def _by_import(sources: Sources, clues: Clues, starts: dict[str, float]) -> dict
             continue
         followed.add(path)
         for found in imports_of(sources, path):
-            if used := bool(found.names & wanted):
-                wanted |= found.names
+            used = not found.names.isdisjoint(clues.names)
             weight = -negative * (0.9 if used else 0.6 if "*" in found.names else 0.4)
             if weight > max(0.1, reached.get(found.path, 0)):
                 reached[found.path] = weight

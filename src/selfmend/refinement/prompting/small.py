@@ -124,7 +124,7 @@ def _context(survey: Survey, path: str, unit: Unit, code: str) -> Iterator[range
     units, lines, used = (
         survey.sources.units(path),
         survey.sources.lines(path),
-        used_names(path, code),
+        used_names(path, code, attributes=True),
     )
     yield from (range(u.start, u.header + 1) for u in units if u.name == unit.owner != "")
     for other in units:

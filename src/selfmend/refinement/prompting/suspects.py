@@ -16,6 +16,7 @@ from selfmend.refinement.prompting.sources import Sources
 
 _FILES = 10
 _CALLERS = 8
+_ROUND_OF_TURNS = 200
 _MISSING_FROM_MODULE = (
     re.compile(r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'"),
     re.compile(r"module '(?P<module>[\w.]+)' has no attribute '(?P<name>\w+)'"),
@@ -44,14 +45,16 @@ def rank_suspects(
     for path in paths:
         # Imports, scripts and faults that span several units need the whole file.
         best = max((s.weight for s in suspects if s.focus.path == path), default=0)
-        suspects.append(Suspect(Focus(path), best / 5 if best else files[path] / 2))
+        only_imports = {unit.kind for unit in sources.units(path)} - {"docstring"} == {"import"}
+        alone = files[path] / (40 if only_imports else 2)
+        suspects.append(Suspect(Focus(path), best / 5 or alone))
     return sorted(suspects, key=lambda suspect: -suspect.weight)
 
 
 def next_suspect(suspects: list[Suspect], failures: int) -> Suspect:
     """Each failure halves the weight of the suspect that it tried, so every one gets a turn."""
     weights = [suspect.weight for suspect in suspects]
-    for _ in range(failures):
+    for _ in range(failures % _ROUND_OF_TURNS):
         weights[weights.index(max(weights))] /= 2
     return suspects[weights.index(max(weights))]
 
@@ -80,7 +83,7 @@ def _weigh_units(
 def _pass_on_to_callees(sources: Sources, weights: dict[tuple[str, Unit], float]) -> None:
     """A function that returns the wrong value is in no trace, but its caller is suspected."""
     for path, caller in sorted(weights, key=lambda key: -weights[key])[:_CALLERS]:
-        used = used_names(path, join_lines(caller.cut(sources.lines(path))))
+        used = used_names(path, join_lines(caller.cut(sources.lines(path))), attributes=True)
         for key, weight in weights.items():
             if key[1].short_name in used:
                 share = 0.7 if key[1].kind == "function" else 0.55

@@ -1,0 +1,93 @@
+import pytest
+
+from selfmend.checks.integrity.paths import is_test
+from selfmend.refinement.edits.apply import apply_edits
+from tests.support.briefs import SHOP, SHOP_FAILS, SMALL, attempt, failing
+
+
+def stalled(count):
+    return tuple(attempt(number + 1, kind="repeat") for number in range(count))
+
+
+def test_the_reply_is_begun_bounded_and_applies_as_it_ends(prompt_for, tmp_path):
+    prompt = prompt_for(SHOP, SHOP_FAILS, SMALL)
+    request = prompt.request
+    assert request.prefill.startswith("```python\ndef total")
+    assert "\n```" in request.stop
+    assert request.max_output_tokens < 400
+    assert "assert 8.0 == 12" in request.prompt
+    assert "def label" not in request.prompt
+    assert "CANNOT" not in request.prompt
+    reply = "```python\ndef total(prices):\n    return 12"
+    assert apply_edits(reply, tmp_path, prompt.focus) == ["src/shop/pricing.py"]
+
+
+def test_failures_move_the_focus_through_the_suspects(prompt_for):
+    names = [prompt_for(SHOP, SHOP_FAILS, SMALL, history=stalled(n)).focus.name for n in range(8)]
+    assert names[:2] == ["total", "add_tax"]
+    assert "RATE" in names
+    assert "send" not in names
+
+
+def test_progress_starts_the_turns_again(prompt_for):
+    better = attempt(2, 0.5)
+    prompt = prompt_for(SHOP, SHOP_FAILS, SMALL, history=(*stalled(1), better), base=better)
+    assert prompt.focus.name == "total"
+
+
+def test_the_innermost_frame_is_suspected_first(prompt_for):
+    crash = failing(
+        "TypeError", "tests/test_shop.py:5", "src/shop/pricing.py:9", "src/shop/tax.py:5"
+    )
+    prompt = prompt_for(SHOP, crash, SMALL)
+    assert prompt.focus.name == "add_tax"
+    assert "RATE = 0.2" in prompt.request.prompt
+
+
+def test_a_retry_keeps_the_prompt_and_changes_the_sampling(prompt_for):
+    files, verdict = {"a.py": "def f():\n    return 1\n"}, failing("no", "a.py:2")
+    first, again, retry, other = (
+        prompt_for(files, verdict, SMALL, **more).request
+        for more in ({}, {}, {"history": stalled(1)}, {"seed": 1})
+    )
+    assert first == again
+    assert first.prompt == retry.prompt
+    assert retry.temperature > first.temperature
+    assert len({first.seed, retry.seed, other.seed}) == 3
+
+
+def test_a_line_outside_any_definition_can_be_fixed(prompt_for, tmp_path):
+    files = {"a.py": "import jsno\n\n\ndef f():\n    pass\n"}
+    prompt = prompt_for(files, failing("No module named 'jsno'", "a.py:1"), SMALL)
+    apply_edits(prompt.request.prefill + "import json", tmp_path, prompt.focus)
+    assert (tmp_path / "a.py").read_text() == files["a.py"].replace("jsno", "json")
+
+
+@pytest.mark.parametrize(
+    ("message", "path", "name"),
+    [
+        ("cannot import name 'refund' from 'shop.tax'", "src/shop/tax.py", "refund"),
+        ("module 'shop.mail' has no attribute 'queue'", "src/shop/mail.py", "queue"),
+        ("No module named 'shop.stock'", "src/shop/stock.py", ""),
+    ],
+)
+def test_what_is_missing_is_asked_for(prompt_for, tmp_path, message, path, name):
+    prompt = prompt_for(SHOP, failing(message, "tests/test_shop.py:1"), SMALL)
+    assert (prompt.focus.path, prompt.focus.name) == (path, name)
+    assert "def test_two_items" in prompt.request.prompt
+    assert apply_edits(f"```python\ndef {name or 'f'}():\n    pass", tmp_path, prompt.focus) == [
+        path
+    ]
+
+
+def test_a_function_too_long_to_rewrite_is_offered_in_pieces(prompt_for):
+    body = "".join(f"    total += {n} * weights[{n}]\n" for n in range(900))
+    prompt = prompt_for({"a.py": f"def f():\n{body}"}, failing("no", "a.py:500"), SMALL)
+    assert 499 in prompt.focus.lines
+
+
+def test_tests_go_to_a_new_test_file(prompt_for):
+    prompt = prompt_for(SHOP, None, SMALL, "Add a discount to `total`.", role="tests")
+    assert is_test(prompt.focus.path)
+    assert prompt.focus.path not in SHOP
+    assert "from shop import checkout" in prompt.request.prompt
