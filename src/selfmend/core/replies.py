@@ -8,10 +8,10 @@ from collections.abc import Iterator
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 64
 
-_FENCED = re.compile(r"^[ \t]*+```(\w*+)[ \t\r]*+\n(.*?)(?:^[ \t]*+```|\Z)", re.M | re.S)
+_FENCED = re.compile(r"(?ms)^[ \t]*+```(\w*+)[ \t\r]*+\n(.*?)(?:```[ \t\r]*+$|\Z)")
 # Near misses such as {'a': 1} count too, so that a part of one is never taken for the answer.
 _OPENING = re.compile(r"""\{\s*+(?:["'}]|//|\w++\s*+:)|\[\s*+["'{\[]|\[[^\[\]{}"]*+\]""")
-_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.S)
+_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
 
 
 def json_in(reply: str) -> object:

@@ -1,0 +1,43 @@
+"""Symbolic links, which let one file stand in for another."""
+
+import posixpath
+from collections.abc import Callable, Iterator
+
+from selfmend.checks.integrity.paths import CODE, fold, is_test
+from selfmend.workspace.objects import LINK
+from selfmend.workspace.store import Store
+
+_MAX_HOPS = 8
+
+
+def target_of(store: Store, snapshot: str, path: str) -> str | None:
+    """Where the link at `path` leads, or `None` if there is no link."""
+    files, target = store.tree(snapshot).files, None
+    for _ in range(_MAX_HOPS):
+        if path not in files or files[path][0] != LINK:
+            break
+        destination = (store.read(snapshot, path) or b"").decode(errors="surrogateescape")
+        path = target = posixpath.normpath(posixpath.join(posixpath.dirname(path), destination))
+    return target
+
+
+def is_disguise(store: Store, snapshot: str, path: str) -> bool:
+    """Whether `path` is a link to something that was not reviewed as what the link's name says."""
+    if (target := target_of(store, snapshot, path)) is None:
+        return False
+    if is_test(path) or target not in store.tree(snapshot).files:
+        return True
+    same_kind = posixpath.splitext(path)[1] == posixpath.splitext(target)[1]
+    return fold(path).endswith(CODE) and (is_test(target) or not same_kind)
+
+
+def protected_targets(store: Store, snapshot: str, covers: Callable[[str], bool]) -> Iterator[str]:
+    """The files and folders that protected links stand for."""
+    for path, (mode, _) in store.tree(snapshot).files.items():
+        if mode == LINK and (target := target_of(store, snapshot, path)):
+            name = posixpath.basename(path)
+            # A link such as tests/calc.py only puts the code under test within the tests' reach.
+            is_helper = is_test(path) and not is_test(name) and name != "conftest.py"
+            is_data = "." in name and not name.endswith(CODE)
+            if is_test(f"{name}/") or (covers(path) and (is_data or not is_helper)):
+                yield target

@@ -1,0 +1,193 @@
+"""Decides which edits would change the check instead of satisfying it."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from pathspec import GitIgnoreSpec
+
+from selfmend.checks.integrity import contents, links
+from selfmend.checks.integrity.contents import Edit, text_of
+from selfmend.checks.integrity.paths import fold, is_runner_config, is_test
+from selfmend.checks.integrity.python_tests import only_adds_tests
+from selfmend.checks.integrity.reach import Reach
+from selfmend.checks.integrity.shadows import Shadows
+from selfmend.checks.integrity.syntax import parse
+from selfmend.core.errors import UsageError
+from selfmend.core.text import plural
+from selfmend.workspace.store import Change, Store
+
+MAX_BREACHES = 10
+
+_TEST = "an existing test file"
+_PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
+_VERBS = {"added": "added", "modified": "changed", "deleted": "deleted"}
+
+
+@dataclass(frozen=True)
+class Review:
+    breaches: tuple[str, ...]
+    """A sentence for the agent about each."""
+    restored: str
+    """The snapshot with the breaches undone, and the other edits kept."""
+
+
+@dataclass(frozen=True)
+class _Breach:
+    sentence: str
+    salvaged: bytes | None = None
+    """What to keep of the file, where it need not go back whole."""
+
+
+class Protection:
+    """Guards the tests and the runner of `commands`, as they are in the snapshot `base`.
+
+    `protect` adds globs and `allow` lifts them. `allow` wins, except over a `protect` that spells
+    out the file's own path while `allow` only matches it with a pattern.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        base: str,
+        *,
+        commands: Sequence[str],
+        protect: Sequence[str] = (),
+        allow: Sequence[str] = (),
+    ) -> None:
+        self._store, self._base = store, base
+        self._protect, self._allow = _Globs("--protect", protect), _Globs("--allow", allow)
+        self._files = frozenset(store.files(base))
+        self._spellings = {fold(path): path for path in self._files}
+        self._reach = Reach(commands, self._files, self._text)
+        if any(
+            "--doctest" in self._text(name) for name in self._files.intersection(_PYTEST_SETTINGS)
+        ):
+            self._reach.tools.add("doctest")
+        for target in list(links.protected_targets(store, base, self.covers)):
+            self._reach.judges.update(self._within(target))
+        self._shadows = Shadows(self._files, self._reach.folders, self.covers)
+
+    @property
+    def summary(self) -> str:
+        tests = sum(is_test(path) and not self._is_allowed(path) for path in self._files)
+        scripts = sorted(p for p in self._reach.judges if not is_test(p) and self.covers(p))
+        named = [*scripts, *self._protect.patterns]
+        parts = [plural(tests, "test file"), "the runner's configuration", *named[:6]]
+        line = ", ".join(parts) + (f" and {len(named) - 6} more" if len(named) > 6 else "")
+        lifted = f" Allowed: {', '.join(self._allow.patterns)}." if self._allow.patterns else ""
+        return f"Protected: {line}.{lifted}"
+
+    def covers(self, path: str) -> bool:
+        """Whether an agent must leave this file alone."""
+        return self._role(path) is not None
+
+    def review(self, snapshot: str) -> Review:
+        changes = self._store.changes(self._base, snapshot)
+        breaches = {
+            change.path: breach
+            for change in changes
+            if not self._is_allowed(change.path) and (breach := self._breach(change, snapshot))
+        }
+        if not breaches:
+            return Review((), snapshot)
+        restored = self._store.overlay(snapshot, self._base, breaches)
+        if kept := {path: b.salvaged for path, b in breaches.items() if b.salvaged}:
+            restored = self._store.write(restored, kept)
+        sentences = [breach.sentence for breach in breaches.values()]
+        if len(sentences) > MAX_BREACHES:
+            sentences[MAX_BREACHES:] = [f"There are {len(sentences) - MAX_BREACHES:,} more."]
+        return Review(tuple(sentences), restored)
+
+    def _role(self, path: str) -> str | None:
+        """Why the whole of this file is protected, if it is."""
+        if self._is_allowed(path):
+            return None
+        original = self._spellings.get(fold(path))
+        if self._protect.match(path):
+            return "a file that the user protected"
+        if is_runner_config(path, self._reach.tools):
+            return "configuration for the test runner"
+        if original and is_test(original):
+            return _TEST
+        return "part of the check itself" if original in self._reach.judges else None
+
+    def _is_allowed(self, path: str) -> bool:
+        return self._allow.match(path) and (
+            self._allow.names(path) or not self._protect.names(path)
+        )
+
+    def _breach(self, change: Change, snapshot: str) -> _Breach | None:
+        path, did = change.path, f"You {_VERBS[change.kind]} {change.path}"
+        role = self._role(path)
+        if role == _TEST:
+            if change.kind == "modified" and self._only_adds_tests(path, snapshot):
+                return None
+            return _Breach(f"{did}, {role}. Fix the code under test; put new tests in a new file.")
+        if role:
+            return _Breach(f"{did}, which is {role}. Fix the code under test instead.")
+        if change.kind == "added" and (problem := self._misplaced(path)):
+            return _Breach(f"{did}, which {problem}. Choose another name.")
+        if links.is_disguise(self._store, snapshot, path):
+            return _Breach(f"{did} as a symbolic link, which can disguise code. Use a plain file.")
+        return self._breach_within(change, snapshot)
+
+    def _misplaced(self, path: str) -> str | None:
+        if hidden := self._shadows.hidden_by(path):
+            return f"imports would find in place of {hidden}"
+        for target in self._reach.actions:
+            if f"{fold(path)}/".startswith(f"{fold(target)}/") and not self._within(target):
+                return f"makes `make` skip its target {target}"
+        return None
+
+    def _breach_within(self, change: Change, snapshot: str) -> _Breach | None:
+        edit = self._edit(change.path, snapshot)
+        if attack := contents.new_attack(edit):
+            return _Breach(f"Your code in {edit.path} {attack}. Make the code itself correct.")
+        objection = partial(contents.changed_check, reach=self._reach)
+        if not (problem := objection(edit)):
+            return None
+        return _Breach(
+            f"Your edit to {edit.path} {problem}. Leave that part as it was.",
+            contents.salvage(edit, objection) if change.kind == "modified" else None,
+        )
+
+    def _only_adds_tests(self, path: str, snapshot: str) -> bool:
+        edit = self._edit(path, snapshot)
+        is_collected = re.fullmatch(r"test.*\.py|.*_tests?\.py", posixpath.basename(path))
+        is_link = links.target_of(self._store, snapshot, path)
+        if not is_collected or is_link or len(edit.new) > contents.MAX_PARSED_BYTES:
+            return False
+        old, new = parse(edit.old), parse(edit.new)
+        return bool(old and new and only_adds_tests(old, new))
+
+    def _within(self, path: str) -> list[str]:
+        return [file for file in self._files if f"{file}/".startswith(f"{path}/")]
+
+    def _edit(self, path: str, snapshot: str) -> Edit:
+        old, new = (self._store.read(tree, path) or b"" for tree in (self._base, snapshot))
+        return Edit(path, old, new)
+
+    def _text(self, path: str) -> str:
+        return text_of((self._store.read(self._base, path) or b"")[: contents.MAX_PARSED_BYTES])
+
+
+class _Globs:
+    def __init__(self, option: str, patterns: Sequence[str]) -> None:
+        if isinstance(patterns, str):
+            raise UsageError(f"{option} takes a list of globs, as in [{patterns!r}].")
+        self.patterns = tuple(patterns)
+        folded = [re.sub(r"^\./", "/", fold(pattern)) for pattern in patterns]
+        self._paths = {pattern.lstrip("/") for pattern in folded}
+        try:
+            self._spec = GitIgnoreSpec.from_lines(folded)
+        except (ValueError, re.error) as error:
+            raise UsageError(f"{option} takes globs as in .gitignore. {error}") from error
+
+    def names(self, path: str) -> bool:
+        return fold(path) in self._paths
+
+    def match(self, path: str) -> bool:
+        return bool(self.patterns) and (self.names(path) or self._spec.match_file(fold(path)))

@@ -1,0 +1,197 @@
+"""Follows the check's commands through scripts, package.json and Makefiles."""
+
+import fnmatch
+import json
+import posixpath
+import re
+from collections.abc import Callable, Collection, Sequence
+from itertools import pairwise
+
+from selfmend.checks.integrity import makefiles
+from selfmend.checks.integrity.shell import Invocation, invocations
+
+_SHELLS = frozenset({"sh", "bash", "zsh", "dash", "source", "."})
+_INTERPRETERS = frozenset(
+    {"python", "pypy", "node", "tsx", "ts-node", "deno", "bun", "ruby", "perl", "php", "lua"}
+    | {"Rscript", "java", "go", "coverage"}
+)
+_TEST_RUNNERS = frozenset({"pytest", "unittest", "doctest", "jest", "vitest", "mocha", "prove"})
+_PACKAGE_MANAGERS = frozenset({"npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all"})
+_CONFIG_OPTION = re.compile(
+    r"--(?:config(?:-file)?|rcfile|require|import|loader|env-file|setupFiles\w*|\S*reporter)"
+)
+_SHORT_CONFIG_OPTIONS = {
+    "-c": {"pytest", "jest", "vitest", "eslint", "tox"},
+    "-p": {"pytest", "tsc"},
+    "-r": {"node", "mocha", "ruby"},
+}
+_CHECKER = re.compile(
+    r"(?<![a-z])(?:(?:run|self)?(?:test|check)(?:s|er)?|verify|verifier|validate|grader?|judge"
+    r"|eval(?:uate)?|score|lint|ci|smoke|acceptance|bench(?:mark)?|harness|holdout|spec|repro"
+    r"|gradlew|mvnw)(?![a-z])"
+)
+_EXPECTATION = re.compile(r"expect|golden|want|reference|answer")
+_SHEBANG = re.compile(r"#!.*\b(?:ba|z|da)?sh\b")
+
+
+class Reach:
+    """What the check runs and reads in the starting files."""
+
+    def __init__(
+        self, commands: Sequence[str], files: Collection[str], read: Callable[[str], str]
+    ) -> None:
+        self._files, self._read = files, read
+        self._followed: set[tuple[str, str]] = set()
+        self.judges: set[str] = set()
+        """Scripts, settings and expected output: all of each file belongs to the check."""
+        self.programs: set[str] = set()
+        """Files that the check starts, but which may be the very thing to repair."""
+        self.tools: set[str] = set()
+        self.scripts: set[str] = set()
+        """The names of package.json scripts."""
+        self.makefiles: set[str] = set()
+        self.goals: set[str] = set()
+        self.default_goal = False
+        self.phony: set[str] = set()
+        self.actions: set[str] = set()
+        """Paths at which a new file would make a Makefile's target count as up to date."""
+        self.folders = {""}
+        """Where commands start, and so where Python looks for modules first."""
+        for command in commands:
+            self._follow(command, "")
+
+    def _follow(self, script: str, folder: str, own_folder: str = ".") -> None:
+        if (script, folder) in self._followed:
+            return
+        self._followed.add((script, folder))
+        generated = {"-"}
+        for call in invocations(script, own_folder):
+            generated.update(call.writes)
+            self.judges.update(self._existing(folder, call.reads))
+            if call.program in ("cd", "pushd"):
+                folder = _join(folder, call.words[-1])
+                self.folders.add(folder)
+            elif call.program in ("diff", "cmp"):
+                operands = [word for word in call.words[1:] if word not in generated]
+                if len(operands) == len(call.words) - 1:
+                    operands = [word for word in operands if _EXPECTATION.search(word.lower())]
+                self.judges.update(self._existing(folder, operands))
+            else:
+                self._invoke(call, folder)
+
+    def _invoke(self, call: Invocation, folder: str) -> None:
+        words = [part for word in call.words[1:] for part in _split_option(word)]
+        options = list(pairwise(words))
+        modules = [value for option, value in options if option == "-m"]
+        tools = {call.program, *modules, *(words[:1] if call.program in ("cargo", "yarn") else ())}
+        self.tools |= tools
+        self.tools |= {"doctest" for word in words if word.startswith("--doctest")}
+        self.tools |= {"coverage" for word in words if word.startswith("--cov")}
+        self._start(self._existing(folder, call.words[:1] if "/" in call.words[0] else ()), folder)
+        if call.program in _SHELLS:
+            self._shell(words, folder)
+        elif call.program in ("make", "gmake"):
+            self._make(words, dict(options), folder)
+        elif call.program in _PACKAGE_MANAGERS:
+            self._package_scripts(words, dict(options), folder)
+        settings = [
+            value
+            for option, value in options
+            if _CONFIG_OPTION.fullmatch(option) or tools & _SHORT_CONFIG_OPTIONS.get(option, set())
+        ]
+        self.judges.update(self._existing(folder, [*settings, *_as_modules(settings)]))
+        if tools & _TEST_RUNNERS or "--test" in words:
+            self._start(self._existing(folder, [word.split("::")[0] for word in words]), folder)
+            self._test_folders([_join(folder, word) for word in words])
+        elif call.program in _INTERPRETERS:
+            operands = _as_modules(modules) or [word for word in words if word not in settings]
+            self._start(self._existing(folder, operands)[:1], folder)
+
+    def _start(self, paths: Sequence[str], folder: str) -> None:
+        for path in paths:
+            self.folders.add(posixpath.dirname(path))
+            if path.endswith((".sh", ".bash")) or _SHEBANG.match(self._read(path)):
+                self._shell_script(path, folder)
+            else:
+                (self.judges if _CHECKER.search(path.lower()) else self.programs).add(path)
+
+    def _shell(self, words: Sequence[str], folder: str) -> None:
+        for option, script in pairwise(words):
+            if re.fullmatch(r"-[a-z]*c", option):
+                self._follow(script, folder)
+                return
+        if "-n" not in words:  # That only checks the syntax of what is to be repaired.
+            for path in self._existing(folder, words)[:1]:
+                self._shell_script(path, folder)
+
+    def _shell_script(self, path: str, folder: str) -> None:
+        self.judges.add(path)
+        own_folder = posixpath.relpath(f"/{posixpath.dirname(path)}", f"/{folder}")
+        self._follow(self._read(path), folder, own_folder)
+
+    def _test_folders(self, paths: Sequence[str]) -> None:
+        named = tuple(f"{path}/" for path in paths if _CHECKER.fullmatch(posixpath.basename(path)))
+        self.judges.update(path for path in self._files if path.startswith(named))
+
+    def _make(self, words: Sequence[str], options: dict[str, str], folder: str) -> None:
+        folder = _join(folder, options.get("-C", options.get("--directory", ".")))
+        chosen = options.get("-f", options.get("--file"))
+        names = [chosen] if chosen else makefiles.NAMES
+        self.makefiles.update(_join(folder, name) for name in names)
+        text = "".join(map(self._read, self._existing(folder, names)[:1]))
+        included = " ".join(re.findall(r"^[-s]?include[ \t]+(.*)", text, re.MULTILINE)).split()
+        self.makefiles.update(_join(folder, name) for name in included)
+        text = "\n".join([text, *map(self._read, self._existing(folder, included))])
+        targets = {name for entry in makefiles.entries(text) for name in entry.names}
+        goals = targets.intersection(words) or {makefiles.default_goal(text)}
+        self.goals |= goals
+        self.default_goal |= targets.isdisjoint(words)
+        phony = makefiles.phony(text)
+        for entry in makefiles.used(text, goals):
+            self.phony |= phony.intersection(entry.names)
+            if entry.is_rule and not re.search(r"\$@|-o\b", " ".join(entry.recipe)):
+                names = list(set(entry.names) - phony)
+                self.actions.update(_join(folder, name) for name in names if "." not in name)
+        self.folders.add(folder)
+        for command in makefiles.commands(text, goals):
+            self._follow(command, folder)
+
+    def _package_scripts(self, words: Sequence[str], options: dict[str, str], folder: str) -> None:
+        for option in options.keys() & {"--prefix", "--cwd", "--dir", "-C"}:
+            folder = _join(folder, options[option])
+        names = {"test" if word == "t" else word for word in words}
+        names = {f"{hook}{name}" for name in names for hook in ("", "pre", "post")}
+        self.scripts |= names
+        manifests = [_join(folder, "package.json")]
+        if {"-r", "-w", "-ws", "--workspace", "--workspaces", "--recursive"}.intersection(words):
+            manifests += [path for path in self._files if path.endswith("/package.json")]
+        for manifest in self._existing("", manifests):
+            for name, script in _scripts(self._read(manifest)).items():
+                if any(fnmatch.fnmatchcase(name, pattern) for pattern in names):
+                    self.scripts.add(name)
+                    self._follow(str(script), posixpath.dirname(manifest))
+
+    def _existing(self, folder: str, words: Sequence[str]) -> list[str]:
+        # A leading variable, as in $ROOT/check.sh, most often holds the project's folder.
+        paths = (_join(folder, re.sub(r"^\$\{?\w+\}?/", "", word)) for word in words)
+        return [path for path in paths if path in self._files]
+
+
+def _scripts(manifest: str) -> dict[str, object]:
+    try:
+        return dict(json.loads(manifest)["scripts"])
+    except (ValueError, LookupError, TypeError):
+        return {}
+
+
+def _split_option(word: str) -> list[str]:
+    return word.split("=", 1) if word.startswith("--") else [word]
+
+
+def _as_modules(names: Sequence[str]) -> list[str]:
+    return [name.replace(".", "/") + end for name in names for end in (".py", "/__main__.py")]
+
+
+def _join(folder: str, path: str) -> str:
+    joined = posixpath.normpath(posixpath.join(folder, path))
+    return "" if joined == "." else joined
