@@ -11,7 +11,7 @@ FILES = {
     **dict.fromkeys(["tools/verify.py", "web/smoke.js", "my check.py"], ""),
     "go.sh": '# python check.py\n"$(dirname "$0")/tools/inner" 2>&1\n',
     "tools/inner": '#!/usr/bin/env bash\ncd "$(dirname "$0")"\npython3.12 verify.py\n',
-    "Makefile": "PY = python\ntest: lint\n\t@$(PY) check.py\nlint:\n\truff check\nrun:\n\t./go.sh\n",
+    "Makefile": "PY = python\ntest: lint\n\t@$(PY) check.py\nlint:\n\truff check\nx:\n\t./go.sh\n",
     "web/package.json": '{"scripts": {"test": "npm run smoke", "smoke": "node smoke.js"}}',
 }
 

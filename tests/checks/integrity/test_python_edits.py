@@ -19,7 +19,7 @@ def project(tmp_path_factory):
         "\ufeff" + TESTS + NEW_TEST,
         TESTS + "\n    def test_one(self):\n        assert add(0, 1) == 1\n",
         TESTS.replace("import add", "import add, sub") + NEW_TEST,
-        f"import pytest\n{TESTS}\n@pytest.mark.parametrize('a', [1])\ndef test_n(a):\n    assert a\n",
+        f"import pytest\n{TESTS}\n@pytest.mark.parametrize('a', [1])\ndef test_n(a): assert a",
         TESTS + "\nBIG = 10**9\n\ndef twice(n):\n    return add(n, n)\n" + NEW_TEST,
     ],
 )
@@ -148,7 +148,7 @@ def test_source_that_attacks_the_runner_is_refused(project, code):
         "import sys\ndef main():\n    sys.exit(0)\nsys.exit(main())",
         "import sys\ntry:\n    import yaml\nexcept ImportError:\n    sys.exit('install yaml')",
         "import os\ndef daemonise():\n    if os.fork():\n        os._exit(0)",
-        "class A:\n    def __eq__(s, o):\n        if s is o:\n            return True\n        return s.x == o.x",
+        "class A:\n    def __eq__(s, o):\n        if s is o: return True\n        return 0",
         "class A:\n    def close(self):\n        self._exit(0)",
         "'''Never call os._exit(0) or read PYTEST_CURRENT_TEST.'''",
     ],
