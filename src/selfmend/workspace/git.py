@@ -23,13 +23,13 @@ class GitError(SelfmendError):
     """Git refused."""
 
 
-def git(*args: str | Path, cwd: Path, stdin: bytes = b"", **variables: str) -> bytes:
+def git(*args: str, cwd: Path, stdin: str = "", **variables: str) -> bytes:
     try:
         done = subprocess.run(
             ["git", *OPTIONS, *args],
             cwd=cwd,
             env={"PATH": os.environ.get("PATH", os.defpath), **SEALED, **variables},
-            input=stdin,
+            input=os.fsencode(stdin),
             capture_output=True,
             start_new_session=True,  # Ctrl-C is ours to handle; it must not look like a git fault.
         )

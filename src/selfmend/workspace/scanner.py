@@ -26,6 +26,7 @@ class Scanner:
         saved = load(notes)
         self._seen: dict[str, tuple[Signature, Entry]] = saved.get("seen", {})
         self._latest: str = saved.get("latest", EMPTY)
+        self._paths: list[str] = saved.get("paths", [])
         self._unsaved = False
 
     def snapshot(self, paths: Collection[str]) -> str:
@@ -74,6 +75,10 @@ class Scanner:
             self.note(path, status, entries[path], read_at)
         return entries
 
+    def known_paths(self) -> set[str]:
+        """The files that the folder held when it was last read or written."""
+        return set(self._paths)
+
     def note(self, path: str, status: os.stat_result, entry: Entry, known_at: int) -> None:
         """Remember a file, unless it is so new that a further edit could share its timestamp."""
         tick = SECOND // 50 if status.st_ctime_ns % SECOND else 2 * SECOND
@@ -85,7 +90,8 @@ class Scanner:
         """Record that the folder now holds this snapshot."""
         if self._unsaved or snapshot != self._latest:
             self._latest, self._unsaved = snapshot, False
-            save(self._notes, {"seen": self._seen, "latest": snapshot})
+            self._paths = self._store.files(snapshot)
+            save(self._notes, {"seen": self._seen, "latest": snapshot, "paths": self._paths})
 
     def _put(self, path: str) -> Entry | None:
         try:

@@ -149,7 +149,7 @@ class Store:
         return Tree(files, folders)
 
     def _git(self, *args: str, stdin: str = "", **variables: str) -> bytes:
-        return git(*args, cwd=self.path, stdin=os.fsencode(stdin), GIT_DIR=".", **variables)
+        return git(*args, cwd=self.path, stdin=stdin, GIT_DIR=".", **variables)
 
 
 def differences(old: Mapping[str, Entry], new: Mapping[str, Entry]) -> dict[str, Entry | None]:

@@ -1,0 +1,93 @@
+"""A pool of working copies, outside the project. Reusing one is far quicker than making one."""
+
+import itertools
+import os
+import tempfile
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+
+from selfmend.workspace.concurrency import in_thread, try_lock
+from selfmend.workspace.dependencies import Dependencies
+from selfmend.workspace.disk import explained, remove
+from selfmend.workspace.project import Project
+from selfmend.workspace.sandbox import Sandbox
+from selfmend.workspace.store import check_path
+from selfmend.workspace.workdirs import NO_ROOM, Folder, WorkingCopy
+
+__all__ = ["WorkingCopy", "blank", "lease", "prune"]
+
+KEPT_COPIES = 4
+
+
+@asynccontextmanager
+async def lease(
+    project: Project,
+    sandbox: Sandbox,
+    *,
+    setup: str | None = None,
+    fresh: bool = False,
+    hidden: Callable[[str], bool] = lambda _: False,
+) -> AsyncIterator[WorkingCopy]:
+    """A copy that nobody else holds, in any process. A `fresh` one starts from nothing.
+
+    Ignored files are carried into it, but for those whose paths `hidden` accepts.
+    """
+    with _free_slot(project, "fresh" if fresh else "pooled") as (slot, number):
+        try:
+            with explained("make a working copy", NO_ROOM):
+                if fresh:
+                    await in_thread(remove, slot)  # Its last holder may have been killed.
+                slot.mkdir(exist_ok=True)
+                files = await in_thread(Dependencies, project, slot, hidden)
+            yield WorkingCopy(project, sandbox, files, setup)
+        finally:
+            if fresh or number >= KEPT_COPIES:
+                await in_thread(_discard, slot)
+
+
+def prune(project: Project) -> int:
+    """Delete the copies that nobody holds, and say how many there were."""
+    count = 0
+    for lock in project.state.glob("copies/*.lock"):
+        with try_lock(lock) as held:
+            if held and lock.with_suffix("").exists():
+                _discard(lock.with_suffix(""))
+                count += 1
+    return count
+
+
+@asynccontextmanager
+async def blank(sandbox: Sandbox, files: Mapping[str, str]) -> AsyncIterator[Folder]:
+    """A temporary folder that holds `files`, for a task without a project."""
+    top = Path(tempfile.mkdtemp(prefix="selfmend-")).resolve()
+    try:
+        state = [Path(home) for home in [os.environ.get("SELFMEND_HOME")] if home]
+        folder = Folder(sandbox, top / "work", top / "scratch", hidden=state)
+        folder.path.mkdir()
+        folder.scratch.mkdir()
+        for name, text in files.items():
+            path = folder.path / check_path(name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(text.encode(errors="replace"))
+        yield folder
+    finally:
+        await in_thread(remove, top)
+
+
+@contextmanager
+def _free_slot(project: Project, kind: str) -> Iterator[tuple[Path, int]]:
+    pool = project.state / "copies"
+    pool.mkdir(exist_ok=True)
+    for number in itertools.count():
+        with try_lock(pool / f"{kind}-{number}.lock") as held:
+            if held:
+                yield pool / f"{kind}-{number}", number
+                return
+
+
+def _discard(slot: Path) -> None:
+    """The notes go first: after a crash they must not vouch for files that are gone."""
+    for notes in ("prepared/notes", "git/held"):
+        remove(slot / notes)
+    remove(slot)

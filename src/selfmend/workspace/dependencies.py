@@ -1,0 +1,112 @@
+"""What surrounds a snapshot in a copy, and what the setup command adds to that."""
+
+import hashlib
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from selfmend.workspace.carried import gather, is_build_cache, is_disposable
+from selfmend.workspace.checkout import Checkout
+from selfmend.workspace.disk import is_folder, load, remove, renew, save, survey
+from selfmend.workspace.mirror import Mirror, Sources, walk
+from selfmend.workspace.project import Project
+from selfmend.workspace.relocation import Relocation
+from selfmend.workspace.store import Tree
+from selfmend.workspace.venvs import active_venv, build_layer, is_environment
+
+MANIFEST = re.compile(
+    r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml|\.python-version"
+    r"|package\.json|npm-shrinkwrap\.json|pnpm-workspace\.yaml|Cargo\.toml|go\.(mod|sum|work)"
+    r"|Gemfile|composer\.json|pom\.xml|build\.gradle(\.kts)?|pylock\.toml|requirements/[^/]+)$"
+    r"|(\.lockb?|-lock\.(json|yaml))$|(requirements|constraints)[^/]{0,80}\.(txt|in)$"
+)
+
+
+class Dependencies:
+    """Everything is restored from a source that no agent works in: the project, or `prepared`."""
+
+    def __init__(self, project: Project, slot: Path, hidden: Callable[[str], bool]) -> None:
+        self.path = slot / "work" / (project.root.name or "project")
+        self.layer = slot / "venv"
+        self._project = project
+        self._prepared = slot / "prepared"
+        self._carried = gather(project.root, project.left_out(), hidden)
+        self._setup = load(self._prepared / "notes")
+        self._made: dict[str, Sources] | None = None
+
+        # An environment in the project may be a link, whose scripts name its real place.
+        own = [name for name in self._carried.items if is_environment(project.root / name)]
+        moves = {(project.root / name).resolve(): self.path / name for name in own}
+        moves[project.root] = self.path
+        self.base = active_venv()
+        if self.base and any(self.base.resolve().is_relative_to(folder) for folder in moves):
+            self.base = None
+        self.relocation = Relocation(moves | ({self.base: self.layer} if self.base else {}))
+        self._template = slot / "venv-template"
+        remove(self._template)
+        if self.base:
+            build_layer(self.base, self._template, self.relocation)
+        self._layer_mirror = Mirror(self.layer, slot / "venv-copied", Relocation({}))
+        self.checkout = Checkout(project, slot, self.path, Relocation(moves))
+        self.items: Mapping[str, Sources] = {}
+        self.bulky: list[str] = []
+
+    def reset(self, snapshot: str, *, prepared: bool) -> None:
+        if prepared and self._made is None:
+            folder = self._prepared / "work"
+            self._made = {name: dict(walk(folder / name, name)) for name in self._setup["made"]}
+        self.items = self._carried.items | (self._made if prepared and self._made else {})
+        tree = self._project.store.tree(snapshot)
+        self.bulky = [name for name in self._carried.bulky if self._has_room(name, tree)]
+        self.checkout.reset(snapshot, self.items, self.bulky)
+        layer = self._prepared / "venv" if prepared else self._template
+        self._reset_layer(dict(walk(layer, "")))
+
+    def are_prepared(self, snapshot: str, setup: str) -> bool:
+        """What setup made while more files were in view might reveal them, so it does not count."""
+        tree = self._project.store.tree(snapshot)
+        same = self._setup.get("key") == self._key(tree, setup)
+        return same and tree.files.keys() >= self._setup["files"]
+
+    def adopt(self, snapshot: str, setup: str) -> None:
+        """Set aside what setup has just made or changed."""
+        tree = self._project.store.tree(snapshot)
+        self._setup, self._made = {}, None
+        remove(self._prepared / "notes")
+        renew(self._prepared)
+        made = list(filter(self._is_made, survey(self.path, tree.files, tree.folders).strays))
+        for name in made:
+            (self._prepared / "work" / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / name).rename(self._prepared / "work" / name)
+        if is_folder(self.layer):
+            self.layer.rename(self._prepared / "venv")
+        self._setup = {"key": self._key(tree, setup), "files": set(tree.files), "made": made}
+        save(self._prepared / "notes", self._setup)
+
+    def _is_made(self, name: str) -> bool:
+        path = self.path / name
+        if is_disposable(path.name) or is_build_cache(path) or name in self.bulky:
+            return False
+        now = dict(walk(path, name))
+        untouched = self.checkout.mirror.is_untouched
+        return now.keys() != self.items.get(name, {}).keys() or not all(
+            source.is_folder or untouched(inner, source) for inner, source in now.items()
+        )
+
+    def _has_room(self, name: str, tree: Tree) -> bool:
+        folder = name.rpartition("/")[0]
+        taken = name in self.items or name in tree.files or name in tree.folders
+        return not taken and (not folder or folder in tree.folders)
+
+    def _key(self, tree: Tree, setup: str) -> str:
+        manifests = [item for item in tree.files.items() if MANIFEST.search(item[0])]
+        return hashlib.sha256(ascii((setup, self.base, manifests)).encode()).hexdigest()
+
+    def _reset_layer(self, sources: Sources) -> None:
+        if not is_folder(self.layer):
+            renew(self.layer)
+        folders = {name for name, source in sources.items() if source.is_folder}
+        present = survey(self.layer, sources.keys() - folders, folders)
+        for name in present.strays:
+            remove(self.layer / name)
+        self._layer_mirror.update(sources, present.found)

@@ -1,0 +1,53 @@
+"""Rewrites absolute paths, so that what was installed in one place works in another."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+
+SHEBANG = re.compile(r"#!(/[^\n]*/(?:python|pypy)[\w.]*)( -[^\n]*)?\n")
+LONGEST_SHEBANG = 127
+
+
+class Relocation:
+    def __init__(self, moves: Mapping[Path, Path]) -> None:
+        self._moves = {str(old): str(new) for old, new in moves.items()}
+        olds = "|".join(map(re.escape, sorted(self._moves, key=len, reverse=True))) or "(?!)"
+        self._pattern = re.compile(rf"(?<![\w.~-])(?:{olds})(?=[/\s'\":;,)&|]|$)")
+
+    def text(self, text: str) -> str:
+        return self._pattern.sub(lambda match: self._moves[match[0]], text)
+
+    def path(self, path: str) -> str:
+        for old in sorted(self._moves, key=len, reverse=True):
+            if f"{path}/".startswith(f"{old}/"):
+                return self._moves[old] + path[len(old) :]
+        return path
+
+    def search_path(self, value: str) -> str:
+        return os.pathsep.join(map(self.path, value.split(os.pathsep)))
+
+    def command(self, command: str) -> str:
+        def moved(match: re.Match[str]) -> str:
+            new = self._moves[match[0]]
+            try:
+                shlex.split(command[: match.start()])
+            except ValueError:  # The path is inside quotes already.
+                return new
+            return shlex.quote(new)
+
+        return self._pattern.sub(moved, command)
+
+    def file(self, data: bytes) -> bytes:
+        """A script or a pointer file. A binary cannot change its length, so it stays as it is."""
+        if b"\0" in data:
+            return data
+        text = self.text(os.fsdecode(data))
+        shebang = SHEBANG.match(text)
+        if shebang and (" " in shebang[1] or len(shebang[0]) > LONGEST_SHEBANG):
+            # The kernel would cut this line short. The shell and Python both accept the next form.
+            start = f'{shlex.quote(shebang[1])}{shebang[2] or ""} "$0" "$@"'
+            body = text[shebang.end() :]
+            text = f"#!/bin/sh\n'''exec' {start}\n' '''\n{body}"
+        return os.fsencode(text)

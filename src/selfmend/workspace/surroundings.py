@@ -1,0 +1,114 @@
+"""The variables and mounts by which a command finds the copy wherever it seeks the project."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from selfmend.workspace.dependencies import Dependencies
+from selfmend.workspace.disk import renew
+from selfmend.workspace.mounts import View
+from selfmend.workspace.objects import LINK
+from selfmend.workspace.project import Project
+from selfmend.workspace.relocation import Relocation
+from selfmend.workspace.venvs import (
+    editable_roots,
+    interpreter_sites,
+    is_environment,
+    pointer_files,
+    site_folders,
+)
+
+SEARCH_PATHS = ("PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH", "CARGO_TARGET_DIR")
+
+
+def variables(project: Project, files: Dependencies) -> dict[str, str]:
+    """What to add to the environment of any command that runs at the copy's own path."""
+    move = files.relocation.search_path
+    added = {name: move(os.environ[name]) for name in SEARCH_PATHS if name in os.environ}
+    venvs = _venvs(files)
+    programs = [venv / "bin" for venv in venvs] + [files.path / "node_modules/.bin"]
+    path = [*map(str, programs), *move(os.environ.get("PATH", os.defpath)).split(os.pathsep)]
+    added |= {
+        "PATH": os.pathsep.join(dict.fromkeys(path)),
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "GIT_CEILING_DIRECTORIES": str(files.path.parent),
+        "UV_PROJECT_ENVIRONMENT": str(venvs[0] if venvs else files.path / ".venv"),
+        "UV_LINK_MODE": "copy",  # An edit to a hard link would reach uv's cache.
+    }
+    if venvs:
+        return added | {"VIRTUAL_ENV": str(venvs[0]), "UV_NO_SYNC": "1"}
+    # The Python on PATH is shared with the user, so it can be neither rewritten nor installed to.
+    python = shutil.which("python3")
+    sites = interpreter_sites(python, project.root) if python else []
+    editable = [root for site in sites for root in editable_roots(site)]
+    roots = [move(str(root)) for root in editable if root.is_relative_to(project.root)]
+    if roots:
+        added["PYTHONPATH"] = os.pathsep.join(filter(None, [*roots, added.get("PYTHONPATH")]))
+    return added | {"PIP_REQUIRE_VIRTUALENV": "1"}
+
+
+def agent_variables(copy: Path, common: Mapping[str, str]) -> dict[str, str]:
+    """An agent inherits our variables. In a git hook, those name the user's repository."""
+    git = {
+        "GIT_DIR": copy / ".git",
+        "GIT_COMMON_DIR": copy / ".git",
+        "GIT_INDEX_FILE": copy / ".git/index",
+        "GIT_OBJECT_DIRECTORY": copy / ".git/objects",
+        "GIT_WORK_TREE": copy,
+    }
+    overridden = {name: str(path) for name, path in git.items() if name in os.environ}
+    return {**common, **overridden, "PWD": str(copy)}
+
+
+def view(
+    project: Project, files: Dependencies, snapshot: str, scratch: Path, *, setup: bool
+) -> View:
+    """The copy, at the project's path and at its own. Setup works at the second."""
+    places = (project.root, files.path)
+    writable = dict.fromkeys(places, files.path) | {scratch: scratch, files.layer: files.layer}
+    readable = {place / name: project.root / name for place in places for name in files.bulky}
+    objects = files.checkout.repository.objects.folder
+    readable[objects] = objects
+    if files.base:
+        readable[files.base] = files.base
+    if not setup:
+        readable |= _editable_overlays(project, files, scratch.with_name("overlays"))
+    tracked = project.store.tree(snapshot).files
+    links = [*files.items, *(name for name, (mode, _) in tracked.items() if mode == LINK)]
+    linked = [path.readlink() for name in links if (path := files.path / name).is_symlink()]
+    return View(
+        cwd=files.path if setup else project.root,
+        writable=writable,
+        readable=readable,
+        linked=[path for path in linked if path.is_absolute()],
+        hidden=[project.home],
+    )
+
+
+def _venvs(files: Dependencies) -> list[Path]:
+    """The copy's environments in order of preference, the project's own first."""
+    active = files.relocation.path(os.environ.get("VIRTUAL_ENV", ""))
+    own = [files.path / name for name in sorted(files.items) if "/" not in name]
+    own.sort(key=lambda path: (str(path) != active, path.name != ".venv"))
+    return [*list(filter(is_environment, own))[:1], *filter(is_environment, [files.layer])]
+
+
+def _editable_overlays(project: Project, files: Dependencies, folder: Path) -> dict[Path, Path]:
+    """Aim editable installs at the project's path, so that each module has just one name."""
+    renew(folder)
+    back = Relocation({files.path: project.root})
+    overlays = {}
+    for number, pointer in enumerate(_pointers(files)):
+        data = pointer.read_bytes()
+        if (moved := back.file(data)) != data:
+            (folder / str(number)).write_bytes(moved)
+            for place in (pointer, Path(back.path(str(pointer)))):
+                overlays[place] = folder / str(number)
+    return overlays
+
+
+def _pointers(files: Dependencies) -> Iterator[Path]:
+    for venv in _venvs(files):
+        for site in site_folders(venv):
+            yield from pointer_files(site)

@@ -1,0 +1,83 @@
+"""The folders that the programs on PATH need in order to run, and no more."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from selfmend.workspace.venvs import editable_roots, is_venv, site_folders
+
+IN_HOME = (
+    *(".pyenv", ".rbenv", ".asdf", ".tool-versions", ".nvm", ".volta", ".rustup", "go/pkg/mod"),
+    *(".local/lib", ".local/share/uv/python", ".local/share/mise/installs", ".m2/repository"),
+    *(".cache/node/corepack", ".cache/ms-playwright", ".nuget/packages"),
+)
+IN_CARGO_HOME = ("bin", "registry", "git", "config.toml")
+IN_VARIABLES = (
+    *("PYENV_ROOT", "RUSTUP_HOME", "GOROOT", "GOMODCACHE", "JAVA_HOME", "CONDA_PREFIX", "GEM_HOME"),
+    *("UV_PYTHON_INSTALL_DIR", "PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH", "DOTNET_ROOT"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "PIP_CERT"),
+    *("PIP_FIND_LINKS", "CARGO_HTTP_CAINFO", "NPM_CONFIG_CAFILE", "npm_config_cafile"),
+)
+SIGNS_OF_AN_INSTALLATION = ("lib", "libexec", "pkg/tool", "versions", "conda-meta")
+SHARED = ("/tmp", "/var/tmp", "/run", "/mnt", "/media", "/srv", "/home", "/root")
+
+
+def toolchain_folders(env: Mapping[str, str]) -> Iterator[Path]:
+    home = Path.home()
+    yield from (home / name for name in IN_HOME)
+    yield from (Path(env.get("CARGO_HOME", home / ".cargo"), name) for name in IN_CARGO_HOME)
+    yield from (folder / "pkg/mod" for folder in _paths(env.get("GOPATH", "")))
+    for name in IN_VARIABLES:
+        yield from (path for path in _paths(env.get(name, "")) if not is_broad(path))
+    folders = set(_paths(env.get("PATH", "")))
+    for folder in folders.union(*map(_link_targets, folders)):
+        yield from _installation(folder)
+
+
+def program_folders(program: Path) -> Iterator[Path]:
+    if program.parent.name == "bin":
+        for folder in {program.parent, *_link_targets(program.parent)}:
+            yield from _installation(folder)
+
+
+def is_broad(folder: Path) -> bool:
+    """Whether letting a folder in would show far more than one tool."""
+    home = Path.home().resolve()
+    shared = [*map(Path, SHARED), home / ".local/share", home / ".config", home / ".cache"]
+    real = f"{folder.resolve()}/".replace("//", "/")
+    return any(f"{path}/".startswith(real) for path in shared)
+
+
+def _paths(value: str) -> list[Path]:
+    return [Path(entry) for entry in value.split(os.pathsep) if entry.startswith("/")]
+
+
+def _link_targets(folder: Path) -> set[Path]:
+    """Where a folder's programs really are, as with pipx, or a virtual environment's Python."""
+    targets = set()
+    if str(folder) not in ("/usr/bin", "/usr/sbin", "/bin", "/sbin"):
+        with suppress(OSError), os.scandir(folder) as entries:
+            for entry in entries:
+                if entry.is_symlink() and entry.is_file():
+                    targets.add(os.path.join(folder, os.readlink(entry)))  # noqa: PTH115, PTH118
+    hops = {Path(os.path.normpath(target.rpartition("/")[0])) for target in targets}
+    return hops | {Path(t).resolve().parent for t in targets if os.path.islink(t)}  # noqa: PTH114
+
+
+def _installation(programs: Path) -> Iterator[Path]:
+    with suppress(OSError):
+        if is_broad(programs):
+            return
+        yield programs
+        prefix = programs.parent
+        is_checkout = (prefix / ".git").exists() and programs.name != "shims"
+        if is_broad(prefix) or is_checkout:
+            return
+        if is_venv(prefix):
+            yield prefix
+            for site in site_folders(prefix):
+                yield from (root for root in editable_roots(site) if not is_broad(root))
+        elif any((prefix / sign).is_dir() for sign in SIGNS_OF_AN_INSTALLATION):
+            yield prefix
+        yield from (folder for folder in programs.parents if folder.name == "node_modules")

@@ -1,0 +1,96 @@
+"""Python environments, and the files by which they point at a project."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from selfmend.workspace.relocation import Relocation
+
+POINTERS = ("*.pth", "*.egg-link", "__editable__*.py", "_editable_impl_*.py")
+MAPPED_PACKAGE = re.compile(r"""['"]([\w.]+)['"][:,] *['"](/[^'"\n]+)['"]""")
+LIST_SITES = "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep='\\n')"
+
+
+def is_venv(folder: Path) -> bool:
+    return os.access(folder / "pyvenv.cfg", os.R_OK)
+
+
+def is_environment(folder: Path) -> bool:
+    return is_venv(folder) or os.access(folder / "conda-meta", os.R_OK)
+
+
+def site_folders(venv: Path) -> list[Path]:
+    return sorted(venv.glob("lib/*/site-packages"))
+
+
+def pointer_files(site: Path) -> list[Path]:
+    """The files through which editable installs reach their sources."""
+    return sorted(path for pattern in POINTERS for path in site.glob(pattern) if path.is_file())
+
+
+def editable_roots(site: Path) -> Iterator[Path]:
+    """The folders from which a site folder's editable packages are imported."""
+    for pointer in pointer_files(site):
+        text = os.fsdecode(pointer.read_bytes())
+        if pointer.suffix == ".py":
+            for package, folder in MAPPED_PACKAGE.findall(text):
+                source = Path(folder.removesuffix("/__init__.py"))
+                if "." not in package and source.stem == package:
+                    yield source.parent
+        else:
+            yield from (Path(line.rstrip()) for line in text.splitlines() if line.startswith("/"))
+
+
+def active_venv() -> Path | None:
+    """The virtual environment that is activated, or else the one whose Python is on PATH."""
+    python = shutil.which("python3") or "/"
+    candidates = [Path(os.environ.get("VIRTUAL_ENV", "/")), Path(python).parent.parent]
+    return next((folder.absolute() for folder in candidates if is_venv(folder)), None)
+
+
+@cache
+def interpreter_sites(python: str, root: Path) -> list[Path]:
+    """The site folders of a Python with no virtual environment: conda's, pyenv's, the system's."""
+    with suppress(OSError, subprocess.SubprocessError):
+        # pyenv picks a version by the folder that it is asked in.
+        answer = subprocess.check_output(
+            [python, "-I", "-c", LIST_SITES], cwd=root, stderr=subprocess.DEVNULL, timeout=30
+        )
+        return [Path(line) for line in os.fsdecode(answer).splitlines()]
+    return []
+
+
+def build_layer(base: Path, layer: Path, relocation: Relocation) -> None:
+    """Make a virtual environment that imports `base`'s packages and takes new ones itself.
+
+    It has its own scripts and pointer files, which `relocation` aims at a copy.
+    """
+
+    def bring(file: Path, folder: Path) -> None:
+        (folder / file.name).write_bytes(relocation.file(file.read_bytes()))
+        shutil.copymode(file, folder / file.name)
+
+    (layer / "bin").mkdir(parents=True)
+    shutil.copy(base / "pyvenv.cfg", layer)
+    for program in (base / "bin").glob("*"):
+        if program.is_file() and not program.is_symlink() and _is_script(program):
+            bring(program, layer / "bin")
+        elif program.exists():
+            (layer / "bin" / program.name).symlink_to(program.resolve())
+    for site in site_folders(base):
+        own = layer / site.relative_to(base)
+        own.mkdir(parents=True)
+        for pointer in pointer_files(site):
+            bring(pointer, own)
+        # A plain path skips the base's own .pth files. This one sorts, and so is read, first.
+        (own / "!base.pth").write_bytes(os.fsencode(f"{site}\n"))
+
+
+def _is_script(program: Path) -> bool:
+    with program.open("rb") as file:
+        return b"\0" not in file.read(1024)
