@@ -2,6 +2,7 @@ import asyncio
 import http.client
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -108,3 +109,17 @@ asyncio.run(main())
 """
     finished = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
     assert (finished.returncode, finished.stdout, finished.stderr) == (0, b"", b"")
+
+
+def test_processes_that_convert_at_once_all_get_the_one_whole_file(tmp_path):
+    script = f"""
+from selfmend.backends.local.models import locate
+file = locate({FALLBACK!r}, lambda progress: None).path.stat()
+print(file.st_ino, file.st_size)
+"""
+    command, env = [sys.executable, "-c", script], os.environ | {"SELFMEND_CACHE": str(tmp_path)}
+    racers = [subprocess.Popen(command, env=env, stdout=subprocess.PIPE) for _ in range(2)]
+    first, second = (racer.communicate()[0].split() for racer in racers)
+    assert first == second
+    assert int(first[1]) > 250_000_000
+    shutil.rmtree(tmp_path / "models")  # pytest would keep it.
