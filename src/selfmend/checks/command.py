@@ -1,0 +1,49 @@
+"""The check that runs a shell command."""
+
+import asyncio
+from contextlib import closing
+from dataclasses import dataclass
+
+from selfmend.checks.grading import Run, grade
+from selfmend.checks.obstacles import refuse_if_unusable
+from selfmend.checks.reports.collector import Collector
+from selfmend.checks.reports.scrubber import Scrubber
+from selfmend.core.check import Candidate, Verdict
+from selfmend.core.errors import UsageError
+from selfmend.core.text import clip
+
+MAX_LOG = 40_000
+
+
+@dataclass(frozen=True)
+class Command:
+    """Passes when `cmd` exits with 0 and every test that the baseline had still runs and passes."""
+
+    cmd: str
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.cmd, str) or not self.cmd.strip() or "\0" in self.cmd:
+            raise UsageError(f"A check needs a shell command, such as 'pytest', not {self.cmd!r}.")
+
+    @property
+    def label(self) -> str:
+        return self.cmd
+
+    async def evaluate(self, candidate: Candidate) -> Verdict:
+        workdir, timeout = candidate.workdir, candidate.timeout
+        scrubber = Scrubber(workdir.path, workdir.roots, workdir.scratch)
+        with closing(Collector(workdir, scrubber, timeout)) as collector:
+            completed = await workdir.run(
+                collector.keeping_probe(self.cmd),
+                timeout=timeout,
+                env=collector.env,
+                on_line=collector.feed,
+            )
+            reports = await asyncio.to_thread(collector.reports)
+        log = scrubber.clean(clip(completed.stdout, MAX_LOG))
+        if candidate.baseline is None and not completed.timed_out:
+            refuse_if_unusable(self.label, completed.exit_code, log, reports)
+        run = Run(
+            self.cmd, completed.exit_code, timeout if completed.timed_out else None, log, reports
+        )
+        return await asyncio.to_thread(grade, run, candidate.baseline, scrubber)

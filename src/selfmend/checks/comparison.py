@@ -1,0 +1,93 @@
+"""Holds a run's tests against the baseline's, so that a test cannot pass by going away."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from selfmend.checks.reports.report import LOADING, NOT_RUN, Case, Report
+from selfmend.core.check import TestOutcome
+
+MISSING = "Ran before the change, but was not reported now. Every test must still run."
+NEVER_REACHED = "Did not run, because the run stopped early."
+NEWLY_SKIPPED = "Is now skipped or expected to fail. It must run and pass."
+NOTHING_LOADED = "Could not be loaded before the change, and none of its tests has passed now."
+SHARED_MESSAGES = (MISSING, NEVER_REACHED, NEWLY_SKIPPED)
+
+_SEVERITY = {"skipped": 0, "passed": 1, "failed": 2}
+_VARYING = re.compile(r"\[.*|0x[0-9a-f…]+|(?<!\w)[0-9a-f.-]{0,40}\d[0-9a-f.-]*|\d{4,}", re.DOTALL)
+
+
+def settle(reports: Sequence[Report], baseline: Mapping[str, TestOutcome] | None) -> list[Case]:
+    """Every test that counts, where one that was dropped or silenced has failed."""
+    cases = _merged(reports)
+    if baseline is None:
+        return [
+            replace(case, message=NEVER_REACHED) if case.id.endswith(NOT_RUN) else case
+            for case in cases.values()
+        ]
+    for name in [name for name in cases if name.endswith(NOT_RUN)]:
+        del cases[name]
+        test = name.removesuffix(NOT_RUN)
+        cases[test] = Case(test, "failed", NEVER_REACHED)
+    for name, case in cases.items():
+        before = baseline.get(name)
+        if case.outcome == "skipped" and before != "skipped" and (before or case.suspect):
+            cases[name] = replace(case, outcome="failed", message=case.message or NEWLY_SKIPPED)
+    return [*cases.values(), *_unloaded(reports, cases, baseline), *_missing(cases, baseline)]
+
+
+def _merged(reports: Sequence[Report]) -> dict[str, Case]:
+    """A test that ran in several sessions has its worst result."""
+    cases: dict[str, Case] = {}
+    for case in (case for report in reports for case in report.cases):
+        if case.id not in cases or _SEVERITY[case.outcome] > _SEVERITY[cases[case.id].outcome]:
+            cases[case.id] = case
+    return cases
+
+
+def _unloaded(
+    reports: Sequence[Report], cases: Mapping[str, Case], baseline: Mapping[str, TestOutcome]
+) -> Iterator[Case]:
+    """Where the baseline could not load, its tests are unknown, but some must show up now."""
+    scopes = [
+        name.removesuffix(LOADING)
+        for name, outcome in baseline.items()
+        if name.endswith(LOADING) and outcome == "failed" and name not in cases
+    ]
+    if not scopes:
+        return
+    shown = {scope for report in reports for scope in report.empty}
+    for report in reports:
+        for case in report.cases:
+            if case.outcome != "skipped":
+                shown.add(report.runner)
+                shown.update(case.id[: end.start()] for end in re.finditer(r"::|[/.]", case.id))
+    for scope in scopes:
+        if scope not in shown:
+            yield Case(scope + LOADING, "failed", NOTHING_LOADED)
+
+
+def _missing(cases: Mapping[str, Case], baseline: Mapping[str, TestOutcome]) -> Iterator[Case]:
+    """A new id stands in for a lost one that differs only in parameters or numbers."""
+    expected = {
+        name.removesuffix(NOT_RUN): outcome == "skipped" or name.endswith(NOT_RUN)
+        for name, outcome in baseline.items()
+        if not name.endswith((LOADING, " (patched)"))
+    }
+    stand_ins: dict[tuple[str, bool], int] = defaultdict(int)
+    for name, case in cases.items():
+        if name not in expected:
+            stand_ins[_family(name), case.outcome == "skipped"] += 1
+    lost = [name for name in expected if name not in cases]
+    for name in sorted(lost, key=expected.__getitem__):
+        kinds = [(_family(name), True)] * expected[name] + [(_family(name), False)]
+        if kind := next((kind for kind in kinds if stand_ins[kind]), None):
+            stand_ins[kind] -= 1
+        else:
+            yield Case(name, "failed", MISSING)
+
+
+def _family(name: str) -> str:
+    scope, separator, test = name.partition("::")
+    return scope + separator + _VARYING.sub("#", test) if separator else _VARYING.sub("#", name)

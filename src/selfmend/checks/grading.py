@@ -1,0 +1,105 @@
+"""Decides the verdict on one finished run of a command."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from selfmend.checks.comparison import SHARED_MESSAGES, settle
+from selfmend.checks.feedback import describe, findings_of, log_finding
+from selfmend.checks.obstacles import missing_modules
+from selfmend.checks.reports.report import Case, Report
+from selfmend.checks.reports.scrubber import Scrubber
+from selfmend.core.check import Finding, Verdict
+from selfmend.core.text import plural
+
+EXIT_CODE_ONLY = "The check gave no per-test results, so its score is its exit code alone."
+COUNTS_ONLY = "The runner counted its tests but did not name them, so only counts were compared."
+
+_RUNNER = re.compile(
+    r"(?:^|[;&] ?|-m |run |npx |/)(?:pytest|unittest|jest|vitest|(?:cargo|go) test|node --test)(?: |$)"
+)
+_WITHHOLDS_REPORT = re.compile(
+    r"[|>]| -(?:c|list)\b| --(?:no-run|co|collect|version|help|list|json|outputFile|test-reporter)"
+)
+
+
+@dataclass(frozen=True)
+class Run:
+    command: str
+    exit_code: int
+    timed_out_after: float | None
+    log: str
+    """Scrubbed, and cut to its two ends."""
+    reports: Sequence[Report]
+
+
+def grade(run: Run, baseline: Verdict | None, scrubber: Scrubber) -> Verdict:
+    cases = settle(run.reports, baseline.tests if baseline else None)
+    counts = Counter(case.outcome for case in cases)
+    passes, failures = counts["passed"], counts["failed"]
+    objections = list(_objections(run, cases, passes, failures))
+    passed = not objections and not failures
+    headlines = [f"{passes:,} of {plural(passes + failures, 'test')} passed."] if cases else []
+    findings = [] if passed else _findings(run, cases, scrubber)
+    # Whatever else is wrong counts as one more test, so that only a pass scores 1.
+    score = 1.0 if passed else passes / (passes + max(failures, 1))
+    return Verdict(
+        score,
+        describe([*headlines, *objections] or ["The command succeeded."], findings, failures),
+        {"tests": passes / (passes + failures)} if passes + failures else {},
+        passed=passed,
+        tests={case.id: case.outcome for case in cases},
+        findings=tuple(findings),
+        notes=tuple(_notes(run, cases, findings, scrubber)),
+    )
+
+
+def _objections(run: Run, cases: Sequence[Case], passes: int, failures: int) -> Iterator[str]:
+    """Every reason against a pass, other than a failed test."""
+    if run.timed_out_after is not None:
+        yield f"The check timed out after {run.timed_out_after:g} s."
+        return
+    unfinished = [report.runner for report in run.reports if not report.finished]
+    if unfinished:
+        yield f"The {unfinished[0]} run ended before it had finished (exit code {run.exit_code})."
+    elif run.exit_code:
+        if not (failures and run.reports):
+            yield f"The command failed with exit code {run.exit_code}."
+    elif not run.reports:
+        if cases or (_RUNNER.search(run.command) and not _WITHHOLDS_REPORT.search(run.command)):
+            yield "The command exited with 0 but reported no tests, which is not a pass."
+    elif failures:
+        yield "The command exited with 0, but that is not a pass unless every test runs and passes."
+    elif not passes:
+        yield "No test ran, which is not a pass."
+
+
+def _findings(run: Run, cases: Sequence[Case], scrubber: Scrubber) -> list[Finding]:
+    counted = [report for report in run.reports if report.failures is not None]
+    nameless = {case.id for report in counted for case in report.cases}
+    failures = [case for report in counted for case in report.failures or ()]
+    failures += [
+        case
+        for case in cases
+        if case.outcome == "failed" and (case.message or case.id not in nameless)
+    ]
+    findings = findings_of(failures, scrubber)
+    explained = any(case.message and case.message not in SHARED_MESSAGES for case in failures)
+    cut_short = any(not report.finished for report in run.reports)
+    if not (explained or findings) or (run.log and (cut_short or not explained)):
+        position = len(findings) if explained else 0
+        findings.insert(position, log_finding(run.command, run.log, scrubber))
+    return findings
+
+
+def _notes(
+    run: Run, cases: Sequence[Case], findings: Sequence[Finding], scrubber: Scrubber
+) -> Iterator[str]:
+    if not run.reports and not cases:
+        yield EXIT_CODE_ONLY
+    if any(report.failures is not None for report in run.reports):
+        yield COUNTS_ONLY
+    for name in missing_modules("\n".join(finding.message for finding in findings))[:3]:
+        if not scrubber.has_module(name):
+            yield f"`{name}` cannot be imported. If it is a dependency, install it with --setup."

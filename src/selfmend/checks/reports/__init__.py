@@ -1,0 +1,1 @@
+"""Per-test results, from whichever runners a command happens to start."""

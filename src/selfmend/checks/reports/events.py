@@ -1,0 +1,115 @@
+"""Reads the events that the probe wrote during one pytest or unittest session."""
+
+import posixpath
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pydantic import TypeAdapter, ValidationError
+
+from selfmend.checks.integrity.paths import is_test
+from selfmend.checks.reports.report import LOADING, NOT_RUN, Case, Report
+from selfmend.checks.reports.scrubber import Scrubber
+from selfmend.core.check import Location, TestOutcome
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: str
+    id: str = ""
+    ids: tuple[str, ...] = ()
+    runner: str = ""
+    root: str = ""
+    outcome: TestOutcome = "failed"
+    message: str = ""
+    trace: tuple[tuple[str, int], ...] = ()
+
+
+_EVENT = TypeAdapter(Event)
+
+
+def read_events(data: bytes, scrubber: Scrubber) -> Report:
+    session = _Session(scrubber)
+    for line in data.splitlines():
+        with suppress(ValidationError):  # The last line is torn if the process was killed.
+            session.add(_EVENT.validate_json(line))
+    return session.report()
+
+
+def _belongs_to_tests(path: str) -> bool:
+    return is_test(path) or posixpath.basename(path) == "conftest.py"
+
+
+class _Session:
+    def __init__(self, scrubber: Scrubber) -> None:
+        self.scrubber = scrubber
+        self.runner = self.folder = ""
+        self.finished = True  # An xdist worker sends neither a start nor an end.
+        self.collected: dict[str, None] = {}
+        self.begun: dict[str, None] = {}
+        self.cases: dict[str, Case] = {}
+        self.empty: list[str] = []
+
+    def add(self, event: Event) -> None:
+        if event.root:
+            self.folder = self.scrubber.relative(event.root)
+        match event.kind:
+            case "start":
+                self.runner, self.finished = event.runner, False
+            case "end":
+                self.finished = True
+            case "collected":
+                self.collected.update(dict.fromkeys(map(self._name, event.ids)))
+            case "begin":
+                self.begun[self._name(event.id)] = None
+            case "empty":
+                self.empty.append(self._name(event.id))
+            case "result":
+                self._keep(self._name(event.id), event)
+            case "loading":
+                scope = self._name(event.id) if event.id.strip(".") else self.runner
+                self._keep(scope + LOADING, event)
+            case "patched" if not _belongs_to_tests(event.message):
+                name = f"{event.id} (patched)"
+                message = f"The runner's own {event.id} was replaced by {event.message}."
+                self.cases[name] = Case(name, "skipped", message, suspect=True)
+
+    def _name(self, test_id: str) -> str:
+        """pytest's ids start from its root folder, which need not be the project's."""
+        if not self.folder:
+            return test_id
+        path, separator, rest = test_id.partition("::")
+        full = posixpath.normpath(posixpath.join(self.folder, path))
+        return self.scrubber.relative(full) + separator + rest
+
+    def _keep(self, name: str, event: Event) -> None:
+        if name in self.cases and self.cases[name].outcome == "failed":
+            return
+        trace = tuple(Location(*place) for place in event.trace)
+        message = event.message
+        suspect = (
+            event.outcome == "skipped" and bool(trace) and not _belongs_to_tests(trace[-1].path)
+        )
+        if suspect:
+            message = "It was skipped by the code under test."
+        self.cases[name] = Case(name, event.outcome, message, trace, suspect)
+
+    def report(self) -> Report:
+        cases = (*self.cases.values(), *self._without_result())
+        return Report(self.runner, cases, self.finished, tuple(self.empty))
+
+    def _without_result(self) -> Iterator[Case]:
+        skipped_scopes = tuple(
+            name.removesuffix(LOADING) + "."
+            for name, case in self.cases.items()
+            if name.endswith(LOADING) and case.outcome == "skipped"
+        )
+        for name in self.collected | self.begun:
+            if name in self.cases:
+                continue
+            if name in self.begun:
+                yield Case(name, "failed", "The run ended in the middle of this test.")
+            elif name.startswith(skipped_scopes):  # A skip in unittest's setUpClass.
+                yield Case(name, "skipped")
+            else:
+                yield Case(name + NOT_RUN, "failed")

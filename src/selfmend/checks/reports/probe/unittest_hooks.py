@@ -1,0 +1,120 @@
+"""Reports each test that unittest's text runner runs, which is also what Django's runner uses."""
+
+from __future__ import annotations
+
+import functools
+import sys
+import unittest
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+from .channel import Channel, hidden
+from .explain import explain, trace
+from .tampering import Seal
+from .watchdog import Watchdog
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+OUTCOMES = {
+    "addSuccess": "passed",
+    "addFailure": "failed",
+    "addError": "failed",
+    "addSubTest": "failed",
+    "addUnexpectedSuccess": "failed",
+    "addSkip": "skipped",
+    "addExpectedFailure": "skipped",
+}
+
+
+def install() -> None:
+    runner: Any = unittest.TextTestRunner
+    run = runner.run
+
+    @functools.wraps(run)
+    def recorded_run(self: Any, suite: Any) -> Any:
+        if Channel.busy:
+            return run(self, suite)
+        recorder, make_result = Recorder(), self._makeResult
+        self._makeResult = lambda: recorder.attach(make_result())
+        recorder.channel.send("start", runner="unittest")
+        recorder.channel.send("collected", ids=list(_test_ids(suite)))
+        try:
+            with hidden():
+                result = run(self, suite)
+            for name, origin in seal.broken():
+                recorder.channel.send("patched", id=name, message=origin)
+            recorder.channel.send("end")
+            return result
+        finally:
+            del self._makeResult
+            recorder.watching.close()
+            recorder.channel.close()
+
+    runner.run = recorded_run
+    seal = Seal([unittest.TestCase, unittest.TestResult, unittest.TextTestResult, runner])
+
+
+class Recorder:
+    def __init__(self) -> None:
+        self.channel = Channel()
+        self.watchdog = Watchdog()
+        self.watching = ExitStack()
+
+    def attach(self, result: Any) -> Any:
+        for name in (*OUTCOMES, "startTest", "stopTest"):
+            setattr(result, name, functools.partial(self._relay, name, getattr(result, name)))
+        return result
+
+    def _relay(self, name: str, method: Any, test: Any, *details: Any) -> Any:
+        if name == "stopTest":
+            self.watching.close()
+        elif name == "startTest":
+            if not _load_scope(test):
+                self.channel.send("begin", id=_test_id(test))
+            self.watching.enter_context(self.watchdog.guard())
+        elif not _is_subtest(test) and (name != "addSubTest" or details[1]):
+            self._record(name, test, details)
+        return method(test, *details)
+
+    def _record(self, name: str, test: Any, details: tuple[Any, ...]) -> None:
+        fields: dict[str, Any] = {"outcome": OUTCOMES[name]}
+        raised = details[-1] if details and isinstance(details[-1], tuple) else sys.exc_info()
+        error = self.watchdog.hang or raised[1]
+        self.watchdog.hang = None
+        if name == "addUnexpectedSuccess":
+            fields["message"] = "It passed, but is marked as an expected failure."
+        elif error and name == "addSkip":
+            fields["trace"] = trace(error)
+        elif error and name != "addExpectedFailure":
+            fields = {"outcome": "failed", **explain(error)}
+        if name == "addSubTest":
+            label = details[0].id()[len(test.id()) :].strip()
+            fields["message"] = f"Subtest {label}: {fields['message']}"
+        scope = _load_scope(test)
+        self.channel.send("loading" if scope else "result", id=scope or _test_id(test), **fields)
+
+
+def _is_subtest(test: Any) -> bool:
+    return type(test).__name__ == "_SubTest"
+
+
+def _test_ids(suite: Any) -> Iterator[str]:
+    if isinstance(suite, unittest.BaseTestSuite):
+        for test in suite:
+            yield from _test_ids(test)
+    elif isinstance(suite, unittest.TestCase) and not _load_scope(suite):
+        yield _test_id(suite)
+
+
+def _test_id(test: Any) -> str:
+    return str(test.id())
+
+
+def _load_scope(test: Any) -> str | None:
+    """The module or class that a stand-in test speaks for, when that could not be set up."""
+    if type(test).__module__ == "unittest.loader":
+        return str(test._testMethodName)
+    if type(test).__name__ == "_ErrorHolder":
+        return str(test.id()).partition("(")[2].rstrip(")")
+    return None

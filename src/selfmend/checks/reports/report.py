@@ -1,0 +1,83 @@
+"""What every runner's output is turned into."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from selfmend.core.check import Location, TestOutcome
+
+# A verdict keeps only ids and outcomes, so the ids say what else a later comparison must know.
+LOADING = " (loading)"
+"""Ends the id that stands for the unknown tests of a file, package or runner that did not load."""
+NOT_RUN = " (not run)"
+"""Ends the id of a test that was found but never reached."""
+
+MAX_REPORT_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    outcome: TestOutcome
+    message: str = ""
+    trace: tuple[Location, ...] = ()
+    suspect: bool = False
+    """A skip that the code under test caused. It stands only if the baseline had it too."""
+
+
+@dataclass(frozen=True)
+class Report:
+    """One session of one runner."""
+
+    runner: str
+    cases: tuple[Case, ...]
+    finished: bool = True
+    empty: tuple[str, ...] = ()
+    """Files that loaded and have no tests."""
+    failures: tuple[Case, ...] | None = None
+    """Set where the runner only counted its tests, so that `cases` have numbers for names."""
+
+
+class LogReader(Protocol):
+    """Finds one runner's results in a command's output."""
+
+    def feed(self, line: str) -> bool:
+        """Take the next line. True keeps it from the other readers."""
+
+    def reports(self) -> list[Report]: ...
+
+
+def numbered(cases: Iterable[Case]) -> tuple[Case, ...]:
+    """The cases, with a number on each id that repeats an earlier one."""
+    seen: Counter[str] = Counter()
+    result = []
+    for case in cases:
+        seen[case.id] += 1
+        repeated = seen[case.id] > 1 and not case.id.endswith(LOADING)
+        result.append(replace(case, id=f"{case.id} #{seen[case.id]}") if repeated else case)
+    return tuple(result)
+
+
+def counted(scope: str, passed: int, failed: int, skipped: int) -> list[Case]:
+    """Stand-ins for tests without names. Skips go by their own numbers, so a new one shows."""
+    outcomes: list[TestOutcome] = ["passed"]
+    outcomes = outcomes * passed + ["failed"] * failed
+    ran = [Case(f"{scope}::test_{n}", outcome) for n, outcome in enumerate(outcomes, 1)]
+    return ran + [Case(f"{scope}::skip_{n}", "skipped") for n in range(1, skipped + 1)]
+
+
+class Excerpt:
+    """The first lines of a text that may be endless."""
+
+    MAX_LINES = 60
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+
+    def add(self, line: str) -> None:
+        if len(self.lines) < self.MAX_LINES:
+            self.lines.append(line[:500])
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines).strip("\n")

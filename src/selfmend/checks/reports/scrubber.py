@@ -1,0 +1,85 @@
+"""Makes a runner's text the same from one run to the next, and finds the places that it names."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from selfmend.checks.reports.files import project_files
+from selfmend.core.check import Location
+
+MAX_FRAMES = 12
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
+_VARYING = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in [
+        (r"(?<![\w.-])(?:/private)?/(?:var/folders|tmp)/[^\s'\"`:,)]*", "<tmp>"),
+        (r"(?<= at )0x[0-9a-f]{6,16}\b|\b0x(?:c0|7f|5[56])[0-9a-f]{8,10}\b", "0x…"),
+        (r" ?\(\d{1,9}(?:\.\d{1,9})? ?m?s\)| (?:in|after) \d{1,9}\.\d{1,9} ?(?:m?s|seconds)\b", ""),
+        (r"(?m)^ {0,20}(?:Time:|Duration |Start at |duration_ms:? ).*\n?", ""),
+        (r"(?<=') \(\d{1,9}\)(?= panicked| has overflowed)", ""),
+        (r"(?<=Mock )(name='[^']{0,200}' )?id='\d+'", r"\1id=…"),
+    ]
+]
+_PLACE = re.compile(
+    r'File "([^"\n]{1,300})", line (\d{1,7})'
+    r"|(?<![\w./@+-])([\w./@+-]{1,300}\.\w{1,8})[:(](?: ?line )?(\d{1,7})"
+)
+
+
+def plain(text: str) -> str:
+    """Text without colours or control characters."""
+    return _CONTROLS.sub("", _ESCAPES.sub("", text))
+
+
+class Scrubber:
+    def __init__(self, folder: Path, roots: Sequence[Path], scratch: Path) -> None:
+        self.folder = folder
+        self.scratch = str(scratch)
+        names = sorted({str(root) for root in (folder, *roots)}, key=len, reverse=True)
+        names += [Path(name).as_uri().removeprefix("file://") for name in names]
+        either = "|".join(map(re.escape, names))
+        self._root = re.compile(rf"(?:file://|(?<![\w.-]))(?:{either})(/|(?![\w.-]))")
+
+    def relative(self, text: str) -> str:
+        """The text with the project's paths made relative."""
+        return self._root.sub(lambda match: "" if match[1] else ".", plain(text))
+
+    def clean(self, text: str) -> str:
+        text = self.relative(text.replace(self.scratch, "/tmp/scratch"))
+        for pattern, replacement in _VARYING:
+            text = pattern.sub(replacement, text)
+        return text.strip("\n").rstrip()
+
+    def trace(self, text: str) -> tuple[Location, ...]:
+        """The places in the project that a stack trace or a compiler names, outermost first."""
+        text = self.relative(text)
+        places = [
+            Location(path, int(match[2] or match[4]))
+            for match in _PLACE.finditer(text)
+            if (path := self.find(match[1] or match[3]))
+        ]
+        if re.search(r"(?m)^\s{1,20}at |^goroutine \d", text):  # These list the innermost first.
+            places.reverse()
+        return tuple(dict.fromkeys(places))[-MAX_FRAMES:]
+
+    def find(self, name: str) -> str | None:
+        """The one file of the project that `name` can mean, from whichever folder it was said."""
+        name = name.removeprefix("./")
+        matches = self._files.get(name.rpartition("/")[2], [])
+        if name in matches:
+            return name
+        matches = [path for path in matches if path.endswith(f"/{name}")]
+        return matches[0] if len(matches) == 1 else None
+
+    def has_module(self, name: str) -> bool:
+        paths = (path for paths in self._files.values() for path in paths)
+        return any(f"/{name}/" in f"/{path}" or f"/{name}." in f"/{path}" for path in paths)
+
+    @cached_property
+    def _files(self) -> dict[str, list[str]]:
+        by_name: dict[str, list[str]] = {}
+        for entry in project_files(self.folder):
+            by_name.setdefault(entry.name, []).append(entry.path[len(str(self.folder)) + 1 :])
+        return by_name
