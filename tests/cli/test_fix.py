@@ -1,0 +1,135 @@
+import re
+import subprocess
+
+import pytest
+
+from tests.support.client_steps import Edit, Say
+from tests.support.files import write_files
+from tests.support.projects import FIX, PYTEST, calc, writes
+
+
+def test_json_is_one_document_with_the_promised_fields(selfmend, scripted):
+    result = selfmend.fix(scripted(writes(calc(2)), FIX))
+
+    assert (result["format"], result["status"]) == (1, "success")
+    assert (result["score"], result["best_iteration"]) == (1.0, 2)
+    assert result["usage"] == {
+        "calls": 2,
+        "input_tokens": None,
+        "output_tokens": None,
+        "cost_usd": None,
+    }
+    assert {"node", "iteration", "score", "technique", "agent", "feedback"} <= set(
+        result["history"][0]
+    )
+    assert selfmend.json("show", result["run_id"][:4]) == result
+
+
+def test_a_pipe_gets_plain_lines_with_the_limits_and_the_protection(selfmend, scripted):
+    agent = scripted(r"printf '\033[2J[bold]boo\033]0;title\007' >&2; exit 1", FIX)
+
+    output = selfmend("fix", "--check", PYTEST, "--agent", agent.spec).stdout
+
+    assert "5 attempts, $5, 2h" in output
+    assert "Protected" in output
+    assert "cost unknown" in output
+    assert "[bold]boo" in output
+    assert not re.search("[\033\007]", output + selfmend("show", "last").stdout)
+
+
+def test_a_held_pass_can_be_read_applied_and_undone(selfmend, scripted, project):
+    source = project / "calc.py"
+    selfmend.fix(scripted(FIX), "--no-apply")
+    assert source.read_text() == calc(0)
+    patch = selfmend("diff", "last").stdout
+    subprocess.run(["git", "apply", "--check"], input=patch, text=True, cwd=project, check=True)
+
+    selfmend("apply", "last")
+    assert source.read_text() == calc(5)
+
+    source.write_text("# Mine.\n\n\n" + calc(5))
+    selfmend("undo", "last")
+    assert source.read_text() == "# Mine.\n\n\n" + calc(0)
+    assert selfmend.json("undo", "last")["paths"] == []
+
+
+def test_the_best_of_a_failed_run_can_be_applied_but_never_over_a_conflict(
+    selfmend, scripted, project
+):
+    selfmend.fix(scripted(writes(calc(4)), writes(calc(1))), "--max-attempts", 2, code=1)
+    write_files(project, {"calc.py": calc(3)})
+    assert "calc.py" in selfmend("apply", "last", code=1).stderr
+    assert (project / "calc.py").read_text() == calc(3)
+
+    write_files(project, {"calc.py": calc(0)})
+    selfmend("apply", "last")
+    assert (project / "calc.py").read_text() == calc(4)
+
+
+def test_settings_come_from_the_project_and_the_choice_of_agent_is_printed(
+    selfmend, project, claude, model
+):
+    model.script(Edit("calc.py", calc(5)), Say("Done."))
+    write_files(project, {"selfmend.toml": f"check = '{PYTEST}'\n"})
+
+    output = selfmend("fix").stdout
+
+    assert output.index("claude is chosen") < output.index("Asking claude")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["fix"], "--check"),
+        (["fix", "--check", "false", "--agent", "cluade"], "claude"),
+        (["fix", "--check", "false", "--max-time", "soon"], "2h"),
+        (["fix", "--check", "false", "--max-attempts", "0"], "--max-attempts"),
+        (["fix", "--check", "false", "--agent", "cmd:true", "--max-cost", "1"], "--max-cost"),
+        (["fix", "Add a feature.", "--check", "true", "--agent", "cmd:true"], "--tests-first"),
+        (["fix", "--check", "false", "--dir", "nowhere"], "not a folder"),
+        (["show", "last"], "selfmend runs"),
+    ],
+)
+def test_wrong_use_exits_2_with_the_way_out_and_leaves_no_run(selfmend, arguments, advice):
+    assert advice in selfmend.json(*arguments, code=2)["error"]["message"]
+    assert selfmend.json("runs") == []
+
+
+def test_help_loads_none_of_the_heavy_libraries(selfmend, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+
+    imports = selfmend("--help").stderr
+
+    assert "typer" in imports
+    assert not re.search("sqlalchemy|pydantic|jinja2", imports)
+
+
+def test_doctor_names_what_is_missing(selfmend):
+    health = selfmend.json("doctor")
+
+    assert all(part["usable"] for part in health["essentials"])
+    assert not next(agent for agent in health["agents"] if agent["name"] == "claude")["usable"]
+
+
+def test_gc_keeps_runs_unless_it_is_given_an_age(selfmend, scripted, project):
+    selfmend.fix(scripted(FIX))
+
+    selfmend("gc")
+    selfmend("undo", "last")
+    assert (project / "calc.py").read_text() == calc(0)
+
+    assert selfmend.json("gc", "--days", 0)["deleted_runs"] == 1
+    assert selfmend.json("runs") == []
+
+
+@pytest.mark.model
+@pytest.mark.timeout(600)
+def test_the_demo_is_repaired_by_the_small_model(selfmend, monkeypatch, tmp_path):
+    monkeypatch.setenv("SELFMEND_LOCAL_MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct")
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+
+    result = selfmend.json("demo")
+
+    assert (result["status"], result["applied"]) == ("success", True)
+    assert result["usage"]["output_tokens"] > 0
+    assert result["usage"]["cost_usd"] == 0

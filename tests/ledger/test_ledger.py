@@ -1,0 +1,118 @@
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from hypothesis import given
+from hypothesis import strategies as st
+
+from selfmend import UsageError
+from selfmend.core.backend import Request
+from selfmend.core.secrets import Redactor
+from selfmend.core.usage import Usage
+from selfmend.ledger import database, tables
+from selfmend.ledger.ledger import Ledger
+from selfmend.ledger.log import RunLog
+
+json_values = st.recursive(
+    st.booleans() | st.integers(-(2**53), 2**53) | st.text(st.characters()),
+    lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+    max_leaves=8,
+)
+
+
+def opened(folder, project="project", url=None):
+    return closing(Ledger(folder / project, folder, Redactor({"A_TOKEN": "s3cr3t-v4lue"}), url))
+
+
+def add_run(ledger):
+    with ledger.create("fix", "A task", {}) as run_id:
+        return run_id
+
+
+def test_the_migrations_build_exactly_the_tables_that_the_code_uses():
+    with sa.create_engine("sqlite://").begin() as connection:
+        database.migrate(connection)
+        context = MigrationContext.configure(connection)
+
+        assert compare_metadata(context, tables.metadata) == []
+        assert context.get_current_revision() == tables.REVISION
+
+
+def test_a_newer_ledger_is_refused(tmp_path):
+    with opened(tmp_path), closing(sqlite3.connect(tmp_path / "ledger.db")) as raw, raw:
+        raw.execute("UPDATE alembic_version SET version_num = '9999'")
+
+    with pytest.raises(database.LedgerError, match="newer selfmend"):
+        opened(tmp_path)
+
+
+def test_a_corrupt_ledger_is_refused_and_not_reset(tmp_path):
+    (tmp_path / "ledger.db").write_bytes(b"not a database" * 100)
+
+    with pytest.raises(database.LedgerError, match="not a database"):
+        opened(tmp_path)
+    assert (tmp_path / "ledger.db").read_bytes() == b"not a database" * 100
+
+
+def test_many_can_create_the_same_ledger_at_once(tmp_path):
+    def create(_):
+        with opened(tmp_path) as ledger:
+            return add_run(ledger)
+
+    with ThreadPoolExecutor(8) as pool:
+        made = set(pool.map(create, range(8)))
+
+    with opened(tmp_path) as ledger:
+        assert {run.id for run in ledger.recent()} == made
+
+
+def test_projects_that_share_a_database_see_only_their_own_runs(tmp_path):
+    url = f"sqlite:///{tmp_path}/shared.db"
+    with opened(tmp_path, "one", url) as one, opened(tmp_path, "two", url) as two:
+        run_id = add_run(one)
+
+        assert (one.find("last").id, two.recent()) == (run_id, [])
+
+
+@pytest.mark.parametrize("reference", ["", "%", "_", "' OR 1=1 --"])
+def test_a_reference_is_never_a_pattern(tmp_path, reference):
+    with opened(tmp_path) as ledger:
+        add_run(ledger)
+        with pytest.raises(UsageError, match="no run"):
+            ledger.find(reference)
+
+
+def test_a_running_run_without_an_owner_has_crashed(tmp_path):
+    with opened(tmp_path) as ledger:
+        with ledger.create("fix", "A task", {}) as run_id:
+            assert ledger.find(run_id).status == "running"
+        assert ledger.find(run_id).status == "crashed"
+
+
+def test_a_call_counts_from_before_it_is_made(tmp_path):
+    with opened(tmp_path) as ledger:
+        calls = RunLog(ledger, add_run(ledger)).calls
+        call = calls.begin("fix", "agent", Request("A prompt"))
+        assert calls.spend().usage == Usage(1)
+
+        call.bill(Usage(1, 10, 2, 0.5))
+        call.finish(Usage(), "It timed out.", "timeout")
+        assert calls.spend().usage == Usage(1, 10, 2, 0.5)
+
+
+def test_the_journal_gives_back_what_it_was_given(tmp_path):
+    with opened(tmp_path) as ledger:
+
+        @given(json_values)
+        def round_trip(value):
+            run_id = add_run(ledger)
+            RunLog(ledger, run_id).journal.put("key", [value, "s3cr3t-v4lue"])
+
+            assert RunLog(ledger, run_id).journal.get("key", list) == [value, "s3cr3t-v4lue"]
+
+        round_trip()
+    assert b"s3cr3t" not in (tmp_path / "ledger.db").read_bytes()
