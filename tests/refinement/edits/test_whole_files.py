@@ -72,7 +72,7 @@ def test_a_fence_in_a_list_loses_the_lists_indentation(edit):
 
 
 def test_a_whole_file_may_drop_a_private_helper_and_an_import(edit):
-    old = "import os\n\ndef _minus(a, b):\n    return a - b\n\ndef add(a, b):\n    return _minus(a, b)\n"
+    old = "import os\ndef _less(a, b):\n    return a - b\ndef add(a, b):\n    return _less(a, b)\n"
     assert edit({"calc.py": old}, f"calc.py\n```\n{NEW}```") == {"calc.py": NEW}
 
 

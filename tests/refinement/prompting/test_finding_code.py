@@ -57,10 +57,9 @@ def test_other_languages_imports_are_followed(prompt_for, test, text, path):
 
 @pytest.mark.parametrize("traits", [CAPABLE, EXPLORER, SMALL])
 def test_secrets_binaries_links_and_dependencies_are_never_shown(prompt_for, tmp_path, traits):
-    hidden = {
-        name: "HIDDEN = 1"
-        for name in (".env", "prod.env", "a.pem", "id_rsa", "secrets.yml", "node_modules/x/a.js")
-    }
+    hidden = dict.fromkeys(
+        (".env", "prod.env", "a.pem", "id_rsa", "secrets.yml", "node_modules/x/a.js"), "HIDDEN = 1"
+    )
     hidden |= {"env/pyvenv.cfg": "", "env/lib/a.py": "HIDDEN = 1", "blob.py": b"HIDDEN\0"}
     hidden["deploy.txt"] = "-----BEGIN RSA PRIVATE KEY-----\nHIDDEN"
     outside = tmp_path.with_name(tmp_path.name + "-outside")

@@ -91,3 +91,13 @@ def test_tests_go_to_a_new_test_file(prompt_for):
     assert is_test(prompt.focus.path)
     assert prompt.focus.path not in SHOP
     assert "from shop import checkout" in prompt.request.prompt
+
+
+def test_the_docstring_is_written_for_the_model_unless_the_signature_is_at_fault(prompt_for):
+    files = {"a.py": 'class A:\n    @cache\n    def f(self):\n        """Doc."""\n        pass\n'}
+    wrong, refused = (
+        prompt_for(files, failing(message, "a.py:5"), SMALL).request.prefill
+        for message in ("0 != 1", "TypeError: A.f() takes 1 positional argument")
+    )
+    assert wrong == '```python\n@cache\ndef f(self):\n    """Doc."""\n'
+    assert refused == "```python\n@cache\ndef f"

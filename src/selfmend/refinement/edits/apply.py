@@ -24,6 +24,7 @@ from selfmend.refinement.edits.rewrite import (
 from selfmend.refinement.edits.syntax import is_python, parse
 
 MAX_REPLY_CHARACTERS = 2_000_000
+MAX_BLOCKS = 200
 _MOST_EXTRAS = 10
 _CUT_OFF = "Your reply ended in the middle of a block of code. Send a shorter, complete edit."
 _NO_EDIT = (
@@ -41,6 +42,8 @@ def apply_edits(reply: str, folder: Path, focus: Focus | None) -> list[str]:
         raise EditError(f"Your reply is over {MAX_REPLY_CHARACTERS:,} characters. Send less.")
     editor = _Editor(Draft(folder), focus)
     blocks = split_blocks(reply)
+    if sum(block.fenced for block in blocks) > MAX_BLOCKS:
+        raise EditError(f"Your reply has over {MAX_BLOCKS} blocks of code. Send fewer.")
     if focus and focus.prefilled and blocks and blocks[0].fenced and not blocks[0].is_search:
         editor.fill(focus, blocks[0].lines)
     else:

@@ -1,7 +1,6 @@
 """Prompts for small models: one unit of code, a few failures, and a reply that is begun."""
 
 import re
-import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ from selfmend.core.backend import Request
 from selfmend.core.templates import render
 from selfmend.refinement.edits.encoding import join_lines
 from selfmend.refinement.edits.focus import Focus
+from selfmend.refinement.edits.indentation import indent_of, reindent
 from selfmend.refinement.edits.languages import language_of
 from selfmend.refinement.edits.syntax import is_python, used_names
 from selfmend.refinement.edits.units import Unit
@@ -65,7 +65,7 @@ def compose_small(survey: Survey, room: int, reply_room: int) -> tuple[Request, 
         prompt,
         prefill=f"```{language_of(focus.path)}\n{opening}",
         stop=(_CLOSING_FENCE, *(_USAGE_EXAMPLES if opening else ())),
-        max_output_tokens=min(reply_room, tokens.count(old) + 200 if old else _NEW_CODE_TOKENS),
+        max_output_tokens=min(reply_room, tokens.count(old) + 250 if old else _NEW_CODE_TOKENS),
     )
     return request, replace(focus, prefilled=True)
 
@@ -143,19 +143,25 @@ def _context(survey: Survey, path: str, unit: Unit, code: str) -> Iterator[range
 
 
 def _opening(survey: Survey, suspect: Suspect) -> str:
-    """The definition up to its name, so that the model can only go on to write it."""
+    """The start of the definition, so that the model can only go on to write the rest."""
     path, unit = suspect.focus.path, suspect.unit
     if unit is None:
-        name = suspect.focus.name.rpartition(".")[2]
-        return (
-            f"def {name}"
-            if is_python(path) and name.islower() and "." in suspect.focus.name
-            else ""
-        )
-    head = textwrap.dedent(join_lines(survey.sources.lines(path)[unit.start : unit.header + 1]))
-    above, _, header = head.rstrip().rpartition("\n")
+        owner, _, name = suspect.focus.name.rpartition(".")
+        return f"def {name}(self" if owner and is_python(path) else ""
+    lines = survey.sources.lines(path)
+    # Left to write a docstring, a model adds the failing cases to it and changes nothing else.
+    if unit.docstring.start > unit.header and unit.docstring and not _blames_signature(survey):
+        head = lines[unit.start : unit.docstring.stop]
+        return join_lines(reindent(head, indent_of(lines[unit.header]), ""))
+    *above, header = reindent(
+        lines[unit.start : unit.header + 1], indent_of(lines[unit.header]), ""
+    )
     found = re.search(rf"\b{re.escape(unit.short_name)}\b", header)
-    return f"{above}\n{header[: found.end() if found else 0]}".lstrip("\n")
+    return join_lines(above) + header[: found.end() if found else 0]
+
+
+def _blames_signature(survey: Survey) -> bool:
+    return bool(re.search(r"\(\) (?:takes|missing|got) ", survey.clues.messages))
 
 
 def _failures(brief: Brief, budget: int) -> str:
