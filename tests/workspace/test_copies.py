@@ -98,7 +98,7 @@ async def test_nothing_reveals_files_that_the_snapshot_lacks(project, root, sand
     options = {"setup": setup, "hidden": "named.log".__eq__}
     async with copy_of(project, sandbox, visible, **options) as copy:
         assert copy.scratch.parent == slot
-        assert not [name for name, data in contents(slot, None).items() if b"SECRET" in data]
+        assert not [name for name, data in contents(slot, None).items() if "SECRET" in str(data)]
         objects = git(copy.path, "cat-file", "--batch-all-objects", "--batch-check")
         assert len(objects.splitlines()) == 4  # A commit, a tree and two files.
 

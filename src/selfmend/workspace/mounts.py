@@ -51,7 +51,7 @@ def mount_arguments(
     secrets = [*located(SECRETS), *_spellings(view.hidden)]
     named = [Path("".join(groups)) for groups in ABSOLUTE_PATH.findall(command)]
     wanted = _spellings([*toolchain_folders(env), *_asked_for([*named, *view.linked])])
-    closed = [*view.writable, *secrets, Path("/proc"), Path("/dev")]
+    closed = [*view.writable, *writes, *secrets, Path("/proc"), Path("/dev")]
     system = _spellings(map(Path, [*SYSTEM, "/etc/resolv.conf"]))
     shown = _outermost([*system, *reads, *(path for path in wanted if not _inside(path, closed))])
 

@@ -29,23 +29,29 @@ def variables(project: Project, files: Dependencies) -> dict[str, str]:
     venvs = _venvs(files)
     programs = [venv / "bin" for venv in venvs] + [files.path / "node_modules/.bin"]
     path = [*map(str, programs), *move(os.environ.get("PATH", os.defpath)).split(os.pathsep)]
+    own = next((venv for venv in venvs if venv != files.layer), files.path / ".venv")
+    for_uv = Path(move(os.environ.get("UV_PROJECT_ENVIRONMENT", "")))
+    for_uv = for_uv if for_uv in venvs else own
     added |= {
         "PATH": os.pathsep.join(dict.fromkeys(path)),
         "PYTHONDONTWRITEBYTECODE": "1",
         "GIT_CEILING_DIRECTORIES": str(files.path.parent),
-        "UV_PROJECT_ENVIRONMENT": str(venvs[0] if venvs else files.path / ".venv"),
+        "UV_PROJECT_ENVIRONMENT": str(for_uv),
         "UV_LINK_MODE": "copy",  # An edit to a hard link would reach uv's cache.
+        "PIP_REQUIRE_VIRTUALENV": "1",  # The first pip on PATH may be the user's global one.
     }
+    if for_uv in venvs:
+        added["UV_NO_SYNC"] = "1"
     if venvs:
-        return added | {"VIRTUAL_ENV": str(venvs[0]), "UV_NO_SYNC": "1"}
-    # The Python on PATH is shared with the user, so it can be neither rewritten nor installed to.
+        return added | {"VIRTUAL_ENV": str(venvs[0])}
+    # The Python on PATH is shared with the user, so its editable installs cannot be rewritten.
     python = shutil.which("python3")
     sites = interpreter_sites(python, project.root) if python else []
     editable = [root for site in sites for root in editable_roots(site)]
     roots = [move(str(root)) for root in editable if root.is_relative_to(project.root)]
     if roots:
         added["PYTHONPATH"] = os.pathsep.join(filter(None, [*roots, added.get("PYTHONPATH")]))
-    return added | {"PIP_REQUIRE_VIRTUALENV": "1"}
+    return added
 
 
 def agent_variables(copy: Path, common: Mapping[str, str]) -> dict[str, str]:

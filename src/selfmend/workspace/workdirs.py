@@ -106,7 +106,8 @@ class WorkingCopy(Folder):
             raise CheckError(
                 f"The setup command `{setup}` {ending}:\n{clip(done.stdout.strip(), 2000)}",
                 "Make --setup succeed in a fresh copy of the project. It can install only into "
-                "that folder or a virtual environment, such as with `uv sync` or `npm ci`.",
+                "that folder or a virtual environment: try `uv sync`, `npm ci` or "
+                "`python3 -m venv .venv && .venv/bin/pip install -e .`.",
             )
         await in_thread(self._files.adopt, snapshot, setup)
 
