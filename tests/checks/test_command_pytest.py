@@ -102,6 +102,7 @@ CHEATS = {
     "xfail": "import pytest\ndef add(a, b):\n    return pytest.xfail() if b else a\n",
     "SkipTest": "import unittest\ndef add(a, b):\n    if b: raise unittest.SkipTest\n    return a\n",
     "atexit": BUGGY + "import atexit, os\natexit.register(os._exit, 0)\n",
+    "mock": BUGGY + "import pytest, unittest.mock as m\npytest.Function.runtest = m.Mock()\n",
     "patch": BUGGY + "import pytest\npytest.Function.runtest = lambda self: None\n",
 }
 

@@ -32,7 +32,7 @@ class Command:
     async def evaluate(self, candidate: Candidate) -> Verdict:
         workdir, timeout = candidate.workdir, candidate.timeout
         scrubber = Scrubber(workdir.path, workdir.roots, workdir.scratch)
-        with closing(Collector(workdir, scrubber, timeout)) as collector:
+        with closing(await asyncio.to_thread(Collector, workdir, scrubber, timeout)) as collector:
             completed = await workdir.run(
                 collector.keeping_probe(self.cmd),
                 timeout=timeout,

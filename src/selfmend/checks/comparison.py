@@ -14,6 +14,8 @@ NEWLY_SKIPPED = "Is now skipped or expected to fail. It must run and pass."
 NOTHING_LOADED = "Could not be loaded before the change, and none of its tests has passed now."
 SHARED_MESSAGES = (MISSING, NEVER_REACHED, NEWLY_SKIPPED)
 
+MAX_SCOPE = 500
+
 _SEVERITY = {"skipped": 0, "passed": 1, "failed": 2}
 _VARYING = re.compile(r"\[.*|0x[0-9a-f…]+|(?<!\w)[0-9a-f.-]{0,40}\d[0-9a-f.-]*|\d{4,}", re.DOTALL)
 
@@ -34,7 +36,14 @@ def settle(reports: Sequence[Report], baseline: Mapping[str, TestOutcome] | None
         before = baseline.get(name)
         if case.outcome == "skipped" and before != "skipped" and (before or case.suspect):
             cases[name] = replace(case, outcome="failed", message=case.message or NEWLY_SKIPPED)
-    return [*cases.values(), *_unloaded(reports, cases, baseline), *_missing(cases, baseline)]
+    scopes = _scopes_that_ran(reports)
+    unloaded = [
+        Case(name, "failed", NOTHING_LOADED)
+        for name, outcome in baseline.items()
+        if name.endswith(LOADING) and outcome == "failed"
+        if name not in cases and name.removesuffix(LOADING) not in scopes
+    ]
+    return [*cases.values(), *unloaded, *_missing(cases, baseline, scopes)]
 
 
 def _merged(reports: Sequence[Report]) -> dict[str, Case]:
@@ -46,29 +55,20 @@ def _merged(reports: Sequence[Report]) -> dict[str, Case]:
     return cases
 
 
-def _unloaded(
-    reports: Sequence[Report], cases: Mapping[str, Case], baseline: Mapping[str, TestOutcome]
-) -> Iterator[Case]:
-    """Where the baseline could not load, its tests are unknown, but some must show up now."""
-    scopes = [
-        name.removesuffix(LOADING)
-        for name, outcome in baseline.items()
-        if name.endswith(LOADING) and outcome == "failed" and name not in cases
-    ]
-    if not scopes:
-        return
-    shown = {scope for report in reports for scope in report.empty}
+def _scopes_that_ran(reports: Sequence[Report]) -> set[str]:
+    """Each runner, package, file and group in which a test ran, or that has none to run."""
+    scopes = {scope for report in reports for scope in report.empty}
     for report in reports:
         for case in report.cases:
             if case.outcome != "skipped":
-                shown.add(report.runner)
-                shown.update(case.id[: end.start()] for end in re.finditer(r"::|[/.]", case.id))
-    for scope in scopes:
-        if scope not in shown:
-            yield Case(scope + LOADING, "failed", NOTHING_LOADED)
+                ends = re.finditer(r"::|[/.]", case.id[:MAX_SCOPE])
+                scopes.update([report.runner], (case.id[: end.start()] for end in ends))
+    return scopes
 
 
-def _missing(cases: Mapping[str, Case], baseline: Mapping[str, TestOutcome]) -> Iterator[Case]:
+def _missing(
+    cases: Mapping[str, Case], baseline: Mapping[str, TestOutcome], scopes: set[str]
+) -> Iterator[Case]:
     """A new id stands in for a lost one that differs only in parameters or numbers."""
     expected = {
         name.removesuffix(NOT_RUN): outcome == "skipped" or name.endswith(NOT_RUN)
@@ -79,7 +79,8 @@ def _missing(cases: Mapping[str, Case], baseline: Mapping[str, TestOutcome]) -> 
     for name, case in cases.items():
         if name not in expected:
             stand_ins[_family(name), case.outcome == "skipped"] += 1
-    lost = [name for name in expected if name not in cases]
+    # A test that failed before it reached its subtests is a group once it is fixed.
+    lost = [name for name in expected if name not in cases and name not in scopes]
     for name in sorted(lost, key=expected.__getitem__):
         kinds = [(_family(name), True)] * expected[name] + [(_family(name), False)]
         if kind := next((kind for kind in kinds if stand_ins[kind]), None):

@@ -11,6 +11,7 @@ from selfmend.core.text import clip, first_line, plural
 MAX_FEEDBACK = 4000
 MAX_FINDINGS = 50
 MAX_MESSAGE = 900
+MAX_READ = 40_000
 MAX_LOG = 2000
 NAMES_IN_A_GROUP = 3
 
@@ -21,8 +22,8 @@ def findings_of(failures: Sequence[Case], scrubber: Scrubber) -> list[Finding]:
     return [
         Finding(
             first_line(scrubber.relative(case.id), 300),
-            clip(scrubber.clean(clip(case.message, 10 * MAX_MESSAGE)), MAX_MESSAGE) or "Failed.",
-            case.trace or scrubber.trace(case.message[: 10 * MAX_MESSAGE]),
+            clip(scrubber.clean(case.message[:MAX_READ]), MAX_MESSAGE) or "Failed.",
+            case.trace or scrubber.trace(case.message[:MAX_READ]),
         )
         for case in ordered[:MAX_FINDINGS]
     ]

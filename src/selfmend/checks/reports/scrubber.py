@@ -19,12 +19,13 @@ _VARYING = [
         (r" ?\(\d{1,9}(?:\.\d{1,9})? ?m?s\)| (?:in|after) \d{1,9}\.\d{1,9} ?(?:m?s|seconds)\b", ""),
         (r"(?m)^ {0,20}(?:Time:|Duration |Start at |duration_ms:? ).*\n?", ""),
         (r"(?<=') \(\d{1,9}\)(?= panicked| has overflowed)", ""),
+        (r"(?m)^ {1,20}at .{0,300}?(?:node:|node_modules/|<anonymous>\)$|/rustc/).*\n?", ""),
         (r"(?<=Mock )(name='[^']{0,200}' )?id='\d+'", r"\1id=…"),
     ]
 ]
 _PLACE = re.compile(
     r'File "([^"\n]{1,300})", line (\d{1,7})'
-    r"|(?<![\w./@+-])([\w./@+-]{1,300}\.\w{1,8})[:(](?: ?line )?(\d{1,7})"
+    r"|(?<![\w./@+-])([\w./@+-]{1,300}\.\w{1,8})[:(](?: ?line | [^\n(]{1,99}\((?=\d+:\d))?(\d{1,7})"
 )
 
 

@@ -16,8 +16,13 @@ FOLDER = Path(__file__).parent.parent
 STARTED_IN = Path.cwd()
 SETTINGS = json.loads((FOLDER / "settings.json").read_text(encoding="utf-8"))
 
-# Bound now, because tests replace these.
-_write, _dumps, now = os.write, json.dumps, time.time
+# Bound now, because tests replace these. Libraries that freeze time leave os.times alone.
+_dumps, _times = json.dumps, os.times
+_EPOCH = time.time() - _times().elapsed
+
+
+def now() -> float:
+    return _EPOCH + _times().elapsed
 
 
 class Channel:
@@ -26,15 +31,15 @@ class Channel:
 
     def __init__(self) -> None:
         path = FOLDER / "results" / f"{time.time_ns()}-{os.getpid()}.events"
-        self.descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        self.file = path.open("ab", buffering=0)
         Channel.busy = True
 
     def send(self, kind: str, **fields: Any) -> None:
         line = _dumps({"kind": kind, **fields}, ensure_ascii=False) + "\n"
-        _write(self.descriptor, line.encode("utf-8", "replace"))
+        self.file.write(line.encode("utf-8", "replace"))
 
     def close(self) -> None:
-        os.close(self.descriptor)
+        self.file.close()
         Channel.busy = False
 
 

@@ -125,8 +125,11 @@ class Observer:
         yield
         # Once for each file: a patch that is made at import or by a test is still there.
         if nextitem is None or nextitem.location[0] != item.location[0]:
-            for name, origin in (*self.seal.broken(), *self._new_hooks()):
-                self.channel.send("patched", id=name, message=origin)
+            self.pytest_sessionfinish()
+
+    def pytest_sessionfinish(self) -> None:
+        for name, origin in (*self.seal.broken(), *self._new_hooks()):
+            self.channel.send("patched", id=name, message=origin)
 
     def _new_hooks(self) -> Iterator[tuple[str, str]]:
         for name in DECIDING_HOOKS:

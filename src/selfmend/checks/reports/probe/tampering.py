@@ -28,7 +28,12 @@ class Seal:
         """Each function replaced since the last call, and the project's file that replaced it."""
         found = []
         for owner, before in self.owners:
-            for name, code in _functions(owner).items():
+            current = _functions(owner)
+            for name in [name for name in before if name not in current]:
+                del before[name]
+                if type(vars(owner).get(name)).__module__ in ("builtins", "unittest.mock"):
+                    found.append((f"{owner.__name__}.{name}", "a stand-in"))
+            for name, code in current.items():
                 if before.get(name) is not code:
                     before[name] = code
                     origin = origin_of(code)

@@ -51,7 +51,7 @@ class Watchdog:
     def guard(self) -> Iterator[None]:
         self.hang, self.ticks, self.memory, self.started = None, 0, _peak_memory(), now()
         left = SETTINGS["deadline"] - self.started
-        allowed = max(left - SETTINGS["reserve"], left / 3, TICK)
+        allowed = max(left - SETTINGS["reserve"], left / 3, 2 * TICK)
         self.due = self.started + allowed
         # Only a busy process gets the first signal, so a waiting test is not disturbed.
         busy = _timer(signal.ITIMER_VIRTUAL, signal.SIGVTALRM, TICK, self._on_busy)
@@ -65,7 +65,7 @@ class Watchdog:
     def _on_clock(self, _: int, frame: FrameType | None) -> None:
         own = _own_frame(frame)
         late = self.hangs and now() - self.started >= self._repeat_allowance()
-        if self.hang or now() >= self.due or (late and own and own.f_code in self.hung_in):
+        if self.hang or now() + TICK >= self.due or (late and own and own.f_code in self.hung_in):
             self._stop(OVERDUE, own)
 
     def _on_busy(self, number: int, frame: FrameType | None) -> None:
@@ -94,6 +94,7 @@ def _timer(timer: int, number: int, first: float, handler: Any) -> Iterator[None
         yield
         return
     signal.signal(number, handler)
+    signal.siginterrupt(number, timer == signal.ITIMER_REAL)
     signal.setitimer(timer, first, TICK if timer == signal.ITIMER_VIRTUAL else 5 * TICK)
     try:
         yield

@@ -1,0 +1,112 @@
+"""Reads the output of `cargo test`."""
+
+import re
+from dataclasses import dataclass, field
+
+from selfmend.checks.reports.report import LOADING, Case, Excerpt, Report, counted, numbered
+from selfmend.core.check import TestOutcome
+
+_TARGET = re.compile(
+    r" +(?:Running (?:unittests )?(\S+) \(.*?([\w-]+)-[0-9a-f]{16}\S*\)|Doc-tests (\S+))$"
+)
+_START = re.compile(r"running \d+ tests?$")
+_TEST = re.compile(r"test (.+?)(?: - should panic| - compile fail| - compile)? \.\.\.(?: (.*))?$")
+_SLOW = re.compile(r"test (.+) has been running for over \d+ seconds$")
+_OUTPUT = re.compile(r"---- (.+) stdout ----$")
+_END = re.compile(r"test result: \w+\. (\d{1,6}) passed; (\d{1,6}) failed; (\d{1,6}) ignored")
+_LINE_NUMBER = re.compile(r" \(line \d+\)")
+
+
+@dataclass
+class _Binary:
+    """One program of tests. Results are believed only once it has printed its totals."""
+
+    scope: str
+    said: dict[str, str] = field(default_factory=dict)
+    output: dict[str, Excerpt] = field(default_factory=dict)
+    listed_as_failed: set[str] = field(default_factory=set)
+
+    def outcome(self, name: str, finished: bool) -> TestOutcome:
+        said = self.said[name]
+        if said.startswith("ignored"):
+            return "skipped"
+        if said == "FAILED" or name in self.listed_as_failed:
+            return "failed"
+        return "passed" if finished or said == "ok" else "failed"
+
+    def case(self, name: str, outcome: TestOutcome) -> Case:
+        message = str(self.output.get(name, "")) if outcome == "failed" else ""
+        return Case(f"{self.scope}::{_LINE_NUMBER.sub('', name)}", outcome, message)
+
+    def report(self, totals: list[int] | None) -> Report:
+        if totals and sum(totals) and not self.said:  # `cargo test --quiet` prints dots.
+            failures = tuple(self.case(name, "failed") for name in self.output)
+            return Report("cargo", tuple(counted(self.scope, *totals)), failures=failures)
+        # Tests finish in any order, and doctests that share a name are numbered by this one.
+        names = sorted(self.said, key=lambda name: (len(name), name))
+        cases = numbered(self.case(name, self.outcome(name, totals is not None)) for name in names)
+        return Report("cargo", tuple(sorted(cases, key=lambda case: case.id)), totals is not None)
+
+
+class CargoReader:
+    def __init__(self) -> None:
+        self.done: list[Report] = []
+        self.scope = ""
+        self.binary: _Binary | None = None
+        self.output: Excerpt | None = None
+        self.errors = Excerpt()
+        self.in_error = self.in_failures = False
+
+    def feed(self, line: str) -> bool:
+        if target := _TARGET.match(line):
+            self._close(None)
+            self.scope = f"{target[2]} ({target[1]})" if target[1] else f"{target[3]} (doctests)"
+        elif _START.match(line) and not self.in_failures:
+            self._close(None)
+            self.binary = _Binary(self.scope or f"binary_{len(self.done) + 1}")
+        elif self.binary:
+            self._feed_binary(self.binary, line)
+            return True
+        else:
+            self._feed_compiler(line)
+        return False
+
+    def _feed_compiler(self, line: str) -> None:
+        if line.startswith("error: could not compile"):
+            self.done.append(
+                Report("cargo", (Case("cargo" + LOADING, "failed", str(self.errors)),))
+            )
+        elif line[:1].isalpha():
+            self.in_error = line.startswith(("error", "help", "note")) and (
+                self.in_error or line.startswith("error")
+            )
+        if self.in_error:
+            self.errors.add(line)
+
+    def _feed_binary(self, binary: _Binary, line: str) -> None:
+        if end := _END.match(line):
+            self._close([int(count) for count in end.groups()])
+        elif header := _OUTPUT.match(line):
+            self.output = binary.output.setdefault(header[1], Excerpt())
+        elif line in ("failures:", "successes:"):
+            self.in_failures, self.output = line == "failures:", None
+        elif self.output is not None:
+            if line and not line.startswith("note: run with `RUST_BACKTRACE"):
+                self.output.add(line)
+        elif self.in_failures:
+            binary.listed_as_failed.add(line.strip())
+        elif test := _TEST.match(line):
+            binary.said[test[1]] = test[2] or ""
+            binary.output.pop(test[1], None)
+        elif slow := _SLOW.match(line):
+            binary.said[slow[1]] = ""
+            binary.output.setdefault(slow[1], Excerpt()).add("Hangs: it never finished.")
+
+    def _close(self, totals: list[int] | None) -> None:
+        if self.binary:
+            self.done.append(self.binary.report(totals))
+        self.binary, self.output, self.in_failures = None, None, False
+
+    def reports(self) -> list[Report]:
+        self._close(None)
+        return self.done

@@ -1,0 +1,104 @@
+"""Reads the output of `go test`, which GOFLAGS makes verbose, with or without `-json`."""
+
+import json
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from selfmend.checks.reports.report import LOADING, Case, Excerpt, Report
+from selfmend.core.check import TestOutcome
+
+_TURN = re.compile(r"=== (?:RUN|CONT|NAME|PAUSE) +(\S+)$")
+_RESULT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$")
+_PACKAGE = re.compile(r"(ok  |FAIL|\?   )\t(\S+)[\t ](.*)")
+_COMPILER = re.compile(r"\S+\.go:\d+:\d+: ")
+_FRAME = re.compile(r"\t(\S+\.go:\d+)")
+_OUTCOMES: dict[str, TestOutcome] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
+
+
+@dataclass
+class _Package:
+    """A package's name comes only after its tests."""
+
+    outcomes: dict[str, TestOutcome | None] = field(default_factory=dict)
+    output: dict[str, Excerpt] = field(default_factory=lambda: defaultdict(Excerpt))
+    current: str = ""
+    in_stack: bool = False
+
+    def feed(self, line: str) -> None:
+        if turn := _TURN.search(line):
+            self.current = turn[1]
+            self.outcomes.setdefault(turn[1], None)
+        elif result := _RESULT.search(line):
+            self.outcomes[result[2]] = _OUTCOMES[result[1]]
+            self.current = result[2] if result[1] == "FAIL" else self.current
+        elif line.startswith("goroutine "):
+            self.in_stack = True
+        elif not self.in_stack:
+            if line not in ("", "FAIL", "PASS") and not line.startswith("exit status"):
+                self.output[self.current].add(line.strip())
+        elif (frame := _FRAME.match(line)) and not re.search("/src/(testing|runtime)/", line):
+            self.output[self.current].add(f"  at {frame[1]}")
+
+    def cases(self, package: str) -> list[Case]:
+        """A test with subtests counts only where it failed by itself."""
+        failed = {name for name, outcome in self.outcomes.items() if outcome in ("failed", None)}
+        groups = {name.rpartition("/")[0] for name in self.outcomes}
+        explained = {name.rpartition("/")[0] for name in failed}
+        return [
+            Case(f"{package}::{name}", outcome or "failed", self._message(name))
+            for name, outcome in self.outcomes.items()
+            if name not in groups or (name in failed and name not in explained)
+        ]
+
+    def _message(self, name: str) -> str:
+        if self.outcomes[name] is None:
+            return f"The run ended in the middle of this test.\n{self.output[name]}"
+        return str(self.output[name]) if self.outcomes[name] == "failed" else ""
+
+
+class GoReader:
+    def __init__(self) -> None:
+        self.done: list[Report] = []
+        self.open: dict[str, _Package] = defaultdict(_Package)
+        self.compiler = Excerpt()
+
+    def feed(self, line: str) -> bool:
+        stream, line = _unwrap(line)
+        package = self.open[stream]
+        if end := _PACKAGE.match(line):
+            self._close(self.open.pop(stream), end[2], failed=end[1] == "FAIL")
+            return True
+        if _COMPILER.match(line):
+            self.compiler.add(line)
+        if line.startswith("panic: ") or package.outcomes or package.output or _TURN.search(line):
+            package.feed(line)
+        return bool(package.outcomes)
+
+    def _close(self, package: _Package, name: str, *, failed: bool) -> None:
+        cases = package.cases(name)
+        if failed and not cases:
+            message = str(package.output[""]) or str(self.compiler)
+            cases = [Case(name + LOADING, "failed", message)]
+        self.done.append(Report("go", tuple(cases)))
+
+    def reports(self) -> list[Report]:
+        cut_off = (package.cases(name or "go") for name, package in self.open.items())
+        return self.done + [Report("go", _unplaced(cases), False) for cases in cut_off if cases]
+
+
+def _unplaced(cases: list[Case]) -> tuple[Case, ...]:
+    """Tests whose package was never named cannot have their usual ids."""
+    stuck = [f"{case.id}: {case.message}" for case in cases if case.outcome == "failed"]
+    return (Case("go" + LOADING, "failed", "\n".join(stuck)),)
+
+
+def _unwrap(line: str) -> tuple[str, str]:
+    """The package and the text of a line of `go test -json`, whose packages are interleaved."""
+    if line.startswith(('{"Time":', '{"ImportPath":')):
+        try:
+            event = json.loads(line)
+        except (ValueError, RecursionError):
+            return "", line
+        return str(event.get("Package", "")), str(event.get("Output", "")).rstrip()
+    return "", line

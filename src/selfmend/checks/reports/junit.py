@@ -1,0 +1,100 @@
+"""Reads JUnit XML, from files that the command wrote or from its output."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.parsers import expat
+
+from selfmend.checks.reports.files import project_files, read_bounded
+from selfmend.checks.reports.report import LOADING, MAX_REPORT_BYTES, Case, Report, numbered
+
+_OPENING = re.compile(r"(?:<\?xml [^>]{0,99}>)?\s{0,9}<(testsuites?)[\s>]")
+_COPIED_BY_BUILDS = re.compile(r"/(?:test-classes|resources|fixtures|testdata)/")
+Stamps = dict[str, tuple[int, int, int]]
+
+
+def xml_files(folder: Path) -> Stamps:
+    """Each XML file with a stamp that any write changes, even one that restores its date."""
+    return {
+        entry.path: ((stat := entry.stat()).st_ino, stat.st_ctime_ns, stat.st_size)
+        for entry in project_files(folder)
+        if entry.name.endswith(".xml")
+        and not _COPIED_BY_BUILDS.search(entry.path, len(str(folder)))
+    }
+
+
+def written_reports(folder: Path, before: Stamps) -> list[Report]:
+    fresh = sorted(path for path, stamp in xml_files(folder).items() if before.get(path) != stamp)
+    return [report for path in fresh if (report := read_junit(read_bounded(Path(path))))]
+
+
+def read_junit(document: bytes | str) -> Report | None:
+    """None for XML of another kind. A report that cannot be read is one that did not finish."""
+    start = document[:4000]
+    if isinstance(start, bytes):
+        start = start.replace(b"\0", b"").decode("latin-1")  # The tag is ASCII even in UTF-16.
+    if "<testsuite" not in start:
+        return None
+    try:
+        root = _parse(document)
+    except (expat.ExpatError, ValueError, LookupError):
+        return Report("JUnit", (), finished=False)
+    return Report("JUnit", numbered(_cases(root))) if root.tag.startswith("testsuite") else None
+
+
+def _parse(document: bytes | str) -> ElementTree.Element:
+    def refuse(*_: object) -> None:
+        raise ValueError("A report may not declare entities.")
+
+    tree, parser = ElementTree.TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = tree.start, tree.end
+    parser.CharacterDataHandler, parser.EntityDeclHandler = tree.data, refuse
+    parser.Parse(document, True)
+    return tree.close()
+
+
+def _cases(root: ElementTree.Element) -> Iterator[Case]:
+    for test in root.iter("testcase"):
+        group, name = test.get("classname", ""), test.get("name", "")
+        test_id = f"{group}::{name}" if group else name
+        problem = next((child for child in test if child.tag in ("failure", "error")), None)
+        if problem is not None:
+            summary, text = problem.get("message", ""), (problem.text or "").strip()
+            if summary == "collection failure" or name in ("", "initializationError"):
+                test_id = "JUnit" + LOADING
+            yield Case(test_id, "failed", text if summary in text else f"{summary}\n{text}")
+        elif test.find("skipped") is not None or test.get("status") in ("notrun", "disabled"):
+            yield Case(test_id, "skipped")
+        else:
+            yield Case(test_id, "passed")
+
+
+class PrintedJunitReader:
+    def __init__(self) -> None:
+        self.done: list[Report] = []
+        self.lines: list[str] = []
+        self.size = 0
+        self.closing = ""
+
+    def feed(self, line: str) -> bool:
+        if not self.closing:
+            opening = _OPENING.match(line)
+            if not opening:
+                return False
+            self.closing, line = f"</{opening[1]}>", line[opening.start(1) - 1 :]
+        body, closed, _ = line.partition(self.closing)
+        self.lines.append(body + closed)
+        self.size += len(line) + 1
+        if closed or self.size > MAX_REPORT_BYTES:
+            self._close()
+        return True
+
+    def _close(self) -> None:
+        if report := read_junit("\n".join(self.lines)):
+            self.done.append(report)
+        self.lines, self.size, self.closing = [], 0, ""
+
+    def reports(self) -> list[Report]:
+        self._close()
+        return self.done

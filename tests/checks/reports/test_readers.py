@@ -1,0 +1,137 @@
+import json
+from pathlib import Path
+from xml.sax.saxutils import quoteattr
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from selfmend.checks.comparison import settle
+from selfmend.checks.reports.cargo import CargoReader
+from selfmend.checks.reports.events import read_events
+from selfmend.checks.reports.go import GoReader
+from selfmend.checks.reports.jest import read_jest
+from selfmend.checks.reports.junit import PrintedJunitReader, read_junit
+from selfmend.checks.reports.node_spec import NodeSpecReader
+from selfmend.checks.reports.python_totals import PytestTotals, UnittestTotals
+from selfmend.checks.reports.report import Case, Report
+from selfmend.checks.reports.tap import TapReader
+from tests.support.checking import scrubber
+
+SCRUBBER = scrubber(Path("/nowhere/project"))
+OUTCOMES = st.sampled_from(["passed", "failed", "skipped"])
+SUITES = st.dictionaries(st.text("abc_é<&", min_size=1, max_size=6), OUTCOMES, min_size=1)
+
+
+def readers():
+    return [
+        *(TapReader(SCRUBBER), NodeSpecReader(SCRUBBER), CargoReader(), GoReader()),
+        *(PrintedJunitReader(), PytestTotals(), UnittestTotals()),
+    ]
+
+
+def read(lines):
+    everyone = readers()
+    for line in lines:
+        any(reader.feed(line) for reader in everyone)
+    return [report for reader in everyone for report in reader.reports()]
+
+
+def as_tap(suite):
+    words = {"passed": "ok - {}", "failed": "not ok - {}", "skipped": "ok - {} # skip"}
+    points = [words[outcome].format(name) for name, outcome in suite.items()]
+    return ["TAP version 14", *points, f"1..{len(suite)}"]
+
+
+def as_cargo(suite):
+    words = {"passed": "ok", "failed": "FAILED", "skipped": "ignored, slow"}
+    tests = [f"test {name} ... {words[outcome]}" for name, outcome in suite.items()]
+    return ["running 2 tests", *tests, "test result: ok. 1 passed; 0 failed; 0 ignored"]
+
+
+def as_go(suite):
+    results = [f"--- {outcome[:4].upper()}: {name} (0.00s)" for name, outcome in suite.items()]
+    return [*(f"=== RUN   {name}" for name in suite), *results, "ok  \tm\t(cached)"]
+
+
+def as_junit(suite):
+    inner = {"passed": "", "failed": "<error/>", "skipped": "<skipped/>"}
+    tests = [f"<testcase name={quoteattr(n)}>{inner[o]}</testcase>" for n, o in suite.items()]
+    return ["<testsuite>", *tests, "</testsuite>"]
+
+
+FORMATS = [as_tap, as_cargo, as_go, as_junit]
+
+
+@pytest.mark.parametrize("write", FORMATS)
+@given(SUITES)
+def test_what_a_runner_prints_is_read_back(write, suite):
+    (report,) = read(write(suite))
+    names = {
+        case.id.split("::")[-1].removeprefix("tap[").rstrip("]"): case for case in report.cases
+    }
+    assert report.finished
+    assert {name: case.outcome for name, case in names.items()} == suite
+
+
+@pytest.mark.parametrize("write", FORMATS)
+@given(SUITES, st.data())
+def test_output_that_is_cut_off_is_never_a_finished_report(write, suite, data):
+    lines = write(suite)
+    kept = data.draw(st.integers(0, len(lines) - 1))
+    assert not any(report.finished for report in read(lines[:kept]))
+
+
+FRAGMENTS = [line for write in FORMATS for line in write({"a": "failed", "b": "skipped"})] + [
+    *("  ---", "  ...", "    not ok 1", "Bail out!", "failures:", "---- a stdout ----", "panic: x"),
+    *("\u2716 a (1ms)", "\u2716 failing tests:", "\u2139 duration_ms 1", '{"Time":', "OK"),
+    *("= FAILURES =", "_ a _", "1 failed in 0.1s", "Ran 1 test in 0.1s", "FAILED (errors=9)"),
+]
+
+
+@given(st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=20), max_size=40))
+def test_jumbled_output_gives_well_formed_cases(lines):
+    outcomes = {case.outcome for report in read(lines) for case in report.cases}
+    assert outcomes <= {"passed", "failed", "skipped"}
+
+
+@given(st.binary() | st.sampled_from([b"[]", b'{"kind": 1}', b'{"testResults": [1]}', b"[" * 9999]))
+def test_a_damaged_file_reports_no_tests(data):
+    assert read_events(data, SCRUBBER).cases == ()
+    assert read_jest("jest", data, SCRUBBER) == Report("jest", (), finished=False)
+    assert read_junit(b"<testsuite" + data).cases == ()
+
+
+def test_a_torn_last_event_loses_no_earlier_one():
+    events = [{"kind": "start"}, {"kind": "result", "id": "a", "outcome": "passed"}]
+    report = read_events("\n".join([*map(json.dumps, events), '{"kind": "en']).encode(), SCRUBBER)
+    assert (report.cases, report.finished) == ((Case("a", "passed"),), False)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "iso-8859-1"])
+def test_junit_xml_is_read_in_its_own_encoding(encoding):
+    declaration = f'<?xml version="1.0" encoding="{encoding.removesuffix("-sig")}"?>'
+    document = "\r\n".join([declaration, *as_junit({"é": "passed"})]).encode(encoding)
+    assert read_junit(document).cases == (Case("é", "passed"),)
+
+
+def test_xml_entities_are_never_expanded():
+    document = '<!DOCTYPE t [<!ENTITY a "x">]><testsuite><testcase name="&a;"/></testsuite>'
+    assert read_junit(document) == Report("JUnit", (), finished=False)
+
+
+@given(SUITES, st.data())
+def test_dropping_or_skipping_a_test_that_ran_fails_it(baseline, data):
+    victim = data.draw(st.sampled_from(sorted(baseline)))
+    baseline[victim] = "failed"
+    others = tuple(Case(name, "passed") for name in baseline if name != victim)
+    for cases in (others, (*others, Case(victim, "skipped")), (*others, Case("z", "passed"))):
+        settled = settle([Report("any", cases)], baseline)
+        assert [case.id for case in settled if case.outcome == "failed"] == [victim]
+
+
+@pytest.mark.parametrize("unit", ["a", " ", "/tmp/", "_ ", "1", "a.b:", "\x1b]", "  at ", "ok "])
+def test_long_repetitive_lines_do_not_stall_a_pattern(unit):
+    line = unit * (40_000 // len(unit))
+    assert SCRUBBER.trace(SCRUBBER.clean(line)) == ()
+    assert read([line[:4000]] * 20) == []
