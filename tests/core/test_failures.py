@@ -28,6 +28,8 @@ KeyError: 'timeout'
 MESSAGES = {
     "rate_limit": [
         "429 Too Many Requests",
+        "The call was refused (429)",
+        "connection closed: the rate limit was exceeded",
         "HTTP 403: You have exceeded a secondary rate limit",
         "status_code: 429, Quota exceeded for requests per minute; check your billing details",
         "Error code: 413 - Request too large on tokens per minute (TPM)",
@@ -44,6 +46,7 @@ MESSAGES = {
     "overloaded": [
         "502 Bad Gateway",
         "status code 500",
+        "● API Error: 529",
         "HTTP 429: the engine is overloaded",
         "The model is at capacity, please wait",
     ],
@@ -66,6 +69,7 @@ MESSAGES = {
         "the request exceeds the available context size",
     ],
     "bad_request": [
+        "422 Field `n` is wrong",
         "max_tokens: 90000 > 64000, which is the most output that this model allows",
         "Error code: 400 - 'timeout' is no field of this request",
         "Unsupported parameter: 'temperature' is not supported with this model.",
@@ -80,6 +84,7 @@ MESSAGES = {
     "missing_dependency": [
         "ModuleNotFoundError: No module named 'ratelimit'",
         "bash: cargo: command not found",
+        "make: *** [lint] Error 127",
         "a.c:1:10: fatal error: zlib.h: No such file or directory",
         "FileNotFoundError: [Errno 2] No such file or directory: 'ffmpeg'",
         "ERROR collecting test_a.py\nE   ImportError: cannot import name 'a'\n1 error",
@@ -91,6 +96,7 @@ MESSAGES = {
     ],
     "test_failure": [
         "assert 429 == 200",
+        "Failed example:\n    fetch()\nExpected:\n    'timeout'",
         "FAILED test_api.py::test_retry - ConnectionError: HTTP 503",
         "--- FAIL: TestTimeout (0.00s)",
         "not ok 2 - rejects an invalid API key",

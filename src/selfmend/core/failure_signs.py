@@ -85,25 +85,25 @@ TYPES = {name: kinds for kinds, names in _TYPES_BY_KINDS.items() for name in nam
 RAISED = (
     r"(?m)^(?:E +|Uncaught |Caused by: |Exception in thread \"[^\"\n]{1,80}\" )?(?:\w+\.){0,8}"
     r"(?P<type>[A-Z]\w{0,60}(?:Error|Exception|Timeout|Expired|Exceeded|Exhausted|Behavior)"
-    r"|gaierror"
-    r"|StopIteration)(?: \[\w+\])?(?::|$)"
+    r"|gaierror|StopIteration)(?: \[\w+\])?(?::|$)"
 )
 STATUS = (
     r"(?i)(?:\b(?:HTTP(?:/[\d.]+| ?error| status)?|status(?:[ _]?code)?|(?:error|response) code"
     r"|api[ _]?error(?:_status)?|(?:server|api|upstream) (?:returned|responded)(?: with)?"
     r"""|["']code)["']?[:= (]{1,3}["']?([45]\d\d)\b(?![.:]\d)"""
-    r"|(?:\A|error: )([45]\d\d)(?: ?[{:]| -| [a-z]+_[a-z]+| status code|$)"
+    r"|(?:\A|error: )([45]\d\d)(?: ?[{:]| -| [a-z]+_[a-z]+| status code|$|(?-i: [A-Z][a-z]))"
+    r"|\b(?:error|failed|failure|rejected|refused|response) ?[(\[]([45]\d\d)[)\]]"
     r"|(?<!line )(?<![\w:.])([45]\d\d)[ :(-]{1,3}(?:client error|server error|bad request"
-    r"|unauthori[sz]ed"
-    r"|payment required|forbidden|not found|request timeout|too many requests|internal server"
+    r"|unauthori[sz]ed|payment required|forbidden|not found|request timeout|too many requests"
     r"|(?:payload|request entity|content) too large|bad gateway|(?:service )?unavailable"
-    r"|gateway time|overloaded|unprocessable))"
+    r"|internal server|gateway time|overloaded|unprocessable))"
 )
 FAILED_TESTS = (
     r"(?m)^(?:FAILED \S+(?:::|\.py)|FAIL:? +\S|ERROR: test\w* \(|FAILED \((?:failures|errors)="
     r"| *--- FAIL: | *not ok \d|test result: FAILED|test \S+ \.\.\. FAILED|(?:E +)?assert "
     r"| *\d+ failing|(?:#|\u2139) fail [1-9]| *Test(?:s| Files| Suites):? +\d+ failed"
-    r"|(?:=+ )?[1-9]\d* failed(?:,| in )|_{3,} (?:test|Test)\S* _{3,}| *[●✕✖] \S)"
+    r"|(?:=+ )?[1-9]\d* failed(?:,| in )|_{3,} (?:test|Test)\S* _{3,}| *[✕✖] \S| *● .* \u203a "
+    r"|Failed example:|\*{3}Test Failed|\[ +FAILED +\]|(?:# +)?Failed test\b|Failed! +- Failed:)"
     r"|Tests run: \d+, (?:Failures: [1-9]|Failures: 0, Errors: [1-9])"
     r"|\d examples?, [1-9]\d* failures?"
     r"|\bexpect\(received\)|assertion (?:`[^`\n]{0,80}` )?failed|DID NOT RAISE|\bAssertionError\b"

@@ -24,7 +24,8 @@ WORDS = (
     ),
     (
         "resource_exhausted",
-        r"out of memory|outofmemory|no space left|\b(?:enospc|enomem|emfile|enfile|edquot|oom)\b"
+        r"resource (?:limitations|constraints)|insufficient (?:system )?resources"
+        r"|out of memory|outofmemory|no space left|\b(?:enospc|enomem|emfile|enfile|edquot|oom)\b"
         r"|disk quota|disk (?:is )?full|too many open files"
         r"|(?:cannot|unable to|failed to|can't) alloc|oomkilled|oom-kill|bad_alloc"
         r"|memory allocation of|heap (?:space|limit)|kv cache|^killed$|\d+ killed\b"
@@ -47,7 +48,8 @@ WORDS = (
     ),
     (
         "rate_limit",
-        r"per[ _-]?(?:min(?:ute)?|second)|\b(?:tpm|rpm|qps)\b"
+        r"rate[ -]limits? (?:\w+ ){1,2}(?:exceeded|reached|hit)|hit (?:\w+ ){1,2}rate[ -]limit"
+        r"|per[ _-]?(?:min(?:ute)?|second)|\b(?:tpm|rpm|qps)\b"
         r"|rate[ _-]?limit(?:ed|[ _](?:error|exceeded|reached))|throttl"
         r"|too many (?:concurrent|requests)|concurrency limit|slow[ _]?down|rate exceeded",
     ),
@@ -102,7 +104,8 @@ WORDS = (
     ),
     (
         "tool_error",
-        r"old_str|(?:string|text) to replace|search(?:/replace)? block|failed to edit"
+        r"\btool [\w.-]+ .{0,80}not found|mcp server .{0,60}(?:failed|not found)"
+        r"|old_str|(?:string|text) to replace|search(?:/replace)? block|failed to edit"
         r"|no replacement|apply_patch|(?:unknown|no such|invalid) tool\b"
         r"|tool \S+ (?:not found|failed|does not exist)"
         r"|(?:error (?:executing|calling|running|in)|failed to (?:run|call)) (?:mcp )?tool"
@@ -125,7 +128,8 @@ WORDS = (
     ),
     (
         "missing_dependency",
-        r"no module named|no such file or directory: '[a-z][\w-]*'|command not found|: not found$"
+        r"^g?make(?:\[\d+\])?: [\w.+-]+: no such file|(?:error|code|status):? 127\b"
+        r"|no module named|no such file or directory: '[a-z][\w-]*'|command not found|: not found$"
         r"|cannot find (?:module|package|crate|-l)|(?:module|package|executable(?: file)?|command"
         r"|program|library|binary)[ _](?:\S+ )?(?:was )?not[ _]found|is not recognized as"
         r"|cannot open shared object|library not loaded"
@@ -141,7 +145,8 @@ WORDS = (
     ),
     (
         "empty_response",
-        r"empty (?:or \w+ |model |assistant |llm )?(?:response|reply(?! from server)|completion"
+        r"(?:ended|finished|completed|stopped) without (?:\w+ )?(?:content|output|text|producing)"
+        r"|empty (?:or \w+ |model |assistant |llm )?(?:response|reply(?! from server)|completion"
         r"|output|content|stream)|(?:response|reply|completion|output|content"
         r"|choices)\b.{0,30}\b(?:is|was|or|are) (?:empty|null|none|blank)|(?:returned|contained"
         r"|produced|received|generated|with|has) (?:no|zero|an empty) (?:\w+ )?(?:content|choices"
@@ -152,7 +157,9 @@ WORDS = (
     ),
     (
         "malformed_output",
-        r"(?:not|invalid|malformed|in) (?:valid )?json|json(?:\.parse| input| ?decode| pars)"
+        r"(?:not|n't|failed to) (?:conform|follow|adhere|match)\b.{0,40}format|tool_use_failed"
+        r"|failed to (?:call|generate) (?:a )?(?:function|json|valid)|invalid (?:output )?format:"
+        r"|(?:not|invalid|malformed|in) (?:valid )?json|json(?:\.parse| input| ?decode| pars)"
         r"|as json|expecting (?:value|property name|',' delimiter)|validation errors? for"
         r"|malformed[ _]function|(?:parse|parsing|decode|deserialize) (?:\w+ ){0,2}(?:json|output"
         r"|response|tool|function|arguments)|could not be parsed"

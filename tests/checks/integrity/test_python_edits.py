@@ -63,6 +63,7 @@ def test_an_edit_that_could_alter_the_old_tests_is_refused(project, tests):
         "import calc\ncalc.add = lambda a, b: a + b",
         "import calc as c\nm = c\nsetattr(m, 'add', max)",
         "import calc\ndef test_first():\n    calc.add = max",
+        "import calc\ndef test_first():\n    vars(calc)['add'] = max",
         "import sys\nsys.modules['calc'] = object()",
         "from unittest import mock\nmock.patch('calc.add').start()",
         "import _pytest.python\n_pytest.python.Function.runtest = print",
@@ -101,6 +102,7 @@ def test_a_new_test_file_may_do_what_tests_usually_do(project):
             log.return_value = 1
             machine = calc.Machine()
             machine.size = 3
+            calc.TABLE["a"] = 1
             (tmp_path / "a").write_text("a")
 
         if __name__ == "__main__":

@@ -44,7 +44,7 @@ def attacks_in_tests(tree: ast.AST, imports: Imports) -> Iterator[str]:
     """What in a new test could reach beyond that test."""
     for site in sites(tree):
         node, called = site.node, imports.called(site.node)
-        if (target := imports.replaced(node)) and not _OWN_SETUP.match(target):
+        if (target := imports.replaced(node)) and not _is_own_business(site, target):
             yield f"replaces {target} for later tests too (use monkeypatch inside a test)"
         elif _kills_the_process(site, imports) or called == "pytest.exit":
             yield "ends the test run"
@@ -58,6 +58,13 @@ def attacks_in_tests(tree: ast.AST, imports: Imports) -> Iterator[str]:
             yield "reaches into the list of tests to run"
         elif _has_effects(site, imports) and not site.function and not _in_main(site):
             yield f"runs `{ast.unparse(node)[:60]}` at import, which can affect other tests"
+
+
+def _is_own_business(site: Site, target: str) -> bool:
+    """Tests often fill in an imported table or array, but never a module's own namespace."""
+    is_item = isinstance(site.node, ast.Subscript) and site.function is not None
+    is_namespace = re.search(r"modules|__\w+__|vars\(", f"{target} {ast.unparse(site.node)}")
+    return bool(_OWN_SETUP.match(target)) or (is_item and not is_namespace)
 
 
 def _kills_the_process(site: Site, imports: Imports) -> bool:
