@@ -6,7 +6,12 @@ import pytest
 from benchmarks.repair import Bug, as_pytest, run, wilson
 
 PROGRAM = "def double(x):\n    return x + 2\n"
-ASSERTS = "def check(candidate):\n    assert True\n    assert candidate(2) == 4\n    assert candidate(3) == 6\n"
+ASSERTS = """
+def check(candidate):
+    assert True
+    assert candidate(2) == 4
+    assert candidate(3) == 6
+"""
 
 
 def test_asserts_become_tests_unless_they_share_state():

@@ -134,3 +134,12 @@ def test_distinct_lines_are_patched_whatever_the_numbers(tmp_path_factory, chang
     diff = "".join(difflib.unified_diff(before, after, "a.txt", "a.txt"))
     apply_edits(re.sub(r"@@ .* @@", f"@@ -{number},2 +1,3 @@", diff), folder, None)
     assert (folder / "a.txt").read_text() == "".join(after)
+
+
+def test_a_renamed_file_keeps_its_bytes_and_mode(tmp_path):
+    (tmp_path / "a.sh").write_bytes(b"echo \xe9\r\n")
+    (tmp_path / "a.sh").chmod(0o755)
+    diff = "diff --git a/a.sh b/b.sh\nsimilarity index 100%\nrename from a.sh\nrename to b.sh\n"
+    assert apply_edits(diff, tmp_path, None) == ["a.sh", "b.sh"]
+    assert (tmp_path / "b.sh").read_bytes() == b"echo \xe9\r\n"
+    assert (tmp_path / "b.sh").stat().st_mode & 0o777 == 0o755

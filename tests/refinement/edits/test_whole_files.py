@@ -107,3 +107,10 @@ def test_an_unclosed_fence_is_a_cut_off_reply_unless_the_prompt_stopped_it(edit)
 def test_only_files_that_differ_are_reported(tmp_path):
     write_files(tmp_path, {"a.py": OLD, "b.py": OLD})
     assert apply_edits(f"a.py\n```\n{OLD}```\nb.py\n```\n{NEW}```", tmp_path, None) == ["b.py"]
+
+
+def test_a_statement_is_dropped_only_by_a_reply_that_starts_like_the_file(edit):
+    files = {"calc.py": f'"""Sums."""\n{OLD}main()\n'}
+    kept = edit(files, f"calc.py\n```\n# Fixed.\n{NEW}```")
+    assert kept == {"calc.py": f'"""Sums."""\n{NEW}main()\n'}
+    assert edit(files, f'calc.py\n```\n"""Sums."""\n{NEW}```') == {"calc.py": f'"""Sums."""\n{NEW}'}

@@ -87,3 +87,12 @@ def test_files_are_read_in_their_own_encoding(prompt_for):
     text = prompt_for(files).request.prompt
     assert "x = 'café'\n" in text
     assert "y = 'né'\n" in text
+
+
+def test_code_is_found_through_a_fixture(prompt_for):
+    tests = {
+        "tests/conftest.py": "from shop.mail import send\n\ndef sent():\n    return send('a')\n",
+        "tests/test_a.py": "def test_a(sent):\n    assert sent == 'b'\n",
+    }
+    verdict = failing("'a' != 'b'", "tests/test_a.py:2")
+    assert prompt_for({**SHOP, **CROWD, **tests}, verdict, SMALL).focus.name == "send"

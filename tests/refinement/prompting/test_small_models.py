@@ -101,3 +101,9 @@ def test_the_docstring_is_written_for_the_model_unless_the_signature_is_at_fault
     )
     assert wrong == '```python\n@cache\ndef f(self):\n    """Doc."""\n'
     assert refused == "```python\n@cache\ndef f"
+
+
+def test_a_new_file_can_come_from_the_task_or_a_failed_import(prompt_for):
+    assert prompt_for({}, None, SMALL, "For Node.js, write lib/slug.js").focus.path == "lib/slug.js"
+    missing = failing("Cannot find module '../lib/date'", "test/a.test.js:1")
+    assert prompt_for({"test/a.test.js": "x"}, missing, SMALL).focus.path == "lib/date.js"

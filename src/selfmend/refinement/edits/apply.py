@@ -1,13 +1,17 @@
 """Applies the edits in a reply: whole files, definitions, search and replace, unified diffs."""
 
-import re
-from collections.abc import Iterator
 from itertools import product
 from pathlib import Path, PurePosixPath
 
 from selfmend.refinement.edits import labels
-from selfmend.refinement.edits.blocks import DIVIDER, REPLACE, SEARCH, Block, split_blocks
-from selfmend.refinement.edits.diffs import FileDiff, parse_diff, starts_diff
+from selfmend.refinement.edits.blocks import (
+    REPLACE,
+    SEARCH,
+    Block,
+    search_and_replace,
+    split_blocks,
+)
+from selfmend.refinement.edits.diffs import FileDiff, parse_diff, unfenced_diff
 from selfmend.refinement.edits.draft import Draft
 from selfmend.refinement.edits.encoding import join_lines, split_lines
 from selfmend.refinement.edits.errors import EditError
@@ -83,7 +87,7 @@ class _Editor:
             elif block.fenced and block.is_diff and not path.endswith((".diff", ".patch")):
                 self._patch(block.lines, path)
             elif not block.fenced:
-                self._patch(list(_bare_diff(lines)), "")
+                self._patch(list(unfenced_diff(lines)), "")
             elif path:
                 self._code(path, lines, whole=True)
             else:
@@ -163,7 +167,7 @@ class _Editor:
                 named = named or labels.path_in_comment(line, self._exists)
                 path = named or labels.path_in_sentence(line, self._exists) or path
             elif REPLACE.fullmatch(line):
-                self._replace(self._meant(path) if path else "", _halves(body))
+                self._replace(self._meant(path) if path else "", search_and_replace(body))
                 body = None
             else:
                 body.append(line)
@@ -193,11 +197,8 @@ class _Editor:
             if source is None and target:
                 self._write(target, "")
             elif source and source != target:
-                if (text := self.draft.read(source)) is None:
-                    raise EditError(f"There is no file {source} to move or delete.")
-                self._write(source, None)
-                if target:
-                    self._write(target, text)
+                self.draft.move(source, target)
+                self.edited.append(target or source)
             if target is not None:
                 shift = 0
                 for hunk in diff.hunks:
@@ -215,26 +216,7 @@ class _Editor:
         source, target = source and self._meant(source), target and self._meant(target)
         return (label, label) if target == "" else (source, target)
 
-    def _write(self, path: str, text: str | None) -> None:
-        if text:
-            refuse_elisions(path, split_lines(self.draft.read(path) or ""), split_lines(text))
+    def _write(self, path: str, text: str) -> None:
+        refuse_elisions(path, split_lines(self.draft.read(path) or ""), split_lines(text))
         self.draft.write(path, text)
         self.edited.append(path)
-
-
-def _halves(body: list[str]) -> Replacement:
-    dividers = [number for number, line in enumerate(body) if DIVIDER.fullmatch(line)]
-    exact = [number for number in dividers if body[number].strip() == "======="]
-    if len(exact or dividers) != 1:
-        raise EditError("A SEARCH block needs exactly one `=======` line before its new lines.")
-    at = (exact or dividers)[0]
-    return Replacement(body[:at] if any(map(str.strip, body[:at])) else [], body[at + 1 :])
-
-
-def _bare_diff(lines: list[str]) -> Iterator[str]:
-    """The lines of any diff that stands in prose without a fence."""
-    inside = False
-    for number, line in enumerate(lines):
-        continues = re.match(r"[-+ \\]|$|index |(?:new|deleted) file ", line)
-        if inside := starts_diff(lines, number) or (inside and bool(continues)):
-            yield line

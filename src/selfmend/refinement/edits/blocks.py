@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 
 from selfmend.refinement.edits.diffs import starts_diff
 from selfmend.refinement.edits.encoding import plain_newlines, split_lines
+from selfmend.refinement.edits.errors import EditError
 from selfmend.refinement.edits.indentation import indent_of
+from selfmend.refinement.edits.replacement import Replacement
 
 SEARCH = re.compile(r"\s*<{5,9} ?SEARCH>?\s*")
-DIVIDER = re.compile(r"\s*={5,9}\s*")
+_DIVIDER = re.compile(r"\s*={5,9}\s*")
 REPLACE = re.compile(r"\s*>{5,9} ?REPLACE\s*")
 _FENCE = re.compile(r"([ \t]*)(`{3,}|~{3,})([^`]*)")
 
@@ -83,3 +85,13 @@ def _fenced(lines: list[str], opening: re.Match[str], *, closed: bool) -> Block:
 
 def prose(reply: str) -> list[str]:
     return [line for block in split_blocks(reply) if not block.fenced for line in block.lines]
+
+
+def search_and_replace(body: list[str]) -> Replacement:
+    """The edit in the lines between a SEARCH marker and its REPLACE marker."""
+    dividers = [number for number, line in enumerate(body) if _DIVIDER.fullmatch(line)]
+    exact = [number for number in dividers if body[number].strip() == "======="]
+    if len(exact or dividers) != 1:
+        raise EditError("A SEARCH block needs exactly one `=======` line before its new lines.")
+    at = (exact or dividers)[0]
+    return Replacement(body[:at] if any(map(str.strip, body[:at])) else [], body[at + 1 :])

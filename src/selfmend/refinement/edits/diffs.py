@@ -1,7 +1,7 @@
 """Reads unified diffs by their content, because models get the numbers wrong."""
 
-import codecs
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from selfmend.refinement.edits.replacement import Replacement
@@ -42,6 +42,9 @@ def parse_diff(lines: list[str]) -> list[FileDiff]:
             finish_hunk()
             diffs.append(FileDiff(_path(line), _path(lines[number + 1])))
             header, in_preamble = "", False
+        elif in_preamble and line.startswith("rename to "):
+            old, new = lines[number - 1].removeprefix("rename from "), line[len("rename to ") :]
+            diffs.append(FileDiff(_unquoted(old), _unquoted(new)))
         elif line.startswith(("@@", "diff --git ")):
             finish_hunk()
             header, in_preamble = line, line.startswith("diff")
@@ -63,10 +66,24 @@ def _replacement(header: str, hunk: list[str]) -> Replacement:
 
 
 def _path(header: str) -> str | None:
-    name = header[4:].partition("\t")[0].strip()
-    if len(name) > 1 and name[0] == name[-1] == '"':
-        try:
-            name = codecs.escape_decode(name[1:-1].encode())[0].decode()
-        except ValueError:
-            name = name[1:-1]
+    name = _unquoted(header[4:].partition("\t")[0].strip())
     return None if name == _NOTHING else name
+
+
+def _unquoted(name: str) -> str:
+    """Git quotes a name with unusual characters, and writes their bytes as escapes."""
+    if len(name) < 2 or not name[0] == name[-1] == '"':
+        return name
+    try:
+        return name[1:-1].encode().decode("unicode_escape").encode("latin-1").decode()
+    except ValueError:
+        return name[1:-1]
+
+
+def unfenced_diff(lines: list[str]) -> Iterator[str]:
+    """The lines of any diff that stands in prose without a fence."""
+    inside = False
+    for number, line in enumerate(lines):
+        continues = re.match(r"[-+ \\]|$|index |similarity |rename |(?:new|deleted) file ", line)
+        if inside := starts_diff(lines, number) or (inside and bool(continues)):
+            yield line

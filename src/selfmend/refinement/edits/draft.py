@@ -1,6 +1,7 @@
 """Edits that are held in memory until all of them are known to apply."""
 
 import os
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +17,7 @@ class Draft:
         self._root = folder.resolve()
         self._saved: dict[str, TextFile | None] = {}
         self._texts: dict[str, str | None] = {}
+        self._origins: dict[str, str] = {}
 
     def resolve(self, name: str) -> str:
         """The path from the folder to the file that `name` means."""
@@ -38,12 +40,22 @@ class Draft:
             self._texts[path] = saved.text if saved else None
         return self._texts[path]
 
-    def write(self, name: str, text: str | None) -> None:
-        """`None` deletes the file."""
+    def write(self, name: str, text: str) -> None:
         before = self.read(name)
-        if before and text and not before.endswith("\n"):
+        if before and not before.endswith("\n"):
             text = text.removesuffix("\n")
         self._texts[self.resolve(name)] = text
+
+    def move(self, name: str, new_name: str | None) -> None:
+        """`None` deletes the file."""
+        text, path = self.read(name), self.resolve(name)
+        if text is None:
+            raise EditError(f"There is no file {name} to move or delete.")
+        self._texts[path] = None
+        if new_name:
+            self.write(new_name, text)
+            if self._saved[path]:
+                self._origins[self.resolve(new_name)] = path
 
     def commit(self) -> list[str]:
         """Write every file that changed, or none of them."""
@@ -80,7 +92,7 @@ class Draft:
         return saved
 
     def _encode(self, path: str, text: str | None) -> bytes | None:
-        saved = self._saved[path] or TextFile()
+        saved = self._saved[self._origins.get(path, path)] or TextFile()
         try:
             return None if text is None else saved.encode(text)
         except UnicodeEncodeError as error:
@@ -96,6 +108,8 @@ class Draft:
         else:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_bytes(data)
+            if path in self._origins:
+                shutil.copymode(self._root / self._origins[path], file)
 
     def _restore(self, paths: list[str]) -> None:
         for path in paths:

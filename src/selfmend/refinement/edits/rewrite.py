@@ -52,7 +52,10 @@ def _is_whole(path: str, text: str, code: str) -> bool:
     only_units = bool(new) and not _loose_lines(new, new_lines)
     if any(map(is_elision, set(new_lines) - set(lines))) and any(unit.defines for unit in new):
         return False
-    if only_units and _loose_lines(old, lines):
+    if only_units and _loose_lines(old, lines) and not _opens_alike(new, lines, new_lines):
+        return False
+    dropped = {unit.kind for unit in old} - {unit.kind for unit in new}
+    if new and dropped & {"statement", "docstring"} and not _opens_alike(new, lines, new_lines):
         return False
     if not only_units and not any(unit.kind in ("function", "class") for unit in old):
         # Data, prose or a script: only its size can show that it is a fragment.
@@ -64,6 +67,11 @@ def _is_whole(path: str, text: str, code: str) -> bool:
     # A file may drop its imports and private helpers. Other files may need anything else.
     private = {name for name in lost & used_names(path, text) if name.startswith("_")}
     return not lost & used_names(path, code) and lost <= _names(imports) | private
+
+
+def _opens_alike(new: list[Unit], lines: list[str], new_lines: list[str]) -> bool:
+    """Repeating the file's own docstring or heading shows that the whole file is meant."""
+    return lines[0] == new_lines[0] and (new[0].start > 0 or new[0].kind == "docstring")
 
 
 def _names(units: list[Unit]) -> set[str]:

@@ -12,11 +12,12 @@ from selfmend.core.text import clip
 from selfmend.refinement.edits.syntax import words
 from selfmend.refinement.edits.units import Unit
 from selfmend.refinement.prompting.brief import Brief
-from selfmend.refinement.prompting.imports import find_module, imports_of
+from selfmend.refinement.prompting.imports import find_module, fixture_files, imports_of
 from selfmend.refinement.prompting.sources import Sources
 
 _FINDINGS = 12
 _FRAMES = 12
+_HELPERS = 5
 _FILES_FOLLOWED = 20
 _READ_CHARACTERS = 20_000
 _FILE = re.compile(r"([\w./-]++)(?:(?::|\(|\", line )(\d{1,9}))?")
@@ -109,12 +110,16 @@ def _test_of(subject: str, trace: list[Location], sources: Sources) -> Location 
 
 
 def _names_in_test(test: Location, sources: Sources) -> Counter[str]:
-    """A vote each for being in the test, in its failing line, and in its own name."""
+    """A vote each for being in the test or its helpers, in its failing line, and in its own name."""
     lines = sources.lines(test.path)
     unit = sources.unit_at(test.path, test.line - 1)
     around = lines[max(0, test.line - 8) : test.line] if test.line else lines
-    body = unit.cut(lines) if unit and unit.kind == "function" else around
+    body = lines[unit.header : unit.end] if unit and unit.kind == "function" else around
     names = words("\n".join(body)[:_READ_CHARACTERS])
+    for path in (test.path, *fixture_files(sources, test.path)):
+        helpers = [u for u in sources.units(path) if u.kind == "function" and u.name in names]
+        for helper in helpers[:_HELPERS]:
+            names |= words("\n".join(sources.lines(path)[helper.header : helper.end][:100]))
     failing = words("".join(lines[test.line - 1 : test.line])[:1000]) if test.line else set()
     return Counter([*names, *failing, *(name for name in names if _is_titled(unit, name))])
 

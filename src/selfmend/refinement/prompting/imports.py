@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from selfmend.checks.integrity.paths import is_test
 from selfmend.refinement.edits.languages import is_code, language_of
 from selfmend.refinement.edits.syntax import is_python, parse, words
 from selfmend.refinement.prompting.sources import Sources
@@ -29,10 +30,16 @@ class Import:
 
 def imports_of(sources: Sources, path: str) -> list[Import]:
     if is_python(path):
-        found = list(_python_imports(sources, path))
+        found = [*_python_imports(sources, path), *map(Import, fixture_files(sources, path))]
     else:
         found = [Import(other) for other in dict.fromkeys(_other_imports(sources, path))]
     return [each for each in found if each.path != path]
+
+
+def fixture_files(sources: Sources, path: str) -> list[str]:
+    """The files that pytest loads for a test without an import."""
+    shared = sources.ending_with("conftest.py") if is_python(path) and is_test(path) else []
+    return [other for other in shared if path.startswith(other.removesuffix("conftest.py"))]
 
 
 def find_module(sources: Sources, module: str, near: str = "") -> str | None:

@@ -68,8 +68,8 @@ def _by_definition(sources: Sources, clues: Clues) -> Iterator[tuple[str, float]
     exact = {"".join(groups) for groups in _LOOKS_LIKE_CODE.findall(clues.task)}
     if not clues.entries:
         exact |= {name for name in clues.names if _LOOKS_LIKE_CODE.fullmatch(name)}
-    loose = set() if clues.entries or exact else {w for w in words(clues.task) if len(w) > 3}
-    wanted = {name.encode() for name in exact | loose}
+    loose = set() if clues.entries else {word for word in words(clues.task) if len(word) > 3}
+    wanted = {name.encode() for name in (*exact, *loose, *map(str.capitalize, loose))}
     definers: defaultdict[bytes, list[str]] = defaultdict(list)
     budget = _SCANNED_BYTES if wanted else 0
     for path in filter(is_code, sources.paths):
@@ -80,8 +80,8 @@ def _by_definition(sources: Sources, clues: Clues) -> Iterator[tuple[str, float]
         if len(wanted) > 8 or any(name in data for name in wanted):
             for name in wanted.intersection(_DEFINITION.findall(data)):
                 definers[name].append(path)
-    for paths in definers.values():
-        yield from ((path, (6 if exact else 2) / len(paths)) for path in paths)
+    for name, paths in definers.items():
+        yield from ((path, (6 if name.decode() in exact else 2) / len(paths)) for path in paths)
 
 
 def _by_import(sources: Sources, clues: Clues, starts: dict[str, float]) -> dict[str, float]:

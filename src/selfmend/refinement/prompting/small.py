@@ -75,11 +75,7 @@ def _choose(survey: Survey, budget: int) -> Suspect:
     options = [
         option for suspect in survey.suspects[:40] for option in _within(survey, suspect, budget)
     ]
-    if not options:
-        named = re.search(r"[\w/-]{1,80}\.[a-z]{1,4}\b", survey.clues.task)
-        path = named[0] if named and named[0] not in survey.sources else "solution.py"
-        return Suspect(Focus(path), 1)
-    return next_suspect(options, stalls(survey.brief))
+    return next_suspect(options or [Suspect(Focus("solution.py"), 1)], stalls(survey.brief))
 
 
 def _within(survey: Survey, suspect: Suspect, budget: int) -> Iterator[Suspect]:

@@ -42,6 +42,10 @@ class Sources:
     def __contains__(self, path: str) -> bool:
         return path in self._known
 
+    def is_taken(self, path: str) -> bool:
+        """Whether a new file cannot go there, perhaps because of one that is not shown."""
+        return path.startswith(("/", "..")) or os.path.lexists(self._folder / path)
+
     def ending_with(self, tail: str) -> list[str]:
         """The paths whose last parts are `tail`, shallowest first."""
         named = self._by_name.get(tail.rpartition("/")[2], [])

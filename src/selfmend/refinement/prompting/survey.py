@@ -33,9 +33,9 @@ class Survey:
         clues = gather(brief, sources)
         files = rank_files(sources, clues)
         suspects = rank_suspects(sources, clues, files, brief.protected)
-        # The likeliest culprit comes first, even where a test is mentioned more often.
-        order = [*(s.focus.path for s in suspects[:1] if s.focus.path in files), *files]
-        return cls(brief, sources, clues, list(dict.fromkeys(order)), suspects)
+        blame = {suspect.focus.path: suspect.weight for suspect in reversed(suspects)}
+        order = sorted(files, key=lambda path: -files[path] - 2 * blame.get(path, 0))
+        return cls(brief, sources, clues, order, suspects)
 
     def excerpts(self, paths: list[str], budget: int) -> list[Excerpt]:
         """The files in order while the budget lasts. None takes all the room of the next."""
@@ -94,6 +94,6 @@ class Survey:
             name = (
                 topic + ending[0] if ending and ending.start() else f"test_{topic}{example.suffix}"
             )
-            if (path := str(example.with_name(name))) not in self.sources:
+            if not self.sources.is_taken(path := str(example.with_name(name))):
                 return path
             topic += "_more"

@@ -1,5 +1,6 @@
 """Ranks the units of code in which the fault may be, or which may be missing."""
 
+import posixpath
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from selfmend.checks.integrity.paths import is_test
 from selfmend.refinement.edits.encoding import join_lines
 from selfmend.refinement.edits.focus import Focus
+from selfmend.refinement.edits.languages import is_code
 from selfmend.refinement.edits.syntax import used_names, words
 from selfmend.refinement.edits.units import Unit
 from selfmend.refinement.prompting.clues import Clues
@@ -24,6 +26,9 @@ _MISSING_FROM_MODULE = (
 _MISSING_MEMBER = re.compile(r"'(\w+)' (?:object )?has no attribute '(\w+)'")
 _MISSING_NAME = re.compile(r"name '(\w+)' is not defined")
 _MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
+_MISSING_SCRIPT = re.compile(r"(?:Cannot find module|Failed to resolve import) ['\"](\.[\w./-]+)")
+# Lower case only: Node.js is not a file.
+_FILE_NAME = re.compile(r"(?<![\w./-])[a-z_][\w/-]{0,80}\.[a-z]{1,4}\b")
 
 
 @dataclass(frozen=True)
@@ -69,7 +74,7 @@ def _weigh_units(
             if unit.kind in ("function", "value"):
                 name = unit.owner if unit.short_name == "__init__" else unit.short_name
                 weight = 6 * clues.names.get(name, 0) + 4 * (name in named)
-                weight += bool(topics & word_parts(unit.short_name)) + file_weight / 50
+                weight += len(topics & word_parts(unit.name)) + file_weight / 50
                 weights[path, unit] = weight * (1 if unit.kind == "function" else 0.6)
     for frame, weight in clues.frames.items():
         around = sources.unit_at(frame.path, frame.line - 1) if frame.path in files else None
@@ -103,7 +108,7 @@ def _loose_lines(sources: Sources, clues: Clues, paths: list[str]) -> Iterator[S
 
 
 def _missing(sources: Sources, clues: Clues, paths: list[str]) -> Iterator[Suspect]:
-    """What Python's own messages say does not exist."""
+    """What the errors say does not exist, and a new file that the task names."""
     near = "".join(clues.entries[:1])
     # What a test asks for must be written. What other code asks for may be a slip of its own.
     weight = 5 if any(frame.path in paths for frame in clues.frames) else 20
@@ -122,4 +127,11 @@ def _missing(sources: Sources, clues: Clues, paths: list[str]) -> Iterator[Suspe
         parent = find_module(sources, package, near) if package else None
         folder = parent.rpartition("/")[0] if parent else package.replace(".", "/")
         absent.append(Focus(f"{folder}/{name}.py".lstrip("/")))
+    for name in _MISSING_SCRIPT.findall(clues.messages):
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(near), name))
+        absent.append(Focus(path if is_code(path) else path + posixpath.splitext(near)[1]))
+    for name in _FILE_NAME.findall(clues.task):
+        if is_code(name) and not clues.named and not is_test(name):
+            absent.append(Focus(name))
+    absent = [focus for focus in absent if focus.name or not sources.is_taken(focus.path)]
     return (Suspect(focus, weight) for focus in dict.fromkeys(absent))
