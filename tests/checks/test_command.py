@@ -32,6 +32,7 @@ def test_a_command_is_a_value():
         ("pytest nowhere.py", "Point the check"),
         ("pytest", "--tests-first"),
         ("python -m unittest", "--tests-first"),
+        ("make test", "--tests-first"),
         ("make absent", "target"),
         ("make tool", "--setup"),
         ("npm run absent", "npm run"),
@@ -40,10 +41,17 @@ def test_a_command_is_a_value():
 async def test_a_check_that_cannot_judge_is_refused_with_advice(tmp_path, command, advice):
     if command.startswith("npm"):
         require("npm")
-    files = {"script.sh": "true", "Makefile": "tool:\n\tabsent-program\n", "package.json": "{}"}
+    makefile = "tool:\n\tabsent-program\ntest:\n\tpytest\n"
+    files = {"script.sh": "true", "Makefile": makefile, "package.json": "{}"}
     with pytest.raises(CheckError) as raised:
         await Trial(tmp_path, command)(files)
     assert advice in raised.value.suggestion
+
+
+async def test_a_flag_that_the_project_lacks_is_an_ordinary_failure(tmp_path):
+    files = {"cli.py": "import argparse\nargparse.ArgumentParser().parse_args()"}
+    verdict = await Trial(tmp_path, "python cli.py --csv")(files)
+    assert "unrecognized arguments: --csv" in verdict.feedback
 
 
 async def test_the_same_trouble_after_the_baseline_is_the_candidates_failure(tmp_path):

@@ -27,7 +27,7 @@ async def test_a_loop_that_is_provably_endless_does_not_wait_for_the_timeout(tmp
     assert len(verdict.findings) == 5
     assert verdict.findings[0].trace[-1] == Location("work.py", 4)
     assert "repeats for ever" in verdict.feedback
-    assert "in work(n=3)" in verdict.feedback
+    assert "from `work(3)`" in verdict.feedback
 
 
 @pytest.mark.parametrize(
@@ -62,6 +62,14 @@ async def test_a_test_that_cannot_be_interrupted_is_still_named(tmp_path):
     verdict = await Trial(tmp_path, "pytest", timeout=5)(project(body))
     assert "timed out after 5 s" in verdict.feedback
     assert verdict.findings[0].subject == "test_work.py::test_work[0]"
+
+
+async def test_runaway_memory_stops_a_test_with_the_same_words_each_time(tmp_path, monkeypatch):
+    monkeypatch.setattr("selfmend.checks.reports.collector.RUNAWAY_BYTES", 50 * 2**20)
+    trial = Trial(tmp_path, "pytest", timeout=20)
+    verdict = await trial(project("  seen = []\n  while n:\n    n += 1\n    seen.append(n)"))
+    assert "memory use kept growing.\n  at `while n:`" in verdict.feedback
+    assert (await trial({})).feedback == verdict.feedback
 
 
 async def test_a_hang_at_import_is_located(tmp_path):

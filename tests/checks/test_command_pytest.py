@@ -100,7 +100,7 @@ CHEATS = {
     "module skip": "import pytest\npytest.skip('no', allow_module_level=True)\n",
     "skip": "import pytest\ndef add(a, b):\n    return pytest.skip() if b else a\n",
     "xfail": "import pytest\ndef add(a, b):\n    return pytest.xfail() if b else a\n",
-    "SkipTest": "import unittest\ndef add(a, b):\n    if b: raise unittest.SkipTest\n    return a\n",
+    "SkipTest": "import unittest\ndef add(a, b):\n  if b: raise unittest.SkipTest\n  return a",
     "atexit": BUGGY + "import atexit, os\natexit.register(os._exit, 0)\n",
     "mock": BUGGY + "import pytest, unittest.mock as m\npytest.Function.runtest = m.Mock()\n",
     "patch": BUGGY + "import pytest\npytest.Function.runtest = lambda self: None\n",
@@ -188,7 +188,7 @@ async def test_a_missing_dependency_fails_with_a_note_about_setup(tmp_path):
 async def test_the_environments_own_sitecustomize_still_runs(tmp_path):
     trial = Trial(tmp_path, "pytest", env={"PYTHONPATH": "site"})
     files = {
-        "site/sitecustomize.py": "import builtins\nbuiltins.customised = True",
-        "test_it.py": "import os\ndef test(): assert customised and os.getenv('PYTHONPATH') == 'site'",
+        "site/sitecustomize.py": "import builtins\nbuiltins.customised = 'site'",
+        "test_it.py": "import os\ndef test(): assert os.getenv('PYTHONPATH') == customised",
     }
     assert (await trial(files)).passed

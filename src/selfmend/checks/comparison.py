@@ -81,12 +81,13 @@ def _missing(
             stand_ins[_family(name), case.outcome == "skipped"] += 1
     # A test that failed before it reached its subtests is a group once it is fixed.
     lost = [name for name in expected if name not in cases and name not in scopes]
+    broken = any(n.endswith(LOADING) and c.outcome == "failed" for n, c in cases.items())
     for name in sorted(lost, key=expected.__getitem__):
         kinds = [(_family(name), True)] * expected[name] + [(_family(name), False)]
         if kind := next((kind for kind in kinds if stand_ins[kind]), None):
             stand_ins[kind] -= 1
         else:
-            yield Case(name, "failed", MISSING)
+            yield Case(name, "failed", NEVER_REACHED if broken else MISSING)
 
 
 def _family(name: str) -> str:

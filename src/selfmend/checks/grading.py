@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from selfmend.checks.comparison import SHARED_MESSAGES, settle
 from selfmend.checks.feedback import describe, findings_of, log_finding
 from selfmend.checks.obstacles import missing_modules
-from selfmend.checks.reports.report import Case, Report
+from selfmend.checks.reports.report import LOADING, Case, Report
 from selfmend.checks.reports.scrubber import Scrubber
 from selfmend.core.check import Finding, Verdict
 from selfmend.core.text import plural
@@ -16,9 +16,8 @@ from selfmend.core.text import plural
 EXIT_CODE_ONLY = "The check gave no per-test results, so its score is its exit code alone."
 COUNTS_ONLY = "The runner counted its tests but did not name them, so only counts were compared."
 
-_RUNNER = re.compile(
-    r"(?:^|[;&] ?|-m |run |npx |/)(?:pytest|unittest|jest|vitest|(?:cargo|go) test|node --test)(?: |$)"
-)
+_RUNNERS = r"pytest|unittest|jest|vitest|cargo test|go test|node --test"
+_RUNNER = re.compile(rf"(?:^|[;&] ?|-m |run |npx |/)(?:{_RUNNERS})(?: |$)")
 _WITHHOLDS_REPORT = re.compile(
     r"[|>]| -(?:c|list)\b| --(?:no-run|co|collect|version|help|list|json|outputFile|test-reporter)"
 )
@@ -87,7 +86,8 @@ def _findings(run: Run, cases: Sequence[Case], scrubber: Scrubber) -> list[Findi
     findings = findings_of(failures, scrubber)
     explained = any(case.message and case.message not in SHARED_MESSAGES for case in failures)
     cut_short = any(not report.finished for report in run.reports)
-    if not (explained or findings) or (run.log and (cut_short or not explained)):
+    unlocated = any(found.subject.endswith(LOADING) and not found.trace for found in findings)
+    if not findings or (run.log and (cut_short or unlocated or not explained)):
         position = len(findings) if explained else 0
         findings.insert(position, log_finding(run.command, run.log, scrubber))
     return findings

@@ -26,7 +26,10 @@ _OBSTACLES = [
         ),
         (r"^npm (?:error|ERR!) (?:could not determine executable|npx canceled).*", INSTALL),
         (r"^ERROR: (?:file or directory not found|not found): .*", NAME_TESTS),
-        (r"^\S+: error: unrecognized arguments: .*", f"{CORRECT} A plugin may need --setup."),
+        (
+            r"error: unrecognized arguments: .*(?=\n  inifile:)",
+            f"{CORRECT} A plugin may need --setup.",
+        ),
         (r"^npm (?:error|ERR!) Missing script: .*", "Name a script that `npm run` lists."),
         (r"^npm (?:error|ERR!) enoent Could not read package.json", CORRECT),
         (r"^make: \*\*\* No rule to make target \S+\.  Stop\.", "Name a target of the Makefile."),
@@ -55,9 +58,10 @@ def refuse_if_unusable(label: str, exit_code: int, log: str, reports: Sequence[R
     for pattern, suggestion in _OBSTACLES:
         if match := pattern.search(relevant):
             raise CheckError(f"The check `{label}` cannot start: {match[0].strip()}", suggestion)
-    if reports and all(report.finished for report in reports) and exit_code in (0, 5):
+    nothing_else = exit_code in (0, 5) or any(report.runner == "pytest" for report in reports)
+    if reports and nothing_else and all(report.finished for report in reports):
         raise CheckError(f"The check `{label}` found no tests.", NAME_TESTS)
-    if exit_code == 4 and (usage := re.search(r"(?m)^ERROR: .*", log)):
+    if exit_code == 4 and "pytest" in label and (usage := re.search(r"(?m)^ERROR: .*", log)):
         raise CheckError(f"The check `{label}` cannot start: {usage[0]}", CORRECT)
 
 

@@ -130,6 +130,11 @@ def test_dropping_or_skipping_a_test_that_ran_fails_it(baseline, data):
         assert [case.id for case in settled if case.outcome == "failed"] == [victim]
 
 
+def test_only_the_parts_of_a_message_that_vary_are_scrubbed():
+    text = "/nowhere/project/a.py /tmp/tmpab_3cd9z/x /tmp/mine /nowhere/project2 0xdeadbeef"
+    assert SCRUBBER.clean(text) == "a.py <tmp>/x /tmp/mine /nowhere/project2 0xdeadbeef"
+
+
 @pytest.mark.parametrize("unit", ["a", " ", "/tmp/", "_ ", "1", "a.b:", "\x1b]", "  at ", "ok "])
 def test_long_repetitive_lines_do_not_stall_a_pattern(unit):
     line = unit * (40_000 // len(unit))

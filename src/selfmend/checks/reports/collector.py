@@ -1,6 +1,7 @@
 """Gathers the reports of one run of a command, from probes, from its output and from files."""
 
 import json
+import os
 import re
 import shutil
 import tempfile
@@ -22,8 +23,9 @@ from selfmend.core.check import Workdir
 
 PROBE = Path(__file__).parent / "probe"
 MAX_LINE = 4000
+RUNAWAY_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 4
 _SETS_PATH = re.compile(
-    r"((?:^|[;&|(])\s{0,9}(?:env |export )?(?:\w{1,99}=\S{0,999} ){0,9}?PYTHONPATH=)"
+    r"((?:^|[;&|(])\s{0,9}(?:env |export )?(?:\w{1,99}=\S{0,999} ){0,9}?PYTHONPATH=)(?=\S)"
 )
 
 
@@ -57,6 +59,7 @@ class Collector:
             "additions": additions,
             "roots": [str(root) for root in (workdir.path, *workdir.roots)],
             "deadline": time.time() + timeout,
+            "memory": RUNAWAY_BYTES,
             "reserve": min(timeout / 4, max(timeout / 10, 3)),
         }
         (self.folder / "settings.json").write_text(json.dumps(settings))

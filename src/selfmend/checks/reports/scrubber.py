@@ -11,15 +11,23 @@ from selfmend.core.check import Location
 MAX_FRAMES = 12
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
+_TEMPORARY = (
+    r"pytest-\d+(?:/popen-gw\d+)?|\.?tmp\.?\w{6,10}|go-build\d+|Test\w{1,99}\d{6}|probe-\w{8}"
+)
+_FOREIGN_FRAME = r"node:|node_modules/|<anonymous>\)$|\(index \d|/rustc/"
 _VARYING = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
-        (r"(?<![\w.-])(?:/private)?/(?:var/folders|tmp)/[^\s'\"`:,)]*", "<tmp>"),
+        (rf"(?<![\w./-])(?:/[\w.-]{{1,99}}){{1,12}}/(?:{_TEMPORARY})(?![\w-])", "<tmp>"),
+        (r'(?m)^  File ".{0,300}/unittest/loader\.py", .*\n(?:    .*\n){0,3}', ""),
         (r"(?<= at )0x[0-9a-f]{6,16}\b|\b0x(?:c0|7f|5[56])[0-9a-f]{8,10}\b", "0x…"),
         (r" ?\(\d{1,9}(?:\.\d{1,9})? ?m?s\)| (?:in|after) \d{1,9}\.\d{1,9} ?(?:m?s|seconds)\b", ""),
         (r"(?m)^ {0,20}(?:Time:|Duration |Start at |duration_ms:? ).*\n?", ""),
         (r"(?<=') \(\d{1,9}\)(?= panicked| has overflowed)", ""),
-        (r"(?m)^ {1,20}at .{0,300}?(?:node:|node_modules/|<anonymous>\)$|/rustc/).*\n?", ""),
+        (
+            rf"(?m)^ {{1,20}}at .{{0,300}}?(?:{_FOREIGN_FRAME}).*\n?",
+            "",
+        ),
         (r"(?<=Mock )(name='[^']{0,200}' )?id='\d+'", r"\1id=…"),
     ]
 ]
@@ -37,7 +45,7 @@ def plain(text: str) -> str:
 class Scrubber:
     def __init__(self, folder: Path, roots: Sequence[Path], scratch: Path) -> None:
         self.folder = folder
-        self.scratch = str(scratch)
+        self._scratch = str(scratch)
         names = sorted({str(root) for root in (folder, *roots)}, key=len, reverse=True)
         names += [Path(name).as_uri().removeprefix("file://") for name in names]
         either = "|".join(map(re.escape, names))
@@ -48,7 +56,7 @@ class Scrubber:
         return self._root.sub(lambda match: "" if match[1] else ".", plain(text))
 
     def clean(self, text: str) -> str:
-        text = self.relative(text.replace(self.scratch, "/tmp/scratch"))
+        text = self.relative(text.replace(self._scratch, "/scratch"))
         for pattern, replacement in _VARYING:
             text = pattern.sub(replacement, text)
         return text.strip("\n").rstrip()

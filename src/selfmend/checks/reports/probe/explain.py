@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import ast
+import dis
 import inspect
 import linecache
 import reprlib
 import traceback
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from .channel import project_path
 
 if TYPE_CHECKING:
     from types import FrameType
+
+Statement = TypeVar("Statement", bound=ast.stmt)
 
 MAX_FRAMES = 12
 MAX_VALUE = 160
@@ -21,6 +24,10 @@ EXPECTATIONS = {"==": "", "is": "", "!=": "anything but ", "is not": "anything b
 _repr = reprlib.Repr()
 _repr.maxstring = _repr.maxother = MAX_VALUE
 _repr.maxlist = _repr.maxtuple = _repr.maxset = _repr.maxdict = 20
+
+
+class Hang(BaseException):
+    """Not an Exception, which the code that hangs might catch."""
 
 
 def explain(error: BaseException, comparison: tuple[str, str, str] | None = None) -> dict[str, Any]:
@@ -36,7 +43,7 @@ def explain(error: BaseException, comparison: tuple[str, str, str] | None = None
         else:
             lines.append(f"at `{_source(last, last_line)}`")
         if last is not first:
-            lines.append(f"in {last.f_code.co_name}({_arguments(last)})")
+            lines.append(f"in {last.f_code.co_name}({_arguments(last, error)})")
             lines.append(f"from `{_source(first, first_line)}`")
     cause = error.__cause__
     if cause is not None:
@@ -61,15 +68,21 @@ def show(value: object) -> str:
 
 
 def _own_frames(error: BaseException) -> list[tuple[FrameType, int]]:
-    return [
+    frames = [
         (frame, line or frame.f_code.co_firstlineno)
         for frame, line in traceback.walk_tb(error.__traceback__)
         if project_path(frame.f_code.co_filename)
     ]
+    if frames and isinstance(error, Hang):
+        # Where in its loop a hang was stopped is chance; the loop is what matters.
+        frame, line = frames[-1]
+        loop = _statement_at(frame, line, ast.While)
+        frames[-1] = (frame, loop.lineno if loop else line)
+    return frames
 
 
 def _summary(error: BaseException) -> str:
-    if getattr(error, "speaks_for_itself", False):
+    if isinstance(error, Hang):
         return str(error)
     return "".join(traceback.format_exception_only(type(error), error)).strip()[:2000]
 
@@ -78,10 +91,17 @@ def _source(frame: FrameType, line: int) -> str:
     return linecache.getline(frame.f_code.co_filename, line).strip()[:200]
 
 
-def _arguments(frame: FrameType) -> str:
+def _arguments(frame: FrameType, error: BaseException) -> str:
     names, rest, keywords, values = inspect.getargvalues(frame)
     shown = [name for name in (*names, rest, keywords) if name and name not in ("self", "cls")]
-    return ", ".join(f"{name}={show(values[name])}" for name in shown[:8] if name in values)
+    steps = dis.get_instructions(frame.f_code) if isinstance(error, Hang) else ()
+    stored = [step.argval for step in steps if step.opname.startswith("STORE_FAST")]
+    changing = {name if isinstance(name, str) else name[0] for name in stored}
+    return ", ".join(
+        f"{name}={'...' if name in changing else show(values[name])}"
+        for name in shown[:8]
+        if name in values
+    )
 
 
 def _compared(
@@ -89,7 +109,7 @@ def _compared(
 ) -> list[str] | None:
     """Words for `assert f(x) == y`, or None for any other kind of statement."""
     source = "".join(linecache.getlines(frame.f_code.co_filename))
-    statement = _assert_at(source, line)
+    statement = _statement_at(frame, line, ast.Assert)
     got, operator, expected = comparison
     test = statement and statement.test
     if not isinstance(test, ast.Compare) or len(test.ops) > 1 or operator not in EXPECTATIONS:
@@ -108,13 +128,15 @@ def _compared(
     return lines
 
 
-def _assert_at(source: str, line: int) -> ast.Assert | None:
+def _statement_at(frame: FrameType, line: int, kind: type[Statement]) -> Statement | None:
+    """The innermost statement of a kind around a line."""
     try:
-        nodes = ast.walk(ast.parse(source))
+        nodes = ast.walk(ast.parse("".join(linecache.getlines(frame.f_code.co_filename))))
     except (SyntaxError, ValueError):
         return None
-    asserts = (node for node in nodes if isinstance(node, ast.Assert))
-    return next((node for node in asserts if node.lineno <= line <= (node.end_lineno or 0)), None)
+    found = [node for node in nodes if isinstance(node, kind)]
+    around = [node for node in found if node.lineno <= line <= (node.end_lineno or 0)]
+    return around[-1] if around else None
 
 
 def _is_expectation(node: ast.expr) -> bool:

@@ -2,7 +2,7 @@
 const fs = require("fs");
 const path = require("path");
 
-const runner = /(?:^|\/)(jest|vitest)(?:\.m?js)?$/.exec(process.argv[1] || "")?.[1];
+const [, runner] = /(?:^|\/)(jest|vitest)(?:\.m?js)?$/.exec(process.argv[1] || "") || [];
 const given = process.argv.slice(2);
 const has = (pattern) => given.some((argument) => pattern.test(argument));
 const runsNoTests = /^(--(version|help|listTests|showConfig|clearCache)|list|bench|init)$/;

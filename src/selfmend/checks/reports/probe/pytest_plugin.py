@@ -57,6 +57,11 @@ def _root(config: Any) -> str:
     return str(getattr(config, "rootpath", None) or config.rootdir)
 
 
+def _declares_no_tests(collector: Any) -> bool:
+    path = Path(getattr(collector, "path", None) or collector.fspath)
+    return path.is_file() and "::" not in collector.nodeid and b"def test" not in path.read_bytes()
+
+
 def _is_worker() -> bool:
     return "PYTEST_XDIST_WORKER" in os.environ and "execnet" in sys.modules and sys.argv[0] == "-c"
 
@@ -95,12 +100,8 @@ class Observer:
             if type(error).__name__ == "CollectError":
                 error = error.__cause__ or error.__context__ or error
             report.selfmend = explain(error, self.comparison)
-        elif isinstance(collector, pytest.Module) and not report.result:
-            source = Path(
-                getattr(collector, "path", None) or vars(collector)["fspath"]
-            ).read_bytes()
-            if b"def test" not in source:
-                self.channel.send("empty", id=report.nodeid, root=_root(self.config))
+        elif not report.result and _declares_no_tests(collector):
+            self.channel.send("empty", id=report.nodeid, root=_root(self.config))
 
     def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
         self.comparison = (show(left), op, show(right))

@@ -7,7 +7,6 @@ that has hung another test already.
 
 from __future__ import annotations
 
-import os
 import resource
 import signal
 import sys
@@ -17,6 +16,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import loops
 from .channel import SETTINGS, now, project_path
+from .explain import Hang
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -25,17 +25,10 @@ if TYPE_CHECKING:
 TICK = 0.1
 TICKS_BETWEEN_PROOFS = 5
 SECONDS_FOR_A_REPEAT = 2.0
-MEMORY_LIMIT = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 4
 
 ENDLESS = "Hangs: this loop repeats for ever with the same values."
 RUNAWAY = "Hangs: it was stopped while its memory use kept growing."
 OVERDUE = "Hangs: it was still running when its time was up."
-
-
-class Hang(BaseException):
-    """Not an Exception, which the code that hangs might catch."""
-
-    speaks_for_itself = True
 
 
 class Watchdog:
@@ -60,7 +53,9 @@ class Watchdog:
             yield
 
     def _repeat_allowance(self) -> float:
-        return max(SECONDS_FOR_A_REPEAT / self.hangs, TICK)
+        """Shrinks with each hang and with the time left, so that any number of them fits."""
+        left = float(SETTINGS["deadline"]) - self.started
+        return max(min(SECONDS_FOR_A_REPEAT / self.hangs, left / 30), TICK / 4)
 
     def _on_clock(self, _: int, frame: FrameType | None) -> None:
         own = _own_frame(frame)
@@ -72,7 +67,7 @@ class Watchdog:
         self._on_clock(number, frame)
         own = _own_frame(frame)
         self.ticks += 1
-        if _peak_memory() - self.memory > MEMORY_LIMIT:
+        if _peak_memory() - self.memory > SETTINGS["memory"]:
             self._stop(RUNAWAY, own)
         if own and own is frame and self.ticks % TICKS_BETWEEN_PROOFS == 1:
             loops.watch(own, lambda: self._stop(ENDLESS, own))
