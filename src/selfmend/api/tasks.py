@@ -21,6 +21,7 @@ from selfmend.core.job import Job
 from selfmend.core.settings import Settings
 from selfmend.refinement.executor import LocalExecutor
 from selfmend.refinement.run import Run
+from selfmend.refinement.trials import commands_of
 
 NODE = "fix"
 Agents = AgentSpec | Sequence[AgentSpec] | None
@@ -65,7 +66,9 @@ async def arefine(
     ladder = tuple(agent) if isinstance(agent, list | tuple) else (agent,) if agent else ()
     specs = ladder if all(isinstance(rung, str) for rung in ladder) else ()
     with open_home("." if task.dir is None else task.dir) as home:
-        chosen = load_settings(home.root, {**settings, "agent": specs or None})
+        commands = " && ".join(commands_of(as_check(task.check)))
+        given = {**settings, "agent": specs or None, "check": commands or None}
+        chosen = load_settings(home.root, given)
         launch = _launch(task.description, as_check(task.check), task.dir is not None, chosen)
         if specs != ladder:
             launch = replace(launch, ladder=ladder, spec={**launch.spec, "checks": None})

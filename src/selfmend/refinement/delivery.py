@@ -58,14 +58,13 @@ async def take_back(run: Run) -> Sequence[str]:
 
 
 async def _recheck(run: Run, edit: Edit, command: str, current: str, merged: str) -> None:
-    # A new baseline, since the user may have added or removed tests. Fresh copies, since these
-    # snapshots hold the holdout's files.
+    # A new baseline, since the user may have added or removed tests.
     check = Command(command)
     try:
-        before = await trial(run, edit.node, check, current, None, fresh=True)
+        before = await trial(run, edit.node, check, current, None, place="private")
     except CheckError as error:
         raise MergeFailsCheckError(command, str(error)) from error
     if before.passed or command in edit.commands:
-        after = await trial(run, edit.node, check, merged, before, fresh=True)
+        after = await trial(run, edit.node, check, merged, before, place="private")
         if not after.passed:
             raise MergeFailsCheckError(command, first_line(after.feedback, 200))

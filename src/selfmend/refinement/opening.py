@@ -11,7 +11,6 @@ from selfmend.core.events import BaselineTaken
 from selfmend.core.job import Job
 from selfmend.core.text import clip
 from selfmend.refinement import moves
-from selfmend.refinement.holdout import hidden_files, try_holdout
 from selfmend.refinement.rounds import NOT_YET_JUDGED, Round
 from selfmend.refinement.run import Run
 from selfmend.refinement.trials import commands_of, trial
@@ -32,7 +31,7 @@ def as_checked(job: Job, siblings: tuple[str, ...]) -> Job:
 async def open_round(run: Run, job: Job, number: int, siblings: tuple[str, ...] = ()) -> Round:
     """A round that is not saved yet."""
     job = as_checked(job, siblings)
-    commands, holdout = commands_of(job.check), run.settings.holdout
+    commands = commands_of(job.check)
     round_ = Round(job.node, number, job.revision, commands=commands, siblings=siblings)
     if not job.files:
         parts = tuple(NOT_YET_JUDGED for _ in (members(job.check) if job.check else ()))
@@ -42,12 +41,13 @@ async def open_round(run: Run, job: Job, number: int, siblings: tuple[str, ...] 
     async with run.project.lock():
         project = await asyncio.to_thread(run.project.snapshot)
         moves_seen = len(moves.moves(run.log))
-    origin = await asyncio.to_thread(_without_holdout, run, project, commands)
+    origin = await asyncio.to_thread(_without_holdout, run, project)
     round_ = replace(round_, project=project, origin=origin, moves_seen=moves_seen)
     round_ = await starting_from(run, job, round_, origin)
-    if holdout and job.standalone:
-        unseen = await try_holdout(run, job.node, holdout, project, None)
-        round_ = replace(round_, holdout_baseline=unseen, commands=(*commands, holdout))
+    if run.holdout and job.standalone:
+        holdout = Command(run.holdout.command)
+        unseen = await trial(run, job.node, holdout, project, None, place="private")
+        round_ = replace(round_, holdout_baseline=unseen, commands=(*commands, holdout.cmd))
     return round_
 
 
@@ -61,10 +61,10 @@ async def starting_from(run: Run, job: Job, round_: Round, start: str) -> Round:
     return replace(round_, start=start, baseline=baseline)
 
 
-def _without_holdout(run: Run, project: str, commands: tuple[str, ...]) -> str:
-    if not run.settings.holdout:
+def _without_holdout(run: Run, project: str) -> str:
+    if run.holdout is None:
         return project
-    hidden = hidden_files(run.project, project, run.settings.holdout, commands)
+    hidden = run.holdout.files(run.project.store, project)
     if hidden:
         run.tell(f"Hidden from the agent: {clip(', '.join(hidden), 300)}")
     return run.project.store.write(project, dict.fromkeys(hidden))

@@ -16,6 +16,7 @@ from selfmend.ledger.codec import as_record
 from selfmend.ledger.log import RunLog
 from selfmend.refinement.agents import Agents
 from selfmend.refinement.budget import Budget
+from selfmend.refinement.holdout import Holdout
 from selfmend.workspace.project import Project
 from selfmend.workspace.sandbox import Isolation, Sandbox
 
@@ -49,6 +50,11 @@ class Run:
     @cached_property
     def project(self) -> Project:
         return self._open_project()
+
+    @cached_property
+    def holdout(self) -> Holdout | None:
+        command, visible = self.settings.holdout, self.settings.check
+        return Holdout(self.project.root, command, visible or "") if command else None
 
     @cached_property
     def isolation(self) -> Isolation:

@@ -1,7 +1,9 @@
 """Runs a check on a snapshot or a reply, in a place where it can harm nothing."""
 
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from dataclasses import replace
 from functools import partial
+from typing import Literal
 
 from selfmend.checks.combined import members
 from selfmend.checks.command import Command
@@ -12,15 +14,26 @@ from selfmend.refinement.run import Run
 from selfmend.workspace.copies import WorkingCopy, blank, lease
 from selfmend.workspace.sandbox import Sandbox
 
+Place = Literal["pooled", "fresh", "private"]
+"""A fresh copy has no trace of an agent. A private one is fresh, and may hold the holdout."""
+
 
 def commands_of(check: Check | None) -> tuple[str, ...]:
     return tuple(one.cmd for one in members(check) if isinstance(one, Command)) if check else ()
 
 
-def working_copy(
-    run: Run, *, fresh: bool = False, sandbox: Sandbox | None = None
-) -> AbstractAsyncContextManager[WorkingCopy]:
-    return lease(run.project, sandbox or run.sandbox, setup=run.settings.setup, fresh=fresh)
+def working_copy(run: Run, place: Place = "pooled") -> AbstractAsyncContextManager[WorkingCopy]:
+    sandbox, holdout = run.sandbox, run.holdout
+    if holdout and place == "private":
+        readable = (*run.isolation.readable, *holdout.outside)
+        sandbox, holdout = Sandbox.choose(replace(run.isolation, readable=readable)), None
+    return lease(
+        run.project,
+        sandbox,
+        setup=run.settings.setup,
+        fresh=place != "pooled",
+        hidden=lambda path: holdout is not None and holdout.holds(path),
+    )
 
 
 async def trial(
@@ -32,19 +45,16 @@ async def trial(
     *,
     task: str = "",
     solution: str = "",
-    fresh: bool = False,
-    sandbox: Sandbox | None = None,
+    place: Place = "pooled",
 ) -> Verdict:
     """The check's verdict on `snapshot`, or on the solution alone where that is empty."""
     run.emit(CheckStarted(node, check.label))
     async with AsyncExitStack() as stack:
         workdir: Workdir
         if snapshot:
-            workdir = await stack.enter_async_context(
-                working_copy(run, fresh=fresh, sandbox=sandbox)
-            )
+            workdir = copy = await stack.enter_async_context(working_copy(run, place))
             try:
-                await workdir.reset(snapshot)
+                await copy.reset(snapshot)
             except CheckError as error:
                 if baseline is None:
                     raise

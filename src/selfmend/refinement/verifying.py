@@ -7,7 +7,6 @@ from selfmend.checks.combined import members
 from selfmend.checks.command import Command
 from selfmend.core.check import Verdict
 from selfmend.refinement.bench import Bench
-from selfmend.refinement.holdout import try_holdout
 from selfmend.refinement.trials import trial
 
 FLAKY = "Flaky: "
@@ -29,16 +28,13 @@ async def verify(bench: Bench, snapshot: str, solution: str) -> Verdict:
     baselines = round_.baseline.parts or (round_.baseline,)
     for check, baseline in zip(members(job.check), baselines, strict=True):
         if isinstance(check, Command):
-            again = await trial(run, job.node, check, snapshot, baseline, fresh=True)
+            again = await trial(run, job.node, check, snapshot, baseline, place="fresh")
             if not again.passed:
                 return _unconfirmed(verdict, again, check)
-    if run.settings.holdout and round_.holdout_baseline:
-        whole = await asyncio.to_thread(
-            run.project.store.merge, round_.origin, round_.project, snapshot
-        )
-        unseen = await try_holdout(
-            run, job.node, run.settings.holdout, whole, round_.holdout_baseline
-        )
+    if run.holdout and round_.holdout_baseline:
+        merge, check = run.project.store.merge, Command(run.holdout.command)
+        whole = await asyncio.to_thread(merge, round_.origin, round_.project, snapshot)
+        unseen = await trial(run, job.node, check, whole, round_.holdout_baseline, place="private")
         if not unseen.passed:
             return replace(verdict, score=NEARLY, passed=False, feedback=HOLDOUT_FAILED)
     return verdict
