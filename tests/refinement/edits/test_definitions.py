@@ -174,3 +174,12 @@ def test_an_import_or_helper_in_a_block_of_its_own_is_found(edit):
     module = {"__name__": "cart"}
     exec(edit({"cart.py": CART}, reply, Focus("cart.py"))["cart.py"], module)
     assert module["cheapest"]([3, 2.5]) == 2
+
+
+def test_beside_the_definition_asked_for_only_what_it_uses_is_added(change):
+    code = (
+        "def dump(self):\n    return self.text()\ndef text(self):\n    pass\ndef spare():\n    pass"
+    )
+    text = change(code, "Cart.dump")
+    assert "\n    def text(self):" in text
+    assert "spare" not in text

@@ -93,14 +93,11 @@ def test_tests_go_to_a_new_test_file(prompt_for):
     assert "from shop import checkout" in prompt.request.prompt
 
 
-def test_the_docstring_is_written_for_the_model_unless_the_signature_is_at_fault(prompt_for):
-    files = {"a.py": 'class A:\n    @cache\n    def f(self):\n        """Doc."""\n        pass\n'}
-    wrong, refused = (
-        prompt_for(files, failing(message, "a.py:5"), SMALL).request.prefill
-        for message in ("0 != 1", "TypeError: A.f() takes 1 positional argument")
-    )
-    assert wrong == '```python\n@cache\ndef f(self):\n    """Doc."""\n'
-    assert refused == "```python\n@cache\ndef f"
+def test_a_method_is_begun_with_its_decorators_and_up_to_its_name(prompt_for):
+    files = {"a.py": "class A:\n    @cache\n    def f(self):\n        pass\n"}
+    request = prompt_for(files, failing("0 != 1", "a.py:4"), SMALL).request
+    assert request.prefill == "```python\n@cache\ndef f"
+    assert "class A:" in request.prompt
 
 
 def test_a_new_file_can_come_from_the_task_or_a_failed_import(prompt_for):

@@ -11,6 +11,7 @@ from selfmend.refinement.edits.syntax import is_python, literal_lines, used_name
 from selfmend.refinement.edits.units import Unit, outline
 
 _EXAMPLE = re.compile(r"(?:test|example|demo)|(?:main|check)$", re.IGNORECASE)
+_OWN_MEMBER = re.compile(r"\b(?:self|cls)\.(\w+)\(")
 _TAKES_SELF = re.compile(r"\((?:self|cls)\b")
 
 
@@ -118,11 +119,14 @@ class _Splice:
 
     def _uses(self, units: list[Unit]) -> set[str]:
         codes = (join_lines(unit.cut(self.new_lines)) for unit in units)
-        return {name for code in codes for name in used_names(self.path, code)}
+        names = {name for code in codes for name in used_names(self.path, code)}
+        return names | set(_OWN_MEMBER.findall(join_lines(self.new_lines)))
 
     def _worth_adding(self, units: list[Unit], targets: dict[Unit, Unit]) -> list[Unit]:
         """New helpers and the values that they need, without usage examples."""
-        kept = [u for u in units if u.kind != "value" and not _EXAMPLE.match(u.name)]
+        # Where one definition was asked for, any other must earn its place by being used.
+        strict = any(old.name == self.wanted for old in targets.values())
+        kept = [u for u in units if not (strict or u.kind == "value" or _EXAMPLE.match(u.name))]
         needed = {self.wanted.rpartition(".")[2], *self._uses([*targets, *kept]), *self.used}
         while more := [u for u in units if u.name in needed and u not in kept]:
             kept += more

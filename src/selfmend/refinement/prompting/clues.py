@@ -110,7 +110,7 @@ def _test_of(subject: str, trace: list[Location], sources: Sources) -> Location 
 
 
 def _names_in_test(test: Location, sources: Sources) -> Counter[str]:
-    """A vote each for being in the test or its helpers, in its failing line, and in its own name."""
+    """A vote each for being in the test or its helpers, in its failing line, and in its title."""
     lines = sources.lines(test.path)
     unit = sources.unit_at(test.path, test.line - 1)
     around = lines[max(0, test.line - 8) : test.line] if test.line else lines

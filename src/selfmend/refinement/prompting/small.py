@@ -26,7 +26,14 @@ _UNIT_TOKENS = 1600
 _NEW_CODE_TOKENS = 700
 _FAILURES = 3
 _CLOSING_FENCE = "\n```"
-_USAGE_EXAMPLES = ("\n# Test", "\n# Example", "\nprint(")
+_USAGE_EXAMPLES = (
+    "\n# Test",
+    "\n# Example",
+    "\nprint(",
+    "\nassert ",
+    "\ndef test",
+    "\nif __name__",
+)
 
 
 def sampled(request: Request, brief: Brief) -> Request:
@@ -139,25 +146,18 @@ def _context(survey: Survey, path: str, unit: Unit, code: str) -> Iterator[range
 
 
 def _opening(survey: Survey, suspect: Suspect) -> str:
-    """The start of the definition, so that the model can only go on to write the rest."""
+    """The definition up to its name, so that the model can only go on to write it.
+
+    A name ends a token in any vocabulary. After a newline, some models think the function is over.
+    """
     path, unit = suspect.focus.path, suspect.unit
     if unit is None:
         owner, _, name = suspect.focus.name.rpartition(".")
-        return f"def {name}(self" if owner and is_python(path) else ""
-    lines = survey.sources.lines(path)
-    # Left to write a docstring, a model adds the failing cases to it and changes nothing else.
-    if unit.docstring.start > unit.header and unit.docstring and not _blames_signature(survey):
-        head = lines[unit.start : unit.docstring.stop]
-        return join_lines(reindent(head, indent_of(lines[unit.header]), ""))
-    *above, header = reindent(
-        lines[unit.start : unit.header + 1], indent_of(lines[unit.header]), ""
-    )
+        return f"def {name}" if owner and is_python(path) else ""
+    lines = survey.sources.lines(path)[unit.start : unit.header + 1]
+    *above, header = reindent(lines, indent_of(lines[-1]), "")
     found = re.search(rf"\b{re.escape(unit.short_name)}\b", header)
     return join_lines(above) + header[: found.end() if found else 0]
-
-
-def _blames_signature(survey: Survey) -> bool:
-    return bool(re.search(r"\(\) (?:takes|missing|got) ", survey.clues.messages))
 
 
 def _failures(brief: Brief, budget: int) -> str:
@@ -165,6 +165,10 @@ def _failures(brief: Brief, budget: int) -> str:
     verdict = brief.verdict
     if verdict is None or verdict.passed:
         return ""
-    messages = list(dict.fromkeys(finding.message.strip() for finding in verdict.findings[:20]))
-    shown = messages[:_FAILURES] or [verdict.feedback.strip()]
+    # Tests that crash on the same line have one thing to say.
+    distinct: dict[tuple[str, ...], str] = {}
+    for finding in verdict.findings[:20]:
+        message = finding.message.strip()
+        distinct.setdefault(tuple(message.split("\n", 2)[:2]), message)
+    shown = list(distinct.values())[:_FAILURES] or [verdict.feedback.strip()]
     return "\n".join(tokens.fit(message, budget // len(shown)) for message in shown)
