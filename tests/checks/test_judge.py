@@ -47,6 +47,12 @@ async def test_the_judge_gets_no_folder_and_the_solution_cannot_close_its_fence(
     assert (request.role, request.folder) == ("judge", None)
 
 
+async def test_the_fence_does_not_leak_into_a_location():
+    weakness = {"location": "solution-0123456789ab:2", "problem": "Wrong."}
+    verdict = await judged(Replies(review(0, weaknesses=[weakness])))
+    assert verdict.findings == (Finding("the solution:2", "Wrong."),)
+
+
 async def test_an_unusable_reply_is_retried_with_the_reason():
     ask = Replies("Looks good!", review(9), review(1))
     assert (await judged(ask)).passed

@@ -26,6 +26,7 @@ MAX_WEAKNESSES = 4
 
 _TEXT = {"type": "string", "maxLength": 200}
 _PLACE = re.compile(r"(?P<path>\w[\w./-]*\.\w+):(?P<line>\d{1,7})")
+_FENCE = re.compile(r"<?solution-[0-9a-f]{12}>?")
 _AN_OPINION = "A model's opinion decided this score; the judge ran nothing."
 _PARTLY_READ = "The task or the solution was too long, so the judge read only its start and end."
 
@@ -143,6 +144,7 @@ def _finding(weakness: object) -> Finding:
         clip(" ".join(str(fields.get(name) or "").split()), 400)
         for name in ("location", "problem", "suggestion")
     )
+    location = _FENCE.sub("the solution", location)  # Small models take it for a file's name.
     place = _PLACE.match(location)
     inside = place is not None and ".." not in place["path"]
     return Finding(
