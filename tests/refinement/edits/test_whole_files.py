@@ -114,3 +114,8 @@ def test_a_statement_is_dropped_only_by_a_reply_that_starts_like_the_file(edit):
     kept = edit(files, f"calc.py\n```\n# Fixed.\n{NEW}```")
     assert kept == {"calc.py": f'"""Sums."""\n{NEW}main()\n'}
     assert edit(files, f'calc.py\n```\n"""Sums."""\n{NEW}```') == {"calc.py": f'"""Sums."""\n{NEW}'}
+
+
+def test_code_in_a_models_reasoning_is_not_applied(edit):
+    reply = f"<think>\nother.py\n```\nx = 1\n```\n</think>\ncalc.py\n```\n{NEW}```"
+    assert edit({"calc.py": OLD}, reply) == {"calc.py": NEW}

@@ -45,6 +45,8 @@ def apply_edits(reply: str, folder: Path, focus: Focus | None) -> list[str]:
     if len(reply) > MAX_REPLY_CHARACTERS:
         raise EditError(f"Your reply is over {MAX_REPLY_CHARACTERS:,} characters. Send less.")
     editor = _Editor(Draft(folder), focus)
+    if reply.lstrip().startswith("<think>"):  # Its drafts are not edits.
+        reply = reply.partition("</think>")[2]
     blocks = split_blocks(reply)
     if sum(block.fenced for block in blocks) > MAX_BLOCKS:
         raise EditError(f"Your reply has over {MAX_BLOCKS} blocks of code. Send fewer.")
