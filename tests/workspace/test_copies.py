@@ -22,7 +22,8 @@ CARGO_CACHE = "mkdir -p target && touch target/CACHEDIR.TAG"
         "echo 2 > a; echo 2 > new; echo 2 > x.log; mkdir -p empty/er; git add -f .",
         "echo 2 > version.log; echo new > .gitignore; echo 2 > new; echo 2 > ../beside",
         "rm -rf d a; mkdir a; echo 2 > d; mkfifo pipe",
-        "chmod -R a-rwx d a",
+        "chmod a-rwx d a",
+        "touch d/new; chmod -R a-w .",
         'rm -rf "$PWD"',
     ],
 )
@@ -62,6 +63,13 @@ async def test_the_candidate_holds_the_agents_edits_and_no_ignored_file(project,
             Change("empty/new", "added"),
             Change("sub/s", "added"),
         ]
+
+
+async def test_a_subfolders_copy_follows_the_rules_above_it(project, root, unconfined):
+    git(write_files(root.parent, {".gitignore": b"\xef\xbb\xbf*.log\r\n/new\r\n"}), "init", "-q")
+    async with copy_of(project, unconfined) as copy:
+        await as_agent(copy, "touch x.log new")
+        assert project.store.files(await copy.snapshot()) == ["new"]
 
 
 @pytest.mark.parametrize("in_a_hook", [False, True])

@@ -85,7 +85,8 @@ async def test_an_editable_install_imports_the_candidate(
             assert lines == [f"candidate {seen}/{package}/__init__.py"] * 2
             assert await as_agent(copy, "demo") == f"candidate {copy.path}/{package}/__init__.py"
             assert "candidate" in await as_check(copy, f"'{venv}/bin/demo'")
-            assert "candidate" in await as_check(copy, "uv run --offline demo")
+            if place != "active":  # uv ignores an active environment.
+                assert "candidate" in await as_check(copy, "uv run --offline demo")
 
 
 async def test_an_editable_install_in_a_shared_python_imports_the_candidate(

@@ -93,6 +93,16 @@ async def test_the_homes_secrets_and_our_state_are_unreadable(project, readable)
         assert await as_check(copy, "cat ~/.ssh/id") == "x"
 
 
+async def test_only_the_users_own_links_open_a_folder(project, root, tmp_path, bubblewrap):
+    write_files(tmp_path, {"data/f": "data", "private/f": "private"})
+    (root / "data").symlink_to("../data")
+    async with copy_of(project, bubblewrap) as copy:
+        (copy.path / "planted").symlink_to(tmp_path / "private")
+        await copy.reset(await copy.snapshot())
+        await as_check(copy, 'ln -s "$(readlink planted)/f" "$VIRTUAL_ENV/bin/planted"')
+        assert await as_check(copy, "cat data/f planted/f 2>/dev/null; true") == "data"
+
+
 async def test_a_file_that_the_command_names_is_readable(bubblewrap, tmp_path):
     write_files(tmp_path, {"check.sh": "ls $(dirname $0)", "beside": ""})
     async with blank(bubblewrap, {}) as folder:

@@ -119,6 +119,16 @@ def test_a_huge_project_is_refused_with_its_heaviest_part(project, root, monkeyp
         project.snapshot()
 
 
+def test_an_unreadable_file_is_named(project, root, monkeypatch):
+    def refuse(path):  # Permissions would not stop root.
+        raise PermissionError(13, "Permission denied", str(path))
+
+    write_files(root, {"locked": ""})
+    monkeypatch.setattr(scanner, "read_file", refuse)
+    with pytest.raises(UsageError, match=r"Permission denied .*locked.*\.gitignore"):
+        project.snapshot()
+
+
 def test_missing_git_is_explained(project, monkeypatch):
     monkeypatch.setenv("PATH", "/nowhere")
     with pytest.raises(UsageError, match="needs git"):

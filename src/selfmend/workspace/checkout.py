@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from selfmend.workspace.carried import is_build_cache
-from selfmend.workspace.disk import Survey, is_folder, is_within, remove, renew, survey
+from selfmend.workspace.disk import Survey, is_folder, is_within, reclaim, refill, remove, survey
 from selfmend.workspace.listing import LEFT_OUT, inherited_rules, plain_files
 from selfmend.workspace.mirror import Mirror, Sources
 from selfmend.workspace.objects import LINK, Entry, create_file
@@ -36,34 +36,29 @@ class Checkout:
         self._base, self._carried = snapshot, {*sources, *mounted}
         # A build cache may have been made from files that this snapshot must not reveal.
         keep_caches = self._scanner.known_paths() <= tree.files.keys()
-        found = self._clear(tree, sources, keep_caches=keep_caches).found
-        self._write(self._relinked(snapshot, self._project.root, self._path), found)
-        self.mirror.update(sources, found)
+        local = self._relinked(snapshot, self._project.root, self._path)
+
+        def fill() -> None:
+            found = self._clear(tree, sources, keep_caches=keep_caches).found
+            self._write(local, found)
+            self.mirror.update(sources, found)
+
+        refill(self._path, fill)
         literal = ["/" + re.sub(r"([*?[\\ ])", r"\\\1", name) for name in [*items, *mounted]]
         self.repository.rebuild(self._path, snapshot, [*LEFT_OUT, *self._rules, *literal])
 
     def snapshot(self) -> str:
         """What is left of the last reset's files, and new ones that are not ignored or carried."""
-        self._ensure_folder()
+        reclaim(self._path)
         listed = plain_files(self._path, self._store.path, self._rules)
         paths = (listed - self._carried) | self._store.tree(self._base).files.keys()
         return self._relinked(self._scanner.snapshot(paths), self._path, self._project.root)
 
-    def _ensure_folder(self) -> None:
-        if not is_folder(self._path):
-            renew(self._path)
-        self._path.chmod(0o755)
-
     def _clear(self, tree: Tree, sources: Sources, *, keep_caches: bool) -> Survey:
-        self._ensure_folder()
         folders = {name for name, source in sources.items() if source.is_folder}
         files = (sources.keys() - folders) | tree.files.keys()
         folders |= tree.folders.keys()
-        try:
-            present = survey(self._path, files, folders)
-        except PermissionError:
-            renew(self._path)
-            present = Survey({}, [])
+        present = survey(self._path, files, folders)
         for name in present.strays:
             stray = self._path / name
             spared = keep_caches and stray.name == "target" and name not in files
@@ -81,7 +76,6 @@ class Checkout:
         written = {name: entry for name, entry in edits.items() if entry}
         for folder in {name.rpartition("/")[0] for name in written}:
             (self._path / folder).mkdir(parents=True, exist_ok=True)
-            (self._path / folder).chmod(0o755)
         for name, (mode, content) in written.items():
             if name in found:
                 remove(self._path / name)

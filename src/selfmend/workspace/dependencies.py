@@ -7,7 +7,7 @@ from pathlib import Path
 
 from selfmend.workspace.carried import gather, is_build_cache, is_disposable
 from selfmend.workspace.checkout import Checkout
-from selfmend.workspace.disk import is_folder, load, remove, renew, save, survey
+from selfmend.workspace.disk import is_folder, load, refill, remove, renew, save, survey
 from selfmend.workspace.mirror import Mirror, Sources, walk
 from selfmend.workspace.project import Project
 from selfmend.workspace.relocation import Relocation
@@ -60,13 +60,13 @@ class Dependencies:
         self.bulky = [name for name in self._carried.bulky if self._has_room(name, tree)]
         self.checkout.reset(snapshot, self.items, self.bulky)
         layer = self._prepared / "venv" if prepared else self._template
-        self._reset_layer(dict(walk(layer, "")))
+        refill(self.layer, lambda: self._fill_layer(dict(walk(layer, ""))))
 
     def are_prepared(self, snapshot: str, setup: str) -> bool:
         """What setup made while more files were in view might reveal them, so it does not count."""
         tree = self._project.store.tree(snapshot)
         same = self._setup.get("key") == self._key(tree, setup)
-        return same and tree.files.keys() >= self._setup["files"]
+        return same and self._in_view(tree) >= self._setup["files"]
 
     def adopt(self, snapshot: str, setup: str) -> None:
         """Set aside what setup has just made or changed."""
@@ -80,8 +80,11 @@ class Dependencies:
             (self.path / name).rename(self._prepared / "work" / name)
         if is_folder(self.layer):
             self.layer.rename(self._prepared / "venv")
-        self._setup = {"key": self._key(tree, setup), "files": set(tree.files), "made": made}
+        self._setup = {"key": self._key(tree, setup), "files": self._in_view(tree), "made": made}
         save(self._prepared / "notes", self._setup)
+
+    def _in_view(self, tree: Tree) -> set[str]:
+        return {*tree.files, *self._carried.items}
 
     def _is_made(self, name: str) -> bool:
         path = self.path / name
@@ -102,9 +105,7 @@ class Dependencies:
         manifests = [item for item in tree.files.items() if MANIFEST.search(item[0])]
         return hashlib.sha256(ascii((setup, self.base, manifests)).encode()).hexdigest()
 
-    def _reset_layer(self, sources: Sources) -> None:
-        if not is_folder(self.layer):
-            renew(self.layer)
+    def _fill_layer(self, sources: Sources) -> None:
         folders = {name for name, source in sources.items() if source.is_folder}
         present = survey(self.layer, sources.keys() - folders, folders)
         for name in present.strays:

@@ -4,7 +4,7 @@ import marshal
 import os
 import secrets
 import stat
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -85,6 +85,23 @@ def remove(path: Path) -> None:
 def renew(folder: Path) -> None:
     remove(folder)
     folder.mkdir(parents=True)
+
+
+def reclaim(folder: Path) -> None:
+    """Make sure of a folder that an agent may have deleted, replaced or locked."""
+    if not is_folder(folder):
+        renew(folder)
+    folder.chmod(0o755)
+
+
+def refill(folder: Path, fill: Callable[[], None]) -> None:
+    """Update a folder in place, or from nothing if its last user locked a part of it."""
+    reclaim(folder)
+    try:
+        fill()
+    except PermissionError:
+        renew(folder)
+        fill()
 
 
 def write_whole(path: Path, data: bytes) -> None:

@@ -15,8 +15,13 @@ SEALED = {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_NO_LAZY_FETCH": "1",
 }
-# All that we ask of a user's repository is `ls-files`, for which fsmonitor is the only hook.
-OPTIONS = ("-c", "core.fsmonitor=", "-c", "safe.directory=*", "-c", "core.protectNTFS=false")
+OPTIONS = (
+    # All that we ask of a user's repository is `ls-files`, for which fsmonitor is the only hook.
+    *("-c", "core.fsmonitor=", "-c", "safe.directory=*"),
+    # Names must come back as the disk spells them.
+    *("-c", "core.protectNTFS=false", "-c", "core.ignoreCase=false"),
+    *("-c", "core.precomposeUnicode=false"),
+)
 
 
 class GitError(SelfmendError):

@@ -17,8 +17,9 @@ GIVE_UP_SECONDS = 10  # A process of another user, or one stuck in the kernel, c
 PR_SET_CHILD_SUBREAPER = 36
 
 
-def main(line: int) -> None:
-    os.set_inheritable(line, False)
+def main(inherited: int) -> None:
+    line = os.dup(inherited)  # Low enough for `select`, and not passed on to the command.
+    os.close(inherited)
     with os.fdopen(line, "rb", closefd=False) as job:
         try:
             argv, cwd, env, marker, import_path = marshal.load(job)

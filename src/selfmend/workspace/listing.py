@@ -56,7 +56,8 @@ def inherited_rules(folder: Path) -> list[str]:
     rules = []
     for source in [*sources, top / ".git/info/exclude"]:
         with suppress(OSError):
-            rules += os.fsdecode(source.read_bytes()).replace("\0", "").splitlines()
+            text = os.fsdecode(source.read_bytes()).removeprefix("\ufeff")
+            rules += [rule for rule in text.splitlines() if "\0" not in rule]
     if any(rule.startswith("!") or rule.strip() in ("*", "**") for rule in rules):
         # Such rules cannot be judged apart from their exceptions; those for one suffix are safe.
         rules = [rule for rule in rules if rule.startswith("*.") and rule != "*.*"]

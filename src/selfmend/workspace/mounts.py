@@ -32,7 +32,9 @@ class View:
     """From the path inside the sandbox to the path outside."""
     readable: Mapping[Path, Path] = field(default_factory=dict)
     linked: Sequence[Path] = ()
-    """Places outside the project that it has links to."""
+    """Places that the user's own folder has links to."""
+    programs: Sequence[Path] = ()
+    """The user's originals of the folders on PATH that are copies."""
     hidden: Sequence[Path] = ()
 
 
@@ -49,8 +51,7 @@ def mount_arguments(
 
     reads, writes = located(readable), located(writable)
     secrets = [*located(SECRETS), *_spellings(view.hidden)]
-    named = [Path("".join(groups)) for groups in ABSOLUTE_PATH.findall(command)]
-    wanted = _spellings([*toolchain_folders(env), *_asked_for([*named, *view.linked])])
+    wanted = _spellings(_needed(view, command, env))
     closed = [*view.writable, *writes, *secrets, Path("/proc"), Path("/dev")]
     system = _spellings(map(Path, [*SYSTEM, "/etc/resolv.conf"]))
     shown = _outermost([*system, *reads, *(path for path in wanted if not _inside(path, closed))])
@@ -68,6 +69,19 @@ def mount_arguments(
     mounts |= {inner: ["--bind", str(outer)] for inner, outer in view.writable.items()}
     outer_first = [word for path in sorted(mounts) for word in (*mounts[path], str(path))]
     return [*outer_first, "--proc", "/proc", "--dev", "/dev", "--remount-ro", "/"]
+
+
+def _needed(view: View, command: str, env: Mapping[str, str]) -> Iterator[Path]:
+    """Nothing in the copy has a say here, or a link that the agent left would open any folder."""
+
+    def trusted(paths: Iterable[str]) -> list[str]:
+        return [path for path in paths if not _inside(Path(path), view.writable.values())]
+
+    settings = {name: ":".join(trusted(value.split(":"))) for name, value in env.items()}
+    settings["PATH"] = ":".join([settings.get("PATH", ""), *map(str, view.programs)])
+    yield from toolchain_folders(settings)
+    named = trusted("".join(groups) for groups in ABSOLUTE_PATH.findall(command))
+    yield from _asked_for([*map(Path, named), *view.linked])
 
 
 def _asked_for(paths: Iterable[Path]) -> Iterator[Path]:

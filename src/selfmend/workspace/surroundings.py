@@ -76,20 +76,23 @@ def view(
     readable = {place / name: project.root / name for place in places for name in files.bulky}
     objects = files.checkout.repository.objects.folder
     readable[objects] = objects
-    if files.base:
-        readable[files.base] = files.base
     if not setup:
         readable |= _editable_overlays(project, files, scratch.with_name("overlays"))
     tracked = project.store.tree(snapshot).files
     links = [*files.items, *(name for name, (mode, _) in tracked.items() if mode == LINK)]
-    linked = [path.readlink() for name in links if (path := files.path / name).is_symlink()]
+    originals = [project.root / venv.name for venv in _venvs(files) if venv != files.layer]
     return View(
         cwd=files.path if setup else project.root,
         writable=writable,
         readable=readable,
-        linked=[path for path in linked if path.is_absolute()],
+        linked=[path for name in links for path in _targets(project.root / name)],
+        programs=[venv / "bin" for venv in [*originals, files.base] if venv],
         hidden=[project.home],
     )
+
+
+def _targets(link: Path) -> list[Path]:
+    return [link.parent / link.readlink()] if link.is_symlink() else []
 
 
 def _venvs(files: Dependencies) -> list[Path]:

@@ -26,7 +26,7 @@ SHARED = ("/tmp", "/var/tmp", "/run", "/mnt", "/media", "/srv", "/home", "/root"
 def toolchain_folders(env: Mapping[str, str]) -> Iterator[Path]:
     home = Path.home()
     yield from (home / name for name in IN_HOME)
-    yield from (Path(env.get("CARGO_HOME", home / ".cargo"), name) for name in IN_CARGO_HOME)
+    yield from (Path(env.get("CARGO_HOME") or home / ".cargo", name) for name in IN_CARGO_HOME)
     yield from (folder / "pkg/mod" for folder in _paths(env.get("GOPATH", "")))
     for name in IN_VARIABLES:
         yield from (path for path in _paths(env.get(name, "")) if not is_broad(path))

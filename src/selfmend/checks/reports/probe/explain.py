@@ -117,9 +117,9 @@ def _compared(
     subject, other = test.left, test.comparators[0]
     if _is_expectation(subject) and not _is_expectation(other):
         subject, got, expected = other, expected, got
-    code = " ".join((ast.get_source_segment(source, subject) or "").split("\n"))[:300]
+    code = " ".join(map(str.strip, (ast.get_source_segment(source, subject) or "").splitlines()))
     verb = "returned" if isinstance(subject, (ast.Call, ast.Await)) else "was"
-    lines = [f"`{code}` {verb} {got}, expected {EXPECTATIONS[operator]}{expected}"]
+    lines = [f"`{code[:300]}` {verb} {got}, expected {EXPECTATIONS[operator]}{expected}"]
     inputs = _inputs(subject, frame)
     if inputs:
         lines.append(f"with {inputs}")
