@@ -10,7 +10,7 @@ from selfmend.core.failures import Failure
 from selfmend.core.usage import Usage
 
 AgentSpec = str | Callable[[str], str | Awaitable[str]]
-Role = Literal["solve", "tests", "judge", "triage", "plan"]
+Role = Literal["solve", "tests", "judge", "triage", "plan", "diagnose", "analyze", "rewrite"]
 
 
 @dataclass(frozen=True)

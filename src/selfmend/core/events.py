@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from selfmend.core.attempt import Attempt, AttemptKind
 from selfmend.core.backend import Progress
@@ -116,6 +116,24 @@ class AttemptFinished(Event):
         if self.passed:
             result = "passed"
         return f"Attempt {self.iteration}: {result}. {first_line(self.feedback, 200)}".strip()
+
+
+@dataclass(frozen=True)
+class Subtask:
+    description: str
+    status: Literal["pending", "running", "done", "failed"]
+
+
+@dataclass(frozen=True)
+class TaskDecomposed(Event):
+    """Told when a task is split, and again whenever one of its subtasks moves on."""
+
+    node: str
+    subtasks: tuple[Subtask, ...]
+
+    def __str__(self) -> str:
+        parts = (f"{first_line(one.description, 60)} ({one.status})" for one in self.subtasks)
+        return f"Subtasks: {'; '.join(parts)}"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The seam between a plan and whatever carries out its agents' tasks."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from pydantic import TypeAdapter
@@ -34,6 +35,10 @@ class Job:
     allow: tuple[str, ...] = ()
     agent_timeout: float | None = None
     max_attempts: int | None = None
+    answers: tuple[str, ...] = ()
+    """What a person has said, oldest first, each time that the job ended as `human_needed`."""
+    others: Mapping[str, str] = field(default_factory=dict)
+    """The plan's unfinished tasks that could go before this one: their words, by path."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,8 @@ class Outcome:
     ending: Ending
     output: Any = None
     """The chosen attempt's reply, as JSON where the job has an output type."""
+    waits_for: str | None = None
+    """One of the job's `others`. Once that has finished, the job is to be executed again."""
 
 
 class Executor(Protocol):

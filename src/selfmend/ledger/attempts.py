@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from selfmend.core.attempt import Attempt
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.tables import attempts
+from selfmend.ledger.tables.runs import attempts
 
 
 class Attempts:

@@ -9,7 +9,7 @@ from selfmend.core.backend import Request
 from selfmend.core.text import clip
 from selfmend.core.usage import Usage
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.tables import calls
+from selfmend.ledger.tables.runs import calls
 
 MAX_STORED_CHARS = 200_000
 CHARS_PER_TOKEN = 4

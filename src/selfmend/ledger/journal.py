@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from selfmend.core.events import Event
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.tables import events, journal
+from selfmend.ledger.tables.runs import events, journal
 
 T = TypeVar("T")
 MAX_STORED_EVENTS = 100_000
@@ -29,9 +29,8 @@ class Journal:
         )
         self._values = {row.key: ledger.codec.decode(row.value) for row in rows}
         self._entries = len(rows)
-        self._events = ledger.read(sa.select(sa.func.count()).where(events.c.run_id == run_id))[0][
-            0
-        ]
+        told = sa.select(sa.func.count()).where(events.c.run_id == run_id)
+        self._events = ledger.read(told)[0][0]
         self._staged: dict[sa.Table, list[dict[str, Any]]] = {journal: [], events: []}
 
     def get(self, key: str, kind: type[T]) -> T | None:

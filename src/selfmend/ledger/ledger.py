@@ -16,7 +16,8 @@ from selfmend.core.errors import UsageError
 from selfmend.core.secrets import Redactor
 from selfmend.ledger import database, ownership
 from selfmend.ledger.codec import Codec, as_record
-from selfmend.ledger.tables import metadata, runs
+from selfmend.ledger.tables import metadata
+from selfmend.ledger.tables.runs import runs
 
 
 @dataclass(frozen=True)
@@ -87,8 +88,9 @@ class Ledger:
     def delete(self, run_id: str) -> None:
         with self.transaction() as connection:
             for table in reversed(metadata.sorted_tables):
-                owner = table.c.id if table is runs else table.c.run_id
-                connection.execute(table.delete().where(owner == run_id))
+                if any(key.references(runs) for key in table.foreign_keys):
+                    connection.execute(table.delete().where(table.c.run_id == run_id))
+            connection.execute(runs.delete().where(runs.c.id == run_id))
 
     def stop_requested(self, run_id: str) -> bool:
         query = sa.select(runs.c.stop_requested).where(runs.c.id == run_id)

@@ -1,26 +1,8 @@
-"""The ledger's tables. Every change here needs a migration and a new `REVISION`."""
+"""Runs, and what each one records as it goes."""
 
-from sqlalchemy import (
-    JSON,
-    BigInteger,
-    Boolean,
-    Column,
-    Double,
-    ForeignKey,
-    Index,
-    Integer,
-    MetaData,
-    Table,
-    Text,
-)
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, Table, Text
 
-REVISION = "0001"
-metadata = MetaData()
-
-
-def _run_id(*, primary_key: bool = False) -> Column[str]:
-    return Column("run_id", Text, ForeignKey("runs.id"), nullable=False, primary_key=primary_key)
-
+from selfmend.ledger.tables.base import metadata, run_id
 
 runs = Table(
     "runs",
@@ -41,7 +23,7 @@ runs = Table(
 calls = Table(
     "calls",
     metadata,
-    _run_id(primary_key=True),
+    run_id(),
     Column("number", Integer, primary_key=True, autoincrement=False),
     Column("node", Text, nullable=False),
     Column("role", Text, nullable=False),
@@ -60,7 +42,7 @@ calls = Table(
 attempts = Table(
     "attempts",
     metadata,
-    _run_id(primary_key=True),
+    run_id(),
     Column("node", Text, primary_key=True),
     Column("iteration", Integer, primary_key=True, autoincrement=False),
     Column("finished_at", Double, nullable=False),
@@ -70,7 +52,7 @@ attempts = Table(
 journal = Table(
     "journal",
     metadata,
-    _run_id(primary_key=True),
+    run_id(),
     Column("number", Integer, primary_key=True, autoincrement=False),
     Column("key", Text, nullable=False),
     Column("value", JSON),
@@ -80,7 +62,7 @@ journal = Table(
 events = Table(
     "events",
     metadata,
-    _run_id(primary_key=True),
+    run_id(),
     Column("number", Integer, primary_key=True, autoincrement=False),
     Column("at", Double, nullable=False),
     Column("type", Text, nullable=False),

@@ -1,0 +1,8 @@
+"""What tasks came to, for tuning."""
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    pass

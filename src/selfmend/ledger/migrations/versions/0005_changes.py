@@ -1,0 +1,8 @@
+"""Changes to the policy and to workflows."""
+
+revision = "0005"
+down_revision = "0004"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""The ledger's tables. Every change to them needs a migration and a new `REVISION`."""
+
+from selfmend.ledger.tables import changes, interventions, outcomes, plans, runs
+from selfmend.ledger.tables.base import metadata
+
+__all__ = ["REVISION", "changes", "interventions", "metadata", "outcomes", "plans", "runs"]
+
+REVISION = "0005"

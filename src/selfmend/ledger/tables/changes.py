@@ -1,0 +1,1 @@
+"""Changes to the policy and to workflows."""

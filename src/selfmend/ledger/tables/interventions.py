@@ -1,0 +1,1 @@
+"""Changes of approach, and the fixes that were verified."""

@@ -1,0 +1,1 @@
+"""What plans keep beyond their journal."""
