@@ -17,6 +17,7 @@ __all__ = [  # noqa: F405
     "Verdict",
     "arefine",
     "classify",
+    "group_errors",
     "refine",
 ]
 

@@ -1,0 +1,1 @@
+"""Observes outcomes, finds their patterns, and keeps the changes that a trial proves."""
