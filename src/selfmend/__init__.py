@@ -10,6 +10,7 @@ __all__ = [  # noqa: F405
     "Command",
     "Function",
     "Judge",
+    "PairedTest",
     "Result",
     "SelfmendError",
     "Task",

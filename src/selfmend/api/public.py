@@ -11,4 +11,5 @@ from selfmend.core.check import Verdict as Verdict
 from selfmend.core.errors import SelfmendError as SelfmendError
 from selfmend.core.errors import UsageError as UsageError
 from selfmend.core.failures import classify as classify
+from selfmend.core.paired import PairedTest as PairedTest
 from selfmend.tuning.grouping import group_errors as group_errors

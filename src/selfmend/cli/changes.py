@@ -23,7 +23,8 @@ def changes(cli: Invocation) -> None:
     found = listed(cli.directory)
     empty = "No changes yet. `selfmend improve` proposes some from the recorded outcomes."
     cli.answer(
-        [to_json(change) for change in found], partial(describe, found) if found else partial(say, prose(empty))
+        [to_json(change) for change in found],
+        partial(describe, found) if found else partial(say, prose(empty)),
     )
 
 

@@ -38,7 +38,7 @@ class Ledger:
     def __init__(self, project: Path, folder: Path, redactor: Redactor, url: str | None) -> None:
         self.folder = folder
         self.codec = Codec(redactor)
-        self._project = self.codec.text(str(project))
+        self.project = self.codec.text(str(project))
         self._connection = database.connect(folder, url)
         self._turn = threading.RLock()
 
@@ -61,7 +61,7 @@ class Ledger:
         run_id = secrets.token_hex(5)
         row = {
             "id": run_id,
-            "project": self._project,
+            "project": self.project,
             "kind": kind,
             "title": self.codec.text(title),
             "status": "running",
@@ -113,14 +113,14 @@ class Ledger:
             raise UsageError(f"{reference!r} starts several runs' ids ({ids}). Give more of it.")
         if not rows:
             raise UsageError(
-                f"There is no run {reference!r} in {self._project}. "
+                f"There is no run {reference!r} in {self.project}. "
                 "`selfmend runs` lists them, and --dir names another project."
             )
         return self._record(rows[0])
 
     @property
     def _newest(self) -> sa.Select[Any]:
-        return runs.select().where(runs.c.project == self._project).order_by(-runs.c.started_at)
+        return runs.select().where(runs.c.project == self.project).order_by(-runs.c.started_at)
 
     def _record(self, row: Any) -> RunRecord:
         status = row.status
