@@ -154,10 +154,24 @@ def _opening(survey: Survey, suspect: Suspect) -> str:
     if unit is None:
         owner, _, name = suspect.focus.name.rpartition(".")
         return f"def {name}" if owner and is_python(path) else ""
+    if settled := _settled_heading(survey, path, unit):
+        return settled
     lines = survey.sources.lines(path)[unit.start : unit.header + 1]
     *above, header = reindent(lines, indent_of(lines[-1]), "")
     found = re.search(rf"\b{re.escape(unit.short_name)}\b", header)
     return join_lines(above) + header[: found.end() if found else 0]
+
+
+def _settled_heading(survey: Survey, path: str, unit: Unit) -> str:
+    """The signature and docstring, if no fault can be there. Reading them is quicker than writing."""
+    lines = survey.sources.lines(path)[unit.start : unit.docstring.stop]
+    if not unit.docstring or not survey.clues.messages or "argument" in survey.clues.messages:
+        return ""
+    lines = reindent(lines, indent_of(lines[0]), "")
+    signature, indent = lines[: -len(unit.docstring)], indent_of(lines[-len(unit.docstring)])
+    if not signature or "=" in "".join(signature) or not indent.startswith(" "):
+        return ""
+    return join_lines(lines) + indent[:-1]  # The last space belongs to the next word's token.
 
 
 def _failures(brief: Brief, budget: int) -> str:
