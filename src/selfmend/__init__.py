@@ -7,10 +7,15 @@ if TYPE_CHECKING:
     from selfmend.api.public import *  # noqa: F403
 
 __all__ = [  # noqa: F405
+    "Analyzer",
     "Command",
+    "Config",
     "Function",
     "Judge",
+    "Observer",
+    "Outcome",
     "PairedTest",
+    "Pattern",
     "Result",
     "SelfmendError",
     "Task",

@@ -7,13 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import platformdirs
-
 from selfmend.core.errors import UsageError
 from selfmend.core.secrets import Redactor
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
-from selfmend.workspace.project import Project, state_folder
+from selfmend.workspace.project import Project, home_folder, state_folder
 
 
 @dataclass(frozen=True)
@@ -29,11 +27,6 @@ class Home:
 
     def log(self, reference: str) -> RunLog:
         return RunLog(self.ledger, self.ledger.find(reference).id)
-
-
-def home_folder() -> Path:
-    chosen = os.environ.get("SELFMEND_HOME") or platformdirs.user_state_path("selfmend")
-    return Path(chosen).expanduser().resolve()
 
 
 @contextmanager

@@ -12,4 +12,9 @@ from selfmend.core.errors import SelfmendError as SelfmendError
 from selfmend.core.errors import UsageError as UsageError
 from selfmend.core.failures import classify as classify
 from selfmend.core.paired import PairedTest as PairedTest
+from selfmend.tuning.analysis.analyzer import Analyzer as Analyzer
+from selfmend.tuning.analysis.patterns import Pattern as Pattern
+from selfmend.tuning.config import Config as Config
 from selfmend.tuning.grouping import group_errors as group_errors
+from selfmend.tuning.observing.observer import Observer as Observer
+from selfmend.tuning.observing.outcome import Outcome as Outcome

@@ -50,9 +50,7 @@ class Redactor:
 
     def __init__(self, environ: Mapping[str, str]) -> None:
         self._values = {
-            name: value.strip()
-            for name, value in environ.items()
-            if _is_secret(name, value.strip())
+            name: value.strip() for name, value in environ.items() if is_secret(name, value.strip())
         }
         self._names = {value: name for name, value in sorted(self._values.items(), reverse=True)}
         longest_first = sorted(self._names, key=len, reverse=True)
@@ -76,7 +74,7 @@ class Redactor:
         return f"[redacted:{name}]" if name else found[0]
 
 
-def _is_secret(name: str, value: str) -> bool:
+def is_secret(name: str, value: str) -> bool:
     if not MARKER.fullmatch(f"[redacted:{name}]"):
         return False
     if _URL_PASSWORD.search(value):

@@ -4,9 +4,11 @@ import fcntl
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from selfmend.core.errors import SelfmendError, UsageError
@@ -60,6 +62,13 @@ def explained(engine: sa.Engine) -> Iterator[None]:
             f"The ledger at {engine.url.database} cannot be used: {error.orig}. Free some disk "
             "space or restore the file, or set SELFMEND_HOME to start another; it was not reset."
         ) from error
+
+
+def upsert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert:
+    """An insert that takes ON CONFLICT. SQLite's and PostgreSQL's have the same methods."""
+    dialect = import_module(f"sqlalchemy.dialects.{connection.dialect.name}")
+    statement: sqlite.Insert = dialect.insert(table)
+    return statement
 
 
 def migrate(connection: sa.Connection) -> None:

@@ -7,6 +7,8 @@ import threading
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
+import platformdirs
+
 from selfmend.core.errors import UsageError
 from selfmend.workspace.concurrency import lock
 from selfmend.workspace.disk import explained, folders_of, survey
@@ -16,6 +18,11 @@ from selfmend.workspace.scanner import Scanner
 from selfmend.workspace.store import Store
 
 UNREADABLE = "Make it readable, or list it in a .gitignore file."
+
+
+def home_folder() -> Path:
+    chosen = os.environ.get("SELFMEND_HOME") or platformdirs.user_state_path("selfmend")
+    return Path(chosen).expanduser().resolve()
 
 
 def state_folder(root: Path, home: Path) -> Path:

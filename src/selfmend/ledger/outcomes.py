@@ -1,0 +1,96 @@
+"""A project's outcomes. Each id is stored once, and counted in the tallies as it is."""
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic_core import from_json, to_json
+
+from selfmend.ledger.database import upsert
+from selfmend.ledger.ledger import Ledger
+from selfmend.ledger.tables.outcomes import outcomes, tallies
+from selfmend.ledger.tallies import DAY, Entry, Tallies, floor
+
+PAGE = 5_000
+MAX_OUTCOMES = 5_000_000
+
+
+class Outcomes:
+    def __init__(self, ledger: Ledger) -> None:
+        self.tallies = Tallies(ledger)
+        self._ledger = ledger
+        self._ours = outcomes.c.project == ledger.project
+
+    def add(self, entries: Iterable[Entry], *, replace: bool = False) -> int:
+        """Store those whose ids are new, all or none. Returns how many that was."""
+        by_id: dict[str, Entry] = {}
+        for entry in entries:
+            by_id.setdefault(entry.record["id"], entry)
+        if not by_id:
+            return 0
+        rows = [*map(self._row, by_id.values())]
+        with self._ledger.transaction() as connection:
+            if replace:
+                delete = outcomes.delete().where(self._ours, outcomes.c.id.in_(by_id))
+                old = connection.execute(delete.returning(*_STORED)).all()
+                self.tallies.write(connection, map(_entry, old), sign=-1)
+            insert = upsert(connection, outcomes).on_conflict_do_nothing()
+            added = connection.scalars(insert.returning(outcomes.c.id), rows).all()
+            self.tallies.write(connection, (by_id[id_] for id_ in added))
+        return len(added)
+
+    def find(self, ids: Collection[str]) -> dict[str, dict[str, Any]]:
+        query = sa.select(outcomes.c.id, outcomes.c.record).where(self._ours)
+        rows = self._ledger.read(query.where(outcomes.c.id.in_(ids)))
+        return {row.id: from_json(row.record) for row in rows}
+
+    def entries(
+        self, since: float = 0, *, task_type: str | None = None, trial: str | None = None
+    ) -> Iterator[Entry]:
+        """Oldest first, read a page at a time."""
+        position = (outcomes.c.at, outcomes.c.id)
+        query = sa.select(*_STORED, *position).where(self._ours).order_by(*position).limit(PAGE)
+        if task_type is not None:
+            query = query.where(outcomes.c.task_type == task_type)
+        if trial is not None:
+            query = query.where(outcomes.c.trial == trial)
+        after = ""
+        while True:
+            unread = (outcomes.c.at > since) | (outcomes.c.id > after)
+            rows = self._ledger.read(query.where(outcomes.c.at >= since, unread))
+            yield from map(_entry, rows)
+            if len(rows) < PAGE:
+                return
+            since, after = rows[-1].at, rows[-1].id
+
+    def forget(self, before: float) -> None:
+        """Delete the whole days before a time, and the oldest days beyond `MAX_OUTCOMES`."""
+        days, cutoff, kept = self.tallies.series(DAY, 0), floor(before, DAY), 0
+        for start, tally in reversed(days.items()):
+            if kept >= MAX_OUTCOMES:
+                cutoff = max(cutoff, start + DAY)
+            kept += tally.outcomes
+        if days and min(days) < cutoff:
+            with self._ledger.transaction() as connection:
+                connection.execute(outcomes.delete().where(self._ours, outcomes.c.at < cutoff))
+                ours = tallies.c.project == self._ledger.project
+                connection.execute(tallies.delete().where(ours, tallies.c.start < cutoff))
+
+    def _row(self, entry: Entry) -> dict[str, Any]:
+        record = entry.record
+        return {
+            "project": self._ledger.project,
+            "id": record["id"],
+            "at": record["at"],
+            "task_type": record["task_type"],
+            "trial": record.get("trial"),
+            "signature": entry.signature,
+            "record": to_json(record).decode(),
+        }
+
+
+_STORED = (outcomes.c.record, outcomes.c.signature)
+
+
+def _entry(row: Any) -> Entry:
+    return Entry(from_json(row.record), row.signature)

@@ -1,0 +1,1 @@
+"""Finds health, patterns and correlations in the outcomes. It changes nothing."""

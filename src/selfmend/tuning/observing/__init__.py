@@ -1,0 +1,1 @@
+"""Records outcomes, from a program or from files."""

@@ -1,0 +1,185 @@
+"""The way in for any agent's outcomes. Recording never raises, and never waits for the ledger."""
+
+import os
+import threading
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any, Protocol
+
+from selfmend.ledger.outcomes import Outcomes
+from selfmend.ledger.tallies import Tallies
+from selfmend.tuning.config import Config
+from selfmend.tuning.grouping import signature
+from selfmend.tuning.observing import values
+from selfmend.tuning.observing.fields import READERS
+from selfmend.tuning.observing.issues import issues_of
+from selfmend.tuning.observing.outcome import Outcome
+from selfmend.tuning.observing.tracking import Tracker
+from selfmend.tuning.store import Store, log
+
+INBOX_BYTES = 400_000
+"""When this much waits, a thread moves it into the ledger."""
+
+# A child of a fork must not inherit a connection that is in use.
+_storing = threading.Lock()
+os.register_at_fork(
+    before=_storing.acquire, after_in_parent=_storing.release, after_in_child=_storing.release
+)
+
+
+class Assignment(Protocol):
+    """What an outcome keeps of the policy that its task ran under."""
+
+    @property
+    def version(self) -> int | None: ...
+    @property
+    def trial(self) -> str | None: ...
+    @property
+    def arm(self) -> str | None: ...
+
+
+class Observer:
+    def __init__(self, config: Config | None = None) -> None:
+        self.config = config or Config()
+        self.store = Store(self.config)
+        self._thread = threading.Thread()
+
+    def record(self, outcome: Outcome) -> Outcome:
+        """Its `issues` are classified from its error message, unless it names some."""
+        try:
+            given = {**vars(outcome), "at": outcome.timestamp}
+            stored = self._put(given, outcome.error_message)
+            outcome.issues, outcome.quality = stored["issues"], stored["quality"]
+        except Exception as error:
+            _warn(f"An outcome was not recorded: {error}")
+        return outcome
+
+    def record_simple(
+        self,
+        task: str,
+        success: bool = True,
+        error: BaseException | str | None = None,
+        model: str | None = None,
+        duration_ms: float | None = None,
+        quality: int = 3,
+        source: str = "generic",
+        tags: Iterable[str] | None = None,
+        notes: str = "",
+        *,
+        policy: Assignment | None = None,
+        input_tokens: int | None = None,
+        output_tokens: int | None = None,
+        cost_usd: float | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Outcome:
+        """Record an outcome, and return it as stored. A failure's quality is at most 2."""
+        given = {
+            "task_type": task,
+            "success": success or False,
+            "model": model,
+            "duration_ms": duration_ms,
+            "quality": quality,
+            "source": source,
+            "tags": tags,
+            "notes": notes or None,
+            "input_tokens": input_tokens,
+            "output_tokens": output_tokens,
+            "cost_usd": cost_usd,
+            "metadata": metadata,
+        }
+        try:
+            return Outcome.from_record(self._put(given | _assigned(policy), error, capped=True))
+        except Exception as fault:
+            _warn(f"An outcome was not recorded: {fault}")
+            return Outcome(task_type=task, success=success)
+
+    def track(self, task: str, *, policy: Assignment | None = None, **fields: Any) -> Tracker:
+        """A context manager or decorator that times a task and records how it ended."""
+        return Tracker(self._finish, Outcome(task_type=task, **fields, **_assigned(policy)))
+
+    def load_outcomes(self, days: float | None = None) -> list[Outcome]:
+        """Those of the analysis window, or of the last `days`, oldest first."""
+        with self.store.open() as ledger:
+            entries = Outcomes(ledger).entries(self.store.window_start(days))
+            return [Outcome.from_record(entry.record) for entry in entries]
+
+    def recurrences(self, threshold: int | None = None) -> dict[str, int]:
+        """How often each issue occurred in the window, for those at or above the threshold."""
+        counts: dict[str, int] = {}
+        with self.store.open() as ledger:
+            found = Tallies(ledger).between("issue", self.store.window_start(None))
+        for subject, tally in found.items():
+            counts[subject.name] = counts.get(subject.name, 0) + tally.outcomes
+        least = threshold or self.config.recurrence_threshold
+        return {issue: count for issue, count in counts.items() if count >= least}
+
+    @staticmethod
+    def normalize_error(error: str) -> str:
+        return signature(error)
+
+    def _finish(self, outcome: Outcome, error: BaseException | None) -> None:
+        try:
+            self._put(vars(outcome), error or outcome.error_message, capped=True)
+        except Exception as fault:
+            _warn(f"An outcome was not recorded: {fault}")
+
+    def _put(self, given: Mapping[str, Any], error: object, capped: bool = False) -> dict[str, Any]:
+        fields = _readable(given)
+        if isinstance(error, BaseException):
+            fields["error_message"] = message = self.store.records.text(_described(error))
+            fields["issues"] = fields.get("issues") or [*issues_of(error, message)]
+        elif error:
+            fields["error_message"] = values.text(error)
+        record = self.store.records.make(fields)
+        if capped and not record["success"]:
+            record["quality"] = min(record["quality"], 2)
+        try:
+            waiting = self.store.inbox.put(record)
+        except FileNotFoundError:
+            self.store.make_folder()
+            waiting = self.store.inbox.put(record)
+        if waiting > INBOX_BYTES and not self._thread.is_alive():
+            self._thread = thread = threading.Thread(target=self._store_waiting, daemon=True)
+            thread.start()
+        return record
+
+    def _store_waiting(self) -> None:
+        try:
+            with _storing, self.store.open():
+                pass
+        except Exception as error:
+            _warn(f"Outcomes are waiting in {self.store.folder}: {error}")
+
+
+def _readable(given: Mapping[str, Any]) -> dict[str, Any]:
+    """One unusable field does not cost the whole outcome."""
+    fields = {}
+    for name, value in given.items():
+        if value is not None and name in READERS:
+            try:
+                fields[name] = READERS[name](value)
+            except Exception as error:
+                _warn(f"An outcome's {name} was left out: {error}")
+                if name == "success":
+                    fields[name] = bool(value)
+    return fields
+
+
+def _assigned(policy: Assignment | None) -> dict[str, Any]:
+    if policy is None:
+        return {}
+    names = {"policy_version": "version", "trial": "trial", "arm": "arm"}
+    return {field: getattr(policy, name, None) for field, name in names.items()}
+
+
+def _described(error: BaseException) -> str:
+    try:
+        return f"{type(error).__name__}: {error}".removesuffix(": ")
+    except Exception:
+        return type(error).__name__
+
+
+@lru_cache(maxsize=100)
+def _warn(message: str) -> None:
+    """Once, not for each of a thousand outcomes."""
+    log.warning("%s", message)

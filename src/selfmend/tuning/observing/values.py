@@ -1,0 +1,115 @@
+"""Reads single values as people write them. Each raises `ValueError` with the way out."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from selfmend.core.durations import parse_duration
+
+MAX_AMOUNT = 1e15
+
+_TRUTHS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "1,0", "ok", "success"), True),
+    **dict.fromkeys(("succeeded", "successful", "pass", "passed", "wahr", "vrai"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "0,0", "error", "failure"), False),
+    **dict.fromkeys(("fail", "failed", "timeout", "falsch", "faux"), False),
+}
+_SPACING = re.compile(r"[\s'\u2019$]|usd")
+_COMMA_GROUPS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
+_DOT_GROUPS = re.compile(r"[1-9]\d{0,2}(?:(?:\.\d{3})+,\d+|(?:\.\d{3}){2,})")
+
+
+def truth(value: Any) -> bool:
+    if isinstance(value, bool):
+        return value
+    found = _TRUTHS.get(str(value).strip().lower())
+    if found is None:
+        raise ValueError("write true or false")
+    return found
+
+
+def amount(value: Any) -> float:
+    try:
+        number = float(_plain_number(value) if isinstance(value, str) else value)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not 0 <= number < MAX_AMOUNT:
+        raise ValueError("write a number, 0 or more")
+    return number
+
+
+def whole(value: Any) -> int:
+    return round(amount(value))
+
+
+def dollars(value: Any) -> float:
+    if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2},\d{3}", _SPACING.sub("", value)):
+        raise ValueError("the comma could mark thousands or decimals; write a decimal point")
+    return amount(value)
+
+
+def quality(value: Any) -> int:
+    return 1 if isinstance(value, int | float) and value < 1 else max(1, min(5, whole(value)))
+
+
+def milliseconds(value: Any) -> int:
+    return whole(value.strip().removesuffix("ms") if isinstance(value, str) else value)
+
+
+def seconds_as_milliseconds(value: Any) -> int:
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = parse_duration(value.replace(",", "."))
+    return round(amount(value) * 1000)
+
+
+def duration_with_unit(value: Any) -> int:
+    spelling = str(value).strip()
+    if not spelling[-1].isalpha():
+        raise ValueError("its unit is not known; call it duration_ms or duration_s")
+    return milliseconds(spelling) if spelling.endswith("ms") else seconds_as_milliseconds(spelling)
+
+
+def text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, default=str) if isinstance(value, dict | list) else str(value)
+
+
+def label(value: Any) -> str:
+    return text(value).strip()
+
+
+def labels(value: Any) -> list[str]:
+    """A list, or text such as `a, b`, `a;b` or `['a', 'b']`."""
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value) if value.lstrip().startswith("[") else value
+    if isinstance(value, str):
+        value = [part.strip(" '\"") for part in re.split("[,;|]", value.strip("[] "))]
+    items = value if isinstance(value, list | tuple | set | frozenset) else [value]
+    return [*dict.fromkeys(filter(None, (label(item) for item in items if item is not None)))]
+
+
+def issue_names(value: Any) -> list[str]:
+    names = (re.sub(r"[\s-]+", "_", name.lower()) for name in labels(value))
+    return [name for name in dict.fromkeys(names) if name != "none"]
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    return dict(value) if isinstance(value, Mapping) else {"value": value}
+
+
+def _plain_number(spelling: str) -> str:
+    digits = _SPACING.sub("", spelling.lower())
+    if _COMMA_GROUPS.fullmatch(digits):
+        return digits.replace(",", "")
+    if _DOT_GROUPS.fullmatch(digits):
+        digits = digits.replace(".", "")
+    return digits.replace(",", ".")

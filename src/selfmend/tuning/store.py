@@ -1,0 +1,94 @@
+"""Finds the ledger that a `Config` means, and opens it with every recorded outcome in it."""
+
+import logging
+import os
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+
+from selfmend.core.errors import UsageError
+from selfmend.core.secrets import Redactor
+from selfmend.ledger.ledger import Ledger
+from selfmend.ledger.outcomes import Outcomes
+from selfmend.ledger.tallies import DAY, HOUR, floor
+from selfmend.tuning.config import Config, require_positive
+from selfmend.tuning.observing.importing import Intake, Rows, entry_of, import_rows
+from selfmend.tuning.observing.inbox import Inbox
+from selfmend.tuning.observing.records import Records
+from selfmend.tuning.reading import read_rows
+from selfmend.workspace.project import home_folder, state_folder
+
+OWN_FOLDER = ".selfmend"
+
+log = logging.getLogger("selfmend")
+
+
+class Store:
+    """It holds no connection between uses, so it can be shared by threads and across a fork."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        root = Path(config.project).expanduser() / Path(config.data_dir or "").expanduser()
+        root = root.resolve()
+        self.inherited = root if config.data_dir else root / "rsi_data"
+        """Where rsi-loop would have kept its files. That folder is only ever read."""
+        own, theirs = root / OWN_FOLDER, self.inherited / "outcomes.jsonl"
+        if os.path.isdir(own) or (config.data_dir and not os.path.exists(theirs)):  # noqa: PTH110, PTH112
+            # Its rows do not name its path, so the folder can be moved.
+            self.folder, self._project, self._url = own, Path(), None
+        else:
+            self.folder, self._project = state_folder(root, home_folder()), root
+            self._url = os.environ.get("SELFMEND_DB")
+        self.inbox = Inbox(self.folder)
+
+    @cached_property
+    def records(self) -> Records:
+        return Records(Redactor(os.environ))
+
+    def make_folder(self) -> None:
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(
+                f"{self.folder} cannot be made: {error.strerror}. "
+                "Set data_dir or SELFMEND_HOME to a writable folder."
+            ) from error
+
+    @contextmanager
+    def open(self) -> Iterator[Ledger]:
+        self.make_folder()
+        with closing(Ledger(self._project, self.folder, Redactor(os.environ), self._url)) as ledger:
+            outcomes = Outcomes(ledger)
+            self._inherit(outcomes)
+            for batch in self.inbox.take():
+                outcomes.add(map(entry_of, batch))
+            outcomes.forget(self._oldest_kept)
+            yield ledger
+
+    def add_rows(self, outcomes: Outcomes, rows: Rows, origin: str = "") -> Intake:
+        return import_rows(rows, outcomes, self.records, self._oldest_kept, origin=origin)
+
+    def window_start(self, days: float | None) -> int:
+        """The start of the hour that was `days` ago."""
+        days = self.config.analysis_window_days if days is None else days
+        require_positive("days", days)
+        return floor(max(0, time.time() - days * DAY), HOUR)
+
+    @property
+    def _oldest_kept(self) -> float:
+        days = self.config.retention_days
+        return floor(max(0, time.time() - days * DAY), DAY) if days else 0
+
+    def _inherit(self, outcomes: Outcomes) -> None:
+        theirs, note = self.inherited / "outcomes.jsonl", self.folder / "inherited"
+        if not theirs.is_file():
+            return
+        seen = theirs.stat()
+        version = f"{seen.st_size} {seen.st_mtime_ns}"
+        if not seen.st_size or (note.is_file() and note.read_text() == version):
+            return
+        for problem in self.add_rows(outcomes, partial(read_rows, theirs)).problems:
+            log.warning("%s, line %d, was left out: %s.", theirs, problem.line, problem.reason)
+        note.write_text(version)
