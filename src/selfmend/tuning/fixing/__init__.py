@@ -1,0 +1,1 @@
+"""Changes the policy, and keeps only what a trial proves."""
