@@ -1,24 +1,23 @@
-"""Puts error messages that differ only in their variable parts into one group."""
+"""Puts error messages that differ only in their variable parts into one group.
 
-import re
+`signature` reads one message alone, so it can be stored with the message. `merge` compares the
+signatures, to find the variables that look like plain words.
+"""
+
 from collections.abc import Iterable
 
-from selfmend.core.failures import classify
+from selfmend.core.errors import UsageError
+from selfmend.tuning.grouping.merging import merge
+from selfmend.tuning.grouping.signatures import signature
+
+__all__ = ["group_errors", "merge", "signature"]
 
 
 def group_errors(messages: Iterable[str]) -> list[str]:
-    """One key for each message: a template, equal for the messages of one group."""
-    signatures = [*map(signature, messages)]
-    keys = merge(signatures)
-    return [keys[each] for each in signatures]
-
-
-def signature(message: str) -> str:
-    """The message with its evident variables masked. It depends on no other message."""
-    masked = re.sub(r"\S*[\d/]\S*", "<*>", message[:500])
-    return f"{classify(message).kind}: {masked}"
-
-
-def merge(signatures: Iterable[str]) -> dict[str, str]:
-    """The group key of each distinct signature."""
-    return {each: each for each in signatures}
+    """One key for each message: a readable template, equal for the messages of one group."""
+    if isinstance(messages, str | bytes):
+        raise UsageError("group_errors takes a list of messages. Put a single one in a list.")
+    texts = [*map(str, messages)]
+    signatures = {text: signature(text) for text in set(texts)}
+    keys = merge(signatures.values())
+    return [keys[signatures[text]] for text in texts]
