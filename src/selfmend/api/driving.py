@@ -18,6 +18,7 @@ from selfmend.core.settings import Settings
 from selfmend.core.text import first_line
 from selfmend.ledger.log import RunLog
 from selfmend.refinement.run import Run
+from selfmend.tuning.observing.runs import record_run
 
 T = TypeVar("T")
 Work = Callable[[Run], Coroutine[Any, Any, Ending]]
@@ -111,6 +112,7 @@ def _end(run: Run, ending: Ending, *, tell: bool = True) -> None:
     if tell:
         run.emit(RunFinished(run.id, ending.status))
     run.journal.commit()
+    record_run(run, ending.status)
     run.log.ledger.update(run.id, status=ending.status, ending=ending, seconds=run.budget.seconds)
 
 

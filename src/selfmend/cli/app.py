@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from selfmend.cli import changes, review, upkeep, work
+from selfmend.cli import changes, outcomes, review, upkeep, work
 from selfmend.cli.options import AGENT, EFFORT, FIX, LIMITS, PROOF, PROTECTION, SANDBOX, SETUP
 from selfmend.cli.verbs import add_verb
 
@@ -22,6 +22,8 @@ add_verb(app, work.fix, FIX, AGENT, SETUP, PROTECTION, PROOF, EFFORT, LIMITS, SA
 add_verb(app, work.resume, AGENT, SETUP, LIMITS, SANDBOX, panel="Work")
 for verb in (review.runs, review.show, review.diff, review.apply, review.undo, review.stop):
     add_verb(app, verb, panel="Runs")
+for reading in (outcomes.observe, outcomes.analyze, outcomes.export):
+    add_verb(app, reading, panel="Outcomes")
 for decision in (changes.changes, changes.approve, changes.reject, changes.rollback):
     add_verb(app, decision, panel="Changes")
 add_verb(app, upkeep.doctor, panel="Upkeep")

@@ -59,6 +59,8 @@ class Settings(BaseModel):
     sandbox_read: Texts = ()
     sandbox_write: Texts = ()
 
+    retention_days: float | None = Field(default=None, gt=0)
+
     @property
     def cost_limit(self) -> float:
         return self.max_cost or DEFAULT_MAX_COST

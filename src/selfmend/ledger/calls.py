@@ -23,6 +23,16 @@ class Spend:
     unpriced_calls: int
 
 
+@dataclass(frozen=True)
+class CallRecord:
+    agent: str
+    started_at: float
+    seconds: float
+    failure: str | None
+    error: str
+    """The failure's message."""
+
+
 class Calls:
     def __init__(self, ledger: Ledger, run_id: str) -> None:
         self._ledger = ledger
@@ -36,6 +46,14 @@ class Calls:
         query = query.where(calls.c.run_id == self._run_id)
         (row,) = self._ledger.read(query if node is None else query.where(calls.c.node == node))
         return Spend(Usage(*row[:4]), row[4] or 0, row[5])
+
+    def of(self, node: str) -> list[CallRecord]:
+        """A node's calls, in order."""
+        seconds = sa.func.coalesce(calls.c.seconds, 0)
+        error = sa.case((calls.c.failure.is_(None), ""), else_=calls.c.reply)
+        query = sa.select(calls.c.agent, calls.c.started_at, seconds, calls.c.failure, error)
+        query = query.where(calls.c.run_id == self._run_id, calls.c.node == node)
+        return [CallRecord(*row) for row in self._ledger.read(query.order_by(calls.c.number))]
 
     def begin(self, node: str, agent: str, request: Request) -> "Call":
         prompt = f"{request.system}\n\n{request.prompt}".strip()

@@ -25,6 +25,11 @@ OWN_FOLDER = ".selfmend"
 log = logging.getLogger("selfmend")
 
 
+def oldest_kept(retention_days: float | None) -> int:
+    """Outcomes are forgotten a whole UTC day at a time."""
+    return floor(max(0, time.time() - retention_days * DAY), DAY) if retention_days else 0
+
+
 class Store:
     """It holds no connection between uses, so it can be shared by threads and across a fork."""
 
@@ -64,22 +69,18 @@ class Store:
             self._inherit(outcomes)
             for batch in self.inbox.take():
                 outcomes.add(map(entry_of, batch))
-            outcomes.forget(self._oldest_kept)
+            outcomes.forget(oldest_kept(self.config.retention_days))
             yield ledger
 
-    def add_rows(self, outcomes: Outcomes, rows: Rows, origin: str = "") -> Intake:
-        return import_rows(rows, outcomes, self.records, self._oldest_kept, origin=origin)
+    def add_rows(self, outcomes: Outcomes, rows: Rows, origin: str) -> Intake:
+        oldest = oldest_kept(self.config.retention_days)
+        return import_rows(rows, outcomes, self.records, oldest, origin=origin)
 
     def window_start(self, days: float | None) -> int:
         """The start of the hour that was `days` ago."""
         days = self.config.analysis_window_days if days is None else days
         require_positive("days", days)
         return floor(max(0, time.time() - days * DAY), HOUR)
-
-    @property
-    def _oldest_kept(self) -> float:
-        days = self.config.retention_days
-        return floor(max(0, time.time() - days * DAY), DAY) if days else 0
 
     def _inherit(self, outcomes: Outcomes) -> None:
         theirs, note = self.inherited / "outcomes.jsonl", self.folder / "inherited"
@@ -89,6 +90,6 @@ class Store:
         version = f"{seen.st_size} {seen.st_mtime_ns}"
         if not seen.st_size or (note.is_file() and note.read_text() == version):
             return
-        for problem in self.add_rows(outcomes, partial(read_rows, theirs)).problems:
+        for problem in self.add_rows(outcomes, partial(read_rows, theirs), theirs.name).problems:
             log.warning("%s, line %d, was left out: %s.", theirs, problem.line, problem.reason)
         note.write_text(version)

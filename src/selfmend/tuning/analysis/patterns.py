@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NamedTuple, Self
 
-from selfmend.core.text import clip, first_line, plural
+from selfmend.core.text import clip, first_line
 from selfmend.ledger.tallies import Tally
 from selfmend.tuning.analysis.advice import ERROR_GROUP, SEVERE, advice_for
 from selfmend.tuning.analysis.trends import Trend, trend
@@ -126,7 +126,7 @@ def _described(key: _Key, evidence: _Evidence) -> Pattern:
         issue=advice.category if grouped else key.name,
         frequency=tally.outcomes,
         failure_rate=round(tally.failures / tally.outcomes, 3),
-        description=f"{what} ({plural(tally.outcomes, 'time')})",
+        description=what,
         suggested_action=advice.action,
         sources=sorted(evidence.sources),
         first_seen=iso_time(tally.first),

@@ -10,7 +10,7 @@ CLEAR = 1.96
 
 
 def trend(before: int, out_of_before: int, after: int, out_of_after: int) -> Trend:
-    if not before:
+    if not before or before + after < 2:
         return "new"
     if not out_of_after:
         return "stable"

@@ -53,7 +53,7 @@ def entry_of(record: dict[str, Any]) -> Entry:
 
 
 def import_rows(
-    rows: Rows, outcomes: Outcomes, records: Records, oldest: float, *, origin: str = ""
+    rows: Rows, outcomes: Outcomes, records: Records, oldest: float, origin: str
 ) -> Intake:
     """Rows with neither an id nor a time are repeats only of rows from the same `origin`."""
     intake = Intake()
@@ -122,7 +122,8 @@ def _day_first(rows: Rows) -> bool | None:
 
 
 def _essence(record: Mapping[str, Any], timed: bool) -> list[Any]:
-    return [record["task_type"], record["source"], record["success"], timed and record["at"]]
+    names = ("task_type", "source", "success", "quality", "error_message", "model", "duration_ms")
+    return [timed and record["at"], *(record.get(name) or None for name in names)]
 
 
 def _digest(value: object) -> str:

@@ -1,0 +1,87 @@
+"""A project's outcomes: taking them in, reading what they show, and writing them out."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from selfmend.api.results import timestamp
+from selfmend.api.settings import load_settings
+from selfmend.core.errors import UsageError
+from selfmend.ledger.outcomes import Outcomes
+from selfmend.ledger.tallies import DAY, HOUR, Tallies, floor
+from selfmend.tuning import exporting
+from selfmend.tuning.analysis.analyzer import Analysis as Analysis
+from selfmend.tuning.analysis.analyzer import Analyzer
+from selfmend.tuning.analysis.patterns import Pattern as Pattern
+from selfmend.tuning.analysis.window import health
+from selfmend.tuning.config import Config
+from selfmend.tuning.observing.importing import Intake as Intake
+from selfmend.tuning.observing.outcome import new_id
+from selfmend.tuning.reading import read_rows
+from selfmend.tuning.store import Store
+
+MAX_BATCH = 10_000
+MAX_HOURLY_DAYS = 14
+
+
+@dataclass(frozen=True)
+class HealthPoint:
+    start: str
+    outcomes: int
+    failures: int
+    health: float | None
+
+
+def project_config(directory: Path) -> Config:
+    root = directory.expanduser().resolve()
+    if not root.is_dir():
+        raise UsageError(f"The project {root} is not a folder.")
+    return Config(project=root, retention_days=load_settings(root, {}).retention_days)
+
+
+def observe(directory: Path, files: Sequence[Path]) -> list[tuple[Path, Intake]]:
+    """A folder stands for the outcomes.jsonl in it."""
+    store = Store(project_config(directory))
+    paths = [path / "outcomes.jsonl" if path.is_dir() else path for path in files]
+    if missing := [path for path in paths if not os.path.lexists(path)]:
+        raise UsageError(f"{missing[0]} does not exist, so nothing was read.")
+    with store.open() as ledger:
+        add = partial(store.add_rows, Outcomes(ledger))
+        return [(path, add(partial(read_rows, path), path.name)) for path in paths]
+
+
+def observe_batch(directory: Path, rows: Sequence[object]) -> Intake:
+    """Durably store outcomes given as JSON. Sent again, those with an id or a time add nothing."""
+    if len(rows) > MAX_BATCH:
+        raise UsageError(f"A batch holds at most {MAX_BATCH:,} outcomes, not {len(rows):,}.")
+    numbered: list[tuple[int, Mapping[str, Any] | str]] = [
+        (number, row if isinstance(row, Mapping) else "it is not a JSON object")
+        for number, row in enumerate(rows, 1)
+    ]
+    store = Store(project_config(directory))
+    with store.open() as ledger:
+        return store.add_rows(Outcomes(ledger), lambda: numbered, origin=new_id())
+
+
+def analyze(directory: Path, days: float | None = None) -> Analysis:
+    return Analyzer(project_config(directory)).report(days)
+
+
+def health_history(
+    directory: Path, days: float = 7, task_type: str | None = None
+) -> list[HealthPoint]:
+    """By the hour, or for a long period by the UTC day. Those with no outcomes are left out."""
+    store, span = Store(project_config(directory)), HOUR if days <= MAX_HOURLY_DAYS else DAY
+    with store.open() as ledger:
+        series = Tallies(ledger).series(span, floor(store.window_start(days), span), task_type)
+    return [
+        HealthPoint(timestamp(start), tally.outcomes, tally.failures, health(tally))
+        for start, tally in series.items()
+    ]
+
+
+def export(directory: Path, folder: Path) -> exporting.Exported:
+    return exporting.export(Analyzer(project_config(directory)), folder)

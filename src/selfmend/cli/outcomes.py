@@ -1,0 +1,122 @@
+"""The verbs that take in outcomes, analyse them and write them out."""
+
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.table import Table
+
+from selfmend.cli.terminal import plain, prose, say
+from selfmend.cli.verbs import Invocation
+from selfmend.core.text import first_line, plural
+
+if TYPE_CHECKING:
+    from selfmend.api.outcomes import Analysis, Intake, Pattern
+
+SHOWN_PROBLEMS = 20
+SHOWN_PATTERNS = 12
+_TREND_STYLES = {"new": "yellow", "increasing": "red", "decreasing": "green", "stable": "dim"}
+
+
+def observe(
+    cli: Invocation,
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="JSON Lines, a JSON array or CSV.")
+    ],
+) -> int:
+    """Record any agent's outcomes from files. Reading a file again adds nothing."""
+    from selfmend.api.outcomes import observe
+
+    read = observe(cli.directory, files)
+    counts = ("added", "duplicates", "expired", "unusable")
+    totals = {name: sum(getattr(intake, name) for _, intake in read) for name in counts}
+    each = [{"file": str(path), **asdict(intake)} for path, intake in read]
+    cli.answer({"format": 1, **totals, "files": each}, partial(_show_intakes, read))
+    return 2 if totals["unusable"] and totals["unusable"] == sum(totals.values()) else 0
+
+
+def analyze(
+    cli: Invocation,
+    days: Annotated[
+        float | None, typer.Option(metavar="N", help="How far to look back. Default: 7.")
+    ] = None,
+) -> None:
+    """Show health, and what keeps going wrong. It changes nothing."""
+    from selfmend.api.outcomes import analyze
+
+    analysis = analyze(cli.directory, days)
+    cli.answer({"format": 1, **asdict(analysis)}, partial(_show_analysis, analysis))
+
+
+def export(cli: Invocation, folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+    """Write outcomes.jsonl, patterns.json and proposals/ into a folder."""
+    from selfmend.api.outcomes import export
+
+    done = export(cli.directory, folder)
+    counts = f"{plural(done.outcomes, 'outcome')}, {plural(done.patterns, 'pattern')}"
+    said = plain(f"Wrote {counts} and {plural(done.proposals, 'proposal')} to {done.folder}.")
+    cli.answer({"format": 1, **asdict(done)}, partial(say, said))
+
+
+def _show_intakes(read: list[tuple[Path, "Intake"]]) -> None:
+    for path, intake in read:
+        others = {
+            "known already": intake.duplicates,
+            "older than retention_days": intake.expired,
+            "unusable": intake.unusable,
+        }
+        counts = [f"{count:,} {what}" for what, count in others.items() if count]
+        say(plain(", ".join([f"{path}: {plural(intake.added, 'outcome')} added", *counts]) + "."))
+        for problem in intake.problems[:SHOWN_PROBLEMS]:
+            say(plain(f"  line {problem.line}: {problem.reason}", "yellow"))
+        if intake.unusable > SHOWN_PROBLEMS:
+            more = f"{intake.unusable - SHOWN_PROBLEMS:,} more"
+            say(plain(f"  … and {more}. --json lists {len(intake.problems):,}.", "dim"))
+
+
+def _show_analysis(analysis: "Analysis") -> None:
+    period = "the last day" if analysis.days == 1 else f"the last {analysis.days:g} days"
+    if analysis.health is None:
+        say(plain("Health: no data", "bold") + plain(f"  in {period}", "dim"))
+        say(prose("Runs record their outcomes, and `selfmend observe FILE` reads any agent's."))
+        say(prose("`selfmend analyze --days N` looks further back."))
+        return
+    basis = f"{analysis.success_rate:.0%} succeeded, mean quality {analysis.mean_quality:.1f} of 5"
+    say(plain(f"Health: {analysis.health:.2f}", "bold") + plain(f"  {basis}"))
+    say(plain(f"{plural(analysis.outcomes, 'outcome')} in {period}", "dim"))
+    groups = [pattern for pattern in analysis.patterns if pattern.issue == "error_cluster"]
+    issues = [pattern for pattern in analysis.patterns if pattern.issue != "error_cluster"]
+    _show_patterns(issues, "issue", "task type")
+    _show_patterns(groups, "error, across task types")
+    if not analysis.patterns:
+        say("No patterns.")
+    if analysis.correlations:
+        say()
+        say(plain("Within an hour of each other, in different sources", "dim"))
+    for found in analysis.correlations:
+        say(plain(f"{' and '.join(found['issues'])}: {first_line(', '.join(found['sources']))}"))
+
+
+def _show_patterns(patterns: list["Pattern"], *headings: str) -> None:
+    if not patterns:
+        return
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    table.add_column("impact", justify="right", no_wrap=True)
+    table.add_column("times", justify="right", no_wrap=True)
+    table.add_column("trend", no_wrap=True, min_width=max(map(len, _TREND_STYLES)))
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for pattern in patterns[:SHOWN_PATTERNS]:
+        cells = [pattern.issue, pattern.task_type] if headings[1:] else [pattern.description]
+        table.add_row(
+            f"{pattern.impact_score:.2f}",
+            f"{pattern.frequency:,}",
+            plain(pattern.trend, _TREND_STYLES[pattern.trend]),
+            *(plain(first_line(cell, 120)) for cell in cells),
+        )
+    say()
+    say(table)
+    if rest := patterns[SHOWN_PATTERNS:]:
+        say(plain(f"… and {len(rest)} more. --json lists them, with samples and sources.", "dim"))
