@@ -43,7 +43,7 @@ _QUOTED = re.compile(
 _ASSIGNED = re.compile(rf"(<\*>|\b\w++)(=| = )({WORD.pattern}|/|(?= \w+=|[,;]|$))(?![=(])")
 _GAP = r"[\s.,:;/\\|@#*+>-]"
 _ASIDE = rf"[(\[{{<] ?<\*>{_GAP}{{0,3}}[)\]}}>]"
-_RUN = re.compile(rf"<\*>(?:{_GAP}{{0,6}}<\*>| ?{_ASIDE})+|{_ASIDE} ?<\*>")
+_RUN = re.compile(rf"<\*>(?:{_GAP}{{0,6}}<\*>| ?{_ASIDE}| \(\))+|{_ASIDE} ?<\*>")
 _REPEATS = re.compile(r"(?<!\S)(\S+(?: \S+){1,3}?)(?: \1(?!\S))+")
 
 

@@ -13,10 +13,10 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _HTTP_STATUS = re.compile(r"[45]\d\d")
 _NUMBERED = re.compile(
     r"""(?ix)
-    (?: (?:(?<![a-z])|(?-i:(?=[A-Z])))
+    (?: (?:(?<![a-z])|(?-i:(?<=[a-z])(?=[A-Z])))
         (?:(?:exit|return|status|error)?code|status|errno|winerror|sqlstate|signal|rc
           |exit(?:ed)?(?:\ with)?|http(?:/[\d.]{1,3}+)?)
-        ["']?\ ?[:=(\[]?\ ?["']?
+        (?!\w)["']?\ ?[:=(\[]?\ ?["']?
       | \berror\ \#? )
     (-?\d{1,5}|0x[\da-f]{1,8}|\d\d[a-z]\d\d) (?![\w/%-]|[.:,]\d)
     """

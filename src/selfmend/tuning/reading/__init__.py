@@ -1,47 +1,37 @@
 """Streams the records of an outcome file, however it was saved."""
 
-import csv
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from selfmend.core.errors import UsageError
+from selfmend.tuning.reading.json_documents import is_document, read_document
+from selfmend.tuning.reading.json_lines import read_json_lines
+from selfmend.tuning.reading.rows import Row
+from selfmend.tuning.reading.source import Source
+from selfmend.tuning.reading.tables import read_table
 
+__all__ = ["Row", "read_rows"]
 
-class Row(NamedTuple):
-    line: int
-    """Where the record starts, counting from 1."""
-    values: dict[str, Any] | str
-    """Raw values under normalised keys, or why the record cannot be used."""
+_JSON = re.compile(
+    r'[\s\0]*+(?:\{|\[\s*+(?:[{\[\]"]|\Z))'
+    # After a title or a torn line. Inside a CSV cell, the quote would be doubled.
+    r'|(?:.*+\n\s*+){1,5}?(?:\[\s*+)?\{\s*+"[^",;\t\n]'
+)
 
 
 def read_rows(path: Path) -> Iterator[Row]:
-    """Each record of a JSON Lines, JSON or CSV file. An unreadable file is a `UsageError`."""
+    """Each record of a JSON Lines, JSON or CSV file. A file that is none is a `UsageError`."""
     try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            start = file.read(1)
-            file.seek(0)
-            if start == "[":
-                yield from (_row(1, record) for record in json.load(file))
-            elif start == "{":
-                yield from (_json_line(n, line) for n, line in enumerate(file, 1) if line.strip())
+        with path.open("rb") as file:
+            source = Source(file)
+            if not _JSON.match(source.ahead()):
+                yield from read_table(source)
+            elif is_document(source.ahead()):
+                yield from read_document(source)
             else:
-                table = csv.DictReader(file)
-                yield from (_row(table.line_num, record) for record in table)
-    except (OSError, ValueError) as error:
-        raise UsageError(f"{path} cannot be read: {error}.") from error
-
-
-def _json_line(number: int, line: str) -> Row:
-    try:
-        return _row(number, json.loads(line))
-    except ValueError:
-        return Row(number, "this is not valid JSON")
-
-
-def _row(line: int, record: object) -> Row:
-    if not isinstance(record, dict):
-        return Row(line, "this is not a JSON object")
-    return Row(line, {re.sub(r"[\s-]+", "_", str(k).strip().lower()): v for k, v in record.items()})
+                yield from read_json_lines(source)
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}.") from error
+    except UsageError as error:
+        raise UsageError(f"{path} {error}") from None
