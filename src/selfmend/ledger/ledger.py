@@ -53,7 +53,7 @@ class Ledger:
 
     def read(self, query: sa.Executable) -> list[Any]:
         with self.transaction() as connection:
-            return list(connection.execute(query))
+            return list(connection.execute(query).all())
 
     @contextmanager
     def create(self, kind: str, title: str, spec: Mapping[str, Any]) -> Iterator[str]:

@@ -95,14 +95,13 @@ class Tallies:
             sums[facet, HOUR, hour, *rest].add(tally)
             sums[facet, DAY, floor(hour, DAY), *rest].add(tally)
         names = tallies.c.keys()
-        rows = [
-            (self._ledger.project, *key, sign * t.outcomes, sign * t.failures, sign * t.quality)  # noqa: RUF005
-            + (t.first, t.last, t.sample)
-            for key, t in sorted(sums.items())  # In one order, so that writers cannot deadlock.
-        ]
+        rows = []
+        for key, tally in sorted(sums.items()):  # In one order, so that writers cannot deadlock.
+            counts = (sign * tally.outcomes, sign * tally.failures, sign * tally.quality)
+            row = (self._ledger.project, *key, *counts, tally.first, tally.last, tally.sample)
+            rows.append(dict(zip(names, row, strict=True)))
         if rows:
-            statement = _adding(connection)
-            connection.execute(statement, [dict(zip(names, row, strict=True)) for row in rows])
+            connection.execute(_adding(connection), rows)
 
     def between(
         self, facet: Facet, since: int, until: int | None = None, limit: int | None = None

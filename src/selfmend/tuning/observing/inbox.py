@@ -4,6 +4,7 @@ A line may be delivered twice, never lost. The ledger stores each id once.
 """
 
 import os
+import weakref
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,29 +14,39 @@ from pydantic_core import from_json, to_json
 
 from selfmend.tuning.observing.outcome import new_id
 
-BATCH_BYTES = 2**20
+BATCH_BYTES = 2**21
+_APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT
+
+
+class _Appender:
+    """An open file, closed once no thread has it in hand."""
+
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor, self.inode = descriptor, os.fstat(descriptor).st_ino
+        weakref.finalize(self, os.close, descriptor).atexit = False
 
 
 class Inbox:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._path = str(folder / "inbox.jsonl")
+        self._file: _Appender | None = None
 
     def put(self, record: dict[str, Any]) -> int:
         """Returns the bytes that now wait."""
         line = b"\n" + to_json(record)  # It starts a line of its own even after a torn write.
         while True:
-            file = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+            file = self._file = self._file or _Appender(os.open(self._path, _APPEND, 0o600))
+            if os.write(file.descriptor, line) < len(line):
+                raise OSError(f"the disk that holds {self._folder} is full")
+            # If the file was taken meanwhile, its taker may have read it before our write.
             try:
-                if os.write(file, line) < len(line):
-                    raise OSError(f"the disk that holds {self._folder} is full")
-                written = os.fstat(file)
-                # If the file was taken meanwhile, its taker may have read it before our write.
-                with suppress(FileNotFoundError):
-                    if os.stat(self._path).st_ino == written.st_ino:  # noqa: PTH116
-                        return written.st_size
-            finally:
-                os.close(file)
+                named = os.stat(self._path)  # noqa: PTH116
+                if named.st_ino == file.inode:
+                    return named.st_size
+            except FileNotFoundError:
+                pass
+            self._file = None
 
     def take(self) -> Iterator[list[dict[str, Any]]]:
         """All that waits, in batches. A file goes only after its last batch has been dealt with."""

@@ -32,8 +32,10 @@ _SIGNS = {
 }
 _ANY_SIGN = re.compile("|".join(_SIGNS.values()))
 
-_CODES = re.compile(r"code|status|errno|rror \d|exit|signal|[Rr]etry|reset|again")
-_IDS = re.compile(r"\b[a-z_]*+\d\w{5,}")
+_CODES = re.compile(
+    r"code|stat[eu]|errno|error #?\d|exit|signal|rc\b|http[ /]|ora-|limit|retry|reset|again|wait"
+)
+_IDS = re.compile(r"\b(?!0x)[a-z_]*+\d\w{5,}")
 _IDS_AND_NUMBERS = re.compile(rf"{_IDS.pattern}|\b(?![45]\d\d\b)\d+")
 
 
@@ -48,7 +50,7 @@ class ByGist(Generic[T]):
         if (found := self._known.get(message)) is not None:
             return found
         # A number can decide the kind, as an exit code does or the time until a limit lifts.
-        gist = (_IDS if _CODES.search(message) else _IDS_AND_NUMBERS).sub("\0", message)
+        gist = (_IDS if _CODES.search(message.lower()) else _IDS_AND_NUMBERS).sub("\0", message)
         if (found := self._known.get(gist)) is None:
             found = self._compute(message)
         if len(self._known) >= MAX_REMEMBERED:

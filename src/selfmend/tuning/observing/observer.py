@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, Protocol
@@ -17,8 +18,9 @@ from selfmend.tuning.observing.outcome import Outcome
 from selfmend.tuning.observing.tracking import Tracker
 from selfmend.tuning.store import Store, log
 
-INBOX_BYTES = 400_000
+INBOX_BYTES = 1_000_000
 """When this much waits, a thread moves it into the ledger."""
+RETRY_SECONDS = 10
 
 # A child of a fork must not inherit a connection that is in use.
 _storing = threading.Lock()
@@ -43,6 +45,10 @@ class Observer:
         self.config = config or Config()
         self.store = Store(self.config)
         self._thread = threading.Thread()
+
+    def __reduce__(self) -> tuple[type["Observer"], tuple[Config]]:
+        """It can be sent to another process."""
+        return type(self), (self.config,)
 
     def record(self, outcome: Outcome) -> Outcome:
         """Its `issues` are classified from its error message, unless it names some."""
@@ -88,7 +94,9 @@ class Observer:
             "metadata": metadata,
         }
         try:
-            return Outcome.from_record(self._put(given | _assigned(policy), error, capped=True))
+            if policy is not None:
+                given |= _assigned(policy)
+            return Outcome.from_record(self._put(given, error, capped=True))
         except Exception as fault:
             _warn(f"An outcome was not recorded: {fault}")
             return Outcome(task_type=task, success=success)
@@ -149,6 +157,7 @@ class Observer:
                 pass
         except Exception as error:
             _warn(f"Outcomes are waiting in {self.store.folder}: {error}")
+            time.sleep(RETRY_SECONDS)  # While this thread lives, no other tries.
 
 
 def _readable(given: Mapping[str, Any]) -> dict[str, Any]:

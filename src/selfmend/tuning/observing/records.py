@@ -32,10 +32,12 @@ class Records:
 
     def make(self, fields: Mapping[str, Any]) -> dict[str, Any]:
         """From fields that have been read. An id and a time are added where there are none."""
-        record = _DEFAULTS | {name: value for name, value in fields.items() if value != ""}
+        if "" in fields.values():
+            fields = {name: value for name, value in fields.items() if value != ""}
+        record = {**_DEFAULTS, **fields}
         record["id"] = self.text(record["id"], MAX_LABEL) if "id" in record else new_id()
         if "at" not in record:
-            record["at"] = round(time.time(), 6)
+            record["at"] = time.time_ns() // 1000 / 1e6
         for name in _LABELS:
             if name in record:
                 record[name] = self._label(record[name])

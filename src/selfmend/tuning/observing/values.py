@@ -42,6 +42,8 @@ def amount(value: Any) -> float:
 
 
 def whole(value: Any) -> int:
+    if type(value) is int and 0 <= value < MAX_AMOUNT:
+        return value
     return round(amount(value))
 
 
@@ -52,6 +54,8 @@ def dollars(value: Any) -> float:
 
 
 def quality(value: Any) -> int:
+    if type(value) is int and 1 <= value <= 5:
+        return value
     return 1 if isinstance(value, int | float) and value < 1 else max(1, min(5, whole(value)))
 
 
@@ -80,7 +84,7 @@ def text(value: Any) -> str:
 
 
 def label(value: Any) -> str:
-    return text(value).strip()
+    return (value if type(value) is str else text(value)).strip()
 
 
 def labels(value: Any) -> list[str]:
