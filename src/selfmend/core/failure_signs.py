@@ -130,5 +130,9 @@ def find(pattern: str, text: str) -> re.Match[str] | None:
 def without_names(text: str) -> str:
     """The text without its addresses and source paths, whose words are not the error's own."""
     return re.sub(
-        r"https?://\S+|(?<![\w./-])[\w./-]+\.(?:py|[cm]?[jt]sx?|go|rs|java|rb)\b", "_", text
+        r"https?://\S+|(?<![\w./-])(?:[\w./-]+\.(?:py|[cm]?[jt]sx?|go|rs|java|rb)\b"
+        r"|[a-z\d.-]+\.(?:com|net|org|edu|gov|io|dev|ai|cloud|local|internal)"
+        r"(?:\.[a-z]{2})?\b(?!\.\w))",
+        "_",
+        text,
     )

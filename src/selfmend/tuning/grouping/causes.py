@@ -5,6 +5,7 @@ import re
 _PYTHON = "Traceback (most recent call last):"
 _WHILE_HANDLING = "During handling of the above exception, another exception occurred:"
 _GROUP_MARGIN = re.compile(r"^ {2,12}[|+] ", re.MULTILINE)
+_GROUP_MEMBER = re.compile(r"(?s)\+-{16} 1 -{16}\n(.*?)(?=\n *\+-|\Z)")
 _RAISED = re.compile(r'^ *File ".*\n(?:[ \t].*\n)*+(\S.*)', re.MULTILINE)
 _FRAME = re.compile(r"[ \t]+(?:at \S|from \S+:\d|\.\.\. \d+ )")
 _THREAD = re.compile(r'^(?:Exception in thread ".{0,80}?"|Uncaught|Unhandled exception\.) ')
@@ -26,6 +27,8 @@ _MAX_LINES = 3
 
 def cause_of(text: str) -> str:
     text = _plain(text)
+    if member := _GROUP_MEMBER.findall(text):
+        text = member[-1]
     if "\n" not in text:
         return _THREAD.sub("", text)
     if cause := _python_cause(text):
@@ -51,9 +54,9 @@ def _plain(text: str) -> str:
 def _python_cause(text: str) -> str:
     """`raise … from` only wraps its cause, while a handler that fails is a failure of its own."""
     handled, _, last = text.rpartition(_WHILE_HANDLING)
-    if not (raised := _RAISED.findall(last)):
+    if not (raised := _RAISED.search(last)):
         return ""
-    cause: str = next((line for line in raised if "sub-exception" not in line), raised[0])
+    cause = raised[1]
     first = _RAISED.search(handled)
     return f"{cause} while handling {first[1].partition(':')[0]}" if first else cause
 

@@ -1,5 +1,6 @@
 """What one message says by itself: `kind code…: template`."""
 
+import errno
 import re
 from functools import lru_cache
 
@@ -23,7 +24,7 @@ _NUMBERED = re.compile(
 )
 _NAMED = re.compile(
     r"\b(?:(?:E|TS|CS|ORA-|SQL)\d{3,5}|SIG[A-Z]{3,6}|ERR_[A-Z_]{3,40}"
-    r"|E(?:CONN|HOST|NET|ADDR|AI_|NO|TIME)[A-Z]{2,12}|E(?:ACCES|PERM|PIPE|EXIST|BUSY|AGAIN|INVAL))\b"
+    rf"|EAI_[A-Z]{{3,12}}|ENOTFOUND|{'|'.join(errno.errorcode.values())})\b"
 )
 _NUMBER = re.compile(
     r"\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b"

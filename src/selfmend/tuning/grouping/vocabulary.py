@@ -25,39 +25,35 @@ _ACTS = """
     startup login logout upload download push pull fetch parse encode decode commit abort cancel
     request response import export mount unmount bind listen find run execute init
 """
-_TELLING = frozenset((_GRAMMAR + _STATES + _ACTS).split())
-_INFLECTED = re.compile(r"[A-Za-z][a-z]{2,}(?:ed|ing|ly|[ai]ble)|\w+n't")
-_CONSTANT = re.compile(r"[A-Z][A-Z_]{2,}")
-_ERROR_TYPE = re.compile(r"[\w.$]*[a-zA-Z](?:Error|Exception|Warning)")
-
-NAMING = frozenset(
-    """
+_NAMING = """
     user username account login owner group role tenant customer org organization team host
     hostname server node peer client domain cluster region zone namespace pod container service
     app application process program package module plugin library database schema table column
     index collection bucket queue topic channel key field property attribute parameter variable
     file directory folder volume device interface branch repo repository project job task worker
     thread agent tool model function method class name named called id tag label alias
-    """.split()  # noqa: SIM905
+"""
+_OUTCOMES = "cause code detail err error message msg reason result state status"
+_TELLING = frozenset((_GRAMMAR + _STATES + _ACTS).split())
+_INFLECTED_OR_CONSTANT = re.compile(
+    r"[A-Za-z][a-z]{2,}(?:ed|ing|ly|[ai]ble)|\w+n't|[A-Z][A-Z_]{2,}"
 )
+_ERROR_TYPE = re.compile(r"[\w.$]*[a-zA-Z](?:Error|Exception|Warning)")
+
+NAMING = frozenset(_NAMING.split())
 """Nouns that a name often follows."""
 
 POINTING = frozenset({"for", "from", "to", "by", "on", "at", "as", "of", "in", "via"})
 """Prepositions that a name sometimes follows."""
 
-OUTCOMES = frozenset({"cause", "code", "err", "error", "reason", "result", "state", "status"})
+OUTCOMES = frozenset(_OUTCOMES.split())
 """Fields whose value says what happened."""
 
 
 @lru_cache(maxsize=4096)
 def is_telling(word: str) -> bool:
     """Whether the word is more likely part of the sentence than a name put into it."""
-    return is_keyword(word) or bool(_INFLECTED.fullmatch(word))
-
-
-def is_keyword(word: str) -> bool:
-    """Whether the word tells what happened even when it stands in quotes."""
-    return word.lower() in _TELLING or bool(_CONSTANT.fullmatch(word)) or is_error_type(word)
+    return word.lower() in _TELLING or bool(_INFLECTED_OR_CONSTANT.fullmatch(word))
 
 
 def is_error_type(word: str) -> bool:
