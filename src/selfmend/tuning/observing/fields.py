@@ -26,7 +26,7 @@ READERS: dict[str, Reader] = {
     "metadata": values.mapping,
     "input_tokens": values.whole,
     "output_tokens": values.whole,
-    "cost_usd": values.dollars,
+    "cost_usd": values.fractional,
     "policy_version": values.whole,
     "trial": values.label,
     "arm": values.label,
@@ -49,7 +49,8 @@ _OTHER_UNITS: dict[str, Reader] = {
     "duration_seconds": values.seconds_as_milliseconds,
     "duration": values.duration_with_unit,
 }
-_NOTHING = {"", "null", "NULL", "None", "nan", "NaN", "N/A", "n/a", "NA", "-"}
+_VERBATIM = {"id", "task_type", "source", "notes"}
+_PLACEHOLDERS = {"null", "NULL", "None", "nan", "NaN", "N/A", "n/a", "NA", "-"}
 
 
 def read_fields(raw: Mapping[str, Any], *, day_first: bool | None = None) -> dict[str, Any]:
@@ -58,6 +59,8 @@ def read_fields(raw: Mapping[str, Any], *, day_first: bool | None = None) -> dic
     others = {key: value for key, value in raw.items() if not _is_blank(value)}
     for key, name, read in _layout(tuple(others)):
         value = others.pop(key)
+        if isinstance(value, str) and value.strip() in _PLACEHOLDERS and name not in _VERBATIM:
+            continue
         try:
             if name == "at":
                 found[name] = times.epoch(_with_clock(value, others), day_first=day_first)
@@ -70,7 +73,7 @@ def read_fields(raw: Mapping[str, Any], *, day_first: bool | None = None) -> dic
             kind = type(error) if isinstance(error, times.AmbiguousDateError) else ValueError
             raise kind(f"{key} cannot be {clip(repr(value), 60)}: {error}") from None
     if others:
-        found["metadata"] = others | found.get("metadata", {})
+        found["metadata"] = {**others, **found.get("metadata", {})}
     return found
 
 
@@ -79,7 +82,7 @@ def names_of(field: str) -> tuple[str, ...]:
 
 
 def _is_blank(value: Any) -> bool:
-    return value is None or value != value or (isinstance(value, str) and value.strip() in _NOTHING)
+    return value is None or value != value or (isinstance(value, str) and not value.strip())
 
 
 def _with_clock(value: Any, others: dict[str, Any]) -> Any:

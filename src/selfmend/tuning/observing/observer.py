@@ -127,14 +127,15 @@ class Observer:
 
     def _finish(self, outcome: Outcome, error: BaseException | None) -> None:
         try:
-            self._put(vars(outcome), error or outcome.error_message, capped=True)
+            self._put(vars(outcome), outcome.error_message if error is None else error, capped=True)
         except Exception as fault:
             _warn(f"An outcome was not recorded: {fault}")
 
     def _put(self, given: Mapping[str, Any], error: object, capped: bool = False) -> dict[str, Any]:
         fields = _readable(given)
         if isinstance(error, BaseException):
-            fields["error_message"] = message = self.store.records.text(_described(error))
+            described = f"{type(error).__name__}: {values.text(error)}".removesuffix(": ")
+            fields["error_message"] = message = self.store.records.text(described)
             fields["issues"] = fields.get("issues") or [*issues_of(error, message)]
         elif error:
             fields["error_message"] = values.text(error)
@@ -179,13 +180,6 @@ def _assigned(policy: Assignment | None) -> dict[str, Any]:
         return {}
     names = {"policy_version": "version", "trial": "trial", "arm": "arm"}
     return {field: getattr(policy, name, None) for field, name in names.items()}
-
-
-def _described(error: BaseException) -> str:
-    try:
-        return f"{type(error).__name__}: {error}".removesuffix(": ")
-    except Exception:
-        return type(error).__name__
 
 
 @lru_cache(maxsize=100)

@@ -12,6 +12,7 @@ from pydantic_core import to_json
 from selfmend.core.secrets import Redactor, is_secret
 from selfmend.core.text import clip
 from selfmend.ledger.codec import Codec
+from selfmend.tuning.observing import values
 from selfmend.tuning.observing.issues import issues_in
 from selfmend.tuning.observing.outcome import new_id
 
@@ -79,7 +80,7 @@ class Records:
         if isinstance(value, float):
             return value if math.isfinite(value) else None
         if not isinstance(value, Mapping | list | tuple | set):
-            text = str(value)
+            text = values.text(value)
             return "[redacted]" if is_secret(key, text[:MAX_TEXT]) else self.text(text)
         if not depth or id(value) in within:
             return "[too deep]"

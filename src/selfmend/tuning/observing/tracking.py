@@ -5,10 +5,9 @@ import inspect
 import time
 from collections.abc import Callable
 from copy import copy
-from dataclasses import fields
 from typing import Any, TypeVar, cast
 
-from selfmend.tuning.observing.outcome import Outcome, iso_time, new_id
+from selfmend.tuning.observing.outcome import Outcome
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -24,8 +23,9 @@ class Tracker:
 
     def __enter__(self) -> Outcome:
         """The outcome to be: set its quality, cost or anything else before the block ends."""
-        values = {each.name: copy(getattr(self._template, each.name)) for each in fields(Outcome)}
-        self._outcome = Outcome(**values | {"id": new_id(), "timestamp": iso_time(time.time())})
+        values = {name: copy(value) for name, value in vars(self._template).items()}
+        del values["id"], values["timestamp"]
+        self._outcome = Outcome(**values)
         self._started = time.monotonic()
         return self._outcome
 

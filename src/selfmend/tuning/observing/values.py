@@ -44,10 +44,12 @@ def amount(value: Any) -> float:
 def whole(value: Any) -> int:
     if type(value) is int and 0 <= value < MAX_AMOUNT:
         return value
+    if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", value.strip()):
+        raise ValueError("the point could mark thousands or decimals; write a whole number")
     return round(amount(value))
 
 
-def dollars(value: Any) -> float:
+def fractional(value: Any) -> float:
     if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2},\d{3}", _SPACING.sub("", value)):
         raise ValueError("the comma could mark thousands or decimals; write a decimal point")
     return amount(value)
@@ -56,7 +58,9 @@ def dollars(value: Any) -> float:
 def quality(value: Any) -> int:
     if type(value) is int and 1 <= value <= 5:
         return value
-    return 1 if isinstance(value, int | float) and value < 1 else max(1, min(5, whole(value)))
+    return (
+        1 if isinstance(value, int | float) and value < 1 else max(1, min(5, round(amount(value))))
+    )
 
 
 def milliseconds(value: Any) -> int:
@@ -64,10 +68,10 @@ def milliseconds(value: Any) -> int:
 
 
 def seconds_as_milliseconds(value: Any) -> int:
-    if isinstance(value, str):
-        with suppress(ValueError):
-            value = parse_duration(value.replace(",", "."))
-    return round(amount(value) * 1000)
+    has_unit = isinstance(value, str) and value.strip()[-1:].isalpha()
+    return round(
+        1000 * (parse_duration(value.replace(",", ".")) if has_unit else fractional(value))
+    )
 
 
 def duration_with_unit(value: Any) -> int:
@@ -80,7 +84,10 @@ def duration_with_unit(value: Any) -> int:
 def text(value: Any) -> str:
     if isinstance(value, str):
         return value
-    return json.dumps(value, default=str) if isinstance(value, dict | list) else str(value)
+    try:
+        return json.dumps(value, default=str) if isinstance(value, dict | list) else str(value)
+    except Exception:  # A foreign object's __str__ can raise anything.
+        return f"<{type(value).__name__}>"
 
 
 def label(value: Any) -> str:
@@ -103,11 +110,11 @@ def issue_names(value: Any) -> list[str]:
     return [name for name in dict.fromkeys(names) if name != "none"]
 
 
-def mapping(value: Any) -> dict[str, Any]:
+def mapping(value: Any) -> Mapping[str, Any]:
     if isinstance(value, str):
         with suppress(ValueError, RecursionError):
             value = json.loads(value)
-    return dict(value) if isinstance(value, Mapping) else {"value": value}
+    return value if isinstance(value, Mapping) else {"value": value}
 
 
 def _plain_number(spelling: str) -> str:
