@@ -1,7 +1,8 @@
 """The record of changes, and the user's say over each."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,11 @@ from selfmend.api.results import timestamp
 from selfmend.core.change import IN_EFFECT, Change
 from selfmend.core.errors import UsageError
 from selfmend.ledger.changes import Changes, require_status
+from selfmend.ledger.ledger import Ledger
+from selfmend.tuning.config import Config
+from selfmend.tuning.fixing import trials
+from selfmend.tuning.fixing.fix import adopt
+from selfmend.tuning.store import Store
 
 Action = Callable[[Home, Change], Change]
 
@@ -34,42 +40,71 @@ class Actions:
     rollback: Action = _refuse
 
 
-KINDS: Mapping[str, Actions] = {}
+def _on_policy(action: Callable[[Ledger, Change], Change]) -> Action:
+    def act(home: Home, change: Change) -> Change:
+        with trials.exclusively(home.ledger):
+            return action(home.ledger, change)
+
+    return act
+
+
+KINDS: Mapping[str, Actions] = {
+    "policy": Actions(approve=_on_policy(trials.begin), rollback=_on_policy(trials.roll_back)),
+}
 
 
 def listed(directory: Path) -> list[Change]:
     """The newest first."""
-    with open_home(directory) as home:
-        return Changes(home.ledger).all()[::-1]
+    with _homes(directory) as homes:
+        found = [change for home in homes for change in Changes(home.ledger).all()]
+    return sorted(found, key=lambda change: -change.created_at)
 
 
 def find(directory: Path, reference: str) -> Change:
-    with open_home(directory) as home:
-        return Changes(home.ledger).find(reference)
+    with _found(directory, reference) as (_, change, _):
+        return change
 
 
 def approve(directory: Path, reference: str) -> Change:
-    with open_home(directory) as home:
-        change = Changes(home.ledger).find(reference)
+    with _found(directory, reference) as (home, change, actions):
         require_status(change, ["proposed"], "approved")
-        return KINDS.get(change.kind, Actions()).approve(home, change)
+        return actions.approve(home, change)
 
 
 def reject(directory: Path, reference: str) -> Change:
-    with open_home(directory) as home:
-        change = Changes(home.ledger).find(reference)
+    with _found(directory, reference) as (home, change, actions):
         require_status(change, ["proposed"], "rejected")
-        return KINDS.get(change.kind, Actions()).reject(home, change)
+        return actions.reject(home, change)
 
 
 def rollback(directory: Path, reference: str) -> Change:
-    with open_home(directory) as home:
-        change = Changes(home.ledger).find(reference)
+    with _found(directory, reference) as (home, change, actions):
         require_status(change, IN_EFFECT, "rolled back")
-        return KINDS.get(change.kind, Actions()).rollback(home, change)
+        return actions.rollback(home, change)
 
 
 def to_json(change: Change) -> dict[str, Any]:
     shown = ("id", "kind", "status", "subject", "reason", "result", "diff", "run_id", "evidence")
     times = {"created_at": timestamp(change.created_at), "moved_at": timestamp(change.moved_at)}
     return {name: getattr(change, name) for name in shown} | times
+
+
+@contextmanager
+def _found(directory: Path, reference: str) -> Iterator[tuple[Home, Change, Actions]]:
+    with _homes(directory) as (home, *others):
+        for other in others:
+            if any(one.id.startswith(reference.lower()) for one in Changes(other.ledger).all()):
+                home = other
+        change = Changes(home.ledger).find(reference)
+        yield home, change, KINDS.get(change.kind, Actions())
+
+
+@contextmanager
+def _homes(directory: Path) -> Iterator[list[Home]]:
+    """The project's, and another if the folder is also an `RSILoop`'s `data_dir`."""
+    with open_home(directory) as home:
+        store = Store(Config(project=home.root))
+        with store.open() as ledger:
+            adopt(store, ledger)
+            apart = ledger.folder != home.ledger.folder
+            yield [home, replace(home, ledger=ledger)] if apart else [home]

@@ -39,7 +39,9 @@ def project_config(directory: Path) -> Config:
     root = directory.expanduser().resolve()
     if not root.is_dir():
         raise UsageError(f"The project {root} is not a folder.")
-    return Config(project=root, retention_days=load_settings(root, {}).retention_days)
+    settings = load_settings(root, {})
+    safe = [*map(str, settings.safe_categories)]
+    return Config(safe_categories=safe, project=root, retention_days=settings.retention_days)
 
 
 def observe(directory: Path, files: Sequence[Path]) -> list[tuple[Path, Intake]]:

@@ -15,6 +15,9 @@ from selfmend.core.paired import PairedTest as PairedTest
 from selfmend.tuning.analysis.analyzer import Analyzer as Analyzer
 from selfmend.tuning.analysis.patterns import Pattern as Pattern
 from selfmend.tuning.config import Config as Config
+from selfmend.tuning.fixing.fix import Fix as Fix
+from selfmend.tuning.fixing.fixer import Fixer as Fixer
 from selfmend.tuning.grouping import group_errors as group_errors
+from selfmend.tuning.loop import RSILoop as RSILoop
 from selfmend.tuning.observing.observer import Observer as Observer
 from selfmend.tuning.observing.outcome import Outcome as Outcome

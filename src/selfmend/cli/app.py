@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from selfmend.cli import changes, outcomes, review, upkeep, work
+from selfmend.cli import changes, improving, outcomes, review, upkeep, work
 from selfmend.cli.options import AGENT, EFFORT, FIX, LIMITS, PROOF, PROTECTION, SANDBOX, SETUP
 from selfmend.cli.verbs import add_verb
 
@@ -24,6 +24,8 @@ for verb in (review.runs, review.show, review.diff, review.apply, review.undo, r
     add_verb(app, verb, panel="Runs")
 for reading in (outcomes.observe, outcomes.analyze, outcomes.export):
     add_verb(app, reading, panel="Outcomes")
+add_verb(app, improving.improve, panel="Changes")
+add_verb(app, improving.policy, panel="Changes")
 for decision in (changes.changes, changes.approve, changes.reject, changes.rollback):
     add_verb(app, decision, panel="Changes")
 add_verb(app, upkeep.doctor, panel="Upkeep")

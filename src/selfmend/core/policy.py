@@ -1,20 +1,25 @@
 """How a type of task is attempted. Checks, pass thresholds and limits have no place here."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 Arm = Literal["old", "new"]
 Routing = Literal["fixed", "success", "cost"]
+Category = Literal["routing_config", "threshold_tuning", "retry_logic", "lessons"]
+SAFE_CATEGORIES: tuple[Category, ...] = ("routing_config", "threshold_tuning", "retry_logic")
+"""Changes of these kinds go on trial without approval, unless the user says otherwise."""
 
 
 @dataclass(frozen=True)
 class Policy:
     task_type: str
-    timeout: float = 30.0
+    timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 30.0
     """Seconds for one call."""
-    retries: int = 0
+    retries: Annotated[int, Field(ge=0)] = 0
     """Further calls after one that failed for a passing reason."""
-    backoff: float = 1.0
+    backoff: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 1.0
     """Seconds before the first retry. Double it for each one after that."""
     routing: Routing = "fixed"
     """The ladder's order: the user's, the likeliest success first, or the cheapest one first."""

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from selfmend.core.durations import format_duration, parse_duration
+from selfmend.core.policy import SAFE_CATEGORIES, Category
 from selfmend.core.text import plural
 
 DEFAULT_MAX_COST = 5.0
@@ -60,6 +61,7 @@ class Settings(BaseModel):
     sandbox_write: Texts = ()
 
     retention_days: float | None = Field(default=None, gt=0)
+    safe_categories: Annotated[tuple[Category, ...], BeforeValidator(_several)] = SAFE_CATEGORIES
 
     @property
     def cost_limit(self) -> float:

@@ -1,8 +1,10 @@
 """The one record of a project's changes, of every kind."""
 
+import secrets
 import time
 from collections.abc import Collection
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,9 +16,12 @@ from selfmend.ledger.tables.changes import changes
 
 _FIELDS = [field.name for field in fields(Change)]
 _TEXTS = ("subject", "reason", "diff", "result")
+_STAMP = "changed"
 
 
 class Changes:
+    """What is read back stays redacted, fit to show or to send. `codec.decode` restores it."""
+
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._ours = changes.c.project == ledger.project
@@ -25,6 +30,7 @@ class Changes:
         row = {"project": self._ledger.project, **self._encoded(vars(change))}
         with self._ledger.transaction() as connection:
             connection.execute(changes.insert(), row)
+        self._announce()
         return change
 
     def all(
@@ -40,6 +46,9 @@ class Changes:
         return self._where(
             *(changes.c[name] == text(value) for name, value in wanted.items() if value is not None)
         )
+
+    def get(self, change_id: str) -> Change | None:
+        return next(iter(self._where(changes.c.id == change_id)), None)
 
     def find(self, reference: str) -> Change:
         """The change with this id or unique prefix."""
@@ -69,12 +78,16 @@ class Changes:
         now = self.find(change.id)
         if not done:
             raise UsageError(f"Change {now.id} has just become {now.status}, so it was left alone.")
+        self._announce()
         return now
+
+    def _announce(self) -> None:
+        (self._ledger.folder / _STAMP).write_text(secrets.token_hex(8))
 
     def _where(self, *conditions: sa.ColumnElement[bool]) -> list[Change]:
         query = sa.select(*(changes.c[name] for name in _FIELDS)).where(self._ours, *conditions)
         rows = self._ledger.read(query.order_by(changes.c.created_at, changes.c.id))
-        return [Change(**self._ledger.codec.decode(row._asdict())) for row in rows]
+        return [Change(**row._asdict()) for row in rows]
 
     def _encoded(self, columns: dict[str, Any]) -> dict[str, Any]:
         codec = self._ledger.codec
@@ -90,3 +103,11 @@ def require_status(change: Change, allowed: Collection[ChangeStatus], done: str)
             f"Change {change.id} is {change.status.replace('_', ' ')}. "
             f"Only one that is {' or '.join(allowed)} can be {done}."
         )
+
+
+def stamp(folder: Path) -> str:
+    """Differs after each write from this machine, and is far quicker to read than the ledger."""
+    try:
+        return (folder / _STAMP).read_text()
+    except OSError:
+        return ""

@@ -63,6 +63,12 @@ class Outcomes:
                 return
             since, after = rows[-1].at, rows[-1].id
 
+    def latest(self, task_type: str, since: float, limit: int) -> list[dict[str, Any]]:
+        """The newest records of one task type, oldest first."""
+        wanted = (self._ours, outcomes.c.at >= since, outcomes.c.task_type == task_type)
+        query = sa.select(outcomes.c.record).where(*wanted).order_by(outcomes.c.at.desc())
+        return [from_json(row.record) for row in self._ledger.read(query.limit(limit))][::-1]
+
     def forget(self, before: float) -> None:
         """Delete the whole days before a time, and the oldest days beyond `MAX_OUTCOMES`."""
         days, cutoff, kept = self.tallies.series(DAY, 0), floor(before, DAY), 0

@@ -4,6 +4,7 @@ import os
 from dataclasses import KW_ONLY, dataclass, field
 
 from selfmend.core.errors import UsageError
+from selfmend.core.policy import SAFE_CATEGORIES
 
 
 @dataclass
@@ -13,9 +14,7 @@ class Config:
     analysis_window_days: float = 7
     recurrence_threshold: int = 3
     auto_fix_enabled: bool = True
-    safe_categories: list[str] = field(
-        default_factory=lambda: ["routing_config", "threshold_tuning", "retry_logic"]
-    )
+    safe_categories: list[str] = field(default_factory=lambda: [*SAFE_CATEGORIES])
     _: KW_ONLY
     project: str | os.PathLike[str] = "."
     retention_days: float | None = None

@@ -5,14 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
-from selfmend.core.change import Change
 from selfmend.core.errors import UsageError
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.outcomes import PAGE, Outcomes
 from selfmend.tuning.analysis.analyzer import Analyzer
-from selfmend.tuning.observing.outcome import Outcome, iso_time
+from selfmend.tuning.fixing.fix import Fix, adopt
+from selfmend.tuning.observing.outcome import Outcome
 from selfmend.tuning.reading import read_rows
 
 
@@ -30,6 +29,7 @@ def export(analyzer: Analyzer, folder: Path) -> Exported:
         raise UsageError(f"{folder} is a file. Name a folder to export to.")
     patterns = [pattern.to_dict() for pattern in analyzer.analyze()]
     with store.open() as ledger:
+        adopt(store, ledger)
         outcomes, changes = Outcomes(ledger), Changes(ledger).all()
         if file.exists() and (folder.resolve() == store.inherited or _holds_more(file, outcomes)):
             raise UsageError(
@@ -41,9 +41,8 @@ def export(analyzer: Analyzer, folder: Path) -> Exported:
         count = _write(file, map(json.dumps, records))
     _write(folder / "patterns.json", [json.dumps({"patterns": patterns}, indent=2)])
     for change in changes:
-        _write(
-            folder / "proposals" / f"{change.id}.json", [json.dumps(_proposal(change), indent=2)]
-        )
+        fix = Fix.of(change, analyzer.config.safe_categories).to_dict()
+        _write(folder / "proposals" / f"{change.id}.json", [json.dumps(fix, indent=2)])
     return Exported(str(folder), count, len(patterns), len(changes))
 
 
@@ -55,17 +54,6 @@ def _holds_more(file: Path, outcomes: Outcomes) -> bool:
         if page - outcomes.find(page).keys():
             return True
     return False
-
-
-def _proposal(change: Change) -> dict[str, Any]:
-    return {
-        "id": change.id,
-        "status": change.status,
-        "target": change.subject,
-        "changes": [{"target": change.subject, "action": change.reason, "detail": change.diff}],
-        "description": change.reason,
-        "created_at": iso_time(change.created_at),
-    }
 
 
 def _write(path: Path, lines: Iterable[str]) -> int:

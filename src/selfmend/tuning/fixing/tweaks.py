@@ -9,6 +9,7 @@ from selfmend.ledger.codec import as_record
 
 KIND = "policy"
 MAX_LESSONS = 5
+MAX_TRIAL_DAYS = 30
 
 Knob = Literal["timeout", "retries", "backoff", "routing"]
 Goal = Literal["success", "cost", "time"]

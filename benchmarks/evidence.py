@@ -1,0 +1,92 @@
+"""False promotions and power of `PairedTest` and of trials, by simulation.
+
+Each is read after every task. The baseline keeps a change whenever it scored higher.
+"""
+
+import argparse
+import math
+import random
+from collections.abc import Callable
+from itertools import islice
+
+from selfmend import PairedTest
+from selfmend.core.paired import alpha_for
+from selfmend.tuning.fixing.evidence import Sample, neighbours, weigh
+from selfmend.tuning.fixing.trials import ALPHA, MAX_PAIRS
+from selfmend.tuning.fixing.tweaks import Details, Goal, Tweak
+
+chance = random.Random(0).random
+
+
+def paired(old: float, new: float, pairs: int) -> bool:
+    test = PairedTest(alpha=0.05)
+    while test.verdict == "undecided" and test.pairs < pairs:
+        test.add(old=chance() < old, new=chance() < new)
+    return test.verdict == "better"
+
+
+def scored_higher(old: float, new: float, pairs: int) -> bool:
+    return sum((chance() < new) - (chance() < old) for _ in range(pairs)) > 0
+
+
+def trial(rate: Callable[[bool, int], float], earlier: int = 0, goal: Goal = "success") -> str:
+    """`rate` is the chance of success, given the arm and the task's number. New costs half."""
+
+    def sample(number: int) -> Sample:
+        new = chance() < 0.5
+        spent = chance() * (0.5 if new else 1)
+        return Sample("new" if new else "old", chance() < rate(new, number), spent)
+
+    details = Details(Tweak(), "", "", goal=goal, alpha=alpha_for(ALPHA, earlier, 0))
+    return weigh(islice(neighbours(map(sample, range(10**6))), MAX_PAIRS), details).verdict
+
+
+def steady(old: float, new: float) -> Callable[[bool, int], float]:
+    return lambda is_new, _number: new if is_new else old
+
+
+def recovering(_is_new: bool, number: int) -> float:
+    return 0.1 if number < 150 else 0.9
+
+
+CASES: dict[str, Callable[[], bool]] = {
+    "PairedTest promotes: 50% to 50%, 200 pairs": lambda: paired(0.5, 0.5, 200),
+    "PairedTest promotes: 50% to 50%, 2,000 pairs": lambda: paired(0.5, 0.5, 2_000),
+    "PairedTest promotes: 50% to 70%, 200 pairs": lambda: paired(0.5, 0.7, 200),
+    "scored higher promotes: 50% to 50%, 200 pairs": lambda: scored_higher(0.5, 0.5, 200),
+    "trial verifies: 50% to 50%": lambda: trial(steady(0.5, 0.5)) == "better",
+    "trial verifies: no effect, an outage ends": lambda: trial(recovering) == "better",
+    "trial verifies: any of 10 with no effect": lambda: any(
+        trial(steady(0.5, 0.5), earlier) == "better" for earlier in range(10)
+    ),
+    "trial verifies: 50% to 70%": lambda: trial(steady(0.5, 0.7)) == "better",
+    "trial verifies: 50% to 70%, the tenth": lambda: trial(steady(0.5, 0.7), 9) == "better",
+    "trial rolls back: 70% to 50%": lambda: trial(steady(0.7, 0.5)) == "worse",
+    **{
+        f"trial verifies: half the cost, {old:.0%} to {new:.0%}": lambda old=old, new=new: (
+            trial(steady(old, new), goal="cost") == "better"
+        )
+        for old, new in [(0.95, 0.95), (0.75, 0.75), (0.95, 0.90)]
+    },
+}
+
+
+def wilson(hits: int, runs: int, z: float = 1.96) -> tuple[float, float]:
+    middle, spread = hits + z * z / 2, z * math.sqrt(hits * (runs - hits) / runs + z * z / 4)
+    return (middle - spread) / (runs + z * z), (middle + spread) / (runs + z * z)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=1_000, help="simulations of each case")
+    runs = parser.parse_args().runs
+    if runs < 1:
+        parser.error("--runs must be 1 or more")
+    for name, case in CASES.items():
+        hits = sum(case() for _ in range(runs))
+        low, high = wilson(hits, runs)
+        print(f"{name:<50}{hits / runs:>7.1%}  (95% interval {low:.1%} to {high:.1%})", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,52 @@
+"""Tuning a project's policies, and reading them."""
+
+import random
+from dataclasses import dataclass
+from pathlib import Path
+
+from selfmend.api.outcomes import project_config
+from selfmend.core.change import Change
+from selfmend.core.policy import Policy
+from selfmend.ledger.changes import Changes
+from selfmend.ledger.policies import StartingPolicies
+from selfmend.ledger.tallies import Tallies
+from selfmend.tuning.analysis.analyzer import Analyzer
+from selfmend.tuning.fixing.fixer import Fixer
+from selfmend.tuning.fixing.history import History
+from selfmend.tuning.fixing.tweaks import KIND
+from selfmend.tuning.store import Store
+
+
+@dataclass(frozen=True)
+class Cycle:
+    outcomes: int
+    health: float | None
+    patterns: int
+    changes: list[Change]
+    """Those that are new, have a new status, or are on trial."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    policy: Policy
+    """What a task gets outside any trial."""
+    trials: list[Change]
+
+
+def improve(directory: Path) -> Cycle:
+    config = project_config(directory)
+    analysis = Analyzer(config).report()
+    changes = Fixer(config).improve(analysis.patterns)
+    return Cycle(analysis.outcomes, analysis.health, len(analysis.patterns), changes)
+
+
+def policies(directory: Path) -> list[Standing]:
+    """One for each task type that is known."""
+    store = Store(project_config(directory))
+    with store.open() as ledger:
+        names = {one.task_type for one in Tallies(ledger).between("all", store.window_start(None))}
+        names |= {change.subject for change in Changes(ledger).all(KIND)}
+        names |= {*StartingPolicies(ledger).task_types()}
+        histories = [History.read(ledger, name).ready(ledger) for name in sorted(names)]
+    chance = random.Random(0)
+    return [Standing(one.routed(one.policy, chance), one.trials) for one in histories]

@@ -1,0 +1,133 @@
+"""The verbs that tune the policies and show them."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.table import Table
+
+from selfmend.cli.changes import describe
+from selfmend.cli.terminal import plain, prose, say
+from selfmend.cli.verbs import Invocation
+from selfmend.core.durations import format_duration, parse_duration
+from selfmend.core.errors import UsageError
+from selfmend.core.text import plural
+
+if TYPE_CHECKING:
+    from selfmend.api.improving import Cycle, Standing
+
+MIN_INTERVAL, MAX_INTERVAL = 0.1, 365 * 86_400
+_ORDERS = {
+    "fixed": "as given",
+    "success": "likeliest success first",
+    "cost": "cheapest success first",
+}
+
+
+def improve(
+    cli: Invocation,
+    every: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Repeat until stopped, as in 1h.")
+    ] = None,
+) -> int:
+    """Judge the changes on trial, and propose new ones for what keeps going wrong."""
+    from selfmend.api.improving import improve
+    from selfmend.api.outcomes import project_config
+
+    if every is None:
+        cycle = improve(cli.directory)
+        cli.answer(_to_json(cycle), partial(_report, cycle))
+        return 0
+    seconds, last = _interval(every), None
+    project_config(cli.directory)  # Wrong use is refused now, not every hour.
+    try:
+        while True:
+            try:
+                last = improve(cli.directory)
+            except Exception as error:
+                say(plain(f"This cycle failed, and the next runs as planned: {error}"), stderr=True)
+            else:
+                if not cli.json:
+                    _report(last)
+            say(plain(f"The next cycle is in {format_duration(seconds)}.", "dim"), stderr=True)
+            time.sleep(seconds)
+    except KeyboardInterrupt:
+        cli.answer(_to_json(last) if last else {"format": 1}, lambda: None)
+        return 130
+
+
+def policy(cli: Invocation) -> None:
+    """Show each task type's policy, and the changes on trial."""
+    from selfmend.api.changes import to_json
+    from selfmend.api.improving import policies
+
+    found = policies(cli.directory)
+    listed = [
+        {name: value for name, value in asdict(one.policy).items() if name not in ("trial", "arm")}
+        | {"model": one.policy.model, "trials": [*map(to_json, one.trials)]}
+        for one in found
+    ]
+    cli.answer({"format": 1, "policies": listed}, partial(_show, found))
+
+
+def _interval(text: str) -> float:
+    try:
+        seconds = parse_duration(text)
+    except ValueError as error:
+        raise UsageError(f"--every cannot be {text!r}: {error}.") from None
+    if not MIN_INTERVAL <= seconds <= MAX_INTERVAL:
+        raise UsageError(f"--every cannot be {text!r}: it should be from 0.1s to 365d.")
+    return seconds
+
+
+def _to_json(cycle: "Cycle") -> dict[str, Any]:
+    from selfmend.api.changes import to_json
+
+    return {"format": 1, **asdict(cycle), "changes": [*map(to_json, cycle.changes)]}
+
+
+def _report(cycle: "Cycle") -> None:
+    if cycle.health is None:
+        say(
+            prose(
+                "Health: no data. Runs record their outcomes, and `selfmend observe` adds others."
+            )
+        )
+    else:
+        counts = f"{plural(cycle.outcomes, 'outcome')}, {plural(cycle.patterns, 'pattern')}"
+        say(plain(f"Health {cycle.health:.2f}", "bold") + plain(f"  {counts}", "dim"))
+    if cycle.changes:
+        say()
+        describe(cycle.changes)
+    elif cycle.outcomes:
+        say(prose("Nothing new to propose, and nothing on trial."))
+
+
+def _show(found: Sequence["Standing"]) -> None:
+    if not found:
+        say(prose("No policies yet. A task type gets one with its first run or outcome."))
+    for index, one in enumerate(found):
+        now = one.policy
+        rows = [
+            ("timeout", format_duration(now.timeout) if now.timeout >= 60 else f"{now.timeout:g}s"),
+            ("retries", f"{now.retries}, the first after {now.backoff:g}s" if now.retries else "0"),
+            ("models", now.ladder and f"{', '.join(now.ladder)} ({_ORDERS[now.routing]})"),
+            *(("lesson", lesson) for lesson in now.lessons),
+            *(("on trial", f"{trial.id}: {_additions(trial.diff)}") for trial in one.trials),
+        ]
+        table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
+        for name, value in rows:
+            if value:
+                table.add_row(plain(name, "dim"), plain(value))
+        say(
+            plain("\n" * bool(index) + now.task_type, "bold")
+            + plain(f"  version {now.version}", "dim")
+        )
+        say(table)
+
+
+def _additions(diff: str) -> str:
+    return ", ".join(line[1:] for line in diff.splitlines() if line.startswith("+"))

@@ -1,0 +1,33 @@
+"""Where each task type's policy starts from, as its caller last said."""
+
+import sqlalchemy as sa
+
+from selfmend.core.policy import Policy
+from selfmend.ledger.codec import as_record
+from selfmend.ledger.database import upsert
+from selfmend.ledger.ledger import Ledger
+from selfmend.ledger.tables.changes import starting_policies as table
+
+
+class StartingPolicies:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._ours = table.c.project == ledger.project
+
+    def task_types(self) -> list[str]:
+        query = sa.select(table.c.task_type).where(self._ours)
+        return [row.task_type for row in self._ledger.read(query)]
+
+    def get(self, task_type: str) -> Policy:
+        codec = self._ledger.codec
+        named = table.c.task_type == codec.text(task_type)
+        rows = self._ledger.read(sa.select(table.c.policy).where(self._ours, named))
+        return as_record(Policy, codec.decode(rows[0].policy)) if rows else Policy(task_type)
+
+    def put(self, policy: Policy) -> None:
+        codec = self._ledger.codec
+        key = {"project": self._ledger.project, "task_type": codec.text(policy.task_type)}
+        value = {"policy": codec.encode(policy)}
+        with self._ledger.transaction() as connection:
+            insert = upsert(connection, table).values(**key, **value)
+            connection.execute(insert.on_conflict_do_update(index_elements=[*key], set_=value))

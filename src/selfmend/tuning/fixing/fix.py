@@ -1,0 +1,113 @@
+"""A change as rsi-loop's programs and files know it."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self
+
+from selfmend.core.change import Change
+from selfmend.core.errors import UsageError
+from selfmend.ledger.changes import Changes
+from selfmend.ledger.ledger import Ledger
+from selfmend.tuning.fixing.proposals import ADVICE
+from selfmend.tuning.fixing.trials import exclusively
+from selfmend.tuning.fixing.tweaks import KIND
+from selfmend.tuning.observing.outcome import iso_time
+from selfmend.tuning.store import Store, log
+
+MAX_FILE_BYTES = 100_000
+
+
+@dataclass
+class Fix:
+    id: str = ""
+    pattern_id: str = ""
+    type: str = "manual"
+    """"auto" if its category is safe."""
+    status: str = "draft"
+    """That of the change, except that one which waits for a person is a "draft"."""
+    target: str = ""
+    changes: list[dict[str, str]] = field(default_factory=list)
+    safe_category: str = ""
+    description: str = ""
+    created_at: str = ""
+    change: Change | None = field(default=None, repr=False, compare=False, kw_only=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "change"}
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        names = {each.name for each in fields(cls)} - {"change"}
+        return cls(**{name: data[name] for name in names if name in data})
+
+    @classmethod
+    def of(cls, change: Change, safe_categories: list[str]) -> Self:
+        fix = cls.from_dict(change.details.get("inherited", {}))
+        fix.type, fix.safe_category = "manual", ""
+        if change.diff:
+            fix.target = change.subject
+            fix.changes = [{"target": fix.target, "action": change.reason, "detail": change.diff}]
+        if change.kind == KIND and change.details["category"] in safe_categories:
+            fix.type, fix.safe_category = "auto", change.details["category"]
+        waits = change.status == "proposed" and fix.type == "manual"
+        fix.id, fix.pattern_id, fix.change = change.id, change.details.get("pattern_id", ""), change
+        fix.status = "draft" if waits else change.status
+        fix.description, fix.created_at = change.reason, iso_time(change.created_at)
+        return fix
+
+    def as_advice(self) -> Change:
+        """One that was made elsewhere holds only words. Even if it says "applied", nothing was."""
+        known: dict[str, Any] = {"id": str(self.id).lower()} if self.id else {}
+        if known and not re.fullmatch(r"[\w-]{1,64}", known["id"]):
+            raise UsageError(
+                f"A proposal's id must be letters, digits and dashes, not {self.id!r}."
+            )
+        if self.created_at:
+            known["created_at"] = datetime.fromisoformat(self.created_at).timestamp()
+        details = {"pattern_id": str(self.pattern_id), "frequency": 0, "inherited": self.to_dict()}
+        return Change(
+            ADVICE,
+            str(self.pattern_id or self.target),
+            str(self.description),
+            "",
+            "rejected" if self.status == "rejected" else "proposed",
+            details=details,
+            **known,
+        )
+
+
+def adopt(store: Store, ledger: Ledger) -> None:
+    """Take in the proposals that rsi-loop left in its data folder, each once."""
+    if paths := sorted(store.inherited.glob("proposals/*.json")):
+        with exclusively(ledger):
+            changes = Changes(ledger)
+            for change in _unknown(paths, {one.id for one in changes.all()}):
+                changes.add(change)
+
+
+def _unknown(paths: list[Path], known: set[str]) -> Iterator[Change]:
+    for path in paths:
+        if path.stem.lower() in known:
+            continue
+        try:
+            if path.stat().st_size > MAX_FILE_BYTES:
+                raise ValueError(f"it is larger than {MAX_FILE_BYTES:,} bytes")
+            data = {key.lower(): value for key, value in json.loads(path.read_bytes()).items()}
+            change = Fix.from_dict({"id": path.stem, **data}).as_advice()
+        except (
+            OSError,
+            UsageError,
+            ValueError,
+            TypeError,
+            AttributeError,
+            RecursionError,
+        ) as error:
+            log.warning("%s was left out, since it is not a proposal: %s", path, error)
+            continue
+        if change.id not in known:
+            known.add(change.id)
+            yield change

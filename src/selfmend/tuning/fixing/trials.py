@@ -1,0 +1,112 @@
+"""A policy change's life: put on trial, then verified, rolled back or withdrawn."""
+
+import fcntl
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
+
+from selfmend.core.change import IN_EFFECT, Change
+from selfmend.core.durations import format_duration
+from selfmend.core.errors import UsageError
+from selfmend.core.paired import alpha_for
+from selfmend.core.policy import Arm
+from selfmend.core.text import plural
+from selfmend.ledger.changes import Changes
+from selfmend.ledger.ledger import Ledger
+from selfmend.ledger.outcomes import Outcomes
+from selfmend.ledger.tallies import DAY
+from selfmend.tuning.fixing import versions
+from selfmend.tuning.fixing.evidence import Evidence, Sample, Tally, neighbours, weigh
+from selfmend.tuning.fixing.history import History
+from selfmend.tuning.fixing.tweaks import MAX_TRIAL_DAYS, Details, Goal
+from selfmend.tuning.observing.outcome import Outcome
+
+ALPHA = 0.05
+MAX_PAIRS = 500
+OUTDATED = "The policy has changed since it was proposed."
+
+
+@contextmanager
+def exclusively(ledger: Ledger) -> Iterator[None]:
+    """One decision about policies at a time, so that two cycles cannot propose the same."""
+    with (ledger.folder / "tuning.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            fcntl.flock(lock, fcntl.LOCK_UN)  # A child forked meanwhile shares the lock.
+
+
+def begin(ledger: Ledger, change: Change) -> Change:
+    history, details = History.read(ledger, change.subject), Details.of(change)
+    if not details.tweak.fits(history.policy):
+        raise UsageError(f"{OUTDATED} `selfmend improve` replaces change {change.id}.")
+    earlier = sum(bool(one.details["version"]) for one in history.changes)
+    promoted = sum(one.evidence.get("verdict") == "better" for one in history.changes)
+    alpha = min(ALPHA, alpha_for(ALPHA, earlier, promoted))
+    details = replace(details, version=versions.next_version(history.changes), alpha=alpha)
+    said = "On trial: each task gets the old policy or the new at random."
+    return Changes(ledger).move(change, "applied", said, details=details)
+
+
+def review(ledger: Ledger, change: Change) -> Change:
+    """Weigh an open trial's evidence, and end the trial if it is decided or at its bound."""
+    changes, details = Changes(ledger), Details.of(change)
+    if not details.tweak.fits(History.read(ledger, change.subject).policy):
+        return changes.move(change, "rolled_back", f"Withdrawn. {OUTDATED}")
+    evidence = weigh(islice(neighbours(_samples(ledger, change)), MAX_PAIRS), details)
+    figures = _figures(evidence, details.goal)
+    if evidence.verdict == "better":
+        return changes.move(change, "verified", f"It helped: {figures}", evidence=evidence)
+    if evidence.verdict == "worse":
+        return changes.move(change, "rolled_back", f"It did harm: {figures}", evidence=evidence)
+    if evidence.pairs >= MAX_PAIRS or time.time() - change.moved_at > MAX_TRIAL_DAYS * DAY:
+        said = f"Withdrawn for want of evidence: {figures}"
+        return changes.move(change, "rolled_back", said, evidence=evidence)
+    said = f"On trial, not decided yet: {figures}" if evidence.pairs else change.result
+    return changes.move(change, "applied", said, evidence=evidence)
+
+
+def roll_back(ledger: Ledger, change: Change) -> Change:
+    """Take it back, with the later changes that built on it."""
+    changes, details = Changes(ledger), Details.of(change)
+    siblings = History.read(ledger, change.subject).changes
+    if change.status == "verified":
+        for later in siblings:
+            theirs = Details.of(later)
+            follows = theirs.version > details.version and theirs.tweak.clashes(details.tweak)
+            if follows and later.status in IN_EFFECT:
+                changes.move(
+                    later, "rolled_back", f"It built on {change.id}, which was taken back."
+                )
+        details = replace(details, version_without=versions.next_version(siblings))
+    return changes.move(change, "rolled_back", "Taken back by the user.", details=details)
+
+
+def spent(outcome: Outcome, goal: Goal) -> float | None:
+    return {"cost": outcome.cost_usd, "time": outcome.duration_ms or None}.get(goal)
+
+
+def _samples(ledger: Ledger, trial: Change) -> Iterator[Sample]:
+    goal = Details.of(trial).goal
+    for entry in Outcomes(ledger).entries(trial=trial.id):
+        outcome = Outcome.from_record(entry.record)
+        if outcome.arm in ("old", "new"):
+            arm: Arm = "new" if outcome.arm == "new" else "old"
+            yield Sample(arm, outcome.success, spent(outcome, goal))
+
+
+def _figures(evidence: Evidence, goal: Goal) -> str:
+    def side(tally: Tally) -> str:
+        passed = f"{tally.successes:,} of {plural(tally.tasks, 'task')} passed"
+        if (mean := tally.mean_spent) is None:
+            return passed
+        return f"{passed} at {f'${mean:.4f}' if goal == 'cost' else _time(mean)} each"
+
+    return f"{side(evidence.new)} with it, and {side(evidence.old)} without."
+
+
+def _time(milliseconds: float) -> str:
+    return f"{milliseconds:.0f} ms" if milliseconds < 1_000 else format_duration(milliseconds / 1e3)

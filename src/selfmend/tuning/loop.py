@@ -1,0 +1,101 @@
+"""The tuning loop, for any agent: hand out policies, observe, analyse, fix."""
+
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from selfmend.core.errors import UsageError
+from selfmend.core.policy import Policy, Routing
+from selfmend.tuning.analysis.analyzer import Analyzer
+from selfmend.tuning.analysis.patterns import Pattern
+from selfmend.tuning.config import Config, require_positive
+from selfmend.tuning.fixing.fix import Fix
+from selfmend.tuning.fixing.fixer import Fixer
+from selfmend.tuning.fixing.policies import Policies, starting_policy
+from selfmend.tuning.observing.observer import Observer
+from selfmend.tuning.observing.records import MAX_LABEL
+from selfmend.tuning.store import log
+
+STOP_SECONDS = 30
+
+
+class RSILoop:
+    def __init__(
+        self, config: Config | None = None, *, data_dir: str | os.PathLike[str] | None = None
+    ) -> None:
+        """With no `data_dir`, here or in `config`, it uses the current project's ledger."""
+        if not isinstance(config, Config | None):
+            raise UsageError(f"RSILoop takes a Config or data_dir=..., not {config!r}.")
+        self.config = config or Config()
+        if data_dir is not None:
+            self.config = replace(self.config, data_dir=data_dir)
+        self.observer = Observer(self.config)
+        self.analyzer = Analyzer(self.config, self.observer)
+        self.fixer = Fixer(self.config)
+        self._policies = Policies(self.observer.store)
+        self._thread = threading.Thread()
+        self._stop = threading.Event()
+
+    def policy(
+        self,
+        task_type: str,
+        *,
+        models: Sequence[str] | None = None,
+        routing: Routing | None = None,
+        timeout: float | None = None,
+        retries: int | None = None,
+        backoff: float | None = None,
+    ) -> Policy:
+        """The policy for one task. Ask anew for each, since it may be one arm of a trial.
+
+        The keywords say where tuning starts from. They are remembered for calls that give none.
+        """
+        knobs = {"routing": routing, "timeout": timeout, "retries": retries, "backoff": backoff}
+        given: dict[str, Any] = {"ladder": models, **knobs}
+        values = {name: value for name, value in given.items() if value is not None}
+        if not isinstance(task_type, str) or not task_type.strip():
+            raise UsageError(f"A task type is a name such as 'summarise', not {task_type!r}.")
+        name = self.observer.store.records.text(task_type.strip(), MAX_LABEL)
+        return self._policies.assign(name, starting_policy(name, values) if values else None)
+
+    def run_cycle(self) -> list[Pattern]:
+        """Analyse, judge the open trials, and propose changes. Returns the patterns found."""
+        patterns = self.patterns()
+        self.fixer.improve(patterns)
+        return patterns
+
+    def health_score(self) -> float:
+        return self.analyzer.health_score()
+
+    def patterns(self) -> list[Pattern]:
+        return self.analyzer.analyze()
+
+    def fixes(self) -> list[Fix]:
+        return self.fixer.load_proposals()
+
+    def start_background(self, interval_seconds: float = 3_600) -> None:
+        """Run a cycle now and then after each interval, in a thread. One that fails is logged."""
+        require_positive("interval_seconds", interval_seconds)
+        if self._thread.is_alive() and not self._stop.is_set():
+            return
+        self._stop = stop = threading.Event()
+
+        def cycles() -> None:
+            while True:
+                try:
+                    self.run_cycle()
+                except Exception:
+                    log.exception("A tuning cycle failed. The next one runs as planned.")
+                if stop.wait(min(interval_seconds, threading.TIMEOUT_MAX)):
+                    return
+
+        self._thread = threading.Thread(target=cycles, name="selfmend tuning", daemon=True)
+        self._thread.start()
+
+    def stop_background(self) -> None:
+        """Returns once any cycle that is under way has ended."""
+        self._stop.set()
+        if self._thread.is_alive() and self._thread is not threading.current_thread():
+            self._thread.join(STOP_SECONDS)
