@@ -72,7 +72,7 @@ def _needs(parts: list[str], at: int, length: int, names: set[str]) -> int | Non
     named = before in NAMING and gap.strip() in ("", ":", "(", "[")
     set_off = gap.endswith(("(", "[", "<", "'", '"'))
     if is_telling(word):
-        return None if length < 4 else 6 if named or set_off or before in POINTING else 12
+        return None if length < 4 else 6 if named or set_off or before in POINTING else 8
     if named or word in names:
         return 2 if length > 3 else 3
     if length < 3:

@@ -22,7 +22,7 @@ _OTHER_FORMATS = {
 # Western text has few accented letters in a row; a longer run is some other code page.
 _ACCENTS = re.compile("(?<![\udc80-\udcff])[\udc80-\udcff]{1,3}(?![\udc80-\udcff])")
 
-codecs.register_error("selfmend.undecoded", lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error("selfmend.undecoded", lambda error: ("\udcff", error.end))
 
 
 class Source:
