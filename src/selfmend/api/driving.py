@@ -14,9 +14,11 @@ from selfmend.core.backend import AgentSpec
 from selfmend.core.ending import Ending
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.events import OnEvent, RunFinished, RunStarted
+from selfmend.core.job import Executor
 from selfmend.core.settings import Settings
 from selfmend.core.text import first_line
 from selfmend.ledger.log import RunLog
+from selfmend.refinement.executor import LocalExecutor
 from selfmend.refinement.run import Run
 from selfmend.tuning.observing.runs import record_run
 
@@ -45,6 +47,11 @@ class Launch:
     @property
     def pinned(self) -> dict[str, Any]:
         return {**self.spec, "settings": self.settings.model_dump(mode="json")}
+
+
+def executor_for(run: Run) -> Executor:
+    """What carries out the run's agents' jobs."""
+    return LocalExecutor(run)
 
 
 async def start(home: Home, launch: Launch, watcher: Watcher) -> Result:

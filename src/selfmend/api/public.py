@@ -21,3 +21,14 @@ from selfmend.tuning.grouping import group_errors as group_errors
 from selfmend.tuning.loop import RSILoop as RSILoop
 from selfmend.tuning.observing.observer import Observer as Observer
 from selfmend.tuning.observing.outcome import Outcome as Outcome
+from selfmend.workflow.groups import Parallel as Parallel
+from selfmend.workflow.groups import Phase as Phase
+from selfmend.workflow.groups import Step as Step
+from selfmend.workflow.groups import Supervisor as Supervisor
+from selfmend.workflow.groups import While as While
+from selfmend.workflow.nodes import Agent as Agent
+from selfmend.workflow.nodes import Approve as Approve
+from selfmend.workflow.nodes import Call as Call
+from selfmend.workflow.nodes import Human as Human
+from selfmend.workflow.nodes import Shell as Shell
+from selfmend.workflow.nodes import Subplan as Subplan

@@ -1,20 +1,26 @@
 """A run as its user sees it, read from the ledger alone: a crashed run has a result too."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
 from selfmend.api.home import Home
 from selfmend.core.attempt import Attempt, AttemptKind
 from selfmend.core.ending import Ending, ErrorDetails, PlateauDetails, Status
+from selfmend.core.events import PlanEdited
 from selfmend.core.text import plural
+from selfmend.core.tree import NodeReport, in_order
 from selfmend.core.usage import Usage
 from selfmend.ledger.codec import as_record
+from selfmend.ledger.keepsakes import Artifact, artifacts_of
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions, moves
 from selfmend.refinement.rounds import Round, latest_rounds
+from selfmend.workflow import frames
+from selfmend.workflow.questions import Question, open_questions
+from selfmend.workflow.records import Recorded
 
 FORMAT = 1
 
@@ -56,6 +62,12 @@ class Result:
     seconds: float
     plateau_details: PlateauDetails | None
     error: ErrorDetails | None
+    questions: tuple[Question, ...]
+    edit: PlanEdited | None
+    """What the latest change to the plan's source meant for the work that had begun."""
+    artifacts: tuple[Artifact, ...]
+    frames: int
+    nodes: tuple[NodeReport, ...] = field(repr=False)
     history: tuple[AttemptReport, ...] = field(repr=False)
     solution: str = field(repr=False)
     """The best attempt: a reply, or a diff where the task has files."""
@@ -76,7 +88,7 @@ def result_of(home: Home, log: RunLog) -> Result:
     notes = ending.notes
     if spend.unpriced_calls and spend.usage.cost_usd is not None:
         notes += (f"The cost leaves out {plural(spend.unpriced_calls, 'call')} of unknown price.",)
-    encode = home.ledger.codec.encode
+    encode, recorded = home.ledger.codec.encode, Recorded.of(log.journal)
     return Result(
         run_id=record.id,
         kind=record.kind,
@@ -92,6 +104,11 @@ def result_of(home: Home, log: RunLog) -> Result:
         seconds=round(record.seconds, 2),
         plateau_details=ending.plateau_details,
         error=ending.error,
+        questions=tuple(as_record(Question, encode(one)) for one in open_questions(recorded)),
+        edit=log.journal.get("edit", PlanEdited),
+        artifacts=tuple(artifacts_of(log)),
+        frames=frames.count(log.journal),
+        nodes=tuple(as_record(NodeReport, encode(one)) for one in _nodes(recorded, record)),
         history=tuple(as_record(AttemptReport, encode(_report(one))) for one in log.attempts),
         solution=best.solution if best and not best.snapshot else diff_of(home, log),
     )
@@ -109,6 +126,12 @@ def _score(ending: Ending, focus: Round | None, best: Attempt | None) -> float |
     if best and focus and ending.status != "unchecked":
         return best.score if best.kind == "checked" else None
     return 1.0 if ending.status == "success" else None
+
+
+def _nodes(recorded: Recorded, record: RunRecord) -> Iterator[NodeReport]:
+    for _, node in in_order(recorded.reports()):
+        died = node.status == "running" and record.status != "running"
+        yield replace(node, status="interrupted") if died else node
 
 
 def _no_ending(record: RunRecord) -> Ending:

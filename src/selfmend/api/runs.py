@@ -8,19 +8,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from selfmend.api import tasks
-from selfmend.api.driving import Watcher, restart
+from selfmend.api import plans, tasks
+from selfmend.api.driving import Launch, Watcher, restart
 from selfmend.api.home import open_home
 from selfmend.api.results import Result, diff_of, result_of, timestamp
 from selfmend.api.settings import amend_settings
 from selfmend.core.ending import FINISHED, Status
-from selfmend.core.errors import SelfmendError
+from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.events import OnEvent
+from selfmend.core.text import plural, some_of
 from selfmend.core.usage import Usage
+from selfmend.ledger import answers, keepsakes
 from selfmend.ledger.calls import Calls
+from selfmend.ledger.ledger import RunRecord
 from selfmend.refinement import moves
 from selfmend.refinement.delivery import deliver, take_back
 from selfmend.refinement.run import Run
+from selfmend.workflow import frames, questions
+from selfmend.workflow.records import Recorded
 
 STOP_SECONDS = 30
 
@@ -71,11 +76,52 @@ async def resume(
         log = home.log(reference)
         with home.ledger.own(log.id):
             record = log.record()
-            if record.status in FINISHED and task is None:
+            if record.status in FINISHED and record.kind == "fix" and task is None:
                 return result_of(home, log)
-            settings = amend_settings(record.spec["settings"], given)
-            launch = tasks.relaunch(record.spec, settings, task)
-            return await restart(home, log, launch, watcher)
+            return await restart(home, log, _relaunch(record, task, given), watcher)
+
+
+async def answer(
+    directory: Path,
+    reference: str,
+    node: str,
+    text: str,
+    given: Mapping[str, Any],
+    watcher: Watcher,
+) -> Result:
+    """Give a live run's owner the answer, or else go on with the run here."""
+    with open_home(directory) as home:
+        log = home.log(reference)
+        path = questions.addressee(Recorded.of(log.journal), node, text)
+        _relaunch(log.record(), None, given)  # What would stop the run going on is said first.
+        answers.add(log, path, text)
+        while log.record().status == "running":
+            if not answers.any_untaken(log := home.log(log.id)):
+                return result_of(home, log)
+            await asyncio.sleep(0.1)
+        if not answers.any_untaken(log := home.log(log.id)):
+            return result_of(home, log)
+    return await resume(directory, log.id, None, given, watcher)
+
+
+def frame(directory: Path, reference: str, number: int) -> tuple[str, int, str]:
+    """The run's id, how many frames it has, and this one as XML."""
+    with open_home(directory) as home:
+        log = home.log(reference)
+        count = frames.count(log.journal)
+        if not 1 <= number <= count:
+            raise UsageError(f"Run {log.id} has {plural(count, 'frame')}, counted from 1.")
+        return log.id, count, frames.as_xml(frames.frame(log.journal, number).reports())
+
+
+def artifact(directory: Path, reference: str, name: str) -> bytes:
+    with open_home(directory) as home:
+        log = home.log(reference)
+        try:
+            return keepsakes.artifact(log, name)
+        except KeyError:
+            kept = some_of([one.name for one in keepsakes.artifacts_of(log)], 20) or "none"
+            raise UsageError(f"Run {log.id} has no artifact {name!r}. It has: {kept}.") from None
 
 
 async def stop(directory: Path, reference: str) -> Result:
@@ -108,6 +154,13 @@ async def undo(directory: Path, reference: str) -> tuple[str, Sequence[str]]:
     """The run's id, and the paths that changed."""
     async with _reopened(directory, reference) as run:
         return run.id, await take_back(run)
+
+
+def _relaunch(record: RunRecord, task: str | None, given: Mapping[str, Any]) -> Launch:
+    settings = amend_settings(record.spec["settings"], given)
+    if record.kind == "fix":
+        return tasks.relaunch(record.spec, settings, task)
+    return plans.relaunch(record, settings, task)
 
 
 @asynccontextmanager

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
-from selfmend.api.driving import Launch, Watcher, blocking, start
+from selfmend.api.driving import Launch, Watcher, blocking, executor_for, start
 from selfmend.api.home import open_home
 from selfmend.api.results import Result
 from selfmend.api.settings import load_settings
-from selfmend.checks.combined import as_check, members
+from selfmend.checks.combined import as_check
 from selfmend.checks.command import Command
 from selfmend.checks.judge import Judge
 from selfmend.core.backend import AgentSpec
@@ -17,11 +17,14 @@ from selfmend.core.check import Check
 from selfmend.core.ending import Ending
 from selfmend.core.errors import UsageError
 from selfmend.core.events import OnEvent
-from selfmend.core.job import Job
 from selfmend.core.settings import Settings
-from selfmend.refinement.executor import LocalExecutor
 from selfmend.refinement.run import Run
 from selfmend.refinement.trials import commands_of
+from selfmend.workflow import engine
+from selfmend.workflow.fingerprints import digest
+from selfmend.workflow.nodes import Solo
+from selfmend.workflow.pins import described, restored
+from selfmend.workflow.plans import Plan
 
 NODE = "fix"
 Agents = AgentSpec | Sequence[AgentSpec] | None
@@ -94,38 +97,23 @@ def relaunch(spec: Mapping[str, Any], settings: Settings, task: str | None) -> L
             "This run's agent or check is a Python object, which the ledger cannot hold. "
             "Call refine() again instead."
         )
-    checks = [Command(**check) if "cmd" in check else Judge(**check) for check in spec["checks"]]
     description = spec["task"] if task is None else task
-    revision = spec["revision"] + (description.strip() != spec["task"])
-    return _launch(description, as_check(checks), spec["files"], settings, revision)
+    return _launch(description, restored(spec["checks"]), spec["files"], settings)
 
 
-def _launch(task: str, check: Check, files: bool, settings: Settings, revision: int = 1) -> Launch:
+def _launch(task: str, check: Check, files: bool, settings: Settings) -> Launch:
     task = task.strip()
     if not files and (settings.holdout or settings.tests_first):
         raise UsageError("`holdout` and `tests_first` need a task with `dir`.")
     if not task and (settings.tests_first or settings.judge):
         raise UsageError("--tests-first and --judge need a TASK that says what is wanted.")
-    spec = {"task": task, "checks": _described(check), "files": files, "revision": revision}
+    spec = {"task": task, "checks": described(check), "files": files}
     title = task or f"Make `{check.label}` pass"
     if settings.judge:
         check = as_check([check, Judge(settings.judge)])
-    job = Job(NODE, task, check, revision=str(revision), files=files, standalone=True)
+    plan = Plan(lambda _: Solo(NODE, task, check, files=files), version=digest(task))
 
     async def work(run: Run) -> Ending:
-        return (await LocalExecutor(run).execute(job)).ending
+        return await engine.play(run, executor_for(run), plan, {})
 
     return Launch("fix", title, spec, settings, work)
-
-
-def _described(check: Check) -> list[dict[str, Any]] | None:
-    """The check as JSON, unless part of it is code."""
-    described: list[dict[str, Any]] = []
-    for one in members(check):
-        if isinstance(one, Command):
-            described.append({"cmd": one.cmd})
-        elif isinstance(one, Judge) and isinstance(one.agent, str):
-            described.append({"agent": one.agent, "threshold": one.threshold})
-        else:
-            return None
-    return described

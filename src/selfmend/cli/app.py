@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from selfmend.cli import changes, improving, outcomes, review, upkeep, work
+from selfmend.cli import changes, improving, outcomes, plans, review, upkeep, work
 from selfmend.cli.options import AGENT, EFFORT, FIX, LIMITS, PROOF, PROTECTION, SANDBOX, SETUP
 from selfmend.cli.verbs import add_verb
 
@@ -19,7 +19,10 @@ app = typer.Typer(
 
 add_verb(app, work.demo, AGENT, LIMITS, panel="Work")
 add_verb(app, work.fix, FIX, AGENT, SETUP, PROTECTION, PROOF, EFFORT, LIMITS, SANDBOX, panel="Work")
-add_verb(app, work.resume, AGENT, SETUP, LIMITS, SANDBOX, panel="Work")
+for planned in (plans.build, plans.run):
+    add_verb(app, planned, AGENT, SETUP, PROTECTION, EFFORT, LIMITS, SANDBOX, panel="Work")
+for going_on in (work.resume, plans.answer):
+    add_verb(app, going_on, AGENT, SETUP, LIMITS, SANDBOX, panel="Work")
 for verb in (review.runs, review.show, review.diff, review.apply, review.undo, review.stop):
     add_verb(app, verb, panel="Runs")
 for reading in (outcomes.observe, outcomes.analyze, outcomes.export):

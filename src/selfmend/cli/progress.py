@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -10,9 +11,11 @@ from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 from rich.text import Text
 
+from selfmend.cli import trees
 from selfmend.cli.terminal import console, harmless, plain, prose
 from selfmend.core import events
 from selfmend.core.events import Event, OnEvent
+from selfmend.core.tree import NodeReport
 
 _TAIL_LINES = 6
 
@@ -44,6 +47,8 @@ class _Lines:
                 print(harmless(_line(event)), file=self._stream, flush=True)
 
     def _worth_a_line(self, event: Event) -> bool:
+        if isinstance(event, events.NodeChanged):
+            return event.status != "pending"
         if not isinstance(event, events.AgentProgressed):
             return event.stored and not isinstance(event, events.RunFinished)
         step = event.progress
@@ -54,13 +59,14 @@ class _Lines:
 
 
 class _Screen:
-    """Finished steps scroll up. Below them are a spinner and the end of the agent's output."""
+    """Finished steps scroll up. Below them are the plan, a spinner and the latest output."""
 
     def __init__(self, output: Console) -> None:
         self._output = output
         self._spinner = Spinner("dots", "Starting", style="cyan")
         self._bar: ProgressBar | None = None
         self._tail = ""
+        self._nodes: dict[str, NodeReport] = {}
 
     def __call__(self, event: Event) -> None:
         match event:
@@ -72,10 +78,25 @@ class _Screen:
                 self._tail = (self._tail + text)[-2_000:]
             case events.AgentAsked() | events.CheckStarted():
                 self._spinner.text, self._bar, self._tail = plain(_line(event)), None, ""
+            case events.PlanRendered():
+                self._nodes |= {node.path: node for node in event.nodes}
+                for path in event.removed:
+                    self._nodes.pop(path, None)
+            case events.NodeChanged(node=path, status=status) if path in self._nodes:
+                self._nodes[path] = replace(self._nodes[path], status=status)
+                self._follow(event)
+            case events.TaskDecomposed(node=path) if path in self._nodes:
+                self._nodes[path] = replace(self._nodes[path], subtasks=event.subtasks)
             case events.RunFinished():
                 pass
             case _:
                 self._output.print(prose(_line(event), _style(event)))
+
+    def _follow(self, event: events.NodeChanged) -> None:
+        if event.status == "running":
+            self._spinner.text, self._tail = plain(event.node), ""
+        elif event.detail:
+            self._output.print(prose(_line(event), "red" if event.status == "failed" else "yellow"))
 
     def __rich__(self) -> RenderableType:
         lines = [line for line in harmless(self._tail).splitlines() if line.strip()]
@@ -83,7 +104,11 @@ class _Screen:
             Text(f"  {line}", "dim", no_wrap=True, overflow="ellipsis")
             for line in lines[-_TAIL_LINES:]
         ]
-        return Group(self._spinner, *filter(None, [self._bar]), *tail)
+        room = max(3, self._output.height - _TAIL_LINES - 8)
+        tree = trees.excerpt(list(self._nodes.values()), room)
+        for line in tree:
+            line.no_wrap, line.overflow = True, "ellipsis"
+        return Group(*tree, self._spinner, *filter(None, [self._bar]), *tail)
 
 
 def _style(event: Event) -> str:

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 from rich.table import Table
 from rich.text import Text
 
+from selfmend.cli import trees
 from selfmend.cli.terminal import plain, prose, say
 from selfmend.core.durations import format_duration
+from selfmend.core.ending import WAITING
 from selfmend.core.text import first_line, plural
 from selfmend.core.usage import Usage
 
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from selfmend.api.runs import Listed
 
 SHORT_DIFF_LINES = 60
+SHORT_TREE_LINES = 40
 _COLOURS = {"success": "green", "running": "cyan"} | dict.fromkeys(
     ("unchecked", "human_needed", "paused", "interrupted"), "yellow"
 )
@@ -28,7 +31,11 @@ def status(name: str) -> Text:
 
 
 def conclusion(result: "Result") -> None:
-    if result.status == "success" and result.history and _has_diff(result):
+    if result.kind != "fix":
+        say()
+        for line in trees.excerpt(result.nodes, SHORT_TREE_LINES):
+            say(line)
+    elif result.status == "success" and result.history and _has_diff(result):
         say()
         diff(result.solution, SHORT_DIFF_LINES)
     summary(result)
@@ -49,6 +56,13 @@ def summary(result: "Result") -> None:
 
 def details(result: "Result") -> None:
     say(plain(result.title, "bold"))
+    if result.kind != "fix" or any(node.subtasks for node in result.nodes):
+        say(trees.whole(result.nodes))
+        say(prose(f"`selfmend show {result.run_id} --frame N` for N up to {result.frames}", "dim"))
+    for artifact in result.artifacts:
+        say(plain(f"Artifact {artifact.name}: {plural(artifact.size, 'byte')}"))
+    for question in result.questions if result.status not in WAITING else ():
+        say(plain(f"{question.node} asks: {question.question}", "yellow"))
     for attempt in result.history:
         say()
         say(_heading(attempt))

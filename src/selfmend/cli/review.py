@@ -10,7 +10,7 @@ import typer
 
 from selfmend.cli import reports
 from selfmend.cli.options import RunReference
-from selfmend.cli.terminal import prose, say
+from selfmend.cli.terminal import plain, prose, say
 from selfmend.cli.verbs import Invocation
 from selfmend.core.text import plural
 
@@ -28,12 +28,37 @@ def runs(
     cli.answer([asdict(run) for run in listed], partial(reports.listing, listed))
 
 
-def show(cli: Invocation, run: RunReference) -> None:
-    """Show a run's attempts and how it ended."""
-    from selfmend.api.runs import show
+def show(
+    cli: Invocation,
+    run: RunReference,
+    frame: Annotated[
+        int | None, typer.Option(metavar="N", help="Print the tree after N changes, as XML.")
+    ] = None,
+    artifact: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Print this artifact.")
+    ] = None,
+) -> None:
+    """Show a run's nodes and attempts, and how it ended."""
+    from selfmend.api import runs
 
-    result = show(cli.directory, run)
-    cli.answer(result.to_json(), partial(reports.details, result))
+    if frame is not None:
+        run_id, count, xml = runs.frame(cli.directory, run, frame)
+        document = {"format": 1, "run_id": run_id, "frame": frame, "frames": count, "xml": xml}
+        cli.answer(document, partial(say, plain(xml)))
+    elif artifact is not None:
+        content = runs.artifact(cli.directory, run, artifact)
+        text = content.decode(errors="replace")
+        cli.answer({"format": 1, "name": artifact, "text": text}, partial(_print_file, content))
+    else:
+        result = runs.show(cli.directory, run)
+        cli.answer(result.to_json(), partial(reports.details, result))
+
+
+def _print_file(content: bytes) -> None:
+    if sys.stdout.isatty():
+        say(plain(content.decode(errors="replace")))
+    else:
+        sys.stdout.buffer.write(content)
 
 
 def diff(cli: Invocation, run: RunReference) -> None:

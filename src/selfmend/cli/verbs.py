@@ -14,6 +14,7 @@ from selfmend.cli.terminal import plain, say
 from selfmend.core.errors import SelfmendError, UsageError
 
 EXIT_CODES = {"success": 0, "unchecked": 0, "human_needed": 3, "paused": 3, "interrupted": 130}
+EXIT_CODES["running"] = 0  # An answer was handed to the run's owner.
 
 
 @dataclass(frozen=True)

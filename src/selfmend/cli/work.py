@@ -1,8 +1,11 @@
 """The verbs that set agents to work. They import the API late, so that `--help` is quick."""
 
 import asyncio
+import os
 import shlex
-from collections.abc import Callable, Coroutine
+import sys
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager, redirect_stdout
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -63,7 +66,23 @@ def watch(cli: Invocation, work: Callable[["Watcher"], Coroutine[Any, Any, "Resu
     from selfmend.cli import reports
     from selfmend.cli.progress import progress
 
-    with progress(stderr=cli.json) as on_event:
+    with keeping_json_clean(cli), progress(stderr=cli.json) as on_event:
         result = asyncio.run(work(Watcher(on_event, signals=True)))
     cli.answer(result.to_json(), partial(reports.conclusion, result))
     return EXIT_CODES.get(result.status, 1)
+
+
+@contextmanager
+def keeping_json_clean(cli: Invocation) -> Iterator[None]:
+    """With --json, what a plan's own code and its children print goes to standard error."""
+    if not cli.json:
+        yield
+        return
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(stdout, 1)
+        os.close(stdout)

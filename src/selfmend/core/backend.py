@@ -84,6 +84,9 @@ class Progress:
 
 
 OnProgress = Callable[[Progress], None]
+Ask = Callable[[Request], Awaitable[Reply]]
+Middleware = Callable[[str, Request, Ask], Awaitable[Reply]]
+"""Wraps each call that a node, named by its path, makes to an agent."""
 
 
 class AgentError(SelfmendError):

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 from selfmend.core.attempt import Attempt, AttemptKind
 from selfmend.core.backend import Progress
 from selfmend.core.durations import format_duration
 from selfmend.core.ending import Status
-from selfmend.core.text import first_line, plural
+from selfmend.core.text import first_line, plural, some_of
+from selfmend.core.tree import NodeReport, NodeStatus
+from selfmend.core.tree import Subtask as Subtask
 
 
 @dataclass(frozen=True)
@@ -119,12 +121,6 @@ class AttemptFinished(Event):
 
 
 @dataclass(frozen=True)
-class Subtask:
-    description: str
-    status: Literal["pending", "running", "done", "failed"]
-
-
-@dataclass(frozen=True)
 class TaskDecomposed(Event):
     """Told when a task is split, and again whenever one of its subtasks moves on."""
 
@@ -144,6 +140,45 @@ class Applied(Event):
     def __str__(self) -> str:
         names = ", ".join(self.paths[:5]) + (", …" if self.paths[5:] else "")
         return f"Applied to {plural(len(self.paths), 'file')}: {names}"
+
+
+@dataclass(frozen=True)
+class PlanRendered(Event):
+    """The nodes that are new or different since the last such event, and those that are gone."""
+
+    stored = False
+    nodes: tuple[NodeReport, ...]
+    removed: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"Planned {plural(len(self.nodes), 'node')}"
+
+
+@dataclass(frozen=True)
+class PlanEdited(Event):
+    """What became of the work that had begun, now that the plan's source has changed."""
+
+    kept: tuple[str, ...]
+    again: tuple[str, ...]
+    in_doubt: tuple[str, ...]
+    orphaned: tuple[str, ...]
+
+    def __str__(self) -> str:
+        headings = ("kept", "run again", "run again if you say so", "orphaned")
+        fates = zip(headings, (self.kept, self.again, self.in_doubt, self.orphaned), strict=True)
+        lines = (f"  {heading}: {some_of(paths, 20)}" for heading, paths in fates if paths)
+        return "\n".join(["The plan has changed.", *lines])
+
+
+@dataclass(frozen=True)
+class NodeChanged(Event):
+    node: str
+    kind: str
+    status: NodeStatus
+    detail: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.status}. {first_line(self.detail, 200)}".removesuffix(". ")
 
 
 @dataclass(frozen=True)

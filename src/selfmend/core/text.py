@@ -1,5 +1,7 @@
 """Small helpers for text that is shown to people and models."""
 
+from collections.abc import Sequence
+
 
 def clip(text: str, limit: int) -> str:
     """At most `limit` characters, cut from the middle: logs tell most at their two ends."""
@@ -15,6 +17,11 @@ def clip(text: str, limit: int) -> str:
 def first_line(text: str, limit: int = 100) -> str:
     line = text.strip().partition("\n")[0].strip()
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def some_of(names: Sequence[str], limit: int) -> str:
+    rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + rest
 
 
 def plural(count: int, noun: str) -> str:

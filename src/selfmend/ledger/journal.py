@@ -1,7 +1,7 @@
 """A run's durable memory: values by key, and the events that it has told."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -39,9 +39,22 @@ class Journal:
 
     def under(self, prefix: str, kind: type[T]) -> Iterator[T]:
         """The values whose keys start with `prefix`, in the order that the keys first appeared."""
+        return (value for _, value in self.items(prefix, kind))
+
+    def items(self, prefix: str, kind: type[T]) -> Iterator[tuple[str, T]]:
+        """As `under`, each with the rest of its key."""
         for key, value in list(self._values.items()):
             if key.startswith(prefix) and value is not None:
-                yield as_record(kind, value)
+                yield key.removeprefix(prefix), as_record(kind, value)
+
+    def history(self, prefixes: Sequence[str]) -> list[tuple[str, Any]]:
+        """Every committed entry under these prefixes, oldest first, and still redacted."""
+        rows = self._ledger.read(self._entries_under(prefixes, journal.c.value))
+        return [(row.key, row.value) for row in rows]
+
+    def keys_in_order(self, prefixes: Sequence[str]) -> list[str]:
+        """The keys of `history`."""
+        return [row.key for row in self._ledger.read(self._entries_under(prefixes))]
 
     def put(self, key: str, value: object) -> None:
         """Set a key, durably. `None` clears it."""
@@ -69,6 +82,11 @@ class Journal:
                 if rows:
                     connection.execute(table.insert(), rows)
         self._staged = {journal: [], events: []}
+
+    def _entries_under(self, prefixes: Sequence[str], *columns: sa.Column[Any]) -> sa.Executable:
+        wanted = sa.or_(*(journal.c.key.startswith(prefix) for prefix in prefixes))
+        query = sa.select(journal.c.key, *columns).where(journal.c.run_id == self._run_id, wanted)
+        return query.order_by(journal.c.number)
 
     def _stage(self, table: sa.Table, **row: object) -> None:
         self._staged[table].append({"run_id": self._run_id, **row})

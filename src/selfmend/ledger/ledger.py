@@ -36,6 +36,7 @@ class RunRecord:
 
 class Ledger:
     def __init__(self, project: Path, folder: Path, redactor: Redactor, url: str | None) -> None:
+        self.root = project
         self.folder = folder
         self.codec = Codec(redactor)
         self.project = self.codec.text(str(project))

@@ -4,13 +4,23 @@ import asyncio
 import itertools
 import random
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING
 
 from selfmend.backends.specs import open_backend
-from selfmend.core.backend import AgentError, AgentSpec, Backend, Progress, Reply, Request
+from selfmend.core.backend import (
+    AgentError,
+    AgentSpec,
+    Ask,
+    Backend,
+    Middleware,
+    Progress,
+    Reply,
+    Request,
+)
 from selfmend.core.durations import format_duration
 from selfmend.core.ending import Halt
 from selfmend.core.errors import UsageError
@@ -35,8 +45,16 @@ class Unavailable(Halt):
     """The agent is out of reach for longer than the run may wait. Another may stand in."""
 
 
+def through(middleware: Sequence[Middleware], node: str, ask: Ask) -> Ask:
+    """`ask` within the middleware, of which the first is outermost."""
+    if not middleware:
+        return ask
+    return lambda request: middleware[0](node, request, through(middleware[1:], node, ask))
+
+
 class Agents:
     def __init__(self, run: "Run") -> None:
+        self.middleware: tuple[Middleware, ...] = ()
         self._run = run
         self._opened: list[tuple[AgentSpec, Backend]] = []  # A callable need not be hashable.
         self._prepared: set[int] = set()
@@ -71,6 +89,12 @@ class Agents:
         self, node: str, spec: AgentSpec, request: Request, *, timeout: float | None = None
     ) -> Reply:
         """A reply, after waiting out any outage that will pass in time."""
+        ask = partial(self._ask, node, spec, timeout)
+        return await through(self.middleware, node, ask)(request)
+
+    async def _ask(
+        self, node: str, spec: AgentSpec, timeout: float | None, request: Request
+    ) -> Reply:
         backend = await self.ready(spec)
         redact = self._run.redactor.redact
         request = replace(request, prompt=redact(request.prompt), system=redact(request.system))

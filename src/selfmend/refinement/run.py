@@ -2,7 +2,7 @@
 
 import asyncio
 import warnings
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -41,9 +41,9 @@ class Run:
         self.redactor = redactor
         self.budget = Budget(log, settings)
         self.agents = Agents(self)
+        self.watchers: tuple[OnEvent, ...] = (on_event,) if on_event else ()
         self._open_project = open_project
         self._ladder = ladder or settings.agent
-        self._on_event = on_event
         self._told: set[str] = set()
         self._halt: Halt | None = None
 
@@ -85,12 +85,23 @@ class Run:
 
     def emit(self, event: Event) -> None:
         self.journal.stage_event(event)
-        if self._on_event is None:
-            return
-        try:
-            self._on_event(as_record(type(event), self.log.ledger.codec.encode(event)))
-        except Exception as error:  # A broken watcher must not cost the run.
-            warnings.warn(f"on_event raised {error!r}", RuntimeWarning, stacklevel=1)
+        self._announce(event)
+
+    def commit(self, events: Sequence[Event]) -> None:
+        """Store all that is staged, and only then tell these events, which rest on it."""
+        for event in events:
+            self.journal.stage_event(event)
+        self.journal.commit()
+        for event in events:
+            self._announce(event)
+
+    def _announce(self, event: Event) -> None:
+        event = as_record(type(event), self.log.ledger.codec.encode(event))
+        for watcher in self.watchers:
+            try:
+                watcher(event)
+            except Exception as error:  # A broken watcher must not cost the run.
+                warnings.warn(f"on_event raised {error!r}", RuntimeWarning, stacklevel=1)
 
     def tell(self, text: str, *, warning: bool = False) -> None:
         """Say something once, however many nodes it applies to."""

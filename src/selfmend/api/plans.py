@@ -1,0 +1,109 @@
+"""Runs a plan file or a task list."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import chdir, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, cast
+
+from selfmend.api.driving import Launch, Watcher, executor_for, start
+from selfmend.api.files import read_text
+from selfmend.api.home import open_home
+from selfmend.api.results import Result
+from selfmend.api.settings import load_settings
+from selfmend.core.ending import FINISHED, Ending
+from selfmend.core.errors import UsageError
+from selfmend.core.settings import Settings
+from selfmend.core.tree import NodeReport, in_order
+from selfmend.ledger.ledger import RunRecord
+from selfmend.ledger.log import RunLog
+from selfmend.refinement.run import Run
+from selfmend.workflow import engine, frames, plans, tasklists
+from selfmend.workflow.context import View
+from selfmend.workflow.rendering import render
+from selfmend.workflow.usercode import PlanError
+
+Kind = Literal["run", "build"]
+
+
+@dataclass(frozen=True)
+class Source:
+    kind: Kind
+    file: Path
+    text: str
+    inputs: Mapping[str, str]
+
+    @classmethod
+    def read(cls, kind: Kind, file: Path, project: Path, inputs: Mapping[str, str]) -> "Source":
+        """`file` is looked for from the current folder, and then from the project's."""
+        file = file.expanduser()
+        found = project / file if not file.exists() and (project / file).exists() else file
+        return cls(kind, found.resolve(), read_text(found), inputs)
+
+    async def load(self) -> plans.Plan:
+        if self.kind == "build":
+            return tasklists.load(self.file, self.text)
+        return await plans.load(self.file, self.text)
+
+
+@dataclass(frozen=True)
+class Preview:
+    nodes: tuple[NodeReport, ...]
+    xml: str
+
+
+async def run(
+    directory: Path,
+    kind: Kind,
+    file: Path,
+    inputs: Mapping[str, str],
+    given: Mapping[str, Any],
+    watcher: Watcher,
+) -> Result:
+    with open_home(directory) as home:
+        source = Source.read(kind, file, home.root, inputs)
+        if kind == "build":
+            await source.load()  # A faulty list is no run.
+        return await start(home, _launch(source, load_settings(home.root, given)), watcher)
+
+
+async def preview(directory: Path, kind: Kind, file: Path, inputs: Mapping[str, str]) -> Preview:
+    """The plan as a new run would first render it."""
+    with open_home(directory) as home:
+        source = Source.read(kind, file, home.root, inputs)
+        view = View.of(RunLog(home.ledger, ""), inputs)
+        with chdir(home.root):
+            tree = await render(plan := await source.load(), view)
+        view.recorded.shapes = {path: one.shape(plan.version) for path, one in tree.slots.items()}
+        nodes = tuple(node for _, node in in_order(view.recorded.reports()))
+        return Preview(nodes, frames.as_xml(nodes))
+
+
+def relaunch(record: RunRecord, settings: Settings, task: str | None) -> Launch:
+    """With the file as it is now, or as it was if it is gone."""
+    spec, file = record.spec, Path(record.spec["file"])
+    if task is not None:
+        raise UsageError(f"--task is for runs of `fix`. Edit {file} instead, then resume.")
+    text = read_text(file) if file.exists() else spec["text"]
+    source = Source(cast(Kind, record.kind), file, text, spec["inputs"])
+    return _launch(source, settings, record.ending if record.status in FINISHED else None)
+
+
+def _launch(source: Source, settings: Settings, finished: Ending | None = None) -> Launch:
+    async def work(run: Run) -> Ending:
+        with chdir(run.log.ledger.root), _resumable(run):
+            plan = await source.load()
+            if finished and plan.version == engine.version_played(run.log):
+                return finished
+            return await engine.play(run, executor_for(run), plan, source.inputs)
+
+    spec = {"file": str(source.file), "text": source.text, "inputs": source.inputs}
+    return Launch(source.kind, source.file.name, spec, settings, work)
+
+
+@contextmanager
+def _resumable(run: Run) -> Iterator[None]:
+    try:
+        yield
+    except PlanError as error:
+        raise UsageError(f"{error}\nPut that right, then `selfmend resume {run.id}`.") from error

@@ -1,0 +1,70 @@
+"""A plan's nodes as watchers see them, and the paths that name them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+NodeStatus = Literal[
+    "pending",
+    "running",
+    "waiting",
+    "interrupted",
+    "failed",
+    "done",
+    "unchecked",
+    "skipped",
+    "orphaned",  # It began, and is no longer in the plan.
+]
+OVER: tuple[NodeStatus, ...] = ("done", "unchecked", "skipped")
+
+
+@dataclass(frozen=True)
+class Subtask:
+    description: str
+    status: Literal["pending", "running", "done", "failed"]
+
+
+@dataclass(frozen=True)
+class NodeReport:
+    path: str
+    kind: str
+    status: NodeStatus
+    label: str = ""
+    """Its task, command or question."""
+    position: tuple[int, ...] = ()
+    """Sorts it among its siblings."""
+    output: Any = None
+    detail: str = ""
+    """Why it failed, or what it asks."""
+    subtasks: tuple[Subtask, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+
+def parent_of(path: str) -> str:
+    """`loop[2]` for `loop[2]/x`, `loop` for that, and then the empty path of the plan itself."""
+    return path.rpartition("[" if path.endswith("]") else "/")[0]
+
+
+def lineage(path: str) -> Iterator[str]:
+    """The path, then each of its ancestors."""
+    while path:
+        yield path
+        path = parent_of(path)
+
+
+def in_order(nodes: Iterable[NodeReport]) -> Iterator[tuple[int, NodeReport]]:
+    """The nodes as the plan reads from top to bottom, each with its depth."""
+    children: defaultdict[str, list[NodeReport]] = defaultdict(list)
+    for node in nodes:
+        children[parent_of(node.path)].append(node)
+
+    def below(path: str, depth: int) -> Iterator[tuple[int, NodeReport]]:
+        for node in sorted(children.get(path, ()), key=lambda node: node.position):
+            yield depth, node
+            yield from below(node.path, depth + 1)
+
+    return below("", 0)

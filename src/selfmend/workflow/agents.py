@@ -1,0 +1,154 @@
+"""Carries out an `Agent`: makes its job, hands that to the executor, and records the outcome."""
+
+import asyncio
+from dataclasses import replace
+from functools import partial
+from pathlib import PurePosixPath
+
+from pydantic import PydanticUserError, TypeAdapter
+
+from selfmend.checks.combined import as_check
+from selfmend.core.backend import Ask, Middleware, Permissions, Reply, Request
+from selfmend.core.check import Check
+from selfmend.core.ending import FINISHED, WAITING, Halt
+from selfmend.core.errors import SelfmendError, UsageError
+from selfmend.core.job import Job, Outcome
+from selfmend.core.templates import render
+from selfmend.core.text import clip
+from selfmend.core.tree import NodeStatus
+from selfmend.refinement.agents import through
+from selfmend.workflow import frames, goals, usercode
+from selfmend.workflow.branches import may_go_first
+from selfmend.workflow.fingerprints import digest
+from selfmend.workflow.nodes import Agent, Solo, seconds, several
+from selfmend.workflow.questions import how_to_answer
+from selfmend.workflow.records import Record
+from selfmend.workflow.rendering import Slot
+from selfmend.workflow.stage import Stage
+from selfmend.workflow.usercode import PlanError
+
+MAX_PLAN_SHOWN = 6_000
+
+
+class Stopped(Halt):
+    """An agent's own stop condition or middleware ends its node, and not the run."""
+
+
+async def agent(stage: Stage, slot: Slot) -> None:
+    """Leaves the node pending if it must be executed again."""
+    board, path = stage.board, slot.path
+    board.update(path, status="running", fingerprint=slot.fingerprint, detail=None)
+    job = await _job(stage, slot)
+    board.commit()
+    execution = asyncio.ensure_future(stage.executor.execute(job))
+    stage.agents[path] = (slot, execution)
+    try:
+        _record(stage, slot, job, await execution)
+    except Stopped as stopped:
+        stage.fail(slot, str(stopped), "stopped")
+    except asyncio.CancelledError:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        board.update(path, status="pending")  # It was rebased.
+    finally:
+        del stage.agents[path]
+
+
+async def around_calls(stage: Stage, node: str, request: Request, ask: Ask) -> Reply:
+    """The plan's stop conditions and middleware, then those of the node."""
+    middleware = stage.plan.middleware
+    try:
+        await stage.check_stop_conditions()
+        if node in stage.agents:
+            slot, _ = stage.agents[node]
+            assert isinstance(slot.node, Agent)
+            middleware += several(slot.node.middleware)
+            for condition in several(slot.node.stop_when):
+                if reason := await stage.evaluate(slot, condition):
+                    why = f": {reason}" if isinstance(reason, str) else "."
+                    raise Stopped("failed", f"Its stop condition was met{why}")
+        return await through([partial(_guarded, one) for one in middleware], node, ask)(request)
+    except PlanError as error:
+        raise Stopped("failed", str(error)) from error
+
+
+async def _guarded(middleware: Middleware, node: str, request: Request, ask: Ask) -> Reply:
+    site = usercode.site_of(middleware)
+    try:
+        reply = await middleware(node, request, ask)
+    except (Halt, SelfmendError):
+        raise
+    except Exception as error:
+        raise usercode.located(error, site) from error
+    if not isinstance(reply, Reply):
+        raise PlanError(site, "middleware must return a reply, as `await ask(request)` gives.")
+    return reply
+
+
+def _record(stage: Stage, slot: Slot, job: Job, outcome: Outcome) -> None:
+    board, path, ending, first = stage.board, slot.path, outcome.ending, outcome.waits_for
+    record = board[path]
+    if first in job.others:
+        # Two agents can ask for each other at once. The second then goes on without.
+        granted = (first,) if first in may_go_first(stage, slot) else ()
+        board.update(path, status="pending", waits_for=(*record.waits_for, *granted))
+    elif ending.status in FINISHED:
+        status: NodeStatus = "done" if ending.status == "success" else "unchecked"
+        finished = Record(status, slot.fingerprint, outcome.output, subtasks=record.subtasks)
+        board.put(path, replace(finished, ending=ending))
+    else:
+        said = ending.recommendation
+        if ending.status in WAITING and not job.standalone and "selfmend answer" not in said:
+            advice = how_to_answer(stage.run.id, path, ())
+            ending = replace(ending, recommendation=f"{said}\n{advice}")
+        stage.hold(path, replace(ending, node=path), said)
+
+
+async def _job(stage: Stage, slot: Slot) -> Job:
+    node, record = slot.node, stage.board[slot.path]
+    assert isinstance(node, Agent)
+    task = await stage.text(slot, node.task)
+    check = stage.pins.pin(slot.path, await _check(stage, slot, node))
+    revision = digest(slot.fingerprint, task, record.iteration)
+    job = Job(slot.path, task, check, revision=revision, answers=record.answers)
+    if isinstance(node, Solo):
+        return replace(job, files=node.files, standalone=True)
+    if node.show_plan:
+        xml = clip(frames.as_xml(stage.view.recorded.reports()), MAX_PLAN_SHOWN)
+        task = render(__package__, "in_plan.jinja", task=task, path=slot.path, xml=xml)
+    folder = PurePosixPath(await stage.text(slot, node.folder))
+    if folder.is_absolute() or ".." in folder.parts:
+        raise PlanError(node.site, f"the folder {str(folder)!r} is not inside the project.")
+    try:
+        output = None if node.output is None else TypeAdapter(node.output)
+    except PydanticUserError:
+        raise PlanError(node.site, "`output` must be a type that pydantic can validate.") from None
+    tools = (several(node.allowed_tools), several(node.denied_tools))
+    others = may_go_first(stage, slot)
+    return replace(
+        job,
+        task=task,
+        agents=several(node.agent),
+        folder="/".join(folder.parts),
+        system=await stage.text(slot, node.system),
+        output=output,
+        permissions=Permissions(node.max_turns, node.permission_mode, *tools),
+        protect=(*several(node.protect), *await goals.off_limits(stage)),
+        allow=several(node.allow),
+        agent_timeout=seconds(node.timeout),
+        max_attempts=node.max_attempts,
+        others={path: _words(peer) for path, peer in others.items()},
+    )
+
+
+async def _check(stage: Stage, slot: Slot, node: Agent) -> Check | None:
+    check = await stage.evaluate(slot, node.check)
+    try:
+        return None if check is None else as_check(check)
+    except UsageError as error:
+        raise PlanError(node.site, str(error)) from None
+
+
+def _words(slot: Slot) -> str:
+    task = slot.node.subject
+    return task if isinstance(task, str) else slot.node.name

@@ -1,0 +1,135 @@
+"""Writes down what happens to a plan's nodes, and notices when the plan has read it."""
+
+import asyncio
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from selfmend.core.ending import Halt
+from selfmend.core.errors import SelfmendError
+from selfmend.core.events import Event, NodeChanged, PlanRendered
+from selfmend.core.tree import parent_of
+from selfmend.refinement.run import Run
+from selfmend.workflow import identity
+from selfmend.workflow.context import View
+from selfmend.workflow.records import Change, Record, Shape
+from selfmend.workflow.rendering import Slot
+
+COMMIT_WITHIN = 0.002
+
+
+class Board:
+    """A node's result is committed with the next node's intent: one write to disk a step.
+
+    No effect starts and no watcher is told before what led to it is on disk.
+    """
+
+    def __init__(self, run: Run, view: View) -> None:
+        self._run, self._view, self._recorded = run, view, view.recorded
+        self._changes = sum(map(len, view.recorded.state.values()))
+        self._events: list[Event] = []
+        self._timer: asyncio.TimerHandle | None = None
+        self.quiet = False
+        """The plan is one task, whose own events say it all."""
+        self.stale = False
+        """Something that the latest render read has changed."""
+
+    def __getitem__(self, path: str) -> Record:
+        return self._recorded[path]
+
+    def update(self, path: str, **changes: Any) -> None:
+        self.put(path, replace(self[path], **changes))
+
+    def put(self, path: str, record: Record) -> None:
+        before = self[path]
+        if record == before:
+            return
+        self._recorded.records[path] = record
+        self._run.journal.stage(f"node:{path}", record)
+        if record.over != before.over:
+            self._touch(f"done:{path}")
+        if record.status != before.status:
+            kind = self._recorded.shapes[path].kind
+            self.tell(NodeChanged(path, kind, record.status, record.detail or ""))
+
+    def mark_interrupted(self) -> None:
+        for path, record in list(self._recorded.records.items()):
+            if record.status == "running" and path in self._recorded.shapes:
+                self.update(path, status="interrupted")
+
+    def write_state(self, changes: Iterable[Change]) -> None:
+        for change in changes:
+            self._changes += 1
+            self._recorded.state[change.key].append(change)
+            self._run.journal.stage(f"state:{self._changes}", change)
+            self._touch(f"state:{change.key}")
+            self._touch("keys")
+
+    def place(self, slots: Iterable[Slot], version: str) -> None:
+        """Record rendered nodes. Those that another version rendered meet the identity rules."""
+        changed, revised = [], {}
+        for slot in slots:
+            known, shape = self._recorded.shapes.get(slot.path), slot.shape(version)
+            if known and known.version != version:
+                revised[slot.path] = identity.carried_over(self._recorded, slot)
+            if shape != known:
+                self._reshape(slot.path, shape)
+                changed.append(slot.path)
+        for path, record in revised.items():
+            self.put(path, record)
+        self.show(changed)
+
+    def sweep(self, slots: Mapping[str, Slot], version: str) -> None:
+        """Of the nodes that are no longer rendered, forget those that never began."""
+        shapes, removed, changed = self._recorded.shapes, [], []
+        unfinished, parents = set(), set()
+        for path in reversed([path for path in shapes if path not in slots]):
+            shape, record = shapes[path], self[path]
+            if not record.fingerprint and path not in parents:
+                self._reshape(path, None)
+                removed.append(path)
+                continue
+            edited_out = shape.version != version and not identity.is_history(path, slots)
+            all_over = path in parents and path not in unfinished
+            if record.status == "running" and all_over and not edited_out:
+                self.update(path, status="done")  # The plan moved on as its last child finished.
+            parents.add(parent_of(path))
+            if not self[path].over:
+                unfinished.add(parent_of(path))
+            if shape.orphaned != (orphaned := edited_out or not self[path].over):
+                self._reshape(path, replace(shape, orphaned=orphaned))
+                changed.append(path)
+        self.show(changed, removed)
+
+    def show(self, paths: Iterable[str], removed: Iterable[str] = ()) -> None:
+        event = PlanRendered(tuple(map(self._recorded.report, paths)), tuple(removed))
+        if event.nodes or event.removed:
+            self.tell(event)
+
+    def tell(self, event: Event) -> None:
+        if not self.quiet:
+            self._events.append(event)
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(COMMIT_WITHIN, self._commit_late)
+
+    def commit(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        events, self._events, self._timer = self._events, [], None
+        self._run.commit(events)
+
+    def _commit_late(self) -> None:
+        try:
+            self.commit()
+        except SelfmendError as error:
+            self._run.halt(Halt("failed", str(error)))
+
+    def _reshape(self, path: str, shape: Shape | None) -> None:
+        self._run.journal.stage(f"shape:{path}", shape)
+        if shape:
+            self._recorded.shapes[path] = shape
+        else:
+            del self._recorded.shapes[path]
+
+    def _touch(self, key: str) -> None:
+        self.stale = self.stale or key in self._view.watched

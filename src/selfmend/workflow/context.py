@@ -1,0 +1,136 @@
+"""`ctx`: all that a plan's code can see of its run, and do to it."""
+
+import copy
+import difflib
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from selfmend.core.attempt import Attempt
+from selfmend.core.errors import UsageError
+from selfmend.core.usage import Usage
+from selfmend.ledger.log import RunLog
+from selfmend.workflow.keeping import Artifacts, Memories
+from selfmend.workflow.records import Recorded
+from selfmend.workflow.state import State
+
+
+class Inputs(dict[str, str]):
+    def __missing__(self, key: str) -> str:
+        raise UsageError(f"The plan needs an input. Start it with --input {key}=VALUE.")
+
+
+@dataclass
+class View:
+    """A run as its plan's code finds it."""
+
+    log: RunLog
+    inputs: Mapping[str, str]
+    recorded: Recorded
+    watched: set[str] = field(default_factory=set)
+    """What the latest render has read."""
+
+    @classmethod
+    def of(cls, log: RunLog, inputs: Mapping[str, str]) -> "View":
+        return cls(log, inputs, Recorded.of(log.journal))
+
+
+class Context:
+    def __init__(
+        self,
+        view: View,
+        node: str = "",
+        *,
+        acts: bool = False,
+        watched: bool = False,
+        seen: dict[str, int] | None = None,
+    ) -> None:
+        self.node = node
+        """The path of the node whose turn it is."""
+        self.requests: dict[str, str] = {}
+        self._view, self._acts, self._watched, self._seen = view, acts, watched, seen
+
+    @cached_property
+    def inputs(self) -> Mapping[str, str]:
+        return Inputs(self._view.inputs)
+
+    @cached_property
+    def state(self) -> State:
+        return State(self._view.recorded.state, self._look, self._require_acting)
+
+    @cached_property
+    def memories(self) -> Memories:
+        return Memories(self._view.log.ledger, self._require_acting)
+
+    @cached_property
+    def artifacts(self) -> Artifacts:
+        return Artifacts(self._view.log, self.node, self._require_acting)
+
+    @property
+    def iteration(self) -> int:
+        """The nearest loop's turn, from 1. In its condition, how many turns it has had."""
+        recorded, turns = self._view.recorded, re.findall(r"\[(\d+)\]", self.node)
+        if (shape := recorded.shapes.get(self.node)) and shape.kind == "While":
+            return recorded[self.node].iteration
+        return int(turns[-1]) if turns else 0
+
+    @property
+    def usage(self) -> Usage:
+        """What this node's agent has used, or the whole run's for any other code."""
+        shape = self._view.recorded.shapes.get(self.node)
+        return self._view.log.calls.spend(
+            self.node if shape and shape.kind == "Agent" else None
+        ).usage
+
+    @property
+    def attempts(self) -> Sequence[Attempt]:
+        return tuple(self._view.log.attempts.of(self.node))
+
+    def done(self, path: str) -> bool:
+        return bool(self._look(f"done:{path}", lambda: self._view.recorded[path].over))
+
+    def output(self, path: str) -> Any:
+        recorded = self._view.recorded
+        if self._watched:
+            self._view.watched.add(f"done:{path}")
+        if (record := recorded[path]).over:
+            return copy.deepcopy(record.output)
+        if path in recorded.shapes or not recorded.shapes:
+            raise UsageError(
+                f"{path!r} has not finished, so it has no output. "
+                "Read it in a `lambda ctx:` that comes after it, or ask ctx.done() first."
+            )
+        paths = list(recorded.shapes)
+        close = [one for one in paths if one.endswith(f"/{path}")]
+        close = close or difflib.get_close_matches(str(path), paths, n=1)
+        advice = f"Did you mean {close[0]!r}?" if close else "A path reads like 'phase/node'."
+        raise UsageError(f"The plan has no node {path!r}. {advice}")
+
+    def stop(self, reason: str = "") -> None:
+        """Start nothing more once this node has finished. The run can be resumed."""
+        self._require_acting()
+        self.requests["stop"] = str(reason)
+
+    def rebase(self, reason: str = "") -> None:
+        """Once this node has finished, start the running agents again from the current files."""
+        self._require_acting()
+        self.requests["rebase"] = str(reason)
+
+    def _look(self, key: str, read: Callable[[], int]) -> int:
+        if self._seen is not None and key in self._seen:
+            return self._seen[key]
+        if self._watched:
+            self._view.watched.add(key)  # Before the read, so that no change slips between.
+        found = int(read())
+        if self._seen is not None:
+            self._seen[key] = found
+        return found
+
+    def _require_acting(self) -> None:
+        if not self._acts:
+            raise UsageError(
+                "This code only describes the plan and may run many times, so it cannot change "
+                "anything. Do that in a Call or a callback."
+            )

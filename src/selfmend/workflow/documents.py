@@ -1,0 +1,95 @@
+"""Reads YAML, JSON or TOML into values that know their lines. Every scalar stays text."""
+
+import json
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from selfmend.workflow.usercode import PlanError
+
+MAX_DEPTH = 4
+MAX_VALUES = 200_000
+
+
+@dataclass(frozen=True)
+class Value:
+    data: "str | list[Value] | tuple[tuple[Value, Value], ...] | None"
+    """A mapping is its pairs, so that a repeated key is not lost."""
+    line: int
+
+
+def parse(file: Path, text: str) -> Value:
+    try:
+        if file.suffix.lower() == ".toml":
+            return _Finder(text).value(tomllib.loads(text))
+        if file.suffix.lower() == ".json":
+            data = json.loads(text, object_pairs_hook=tuple, parse_int=str, parse_float=str)
+            return _Finder(text).value(data)
+        return _Composed().value(yaml.compose(text, yaml.SafeLoader))
+    except json.JSONDecodeError as error:
+        raise PlanError((str(file), error.lineno), f"Not valid JSON: {error.msg}.") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        advice = "Indent with spaces, and put quotes around text that holds ': '."
+        raise PlanError((str(file), line), f"Not valid YAML: {error.problem}. {advice}") from None
+    except RecursionError:
+        raise PlanError(None, f"{file} is nested too deeply for a task list.") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise PlanError(None, f"{file} cannot be read: {error}") from None
+
+
+class _Composed:
+    def __init__(self) -> None:
+        self._count = 0
+
+    def value(self, node: yaml.Node | None, depth: int = 0) -> Value:
+        self._count += 1
+        if self._count > MAX_VALUES:  # Aliases can make a small file huge.
+            raise ValueError(f"it holds more than {MAX_VALUES:,} values.")
+        line = node.start_mark.line + 1 if node else 1
+        if node is None or node.tag.endswith(":null") or depth > MAX_DEPTH:
+            return Value(None, line)
+        if not node.tag.startswith("tag:yaml.org,2002:"):  # As in `check: ! grep x`.
+            raise yaml.MarkedYAMLError(problem="unknown tag", problem_mark=node.start_mark)
+        if isinstance(node, yaml.SequenceNode):
+            return Value([self.value(item, depth + 1) for item in node.value], line)
+        if isinstance(node, yaml.MappingNode):
+            pairs = ((self.value(key), self.value(item, depth + 1)) for key, item in node.value)
+            return Value(tuple(pairs), line)
+        # YAML takes the `!` of a shell's `! grep x` for a tag, which would turn the check round.
+        source = node.start_mark.buffer or ""
+        negated = source.startswith("! ", node.start_mark.pointer) and not getattr(
+            node, "style", ""
+        )
+        return Value(f"! {node.value}" if negated else node.value, line)
+
+
+class _Finder:
+    """JSON's and TOML's parsers tell no lines, so each key is sought after the last."""
+
+    def __init__(self, text: str) -> None:
+        self._text, self._at, self._line = text, 0, 1
+
+    def value(self, data: Any) -> Value:
+        line = self._line
+        if isinstance(data, list):
+            return Value(list(map(self.value, data)), line)
+        if isinstance(data, dict | tuple):
+            items = data.items() if isinstance(data, dict) else data
+            pairs = tuple((self._key(key), self.value(item)) for key, item in items)
+            return Value(pairs, pairs[0][0].line if pairs else line)
+        return Value(data if data is None or isinstance(data, str) else str(data).lower(), line)
+
+    def _key(self, key: str) -> Value:
+        name = re.escape(key)
+        spelt = re.compile(
+            rf"""(?<!\\)"{name}"\s*[:=]|(?:^|[\[{{,])[ \t]*{name}\s*[=\]]""", re.MULTILINE
+        )
+        if found := spelt.search(self._text, self._at):
+            self._line += self._text.count("\n", self._at, found.end())
+            self._at = found.end()
+        return Value(key, self._line)

@@ -1,0 +1,64 @@
+"""A plan's goal, and the files that judge its agents."""
+
+import asyncio
+import re
+from dataclasses import replace
+
+from selfmend.checks.combined import members
+from selfmend.checks.command import Command
+from selfmend.checks.integrity.protection import Protection
+from selfmend.core.check import Check, Verdict
+from selfmend.core.ending import Ending, ErrorDetails
+from selfmend.core.errors import CheckError
+from selfmend.core.text import clip
+from selfmend.refinement import endings, moves
+from selfmend.refinement.rounds import NOT_YET_JUDGED
+from selfmend.refinement.run import Run
+from selfmend.refinement.trials import commands_of, trial
+from selfmend.workflow.stage import Stage
+
+GOAL = "[goal]"
+"""No node can have this path."""
+
+
+async def judge(run: Run, goal: Check, ending: Ending) -> Ending:
+    """How a run ends whose nodes have all finished: the goal decides, on the current files."""
+    project = run.project
+    async with project.lock():
+        snapshot = await asyncio.to_thread(project.snapshot)
+    try:
+        for check in members(goal):
+            if not (verdict := await _verdict(run, check, snapshot)).passed:
+                feedback = clip(verdict.feedback, 2_000)
+                problem = f"Every node finished, but the goal `{check.label}` fails.\n{feedback}"
+                advice = f"Change the plan or the project, then `selfmend resume {run.id}`."
+                details = ErrorDetails("goal_failed", problem.strip(), advice)
+                return Ending("failed", f"{details.message}\n{advice}", error=details)
+    except CheckError as error:
+        return replace(endings.check_failed(GOAL, error), node=None)
+    said = f"Every node finished, and the goal `{goal.label}` passes."
+    return replace(ending, status="success", recommendation=said)
+
+
+async def off_limits(stage: Stage) -> list[str]:
+    """Patterns for the plan's own source, and for the files that its goal's commands name."""
+    root = stage.run.log.ledger.root
+    paths = [str(file.relative_to(root)) for file in stage.plan.files if file.is_relative_to(root)]
+    if commands := commands_of(stage.pins.pin(GOAL, None)):
+        paths += await asyncio.to_thread(_reached_by, stage.run, commands)
+    return ["/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path) for path in paths]
+
+
+def _reached_by(run: Run, commands: tuple[str, ...]) -> list[str]:
+    store, snapshot = run.project.store, run.project.snapshot()
+    goal, anyway = (Protection(store, snapshot, commands=some) for some in (commands, ()))
+    return [path for path in store.files(snapshot) if goal.covers(path) and not anyway.covers(path)]
+
+
+async def _verdict(run: Run, check: Check, snapshot: str) -> Verdict:
+    if isinstance(check, Command):
+        return await trial(run, GOAL, check, snapshot, None, place="fresh")
+    edits = (move.edit for move in moves.in_effect(run.log) if move.edit)
+    diff = "".join(run.project.store.diff(edit.origin, edit.snapshot) for edit in edits)
+    task = run.log.record().title
+    return await trial(run, GOAL, check, snapshot, NOT_YET_JUDGED, task=task, solution=diff)

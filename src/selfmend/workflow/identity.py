@@ -1,0 +1,61 @@
+"""What becomes of recorded work when the plan's source changes. Pure functions."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+from selfmend.core.events import PlanEdited
+from selfmend.core.tree import lineage, parent_of
+from selfmend.workflow.groups import Group, While
+from selfmend.workflow.nodes import Call, Shell
+from selfmend.workflow.records import NOT_BEGUN, Record, Recorded
+
+if TYPE_CHECKING:
+    from selfmend.workflow.rendering import Slot
+
+Fate = Literal["kept", "again", "in_doubt", "orphaned"]
+_EFFECTS = ("Shell", "Call")
+_WORK = (*_EFFECTS, "Agent", "Human", "Approve")
+
+
+def compare(recorded: Recorded, slots: Mapping[str, "Slot"]) -> PlanEdited:
+    """The fate of each piece of work that has begun, under a version rendered as `slots`."""
+    fates: dict[Fate, list[str]] = {"kept": [], "again": [], "in_doubt": [], "orphaned": []}
+    for path, shape in recorded.shapes.items():
+        if shape.kind in _WORK and recorded[path].fingerprint:
+            fates[_fate(recorded, path, slots)].append(path)
+    return PlanEdited(**{fate: tuple(paths) for fate, paths in fates.items()})
+
+
+def carried_over(recorded: Recorded, slot: "Slot") -> Record:
+    """The node's record as it stands under the version that rendered `slot`."""
+    record, shape = replace(recorded[slot.path], waits_for=()), recorded.shapes[slot.path]
+    node = slot.node
+    if record.doubt == "changed" and slot.fingerprint == record.fingerprint:
+        return Record("done", record.fingerprint, record.output)  # The edit was taken back.
+    # A definition that is made from state moves with it, so its last rendering counts too.
+    if slot.fingerprint in (record.fingerprint, shape.fingerprint):
+        return record
+    if shape.kind in _EFFECTS and isinstance(node, Shell | Call):
+        doubt = "changed" if record.status == "done" else record.doubt
+        return Record("pending", record.fingerprint, record.output, doubt=doubt)
+    if shape.kind == node.kind and isinstance(node, While):
+        return Record(iteration=record.iteration)
+    if shape.kind == node.kind and isinstance(node, Group) and record.status == "done":
+        return record
+    return NOT_BEGUN
+
+
+def is_history(path: str, slots: Mapping[str, "Slot"]) -> bool:
+    """It belongs to an earlier turn of a loop that is still there."""
+    turns = (above for above in lineage(path) if above.endswith("]"))
+    return any(turn not in slots and parent_of(turn) in slots for turn in turns)
+
+
+def _fate(recorded: Recorded, path: str, slots: Mapping[str, "Slot"]) -> Fate:
+    if path not in slots:
+        return "kept" if is_history(path, slots) else "orphaned"
+    record, node = carried_over(recorded, slots[path]), slots[path].node
+    if record.over:
+        return "kept"
+    return "in_doubt" if record.doubt and not getattr(node, "repeatable", True) else "again"

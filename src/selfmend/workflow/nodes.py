@@ -1,0 +1,240 @@
+"""What a plan is made of. Nodes are inert records: making one runs nothing."""
+
+import reprlib
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+from selfmend.checks.combined import as_check
+from selfmend.core.backend import AgentSpec, Middleware
+from selfmend.core.check import Check
+from selfmend.core.durations import parse_duration
+from selfmend.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from selfmend.workflow.context import Context
+
+MAX_NAME = 200
+Hook: TypeAlias = Callable[["Context"], Any]
+Text: TypeAlias = str | Callable[["Context"], str]
+Checks: TypeAlias = Check | Sequence[Check]
+Agents: TypeAlias = AgentSpec | Sequence[AgentSpec] | None
+Duration: TypeAlias = float | str | None
+Child: TypeAlias = "Node | Sequence[Child] | Callable[[Context], Child] | None"
+
+
+def several(value: Any) -> tuple[Any, ...]:
+    """What was given as nothing, one thing or a list."""
+    return tuple(value) if isinstance(value, list | tuple) else () if value is None else (value,)
+
+
+def seconds(duration: Duration) -> float | None:
+    return parse_duration(duration) if isinstance(duration, str) else duration
+
+
+class Node:
+    name: str
+    site: tuple[str, int]
+    """The file and line that made it."""
+
+    def __new__(cls, *_: object, **__: object) -> Self:
+        node, caller = super().__new__(cls), sys._getframe(1)
+        node.site = (caller.f_code.co_filename, caller.f_lineno)
+        return node
+
+    @property
+    def kind(self) -> str:
+        return type(self).__name__
+
+    @property
+    def subject(self) -> object:
+        """Its one argument."""
+        return ""
+
+    @property
+    def definition(self) -> object:
+        """What makes its result its own. Limits and callbacks are no part of that."""
+        return self.subject
+
+    def _require(self, argument: str, fits: object, wanted: str) -> None:
+        if not fits:
+            given = reprlib.repr(getattr(self, argument))
+            raise UsageError(f"{self.kind}'s {argument} must be {wanted}, not {given}.")
+
+    def _require_name(self) -> None:
+        name = self.name
+        plain = isinstance(name, str) and name.isprintable() and not set(name) & set("/[]")
+        fits = plain and name.strip() and len(name) <= MAX_NAME
+        self._require("name", fits, f"up to {MAX_NAME} characters of text without /, [ or ]")
+
+    def _require_text(self, argument: str) -> None:
+        text = getattr(self, argument)
+        fits = callable(text) or (isinstance(text, str) and text.strip())
+        self._require(argument, fits, "text or a `lambda ctx:`")
+
+    def _require_functions(self, *arguments: str) -> None:
+        for argument in arguments:
+            value = getattr(self, argument)
+            self._require(argument, value is None or callable(value), "a function")
+
+    def _require_counts(self, *arguments: str) -> None:
+        for argument in arguments:
+            value = getattr(self, argument)
+            fits = value is None or (isinstance(value, int) and value > 0)
+            self._require(argument, fits, "a whole number above 0")
+
+    def _require_duration(self, argument: str) -> None:
+        try:
+            length = seconds(getattr(self, argument))
+            fits = length is None or length > 0
+        except (TypeError, ValueError):
+            fits = False
+        self._require(argument, fits, 'seconds, or text such as "20m"')
+
+
+@dataclass(eq=False)
+class Shell(Node):
+    """A command in the project's folder. Its output is what it prints."""
+
+    name: str
+    command: Text
+    _: KW_ONLY
+    repeatable: bool = False
+    timeout: Duration = None
+
+    def __post_init__(self) -> None:
+        self._require_name()
+        self._require_text("command")
+        self._require_duration("timeout")
+
+    @property
+    def subject(self) -> object:
+        return self.command
+
+
+@dataclass(eq=False)
+class Call(Node):
+    """A function of `ctx`, sync or async. Its output is what it returns."""
+
+    name: str
+    function: Hook
+    _: KW_ONLY
+    repeatable: bool = False
+    timeout: Duration = None
+
+    def __post_init__(self) -> None:
+        self._require_name()
+        self._require("function", callable(self.function), "a function of ctx")
+        self._require_duration("timeout")
+
+    @property
+    def subject(self) -> object:
+        return self.function
+
+
+@dataclass(eq=False)
+class Human(Node):
+    """Waits for `selfmend answer`. Its output is the answer."""
+
+    name: str
+    question: Text
+
+    def __post_init__(self) -> None:
+        self._require_name()
+        self._require_text("question")
+
+    @property
+    def subject(self) -> object:
+        return self.question
+
+
+class Approve(Human):
+    """Waits for yes or no. A no fails the run."""
+
+
+@dataclass(eq=False)
+class Agent(Node):
+    """A task for an agent, done in a copy of the project and applied once it is verified."""
+
+    name: str
+    task: Text
+    _: KW_ONLY
+    check: Checks | Callable[["Context"], Checks] | None = None
+    agent: Agents = None
+    system: Text = ""
+    output: Any = None
+    folder: Text = ""
+    protect: str | Sequence[str] = ()
+    allow: str | Sequence[str] = ()
+    show_plan: bool = False
+    timeout: Duration = None
+    max_attempts: int | None = None
+    max_turns: int | None = None
+    permission_mode: str | None = None
+    allowed_tools: str | Sequence[str] = ()
+    denied_tools: str | Sequence[str] = ()
+    stop_when: Hook | Sequence[Hook] = ()
+    middleware: Middleware | Sequence[Middleware] = ()
+
+    def __post_init__(self) -> None:
+        self._require_name()
+        self._require_text("task")
+        self._require_counts("max_attempts", "max_turns")
+        self._require_duration("timeout")
+        for argument in ("protect", "allow", "allowed_tools", "denied_tools"):
+            texts = (isinstance(one, str) for one in several(getattr(self, argument)))
+            self._require(argument, all(texts), "text or a list of texts")
+        for argument in ("stop_when", "middleware"):
+            functions = map(callable, several(getattr(self, argument)))
+            self._require(argument, all(functions), "a function or a list of them")
+        if self.check is not None and not callable(self.check):
+            self.check = as_check(self.check)
+
+    @property
+    def subject(self) -> object:
+        return self.task
+
+    @property
+    def definition(self) -> object:
+        return (self.task, self.check, self.agent, self.system, self.output, self.folder)
+
+
+class Solo(Agent):
+    """The one node of `fix` and `refine`, where a check can stand in for the task's words."""
+
+    def __init__(self, name: str, task: str, check: Check, *, files: bool) -> None:
+        self.name, self.task, self.check, self.files = name, task, check, files
+
+    @property
+    def kind(self) -> str:
+        return "Agent"
+
+    @property
+    def definition(self) -> object:
+        return self.task
+
+
+@dataclass(eq=False)
+class Subplan(Node):
+    """A model splits the task into steps, a person approves them, and agents carry them out."""
+
+    name: str
+    task: Text
+    _: KW_ONLY
+    check: Checks | None = None
+    planner: AgentSpec | None = None
+    agent: Agents = None
+    require_approval: bool = True
+    max_steps: int = 5
+
+    def __post_init__(self) -> None:
+        self._require_name()
+        self._require_text("task")
+        self._require("max_steps", self.max_steps in range(1, 51), "from 1 to 50")
+        if self.check is not None:
+            self.check = as_check(self.check)
+
+    @property
+    def subject(self) -> object:
+        return self.task

@@ -1,0 +1,47 @@
+"""A node's check is pinned when it is first rendered, so no state can weaken it afterwards."""
+
+from typing import Any
+
+from selfmend.checks.combined import as_check, members
+from selfmend.checks.command import Command
+from selfmend.checks.judge import Judge
+from selfmend.core.check import Check
+from selfmend.ledger.journal import Journal
+
+
+def described(check: Check) -> list[dict[str, Any]] | None:
+    """The check as JSON, unless part of it is code."""
+    parts: list[dict[str, Any]] = []
+    for one in members(check):
+        if isinstance(one, Command):
+            parts.append({"cmd": one.cmd})
+        elif isinstance(one, Judge) and isinstance(one.agent, str):
+            parts.append({"agent": one.agent, "threshold": one.threshold})
+        else:
+            return None
+    return parts
+
+
+def restored(parts: list[dict[str, Any]]) -> Check:
+    return as_check([Command(**part) if "cmd" in part else Judge(**part) for part in parts])
+
+
+class Pins:
+    """A pin lasts as long as the version of the plan that made it."""
+
+    def __init__(self, journal: Journal, version: str) -> None:
+        self._journal, self._version = journal, version
+        self._checks: dict[str, Check] = {}
+
+    def pin(self, path: str, check: Check | None) -> Check | None:
+        """The first check that was offered for this path."""
+        if path not in self._checks:
+            key = f"check:{self._version}:{path}"
+            stored, offered = self._journal.get(key, list), check and described(check)
+            if stored and stored != offered:
+                check = restored(stored)
+            elif offered and not stored:
+                self._journal.stage(key, offered)
+            if check is not None:
+                self._checks[path] = check
+        return self._checks.get(path)

@@ -1,0 +1,110 @@
+"""What a run's journal holds about its plan. Reading it runs nothing."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from selfmend.core.ending import Ending
+from selfmend.core.tree import OVER, NodeReport, NodeStatus, Subtask, lineage
+from selfmend.ledger.journal import Journal
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A node as it was last rendered."""
+
+    kind: str
+    label: str
+    position: tuple[int, ...]
+    fingerprint: str
+    version: str
+    orphaned: bool = False
+
+
+@dataclass(frozen=True)
+class Record:
+    """How far a node has come."""
+
+    status: NodeStatus = "pending"
+    fingerprint: str = ""
+    """Of its definition when it began; empty until then."""
+    output: Any = None
+    detail: str | None = None
+    doubt: Literal["cut off", "changed"] | None = None
+    """Why its effect may have happened already."""
+    choices: tuple[str, ...] = ()
+    answers: tuple[str, ...] = ()
+    iteration: int = 0
+    """A loop's turn, or how often an agent was moved onto the current files."""
+    waits_for: tuple[str, ...] = ()
+    subtasks: tuple[Subtask, ...] = ()
+    ending: Ending | None = None
+
+    @property
+    def over(self) -> bool:
+        return self.status in OVER
+
+
+@dataclass(frozen=True)
+class Change:
+    """One write to `ctx.state`."""
+
+    key: str
+    value: Any
+    node: str
+    at: float
+    deleted: bool = False
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What a `lambda ctx:` child saw when its turn came, so that it gives the same nodes again."""
+
+    version: str
+    seen: Mapping[str, int]
+    paths: tuple[str, ...]
+
+
+NOT_BEGUN = Record()
+
+
+@dataclass
+class Recorded:
+    shapes: dict[str, Shape] = field(default_factory=dict)
+    records: dict[str, Record] = field(default_factory=dict)
+    state: defaultdict[str, list[Change]] = field(default_factory=lambda: defaultdict(list))
+
+    @classmethod
+    def of(cls, journal: Journal) -> "Recorded":
+        recorded = cls(dict(journal.items("shape:", Shape)), dict(journal.items("node:", Record)))
+        for change in journal.under("state:", Change):
+            recorded.state[change.key].append(change)
+        return recorded
+
+    def __getitem__(self, path: str) -> Record:
+        return self.records.get(path, NOT_BEGUN)
+
+    def status(self, path: str) -> NodeStatus:
+        record = self[path]
+        if self.shapes[path].orphaned:
+            return "orphaned"
+        if not record.over and any(self[above].status == "skipped" for above in lineage(path)):
+            return "skipped"
+        return record.status
+
+    def report(self, path: str) -> NodeReport:
+        shape, record = self.shapes[path], self[path]
+        return NodeReport(
+            path,
+            shape.kind,
+            self.status(path),
+            shape.label,
+            shape.position,
+            record.output if record.over else None,
+            record.detail or "",
+            record.subtasks,
+        )
+
+    def reports(self) -> Iterator[NodeReport]:
+        return map(self.report, list(self.shapes))

@@ -1,0 +1,101 @@
+"""Calls a plan's own code within a time limit, and says where it went wrong."""
+
+import asyncio
+import ctypes
+import inspect
+import sys
+import sysconfig
+import threading
+import traceback
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from selfmend.backends.threads import in_daemon_thread
+from selfmend.core.durations import format_duration
+from selfmend.core.errors import SelfmendError, UsageError
+from selfmend.core.text import clip
+
+QUICK_SECONDS = 10.0
+"""For `plan(ctx)` and its lambdas, which only describe work."""
+SLOW_SECONDS = 60.0
+"""For a plan's imports and its callbacks."""
+_LIBRARIES = ("<", str(Path(__file__).parents[1]) + "/", sysconfig.get_path("stdlib") + "/")
+
+
+class PlanError(UsageError):
+    """A fault in a plan's source, with its file and line."""
+
+    def __init__(self, site: tuple[str, int] | None, problem: str) -> None:
+        super().__init__(f"{site[0]}, line {site[1]}: {problem}" if site else problem)
+
+
+@cache
+def is_users(filename: str) -> bool:
+    return not filename.startswith(_LIBRARIES) and "-packages/" not in filename
+
+
+def site_of(function: object) -> tuple[str, int] | None:
+    code = getattr(function, "__code__", None)
+    return (code.co_filename, code.co_firstlineno) if code and is_users(code.co_filename) else None
+
+
+async def call(
+    function: Callable[..., Any],
+    *arguments: object,
+    timeout: float | None,
+    site: tuple[str, int] | None = None,
+) -> Any:
+    """The result of a sync or async function, or `PlanError`. `site` is where it was named."""
+    threads: list[int] = []
+
+    def work() -> object:
+        threads.append(threading.get_ident())
+        try:
+            return function(*arguments)
+        finally:
+            threads.clear()
+
+    try:
+        async with asyncio.timeout(timeout) as clock:
+            is_async = inspect.iscoroutinefunction(function)
+            result = function(*arguments) if is_async else await in_daemon_thread(work)
+            return await result if inspect.isawaitable(result) else result
+    except PlanError:
+        raise
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        site = site_of(function) or site
+        if timeout and clock.expired():
+            problem = f"it did not return within {format_duration(timeout)}."
+            raise PlanError(_abandon(threads) or site, problem) from None
+        raise located(error, site) from error
+
+
+def located(error: BaseException, site: tuple[str, int] | None = None) -> PlanError:
+    if isinstance(error, SyntaxError) and error.filename and is_users(error.filename):
+        return PlanError((error.filename, error.lineno or 1), f"SyntaxError: {error.msg}")
+    frames = reversed(list(traceback.walk_tb(error.__traceback__)))
+    kind = "" if isinstance(error, SelfmendError) else f"{type(error).__name__}: "
+    return PlanError(_innermost(frames) or site, f"{kind}{clip(str(error), 2_000)}".rstrip(": "))
+
+
+def _innermost(frames: Iterable[tuple[FrameType, int]]) -> tuple[str, int] | None:
+    sites = (
+        (frame.f_code.co_filename, line or frame.f_code.co_firstlineno) for frame, line in frames
+    )
+    return next((site for site in sites if is_users(site[0])), None)
+
+
+def _abandon(threads: list[int]) -> tuple[str, int] | None:
+    """Where the thread is stuck. It is told to exit, or an endless loop would slow the run."""
+    for thread in threads:
+        if frame := sys._current_frames().get(thread):
+            site = _innermost(traceback.walk_stack(frame))
+            exit_ = ctypes.py_object(SystemExit)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), exit_)
+            return site
+    return None

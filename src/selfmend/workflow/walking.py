@@ -1,0 +1,158 @@
+"""Goes through a rendered tree in order, passing what has finished and starting what has not.
+
+A walk holds nothing that matters, so it can be dropped at any `await` for one of a newer tree.
+Each method returns why its part did not finish, or `None` if it did.
+"""
+
+import asyncio
+from collections.abc import Sequence
+
+from selfmend.core.ending import WAITING, Ending
+from selfmend.workflow import agents, brackets, leaves, usercode
+from selfmend.workflow.branches import Branches, prerequisites
+from selfmend.workflow.context import Context
+from selfmend.workflow.groups import Parallel, TaskList, While
+from selfmend.workflow.nodes import Agent, Call, Human, Shell
+from selfmend.workflow.records import Turn
+from selfmend.workflow.rendering import Item, Later, Slot, Tree, slots_in
+from selfmend.workflow.stage import Stage, Work
+
+AGAIN = Ending("running", "The agent must be executed again.")
+_LEAVES: dict[type, Work] = {
+    Call: leaves.call,
+    Shell: leaves.shell,
+    Agent: agents.agent,
+    Human: leaves.human,
+}
+
+
+class Outdated(Exception):  # noqa: N818 - it is no fault
+    """The plan must be rendered again, or the run is ending."""
+
+
+class Walk:
+    def __init__(self, stage: Stage, tree: Tree) -> None:
+        self._stage, self._board, self._tree = stage, stage.board, tree
+
+    async def whole(self) -> Ending | None:
+        root, items = self._tree.root, self._tree.items
+        if isinstance(root, TaskList):
+            return await self._parallel("", items, root.limit)
+        return await self._sequence(items)
+
+    async def _sequence(self, items: Sequence[Item]) -> Ending | None:
+        for item in items:
+            while (problem := await self._visit(item)) is AGAIN:
+                pass
+            if problem:
+                return problem
+        return None
+
+    async def _parallel(self, path: str, items: Sequence[Item], limit: int) -> Ending | None:
+        branches, problems = Branches(self._stage, path, items), list[Ending]()
+        active: dict[asyncio.Task[Ending | None], Item] = {}
+        try:
+            while True:
+                while len(active) < limit and (branch := branches.take()) is not None:
+                    active[asyncio.create_task(self._visit(branch))] = branch
+                if not active:
+                    return min(problems, key=lambda one: _comes_later(one, path), default=None)
+                await asyncio.wait(active, return_when=asyncio.FIRST_COMPLETED)
+                for task in [task for task in active if task.done()]:
+                    problem, branch = task.result(), active.pop(task)
+                    if problem is AGAIN:
+                        branches.put_back(branch)
+                    elif problem:
+                        problems.append(problem)
+                    else:
+                        branches.finished(branch)
+        finally:
+            for task in active:
+                task.cancel()
+            await asyncio.gather(*active, return_exceptions=True)
+
+    async def _visit(self, item: Item) -> Ending | None:
+        if isinstance(item, list):
+            return await self._sequence(item)
+        if isinstance(item, Later):
+            return await self._sequence(await self._open(item))
+        if item.path in self._stage.running:
+            await self._join(item)
+        if item.path in self._stage.stuck:
+            return self._stage.stuck[item.path]
+        work = next((work for kind, work in _LEAVES.items() if isinstance(item.node, kind)), None)
+        return await (self._leaf(item, work) if work else self._group(item))
+
+    async def _leaf(self, slot: Slot, work: Work) -> Ending | None:
+        if self._board[slot.path].over:
+            return None
+        if problem := await self._sequence(prerequisites(self._stage, slot)):
+            return problem
+        await self._stage.check_stop_conditions()
+        problem = await self._perform(slot, work)
+        return problem or (None if self._board[slot.path].over else AGAIN)
+
+    async def _group(self, slot: Slot) -> Ending | None:
+        board, path = self._board, slot.path
+        if not board[path].fingerprint and (problem := await self._perform(slot, brackets.enter)):
+            return problem
+        if board[path].status == "skipped":
+            return None
+        if problem := await self._inside(slot):
+            if problem.status in WAITING:
+                board.update(path, status="waiting")
+            elif board[path].status != "failed":
+                await self._perform(slot, brackets.report_failure)
+            return problem
+        return None if board[path].over else await self._perform(slot, brackets.leave)
+
+    async def _inside(self, slot: Slot) -> Ending | None:
+        node, board = slot.node, self._board
+        if isinstance(node, Parallel):
+            return await self._parallel(slot.path, slot.children, node.limit)
+        if not isinstance(node, While):
+            return await self._sequence(self._unfolded(slot))
+        while True:
+            turn = self._unfolded(slot) if board[slot.path].iteration else []
+            if (problem := await self._sequence(turn)) or board[slot.path].over:
+                return problem
+            if problem := await self._perform(slot, brackets.decide):
+                return problem
+
+    def _unfolded(self, slot: Slot) -> list[Item]:
+        self._tree.unfold(slot)
+        self._stage.place(self._tree)
+        return slot.children
+
+    async def _open(self, later: Later) -> list[Item]:
+        stage = self._stage
+        if later.items is None:
+            self._require_current()
+            self._board.commit()
+            seen: dict[str, int] = {}
+            ctx = Context(stage.view, later.parent, seen=seen)
+            children = await usercode.call(later.function, ctx, timeout=usercode.QUICK_SECONDS)
+            self._tree.open(later, children)
+            paths = tuple(slot.path for slot in slots_in(later))
+            stage.run.journal.stage(later.key, Turn(stage.plan.version, seen, paths))
+            stage.place(self._tree)
+        return later.items or []
+
+    async def _perform(self, slot: Slot, work: Work) -> Ending | None:
+        self._require_current()
+        self._stage.start(slot, work)
+        await self._join(slot)
+        return self._stage.stuck.get(slot.path)
+
+    async def _join(self, slot: Slot) -> None:
+        await asyncio.shield(self._stage.running[slot.path])
+        self._require_current()
+
+    def _require_current(self) -> None:
+        if self._board.stale or self._stage.halt:
+            raise Outdated
+
+
+def _comes_later(problem: Ending, path: str) -> bool:
+    """A failure fails a `Parallel`. A task list, which has no path, says first what it asks."""
+    return (problem.status in WAITING) == bool(path)
