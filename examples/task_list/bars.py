@@ -1,0 +1,3 @@
+def bar(length):
+    """A string of that many # characters."""
+    raise NotImplementedError

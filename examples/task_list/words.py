@@ -1,0 +1,3 @@
+def words(text):
+    """The words of the text, which spaces separate, as a list in lower case."""
+    raise NotImplementedError
