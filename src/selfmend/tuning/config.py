@@ -1,5 +1,6 @@
 """What the user decides about tuning."""
 
+import math
 import os
 from dataclasses import KW_ONLY, dataclass, field
 
@@ -27,5 +28,5 @@ class Config:
 
 
 def require_positive(name: str, value: object) -> None:
-    if not (isinstance(value, int | float) and value > 0):
+    if not (isinstance(value, int | float) and 0 < value < math.inf):
         raise UsageError(f"{name} cannot be {value!r}: it should be a number above 0.")

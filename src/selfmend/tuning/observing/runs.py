@@ -47,7 +47,7 @@ def _task(log: RunLog, round_: Round, run_status: Status) -> dict[str, Any] | No
     message = faults[-1].error if faults else ""
     success = round_.ended in FINISHED
     if not success and attempts and not calls[-1].failure:
-        issue, message = _shortcoming(best or attempts[-1])
+        issue, message = _shortcoming(best or attempts[-1], status)
         issues.insert(0, issue)
     usage, policy = log.calls.spend(node).usage, log.journal.get(f"policy:{node}", Policy)
     fields = {
@@ -71,9 +71,9 @@ def _task(log: RunLog, round_: Round, run_status: Status) -> dict[str, Any] | No
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def _shortcoming(attempt: Attempt) -> tuple[str, str]:
+def _shortcoming(attempt: Attempt, status: Status) -> tuple[str, str]:
     if attempt.accepted:
-        return "vcs_conflict", "The attempt passed, but could not be applied."
+        return "incomplete_task", f"An attempt passed, but the task ended as {status}."
     if attempt.kind in _ISSUES_OF_ATTEMPTS:
         return _ISSUES_OF_ATTEMPTS[attempt.kind], attempt.feedback
     # What a check prints is never an outage, even if it reads like one.
