@@ -146,7 +146,7 @@ def test_an_export_is_read_back_whole(tmp_path):
     for _ in range(2):
         observer.record_simple("a", False, "HTTP 429", cost_usd=0.1, metadata={"n": [1]}, notes="-")
     with observer.store.open() as ledger:
-        change = Changes(ledger).add(Change("policy", "a", "Retry.", "+retries = 2\n"))
+        change = Changes(ledger).add(Change("advice", "a", "Retry.", "+retries = 2\n"))
     folder = tmp_path / "out"
 
     for _ in "ab":

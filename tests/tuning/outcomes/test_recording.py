@@ -224,7 +224,7 @@ async def test_a_decorator_times_each_call_to_its_end(observer):
     assert streamed.issues == ["timeout"]
 
 
-@pytest.mark.parametrize("days", [0, -1, "7", float("nan")])
+@pytest.mark.parametrize("days", [0, -1, "7", float("nan"), float("inf")])
 def test_a_senseless_window_is_refused(days):
     with pytest.raises(UsageError, match="analysis_window_days"):
         Config(analysis_window_days=days)
