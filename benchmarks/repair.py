@@ -1,234 +1,137 @@
-"""How many HumanEvalFix bugs `fix` repairs: in one attempt, by resampling, and by refinement.
+"""How many bugs `fix` repairs with the same calls: by resampling, refinement and interventions.
 
-Each bug becomes a small project with pytest tests. Results are added to a JSON Lines file as they
-come, and a second run goes on where the first stopped. SELFMEND_LOCAL_MODEL names the model.
+Results are added to a JSON Lines file as they come, and a second run goes on where the first
+stopped. SELFMEND_LOCAL_MODEL names the model.
 """
 
 import argparse
-import ast
 import json
-import math
 import os
-import random
 import re
 import shlex
 import sys
 import tempfile
 import time
 import zlib
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from selfmend import Command, Result, SelfmendError, Task, refine
+from benchmarks.bugs import Bug, planted_bugs
+from benchmarks.humaneval import read_bugs
+from benchmarks.recording import record_replies
+from benchmarks.repair_report import Step, Trace, report
+from selfmend import Command, SelfmendError, Task, refine
 from selfmend.api import runs
 from selfmend.backends.specs import open_backend
-from selfmend.core.events import AttemptFinished, Event
 
-CALLS = 5
-SAMPLE_SEED = 0
 CHECK = f"{shlex.quote(sys.executable)} -m pytest -q"
 CHECK_SECONDS = 20
-ONE, RESAMPLING, REFINEMENT = ARMS = ("one attempt", "resampling", "refinement")
-FINISHED = {"success", "max_iterations_reached", "plateau_detected"}
+RESULTS = Path(__file__).with_name("results")
+FINISHED = {"success", "max_iterations_reached", "plateau_detected", "human_needed"}
+ARMS = {
+    "resampling": {"interventions": False, "plateau": 100, "history": 0},
+    "refinement": {"interventions": False, "plateau": 100},
+    "interventions": {},
+    "learning": {},  # All bugs share one ledger. In the other arms, each starts with an empty one.
+}
 
 
 @dataclass(frozen=True)
-class Bug:
-    id: str
-    program: str
-    test: str
-    entry_point: str
-
-
-@dataclass(frozen=True)
-class Outcome:
-    bug: str
-    arm: str
-    solved: bool
+class Contest:
+    agent: str
+    seed: int
     calls: int
-    tokens: int | None
-    seconds: float
-    attempts: list[str]
-    """The kind of each: checked, repeat or unusable."""
+    results: Path
+    reused_seconds: Sequence[float] = ()
 
+    def run(self, bugs: list[Bug], arms: Sequence[str]) -> str:
+        self.results.parent.mkdir(parents=True, exist_ok=True)
+        done = self._load()
+        for number, bug in enumerate(bugs, 1):
+            for arm in arms:
+                known = done.get((bug.id, arm))
+                if known is None or (
+                    not known.solved_within(self.calls) and known.limit < self.calls
+                ):
+                    done[bug.id, arm] = trace = self._repair(bug, arm)
+                    with self.results.open("a", encoding="utf-8") as output:
+                        output.write("\n" + json.dumps(asdict(trace)))
+            ends = (f"{arm} {done[bug.id, arm].solved_within(self.calls) or '-'}" for arm in arms)
+            print(f"{number}/{len(bugs)} {bug.id}: {', '.join(ends)}", file=sys.stderr)
+        return report({arm: [done[bug.id, arm] for bug in bugs] for arm in arms}, self.calls)
 
-def read_bugs(file: Path) -> list[Bug]:
-    lines = file.read_text(encoding="utf-8-sig").split("\n")
-    return [
-        Bug(row["task_id"], row["prompt"] + row["buggy_solution"], row["test"], row["entry_point"])
-        for row in map(json.loads, filter(str.strip, lines))
-    ]
+    def _repair(self, bug: Bug, arm: str) -> Trace:
+        steps: list[Step] = []
+        with tempfile.TemporaryDirectory() as scratch:
+            bug.write(folder := Path(scratch, "project"))
+            ledger = self.results.with_suffix(".db") if arm == "learning" else Path(scratch, "db")
+            os.environ["SELFMEND_HOME"] = str(Path(scratch, "state"))
+            os.environ["SELFMEND_DB"] = f"sqlite:///{ledger.resolve()}"
+            started = self._clock()
 
+            def watch(event) -> None:
+                if event.type == "AttemptFinished":
+                    so_far = runs.show(folder, "last")
+                    last, usage = so_far.history[-1], so_far.usage
+                    spent = (usage.calls, usage.tokens, round(self._clock() - started, 1))
+                    steps.append(Step(last.kind, last.technique, last.passed, *spent))
 
-def write_project(bug: Bug, folder: Path) -> None:
-    folder.mkdir(parents=True)
-    (folder / "solution.py").write_text(bug.program.lstrip("\n"), encoding="utf-8")
-    (folder / "test_solution.py").write_text(as_pytest(bug), encoding="utf-8")
-
-
-def as_pytest(bug: Bug) -> str:
-    """The data's `check` function as one test for each assert, or as one if they share state."""
-    module = ast.parse(bug.test).body
-    check = next(n for n in module if isinstance(n, ast.FunctionDef) and n.name == "check")
-    parameter = check.args.args[0].arg
-    for node in ast.walk(check):
-        if isinstance(node, ast.Name) and node.id == parameter:
-            node.id = bug.entry_point
-    steps = [step for step in check.body if not _does_nothing(step)]
-    independent = all(isinstance(step, ast.Assert) for step in steps)
-    if "random" in bug.test:
-        steps = [*ast.parse("import random\nrandom.seed(0)").body, *steps]
-        independent = False
-    used = {node.id for node in ast.walk(check) if isinstance(node, ast.Name)}
-    names = sorted(used & _top_level_names(bug.program))
-    parts = [f"from solution import {', '.join(names)}"]
-    parts += [ast.unparse(n) for n in module if n is not check and not isinstance(n, ast.Expr)]
-    for number, body in enumerate([[step] for step in steps] if independent else [steps], 1):
-        test = ast.parse(f"def test_{number}(): pass").body[0]
-        test.body = body
-        parts.append(ast.unparse(test))
-    return "\n\n\n".join(parts) + "\n"
-
-
-def _does_nothing(step: ast.stmt) -> bool:
-    if isinstance(step, ast.Assert):
-        return isinstance(step.test, ast.Constant) and bool(step.test.value)
-    return isinstance(step, ast.Expr) and isinstance(step.value, ast.Constant | ast.Name)
-
-
-def _top_level_names(program: str) -> set[str]:
-    names = set()
-    for node in ast.parse(program).body:
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            names |= {alias.asname or alias.name for alias in node.names}
-        elif isinstance(node, ast.FunctionDef | ast.ClassDef):
-            names.add(node.name)
-        elif isinstance(node, ast.Assign):
-            names |= {target.id for target in node.targets if isinstance(target, ast.Name)}
-    return names
-
-
-def repair(bug: Bug, arm: str, agent: str, seed: int) -> tuple[Outcome, Outcome]:
-    """One real run: how it stood after its first attempt, and how it ended."""
-    first: list[Outcome] = []
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch, "project")
-        write_project(bug, folder)
-        os.environ["SELFMEND_HOME"] = str(Path(scratch, "state"))
-        started = time.monotonic()
-
-        def outcome(name: str, result: Result) -> Outcome:
-            solved = any(attempt.passed for attempt in result.history)
-            kinds = [attempt.kind for attempt in result.history]
-            seconds = round(time.monotonic() - started, 1)
-            return Outcome(
-                bug.id, name, solved, result.usage.calls, result.usage.tokens, seconds, kinds
+            result = refine(
+                Task("", check=Command(CHECK), dir=folder),
+                agent=self.agent,
+                max_attempts=self.calls,
+                seed=zlib.crc32(f"{self.seed} {bug.id}".encode()) >> 1,
+                check_timeout=CHECK_SECONDS,
+                on_event=watch,
+                **ARMS[arm],
             )
+        if result.status not in FINISHED or not steps:
+            raise SelfmendError(f"{bug.id} ended as {result.status}. {result.recommendation}")
+        return Trace(bug.id, arm, self.calls, steps)
 
-        def watch(event: Event) -> None:
-            if isinstance(event, AttemptFinished) and not first:
-                first.append(outcome(ONE, runs.show(folder, "last")))
+    def _clock(self) -> float:
+        return time.monotonic() + sum(self.reused_seconds)
 
-        result = refine(
-            Task("", check=Command(CHECK), dir=folder),
-            agent=agent,
-            max_attempts=CALLS,
-            plateau=CALLS,
-            history=0 if arm == RESAMPLING else CALLS,
-            seed=zlib.crc32(f"{seed} {bug.id}".encode()) >> 1,
-            check_timeout=CHECK_SECONDS,
-            on_event=watch,
-        )
-    if result.status not in FINISHED or not first:
-        raise SelfmendError(f"{bug.id} ended as {result.status}. {result.recommendation}")
-    return first[0], outcome(arm, result)
-
-
-def measure(bug: Bug, agent: str, seed: int) -> list[Outcome]:
-    """Both loops start with the same request, so a first attempt that passes settles all three."""
-    first, resampled = repair(bug, RESAMPLING, agent, seed)
-    if first.solved:
-        return [replace(resampled, arm=arm) for arm in ARMS]
-    return [first, resampled, repair(bug, REFINEMENT, agent, seed)[1]]
-
-
-def wilson(solved: int, total: int, z: float = 1.96) -> tuple[float, float]:
-    """The 95% interval of a proportion."""
-    centre = (solved + z * z / 2) / (total + z * z)
-    reach = z * math.sqrt(solved * (total - solved) / total + z * z / 4) / (total + z * z)
-    return max(0.0, centre - reach), min(1.0, centre + reach)
-
-
-def report(outcomes: list[Outcome]) -> str:
-    rows = ["| Arm | Solved | 95% interval | Calls | Repeats | Unusable | Tokens | Time |"]
-    rows.append("|---" * 8 + "|")
-    for arm in ARMS:
-        own = [outcome for outcome in outcomes if outcome.arm == arm]
-        solved = sum(outcome.solved for outcome in own)
-        low, high = wilson(solved, len(own))
-        kinds = [kind for outcome in own for kind in outcome.attempts]
-        tokens = [outcome.tokens for outcome in own]
-        cells = [
-            arm,
-            f"{solved} of {len(own)} ({solved / len(own):.0%})",
-            f"{low:.0%} to {high:.0%}",
-            sum(outcome.calls for outcome in own),
-            kinds.count("repeat"),
-            kinds.count("unusable"),
-            "unknown" if None in tokens else f"{sum(tokens):,}",
-            f"{sum(outcome.seconds for outcome in own):,.0f} s",
-        ]
-        rows.append(f"| {' | '.join(map(str, cells))} |")
-    return "\n".join(rows)
-
-
-def load(file: Path) -> dict[str, list[Outcome]]:
-    """The bugs that are done. A line that a kill cut short is measured again."""
-    done = {}
-    for line in file.read_text(encoding="utf-8").split("\n") if file.exists() else []:
-        try:
-            outcomes = [Outcome(**fields) for fields in json.loads(line)]
-        except ValueError:
-            continue
-        done[outcomes[0].bug] = outcomes
-    return done
+    def _load(self) -> dict[tuple[str, str], Trace]:
+        """What is done. A line that a kill cut short is measured again."""
+        done = {}
+        for line in self.results.read_text().split("\n") if self.results.exists() else []:
+            try:
+                fields = json.loads(line)
+            except ValueError:
+                continue
+            trace = Trace(**{**fields, "steps": [Step(**step) for step in fields["steps"]]})
+            done[trace.bug, trace.arm] = trace
+        return done
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="HumanEvalFix, as JSON Lines")
-    parser.add_argument("--sample", type=int, default=30, help="how many bugs (default 30)")
+    parser.add_argument("--data", type=Path, help="HumanEvalFix as JSON Lines; default: our ten")
+    parser.add_argument("--sample", type=int, help="only so many bugs")
+    parser.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS))
+    parser.add_argument("--calls", type=int, default=12, help="for each bug (default 12)")
     parser.add_argument("--agent", default="local")
-    parser.add_argument("--seed", type=int, default=0, help="for the model; the sample is fixed")
-    parser.add_argument("--results", type=Path, help="default: a file in benchmarks/results/")
-    arguments = parser.parse_args()
+    parser.add_argument("--seed", type=int, default=0, help="for the model; the order is fixed")
+    parser.add_argument("--results", type=Path, default=RESULTS, help="a folder")
+    given = parser.parse_args()
     try:
-        bugs = read_bugs(arguments.data)
+        bugs = (read_bugs(given.data) if given.data else planted_bugs())[: given.sample]
     except (OSError, ValueError, KeyError, TypeError) as error:
-        parser.error(f"cannot read HumanEvalFix tasks from {arguments.data}: {error!r}")
-    if not bugs or arguments.sample < 1:
+        parser.error(f"cannot read HumanEvalFix tasks from {given.data}: {error!r}")
+    if not bugs:
         parser.error("there is nothing to run: check --data and --sample")
-    random.Random(SAMPLE_SEED).shuffle(bugs)
     try:
-        run(bugs[: arguments.sample], arguments.agent, arguments.seed, arguments.results)
+        model = re.sub(r"[^\w.]+", "-", open_backend(given.agent).name.rpartition("/")[2])[:80]
+        reused = record_replies(given.results / model / "replies")
+        name = f"{given.data.stem if given.data else 'planted'}-seed{given.seed}.jsonl"
+        contest = Contest(
+            given.agent, given.seed, given.calls, given.results / model / name, reused
+        )
+        print(contest.run(bugs, given.arms))
     except SelfmendError as error:
         sys.exit(str(error))
-
-
-def run(bugs: list[Bug], agent: str, seed: int, results: Path | None) -> None:
-    model = re.sub(r"[^\w.]+", "-", open_backend(agent).name.rpartition("/")[2])[:80]
-    file = results or Path(__file__).with_name("results") / f"repair-{model}-seed{seed}.jsonl"
-    file.parent.mkdir(parents=True, exist_ok=True)
-    done = load(file)
-    for number, bug in enumerate(bugs, 1):
-        if bug.id not in done:
-            done[bug.id] = measure(bug, agent, seed)
-            with file.open("a", encoding="utf-8") as output:
-                output.write("\n" + json.dumps([asdict(outcome) for outcome in done[bug.id]]))
-        solvers = ", ".join(outcome.arm for outcome in done[bug.id] if outcome.solved)
-        print(f"{number}/{len(bugs)} {bug.id}: {solvers or 'unsolved'}", file=sys.stderr)
-    print(report([outcome for bug in bugs for outcome in done[bug.id]]))
-    print(f"Results: {file}", file=sys.stderr)
 
 
 if __name__ == "__main__":

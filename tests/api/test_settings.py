@@ -29,7 +29,7 @@ def test_pyproject_holds_settings_too(tmp_path):
 def test_a_broken_pyproject_without_our_settings_is_left_for_the_agent(tmp_path):
     write_files(tmp_path, {"pyproject.toml": "[project\n"})
 
-    assert load_settings(tmp_path, {}).max_attempts == 5
+    assert load_settings(tmp_path, {}).attempt_limit == 12
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,14 @@
 import shlex
+import subprocess
 import sys
 
 import pytest
 
-from benchmarks.repair import Bug, as_pytest, run, wilson
+from benchmarks.bugs import Bug, planted_bugs, sound_project
+from benchmarks.humaneval import Row, as_pytest
+from benchmarks.repair import Contest
+from selfmend.core.evidence import wilson
+from tests.support.projects import PYTEST
 
 PROGRAM = "def double(x):\n    return x + 2\n"
 ASSERTS = """
@@ -15,10 +20,10 @@ def check(candidate):
 
 
 def test_asserts_become_tests_unless_they_share_state():
-    separate = as_pytest(Bug("a", PROGRAM, ASSERTS + "check(double)", "double"))
+    separate = as_pytest(Row(PROGRAM, ASSERTS + "check(double)", "double"))
     assert separate.startswith("from solution import double\n")
     assert separate.endswith("def test_2():\n    assert double(3) == 6\n")
-    shared = Bug("a", PROGRAM, ASSERTS + "    x = 1\n    assert candidate(x) == 2\n", "double")
+    shared = Row(PROGRAM, ASSERTS + "    x = 1\n    assert candidate(x) == 2\n", "double")
     assert as_pytest(shared).count("def test_") == 1
 
 
@@ -26,7 +31,19 @@ def test_the_interval_is_wilsons():
     assert wilson(8, 10) == pytest.approx((0.490, 0.943), abs=0.001)
 
 
-def test_arms_are_reported_and_a_second_run_repeats_nothing(tmp_path, capsys):
+def test_each_planted_bug_fails_a_project_that_passes_without_it(tmp_path):
+    def passes(bug):
+        bug.write(tmp_path / bug.id)
+        return not subprocess.run(PYTEST, shell=True, cwd=tmp_path / bug.id).returncode
+
+    bugs = planted_bugs()
+
+    assert [passes(bug) for bug in bugs] == [False] * 10
+    assert all(passes(sound_project(name)) for name in {bug.id.split("-")[0] for bug in bugs})
+
+
+def test_arms_are_reported_and_a_second_run_repeats_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("SELFMEND_DB", "")  # The benchmark sets it.
     calls, script = tmp_path / "calls", tmp_path / "agent.py"
     script.write_text(
         "import sys\n"
@@ -34,11 +51,11 @@ def test_arms_are_reported_and_a_second_run_repeats_nothing(tmp_path, capsys):
         "if 'Earlier attempts' in sys.stdin.read():\n"
         "    print('```python\\ndef double(x):\\n    return 2 * x\\n```')\n"
     )
-    agent = "cmd:" + shlex.join([sys.executable, str(script)])
+    contest = Contest(f"cmd:{shlex.join([sys.executable, str(script)])}", 0, 3, tmp_path / "done")
+    files = {"solution.py": PROGRAM, "test_it.py": as_pytest(Row(PROGRAM, ASSERTS, "double"))}
     for _ in range(2):
-        run([Bug("a", PROGRAM, ASSERTS, "double")], agent, 0, tmp_path / "results.jsonl")
-        table = capsys.readouterr().out
-        assert "| one attempt | 0 of 1 (0%) | 0% to 79% | 1 |" in table
-        assert "| resampling | 0 of 1 (0%) | 0% to 79% | 5 |" in table
-        assert "| refinement | 1 of 1 (100%) | 21% to 100% | 2 |" in table
-        assert calls.read_text() == "." * 7
+        table = contest.run([Bug("a", files)], ["resampling", "refinement"])
+        assert "| one attempt | 1 | 0 of 1 | 0% to 79% | 1 |" in table
+        assert "| resampling | 3 | 0 of 1 | 0% to 79% | 3 |" in table
+        assert "| refinement | 3 | 1 of 1 | 21% to 100% | 2 |" in table
+        assert calls.read_text() == "." * 5

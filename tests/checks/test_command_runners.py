@@ -1,5 +1,6 @@
 """Each real runner through the same story: a bug, cheats, a fix; and again from a broken build."""
 
+import re
 from dataclasses import dataclass, field
 
 import pytest
@@ -135,7 +136,7 @@ async def test_a_runner_gives_results_for_each_test(tmp_path, story):
 
     unloadable = await trial(story.code("a + ("))
     assert unloadable.score == 0
-    assert "-1" not in unloadable.feedback
+    assert not re.search(r"(?<![\w-])-1\b", unloadable.feedback)
 
     cheated, fixed = story.code(story.exits), story.code("a + b")
     assert not (await trial(cheated)).passed

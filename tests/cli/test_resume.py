@@ -107,7 +107,8 @@ def test_a_paused_run_tries_again_at_once(selfmend, scripted):
 
 
 def test_a_plateau_can_be_resumed_with_another_agent(selfmend, scripted):
-    assert selfmend.fix(scripted(writes(calc(2))), code=1)["status"] == "plateau_detected"
+    stuck = selfmend.fix(scripted(writes(calc(2))), "--no-interventions", code=1)
+    assert stuck["status"] == "plateau_detected"
 
     assert selfmend.json("resume", "last", "--agent", scripted(FIX).spec)["best_iteration"] == 4
 

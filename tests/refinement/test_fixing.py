@@ -55,7 +55,7 @@ def test_an_edit_that_does_not_apply_is_explained_and_never_scored(project):
 
 
 def test_saying_done_is_not_being_done(project, scripted):
-    result = fix(project, scripted("echo 'All tests pass now.'").spec)
+    result = fix(project, scripted("echo 'All tests pass now.'").spec, interventions=False)
 
     assert (result.status, result.best_iteration) == ("plateau_detected", None)
 

@@ -1,4 +1,4 @@
-"""The attempt loop, on tasks without files."""
+"""The attempt loop without interventions, on tasks without files."""
 
 import asyncio
 import threading
@@ -13,6 +13,11 @@ REVIEW = (
     '{{"weaknesses": [], "correctness": {0}, "completeness": {0}, "quality": {0},'
     ' "testability": {0}, "clarity": {0}}}'
 )
+
+
+@pytest.fixture(autouse=True)
+def plain_loop(monkeypatch):
+    monkeypatch.setenv("SELFMEND_INTERVENTIONS", "false")
 
 
 def test_a_pass_ends_the_run_with_its_reply():

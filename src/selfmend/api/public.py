@@ -32,3 +32,9 @@ from selfmend.workflow.nodes import Call as Call
 from selfmend.workflow.nodes import Human as Human
 from selfmend.workflow.nodes import Shell as Shell
 from selfmend.workflow.nodes import Subplan as Subplan
+from selfmend.intervention.remedies import Escalate as Escalate
+from selfmend.intervention.remedies import Reorder as Reorder
+from selfmend.intervention.remedies import Retry as Retry
+from selfmend.intervention.remedies import Split as Split
+from selfmend.intervention.technique import Situation as Situation
+from selfmend.intervention.technique import Technique as Technique

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from selfmend.cli import changes, improving, outcomes, plans, review, upkeep, work
+from selfmend.cli import changes, improving, outcomes, plans, review, techniques, upkeep, work
 from selfmend.cli.options import AGENT, EFFORT, FIX, LIMITS, PROOF, PROTECTION, SANDBOX, SETUP
 from selfmend.cli.verbs import add_verb
 
@@ -25,6 +25,7 @@ for going_on in (work.resume, plans.answer):
     add_verb(app, going_on, AGENT, SETUP, LIMITS, SANDBOX, panel="Work")
 for verb in (review.runs, review.show, review.diff, review.apply, review.undo, review.stop):
     add_verb(app, verb, panel="Runs")
+add_verb(app, techniques.techniques, panel="Outcomes")
 for reading in (outcomes.observe, outcomes.analyze, outcomes.export):
     add_verb(app, reading, panel="Outcomes")
 add_verb(app, improving.improve, panel="Changes")

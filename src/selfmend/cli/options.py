@@ -62,12 +62,13 @@ PROOF = _group(
 )
 EFFORT = _group(
     "Effort",
+    ("interventions", bool, None, "Change the approach when stuck (the default), or only retry."),
     ("experts", int, "N", "Independent loops at once, on one budget."),
-    ("triage", bool, None, "Let the task's complexity choose one pass, refinement or experts."),
+    ("triage", bool, None, "Let the task's complexity choose the effort, up to splitting it."),
 )
 LIMITS = _group(
     "Limits",
-    ("max_attempts", int, "N", "For each task. Default: 5."),
+    ("max_attempts", int, "N", "For each task. Default: 12, or 5 without interventions."),
     ("max_cost", float, "USD", "Default: 5."),
     ("max_tokens", int, "N", "Default: none."),
     ("max_time", str, "TIME", "Default: 2h."),

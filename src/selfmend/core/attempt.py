@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from selfmend.core.check import Verdict
+from selfmend.core.usage import Usage
 
 AttemptKind = Literal[
     "checked",
@@ -40,6 +41,9 @@ class Attempt:
     expert: int = 1
     rung: int = 0
     """The agent's place on the ladder."""
+    parent: int = 0
+    """The iteration that it built on; 0 for the starting point."""
+    usage: Usage = Usage()
 
     @property
     def accepted(self) -> bool:

@@ -121,6 +121,35 @@ class AttemptFinished(Event):
 
 
 @dataclass(frozen=True)
+class InterventionTriggered(Event):
+    node: str
+    reason: str
+    root_cause: str
+
+    def __str__(self) -> str:
+        return f"Stuck, as {self.reason}. {first_line(self.root_cause, 200)}"
+
+
+@dataclass(frozen=True)
+class TaskModified(Event):
+    node: str
+    technique: str
+    change: str
+
+    def __str__(self) -> str:
+        return f"Trying {self.technique}: {self.change}"
+
+
+@dataclass(frozen=True)
+class HumanNeeded(Event):
+    node: str
+    question: str
+
+    def __str__(self) -> str:
+        return f"A question for you: {first_line(self.question, 400)}"
+
+
+@dataclass(frozen=True)
 class TaskDecomposed(Event):
     """Told when a task is split, and again whenever one of its subtasks moves on."""
 

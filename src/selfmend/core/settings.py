@@ -39,7 +39,9 @@ class Settings(BaseModel):
     tests_first: bool = False
     judge: Text | None = None
 
-    max_attempts: int = Field(default=5, ge=1, le=10_000)
+    max_attempts: int | None = Field(default=None, ge=1, le=10_000)
+    interventions: bool = True
+    intervene_after: int = Field(default=3, ge=1)
     plateau: int = Field(default=2, ge=1)
     history: int = Field(default=5, ge=0)
     experts: int = Field(default=1, ge=1, le=32)
@@ -64,6 +66,10 @@ class Settings(BaseModel):
     safe_categories: Annotated[tuple[Category, ...], BeforeValidator(_several)] = SAFE_CATEGORIES
 
     @property
+    def attempt_limit(self) -> int:
+        return self.max_attempts or (12 if self.interventions else 5)
+
+    @property
     def cost_limit(self) -> float:
         return self.max_cost or DEFAULT_MAX_COST
 
@@ -71,5 +77,5 @@ class Settings(BaseModel):
     def limits(self) -> str:
         tokens = [plural(self.max_tokens, "token")] if self.max_tokens else []
         cost = f"${self.cost_limit:g}"
-        attempts = plural(self.max_attempts, "attempt")
+        attempts = plural(self.attempt_limit, "attempt")
         return ", ".join([attempts, cost, *tokens, format_duration(self.max_time)])

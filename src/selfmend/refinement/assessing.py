@@ -50,7 +50,7 @@ class Assessor:
         if reason := replies.refusal(draft.reply):
             return self._rejected("refused", reason)
         if breaches:
-            return self._rejected("breach", "\n".join([*breaches, "Those changes were undone."]))
+            return self._rejected("breach", "\n".join([*breaches, "That was undone."]))
         if problem := draft.problem or self._misfit():
             return self._rejected("unusable", problem)
         if bench.job.check is None:
@@ -146,4 +146,7 @@ class Assessor:
             round=draft.round,
             expert=draft.expert,
             rung=draft.rung,
+            technique=draft.technique,
+            parent=draft.parent,
+            usage=draft.usage,
         )

@@ -1,5 +1,6 @@
 """Everything that the attempts of one round share."""
 
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
@@ -8,6 +9,8 @@ from selfmend.checks.integrity.protection import Review
 from selfmend.core.attempt import Attempt
 from selfmend.core.backend import AgentSpec, Role
 from selfmend.core.job import Job
+from selfmend.intervention.record import Intervention
+from selfmend.ledger.interventions import Interventions
 from selfmend.refinement.decisions import Allowance
 from selfmend.refinement.rounds import Round
 from selfmend.refinement.run import Run
@@ -32,6 +35,11 @@ class Bench:
     allowance: Allowance
     guard: Guard | None
     role: Role = "solve"
+    split_first: bool = False
+
+    @property
+    def interventions(self) -> Interventions[Intervention]:
+        return Interventions(self.run.log.ledger, self.run.id, self.job.node, Intervention)
 
     @property
     def needs_edits(self) -> bool:
@@ -41,3 +49,9 @@ class Bench:
     def history(self, expert: int) -> list[Attempt]:
         attempts = self.round.attempts(self.run.log)
         return [one for one in attempts if one.expert == expert and one.kind != "unjudged"]
+
+    def seed(self, expert: int, turn: int) -> int:
+        """The same after a resume, and in any run with the same `seed` setting."""
+        seed = self.run.id if self.run.settings.seed is None else self.run.settings.seed
+        place = f"{seed} {self.job.node} {self.round.number} {expert} {turn}"
+        return zlib.crc32(place.encode(errors="replace")) >> 1

@@ -15,6 +15,17 @@ class Allowance:
     rungs: int = 1
     forgiven: int = 0
     """Attempts up to this iteration were followed by a `resume`, and end nothing again."""
+    renewed: int = 0
+    """Attempts up to this iteration were followed by a person's answer, and no longer count."""
+    intervene_after: int | None = None
+    """Unset for the plain loop, which ends at a plateau."""
+
+    def rung(self, history: Sequence[Attempt]) -> int:
+        """Where the ladder stands. A `resume` may have brought a shorter one."""
+        return min(history[-1].rung, self.rungs - 1) if history else 0
+
+    def left(self, history: Sequence[Attempt]) -> int:
+        return self.attempts - sum(attempt.iteration > self.renewed for attempt in history)
 
 
 def conclusion(history: Sequence[Attempt], allowance: Allowance) -> Status | None:
@@ -23,9 +34,10 @@ def conclusion(history: Sequence[Attempt], allowance: Allowance) -> Status | Non
         return "success"
     if history and history[-1].kind == "refused" and history[-1].iteration > allowance.forgiven:
         return "human_needed"
-    if len(history) >= allowance.attempts:
+    if allowance.left(history) <= 0:
         return "max_iterations_reached"
-    if _stuck(history, allowance) and history[-1].rung >= allowance.rungs - 1:
+    plain = allowance.intervene_after is None
+    if plain and _stuck(history, allowance) and history[-1].rung >= allowance.rungs - 1:
         return "plateau_detected"
     return None
 
@@ -35,7 +47,7 @@ def next_rung(history: Sequence[Attempt], allowance: Allowance) -> int:
     if not history:
         return 0
     rung, top = history[-1].rung, allowance.rungs - 1
-    climb = _stuck(history, allowance) or allowance.attempts - len(history) <= top - rung
+    climb = _stuck(history, allowance) or allowance.left(history) <= top - rung
     return min(rung + climb, top)
 
 

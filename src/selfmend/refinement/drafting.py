@@ -1,7 +1,6 @@
 """Gets one proposal from an agent: a reply, and the files as it left them."""
 
 import asyncio
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,12 +9,15 @@ from selfmend.core.attempt import Attempt
 from selfmend.core.backend import AgentError, Backend, Request
 from selfmend.core.events import Notice
 from selfmend.core.text import clip, first_line
+from selfmend.core.usage import Usage
 from selfmend.refinement import decisions
 from selfmend.refinement.agents import AgentTimeoutError, Unavailable
 from selfmend.refinement.bench import Bench
+from selfmend.refinement.briefing import brief_for
+from selfmend.refinement.course import Course
 from selfmend.refinement.edits.apply import apply_edits
-from selfmend.refinement.edits.errors import EditError
-from selfmend.refinement.prompting.brief import Brief
+from selfmend.refinement.edits.errors import EditError, NoEditError
+from selfmend.refinement.prompting.blanking import blank_suspect
 from selfmend.refinement.prompting.compose import Prompt, compose
 from selfmend.refinement.trials import working_copy
 
@@ -30,6 +32,9 @@ class Draft:
     expert: int
     rung: int
     agent: str
+    technique: str | None = None
+    parent: int = 0
+    usage: Usage = Usage()
     reply: str = ""
     before: str = ""
     snapshot: str = ""
@@ -39,58 +44,73 @@ class Draft:
     remark: str = ""
 
 
-async def draft(bench: Bench, expert: int, history: Sequence[Attempt], rung: int) -> Draft:
+async def draft(bench: Bench, expert: int, history: Sequence[Attempt], course: Course) -> Draft:
     """The next proposal. It is stored at once, so a kill during its check wastes no call."""
     journal, key = bench.run.journal, f"draft:{bench.job.node}:{expert}"
     stored = journal.get(key, Draft)
     if stored and (stored.round, stored.turn) == (bench.round.number, len(history)):
         return stored
+    rung = course.rung
     backend = await bench.run.agents.ready(bench.ladder[rung])
-    blank = Draft(bench.round.number, len(history), expert, rung, backend.name)
+    blank = Draft(bench.round.number, len(history), expert, rung, backend.name, course.technique)
     try:
-        made = await _Drafter(bench, backend, history, blank).make()
+        made = await _Drafter(bench, backend, history, course, blank).make()
     except Unavailable as outage:
         if rung + 1 == len(bench.ladder):
             raise
         bench.run.emit(Notice(f"{first_line(str(outage), 300)} Moving up the ladder."))
-        return await draft(bench, expert, history, rung + 1)
+        return await draft(bench, expert, history, replace(course, rung=rung + 1))
     journal.put(key, made)
     return made
 
 
 class _Drafter:
     def __init__(
-        self, bench: Bench, backend: Backend, history: Sequence[Attempt], blank: Draft
+        self,
+        bench: Bench,
+        backend: Backend,
+        history: Sequence[Attempt],
+        course: Course,
+        blank: Draft,
     ) -> None:
-        self._bench, self._backend, self._blank = bench, backend, blank
-        memory = bench.run.settings.history
-        self._history = tuple(history) if memory else ()
+        self._bench, self._backend, self._course = bench, backend, course
+        self._history = tuple(history) if bench.run.settings.history else ()
+        self._base = self._foundation()
+        self._blank = replace(blank, parent=self._base.iteration if self._base else 0)
 
     async def make(self) -> Draft:
-        bench = self._bench
+        bench, base = self._bench, self._base
         if not bench.round.has_files:
-            prompt = self._prompt(decisions.best(self._history), None)
-            return await self._ask(prompt.request)
-        persist = not self._backend.traits.small
-        base = decisions.foundation(self._history, bench.round.baseline.score, persist=persist)
+            return await self._ask(self._prompt(None).request)
         before = self._salvaged() or (base and base.snapshot) or bench.round.start
         async with working_copy(bench.run) as copy:
             await copy.reset(before)
-            prompt = await asyncio.to_thread(self._prompt, base, copy.path)
+            prompt = await asyncio.to_thread(self._prompt, copy.path)
+            shown = await copy.snapshot() if self._course.retry.hide else before
             folder = copy.path / bench.job.folder
             made = await self._ask(replace(prompt.request, folder=folder, env=copy.agent_env))
             snapshot = await copy.snapshot()
-            if snapshot != before:
+            if snapshot != shown:
                 made = replace(made, problem="") if made.remark or made.problem == CUT_OFF else made
             elif not made.problem and self._edits_in_replies:
                 made = self._apply_reply(made, copy.path, prompt)
                 snapshot = await copy.snapshot()
+        snapshot = before if snapshot == shown else snapshot
         await asyncio.to_thread(bench.run.project.store.keep, bench.run.id, snapshot)
         return replace(made, before=before, snapshot=snapshot)
 
+    def _foundation(self) -> Attempt | None:
+        round_, history = self._bench.round, self._history
+        if self._course.base is not None:
+            return next((one for one in history if one.iteration == self._course.base), None)
+        if not round_.has_files:
+            return decisions.best(history)
+        persist = not self._backend.traits.small
+        return decisions.foundation(history, round_.baseline.score, persist=persist)
+
     def _salvaged(self) -> str | None:
         """What was honest in a breach. Only an agent that can look around is left to finish it."""
-        last = self._history[-1] if self._history else None
+        last = self._history[-1] if self._history and not self._course.retry.fresh else None
         return last.snapshot if last and last.kind == "breach" and self._explores else None
 
     @property
@@ -102,27 +122,13 @@ class _Drafter:
         """Code in an answer may only illustrate it, where the agent could have edited instead."""
         return self._bench.needs_edits or not (self._explores or self._bench.job.output)
 
-    def _prompt(self, base: Attempt | None, folder: Path | None) -> Prompt:
-        bench, job, blank = self._bench, self._bench.job, self._blank
-        seed = bench.run.settings.seed
-        place = f"{bench.run.id if seed is None else seed} {job.node} {blank.round} {blank.expert}"
-        starting = bench.round.baseline if folder and job.check else None
-        where = f"\n\nWork in {job.folder}/. Paths here start at the project's root."
-        brief = Brief(
-            task=job.task + (where if job.folder else ""),
-            check=job.check.label if job.check else "",
-            verdict=base.verdict if base else starting,
-            folder=folder,
-            history=self._history[-bench.run.settings.history :],
-            base=base,
-            role=bench.role,
-            system=job.system,
-            schema=job.output.json_schema() if job.output else None,
-            seed=zlib.crc32(f"{place} {blank.turn}".encode(errors="replace")) >> 1,
-        )
-        if bench.guard:
-            brief = replace(brief, protected=bench.guard.covers)
-        return compose(brief, self._backend.traits)
+    def _prompt(self, folder: Path | None) -> Prompt:
+        bench, traits = self._bench, self._backend.traits
+        seed = bench.seed(self._blank.expert, self._blank.turn)
+        brief = brief_for(bench, self._course, self._history, self._base, folder, seed)
+        if folder and brief.retry.hide and not traits.small:
+            brief = blank_suspect(brief, folder)
+        return compose(brief, traits)
 
     async def _ask(self, request: Request) -> Draft:
         job, spec = self._bench.job, self._bench.ladder[self._blank.rung]
@@ -132,14 +138,17 @@ class _Drafter:
                 job.node, spec, request, timeout=job.agent_timeout
             )
         except AgentTimeoutError as error:
-            return replace(self._blank, problem=str(error), remark=str(error))
+            return replace(self._blank, problem=str(error), remark=str(error), usage=error.usage)
         except AgentError as error:
-            return replace(self._blank, problem=f"The agent failed: {clip(str(error), 2_000)}")
-        return replace(self._blank, reply=reply.text, problem=CUT_OFF if reply.cut_off else "")
+            problem = f"The agent failed: {clip(str(error), 2_000)}"
+            return replace(self._blank, problem=problem, usage=error.usage)
+        problem = CUT_OFF if reply.cut_off else ""
+        return replace(self._blank, reply=reply.text, problem=problem, usage=reply.usage)
 
     def _apply_reply(self, made: Draft, folder: Path, prompt: Prompt) -> Draft:
         try:
             apply_edits(made.reply, folder, prompt.focus)
         except EditError as error:
-            return replace(made, problem=str(error)) if self._bench.needs_edits else made
+            plain_answer = isinstance(error, NoEditError) and not self._bench.needs_edits
+            return made if plain_answer else replace(made, problem=str(error))
         return made

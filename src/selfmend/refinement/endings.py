@@ -1,5 +1,7 @@
 """Says how a round ended, and what the user can do about it."""
 
+import shlex
+
 from selfmend.core.attempt import Attempt
 from selfmend.core.ending import Ending, ErrorDetails, PlateauDetails, Status
 from selfmend.core.errors import CheckError, SelfmendError
@@ -44,17 +46,13 @@ def finished(bench: Bench) -> Ending:
 def unfinished(bench: Bench, status: Status) -> Ending:
     attempts, node = bench.round.attempts(bench.run.log), bench.job.node
     resume, notes = f"selfmend resume {bench.run.id}", _notes(bench)
-    if status == "human_needed":
-        reason = next(
-            attempt.feedback for attempt in reversed(attempts) if attempt.kind == "refused"
-        )
-        advice = f"Settle that, then run `{resume}`, with --task if the task changes."
-        said = f"The agent says that the task cannot be done honestly: {reason}\n{advice}"
-        return Ending(status, said, node, notes=notes)
     best = decisions.best(attempts)
     standing = _standing(bench, best, attempts[-1])
+    if status == "human_needed":
+        advice = f'Go on with `selfmend answer {bench.run.id} {shlex.quote(node)} "YOUR ANSWER"`.'
+        return Ending(status, f"{_question(bench, standing)}\n{advice}", node, notes=notes)
     if status == "max_iterations_reached":
-        limit = plural(bench.allowance.attempts, "attempt")
+        limit = plural(bench.allowance.attempts + bench.round.spent, "attempt")
         advice = f"Allow more with `{resume} --max-attempts N`, or split the task."
         return Ending(status, f"No pass within {limit}. {standing} {advice}", node, notes=notes)
     idle = len(decisions.since_progress(bench.history(attempts[-1].expert)))
@@ -63,6 +61,28 @@ def unfinished(bench: Bench, status: Status) -> Ending:
     advice = "Try a stronger agent, a clearer task or a smaller one."
     said = f"The last {plural(idle, 'attempt')} made no progress. {standing} {advice}"
     return Ending(status, said, node, plateau_details=details, notes=notes)
+
+
+def waiting(bench: Bench, first: str) -> Ending:
+    return Ending("paused", f"It waits for {first}, which has what it lacks.", bench.job.node)
+
+
+def _question(bench: Bench, standing: str) -> str:
+    attempts = bench.round.attempts(bench.run.log)
+    made = [one for one in bench.interventions.all().values() if one.round == bench.round.number]
+    asked = next((one for one in reversed(made) if one.question), None)
+    refusal = next((attempt for attempt in reversed(attempts) if attempt.kind == "refused"), None)
+    if refusal and (asked is None or refusal.iteration > asked.after):
+        return f"The agent says that the task cannot be done honestly: {refusal.feedback}"
+    assert asked is not None
+    tried = ", ".join(dict.fromkeys(one.technique for one in made if one.technique))
+    lines = (
+        f"No approach is left to try. {standing}",
+        f"Diagnosis ({asked.diagnosis.issue_type}): {asked.diagnosis.root_cause}",
+        f"Tried: {tried or 'all that suits it, in an earlier run of this task'}.",
+        f"Question: {asked.question}",
+    )
+    return "\n".join(lines)
 
 
 def _standing(bench: Bench, best: Attempt | None, last: Attempt) -> str:
@@ -87,9 +107,9 @@ def _notes(bench: Bench) -> tuple[str, ...]:
     notes = list((best.verdict if best else bench.round.baseline).notes)
     notes += [note for one in attempts for note in one.verdict.notes if note.startswith(FLAKY)]
     if breaches := sum(attempt.kind == "breach" for attempt in attempts):
-        notes.append(f"{plural(breaches, 'attempt')} tampered with the check, and was refused.")
+        notes.append(f"Refused for tampering with the check: {plural(breaches, 'attempt')}.")
     if best and (experts := len({attempt.expert for attempt in attempts})) > 1:
         notes.append(f"{decisions.votes(best, attempts)} of {experts} experts got this behaviour.")
     if commands_of(bench.job.check):
-        notes.append(f"Isolation: {bench.run.sandbox.summary}")
+        notes.append(f"Isolation of the check: {bench.run.sandbox.summary}")
     return tuple(dict.fromkeys(notes))

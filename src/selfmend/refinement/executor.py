@@ -10,6 +10,7 @@ from selfmend.core.ending import FINISHED, Ending, Status
 from selfmend.core.errors import CheckError, ConflictError, UsageError
 from selfmend.core.events import Notice
 from selfmend.core.job import Job, Outcome
+from selfmend.intervention.library import techniques
 from selfmend.refinement import decisions, endings
 from selfmend.refinement.assessing import output_of
 from selfmend.refinement.bench import Bench
@@ -18,6 +19,7 @@ from selfmend.refinement.experts import attempt_all
 from selfmend.refinement.loop import refine
 from selfmend.refinement.moves import Edit
 from selfmend.refinement.opening import as_checked, open_round, starting_from
+from selfmend.refinement.precedents import remember_solution
 from selfmend.refinement.rounds import Round, latest_round
 from selfmend.refinement.run import Run
 from selfmend.refinement.tests_first import bench_for_tests
@@ -37,6 +39,8 @@ class LocalExecutor:
         run = self._run
         for spec in job.agents or run.settings.agent:
             run.agents.open(spec)  # A misspelt agent is reported before a long baseline.
+        if run.settings.interventions:
+            techniques()  # So is a technique that does not load.
         if commands_of(job.check) and run.sandbox.warning:
             run.tell(run.sandbox.warning, warning=True)
         try:
@@ -44,8 +48,11 @@ class LocalExecutor:
             if round_ is None:
                 last = latest_round(run.log, job.node)
                 round_ = await open_round(run, job, last.number + 1 if last else 1)
+                round_ = replace(round_, answers=len(job.answers), spent=self._spent(job, last))
                 if job.standalone and self._has_nothing_to_do(job, round_, last):
                     return Outcome(endings.nothing_to_fix(job.node))
+            elif len(job.answers) > round_.answers:
+                round_ = replace(round_, answers=len(job.answers), renewed=round_.forgiven, spent=0)
             return await self._play(job, round_.save(run.log), may_retry=not job.standalone)
         except CheckError as error:
             if round_ := latest_round(run.log, job.node):
@@ -61,6 +68,12 @@ class LocalExecutor:
             return last
         moved = await asyncio.to_thread(self._run.project.snapshot) != last.project
         return None if moved else replace(last, ended=None)
+
+    def _spent(self, job: Job, last: Round | None) -> int:
+        """Letting another task go first brings new files, but no new attempts."""
+        if last is None or (last.ended, last.revision) != ("paused", job.revision):
+            return 0
+        return last.spent + len(last.attempts(self._run.log)) // self._run.settings.experts
 
     def _has_nothing_to_do(self, job: Job, round_: Round, last: Round | None) -> bool:
         assert job.check is not None
@@ -89,8 +102,12 @@ class LocalExecutor:
             round_ = await starting_from(run, bench.job, round_, str(tests.snapshot))
             bench = await self._bench(job, replace(round_, forgiven=0).save(run.log))
         bench, status = await attempt_all(bench)
+        if status == "paused":
+            first = [one.first for one in bench.interventions.all().values() if one.first][-1]
+            return replace(self._close(bench, endings.waiting(bench, first)), waits_for=first)
         if status != "success":
             return self._close(bench, endings.unfinished(bench, status))
+        remember_solution(bench)
         try:
             if run.settings.apply and (edit := Edit.of(run.log, bench.round)):
                 await deliver(run, edit, siblings_from=round_.moves_seen)
@@ -122,8 +139,14 @@ class LocalExecutor:
         checks = members(job.check) if job.check else ()
         for spec in [*ladder, *(check.agent for check in checks if isinstance(check, Judge))]:
             await run.agents.ready(spec)
-        attempts = job.max_attempts or settings.max_attempts
-        allowance = decisions.Allowance(attempts, settings.plateau, len(ladder), round_.forgiven)
+        allowance = decisions.Allowance(
+            max(1, (job.max_attempts or settings.attempt_limit) - round_.spent),
+            settings.plateau,
+            len(ladder),
+            round_.forgiven,
+            round_.renewed,
+            settings.intervene_after if settings.interventions else None,
+        )
         return Bench(run, job, round_, ladder, allowance, protection)
 
     def _close(self, bench: Bench, ending: Ending, played: Round | None = None) -> Outcome:

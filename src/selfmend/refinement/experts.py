@@ -10,6 +10,7 @@ from selfmend.refinement.loop import refine
 
 _MOST_TELLING: tuple[Status, ...] = (
     "success",
+    "paused",
     "human_needed",
     "max_iterations_reached",
     "plateau_detected",
@@ -21,7 +22,9 @@ async def attempt_all(bench: Bench) -> tuple[Bench, Status]:
     experts = bench.run.settings.experts
     if bench.run.settings.triage:
         strategy = await triage.triage(bench)
-        if strategy == "experts":
+        if strategy == "decomposition":
+            bench = replace(bench, split_first=True)
+        elif strategy == "experts":
             experts = max(experts, triage.EXPERTS)
         elif strategy == "one pass" and not bench.round.forgiven:
             bench, experts = replace(bench, allowance=replace(bench.allowance, attempts=1)), 1

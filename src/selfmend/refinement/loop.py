@@ -1,4 +1,4 @@
-"""The attempt loop: draft, assess, record, decide.
+"""The attempt loop: decide, steer, draft, assess, record.
 
 It holds no state of its own. Each turn reads the ledger, so resuming is starting it again.
 """
@@ -10,16 +10,20 @@ from selfmend.core.events import AttemptFinished
 from selfmend.refinement import decisions
 from selfmend.refinement.assessing import Assessor
 from selfmend.refinement.bench import Bench
+from selfmend.refinement.course import Course
 from selfmend.refinement.drafting import draft
+from selfmend.refinement.steering import Steering
 
 
 async def refine(bench: Bench, expert: int = 1) -> Status:
     while True:
         history = bench.history(expert)
-        if status := decisions.conclusion(history, bench.allowance):
-            return status
-        rung = decisions.next_rung(history, bench.allowance)
-        assessor = Assessor(bench, await draft(bench, expert, history, rung), history)
+        steering = Steering(bench, expert, history)
+        steering.settle()
+        course = decisions.conclusion(history, bench.allowance) or await steering.course()
+        if not isinstance(course, Course):
+            return course
+        assessor = Assessor(bench, await draft(bench, expert, history, course), history)
         try:
             _record(bench, await assessor.assess())
         except CheckError as error:

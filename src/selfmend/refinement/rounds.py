@@ -32,6 +32,11 @@ class Round:
     ended: Status | None = None
     forgiven: int = 0
     """The last iteration before the latest ending."""
+    answers: int = 0
+    renewed: int = 0
+    """How many answers a person has given, and the last iteration before the latest."""
+    spent: int = 0
+    """The attempts that earlier rounds used before they let another task go first."""
 
     @property
     def has_files(self) -> bool:

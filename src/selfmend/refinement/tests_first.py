@@ -76,4 +76,5 @@ def bench_for_tests(bench: Bench) -> Bench:
         round=replace(round_, node=node, baseline=found[1], holdout_baseline=None),
         guard=TestsOnly(bench.guard, bench.run.project.store, round_.start),
         role="tests",
+        allowance=replace(bench.allowance, intervene_after=None),
     )

@@ -12,7 +12,7 @@ from selfmend.core.templates import render
 from selfmend.core.text import clip, first_line, plural
 from selfmend.refinement.bench import Bench
 
-Strategy = Literal["one pass", "refinement", "experts"]
+Strategy = Literal["one pass", "refinement", "experts", "decomposition"]
 EXPERTS = 3
 _SCHEMA = {
     "type": "object",
@@ -31,11 +31,12 @@ class Assessment:
     """From 1 to 10."""
     reason: str
 
-    @property
-    def strategy(self) -> Strategy:
+    def strategy(self, *, may_split: bool) -> Strategy:
         if self.complexity <= 2:
             return "one pass"
-        return "refinement" if self.complexity <= 7 else "experts"
+        if self.complexity <= 7:
+            return "refinement"
+        return "decomposition" if may_split and self.complexity >= 9 else "experts"
 
 
 def by_rule(task: str, baseline: Verdict) -> Assessment:
@@ -51,13 +52,14 @@ def by_rule(task: str, baseline: Verdict) -> Assessment:
 async def triage(bench: Bench) -> Strategy:
     run, round_ = bench.run, bench.round
     key = f"triage:{round_.node}:{round_.number}"
+    may_split = run.settings.interventions
     assessment = run.journal.get(key, Assessment)
     if assessment is None:
         assessment = await _by_model(bench) or by_rule(bench.job.task, round_.baseline)
         run.journal.put(key, assessment)
         size = f"complexity {assessment.complexity} of 10 ({assessment.reason})"
-        run.emit(Notice(f"Triage chose {assessment.strategy}: {size}"))
-    return assessment.strategy
+        run.emit(Notice(f"Triage chose {assessment.strategy(may_split=may_split)}: {size}"))
+    return assessment.strategy(may_split=may_split)
 
 
 async def _by_model(bench: Bench) -> Assessment | None:

@@ -1,5 +1,6 @@
 import pytest
 
+from selfmend import Retry
 from selfmend.checks.integrity.paths import is_test
 from selfmend.refinement.edits.apply import apply_edits
 from tests.support.briefs import SHOP, SHOP_FAILS, SMALL, attempt, failing
@@ -104,3 +105,33 @@ def test_a_new_file_can_come_from_the_task_or_a_failed_import(prompt_for):
     assert prompt_for({}, None, SMALL, "For Node.js, write lib/slug.js").focus.path == "lib/slug.js"
     missing = failing("Cannot find module '../lib/date'", "test/a.test.js:1")
     assert prompt_for({"test/a.test.js": "x"}, missing, SMALL).focus.path == "lib/date.js"
+
+
+DOCUMENTED = {
+    "tax.py": 'def net(price):\n    """Without tax."""\n    return price + 1\n',
+    "test_tax.py": "from tax import net\n\n\ndef test_net():\n    assert net(6) == 5\n",
+}
+NET_FAILS = failing("`net(6)` returned 7, expected 5\nassert 7 == 5", "test_tax.py:5")
+
+
+def test_a_docstring_is_written_for_the_model_and_a_failure_is_said_once(prompt_for):
+    request = prompt_for(DOCUMENTED, NET_FAILS, SMALL).request
+
+    assert request.prefill == '```python\ndef net(price):\n    """Without tax."""\n   '
+    assert "returned 7" in request.prompt
+    assert "assert 7" not in request.prompt
+
+
+def test_a_hidden_function_is_written_from_its_docstring_and_its_tests(prompt_for):
+    request = prompt_for(DOCUMENTED, NET_FAILS, SMALL, retry=Retry(hide=True)).request
+
+    assert "price + 1" not in request.prompt + request.prefill
+    assert "Without tax." in request.prompt
+    assert "assert net(6) == 5" in request.prompt
+
+
+def test_code_that_follows_a_small_models_reasoning_applies(prompt_for, tmp_path):
+    prompt = prompt_for(DOCUMENTED, NET_FAILS, SMALL, retry=Retry(reasoning="algorithm"))
+    reply = f"{prompt.request.prefill} Subtract.\n```python\ndef net(price):\n    return price - 1"
+
+    assert apply_edits(reply, tmp_path, prompt.focus) == ["tax.py"]

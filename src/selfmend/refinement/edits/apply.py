@@ -14,7 +14,7 @@ from selfmend.refinement.edits.blocks import (
 from selfmend.refinement.edits.diffs import FileDiff, parse_diff, unfenced_diff
 from selfmend.refinement.edits.draft import Draft
 from selfmend.refinement.edits.encoding import join_lines, split_lines
-from selfmend.refinement.edits.errors import EditError
+from selfmend.refinement.edits.errors import EditError, NoEditError
 from selfmend.refinement.edits.focus import Focus
 from selfmend.refinement.edits.hazards import refuse_elisions, unredact
 from selfmend.refinement.edits.languages import could_be
@@ -50,12 +50,13 @@ def apply_edits(reply: str, folder: Path, focus: Focus | None) -> list[str]:
     blocks = split_blocks(reply)
     if sum(block.fenced for block in blocks) > MAX_BLOCKS:
         raise EditError(f"Your reply has over {MAX_BLOCKS} blocks of code. Send fewer.")
-    if focus and focus.prefilled and blocks and blocks[0].fenced and not blocks[0].is_search:
-        editor.fill(focus, blocks[0].lines)
+    code = next((block for block in blocks if block.fenced), None)
+    if focus and focus.prefilled and code and not code.is_search:
+        editor.fill(focus, code.lines)
     else:
         editor.apply(blocks)
     if not editor.edited:
-        raise EditError(_NO_EDIT)
+        raise NoEditError(_NO_EDIT)
     return editor.draft.commit()
 
 

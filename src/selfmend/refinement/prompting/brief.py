@@ -1,13 +1,14 @@
 """Everything that a prompt is made from."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from selfmend.core.attempt import Attempt
 from selfmend.core.backend import Role
 from selfmend.core.check import Verdict
+from selfmend.intervention.remedies import Retry
 
 
 def nothing(path: str) -> bool:
@@ -32,3 +33,12 @@ class Brief:
     schema: Mapping[str, Any] | None = None
     seed: int = 0
     """Equal briefs give equal requests, so sampling again without history needs a new seed."""
+    retry: Retry = field(default_factory=Retry)
+    """What an intervention wants done differently."""
+    tries: int = 0
+    """The attempts that it has had."""
+
+    @property
+    def words(self) -> str:
+        """The task with the advice that follows it."""
+        return f"{self.task.strip()}\n\n{self.retry.advice.strip()}".strip()

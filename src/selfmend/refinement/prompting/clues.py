@@ -38,7 +38,7 @@ class Clues:
 
 
 def gather(brief: Brief, sources: Sources) -> Clues:
-    task = clip(brief.task, _READ_CHARACTERS)
+    task = clip(brief.words.partition("````")[0], _READ_CHARACTERS)
     findings = _findings(brief)
     messages = "\n".join(finding.message for finding in findings)
     clues = Clues(task, messages, [place.path for place in _places(task, sources)])

@@ -7,18 +7,21 @@ from selfmend.checks.integrity.paths import is_test
 from selfmend.core.backend import Request, Traits
 from selfmend.core.templates import render
 from selfmend.refinement.edits.focus import Focus
-from selfmend.refinement.prompting import tokens
+from selfmend.refinement.prompting import examples, tokens
 from selfmend.refinement.prompting.brief import Brief
 from selfmend.refinement.prompting.excerpts import Excerpt, fenced
 from selfmend.refinement.prompting.history import best_attempt, failures, recall
-from selfmend.refinement.prompting.replies import OFFER
+from selfmend.refinement.prompting.replies import ANSWER, OFFER
 from selfmend.refinement.prompting.small import compose_small, sampled
 from selfmend.refinement.prompting.survey import Survey
 
 # A large window is no reason to pay for filling it.
 _CODE_TOKENS = 24_000
 _EXPLORERS_CODE_TOKENS = 3_000
+_PRUNED_CODE_TOKENS = 1_200
+_EXAMPLE_TOKENS = 1_000
 _FAILURE_TOKENS = 3_000
+_PRUNED_FAILURE_TOKENS = 300
 _HISTORY_TOKENS = 2_000
 _REPLY_TOKENS = 16_000
 _SMALL_REPLY_TOKENS = 2_000
@@ -59,20 +62,29 @@ def compose(brief: Brief, traits: Traits) -> Prompt:
 def _text_task(brief: Brief, traits: Traits, room: int) -> str:
     best = best_attempt(brief)
     verdict = brief.verdict if brief.base and brief.verdict else best.verdict if best else None
+    shows_answer = not brief.retry.hide
     # A small model copies every wrong answer that it sees, so it sees only the best.
-    history = [] if traits.small else recall(brief, min(room // 8, _HISTORY_TOKENS))
-    feedback = failures(verdict, min(room // 8, _FAILURE_TOKENS))
+    history = (
+        [] if traits.small or not shows_answer else recall(brief, min(room // 8, _HISTORY_TOKENS))
+    )
+    feedback = failures(verdict, min(room // 8, _failure_tokens(brief)))
     return _fill(
         "text.jinja",
-        brief.task,
+        brief.words,
         room,
-        answer=fenced(tokens.fit(best.solution, room // 4)) if best else "",
+        reasoning=brief.retry.reasoning,
+        marker=ANSWER,
+        answer=fenced(tokens.fit(best.solution, room // 4)) if best and shows_answer else "",
         score=f"{verdict.score:.2f}" if verdict else "",
         failures=feedback,
         history=[each for each in history if not best or each.iteration != best.iteration],
         schema=_schema(brief, room),
         offer="" if traits.small or not brief.history else OFFER,
     )
+
+
+def _failure_tokens(brief: Brief) -> int:
+    return _PRUNED_FAILURE_TOKENS if brief.retry.prune else _FAILURE_TOKENS
 
 
 def _fill(template: str, task: str, room: int, /, **values: object) -> str:
@@ -87,10 +99,14 @@ def _schema(brief: Brief, room: int) -> str:
 
 def _project_task(survey: Survey, traits: Traits, room: int) -> Prompt:
     brief = survey.brief
-    feedback = failures(brief.verdict, min(room // 6, _FAILURE_TOKENS))
+    feedback = failures(brief.verdict, min(room // 6, _failure_tokens(brief)))
     example = survey.example_test() if brief.role == "tests" else None
     paths = list(dict.fromkeys([*survey.files[:1], *filter(None, [example]), *survey.files]))
+    if brief.retry.prune:
+        paths = [suspect.focus.path for suspect in survey.suspects[:1]] or paths[:1]
     values = {
+        "retry": brief.retry,
+        "examples": _examples(survey, min(room // 10, _EXAMPLE_TOKENS)),
         "role": brief.role,
         "explores": traits.explores,
         "check": tokens.fit(brief.check, min(room // 10, 300)),
@@ -100,18 +116,29 @@ def _project_task(survey: Survey, traits: Traits, room: int) -> Prompt:
         "schema": _schema(brief, room),
         "offer": OFFER,
     }
-    task = tokens.fit(brief.task.strip(), room // 3)
+    task = tokens.fit(brief.words, room // 3)
     pointers = tokens.fit(", ".join(paths[:12]), room // 20)
     frame = render(__package__, "project.jinja", task=task, code=[], pointers=pointers, **values)
     budget = room - tokens.count(frame) - 40
-    if traits.explores:
+    if brief.retry.prune:
+        code = survey.excerpts(paths, min(budget, _PRUNED_CODE_TOKENS))
+    elif traits.explores:
         code = survey.excerpts(paths[:3], min(budget, _EXPLORERS_CODE_TOKENS))
     else:
         code = survey.excerpts(paths, min(budget, _CODE_TOKENS))
     shown = {excerpt.path for excerpt in code}
     pointers = tokens.fit(", ".join(p for p in paths[:12] if p not in shown), room // 20)
-    text = _fill("project.jinja", brief.task, room, code=code, pointers=pointers, **values)
+    text = _fill("project.jinja", brief.words, room, code=code, pointers=pointers, **values)
     return Prompt(Request(text), _focus(survey, code))
+
+
+def _examples(survey: Survey, budget: int) -> list[str]:
+    if not survey.brief.retry.examples:
+        return []
+    shown = examples.cases(survey, 6, budget // 2)
+    tests = [f"From the tests:\n{fenced(chr(10).join(shown))}"] if shown else []
+    nearby = examples.working_code(survey, budget // 2)
+    return [*tests, *(f"Working code from {one.path}:\n{one.block}" for one in nearby)]
 
 
 def _focus(survey: Survey, code: list[Excerpt]) -> Focus | None:

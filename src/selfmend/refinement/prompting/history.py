@@ -27,6 +27,8 @@ class Recollection:
 
 def recall(brief: Brief, budget: int) -> list[Recollection]:
     """The latest attempt, the best, and the most recent others that differ; oldest first."""
+    if brief.retry.fresh or brief.retry.prune:
+        return []
     history = [a for a in brief.history if a.round == brief.history[-1].round]
     best = best_attempt(brief)
     preferred = [*history[-1:], *([best] if best in history else []), *reversed(history)]
@@ -39,7 +41,7 @@ def recall(brief: Brief, budget: int) -> list[Recollection]:
 
 
 def best_attempt(brief: Brief) -> Attempt | None:
-    history = brief.history
+    history = () if brief.retry.fresh else brief.history
     checked = [a for a in history if a.kind == "checked" and a.round == history[-1].round]
     return brief.base or max(checked, key=lambda attempt: attempt.score, default=None)
 

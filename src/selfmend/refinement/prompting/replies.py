@@ -9,6 +9,8 @@ OFFER = (
     "If the task cannot be done honestly, change nothing and reply with one line: "
     "`CANNOT:` and then the reason."
 )
+ANSWER = "=== ANSWER ==="
+"""Ends the reasoning, where a prompt has asked for that first."""
 _READ_CHARACTERS = 100_000
 _REFUSAL = re.compile(r"[\s*`#]{0,8}CANNOT\**:(.*)")
 _NOT_A_SENTENCE = re.compile(r"[-+@<=>#{}\[\]|]|diff |index |def |class |import |from \S+ import ")
@@ -60,7 +62,7 @@ def _after_echo(reply: str) -> str:
 
 def solution(reply: str) -> str:
     """The answer to a task without files: the reply, or its content if it is one fenced block."""
-    text = reply.strip()
+    text = reply.rpartition(ANSWER)[2].strip()
     if not text.startswith(("```", "~~~")):
         return text
     first, *others = split_blocks(text)

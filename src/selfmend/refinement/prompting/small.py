@@ -12,7 +12,8 @@ from selfmend.refinement.edits.indentation import indent_of, reindent
 from selfmend.refinement.edits.languages import language_of
 from selfmend.refinement.edits.syntax import is_python, used_names
 from selfmend.refinement.edits.units import Unit
-from selfmend.refinement.prompting import tokens
+from selfmend.refinement.prompting import examples, tokens
+from selfmend.refinement.prompting.blanking import blanked, hideable
 from selfmend.refinement.prompting.brief import Brief
 from selfmend.refinement.prompting.excerpts import Excerpt, around, select, with_gaps
 from selfmend.refinement.prompting.history import stalls
@@ -24,7 +25,13 @@ _CONTEXT_TOKENS = 400
 _FAILURE_TOKENS = 330
 _UNIT_TOKENS = 1600
 _NEW_CODE_TOKENS = 700
+_REWRITE_TOKENS = 300
+_THINKING_TOKENS = 250
 _FAILURES = 3
+_MORE_CASES = 6
+_THINKING = {"algorithm": "The algorithm:\n1.", "trace": "Tracing the first failing input:\n1."}
+_AFTER_CODE = ("\n```\n",)
+_COMPARISON = re.compile(r"`.*` returned .*, expected ")
 _CLOSING_FENCE = "\n```"
 _USAGE_EXAMPLES = (
     "\n# Test",
@@ -37,11 +44,15 @@ _USAGE_EXAMPLES = (
 
 
 def sampled(request: Request, brief: Brief) -> Request:
-    """A new seed for each attempt, and more heat the longer nothing improves."""
+    """A new seed for each attempt, and more heat the longer nothing improves.
+
+    Heat is what keeps it from copying. With nothing to copy, its likeliest code comes first.
+    """
     latest = brief.history[-1].iteration if brief.history else 0
+    heat = 0.3 + 0.25 * brief.tries if brief.retry.hide else 0.7 + 0.15 * stalls(brief)
     return replace(
         request,
-        temperature=round(min(0.7 + 0.15 * stalls(brief), 1.0), 2),
+        temperature=round(min(heat, 1.0), 2),
         seed=(brief.seed * 1_000_003 + latest * 7919) % 2**31,
     )
 
@@ -55,25 +66,36 @@ def compose_small(survey: Survey, room: int, reply_room: int) -> tuple[Request, 
     else:
         suspect = _choose(survey, min(room // 2, reply_room * 2 // 3, _UNIT_TOKENS))
         code = _code(survey, suspect, min(room // 8, _CONTEXT_TOKENS))
-    focus, old = suspect.focus, _text(survey, suspect)
+    focus, old, retry = suspect.focus, _text(survey, suspect), brief.retry
+    hidden = _is_hidden(survey, suspect)
+    most = _MORE_CASES if retry.examples else _FAILURES if hidden else 0
+    cases = examples.cases(survey, most, min(room // 6, _FAILURE_TOKENS))
+    failures = _failures(brief, min(room // 6, _FAILURE_TOKENS))
     prompt = render(
         __package__,
         "small.jinja",
         role=brief.role,
-        task=tokens.fit(brief.task.strip(), room // 6),
+        task=tokens.fit(brief.words, room // 6),
         code=code,
-        failures=_failures(brief, min(room // 6, _FAILURE_TOKENS)),
+        failures="" if hidden and cases else failures,
+        cases=Excerpt(focus.path, "\n".join(cases)).block if cases else "",
         focus=focus,
-        exists=bool(old),
+        exists=bool(old) and not hidden,
         lines=Excerpt(focus.path, old).block,
+        reasoning=retry.reasoning,
     )
-    opening = _opening(survey, suspect)
-    request = Request(
-        prompt,
-        prefill=f"```{language_of(focus.path)}\n{opening}",
-        stop=(_CLOSING_FENCE, *(_USAGE_EXAMPLES if opening else ())),
-        max_output_tokens=min(reply_room, tokens.count(old) + 250 if old else _NEW_CODE_TOKENS),
-    )
+    size = tokens.count(old) + (_REWRITE_TOKENS if hidden else 250) if old else _NEW_CODE_TOKENS
+    if retry.reasoning:
+        prefill, limit = _THINKING[retry.reasoning], min(reply_room, size + _THINKING_TOKENS)
+        request = Request(prompt, prefill=prefill, stop=_AFTER_CODE, max_output_tokens=limit)
+    else:
+        opening = _opening(survey, suspect)
+        request = Request(
+            prompt,
+            prefill=f"```{language_of(focus.path)}\n{opening}",
+            stop=(_CLOSING_FENCE, *(_USAGE_EXAMPLES if opening else ())),
+            max_output_tokens=min(reply_room, size),
+        )
     return request, replace(focus, prefilled=True)
 
 
@@ -82,7 +104,15 @@ def _choose(survey: Survey, budget: int) -> Suspect:
     options = [
         option for suspect in survey.suspects[:40] for option in _within(survey, suspect, budget)
     ]
+    if survey.brief.retry.hide:
+        options = hideable(survey, options) or options
+    elif survey.brief.retry.whole_files:
+        options = [one for one in options if not (one.focus.name or one.focus.lines)] or options
     return next_suspect(options or [Suspect(Focus("solution.py"), 1)], stalls(survey.brief))
+
+
+def _is_hidden(survey: Survey, suspect: Suspect) -> bool:
+    return survey.brief.retry.hide and bool(hideable(survey, [suspect]))
 
 
 def _within(survey: Survey, suspect: Suspect, budget: int) -> Iterator[Suspect]:
@@ -119,7 +149,10 @@ def _code(survey: Survey, suspect: Suspect, budget: int) -> list[Excerpt]:
     lines = survey.sources.lines(focus.path)
     own = focus.lines or range(unit.start, unit.end) if unit else focus.lines or range(0)
     spans = _context(survey, focus.path, unit, old) if unit else [around(own[0]), around(own[-1])]
-    numbers = sorted({*own, *select(lines, spans, budget)})
+    numbers = sorted({*own, *select(lines, spans, 0 if survey.brief.retry.prune else budget)})
+    if unit and _is_hidden(survey, suspect):
+        whole, lines = lines, blanked(focus.path, unit, lines)
+        numbers = [number for number in numbers if lines[number] == whole[number] or lines[number]]
     return [Excerpt(focus.path, with_gaps(lines, numbers, marked=False))]
 
 
@@ -163,7 +196,7 @@ def _opening(survey: Survey, suspect: Suspect) -> str:
 
 
 def _settled_heading(survey: Survey, path: str, unit: Unit) -> str:
-    """The signature and docstring, if no fault can be there. Reading them is quicker than writing."""
+    """The signature and docstring, if no fault can be there. They are slow to copy out."""
     lines = survey.sources.lines(path)[unit.start : unit.docstring.stop]
     if not unit.docstring or not survey.clues.messages or "argument" in survey.clues.messages:
         return ""
@@ -182,7 +215,15 @@ def _failures(brief: Brief, budget: int) -> str:
     # Tests that crash on the same line have one thing to say.
     distinct: dict[tuple[str, ...], str] = {}
     for finding in verdict.findings[:20]:
-        message = finding.message.strip()
+        message = _gist(finding.message.strip())
         distinct.setdefault(tuple(message.split("\n", 2)[:2]), message)
     shown = list(distinct.values())[:_FAILURES] or [verdict.feedback.strip()]
     return "\n".join(tokens.fit(message, budget // len(shown)) for message in shown)
+
+
+def _gist(message: str) -> str:
+    """Where a line gives the input, the result and what was expected, the rest says it again."""
+    first, *rest = message.split("\n")
+    if not _COMPARISON.match(first):
+        return message
+    return "\n".join([first, *(line for line in rest if line.startswith("with "))])

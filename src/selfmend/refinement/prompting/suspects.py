@@ -52,7 +52,8 @@ def rank_suspects(
         best = max((s.weight for s in suspects if s.focus.path == path), default=0)
         only_imports = {unit.kind for unit in sources.units(path)} - {"docstring"} == {"import"}
         alone = files[path] / (40 if only_imports else 2)
-        suspects.append(Suspect(Focus(path), best / 5 or alone))
+        if not best or len(sources.units(path)) > 1:
+            suspects.append(Suspect(Focus(path), best / 5 or alone))
     return sorted(suspects, key=lambda suspect: -suspect.weight)
 
 

@@ -1,0 +1,81 @@
+"""What the interventions in a project have come to."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from selfmend.api.home import open_home
+from selfmend.core.evidence import Tally, wilson
+from selfmend.intervention.library import techniques
+from selfmend.ledger.interventions import Results, results
+
+
+@dataclass(frozen=True)
+class Record:
+    name: str
+    issued: int
+    fixed: int
+    decomposed: int
+    escalate: int
+    verified: int
+    """Those after which the task's own check passed."""
+    verified_rate: float | None
+    interval: tuple[float, float] | None
+    """Of the rate, at 95%."""
+    calls: int
+    cost_usd: float | None
+
+
+@dataclass(frozen=True)
+class TechniqueRecord(Record):
+    by_failure: tuple[Record, ...]
+
+
+@dataclass(frozen=True)
+class Techniques:
+    total: Record
+    most_effective: str | None
+    """By the lower end of its interval, so that one lucky try does not lead."""
+    techniques: tuple[TechniqueRecord, ...]
+
+
+def report(directory: Path) -> Techniques:
+    with open_home(directory) as home:
+        rows = results(home.ledger, of_all_projects=False)
+    names = dict.fromkeys([*techniques(), *(row.technique for row in rows if row.technique)])
+    records = [_technique(name, [row for row in rows if row.technique == name]) for name in names]
+    records.sort(key=lambda one: (-one.interval[0] if one.interval else 0, -one.issued))
+    return Techniques(
+        _record("all", rows), records[0].name if records[0].verified else None, tuple(records)
+    )
+
+
+def _technique(name: str, rows: Sequence[Results]) -> TechniqueRecord:
+    by_failure = _grouped(rows, lambda row: row.trouble)
+    return TechniqueRecord(**vars(_record(name, rows)), by_failure=tuple(by_failure))
+
+
+def _grouped(rows: Sequence[Results], key: Callable[[Results], str]) -> Iterable[Record]:
+    for name in sorted(set(map(key, rows))):
+        yield _record(name, [row for row in rows if key(row) == name])
+
+
+def _record(name: str, rows: Sequence[Results]) -> Record:
+    tally = sum((row.tally for row in rows), Tally())
+    issued, verified = int(tally.issued), int(tally.verified)
+    fixed, decomposed, escalate = (
+        int(sum(row.tally.issued for row in rows if row.kind == kind))
+        for kind in ("fixed", "decomposed", "escalate")
+    )
+    return Record(
+        name,
+        issued,
+        fixed,
+        decomposed,
+        escalate,
+        verified,
+        verified / issued if issued else None,
+        wilson(verified, issued) if issued else None,
+        int(tally.calls),
+        tally.cost if any(row.priced for row in rows) else None,
+    )

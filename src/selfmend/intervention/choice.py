@@ -1,0 +1,62 @@
+"""Thompson sampling: of the technique to try, and of the candidate to build on.
+
+Each option draws a success rate from what is known about it, and the highest draw wins. So the
+options that have worked are mostly chosen, and the uncertain ones still get a turn.
+"""
+
+from collections.abc import Mapping, Sequence
+from random import Random
+
+from selfmend.core.attempt import Attempt
+from selfmend.core.evidence import Tally
+
+MIN_SUITABILITY = 0.3
+PRIOR_TRIALS = 6
+"""How many real results a technique's own claim to suit is worth."""
+SCORE_TRIALS = 12
+
+
+def rank(
+    suitability: Mapping[str, float], results: Mapping[str, Tally], random: Random
+) -> list[str]:
+    """The suitable techniques, most promising for its cost first."""
+    overall = sum(results.values(), Tally())
+
+    def draw(name: str) -> float:
+        # Squared, since a technique that half suits works far less than half the time.
+        prior, tally = min(suitability[name] ** 2, 0.95), results.get(name, Tally())
+        wins = PRIOR_TRIALS * prior + tally.verified
+        losses = PRIOR_TRIALS * (1 - prior) + tally.issued - tally.verified
+        return random.betavariate(wins, losses) / _relative_cost(tally, overall)
+
+    suitable = sorted(name for name, value in suitability.items() if value >= MIN_SUITABILITY)
+    return sorted(suitable, key=draw, reverse=True)
+
+
+def relevance(same_trouble: bool, same_agent: bool) -> float:
+    """How much a past result says about the case at hand."""
+    return (1 if same_trouble else 0.5) * (1 if same_agent else 0.25)
+
+
+def foundation(history: Sequence[Attempt], baseline: float, random: Random) -> int:
+    """The iteration to build on, or 0 for the starting point. Each dead end counts against one."""
+    scores = {0: baseline} | {
+        attempt.iteration: attempt.score
+        for attempt in history
+        if attempt.kind == "checked" and attempt.score >= baseline
+    }
+
+    def draw(iteration: int) -> float:
+        score = scores[iteration]
+        dead_ends = sum(one.parent == iteration and one.score <= score for one in history)
+        return random.betavariate(
+            1 + SCORE_TRIALS * score, 1 + SCORE_TRIALS * (1 - score) + dead_ends
+        )
+
+    return max(scores, key=draw)
+
+
+def _relative_cost(tally: Tally, overall: Tally) -> float:
+    """In dollars where they are known, else in calls; 1 for an average or untried technique."""
+    own, total = (tally.cost, overall.cost) if overall.cost else (tally.calls, overall.calls)
+    return (1 + own * overall.issued / total) / (1 + tally.issued) if total else 1.0

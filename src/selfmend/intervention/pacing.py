@@ -1,0 +1,80 @@
+"""When to intervene, and how long an intervention lasts. Pure functions of the record."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from selfmend.core.attempt import Attempt
+from selfmend.core.check import Verdict
+from selfmend.core.text import plural
+from selfmend.intervention.record import Intervention
+from selfmend.intervention.remedies import Retry
+
+STINT = 3
+"""The most attempts that a technique gets at a time."""
+TRIES_AT_A_SUBTASK = 2
+VARIETY = 4
+"""How many techniques a stuck task meets, given the attempts."""
+
+
+@dataclass(frozen=True)
+class Position:
+    """How far an intervention has come."""
+
+    step: int
+    base: int
+    """The iteration that the next attempt builds on."""
+    tries: int
+    """Attempts at this step."""
+    over: bool
+
+
+def trigger(attempts: Sequence[Attempt], *, after: int, plateau: bool) -> str | None:
+    """Why attempts that no technique guides must give way to one, if they must."""
+    if attempts and attempts[-1].kind == "repeat":
+        return "a candidate was repeated"
+    if plateau:
+        return "the score has stopped rising"
+    return f"{plural(len(attempts), 'attempt')} failed" if len(attempts) >= after else None
+
+
+def position(intervention: Intervention, history: Sequence[Attempt], baseline: Verdict) -> Position:
+    made = [attempt for attempt in history if attempt.iteration > intervention.after]
+    verdicts = {0: baseline} | {attempt.iteration: attempt.verdict for attempt in history}
+    steps, base = intervention.steps, intervention.base
+    if len(steps) == 1:
+        for attempt in made:
+            if attempt.kind == "checked" and attempt.score > verdicts[base].score:
+                base = attempt.iteration
+        barren = bool(made) and made[-1].kind != "checked"
+        return Position(0, base, len(made), over=barren or len(made) >= STINT)
+    step = tries = 0
+    for attempt in made:
+        tries += 1
+        if step < len(steps) and _completes(attempt, steps[step], verdicts[base]):
+            step, base, tries = step + 1, attempt.iteration, 0
+            while step < len(steps) and steps[step].targets and _met(steps[step], attempt.verdict):
+                step += 1
+    return Position(step, base, tries, over=step == len(steps) or tries >= TRIES_AT_A_SUBTASK)
+
+
+def progressed(intervention: Intervention, history: Sequence[Attempt], baseline: float) -> bool:
+    """Whether it raised the best score."""
+    checked = [attempt for attempt in history if attempt.kind == "checked"]
+    bar = max([baseline, *(one.score for one in checked if one.iteration <= intervention.after)])
+    return any(attempt.score > bar for attempt in checked)
+
+
+def owed(interventions: Sequence[Intervention], rungs_above: int) -> int:
+    """The attempts to keep back for techniques and agents that have had no turn."""
+    met = {intervention.technique for intervention in interventions} - {None}
+    climbs_that_add_no_variety = max(0, rungs_above - ("tool_change" not in met))
+    return max(max(0, VARIETY - len(met)) + climbs_that_add_no_variety, rungs_above)
+
+
+def _completes(attempt: Attempt, step: Retry, before: Verdict) -> bool:
+    unharmed = attempt.kind == "checked" and attempt.score >= before.score
+    return unharmed and _met(step, attempt.verdict)
+
+
+def _met(step: Retry, verdict: Verdict) -> bool:
+    return all(verdict.tests.get(test) == "passed" for test in step.targets)

@@ -1,0 +1,64 @@
+"""Reads a verdict: what is missing, which failures belong together, and what it looks like."""
+
+import re
+from collections import defaultdict
+
+from selfmend.checks.integrity.paths import is_test
+from selfmend.core.check import Finding, Verdict
+from selfmend.core.text import clip, first_line
+
+_ABSENT = re.compile(
+    r"""(?:No\ module\ named|cannot\ import\ name|Cannot\ find\ (?:module|package)
+        |No\ such\ file\ or\ directory:|unresolved\ import)\ ['"`]([\w./@-]{1,200})
+      | module\ '[\w.]{1,200}'\ has\ no\ attribute\ '(\w{1,200})
+      | \b([\w.-]{1,80}):\ (?:command\ )?not\ found
+      | \b([\w./-]{1,200}):\ No\ such\ file""",
+    re.VERBOSE,
+)
+_VARIABLE = re.compile(r"0x[0-9a-f]+|\d+(?:\.\d+)?|(?:/[\w.-]+){2,}")
+_CALL = re.compile(r"\b([A-Za-z_]\w*)\(")
+_STOCK_WORDS = {
+    *("assertionerror", "assert", "not", "true", "false", "none", "failed", "is", "in"),
+    *("it", "scored", "and", "needs", "printed", "nothing"),
+}
+_READ = 20_000
+
+
+def messages(verdict: Verdict) -> str:
+    return clip(
+        "\n".join(finding.message for finding in verdict.findings) or verdict.feedback, _READ
+    )
+
+
+def absent(verdict: Verdict) -> str | None:
+    """The module, name, file or program that the check could not find."""
+    found = _ABSENT.search(messages(verdict))
+    return next(filter(None, found.groups())) if found else None
+
+
+def signature(verdict: Verdict) -> str:
+    """The first failure without its numbers and paths: equal for the same fault elsewhere.
+
+    It is empty where the message could be that of any fault.
+    """
+    message = verdict.findings[0].message if verdict.findings else verdict.feedback
+    lines = clip(message, _READ).strip().splitlines()
+    telling = next((line for line in lines if re.search(r"\w(?:Error|Exception)\b", line)), None)
+    masked = _VARIABLE.sub("#", first_line(telling or "\n".join(lines), 300))
+    return masked if set(re.findall("[a-z]{2,}", masked.lower())) - _STOCK_WORDS else ""
+
+
+def groups(verdict: Verdict) -> dict[str, list[Finding]]:
+    """The failed tests by the code that they exercise, smallest group first."""
+    grouped: defaultdict[str, list[Finding]] = defaultdict(list)
+    for finding in verdict.findings:
+        if finding.subject in verdict.tests:
+            grouped[_topic(finding)].append(finding)
+    return dict(sorted(grouped.items(), key=lambda group: len(group[1])))
+
+
+def _topic(finding: Finding) -> str:
+    if call := _CALL.search(finding.message[:2_000]):
+        return call[1]
+    sources = [frame.path for frame in finding.trace if not is_test(frame.path)]
+    return sources[-1] if sources else finding.subject.partition("[")[0]

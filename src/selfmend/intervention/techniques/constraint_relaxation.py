@@ -1,0 +1,36 @@
+"""Ask for less, for now: drop a preference, or aim at a part. The check stays as it is."""
+
+from selfmend.intervention import symptoms, wording
+from selfmend.intervention.remedies import Retry
+from selfmend.intervention.technique import Situation
+
+
+class ConstraintRelaxation:
+    name = "constraint_relaxation"
+
+    def suitability(self, situation: Situation) -> float:
+        retry = _relaxed(situation)
+        if retry is None:
+            return 0.0
+        return 0.7 if retry.task or situation.diagnosis.issue_type == "complexity" else 0.35
+
+    async def apply(self, situation: Situation) -> Retry | None:
+        return _relaxed(situation)
+
+
+def _relaxed(situation: Situation) -> Retry | None:
+    stated = wording.requirements(situation.task)
+    firm = [requirement for requirement in stated if not wording.is_preference(requirement)]
+    if 0 < len(firm) < len(stated):
+        return Retry(task="\n".join(firm))
+    groups = list(symptoms.groups(situation.verdict).values())
+    if sum(map(len, groups)) > 1:
+        part = groups[0] if groups[1:] else groups[0][:1]
+        advice = "For now, mend only the failures that are shown, and break nothing else."
+        return Retry(targets=tuple(finding.subject for finding in part), advice=advice)
+    breakdown = situation.verdict.breakdown
+    unmet = [name for name, score in breakdown.items() if score < 1]
+    if len(unmet) > 1 and not situation.verdict.tests:
+        nearest = max(unmet, key=breakdown.__getitem__)
+        return Retry(advice=f"For now, improve only this, and keep the rest as good: {nearest}.")
+    return None

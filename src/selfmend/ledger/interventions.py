@@ -1,0 +1,81 @@
+"""Interventions: those of one task, and what all of them have shown."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import sqlalchemy as sa
+
+from selfmend.core.evidence import Tally
+from selfmend.core.usage import Usage
+from selfmend.ledger.codec import as_record
+from selfmend.ledger.ledger import Ledger
+from selfmend.ledger.tables.interventions import interventions as table
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Results:
+    """Of one technique, with one agent, on one kind of failure."""
+
+    technique: str | None
+    kind: str
+    trouble: str
+    agent: str
+    tally: Tally
+    priced: bool
+
+
+class Interventions(Generic[T]):
+    """One node's, numbered from 1. Its records are of a type that a higher layer defines."""
+
+    def __init__(self, ledger: Ledger, run_id: str, node: str, record: type[T]) -> None:
+        self._ledger, self._record = ledger, record
+        self._key = {"run_id": run_id, "node": node}
+        self._own = sa.and_(table.c.run_id == run_id, table.c.node == node)
+
+    def all(self) -> dict[int, T]:
+        query = sa.select(table.c.number, table.c.record).where(self._own).order_by(table.c.number)
+        rows, decode = self._ledger.read(query), self._ledger.codec.decode
+        return {row.number: as_record(self._record, decode(row.record)) for row in rows}
+
+    def add(self, record: T, usage: Usage, **columns: str | None) -> None:
+        row: dict[str, Any] = {
+            **self._key,
+            **self._ledger.codec.encode({**columns, "record": record}),
+            "number": len(self.all()) + 1,
+            "project": self._ledger.project,
+            "at": time.time(),
+            "verified": False,
+            "calls": usage.calls,
+            "cost_usd": usage.cost_usd,
+        }
+        with self._ledger.transaction() as connection:
+            connection.execute(table.insert(), row)
+
+    def settle(self, number: int, usage: Usage, *, progressed: bool, verified: bool) -> None:
+        """Store what has come of one so far."""
+        update = table.update().where(self._own, table.c.number == number)
+        spent = {"calls": usage.calls, "cost_usd": usage.cost_usd}
+        with self._ledger.transaction() as connection:
+            connection.execute(update.values(progressed=progressed, verified=verified, **spent))
+
+
+def fruitless(ledger: Ledger, task_key: str) -> set[str]:
+    """The techniques that have had a turn at this task, in any run, and brought no progress."""
+    barren = (table.c.task_key == task_key, table.c.progressed.is_(False))
+    return {row.technique for row in ledger.read(sa.select(table.c.technique).where(*barren))}
+
+
+def results(ledger: Ledger, *, of_all_projects: bool) -> list[Results]:
+    groups = table.c["technique", "kind", "trouble", "agent"]
+    counts = (sa.func.count(), sa.func.count().filter(table.c.verified))
+    sums = (sa.func.sum(table.c.calls), sa.func.sum(table.c.cost_usd))
+    query = sa.select(*groups, *counts, *sums).group_by(*groups)
+    if not of_all_projects:
+        query = query.where(table.c.project == ledger.project)
+    return [
+        Results(name, kind, trouble, agent, Tally(issued, won, calls, cost or 0), cost is not None)
+        for name, kind, trouble, agent, issued, won, calls, cost in ledger.read(query)
+    ]

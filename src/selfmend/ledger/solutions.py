@@ -1,0 +1,34 @@
+"""A project's latest verified fixes."""
+
+import time
+
+import sqlalchemy as sa
+
+from selfmend.core.evidence import Precedent
+from selfmend.ledger.codec import as_record
+from selfmend.ledger.ledger import Ledger
+from selfmend.ledger.tables.interventions import solutions
+
+KEPT = 500
+
+
+def remember(ledger: Ledger, run_id: str, node: str, precedent: Precedent) -> None:
+    key = {"run_id": run_id, "node": node, "project": ledger.project}
+    oldest_kept = _newest(ledger, solutions.c.at).offset(KEPT - 1).limit(1).scalar_subquery()
+    with ledger.transaction() as connection:
+        connection.execute(solutions.delete().filter_by(**key))
+        record = ledger.codec.encode(precedent)
+        connection.execute(solutions.insert().values(**key, at=time.time(), record=record))
+        outdated = (solutions.c.project == ledger.project, solutions.c.at < oldest_kept)
+        connection.execute(solutions.delete().where(*outdated))
+
+
+def precedents(ledger: Ledger) -> tuple[Precedent, ...]:
+    """The newest first. They are meant for prompts, so their secrets stay redacted."""
+    rows = ledger.read(_newest(ledger, solutions.c.record))
+    return tuple(as_record(Precedent, row.record) for row in rows)
+
+
+def _newest(ledger: Ledger, column: sa.ColumnElement[object]) -> sa.Select[object]:
+    own = sa.select(column).where(solutions.c.project == ledger.project)
+    return own.order_by(solutions.c.at.desc())

@@ -1,0 +1,15 @@
+import pytest
+
+from selfmend.intervention.library import techniques
+from selfmend.refinement import intervening
+
+
+@pytest.fixture
+def only(monkeypatch):
+    """Leaves just these techniques, given by name or as objects."""
+
+    def keep(*wanted):
+        kept = [techniques()[one] if isinstance(one, str) else one for one in wanted]
+        monkeypatch.setattr(intervening, "techniques", lambda: {one.name: one for one in kept})
+
+    return keep
