@@ -252,6 +252,8 @@ def test_triage_splits_the_most_complex_tasks_at_once():
     task = Task("Name a score. Make it high.", check=Function(float))
     agent = Solver(lambda prompt: "1" if "only this part" in prompt else "0")
 
-    result = refine(task, lambda p: '{"complexity": 9}' if "complexity" in p else agent(p), triage=True)
+    result = refine(
+        task, lambda p: '{"complexity": 9}' if "complexity" in p else agent(p), triage=True
+    )
 
     assert used(result) == ["decomposition"]

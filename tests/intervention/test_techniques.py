@@ -181,7 +181,9 @@ def test_error_pattern_match_brings_the_fix_of_the_same_failure(gets_through):
     answers = iter(["plain", "tls=on"])
     refine(connects(443), lambda _: next(answers))
 
-    gets_through("error_pattern_match", connects(8443), cued(lambda p: "tls=on" in p, "tls=on", "x"))
+    gets_through(
+        "error_pattern_match", connects(8443), cued(lambda p: "tls=on" in p, "tls=on", "x")
+    )
 
 
 def test_a_fresh_start_hides_the_code_that_an_agent_keeps_copying(gets_through, project):
@@ -194,7 +196,7 @@ def test_a_fresh_start_hides_it_from_an_agent_with_tools_too(only, project, scri
     only("fresh_start")
     mend = "sed -i 's/[.][.][.]/return 2 * n/' calc.py"
 
-    result = refine(fixing(project), scripted(f"cat >/dev/null; {mend}").spec)
+    result = refine(fixing(project), scripted(f"echo '# Looks fine.' >> calc.py; {mend}").spec)
 
     assert (result.status, result.history[-1].technique) == ("success", "fresh_start")
 

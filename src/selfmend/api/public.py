@@ -12,6 +12,12 @@ from selfmend.core.errors import SelfmendError as SelfmendError
 from selfmend.core.errors import UsageError as UsageError
 from selfmend.core.failures import classify as classify
 from selfmend.core.paired import PairedTest as PairedTest
+from selfmend.intervention.remedies import Escalate as Escalate
+from selfmend.intervention.remedies import Reorder as Reorder
+from selfmend.intervention.remedies import Retry as Retry
+from selfmend.intervention.remedies import Split as Split
+from selfmend.intervention.technique import Situation as Situation
+from selfmend.intervention.technique import Technique as Technique
 from selfmend.tuning.analysis.analyzer import Analyzer as Analyzer
 from selfmend.tuning.analysis.patterns import Pattern as Pattern
 from selfmend.tuning.config import Config as Config
@@ -32,9 +38,3 @@ from selfmend.workflow.nodes import Call as Call
 from selfmend.workflow.nodes import Human as Human
 from selfmend.workflow.nodes import Shell as Shell
 from selfmend.workflow.nodes import Subplan as Subplan
-from selfmend.intervention.remedies import Escalate as Escalate
-from selfmend.intervention.remedies import Reorder as Reorder
-from selfmend.intervention.remedies import Retry as Retry
-from selfmend.intervention.remedies import Split as Split
-from selfmend.intervention.technique import Situation as Situation
-from selfmend.intervention.technique import Technique as Technique

@@ -9,8 +9,7 @@ from selfmend.core.backend import Progress
 from selfmend.core.durations import format_duration
 from selfmend.core.ending import Status
 from selfmend.core.text import first_line, plural, some_of
-from selfmend.core.tree import NodeReport, NodeStatus
-from selfmend.core.tree import Subtask as Subtask
+from selfmend.core.tree import NodeReport, NodeStatus, Subtask
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ async def offers(
     random: Random,
     warn: Callable[[str], None],
 ) -> AsyncIterator[tuple[str, Remedy | None]]:
-    """What each suitable technique offers, the most promising first. A faulty one offers nothing."""
+    """What each suitable technique offers, the most promising first. A faulty one has nothing."""
     suitability = {}
     for name, technique in techniques.items():
         try:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from random import Random
@@ -101,10 +101,11 @@ class Intervener:
             return CLIMB
         warn = partial(self._bench.run.tell, warning=True)
         results = self._results(situation.diagnosis.trouble)
-        async for name, remedy in offers(self._eligible(), situation, results, self._random, warn):
-            if remedy:
-                return name, remedy
-            self._declined.append(name)
+        for pool in self._pools():
+            async for name, remedy in offers(pool, situation, results, self._random, warn):
+                if remedy:
+                    return name, remedy
+                self._declined.append(name)
         if self._above and self._history:
             return CLIMB
         rising = not decisions.since_progress(self._history) and situation.improved
@@ -112,19 +113,21 @@ class Intervener:
             return "retry", Retry()
         return None, Escalate(question(situation))
 
-    def _eligible(self) -> Mapping[str, Technique]:
+    def _pools(self) -> Iterator[Mapping[str, Technique]]:
+        """The techniques that may be chosen. When attempts run short, the unmet ones come first."""
         known = techniques()
         if not self._history:
-            return {"decomposition": known["decomposition"]}
+            yield {"decomposition": known["decomposition"]}
+            return
         barred = interventions.fruitless(self._bench.run.log.ledger, self._task_key)
         barred.update(name for one in self._earlier for name in one.declined)
         if self._above:
             barred.discard("tool_change")  # It would bring an agent that has had no turn.
-        if self._left == self._owed:
-            barred.update(str(one.technique) for one in self._earlier)
         if sum(one.kind == "decomposed" for one in self._earlier) >= MAX_SPLITS:
             barred.add("decomposition")
-        return {name: technique for name, technique in known.items() if name not in barred}
+        later = {one.technique for one in self._earlier} if self._left == self._owed else set()
+        for names in (known.keys() - later, known.keys() & later):
+            yield {name: known[name] for name in names - barred}
 
     def _results(self, trouble: str) -> Mapping[str, Tally]:
         agent = self._agent(self._rung).name

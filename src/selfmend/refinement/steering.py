@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from selfmend.core.attempt import Attempt
 from selfmend.core.ending import Status
-from selfmend.core.events import Subtask, TaskDecomposed
+from selfmend.core.events import TaskDecomposed
+from selfmend.core.tree import Subtask
 from selfmend.intervention import pacing
 from selfmend.intervention.record import Intervention
 from selfmend.refinement import decisions

@@ -26,10 +26,10 @@ def cases(survey: Survey, most: int, budget: int) -> list[str]:
 
 def working_code(survey: Survey, budget: int) -> list[Excerpt]:
     """Functions that no failure points at, from the files beside the likeliest suspect."""
-    suspected = {(s.focus.path, s.focus.name) for s in survey.suspects[:_SUSPECTS]}
-    if not suspected:
+    if not survey.suspects:
         return []
-    home = survey.suspects[0].focus.path
+    home, blame = survey.suspects[0].focus.path, survey.suspects[0].weight
+    suspected = {(s.focus.path, s.focus.name) for s in survey.suspects if s.weight > blame / 4}
     folder, suffix = home.rpartition("/")[0], home.rpartition(".")[2]
     beside = (
         path
