@@ -11,9 +11,9 @@ from itertools import islice
 
 from selfmend import PairedTest
 from selfmend.core.paired import alpha_for
-from selfmend.tuning.fixing.evidence import Sample, neighbours, weigh
+from selfmend.tuning.fixing.evidence import neighbours, weigh
 from selfmend.tuning.fixing.trials import ALPHA, MAX_PAIRS
-from selfmend.tuning.fixing.tweaks import Details, Goal, Tweak
+from selfmend.tuning.fixing.tweaks import Details, Goal, Sample, Tweak
 
 chance = random.Random(0).random
 

@@ -20,6 +20,7 @@ from selfmend.core.text import first_line
 from selfmend.ledger.log import RunLog
 from selfmend.refinement.executor import LocalExecutor
 from selfmend.refinement.run import Run
+from selfmend.tuning.fixing.executor import TunedExecutor
 from selfmend.tuning.observing.runs import record_run
 
 T = TypeVar("T")
@@ -51,7 +52,7 @@ class Launch:
 
 def executor_for(run: Run) -> Executor:
     """What carries out the run's agents' jobs."""
-    return LocalExecutor(run)
+    return TunedExecutor(run, LocalExecutor(run))
 
 
 async def start(home: Home, launch: Launch, watcher: Watcher) -> Result:

@@ -1,10 +1,13 @@
 """Tuning a project's policies, and reading them."""
 
 import random
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from selfmend.api.outcomes import project_config
+from selfmend.api.replaying import Replay, Tell, replay
 from selfmend.core.change import Change
 from selfmend.core.policy import Policy
 from selfmend.ledger.changes import Changes
@@ -24,6 +27,7 @@ class Cycle:
     patterns: int
     changes: list[Change]
     """Those that are new, have a new status, or are on trial."""
+    replay: Replay | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,15 @@ def improve(directory: Path) -> Cycle:
     analysis = Analyzer(config).report()
     changes = Fixer(config).improve(analysis.patterns)
     return Cycle(analysis.outcomes, analysis.health, len(analysis.patterns), changes)
+
+
+async def improve_by_replay(directory: Path, given: Mapping[str, Any], tell: Tell) -> Cycle:
+    """A cycle, and then stored tasks as evidence for whatever is on trial."""
+    cycle = improve(directory)
+    replayed = await replay(directory, given, tell)
+    with Store(project_config(directory)).open() as ledger:
+        now = [Changes(ledger).find(change.id) for change in cycle.changes]
+    return replace(cycle, changes=now, replay=replayed)
 
 
 def policies(directory: Path) -> list[Standing]:

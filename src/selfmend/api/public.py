@@ -1,6 +1,7 @@
 """Gathers the names that `selfmend` exports."""
 
 from selfmend.api.results import Result as Result
+from selfmend.api.rsi_loop import RSILoop as RSILoop
 from selfmend.api.tasks import Task as Task
 from selfmend.api.tasks import arefine as arefine
 from selfmend.api.tasks import refine as refine
@@ -24,7 +25,6 @@ from selfmend.tuning.config import Config as Config
 from selfmend.tuning.fixing.fix import Fix as Fix
 from selfmend.tuning.fixing.fixer import Fixer as Fixer
 from selfmend.tuning.grouping import group_errors as group_errors
-from selfmend.tuning.loop import RSILoop as RSILoop
 from selfmend.tuning.observing.observer import Observer as Observer
 from selfmend.tuning.observing.outcome import Outcome as Outcome
 from selfmend.workflow.groups import Parallel as Parallel

@@ -7,7 +7,17 @@ from typing import Annotated
 import typer
 
 from selfmend.cli import changes, improving, outcomes, plans, review, techniques, upkeep, work
-from selfmend.cli.options import AGENT, EFFORT, FIX, LIMITS, PROOF, PROTECTION, SANDBOX, SETUP
+from selfmend.cli.options import (
+    AGENT,
+    EFFORT,
+    FIX,
+    LIMITS,
+    PROOF,
+    PROTECTION,
+    REPLAY_LIMITS,
+    SANDBOX,
+    SETUP,
+)
 from selfmend.cli.verbs import add_verb
 
 app = typer.Typer(
@@ -28,7 +38,7 @@ for verb in (review.runs, review.show, review.diff, review.apply, review.undo, r
 add_verb(app, techniques.techniques, panel="Outcomes")
 for reading in (outcomes.observe, outcomes.analyze, outcomes.export):
     add_verb(app, reading, panel="Outcomes")
-add_verb(app, improving.improve, panel="Changes")
+add_verb(app, improving.improve, REPLAY_LIMITS, panel="Changes")
 add_verb(app, improving.policy, panel="Changes")
 for decision in (changes.changes, changes.approve, changes.reject, changes.rollback):
     add_verb(app, decision, panel="Changes")

@@ -1,5 +1,6 @@
 """The verbs that tune the policies and show them."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.table import Table
 
+from selfmend.cli import reports
 from selfmend.cli.changes import describe
 from selfmend.cli.terminal import plain, prose, say
 from selfmend.cli.verbs import Invocation
@@ -32,13 +34,17 @@ def improve(
     every: Annotated[
         str | None, typer.Option(metavar="TIME", help="Repeat until stopped, as in 1h.")
     ] = None,
+    replay: Annotated[
+        bool, typer.Option("--replay", help="Also rerun stored tasks under old and new policy.")
+    ] = False,
 ) -> int:
     """Judge the changes on trial, and propose new ones for what keeps going wrong."""
-    from selfmend.api.improving import improve
     from selfmend.api.outcomes import project_config
 
+    if not replay and any(value is not None for value in cli.settings.values()):
+        raise UsageError("--max-cost and --max-time limit a replay, so they need --replay.")
     if every is None:
-        cycle = improve(cli.directory)
+        cycle = _cycle(cli, replay)
         cli.answer(_to_json(cycle), partial(_report, cycle))
         return 0
     seconds, last = _interval(every), None
@@ -46,13 +52,13 @@ def improve(
     try:
         while True:
             try:
-                last = improve(cli.directory)
+                last = _cycle(cli, replay)
             except Exception as error:
-                say(plain(f"This cycle failed, and the next runs as planned: {error}"), stderr=True)
+                _tell(f"This cycle failed: {error}", "red")
             else:
                 if not cli.json:
                     _report(last)
-            say(plain(f"The next cycle is in {format_duration(seconds)}.", "dim"), stderr=True)
+            _tell(f"The next cycle is in {format_duration(seconds)}.")
             time.sleep(seconds)
     except KeyboardInterrupt:
         cli.answer(_to_json(last) if last else {"format": 1}, lambda: None)
@@ -71,6 +77,18 @@ def policy(cli: Invocation) -> None:
         for one in found
     ]
     cli.answer({"format": 1, "policies": listed}, partial(_show, found))
+
+
+def _cycle(cli: Invocation, replay: bool) -> "Cycle":
+    from selfmend.api.improving import improve, improve_by_replay
+
+    if replay:
+        return asyncio.run(improve_by_replay(cli.directory, cli.settings, _tell))
+    return improve(cli.directory)
+
+
+def _tell(text: str, style: str = "dim") -> None:
+    say(plain(text, style), stderr=True)
 
 
 def _interval(text: str) -> float:
@@ -99,6 +117,10 @@ def _report(cycle: "Cycle") -> None:
     else:
         counts = f"{plural(cycle.outcomes, 'outcome')}, {plural(cycle.patterns, 'pattern')}"
         say(plain(f"Health {cycle.health:.2f}", "bold") + plain(f"  {counts}", "dim"))
+    if done := cycle.replay:
+        said = f"Replayed {plural(done.tasks, 'task')} twice: {reports.usage_of(done.usage)}."
+        idle = "No stored task is left that could test a change on trial."
+        say(prose(f"{said} {done.stopped}".strip() if done.tasks or done.stopped else idle))
     if cycle.changes:
         say()
         describe(cycle.changes)

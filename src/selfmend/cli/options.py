@@ -84,3 +84,8 @@ SANDBOX = _group(
     ("sandbox_read", list[str], "PATH", "Let checks read this."),
     ("sandbox_write", list[str], "PATH", "Let checks write here."),
 )
+REPLAY_LIMITS = _group(
+    "Limits",
+    ("max_cost", float, "USD", "For each replay as a whole. Default: 5."),
+    ("max_time", str, "TIME", "For each replay as a whole. Default: 2h."),
+)

@@ -42,7 +42,7 @@ def conclusion(result: "Result") -> None:
 
 
 def summary(result: "Result") -> None:
-    spend = f"{_usage(result.usage)}, {format_duration(result.seconds)}"
+    spend = f"{usage_of(result.usage)}, {format_duration(result.seconds)}"
     say()
     say(status(result.status) + plain(f"  run {result.run_id}: {spend}", "dim"))
     say(prose(result.recommendation))
@@ -113,7 +113,7 @@ def _heading(attempt: "AttemptReport") -> Text:
     return heading + plain(f"  {first_line(attempt.agent, 40)}  ", "dim") + plain(attempt.approach)
 
 
-def _usage(usage: Usage) -> str:
+def usage_of(usage: Usage) -> str:
     if not usage.calls:
         return "no calls"
     tokens = "tokens unknown" if usage.tokens is None else plural(usage.tokens, "token")

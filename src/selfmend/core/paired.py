@@ -5,7 +5,6 @@ a fair bettor's wealth ever reaches 1 / alpha with a probability of at most alph
 """
 
 import math
-from numbers import Real
 from typing import Literal
 
 from selfmend.core.errors import UsageError
@@ -45,7 +44,7 @@ class PairedTest:
     """
 
     def __init__(self, alpha: float = 0.05) -> None:
-        if not isinstance(alpha, Real) or not 0 < alpha < 1:
+        if not isinstance(alpha, int | float) or not 0 < alpha < 1:
             raise UsageError(f"alpha must be a number between 0 and 1, not {alpha!r}.")
         self.alpha = alpha
         self.pairs = 0

@@ -55,6 +55,13 @@ class Calls:
         query = query.where(calls.c.run_id == self._run_id, calls.c.node == node)
         return [CallRecord(*row) for row in self._ledger.read(query.order_by(calls.c.number))]
 
+    def cost_by_agent(self, node: str) -> dict[str, float | None]:
+        """Of the agents that were asked to solve a node."""
+        query = sa.select(calls.c.agent, sa.func.sum(calls.c.cost_usd)).group_by(calls.c.agent)
+        return dict(
+            self._ledger.read(query.filter_by(run_id=self._run_id, node=node, role="solve"))
+        )
+
     def begin(self, node: str, agent: str, request: Request) -> "Call":
         prompt = f"{request.system}\n\n{request.prompt}".strip()
         last = sa.select(sa.func.max(calls.c.number)).where(calls.c.run_id == self._run_id)

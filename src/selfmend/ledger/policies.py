@@ -1,10 +1,11 @@
-"""Where each task type's policy starts from, as its caller last said."""
+"""Where each task type's policy starts from, and the policy that each node of a run got."""
 
 import sqlalchemy as sa
 
 from selfmend.core.policy import Policy
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.database import upsert
+from selfmend.ledger.journal import Journal
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.tables.changes import starting_policies as table
 
@@ -31,3 +32,11 @@ class StartingPolicies:
         with self._ledger.transaction() as connection:
             insert = upsert(connection, table).values(**key, **value)
             connection.execute(insert.on_conflict_do_update(index_elements=[*key], set_=value))
+
+
+def pin(journal: Journal, node: str, policy: Policy) -> None:
+    journal.put(f"policy:{node}", policy)
+
+
+def pinned(journal: Journal, node: str) -> Policy | None:
+    return journal.get(f"policy:{node}", Policy)

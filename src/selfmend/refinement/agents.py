@@ -29,6 +29,7 @@ from selfmend.core.failures import Failure
 from selfmend.core.text import clip, first_line
 from selfmend.core.usage import Usage
 from selfmend.ledger.calls import Call
+from selfmend.ledger.policies import pinned
 from selfmend.refinement import outages
 
 if TYPE_CHECKING:
@@ -137,7 +138,8 @@ class Agents:
         resume = f"`selfmend resume {run.id}`"
         if failure.kind in NEEDS_THE_USER:
             raise Halt("paused", f"{problem}\nNo attempt was spent. Correct it, then {resume}.")
-        seconds = outages.delay(failure, retries, datetime.now(UTC), random.random())
+        policy = pinned(run.journal, node)
+        seconds = outages.delay(failure, retries, datetime.now(UTC), random.random(), policy)
         if seconds is None or seconds > run.budget.wait_left:
             resets = failure.resets_at and failure.resets_at.astimezone()
             when = f"after {resets:%Y-%m-%d %H:%M %Z}" if resets else "when it is back"

@@ -43,7 +43,7 @@ class Run:
         self.agents = Agents(self)
         self.watchers: tuple[OnEvent, ...] = (on_event,) if on_event else ()
         self._open_project = open_project
-        self._ladder = ladder or settings.agent
+        self.given_ladder = ladder or settings.agent
         self._told: set[str] = set()
         self._halt: Halt | None = None
 
@@ -74,8 +74,8 @@ class Run:
     @property
     def ladder(self) -> tuple[AgentSpec, ...]:
         """The run's agents, cheapest first. With none set, one is chosen, and then kept."""
-        if self._ladder:
-            return self._ladder
+        if self.given_ladder:
+            return self.given_ladder
         spec = self.journal.get("agent", str)
         if spec is None:
             found = choose()

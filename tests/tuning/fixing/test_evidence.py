@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from selfmend.tuning.fixing.evidence import Sample, neighbours, weigh
+from selfmend.tuning.fixing.evidence import neighbours, weigh
 from selfmend.tuning.fixing.router import Record, route
-from selfmend.tuning.fixing.tweaks import Details, Tweak
+from selfmend.tuning.fixing.tweaks import Details, Sample, Tweak
 
 
 def verdict(samples, goal="success"):
@@ -54,8 +54,10 @@ def test_the_router_puts_first_what_serves_its_aim(routing, first):
     assert route(["cheap", "strong"], RECORDS, routing, random.Random(0))[0] == first
 
 
-def test_the_router_tries_a_newcomer_and_never_adds_or_drops_a_model():
+@pytest.mark.parametrize("routing", ["success", "cost"])
+def test_the_router_tries_a_newcomer_and_never_adds_or_drops_a_model(routing):
     chance = random.Random(0)
-    ladders = [route(["cheap", "new"], RECORDS, "cost", chance) for _ in range(50)]
+    ladders = {route(["cheap", "new"], RECORDS, routing, chance) for _ in range(50)}
 
-    assert set(ladders) == {("cheap", "new"), ("new", "cheap")}
+    assert ("new", "cheap") in ladders
+    assert ladders <= {("cheap", "new"), ("new", "cheap")}

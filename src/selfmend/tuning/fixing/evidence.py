@@ -5,21 +5,12 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from selfmend.core.paired import Bet, PairedVerdict
-from selfmend.core.policy import Arm
-from selfmend.tuning.fixing.tweaks import Details
+from selfmend.tuning.fixing.tweaks import Details, Sample
 
 HARM_ALPHA = 0.05
 """A needless rollback costs little, so this is not divided among trials."""
 MARGIN = 0.05
 """To save cost or time, a change must be shown to lose less success than this."""
-
-
-@dataclass(frozen=True)
-class Sample:
-    arm: Arm
-    success: bool
-    spent: float | None = None
-    """Dollars or milliseconds, whichever the trial is about."""
 
 
 Pair = tuple[Sequence[Sample], Sequence[Sample]]

@@ -34,6 +34,7 @@ def route(
         failures = record.calls - record.successes
         likely = chance.betavariate(PRIOR + record.successes, PRIOR + failures)
         cost = cheapest if record.mean_cost is None else record.mean_cost
-        return cost / likely if routing == "cost" else 0.0, -likely
+        # One call is the only way to learn a price.
+        return cost / likely if routing == "cost" and record.calls else 0.0, -likely
 
     return tuple(sorted(known, key=rank))

@@ -1,6 +1,7 @@
 """A policy change's life: put on trial, then verified, rolled back or withdrawn."""
 
 import fcntl
+import heapq
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,9 +19,9 @@ from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.outcomes import Outcomes
 from selfmend.ledger.tallies import DAY
 from selfmend.tuning.fixing import versions
-from selfmend.tuning.fixing.evidence import Evidence, Sample, Tally, neighbours, weigh
+from selfmend.tuning.fixing.evidence import Evidence, Pair, Tally, neighbours, weigh
 from selfmend.tuning.fixing.history import History
-from selfmend.tuning.fixing.tweaks import MAX_TRIAL_DAYS, Details, Goal
+from selfmend.tuning.fixing.tweaks import MAX_TRIAL_DAYS, Details, Goal, Replayed, Sample
 from selfmend.tuning.observing.outcome import Outcome
 
 ALPHA = 0.05
@@ -56,7 +57,7 @@ def review(ledger: Ledger, change: Change) -> Change:
     changes, details = Changes(ledger), Details.of(change)
     if not details.tweak.fits(History.read(ledger, change.subject).policy):
         return changes.move(change, "rolled_back", f"Withdrawn. {OUTDATED}")
-    evidence = weigh(islice(neighbours(_samples(ledger, change)), MAX_PAIRS), details)
+    evidence = weigh(islice(_pairs(ledger, change), MAX_PAIRS), details)
     figures = _figures(evidence, details.goal)
     if evidence.verdict == "better":
         return changes.move(change, "verified", f"It helped: {figures}", evidence=evidence)
@@ -67,6 +68,16 @@ def review(ledger: Ledger, change: Change) -> Change:
         return changes.move(change, "rolled_back", said, evidence=evidence)
     said = f"On trial, not decided yet: {figures}" if evidence.pairs else change.result
     return changes.move(change, "applied", said, evidence=evidence)
+
+
+def add_replay(ledger: Ledger, trial: Change, replayed: Replayed) -> None:
+    with exclusively(ledger):
+        changes = Changes(ledger)
+        trial = changes.find(trial.id)
+        details = Details.of(trial)
+        if trial.status == "applied" and all(r.run_id != replayed.run_id for r in details.replays):
+            details = replace(details, replays=(*details.replays, replayed))
+            review(ledger, changes.move(trial, "applied", trial.result, details=details))
 
 
 def roll_back(ledger: Ledger, change: Change) -> Change:
@@ -89,13 +100,20 @@ def spent(outcome: Outcome, goal: Goal) -> float | None:
     return {"cost": outcome.cost_usd, "time": outcome.duration_ms or None}.get(goal)
 
 
+def _pairs(ledger: Ledger, trial: Change) -> Iterator[Pair]:
+    """In the order that they became known, so that new evidence never reorders the old."""
+    replayed: list[Pair] = [([one.old], [one.new]) for one in Details.of(trial).replays]
+    live = neighbours(_samples(ledger, trial))
+    return iter(heapq.merge(replayed, live, key=lambda pair: max(side[-1].at for side in pair)))
+
+
 def _samples(ledger: Ledger, trial: Change) -> Iterator[Sample]:
     goal = Details.of(trial).goal
     for entry in Outcomes(ledger).entries(trial=trial.id):
         outcome = Outcome.from_record(entry.record)
         if outcome.arm in ("old", "new"):
             arm: Arm = "new" if outcome.arm == "new" else "old"
-            yield Sample(arm, outcome.success, spent(outcome, goal))
+            yield Sample(arm, outcome.success, spent(outcome, goal), entry.record["at"])
 
 
 def _figures(evidence: Evidence, goal: Goal) -> str:

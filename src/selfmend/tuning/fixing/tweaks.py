@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from selfmend.core.change import Change
-from selfmend.core.policy import Policy
+from selfmend.core.policy import Arm, Policy
 from selfmend.ledger.codec import as_record
 
 KIND = "policy"
@@ -49,6 +49,22 @@ class Tweak:
 
 
 @dataclass(frozen=True)
+class Sample:
+    arm: Arm
+    success: bool
+    spent: float | None = None
+    """Dollars or milliseconds, whichever the trial is about."""
+    at: float = 0.0
+
+
+@dataclass(frozen=True)
+class Replayed:
+    run_id: str
+    old: Sample
+    new: Sample
+
+
+@dataclass(frozen=True)
 class Details:
     """The `details` of a change whose kind is "policy"."""
 
@@ -65,6 +81,7 @@ class Details:
     version: int = 0
     """The policy's version with it, set when its trial starts."""
     alpha: float = 0.0
+    replays: tuple[Replayed, ...] = ()
     version_without: int = 0
     """The policy's version once it had been verified and then taken back."""
 

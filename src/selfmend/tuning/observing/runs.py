@@ -7,9 +7,9 @@ from typing import Any
 from selfmend.core.attempt import Attempt
 from selfmend.core.ending import FINISHED, Status
 from selfmend.core.failures import classify
-from selfmend.core.policy import Policy
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.outcomes import Outcomes
+from selfmend.ledger.policies import pinned
 from selfmend.refinement import decisions
 from selfmend.refinement.rounds import Round, latest_rounds
 from selfmend.refinement.run import Run
@@ -35,6 +35,11 @@ def record_run(run: Run, status: Status) -> None:
     outcomes.forget(oldest_kept(run.settings.retention_days))
 
 
+def task_type_of(node: str) -> str:
+    """The turns of a loop are one type of task."""
+    return re.sub(r"\[\d+\]", "", node)
+
+
 def _task(log: RunLog, round_: Round, run_status: Status) -> dict[str, Any] | None:
     node, status = round_.node, round_.ended or run_status
     calls, attempts = log.calls.of(node), round_.attempts(log)
@@ -49,12 +54,13 @@ def _task(log: RunLog, round_: Round, run_status: Status) -> dict[str, Any] | No
     if not success and attempts and not calls[-1].failure:
         issue, message = _shortcoming(best or attempts[-1], status)
         issues.insert(0, issue)
-    usage, policy = log.calls.spend(node).usage, log.journal.get(f"policy:{node}", Policy)
+    usage, policy = log.calls.spend(node).usage, pinned(log.journal, node)
+    about = {"run_id": log.id, "node": node, "status": status, "attempts": len(attempts)}
     fields = {
         "id": f"{log.id}:{node}",
         "at": calls[-1].started_at + calls[-1].seconds,
         "source": SOURCE,
-        "task_type": policy.task_type if policy else re.sub(r"\[\d+\]", "", node),
+        "task_type": policy.task_type if policy else task_type_of(node),
         "success": success,
         "quality": _quality(round_, attempts, troubled=bool(faults)),
         "issues": issues,
@@ -64,7 +70,7 @@ def _task(log: RunLog, round_: Round, run_status: Status) -> dict[str, Any] | No
         "input_tokens": usage.input_tokens,
         "output_tokens": usage.output_tokens,
         "cost_usd": usage.cost_usd,
-        "metadata": {"run_id": log.id, "node": node, "status": status, "attempts": len(attempts)},
+        "metadata": {**about, "agents": log.calls.cost_by_agent(node)},
     }
     if policy:
         fields |= {"policy_version": policy.version, "trial": policy.trial, "arm": policy.arm}

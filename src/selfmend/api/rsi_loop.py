@@ -4,8 +4,10 @@ import os
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+from selfmend.api.outcomes import project_config
 from selfmend.core.errors import UsageError
 from selfmend.core.policy import Policy, Routing
 from selfmend.tuning.analysis.analyzer import Analyzer
@@ -25,10 +27,10 @@ class RSILoop:
     def __init__(
         self, config: Config | None = None, *, data_dir: str | os.PathLike[str] | None = None
     ) -> None:
-        """With no `data_dir`, here or in `config`, it uses the current project's ledger."""
+        """With no argument, it uses the current project's ledger and settings."""
         if not isinstance(config, Config | None):
             raise UsageError(f"RSILoop takes a Config or data_dir=..., not {config!r}.")
-        self.config = config or Config()
+        self.config = config or (project_config(Path()) if data_dir is None else Config())
         if data_dir is not None:
             self.config = replace(self.config, data_dir=data_dir)
         self.observer = Observer(self.config)

@@ -1,0 +1,78 @@
+"""Reruns stored tasks for the changes on trial, in working copies. Nothing is applied."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from selfmend.api import tasks
+from selfmend.api.home import Home, open_home
+from selfmend.api.settings import amend_settings, load_settings
+from selfmend.core.durations import format_duration
+from selfmend.core.errors import SelfmendError
+from selfmend.core.policy import Policy
+from selfmend.ledger.log import RunLog
+from selfmend.ledger.policies import pin
+from selfmend.refinement.budget import Budget
+from selfmend.refinement.run import Run
+from selfmend.tuning.fixing import replay as replays
+from selfmend.tuning.fixing.replay import Allowance, Rerun, StoredTask
+from selfmend.tuning.fixing.replay import Replay as Replay
+
+Tell = Callable[[str], None]
+KIND = "replay"
+
+
+async def replay(directory: Path, given: Mapping[str, Any], tell: Tell) -> Replay:
+    """The limits on cost and time that a run would have are for the whole replay."""
+    with open_home(directory) as home:
+        settings = load_settings(home.root, given)
+        for run in home.ledger.recent():
+            if run.kind == KIND and run.status == "crashed":
+                _discard(home, run.id)
+        total = Allowance(settings.cost_limit, settings.max_time)
+        limits = f"${total.cost:g} and {format_duration(total.seconds)}"
+        tell(f"Replaying at most {replays.MAX_TASKS} stored tasks, within {limits}.")
+        return await replays.replay(home.ledger, partial(_rerun, home, tell), total)
+
+
+async def _rerun(
+    home: Home, tell: Tell, task: StoredTask, policy: Policy, allowance: Allowance
+) -> Rerun:
+    stored = task.run.spec["settings"]
+    max_wait = min(stored["max_wait"], allowance.seconds)
+    settings = amend_settings(stored, {"apply": False, "max_wait": max_wait})
+    launch = tasks.relaunch(task.run.spec, settings, None)
+    own = {"max_cost": settings.cost_limit, "max_time": settings.max_time}
+    limits = {
+        "max_cost": min(settings.cost_limit, allowance.cost),
+        "max_time": min(settings.max_time, allowance.seconds),
+    }
+    with home.ledger.create(KIND, task.run.title, launch.pinned) as run_id:
+        log = RunLog(home.ledger, run_id)
+        run = Run(log, settings, home.redactor, lambda: home.project)
+        # Not in the run's settings, where a cost limit would refuse any agent of unknown price.
+        run.budget = Budget(log, settings.model_copy(update=limits))
+        # A round that has begun is carried on from its own snapshot, not from the user's files.
+        replace(task.round, ended=None, forgiven=0).save(log)
+        pin(log.journal, task.round.node, policy)
+        log.journal.put("agent", RunLog(home.ledger, task.run.id).journal.get("agent", str))
+        try:
+            status = (await run.watch(launch.work(run))).status
+        except SelfmendError as error:
+            tell(str(error))
+            status = "failed"
+        finally:
+            await run.agents.close()
+            usage = log.calls.spend().usage
+            _discard(home, run_id)
+    tell(f"The task of run {task.run.id}, under the {policy.arm} policy: {status}")
+    cut_short = status == "budget_exhausted" and limits != own
+    telling = not cut_short and status not in ("paused", "interrupted")
+    return Rerun(status == "success" if telling else None, usage, run.budget.seconds)
+
+
+def _discard(home: Home, run_id: str) -> None:
+    home.ledger.delete(run_id)
+    home.project.store.release(run_id)
