@@ -4,12 +4,12 @@ Each is read after every task. The baseline keeps a change whenever it scored hi
 """
 
 import argparse
-import math
 import random
 from collections.abc import Callable
 from itertools import islice
 
 from selfmend import PairedTest
+from selfmend.core.evidence import wilson
 from selfmend.core.paired import alpha_for
 from selfmend.tuning.fixing.evidence import neighbours, weigh
 from selfmend.tuning.fixing.trials import ALPHA, MAX_PAIRS
@@ -69,11 +69,6 @@ CASES: dict[str, Callable[[], bool]] = {
         for old, new in [(0.95, 0.95), (0.75, 0.75), (0.95, 0.90)]
     },
 }
-
-
-def wilson(hits: int, runs: int, z: float = 1.96) -> tuple[float, float]:
-    middle, spread = hits + z * z / 2, z * math.sqrt(hits * (runs - hits) / runs + z * z / 4)
-    return (middle - spread) / (runs + z * z), (middle + spread) / (runs + z * z)
 
 
 def main() -> None:

@@ -6,12 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from selfmend.api import tasks
+from selfmend.api.driving import executor_for
 from selfmend.api.home import Home, open_home
 from selfmend.api.settings import amend_settings, load_settings
+from selfmend.checks.combined import as_check
+from selfmend.checks.judge import Judge
 from selfmend.core.durations import format_duration
+from selfmend.core.ending import Ending
 from selfmend.core.errors import SelfmendError
+from selfmend.core.job import Job
 from selfmend.core.policy import Policy
+from selfmend.ledger import solutions
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.policies import pin
 from selfmend.refinement.budget import Budget
@@ -19,6 +24,7 @@ from selfmend.refinement.run import Run
 from selfmend.tuning.fixing import replay as replays
 from selfmend.tuning.fixing.replay import Allowance, Rerun, StoredTask
 from selfmend.tuning.fixing.replay import Replay as Replay
+from selfmend.workflow.pins import restored
 
 Tell = Callable[[str], None]
 KIND = "replay"
@@ -42,14 +48,17 @@ async def _rerun(
 ) -> Rerun:
     stored = task.run.spec["settings"]
     max_wait = min(stored["max_wait"], allowance.seconds)
-    settings = amend_settings(stored, {"apply": False, "max_wait": max_wait})
-    launch = tasks.relaunch(task.run.spec, settings, None)
+    # An intervention could look up the fix that this very task got.
+    settings = amend_settings(
+        stored, {"apply": False, "interventions": False, "max_wait": max_wait}
+    )
+    spec = {**task.run.spec, "settings": settings.model_dump(mode="json")}
     own = {"max_cost": settings.cost_limit, "max_time": settings.max_time}
     limits = {
         "max_cost": min(settings.cost_limit, allowance.cost),
         "max_time": min(settings.max_time, allowance.seconds),
     }
-    with home.ledger.create(KIND, task.run.title, launch.pinned) as run_id:
+    with home.ledger.create(KIND, task.run.title, spec) as run_id:
         log = RunLog(home.ledger, run_id)
         run = Run(log, settings, home.redactor, lambda: home.project)
         # Not in the run's settings, where a cost limit would refuse any agent of unknown price.
@@ -59,7 +68,7 @@ async def _rerun(
         pin(log.journal, task.round.node, policy)
         log.journal.put("agent", RunLog(home.ledger, task.run.id).journal.get("agent", str))
         try:
-            status = (await run.watch(launch.work(run))).status
+            status = (await run.watch(_attempt(run, task))).status
         except SelfmendError as error:
             tell(str(error))
             status = "failed"
@@ -73,6 +82,14 @@ async def _rerun(
     return Rerun(status == "success" if telling else None, usage, run.budget.seconds)
 
 
+async def _attempt(run: Run, task: StoredTask) -> Ending:
+    spec, judge = task.run.spec, run.settings.judge
+    check = as_check([restored(spec["checks"]), *([Judge(judge)] if judge else [])])
+    job = Job(task.round.node, spec["task"], check, files=spec["files"], standalone=True)
+    return (await executor_for(run).execute(replace(job, revision=task.round.revision))).ending
+
+
 def _discard(home: Home, run_id: str) -> None:
+    solutions.forget(home.ledger, run_id)
     home.ledger.delete(run_id)
     home.project.store.release(run_id)

@@ -23,6 +23,11 @@ def remember(ledger: Ledger, run_id: str, node: str, precedent: Precedent) -> No
         connection.execute(solutions.delete().where(*outdated))
 
 
+def forget(ledger: Ledger, run_id: str) -> None:
+    with ledger.transaction() as connection:
+        connection.execute(solutions.delete().filter_by(run_id=run_id))
+
+
 def precedents(ledger: Ledger) -> tuple[Precedent, ...]:
     """The newest first. They are meant for prompts, so their secrets stay redacted."""
     rows = ledger.read(_newest(ledger, solutions.c.record))

@@ -48,10 +48,10 @@ def test_a_run_waits_out_as_many_outages_as_its_policy_says():
 @pytest.mark.parametrize(("own", "passes"), [({}, False), ({"agent_timeout": "20m"}, True)])
 def test_the_policys_timeout_holds_unless_the_user_set_one(own, passes):
     async def slow(_prompt):
-        await asyncio.sleep(0.3)
+        await asyncio.sleep(1)
         return "yes"
 
-    store(Tweak({"timeout": 1200}, {"timeout": 0.01}))
+    store(Tweak({"timeout": 1200}, {"timeout": 0.1}))
 
     assert (refine(TASK, slow, max_attempts=1, **own).status == "success") == passes
 
