@@ -4,6 +4,11 @@ from selfmend.intervention.library import techniques
 from selfmend.refinement import intervening
 
 
+@pytest.fixture(autouse=True)
+def seeded(monkeypatch):
+    monkeypatch.setenv("SELFMEND_SEED", "0")
+
+
 @pytest.fixture
 def only(monkeypatch):
     """Leaves just these techniques, given by name or as objects."""
