@@ -81,6 +81,17 @@ def test_cycles_at_once_or_in_turn_make_one_proposal_for_a_pattern(loop):
     assert sorted(statuses(loop)) == ["applied", "draft", "draft"]
 
 
+def test_advice_gives_way_once_there_is_something_to_try(loop):
+    work(loop, 3, fails("wrong model tier", model="small"))
+    loop.run_cycle()
+    assert statuses(loop) == ["draft"]
+
+    work(loop, 3, lambda _: {"model": "large"})
+    loop.run_cycle()
+
+    assert statuses(loop) == ["rolled_back", "applied"]
+
+
 def test_successes_bring_no_proposal(loop):
     work(loop, 100, lambda _: {})
 

@@ -84,7 +84,7 @@ class Fixer:
         if change.kind != KIND:
             return stored or changes.add(change)
         history, details = History.read(ledger, change.subject), Details.of(change)
-        change = stored or proposals.open_on_same_knob(details, history) or changes.add(change)
+        change = stored or proposals.open_on_same_knob(details, history) or _add(changes, change)
         details = Details.of(change)
         if change.status != "proposed":
             return change
@@ -102,3 +102,12 @@ class Fixer:
             adopt(self._store, ledger)
             with trials.exclusively(ledger):
                 yield ledger
+
+
+def _add(changes: Changes, change: Change) -> Change:
+    """It takes the place of any advice that its pattern had to make do with."""
+    for advice in changes.all(ADVICE, subject=change.subject):
+        same = advice.details["pattern_id"] == change.details["pattern_id"]
+        if same and advice.status == "proposed":
+            changes.move(advice, "rolled_back", f"Withdrawn. Change {change.id} takes its place.")
+    return changes.add(change)
