@@ -30,7 +30,6 @@ _THINKING_TOKENS = 250
 _FAILURES = 3
 _MORE_CASES = 6
 _THINKING = {"algorithm": "The algorithm:\n1.", "trace": "Tracing the first failing input:\n1."}
-_AFTER_CODE = ("\n```\n",)
 _COMPARISON = re.compile(r"`.*` returned .*, expected ")
 _CLOSING_FENCE = "\n```"
 _USAGE_EXAMPLES = (
@@ -87,7 +86,9 @@ def compose_small(survey: Survey, room: int, reply_room: int) -> tuple[Request, 
     size = tokens.count(old) + (_REWRITE_TOKENS if hidden else 250) if old else _NEW_CODE_TOKENS
     if retry.reasoning:
         prefill, limit = _THINKING[retry.reasoning], min(reply_room, size + _THINKING_TOKENS)
-        request = Request(prompt, prefill=prefill, stop=_AFTER_CODE, max_output_tokens=limit)
+        request = Request(
+            prompt, prefill=prefill, stop=("\n```\n", *_USAGE_EXAMPLES), max_output_tokens=limit
+        )
     else:
         opening = _opening(survey, suspect)
         request = Request(
