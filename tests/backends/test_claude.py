@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from selfmend.backends.claude import RETRIES, Claude
+from selfmend.backends.clients.claude import RETRIES, Claude
 from selfmend.core.backend import AgentError, Permissions
 from selfmend.core.errors import UsageError
 from tests.support.client_mock import TOKENS_PER_TURN

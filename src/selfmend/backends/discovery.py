@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from selfmend.backends.claude import Claude
-from selfmend.backends.client import Client
-from selfmend.backends.client_logins import claude_login, codex_login
-from selfmend.backends.codex import Codex
+from selfmend.backends.clients.claude import Claude
+from selfmend.backends.clients.client import Client
+from selfmend.backends.clients.codex import Codex
+from selfmend.backends.clients.logins import claude_login, codex_login
 from selfmend.core.errors import UsageError
 
 ANTHROPIC_DEFAULT = "anthropic:claude-sonnet-5-5"

@@ -27,11 +27,11 @@ def open_backend(spec: AgentSpec) -> Backend:
         case "local":
             return LocalModel(argument or None)
         case "claude":
-            from selfmend.backends.claude import Claude
+            from selfmend.backends.clients.claude import Claude
 
             return Claude(argument or None)
         case "codex":
-            from selfmend.backends.codex import Codex
+            from selfmend.backends.clients.codex import Codex
 
             return Codex(argument or None)
     if kind in PROVIDERS:

@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from selfmend.backends.client_stream import Event, total
+from selfmend.backends.clients.stream import Event, total
 from selfmend.core.usage import Usage
 
 VERSION = re.compile(r"(claude-[a-z]+-\d+)(?:-(\d\d?)\b)?")

@@ -4,8 +4,8 @@ import json
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from selfmend.backends.client_claude_usage import Meter, stated_usage
-from selfmend.backends.client_stream import Event, Stream
+from selfmend.backends.clients.claude_usage import Meter, stated_usage
+from selfmend.backends.clients.stream import Event, Stream
 from selfmend.core.backend import OnProgress, Request
 from selfmend.core.failures import Failure, classify
 

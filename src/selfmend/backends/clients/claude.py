@@ -6,9 +6,9 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from selfmend.backends.client import Client, Launch
-from selfmend.backends.client_claude_stream import ClaudeStream
-from selfmend.backends.client_claude_usage import load_prices
+from selfmend.backends.clients.claude_stream import ClaudeStream
+from selfmend.backends.clients.claude_usage import load_prices
+from selfmend.backends.clients.client import Client, Launch
 from selfmend.core.backend import OnProgress, Permissions, Request, Traits
 from selfmend.core.errors import UsageError
 

@@ -4,7 +4,7 @@ import re
 import shlex
 from contextlib import suppress
 
-from selfmend.backends.client_stream import Event, Stream, total
+from selfmend.backends.clients.stream import Event, Stream, total
 from selfmend.core.backend import OnProgress, Request
 from selfmend.core.failures import Failure, classify
 from selfmend.core.usage import Usage

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from selfmend.backends.client import Client, Launch
-from selfmend.backends.client_codex_stream import CodexStream
+from selfmend.backends.clients.client import Client, Launch
+from selfmend.backends.clients.codex_stream import CodexStream
 from selfmend.core.backend import Request, Traits
 from selfmend.core.errors import UsageError
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from selfmend.backends.client_stream import Stream
+from selfmend.backends.clients.stream import Stream
 from selfmend.core.backend import OnProgress, Reply, Request
 from selfmend.core.check import Completed
 from selfmend.core.errors import UsageError

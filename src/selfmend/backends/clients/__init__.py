@@ -1,0 +1,1 @@
+"""Claude Code and Codex: the coding programs that a user already has."""
