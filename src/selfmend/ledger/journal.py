@@ -1,5 +1,6 @@
 """A run's durable memory: values by key, and the events that it has told."""
 
+import json
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
@@ -65,22 +66,19 @@ class Journal:
         """Set a key, to be stored with the next commit."""
         self._values[key] = value
         self._entries += 1
-        encoded = self._ledger.codec.encode(value)
+        encoded = json.dumps(self._ledger.codec.encode(value))
         self._stage(journal, number=self._entries, key=key, value=encoded)
 
     def stage_event(self, event: Event) -> None:
         if event.stored and self._events < MAX_STORED_EVENTS:
             self._events += 1
-            data = self._ledger.codec.encode(event)
+            data = json.dumps(self._ledger.codec.encode(event))
             self._stage(events, number=self._events, at=time.time(), type=event.type, data=data)
 
     def commit(self) -> None:
         if not any(self._staged.values()):
             return
-        with self._ledger.transaction() as connection:
-            for table, rows in self._staged.items():
-                if rows:
-                    connection.execute(table.insert(), rows)
+        self._ledger.append(self._staged)
         self._staged = {journal: [], events: []}
 
     def _entries_under(self, prefixes: Sequence[str], *columns: sa.Column[Any]) -> sa.Executable:

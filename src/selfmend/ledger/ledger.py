@@ -3,13 +3,14 @@
 import secrets
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.exc import DBAPIError
 
 from selfmend.core.ending import Ending, Status
 from selfmend.core.errors import UsageError
@@ -41,6 +42,7 @@ class Ledger:
         self.codec = Codec(redactor)
         self.project = self.codec.text(str(project))
         self._connection = database.connect(folder, url)
+        self._inserts: dict[sa.Table, str] = {}
         self._turn = threading.RLock()
 
     def close(self) -> None:
@@ -55,6 +57,32 @@ class Ledger:
     def read(self, query: sa.Executable) -> list[Any]:
         with self.transaction() as connection:
             return list(connection.execute(query).all())
+
+    def append(self, rows: Mapping[sa.Table, Sequence[Mapping[str, object]]]) -> None:
+        """Insert whole rows, their JSON already text, in one transaction.
+
+        Every step of a plan waits for this, so it goes to the driver with SQL compiled once.
+        """
+        connection = self._connection
+        with self._turn, database.explained(connection.engine):
+            driver = connection.connection
+            try:
+                cursor = driver.cursor()
+                for table, batch in rows.items():
+                    cursor.executemany(self._insert(table), batch)
+                driver.commit()
+            except BaseException as error:
+                driver.rollback()
+                if isinstance(error, connection.dialect.loaded_dbapi.Error):
+                    raise DBAPIError(None, None, error) from error
+                raise
+
+    def _insert(self, table: sa.Table) -> str:
+        if table not in self._inserts:
+            dialect = self._connection.dialect
+            named = type(dialect)(paramstyle="named") if dialect.positional else dialect  # type: ignore[call-arg]
+            self._inserts[table] = str(table.insert().compile(dialect=named))
+        return self._inserts[table]
 
     @contextmanager
     def create(self, kind: str, title: str, spec: Mapping[str, Any]) -> Iterator[str]:

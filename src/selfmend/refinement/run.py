@@ -42,6 +42,8 @@ class Run:
         self.budget = Budget(log, settings)
         self.agents = Agents(self)
         self.watchers: tuple[OnEvent, ...] = (on_event,) if on_event else ()
+        self.overhear: OnEvent | None = None
+        """The engine's ear. Unlike watchers, it gets events as they are, unredacted."""
         self._open_project = open_project
         self.given_ladder = ladder or settings.agent
         self._told: set[str] = set()
@@ -96,7 +98,10 @@ class Run:
             self._announce(event)
 
     def _announce(self, event: Event) -> None:
-        event = as_record(type(event), self.log.ledger.codec.encode(event))
+        if self.overhear:
+            self.overhear(event)
+        if self.watchers:
+            event = as_record(type(event), self.log.ledger.codec.encode(event))
         for watcher in self.watchers:
             try:
                 watcher(event)

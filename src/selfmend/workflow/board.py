@@ -15,7 +15,7 @@ from selfmend.workflow.context import View
 from selfmend.workflow.records import Change, Record, Shape
 from selfmend.workflow.rendering import Slot
 
-COMMIT_WITHIN = 0.002
+COMMIT_WITHIN = 0.02
 
 
 class Board:
@@ -45,7 +45,7 @@ class Board:
         if record == before:
             return
         self._recorded.records[path] = record
-        self._run.journal.stage(f"node:{path}", record)
+        self._run.journal.stage(f"node:{path}", record.stated)
         if record.over != before.over:
             self._touch(f"done:{path}")
         if record.status != before.status:
@@ -113,12 +113,17 @@ class Board:
             self._timer = asyncio.get_running_loop().call_later(COMMIT_WITHIN, self._commit_late)
 
     def commit(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-        events, self._events, self._timer = self._events, [], None
+        events, self._events = self._events, []
         self._run.commit(events)
 
+    def close(self) -> None:
+        self.mark_interrupted()
+        if self._timer:
+            self._timer.cancel()
+        self.commit()
+
     def _commit_late(self) -> None:
+        self._timer = None
         try:
             self.commit()
         except SelfmendError as error:

@@ -53,7 +53,7 @@ class _Composed:
         line = node.start_mark.line + 1 if node else 1
         if node is None or node.tag.endswith(":null") or depth > MAX_DEPTH:
             return Value(None, line)
-        if not node.tag.startswith("tag:yaml.org,2002:"):  # As in `check: ! grep x`.
+        if not re.fullmatch(r"tag:yaml.org,2002:\w+", node.tag):
             raise yaml.MarkedYAMLError(problem="unknown tag", problem_mark=node.start_mark)
         if isinstance(node, yaml.SequenceNode):
             return Value([self.value(item, depth + 1) for item in node.value], line)

@@ -38,8 +38,7 @@ async def play(run: Run, executor: Executor, plan: Plan, inputs: Mapping[str, st
             ending = conclusions.of(stage, await _loop(stage, tree))
         finally:
             await stage.drain(cancel=True)
-            stage.board.mark_interrupted()
-            stage.board.commit()
+            stage.board.close()
     goal = stage.pins.pin(goals.GOAL, None)
     return await goals.judge(run, goal, ending) if goal and ending.status in FINISHED else ending
 
@@ -109,10 +108,11 @@ def _attached(stage: Stage) -> Iterator[None]:
             stage.board.update(event.node, subtasks=event.subtasks)
 
     run = stage.run
-    before = (run.agents.middleware, run.watchers)
+    before = (run.agents.middleware, run.watchers, run.overhear)
     run.agents.middleware += (partial(agents.around_calls, stage),)
-    run.watchers += (note_subtasks, *stage.plan.on_event)
+    run.watchers += stage.plan.on_event
+    run.overhear = note_subtasks
     try:
         yield
     finally:
-        run.agents.middleware, run.watchers = before
+        run.agents.middleware, run.watchers, run.overhear = before

@@ -45,6 +45,12 @@ class Record:
     def over(self) -> bool:
         return self.status in OVER
 
+    @property
+    def stated(self) -> dict[str, Any]:
+        """The fields that are set, which are few. Only they are stored."""
+        unset = vars(NOT_BEGUN)
+        return {name: value for name, value in vars(self).items() if value is not unset[name]}
+
 
 @dataclass(frozen=True)
 class Change:

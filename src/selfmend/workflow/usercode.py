@@ -1,11 +1,8 @@
 """Calls a plan's own code within a time limit, and says where it went wrong."""
 
 import asyncio
-import ctypes
 import inspect
-import sys
 import sysconfig
-import threading
 import traceback
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -13,10 +10,10 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from selfmend.backends.threads import in_daemon_thread
 from selfmend.core.durations import format_duration
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.text import clip
+from selfmend.workflow.threads import Worker
 
 QUICK_SECONDS = 10.0
 """For `plan(ctx)` and its lambdas, which only describe work."""
@@ -49,19 +46,14 @@ async def call(
     site: tuple[str, int] | None = None,
 ) -> Any:
     """The result of a sync or async function, or `PlanError`. `site` is where it was named."""
-    threads: list[int] = []
-
-    def work() -> object:
-        threads.append(threading.get_ident())
-        try:
-            return function(*arguments)
-        finally:
-            threads.clear()
-
+    worker = None if inspect.iscoroutinefunction(function) else Worker.hire()
     try:
         async with asyncio.timeout(timeout) as clock:
-            is_async = inspect.iscoroutinefunction(function)
-            result = function(*arguments) if is_async else await in_daemon_thread(work)
+            result, raised = (
+                await worker.do(function, *arguments) if worker else (function(*arguments), None)
+            )
+            if raised:
+                raise raised
             return await result if inspect.isawaitable(result) else result
     except PlanError:
         raise
@@ -71,7 +63,9 @@ async def call(
         site = site_of(function) or site
         if timeout and clock.expired():
             problem = f"it did not return within {format_duration(timeout)}."
-            raise PlanError(_abandon(threads) or site, problem) from None
+            raise PlanError(
+                _innermost(worker.stuck_in if worker else ()) or site, problem
+            ) from None
         raise located(error, site) from error
 
 
@@ -88,14 +82,3 @@ def _innermost(frames: Iterable[tuple[FrameType, int]]) -> tuple[str, int] | Non
         (frame.f_code.co_filename, line or frame.f_code.co_firstlineno) for frame, line in frames
     )
     return next((site for site in sites if is_users(site[0])), None)
-
-
-def _abandon(threads: list[int]) -> tuple[str, int] | None:
-    """Where the thread is stuck. It is told to exit, or an endless loop would slow the run."""
-    for thread in threads:
-        if frame := sys._current_frames().get(thread):
-            site = _innermost(traceback.walk_stack(frame))
-            exit_ = ctypes.py_object(SystemExit)
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), exit_)
-            return site
-    return None

@@ -1,0 +1,69 @@
+"""Threads for a plan's blocking code. They are reused, and never hold up the exit."""
+
+import asyncio
+import ctypes
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import copy_context
+from queue import SimpleQueue
+from types import FrameType
+
+Settled = tuple[object, BaseException | None]
+_idle: list["Worker"] = []
+os.register_at_fork(after_in_child=_idle.clear)
+
+
+class Worker:
+    def __init__(self) -> None:
+        self.stuck_in: list[tuple[FrameType, int]] = []
+        self._jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
+
+    @classmethod
+    def hire(cls) -> "Worker":
+        try:
+            return _idle.pop()
+        except IndexError:
+            return cls()
+
+    async def do(self, function: Callable[..., object], *arguments: object) -> Settled:
+        """The function's result, or its error. A worker that was cancelled is not used again."""
+        loop, context = asyncio.get_running_loop(), copy_context()
+        settled: asyncio.Future[Settled] = loop.create_future()
+
+        def job() -> None:
+            outcome: Settled
+            try:
+                outcome = (context.run(function, *arguments), None)
+            except BaseException as error:
+                outcome = (None, error)
+            with suppress(RuntimeError):  # The loop has closed.
+                loop.call_soon_threadsafe(lambda: settled.done() or settled.set_result(outcome))
+
+        self._jobs.put(job)
+        try:
+            outcome = await settled
+        except asyncio.CancelledError:
+            self._abandon()
+            raise
+        _idle.append(self)
+        return outcome
+
+    def _abandon(self) -> None:
+        """Make its code exit at the next line, or an endless loop would slow the run."""
+        ident = self._thread.ident or 0
+        frame = sys._current_frames().get(ident)
+        self.stuck_in = list(traceback.walk_stack(frame)) if frame else []
+        self._jobs.put(sys.exit)
+        exit_ = ctypes.py_object(SystemExit)
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(ident), exit_)
+
+    def _serve(self) -> None:
+        with suppress(SystemExit):
+            while True:
+                self._jobs.get()()

@@ -1,0 +1,79 @@
+"""A faulty plan gets its file and line, and its run can be resumed."""
+
+import re
+
+import pytest
+
+from selfmend import UsageError
+from selfmend.api import plans, runs
+from selfmend.api.driving import Watcher
+from selfmend.workflow import rendering
+
+HEAD = "from selfmend import *\ndef plan(ctx):\n"
+GOOD = HEAD + "    return [Shell('a', 'echo x >> ran'), Shell('b', 'true')]\n"
+
+
+async def run(project, source):
+    (project / "plan.py").write_text(source)
+    return await plans.run(project, "run", project / "plan.py", {}, {}, Watcher())
+
+
+async def mend(project):
+    (project / "plan.py").write_text(GOOD)
+    return await runs.resume(project, "last", None, {}, Watcher())
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("return 1 / 0", "line 3: ZeroDivisionError"),
+        ("raise SystemExit", "line 3: SystemExit"),
+        ("return [", "line 3: SyntaxError"),
+        ("while True: pass", "line 3: it did not return within"),
+        ("Shell('a', 'true')", "line 2: plan(ctx) returned None"),
+        ("return 'text'", "line 2: 'text' is no node"),
+        ("return Phase('p', 42)", "line 3: 42 is no node"),
+        ("return [Shell('a', 'x'),\n Call('a', id)]", "line 4: 'a' is in the plan twice"),
+        ("return Phase(Shell('a', 'x'))", "line 3: Phase's name must be"),
+        ("return Shell('a/b', 'x')", "line 3: Shell's name must be"),
+        ("return Shell('a', 'x', timeout='soon')", "line 3: Shell's timeout must be"),
+        ("return Call('a', print())", "line 3: Call's function must be"),
+        ("return Agent('a', 'x', check='pytest')", "line 3: A check cannot be a string"),
+        ("return Agent('a', 'x', agent='lokal')", "line 3: Unknown agent 'lokal'"),
+        ("return [Supervisor()]", "line 3: a Supervisor can only be the root"),
+        ("return ctx.output('a')", "line 3: 'a' has not finished"),
+        ("return ctx.inputs['k']", "line 3: The plan needs an input"),
+        ("ctx.state['k'] = 1", "line 3: This code only describes the plan"),
+        ("x = []; x.append(x); return x", "line 2: the plan is nested more than 50"),
+    ],
+)
+async def test_a_plan_that_cannot_be_rendered(project, monkeypatch, body, message):
+    with monkeypatch.context() as patch:
+        if "while True" in body:
+            patch.setattr(rendering, "QUICK_SECONDS", 1)
+        with pytest.raises(UsageError, match=re.escape(f"plan.py, {message}")):
+            await run(project, f"{HEAD}    {body}\n")
+
+    assert (await mend(project)).status == "success"
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        ("ctx.done('a') and 1 / 0 or None", "ZeroDivisionError"),
+        ("lambda ctx: 7", "7 is no node"),
+        ("lambda ctx: Shell('a', 'true')", "'a' is in the plan twice"),
+        ("Shell('b', lambda ctx: ctx.output('aa'))", "The plan has no node 'aa'. Did you mean 'a'"),
+        ("Shell('b', lambda ctx: 7)", "b needs text here, not int"),
+        ("Call('b', lambda ctx: object())", "What a Call returns must be JSON"),
+        ("Call('b', lambda ctx: 'x' * 2_000_000)", "What a Call returns is over the limit"),
+        ("Agent('b', 'x', folder='..')", "the folder '..' is not inside the project"),
+    ],
+)
+async def test_a_fault_midway_loses_no_work(project, second, message):
+    result = await run(project, f"{HEAD}    return [Shell('a', 'echo x >> ran'), {second}]\n")
+
+    assert result.status == "failed"
+    assert f"plan.py, line 3: {message}" in result.recommendation
+    assert (await mend(project)).status == "success"
+    assert (project / "ran").read_text() == "x\n"
