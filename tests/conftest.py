@@ -10,7 +10,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.support.tuning", "tests.support.projects", "tests.support.clients"]
+pytest_plugins = [
+    "tests.support.tuning",
+    "tests.support.projects",
+    "tests.support.clients",
+    "tests.support.ledgers",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -7,7 +7,7 @@ from selfmend.ledger.changes import Changes
 
 
 @pytest.fixture
-def changes(tmp_path):
+def changes(tmp_path, url):
     with open_home(tmp_path) as home:
         yield Changes(home.ledger)
 
@@ -45,8 +45,7 @@ def test_a_prefix_must_name_one_change(changes):
             changes.find(unknown)
 
 
-def test_projects_that_share_a_database_keep_their_changes_apart(tmp_path, monkeypatch):
-    monkeypatch.setenv("SELFMEND_DB", f"sqlite:///{tmp_path}/shared.db")
+def test_projects_that_share_a_database_keep_their_changes_apart(tmp_path, url):
     (tmp_path / "other").mkdir()
     with open_home(tmp_path) as ours, open_home(tmp_path / "other") as theirs:
         Changes(ours.ledger).add(rewrite())

@@ -1,4 +1,3 @@
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -13,7 +12,7 @@ from selfmend import UsageError
 from selfmend.core.backend import Request
 from selfmend.core.secrets import Redactor
 from selfmend.core.usage import Usage
-from selfmend.ledger import database, tables
+from selfmend.ledger import schema, tables
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
 
@@ -24,7 +23,7 @@ json_values = st.recursive(
 )
 
 
-def opened(folder, project="project", url=None):
+def opened(folder, url, project="project"):
     return closing(Ledger(folder / project, folder, Redactor({"A_TOKEN": "s3cr3t-v4lue"}), url))
 
 
@@ -33,68 +32,76 @@ def add_run(ledger):
         return run_id
 
 
-def test_the_migrations_build_exactly_the_tables_that_the_code_uses():
-    with sa.create_engine("sqlite://").begin() as connection:
-        database.migrate(connection)
-        context = MigrationContext.configure(connection)
+def test_the_migrations_build_exactly_the_tables_that_the_code_uses(tmp_path, url):
+    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
+        schema.migrate(connection, "0001")
 
-        assert compare_metadata(context, tables.metadata) == []
-        assert context.get_current_revision() == tables.REVISION
+    with opened(tmp_path, url) as ledger:
+        found = ledger.transact(
+            lambda connection: compare_metadata(
+                MigrationContext.configure(connection), tables.metadata
+            )
+        )
+
+        assert found == []
+        assert ledger.read(sa.text("SELECT * FROM alembic_version")) == [(tables.REVISION,)]
 
 
-def test_a_newer_ledger_is_refused(tmp_path):
-    with opened(tmp_path), closing(sqlite3.connect(tmp_path / "ledger.db")) as raw, raw:
-        raw.execute("UPDATE alembic_version SET version_num = '9999'")
+@pytest.mark.parametrize(
+    ("version", "why"), [("9999", "newer selfmend"), ("0a1b2c", "another prog")]
+)
+def test_a_ledger_that_is_newer_or_not_ours_is_refused(tmp_path, url, version, why):
+    with opened(tmp_path, url) as ledger:
+        ledger.write(sa.text(f"UPDATE alembic_version SET version_num = '{version}'"))
 
-    with pytest.raises(database.LedgerError, match="newer selfmend"):
-        opened(tmp_path)
+    with pytest.raises(schema.LedgerError, match=why):
+        opened(tmp_path, url)
 
 
 def test_a_corrupt_ledger_is_refused_and_not_reset(tmp_path):
     (tmp_path / "ledger.db").write_bytes(b"not a database" * 100)
 
-    with pytest.raises(database.LedgerError, match="not a database"):
-        opened(tmp_path)
+    with pytest.raises(schema.LedgerError, match="not a database"):
+        opened(tmp_path, None)
     assert (tmp_path / "ledger.db").read_bytes() == b"not a database" * 100
 
 
-def test_many_can_create_the_same_ledger_at_once(tmp_path):
+def test_many_can_create_the_same_ledger_at_once(tmp_path, url):
     def create(_):
-        with opened(tmp_path) as ledger:
+        with opened(tmp_path, url) as ledger:
             return add_run(ledger)
 
     with ThreadPoolExecutor(8) as pool:
         made = set(pool.map(create, range(8)))
 
-    with opened(tmp_path) as ledger:
+    with opened(tmp_path, url) as ledger:
         assert {run.id for run in ledger.recent()} == made
 
 
-def test_projects_that_share_a_database_see_only_their_own_runs(tmp_path):
-    url = f"sqlite:///{tmp_path}/shared.db"
-    with opened(tmp_path, "one", url) as one, opened(tmp_path, "two", url) as two:
+def test_projects_that_share_a_database_see_only_their_own_runs(tmp_path, url):
+    with opened(tmp_path, url, "one") as one, opened(tmp_path, url, "two") as two:
         run_id = add_run(one)
 
         assert (one.find("last").id, two.recent()) == (run_id, [])
 
 
 @pytest.mark.parametrize("reference", ["", "%", "_", "' OR 1=1 --"])
-def test_a_reference_is_never_a_pattern(tmp_path, reference):
-    with opened(tmp_path) as ledger:
+def test_a_reference_is_never_a_pattern(tmp_path, url, reference):
+    with opened(tmp_path, url) as ledger:
         add_run(ledger)
         with pytest.raises(UsageError, match="no run"):
             ledger.find(reference)
 
 
-def test_a_running_run_without_an_owner_has_crashed(tmp_path):
-    with opened(tmp_path) as ledger:
+def test_a_running_run_without_an_owner_has_crashed(tmp_path, url):
+    with opened(tmp_path, url) as ledger:
         with ledger.create("fix", "A task", {}) as run_id:
             assert ledger.find(run_id).status == "running"
         assert ledger.find(run_id).status == "crashed"
 
 
-def test_a_call_counts_from_before_it_is_made(tmp_path):
-    with opened(tmp_path) as ledger:
+def test_a_call_counts_from_before_it_is_made(tmp_path, url):
+    with opened(tmp_path, url) as ledger:
         calls = RunLog(ledger, add_run(ledger)).calls
         call = calls.begin("fix", "agent", Request("A prompt"))
         assert calls.spend().usage == Usage(1)
@@ -102,10 +109,25 @@ def test_a_call_counts_from_before_it_is_made(tmp_path):
         call.bill(Usage(1, 10, 2, 0.5))
         call.finish(Usage(), "It timed out.", "timeout")
         assert calls.spend().usage == Usage(1, 10, 2, 0.5)
+        assert type(calls.spend().budgeted_tokens) is int
 
 
-def test_the_journal_gives_back_what_it_was_given(tmp_path):
-    with opened(tmp_path) as ledger:
+def test_calls_from_many_processes_get_a_number_each(tmp_path, url):
+    def call(_):
+        with opened(tmp_path, url) as ledger:
+            calls = RunLog(ledger, run_id).calls
+            return [calls.begin("fix", "agent", Request("A prompt")).number for _ in range(5)]
+
+    with opened(tmp_path, url) as ledger:
+        run_id = add_run(ledger)
+    with ThreadPoolExecutor(4) as pool:
+        numbers = [number for some in pool.map(call, range(4)) for number in some]
+
+    assert sorted(numbers) == list(range(1, 21))
+
+
+def test_the_journal_gives_back_what_it_was_given(tmp_path, url):
+    with opened(tmp_path, url) as ledger:
 
         @given(json_values)
         def round_trip(value):
@@ -115,4 +137,4 @@ def test_the_journal_gives_back_what_it_was_given(tmp_path):
             assert RunLog(ledger, run_id).journal.get("key", list) == [value, "s3cr3t-v4lue"]
 
         round_trip()
-    assert b"s3cr3t" not in (tmp_path / "ledger.db").read_bytes()
+        assert "s3cr3t" not in str(ledger.read(tables.runs.journal.select()))

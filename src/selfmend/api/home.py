@@ -9,6 +9,7 @@ from pathlib import Path
 
 from selfmend.core.errors import UsageError
 from selfmend.core.secrets import Redactor
+from selfmend.ledger.addresses import is_server
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
 from selfmend.workspace.project import Project, home_folder, state_folder
@@ -30,7 +31,9 @@ class Home:
 
 
 @contextmanager
-def open_home(directory: str | os.PathLike[str]) -> Iterator[Home]:
+def open_home(
+    directory: str | os.PathLike[str], *, on_this_machine: bool = False
+) -> Iterator[Home]:
     root, folder = Path(directory).expanduser().resolve(), home_folder()
     if not root.is_dir():
         raise UsageError(f"The project {root} is not a folder.")
@@ -41,6 +44,7 @@ def open_home(directory: str | os.PathLike[str]) -> Iterator[Home]:
         raise UsageError(
             f"{state} cannot be made: {error.strerror}. Set SELFMEND_HOME to a writable folder."
         ) from error
-    redactor = Redactor(os.environ)
-    with closing(Ledger(root, state, redactor, os.environ.get("SELFMEND_DB"))) as ledger:
+    redactor, url = Redactor(os.environ), os.environ.get("SELFMEND_DB")
+    url = None if on_this_machine and is_server(url) else url
+    with closing(Ledger(root, state, redactor, url)) as ledger:
         yield Home(root, folder, ledger, redactor)

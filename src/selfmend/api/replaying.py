@@ -35,7 +35,7 @@ async def replay(directory: Path, given: Mapping[str, Any], tell: Tell) -> Repla
     with open_home(directory) as home:
         settings = load_settings(home.root, given)
         for run in home.ledger.recent():
-            if run.kind == KIND and run.status == "crashed":
+            if run.kind == KIND and run.status == "crashed" and home.ledger.is_local(run.id):
                 _discard(home, run.id)
         total = Allowance(settings.cost_limit, settings.max_time)
         limits = f"${total.cost:g} and {format_duration(total.seconds)}"

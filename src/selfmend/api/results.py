@@ -115,11 +115,18 @@ def result_of(home: Home, log: RunLog) -> Result:
 
 
 def diff_of(home: Home, log: RunLog) -> str:
-    return "".join(home.project.store.diff(edit.origin, edit.snapshot) for edit in moves.edits(log))
+    return "".join(_patch(home, log, edit) for edit in moves.edits(log))
 
 
 def timestamp(epoch: float) -> str:
     return datetime.fromtimestamp(epoch, UTC).isoformat(timespec="seconds")
+
+
+def _patch(home: Home, log: RunLog, edit: moves.Edit) -> str:
+    """Of an edit whose files are on another machine, the ledger has the text."""
+    if home.project.store.holds(edit.snapshot) and home.project.store.holds(edit.origin):
+        return home.project.store.diff(edit.origin, edit.snapshot)
+    return next(one.solution for one in log.attempts.of(edit.node) if one.snapshot == edit.snapshot)
 
 
 def _score(ending: Ending, focus: Round | None, best: Attempt | None) -> float | None:

@@ -52,7 +52,8 @@ def collect_garbage(directory: Path, days: float | None) -> tuple[int, int]:
     with open_home(directory) as home:
         size, deleted = _size(home.ledger.folder), 0
         for run in home.ledger.recent() if days is not None else ():
-            if run.status != "running" and time.time() - run.started_at > (days or 0) * 86_400:
+            old = time.time() - run.started_at > (days or 0) * 86_400
+            if old and run.status != "running" and home.ledger.is_local(run.id):
                 with home.ledger.own(run.id):
                     home.ledger.delete(run.id)
                     home.project.store.release(run.id)
@@ -73,7 +74,9 @@ def _ledger(directory: Path) -> Diagnosis:
     try:
         with open_home(directory) as home:
             runs = plural(len(home.ledger.recent()), "run")
-            return Diagnosis("ledger", True, f"{runs} in {home.ledger.folder}")
+            ledger = home.ledger
+            place = f"{ledger.place}, as {ledger.project}" if ledger.shared else ledger.folder
+            return Diagnosis("ledger", True, f"{runs} in {place}")
     except SelfmendError as error:
         return Diagnosis("ledger", False, str(error))
 

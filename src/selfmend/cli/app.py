@@ -6,7 +6,17 @@ from typing import Annotated
 
 import typer
 
-from selfmend.cli import changes, improving, outcomes, plans, review, techniques, upkeep, work
+from selfmend.cli import (
+    changes,
+    improving,
+    outcomes,
+    plans,
+    review,
+    sharing,
+    techniques,
+    upkeep,
+    work,
+)
 from selfmend.cli.options import (
     AGENT,
     EFFORT,
@@ -42,6 +52,7 @@ add_verb(app, improving.improve, REPLAY_LIMITS, panel="Changes")
 add_verb(app, improving.policy, panel="Changes")
 for decision in (changes.changes, changes.approve, changes.reject, changes.rollback):
     add_verb(app, decision, panel="Changes")
+add_verb(app, sharing.copy_ledger, panel="Many machines")
 add_verb(app, upkeep.doctor, panel="Upkeep")
 add_verb(app, upkeep.gc, panel="Upkeep")
 

@@ -57,7 +57,7 @@ def add_verb(app: typer.Typer, verb: Verb, *groups: Options, panel: str) -> None
     parameters = [*own, *shared, *common]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    app.command(verb.__name__, help=verb.__doc__, rich_help_panel=panel)(command)
+    app.command(verb.__name__.replace("_", "-"), help=verb.__doc__, rich_help_panel=panel)(command)
 
 
 def _complain(invocation: Invocation, error: Exception) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
+from selfmend.ledger.ledger import take_turn
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.tables.plans import answers
 
@@ -14,8 +15,12 @@ def add(log: RunLog, node: str, text: str) -> None:
     last = sa.select(sa.func.coalesce(sa.func.max(answers.c.number), 0) + 1)
     number = last.where(answers.c.run_id == log.id).scalar_subquery()
     row = {"run_id": log.id, "number": number, "node": node, "text": log.ledger.codec.encode(text)}
-    with log.ledger.transaction() as connection:
+
+    def insert(connection: sa.Connection) -> None:
+        take_turn(connection, log.id)
         connection.execute(answers.insert().values(row))
+
+    log.ledger.transact(insert)
 
 
 def take(log: RunLog) -> Iterator[tuple[str, str]]:

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from selfmend.core.attempt import Attempt
 from selfmend.ledger.codec import as_record
@@ -11,15 +11,23 @@ from selfmend.ledger.tables.runs import attempts
 
 
 class Attempts:
-    def __init__(self, ledger: Ledger, run_id: str) -> None:
+    def __init__(self, ledger: Ledger, run_id: str, nodes: Collection[str] = ()) -> None:
+        """Those of some nodes, or of all."""
         self._ledger = ledger
         self._run_id = run_id
         self._by_node: defaultdict[str, list[Attempt]] = defaultdict(list)
-        query = attempts.select().where(attempts.c.run_id == run_id)
-        for row in ledger.read(query.order_by(attempts.c.finished_at)):
-            self._by_node[row.node].append(as_record(Attempt, ledger.codec.decode(row.record)))
-        for history in self._by_node.values():
+        self.load(nodes)
+
+    def load(self, nodes: Collection[str]) -> None:
+        """Read these nodes' attempts again, since another process has added to them."""
+        query = attempts.select().where(attempts.c.run_id == self._run_id)
+        query = query.where(attempts.c.node.in_(nodes)) if nodes else query
+        found: defaultdict[str, list[Attempt]] = defaultdict(list)
+        for row in self._ledger.read(query.order_by(attempts.c.finished_at)):
+            found[row.node].append(as_record(Attempt, self._ledger.codec.decode(row.record)))
+        for history in found.values():
             history.sort(key=lambda attempt: attempt.iteration)  # The clock can be set back.
+        self._by_node.update(found)
 
     def __iter__(self) -> Iterator[Attempt]:
         for history in self._by_node.values():
@@ -36,6 +44,5 @@ class Attempts:
             "finished_at": time.time(),
             "record": self._ledger.codec.encode(attempt),
         }
-        with self._ledger.transaction() as connection:
-            connection.execute(attempts.insert(), row)
+        self._ledger.insert(attempts, row)
         self._by_node[attempt.node].append(attempt)

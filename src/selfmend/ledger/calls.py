@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from selfmend.core.backend import Request
 from selfmend.core.text import clip
 from selfmend.core.usage import Usage
-from selfmend.ledger.ledger import Ledger
+from selfmend.ledger.ledger import Ledger, take_turn
 from selfmend.ledger.tables.runs import calls
 
 MAX_STORED_CHARS = 200_000
@@ -63,9 +63,17 @@ class Calls:
         )
 
     def begin(self, node: str, agent: str, request: Request) -> "Call":
+        def add(connection: sa.Connection) -> Call:
+            take_turn(connection, self._run_id)
+            return self.add(connection, node, agent, request)
+
+        return self._ledger.transact(add)
+
+    def add(self, connection: sa.Connection, node: str, agent: str, request: Request) -> "Call":
+        """Begin a call, in a transaction that has taken the run's turn."""
         prompt = f"{request.system}\n\n{request.prompt}".strip()
         last = sa.select(sa.func.max(calls.c.number)).where(calls.c.run_id == self._run_id)
-        call = Call(self._ledger, self._run_id, (self._ledger.read(last)[0][0] or 0) + 1, prompt)
+        call = Call(self._ledger, self._run_id, (connection.scalar(last) or 0) + 1, prompt)
         row = {
             "run_id": self._run_id,
             "number": call.number,
@@ -76,8 +84,7 @@ class Calls:
             "budgeted_tokens": call.prompt_tokens,
             "prompt": clip(self._ledger.codec.text(prompt), MAX_STORED_CHARS),
         }
-        with self._ledger.transaction() as connection:
-            connection.execute(calls.insert(), row)
+        connection.execute(calls.insert(), row)
         return call
 
 
@@ -102,8 +109,7 @@ class Call:
 
     def _update(self, **columns: object) -> None:
         values = {**columns, "seconds": time.time() - self.started_at}
-        with self._ledger.transaction() as connection:
-            connection.execute(calls.update().where(self._row), values)
+        self._ledger.write(calls.update().where(self._row).values(values))
 
 
 def _known(usage: Usage) -> dict[str, float]:

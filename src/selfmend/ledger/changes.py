@@ -28,8 +28,7 @@ class Changes:
 
     def add(self, change: Change) -> Change:
         row = {"project": self._ledger.project, **self._encoded(vars(change))}
-        with self._ledger.transaction() as connection:
-            connection.execute(changes.insert(), row)
+        self._ledger.insert(changes, row)
         self._announce()
         return change
 
@@ -73,8 +72,7 @@ class Changes:
         moved = {"moved_at": time.time()} if status != change.status else {}
         values = self._encoded({**columns, **moved, "status": status, "result": result})
         unmoved = (changes.c.id == change.id, changes.c.status == change.status)
-        with self._ledger.transaction() as connection:
-            done = connection.execute(changes.update().where(self._ours, *unmoved), values).rowcount
+        done = self._ledger.write(changes.update().where(self._ours, *unmoved).values(values))
         now = self.find(change.id)
         if not done:
             raise UsageError(f"Change {now.id} has just become {now.status}, so it was left alone.")

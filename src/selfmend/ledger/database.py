@@ -1,67 +1,106 @@
-"""Opens the ledger's database and brings its tables up to date."""
+"""One connection to the ledger's database, which threads use in turn."""
 
-import fcntl
 import sqlite3
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
+from typing import TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import DBAPIError
 
-from selfmend.core.errors import SelfmendError, UsageError
-from selfmend.ledger.tables import REVISION, metadata
+from selfmend.ledger.ownership import exclusively
+from selfmend.ledger.schema import LedgerError, bring_up_to_date
 
-MIGRATIONS = Path(__file__).with_name("migrations")
+T = TypeVar("T")
+Work = Callable[[sa.Connection], T]
+"""The body of a transaction. It may be called again, so it must touch only the database."""
+Rows = Mapping[sa.Table, Sequence[Mapping[str, object]]]
+
 BUSY_SECONDS = 60
 
-_versions = sa.Table(
-    "alembic_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True)
-)
 
+class Database:
+    """A SQLite file. `Postgres` adds what a server that several machines share needs."""
 
-class LedgerError(SelfmendError):
-    """The ledger cannot be read or written. It is never reset to get past that."""
+    def __init__(self, engine: sa.Engine, folder: Path) -> None:
+        self._engine, self._folder = engine, folder
+        self._turn = threading.RLock()
+        self._inserts: dict[sa.Table, str] = {}
+        self._open()
 
+    @property
+    def place(self) -> str:
+        return str(self._engine.url.database)
 
-def connect(folder: Path, url: str | None) -> sa.Connection:
-    """A connection to `url`, or else to the SQLite file in `folder`."""
-    try:
-        engine = sa.create_engine(
-            url or sa.URL.create("sqlite", database=str(folder / "ledger.db"))
-        )
-    except (ArgumentError, ImportError) as error:
-        raise UsageError(f"SELFMEND_DB is not a usable database URL: {error}") from error
-    if engine.dialect.name == "sqlite":
-        sa.event.listen(engine, "connect", _configure_sqlite)
-    # SQLite refuses, rather than queues, a second process that switches a new file to WAL.
-    with explained(engine), (folder / "ledger.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        connection = engine.connect()
-        try:
-            _bring_up_to_date(connection)
-        except BaseException:
-            disconnect(connection)
-            raise
-    return connection
+    def close(self) -> None:
+        self._connection.close()
+        self._engine.dispose()
 
+    def look(self, work: Work[T]) -> T:
+        """A transaction that only reads."""
+        with self._turn, self._explained(), self._connection.begin():
+            return work(self._connection)
 
-def disconnect(connection: sa.Connection) -> None:
-    connection.close()
-    connection.engine.dispose()
+    def transact(self, work: Work[T]) -> T:
+        """A transaction that takes effect once or not at all."""
+        return self.look(work)
 
+    def append(self, rows: Rows) -> None:
+        """Insert whole rows, their JSON already text, in one transaction.
 
-@contextmanager
-def explained(engine: sa.Engine) -> Iterator[None]:
-    try:
+        Every step of a plan waits for this, so it goes to the driver with SQL compiled once.
+        """
+        with self._turn, self._explained():
+            driver = self._connection.connection
+            try:
+                cursor = driver.cursor()
+                for table, batch in rows.items():
+                    cursor.executemany(self._insert(table), batch)
+                driver.commit()
+            except BaseException:
+                driver.rollback()
+                raise
+
+    @contextmanager
+    def holding(self, name: str, *, alone: bool) -> Iterator[None]:
+        """A lock that other machines see. A file has no other machines."""
         yield
-    except DBAPIError as error:
-        raise LedgerError(
-            f"The ledger at {engine.url.database} cannot be used: {error.orig}. Free some disk "
-            "space or restore the file, or set SELFMEND_HOME to start another; it was not reset."
-        ) from error
+
+    def is_held(self, name: str) -> bool:
+        return False
+
+    def _open(self) -> None:
+        sa.event.listen(self._engine, "connect", _configure)
+        # SQLite refuses, rather than queues, a second process that switches a new file to WAL.
+        with self._explained(), exclusively(self._folder / "ledger.lock"):
+            self._connection = self._engine.connect()
+            try:
+                with self._connection.begin():
+                    bring_up_to_date(self._connection, self.place)
+            except BaseException:
+                self.close()
+                raise
+
+    def _insert(self, table: sa.Table) -> str:
+        if table not in self._inserts:
+            named = sqlite.dialect(paramstyle="named")
+            self._inserts[table] = str(table.insert().compile(dialect=named))
+        return self._inserts[table]
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (DBAPIError, sqlite3.Error) as error:
+            raise LedgerError(
+                f"The ledger at {self.place} cannot be used: {getattr(error, 'orig', error)}. "
+                "Free some disk space or restore the file, or set SELFMEND_HOME to start another; "
+                "it was not reset."
+            ) from error
 
 
 def upsert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert:
@@ -71,36 +110,13 @@ def upsert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert:
     return statement
 
 
-def migrate(connection: sa.Connection) -> None:
-    from alembic import command
-    from alembic.config import Config
-
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, "head")
+def put(connection: sa.Connection, table: sa.Table, row: Mapping[str, object]) -> None:
+    """Insert a row, in place of any that has its key."""
+    insert, key = upsert(connection, table), table.primary_key.columns
+    rest = {name: insert.excluded[name] for name in row if name not in key}
+    connection.execute(insert.on_conflict_do_update(index_elements=list(key), set_=rest), row)
 
 
-def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+def _configure(connection: sqlite3.Connection, _record: object) -> None:
     for pragma in (f"busy_timeout={BUSY_SECONDS * 1000}", "journal_mode=WAL", "synchronous=FULL"):
         connection.execute(f"PRAGMA {pragma}")
-
-
-def _bring_up_to_date(connection: sa.Connection) -> None:
-    with connection.begin():
-        exists = sa.inspect(connection).has_table(_versions.name)
-        found = connection.scalar(sa.select(_versions.c.version_num)) if exists else None
-        if found == REVISION:
-            return
-        if found and found > REVISION:
-            raise LedgerError(
-                f"The ledger at {connection.engine.url.database} was written by a newer selfmend "
-                f"(format {found}; this one reads up to {REVISION}). Upgrade selfmend to open it."
-            )
-        if connection.dialect.name == "sqlite":
-            connection.exec_driver_sql("BEGIN IMMEDIATE")  # The driver starts none for DDL.
-        if found:
-            migrate(connection)
-        else:
-            metadata.create_all(connection)
-            _versions.create(connection, checkfirst=True)
-            connection.execute(_versions.insert().values(version_num=REVISION))

@@ -51,15 +51,13 @@ class Interventions(Generic[T]):
             "calls": usage.calls,
             "cost_usd": usage.cost_usd,
         }
-        with self._ledger.transaction() as connection:
-            connection.execute(table.insert(), row)
+        self._ledger.insert(table, row)
 
     def settle(self, number: int, usage: Usage, *, progressed: bool, verified: bool) -> None:
         """Store what has come of one so far."""
         update = table.update().where(self._own, table.c.number == number)
         spent = {"calls": usage.calls, "cost_usd": usage.cost_usd}
-        with self._ledger.transaction() as connection:
-            connection.execute(update.values(progressed=progressed, verified=verified, **spent))
+        self._ledger.write(update.values(progressed=progressed, verified=verified, **spent))
 
 
 def fruitless(ledger: Ledger, task_key: str) -> set[str]:

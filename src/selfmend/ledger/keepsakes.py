@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from selfmend.ledger.database import put
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.tables.plans import artifacts, memories
@@ -31,14 +32,11 @@ def recall(ledger: Ledger, key: str) -> Any:
 def remember(ledger: Ledger, key: str, value: object) -> None:
     codec = ledger.codec
     row = {"project": ledger.project, "key": codec.text(key), "value": codec.encode(value)}
-    with ledger.transaction() as connection:
-        connection.execute(memories.delete().where(_memory(ledger, key)))
-        connection.execute(memories.insert(), row)
+    ledger.transact(lambda connection: put(connection, memories, row))
 
 
 def forget(ledger: Ledger, key: str) -> None:
-    with ledger.transaction() as connection:
-        connection.execute(memories.delete().where(_memory(ledger, key)))
+    ledger.write(memories.delete().where(_memory(ledger, key)))
 
 
 def artifacts_of(log: RunLog) -> list[Artifact]:
@@ -58,9 +56,7 @@ def keep_artifact(log: RunLog, name: str, node: str, content: bytes) -> None:
     redacted = codec.encode(content.decode(errors="surrogateescape"))
     content = redacted.encode(errors="surrogateescape")
     row = {"run_id": log.id, "name": codec.text(name), "node": node, "content": content}
-    with log.ledger.transaction() as connection:
-        connection.execute(artifacts.delete().where(_artifact(log, name)))
-        connection.execute(artifacts.insert(), row)
+    log.ledger.transact(lambda connection: put(connection, artifacts, row))
 
 
 def _memory(ledger: Ledger, key: str) -> sa.ColumnElement[bool]:

@@ -1,24 +1,27 @@
 """A project's runs: creating, finding and reading them."""
 
+import copy
 import secrets
-import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
-from sqlalchemy.exc import DBAPIError
 
 from selfmend.core.ending import Ending, Status
 from selfmend.core.errors import UsageError
 from selfmend.core.secrets import Redactor
-from selfmend.ledger import database, ownership
+from selfmend.ledger import addresses, ownership
 from selfmend.ledger.codec import Codec, as_record
+from selfmend.ledger.database import Rows, Work
 from selfmend.ledger.tables import metadata
 from selfmend.ledger.tables.runs import runs
+
+T = TypeVar("T")
+SEARCHED_FOR_LAST = 1_000
 
 
 @dataclass(frozen=True)
@@ -40,49 +43,55 @@ class Ledger:
         self.root = project
         self.folder = folder
         self.codec = Codec(redactor)
-        self.project = self.codec.text(str(project))
-        self._connection = database.connect(folder, url)
-        self._inserts: dict[sa.Table, str] = {}
-        self._turn = threading.RLock()
+        self.shared = addresses.is_server(url)
+        """Other machines use it too, and know the project by a name rather than by its path."""
+        name = addresses.shared_name(project) if self.shared else str(project)
+        self.project = self.codec.text(name)
+        self._database = addresses.open_database(folder, url)
+        self._fence: Work[object] = lambda _: None
+
+    @property
+    def place(self) -> str:
+        return self._database.place
 
     def close(self) -> None:
-        database.disconnect(self._connection)
+        self._database.close()
 
-    @contextmanager
-    def transaction(self) -> Iterator[sa.Connection]:
-        connection = self._connection
-        with self._turn, database.explained(connection.engine), connection.begin():
-            yield connection
+    def fenced(self, project: str, fence: Work[object]) -> "Ledger":
+        """A view of any project's rows, whose every write starts with `fence`, which may raise."""
+        view = copy.copy(self)
+        view.project, view._fence = project, fence
+        return view
 
     def read(self, query: sa.Executable) -> list[Any]:
-        with self.transaction() as connection:
-            return list(connection.execute(query).all())
+        return self._database.look(lambda connection: list(connection.execute(query).all()))
 
-    def append(self, rows: Mapping[sa.Table, Sequence[Mapping[str, object]]]) -> None:
-        """Insert whole rows, their JSON already text, in one transaction.
+    def write(self, *statements: sa.Executable) -> int:
+        """All or none. Returns how many rows the last one updated or deleted."""
+        return self.transact(lambda c: [c.execute(one).rowcount for one in statements][-1])
 
-        Every step of a plan waits for this, so it goes to the driver with SQL compiled once.
-        """
-        connection = self._connection
-        with self._turn, database.explained(connection.engine):
-            driver = connection.connection
-            try:
-                cursor = driver.cursor()
-                for table, batch in rows.items():
-                    cursor.executemany(self._insert(table), batch)
-                driver.commit()
-            except BaseException as error:
-                driver.rollback()
-                if isinstance(error, connection.dialect.loaded_dbapi.Error):
-                    raise DBAPIError(None, None, error) from error
-                raise
+    def insert(self, table: sa.Table, row: Mapping[str, object]) -> None:
+        self.transact(lambda connection: connection.execute(table.insert(), row))
 
-    def _insert(self, table: sa.Table) -> str:
-        if table not in self._inserts:
-            dialect = self._connection.dialect
-            named = type(dialect)(paramstyle="named") if dialect.positional else dialect  # type: ignore[call-arg]
-            self._inserts[table] = str(table.insert().compile(dialect=named))
-        return self._inserts[table]
+    def transact(self, work: Work[T]) -> T:
+        def within_the_fence(connection: sa.Connection) -> T:
+            self._fence(connection)
+            return work(connection)
+
+        return self._database.transact(within_the_fence)
+
+    def append(self, rows: Rows) -> None:
+        """The quickest way to insert, for a run's owner. The rows' JSON is already text."""
+        self._database.append(rows)
+
+    @contextmanager
+    def exclusively(self, name: str) -> Iterator[None]:
+        """Wait until nobody else who works on the project is in a block of this name."""
+        with (
+            ownership.exclusively(self.folder / f"{name}.lock"),
+            self._database.holding(f"{self.project} {name}", alone=True),
+        ):
+            yield
 
     @contextmanager
     def create(self, kind: str, title: str, spec: Mapping[str, Any]) -> Iterator[str]:
@@ -99,27 +108,35 @@ class Ledger:
             "seconds": 0,
             "stop_requested": False,
         }
-        with self.own(run_id):
-            with self.transaction() as connection:
-                connection.execute(runs.insert(), row)
+        with self._owned(run_id):
+            self.insert(runs, row)
             yield run_id
 
     @contextmanager
     def own(self, run_id: str) -> Iterator[None]:
-        with ownership.own(self.folder, run_id):
+        if not self.is_local(run_id):
+            raise UsageError(
+                f"Run {run_id} belongs to another checkout of {self.project}, which has its files. "
+                "Do this there. From here you can show, answer and stop it."
+            )
+        with self._owned(run_id):
             yield
 
+    def is_local(self, run_id: str) -> bool:
+        """Whether the run works on this checkout's files, and has its snapshots here."""
+        return not self.shared or ownership.was_owned(self.folder, run_id)
+
     def update(self, run_id: str, **columns: object) -> None:
-        values = self.codec.encode(columns)
-        with self.transaction() as connection:
-            connection.execute(runs.update().where(runs.c.id == run_id), values)
+        update, values = runs.update().where(runs.c.id == run_id), self.codec.encode(columns)
+        self.transact(lambda connection: connection.execute(update, values))
 
     def delete(self, run_id: str) -> None:
-        with self.transaction() as connection:
-            for table in reversed(metadata.sorted_tables):
-                if any(key.references(runs) for key in table.foreign_keys):
-                    connection.execute(table.delete().where(table.c.run_id == run_id))
-            connection.execute(runs.delete().where(runs.c.id == run_id))
+        tables = reversed(metadata.sorted_tables)
+        parts = (one for one in tables if any(key.references(runs) for key in one.foreign_keys))
+        self.write(
+            *(part.delete().where(part.c.run_id == run_id) for part in parts),
+            runs.delete().where(runs.c.id == run_id),
+        )
 
     def stop_requested(self, run_id: str) -> bool:
         query = sa.select(runs.c.stop_requested).where(runs.c.id == run_id)
@@ -133,7 +150,7 @@ class Ledger:
         """The run with this id or unique prefix, or the `last` one."""
         reference = self.codec.text(reference).strip().lower()
         if reference == "last":
-            rows = self.read(self._newest.limit(1))
+            rows = self._last()
         else:
             matching = runs.c.id.startswith(reference, autoescape=True)
             rows = self.read(self._newest.where(matching).limit(5)) if reference else []
@@ -147,13 +164,32 @@ class Ledger:
             )
         return self._record(rows[0])
 
+    @contextmanager
+    def _owned(self, run_id: str) -> Iterator[None]:
+        # Only this checkout can own the run, so the file lock decides. The other tells the team.
+        with ownership.own(self.folder, run_id), self._database.holding(run_id, alone=False):
+            yield
+
+    def _has_owner(self, run_id: str) -> bool:
+        if self.is_local(run_id):
+            return ownership.is_owned(self.folder, run_id)
+        return self._database.is_held(run_id)
+
+    def _last(self) -> Sequence[Any]:
+        """This checkout's newest run, so that `undo last` never means a teammate's."""
+        ids = self._newest.with_only_columns(runs.c.id).limit(SEARCHED_FOR_LAST)
+        own = next((row.id for row in self.read(ids) if self.is_local(row.id)), None)
+        return self.read(self._newest.where(runs.c.id == own) if own else self._newest.limit(1))
+
     @property
     def _newest(self) -> sa.Select[Any]:
-        return runs.select().where(runs.c.project == self.project).order_by(-runs.c.started_at)
+        return (
+            runs.select().where(runs.c.project == self.project).order_by(runs.c.started_at.desc())
+        )
 
     def _record(self, row: Any) -> RunRecord:
         status = row.status
-        if status == "running" and not ownership.is_owned(self.folder, row.id):
+        if status == "running" and not self._has_owner(row.id):
             # Read again: the owner may have finished since the row was fetched.
             (row,) = self.read(runs.select().where(runs.c.id == row.id)) or (row,)
             status = "crashed" if row.status == "running" else row.status
@@ -162,3 +198,8 @@ class Ledger:
         return RunRecord(
             row.id, row.kind, row.title, status, spec, ending, row.started_at, row.seconds
         )
+
+
+def take_turn(connection: sa.Connection, run_id: str) -> None:
+    """Hold off, until the transaction ends, all others who call this for the run."""
+    connection.execute(runs.update().where(runs.c.id == run_id).values(kind=runs.c.kind))

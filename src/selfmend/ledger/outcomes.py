@@ -29,7 +29,8 @@ class Outcomes:
         if not by_id:
             return 0
         rows = [*map(self._row, by_id.values())]
-        with self._ledger.transaction() as connection:
+
+        def store(connection: sa.Connection) -> int:
             if replace:
                 delete = outcomes.delete().where(self._ours, outcomes.c.id.in_(by_id))
                 old = connection.execute(delete.returning(*_STORED)).all()
@@ -37,7 +38,9 @@ class Outcomes:
             insert = upsert(connection, outcomes).on_conflict_do_nothing()
             added = connection.scalars(insert.returning(outcomes.c.id), rows).all()
             self.tallies.write(connection, (by_id[id_] for id_ in added))
-        return len(added)
+            return len(added)
+
+        return self._ledger.transact(store)
 
     def find(self, ids: Collection[str]) -> dict[str, dict[str, Any]]:
         query = sa.select(outcomes.c.id, outcomes.c.record).where(self._ours)
@@ -77,10 +80,11 @@ class Outcomes:
                 cutoff = max(cutoff, start + DAY)
             kept += tally.outcomes
         if days and min(days) < cutoff:
-            with self._ledger.transaction() as connection:
-                connection.execute(outcomes.delete().where(self._ours, outcomes.c.at < cutoff))
-                ours = tallies.c.project == self._ledger.project
-                connection.execute(tallies.delete().where(ours, tallies.c.start < cutoff))
+            ours = tallies.c.project == self._ledger.project
+            self._ledger.write(
+                outcomes.delete().where(self._ours, outcomes.c.at < cutoff),
+                tallies.delete().where(ours, tallies.c.start < cutoff),
+            )
 
     def _row(self, entry: Entry) -> dict[str, Any]:
         record = entry.record

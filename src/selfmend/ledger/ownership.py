@@ -33,6 +33,20 @@ def is_owned(folder: Path, run_id: str) -> bool:
         return not _try_lock(file, fcntl.LOCK_SH)
 
 
+def was_owned(folder: Path, run_id: str) -> bool:
+    return (folder / "owners" / run_id).exists()
+
+
+@contextmanager
+def exclusively(path: Path) -> Iterator[None]:
+    with path.open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            fcntl.flock(lock, fcntl.LOCK_UN)  # A child forked meanwhile shares the lock.
+
+
 def _lock_file(folder: Path, run_id: str) -> IO[str]:
     (folder / "owners").mkdir(exist_ok=True)
     return (folder / "owners" / run_id).open("a")

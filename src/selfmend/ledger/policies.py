@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from selfmend.core.policy import Policy
 from selfmend.ledger.codec import as_record
-from selfmend.ledger.database import upsert
+from selfmend.ledger.database import put
 from selfmend.ledger.journal import Journal
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.tables.changes import starting_policies as table
@@ -28,10 +28,8 @@ class StartingPolicies:
     def put(self, policy: Policy) -> None:
         codec = self._ledger.codec
         key = {"project": self._ledger.project, "task_type": codec.text(policy.task_type)}
-        value = {"policy": codec.encode(policy)}
-        with self._ledger.transaction() as connection:
-            insert = upsert(connection, table).values(**key, **value)
-            connection.execute(insert.on_conflict_do_update(index_elements=[*key], set_=value))
+        row = {**key, "policy": codec.encode(policy)}
+        self._ledger.transact(lambda connection: put(connection, table, row))
 
 
 def pin(journal: Journal, node: str, policy: Policy) -> None:

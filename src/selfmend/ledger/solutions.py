@@ -15,17 +15,15 @@ KEPT = 500
 def remember(ledger: Ledger, run_id: str, node: str, precedent: Precedent) -> None:
     key = {"run_id": run_id, "node": node, "project": ledger.project}
     oldest_kept = _newest(ledger, solutions.c.at).offset(KEPT - 1).limit(1).scalar_subquery()
-    with ledger.transaction() as connection:
-        connection.execute(solutions.delete().filter_by(**key))
-        record = ledger.codec.encode(precedent)
-        connection.execute(solutions.insert().values(**key, at=time.time(), record=record))
-        outdated = (solutions.c.project == ledger.project, solutions.c.at < oldest_kept)
-        connection.execute(solutions.delete().where(*outdated))
+    ledger.write(
+        solutions.delete().filter_by(**key),
+        solutions.insert().values(**key, at=time.time(), record=ledger.codec.encode(precedent)),
+        solutions.delete().filter_by(project=ledger.project).where(solutions.c.at < oldest_kept),
+    )
 
 
 def forget(ledger: Ledger, run_id: str) -> None:
-    with ledger.transaction() as connection:
-        connection.execute(solutions.delete().filter_by(run_id=run_id))
+    ledger.write(solutions.delete().filter_by(run_id=run_id))
 
 
 def precedents(ledger: Ledger) -> tuple[Precedent, ...]:

@@ -46,6 +46,9 @@ class Store:
         if not (path / "HEAD").exists():
             lay_out(path, "[core]\n\tbare = true\n[gc]\n\tauto = 0\n")
 
+    def holds(self, snapshot: str) -> bool:
+        return snapshot == EMPTY or self.objects.renew(_valid(snapshot))
+
     def files(self, snapshot: str) -> list[str]:
         return list(self.tree(snapshot).files)
 

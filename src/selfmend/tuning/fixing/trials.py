@@ -1,10 +1,9 @@
 """A policy change's life: put on trial, then verified, rolled back or withdrawn."""
 
-import fcntl
 import heapq
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from itertools import islice
 
@@ -29,15 +28,9 @@ MAX_PAIRS = 500
 OUTDATED = "The policy has changed since it was proposed."
 
 
-@contextmanager
-def exclusively(ledger: Ledger) -> Iterator[None]:
+def exclusively(ledger: Ledger) -> AbstractContextManager[None]:
     """One decision about policies at a time, so that two cycles cannot propose the same."""
-    with (ledger.folder / "tuning.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        try:
-            yield
-        finally:
-            fcntl.flock(lock, fcntl.LOCK_UN)  # A child forked meanwhile shares the lock.
+    return ledger.exclusively("tuning")
 
 
 def begin(ledger: Ledger, change: Change) -> Change:

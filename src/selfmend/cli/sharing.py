@@ -1,0 +1,27 @@
+"""The verbs for a team with several machines."""
+
+from dataclasses import asdict
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from selfmend.cli.terminal import prose, say
+from selfmend.cli.verbs import Invocation
+from selfmend.core.text import plural
+
+
+def copy_ledger(
+    cli: Invocation,
+    url: Annotated[str, typer.Argument(metavar="URL", help="postgresql://USER@HOST/DATABASE")],
+) -> None:
+    """Copy this project's ledger into a database that a team shares. It is safe to repeat."""
+    from selfmend.api.sharing import copy_ledger
+
+    copied = copy_ledger(cli.directory, url)
+    runs, rows = plural(copied.rows["runs"], "run"), plural(sum(copied.rows.values()), "row")
+    said = prose(
+        f"Copied {runs} ({rows} in all) to {copied.target}, as the project {copied.project}.\n"
+        f"Set SELFMEND_DB to use it. {copied.source} is kept."
+    )
+    cli.answer({"format": 1, **asdict(copied)}, partial(say, said))

@@ -1,0 +1,63 @@
+"""Copies one project's part of a ledger into another ledger."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from selfmend.ledger.database import upsert
+from selfmend.ledger.ledger import Ledger
+from selfmend.ledger.outcomes import Outcomes
+from selfmend.ledger.tables import metadata, workers
+from selfmend.ledger.tables.outcomes import outcomes, tallies
+from selfmend.ledger.tables.runs import runs
+
+PAGE = 500
+_IN_TRANSIT = (
+    workers.writers,
+    workers.objects,
+    workers.leases,
+    workers.notes,
+    workers.reservations,
+)
+
+
+def copy(source: Ledger, target: Ledger) -> dict[str, int]:
+    """How many rows each table gained. Rows that are there already stay as they are.
+
+    So it can be repeated after a break, and several people can copy into one project.
+    """
+    tables = [t for t in metadata.sorted_tables if t not in (outcomes, tallies, *_IN_TRANSIT)]
+    gained = {
+        table.name: sum(_add(target, table, page) for page in _pages(source, table))
+        for table in tables
+    }
+    # These go in as new outcomes do, which adds them to the tallies that are there.
+    entries, theirs = Outcomes(source).entries(), Outcomes(target)
+    gained[outcomes.name] = 0
+    while page := [entry for _, entry in zip(range(PAGE), entries, strict=False)]:
+        gained[outcomes.name] += theirs.add(page)
+    return gained
+
+
+def _pages(ledger: Ledger, table: sa.Table) -> Iterator[Sequence[Any]]:
+    if "project" in table.c:
+        ours = table.c.project == ledger.project
+    else:
+        ours = table.c.run_id.in_(sa.select(runs.c.id).where(runs.c.project == ledger.project))
+    key = table.primary_key.columns
+    query = first = table.select().where(ours).order_by(*key).limit(PAGE)
+    while page := ledger.read(query):
+        yield page
+        query = first.where(sa.tuple_(*key) > tuple(page[-1]._mapping[column] for column in key))
+
+
+def _add(ledger: Ledger, table: sa.Table, page: Sequence[Any]) -> int:
+    renamed = {"project": ledger.project} if "project" in table.c else {}
+    rows = [{**row._mapping, **renamed} for row in page]
+
+    def insert(connection: sa.Connection) -> int:
+        new = upsert(connection, table).on_conflict_do_nothing().returning(*table.primary_key)
+        return len(connection.execute(new, rows).all())
+
+    return ledger.transact(insert)
