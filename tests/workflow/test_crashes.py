@@ -73,6 +73,7 @@ def random_node(dice, world, name, depth=0):
         lambda: Call(name, world.repeatable_effect, repeatable=True),
         lambda: Agent(name, lambda ctx: f"Do {ctx.node}."),
         lambda: dice.choice([Human, Approve])(name, "Well?"),
+        lambda: [lambda ctx: leaves[-1](), lambda ctx: Call(f"{name}+", world.effect)],
         lambda: lambda ctx: Call(f"{name}-{ctx.state.get('bumps')}", world.effect),
     ]
     groups = [

@@ -100,6 +100,16 @@ async def test_a_definition_that_moves_with_state_is_no_edit(player):
     assert (result.status, outputs(result)["say"]) == ("human_needed", "0")
 
 
+async def test_nested_lambdas_give_the_same_nodes_after_a_resume(player):
+    def counting(name):
+        return lambda ctx: Call(f"{name}{ctx.state.get('n', 0)}", count)
+
+    plan = [lambda ctx: [counting("a"), counting("b")], counting("c"), GATE]
+    await player.play(plan)
+
+    assert list(statuses(await player.play(plan))) == ["a0", "b1", "c2", "gate"]
+
+
 async def test_only_a_loops_latest_turn_is_compared_and_its_limit_can_be_raised(player):
     executor = Executor()
     await player.play(While("w", Agent("a", "One."), max_iterations=2), executor)

@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from selfmend import Approve, Call, Human, Parallel, Phase, Shell, Step, While
+from selfmend.api.home import open_home
 from selfmend.core.events import NodeChanged
 from selfmend.workflow import rendering
 from tests.support.plans import Effects, Player, outputs, statuses
@@ -164,7 +165,7 @@ async def test_a_failure_lets_running_siblings_finish_and_starts_no_others(playe
     result = await player.play([both, Call("after", effects())])
 
     assert (result.status, effects) == ("failed", ["p/rest"])
-    assert "test_engine.py, line 16: ValueError: no good" in result.recommendation
+    assert f"line {fail.__code__.co_firstlineno + 1}: ValueError: no good" in result.recommendation
     assert statuses(result) == {
         **dict.fromkeys(["p", "p/bad"], "failed"),
         **dict.fromkeys(["p/slow", "p/rest"], "done"),
@@ -236,6 +237,18 @@ async def test_a_plan_that_grows_for_ever_meets_a_limit(player, monkeypatch):
 
     assert (result.status, result.error.type) == ("failed", "plan_error")
     assert "more than 20 nodes" in result.recommendation
+
+
+async def test_no_part_of_a_secret_is_stored(project, monkeypatch):
+    monkeypatch.setenv("API_TOKEN", secret := "q7Zx" * 10)
+    plan = [Shell("a", f"echo {secret}"), Shell("b", f"{'true; ' * 13}echo {secret}; false")]
+
+    with open_home(project) as home:
+        result = await Player(home).play(plan)
+        stored = b"".join(file.read_bytes() for file in home.ledger.folder.glob("ledger.db*"))
+
+    assert outputs(result)["a"] == "[redacted:API_TOKEN]"
+    assert b"q7Zx" not in stored
 
 
 async def test_a_step_commits_its_own_changes_alone(player, project):

@@ -74,7 +74,8 @@ async def preview(directory: Path, kind: Kind, file: Path, inputs: Mapping[str, 
         view = View.of(RunLog(home.ledger, ""), inputs)
         with chdir(home.root):
             tree = await render(plan := await source.load(), view)
-        view.recorded.shapes = {path: one.shape(plan.version) for path, one in tree.slots.items()}
+        for path, slot in tree.slots.items():
+            view.recorded.shapes[path] = slot.shape(plan.version, home.ledger.codec)
         nodes = tuple(node for _, node in in_order(view.recorded.reports()))
         return Preview(nodes, frames.as_xml(nodes))
 

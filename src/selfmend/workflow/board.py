@@ -1,7 +1,7 @@
 """Writes down what happens to a plan's nodes, and notices when the plan has read it."""
 
 import asyncio
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -67,9 +67,9 @@ class Board:
 
     def place(self, slots: Iterable[Slot], version: str) -> None:
         """Record rendered nodes. Those that another version rendered meet the identity rules."""
-        changed, revised = [], {}
+        changed, revised, codec = [], {}, self._view.log.ledger.codec
         for slot in slots:
-            known, shape = self._recorded.shapes.get(slot.path), slot.shape(version)
+            known, shape = self._recorded.shapes.get(slot.path), slot.shape(version, codec)
             if known and known.version != version:
                 revised[slot.path] = identity.carried_over(self._recorded, slot)
             if shape != known:
@@ -79,13 +79,13 @@ class Board:
             self.put(path, record)
         self.show(changed)
 
-    def sweep(self, slots: Mapping[str, Slot], version: str) -> None:
+    def sweep(self, slots: Mapping[str, Slot], version: str, busy: Container[str]) -> None:
         """Of the nodes that are no longer rendered, forget those that never began."""
         shapes, removed, changed = self._recorded.shapes, [], []
         unfinished, parents = set(), set()
         for path in reversed([path for path in shapes if path not in slots]):
             shape, record = shapes[path], self[path]
-            if not record.fingerprint and path not in parents:
+            if not (record.fingerprint or path in parents or path in busy):
                 self._reshape(path, None)
                 removed.append(path)
                 continue

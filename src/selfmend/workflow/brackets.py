@@ -12,14 +12,14 @@ from selfmend.workflow.nodes import Subplan
 from selfmend.workflow.records import NOT_BEGUN, Record
 from selfmend.workflow.rendering import Slot, slots_in
 from selfmend.workflow.stage import Stage
-from selfmend.workflow.usercode import PlanError
+from selfmend.workflow.usercode import SLOW_SECONDS, PlanError
 from selfmend.workspace import process
 
 
 async def enter(stage: Stage, slot: Slot) -> None:
     node, output = slot.node, None
     if isinstance(node, Phase):
-        if await stage.evaluate(slot, node.skip_if):
+        if await stage.evaluate(slot, node.skip_if, SLOW_SECONDS):
             stage.board.put(slot.path, Record("skipped", slot.fingerprint))
             return
         if isinstance(node, Step):
@@ -59,7 +59,7 @@ async def decide(stage: Stage, slot: Slot) -> None:
     """Give the loop another turn, or end it."""
     node, board, turns = slot.node, stage.board, stage.board[slot.path].iteration
     assert isinstance(node, While)
-    holds = node.condition is None or await stage.evaluate(slot, node.condition)
+    holds = node.condition is None or await stage.evaluate(slot, node.condition, SLOW_SECONDS)
     if holds and turns < node.max_iterations:
         board.update(slot.path, status="running", iteration=turns + 1, detail=None)
         if board[first := f"{slot.path}[1]"].status == "skipped":
@@ -91,7 +91,9 @@ async def _commit(stage: Stage, slot: Slot, node: Step, paths: Sequence[str]) ->
             timeout=stage.run.settings.check_timeout,
         )
         if ran.exit_code:
-            raise PlanError(node.site, f"cannot commit: {failure_of(f'git {words[0]}', ran)}")
+            raise PlanError(
+                node.site, f"cannot commit: {failure_of(stage, f'git {words[0]}', ran)}"
+            )
         return ran
 
     async with stage.run.project.lock():

@@ -15,6 +15,7 @@ from selfmend.ledger.log import RunLog
 from selfmend.refinement.run import Run
 from selfmend.workflow import agents, conclusions, goals, identity
 from selfmend.workflow.context import View
+from selfmend.workflow.groups import Supervisor
 from selfmend.workflow.nodes import Solo
 from selfmend.workflow.plans import Plan
 from selfmend.workflow.rendering import Tree, render
@@ -79,8 +80,7 @@ async def _render_again(stage: Stage) -> Tree:
     stage.board.stale = False
     stage.view.watched.clear()
     tree = await render(stage.plan, stage.view)
-    stage.place(tree)
-    stage.board.sweep(tree.slots, stage.plan.version)
+    _install(stage, tree)
     return tree
 
 
@@ -96,9 +96,14 @@ def _adopt(stage: Stage, tree: Tree) -> None:
         journal.stage("edit", edit)
         board.tell(edit)
     journal.stage("version", version)
-    stage.pins.pin(goals.GOAL, getattr(tree.root, "goal", None))
+    _install(stage, tree)
+
+
+def _install(stage: Stage, tree: Tree) -> None:
+    if isinstance(tree.root, Supervisor):
+        stage.pins.pin(goals.GOAL, tree.root.goal)
     stage.place(tree)
-    board.sweep(tree.slots, version)
+    stage.board.sweep(tree.slots, stage.plan.version, stage.running)
 
 
 @contextmanager

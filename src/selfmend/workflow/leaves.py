@@ -45,7 +45,7 @@ async def shell(stage: Stage, slot: Slot) -> None:
         ),
     )
     if ran.exit_code:
-        stage.fail(slot, failure_of(command, ran))
+        stage.fail(slot, failure_of(stage, command, ran))
     else:
         stage.board.put(slot.path, Record("done", slot.fingerprint, ran.stdout.rstrip("\n")))
 
@@ -78,11 +78,12 @@ async def human(stage: Stage, slot: Slot) -> None:
         stage.board.put(slot.path, Record("done", slot.fingerprint, output))
 
 
-def failure_of(command: str, ran: Completed) -> str:
+def failure_of(stage: Stage, command: str, ran: Completed) -> str:
     late = f"did not finish within {format_duration(ran.seconds)}"
     how = late if ran.timed_out else f"exited with {ran.exit_code}"
-    printed = clip("\n".join(filter(None, [ran.stdout.strip(), ran.stderr.strip()])), 2_000)
-    return f"`{first_line(command)}` {how}.\n{printed}".strip()
+    redact = stage.run.redactor.redact  # Before clipping, which could cut a secret in two.
+    printed = redact(f"{ran.stdout.strip()}\n{ran.stderr.strip()}".strip())
+    return f"`{first_line(redact(command))}` {how}.\n{clip(printed, 2_000)}".strip()
 
 
 def _intend(stage: Stage, slot: Slot) -> None:

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
-from types import GeneratorType
 from typing import Any, TypeAlias
 
 from selfmend.core.text import clip
+from selfmend.ledger.codec import Codec
 from selfmend.workflow import subplans, usercode
 from selfmend.workflow.context import Context, View
 from selfmend.workflow.fingerprints import digest
@@ -37,10 +37,10 @@ class Slot:
     """The agents that may change places with this one."""
     needs: tuple[str, ...] = ()
 
-    def shape(self, version: str) -> Shape:
+    def shape(self, version: str, codec: Codec) -> Shape:
         subject = self.node.subject
         name = subject if isinstance(subject, str) else getattr(subject, "__name__", "")
-        label = "" if name == "<lambda>" else clip(name, MAX_LABEL)
+        label = "" if name == "<lambda>" else clip(codec.text(name), MAX_LABEL)
         return Shape(self.node.kind, label, self.position, self.fingerprint, version)
 
 
@@ -79,6 +79,7 @@ class Tree:
     def __init__(self, plan: Plan, view: View, root: object) -> None:
         self._plan, self._view = plan, view
         self._laters: Counter[str] = Counter()
+        self._opening: Later | None = None
         self._unplaced: list[Slot] = []
         self.slots: dict[str, Slot] = {}
         self.root = root
@@ -97,9 +98,9 @@ class Tree:
         return new
 
     def open(self, later: Later, children: object) -> None:
-        later.items = self._items(
-            (children,), later.parent, later.position, site_of(later.function)
-        )
+        outer, self._opening, site = self._opening, later, site_of(later.function)
+        later.items = self._items((children,), later.parent, later.position, site)
+        self._opening = outer
 
     def unfold(self, slot: Slot) -> None:
         """Give a loop its latest turn, or a subplan its steps, unless it has them."""
@@ -130,7 +131,7 @@ class Tree:
                 raise PlanError(child.site, f"a {child.kind} can only be the root of a plan.")
             if isinstance(child, Node):
                 items.append(self._slot(child, f"{parent}/{child.name}".lstrip("/"), place))
-            elif isinstance(child, list | tuple | GeneratorType):
+            elif isinstance(child, list | tuple):
                 inner = self._items(child, parent, place, site)
                 items.extend([inner] if branches else inner)
             elif callable(child) and not isinstance(child, type):
@@ -159,8 +160,11 @@ class Tree:
         return slot
 
     def _later(self, function: Hook, parent: str, position: tuple[int, ...]) -> Later:
-        self._laters[parent] += 1
-        later = Later(f"turn:{parent}:{self._laters[parent]}", function, parent, position)
+        # Each lambda counts those that it returns, since they appear only once it is opened.
+        outer = self._opening
+        scope = outer.key if outer and outer.parent == parent else f"turn:{parent}/"
+        self._laters[scope] += 1
+        later = Later(f"{scope}/{self._laters[scope]}", function, parent, position)
         if turn := self._view.log.journal.get(later.key, Turn):
             self._replay(later, turn)
         return later
@@ -173,7 +177,7 @@ class Tree:
             )
         except Exception:  # It is reported if it raises again when its turn comes.
             return
-        made, laters = len(self._unplaced), self._laters[later.parent]
+        made, laters = len(self._unplaced), len(self._laters)
         self.open(later, children)
         paths = {slot.path for slot in slots_in(later)}
         stands = any(self._view.recorded[path].over for path in paths.intersection(turn.paths))
@@ -181,7 +185,9 @@ class Tree:
             for slot in self._unplaced[made:]:
                 del self.slots[slot.path]
             del self._unplaced[made:]
-            later.items, self._laters[later.parent] = None, laters
+            while len(self._laters) > laters:
+                self._laters.popitem()
+            later.items = None
 
 
 def _introduce(items: list[Item], *, together: bool) -> None:

@@ -49,8 +49,8 @@ class Stage:
 
     def take_answers(self, *, always: bool = False) -> bool:
         """Whether a node that was waiting has been answered."""
-        taken = list(answers.take(self.run.log)) if always or self.stuck else []
-        for path, text in taken:
+        taken = dict(answers.take(self.run.log)) if always or self.stuck else {}
+        for path, text in taken.items():
             if (record := self.board[path]).status == "waiting":
                 self.stuck.pop(path, None)
                 said = (*record.answers, text)
@@ -78,13 +78,13 @@ class Stage:
         ending = Ending("failed", f"{problem}\n{advice}", slot.path, error=details)
         self.hold(slot.path, ending, problem, doubt=None)
 
-    async def evaluate(self, slot: Slot, argument: Any) -> Any:
+    async def evaluate(self, slot: Slot, argument: Any, timeout: float = QUICK_SECONDS) -> Any:
         """An argument, or what its `lambda ctx:` gives now."""
         if not callable(argument):
             return argument
         self.board.commit()
         ctx = Context(self.view, slot.path)
-        return await usercode.call(argument, ctx, timeout=QUICK_SECONDS, site=slot.node.site)
+        return await usercode.call(argument, ctx, timeout=timeout, site=slot.node.site)
 
     async def text(self, slot: Slot, argument: Text) -> str:
         text = await self.evaluate(slot, argument)

@@ -36,6 +36,10 @@ class Worker:
         loop, context = asyncio.get_running_loop(), copy_context()
         settled: asyncio.Future[Settled] = loop.create_future()
 
+        def settle(outcome: Settled) -> None:
+            if not settled.done():
+                settled.set_result(outcome)
+
         def job() -> None:
             outcome: Settled
             try:
@@ -43,7 +47,7 @@ class Worker:
             except BaseException as error:
                 outcome = (None, error)
             with suppress(RuntimeError):  # The loop has closed.
-                loop.call_soon_threadsafe(lambda: settled.done() or settled.set_result(outcome))
+                loop.call_soon_threadsafe(settle, outcome)
 
         self._jobs.put(job)
         try:

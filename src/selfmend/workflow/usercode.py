@@ -18,7 +18,7 @@ from selfmend.workflow.threads import Worker
 QUICK_SECONDS = 10.0
 """For `plan(ctx)` and its lambdas, which only describe work."""
 SLOW_SECONDS = 60.0
-"""For a plan's imports and its callbacks."""
+"""For a plan's imports, conditions and callbacks."""
 _LIBRARIES = ("<", str(Path(__file__).parents[1]) + "/", sysconfig.get_path("stdlib") + "/")
 
 
