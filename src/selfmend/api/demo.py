@@ -1,5 +1,6 @@
 """Repairs a small buggy project, live."""
 
+import os
 import shlex
 import sys
 import tempfile
@@ -9,11 +10,14 @@ from typing import Any
 
 from selfmend.api import demo_project
 from selfmend.api.driving import Watcher
+from selfmend.api.home import open_home
 from selfmend.api.results import Result
 from selfmend.api.tasks import fix
+from selfmend.workspace.project import home_folder
 
 # The smallest model is right only now and then, and each of its attempts takes seconds.
 ATTEMPTS = 30
+_NOTE = "latest-demo"
 
 
 def make_project() -> Path:
@@ -27,4 +31,15 @@ async def repair(folder: Path, given: Mapping[str, Any], watcher: Watcher) -> Re
     free = {"agent": "local", "max_attempts": ATTEMPTS, "plateau": ATTEMPTS}
     settings = {"check": check, **({} if given.get("agent") else free)}
     settings |= {name: value for name, value in given.items() if value is not None}
+    with open_home(folder) as home:
+        (home.folder / _NOTE).write_bytes(bytes(folder))
     return await fix(folder, demo_project.TASK, settings, watcher)
+
+
+def latest_project() -> Path | None:
+    """The folder of the latest demo, if it is still there."""
+    try:
+        folder = Path(os.fsdecode((home_folder() / _NOTE).read_bytes()))
+    except OSError:
+        return None
+    return folder if folder.is_dir() else None

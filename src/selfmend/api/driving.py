@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from selfmend.api.home import Home
 from selfmend.api.results import Result, result_of
+from selfmend.api.tracing import traced
 from selfmend.core.backend import AgentSpec
 from selfmend.core.ending import Ending
 from selfmend.core.errors import SelfmendError, UsageError
@@ -100,7 +101,7 @@ async def _drive(
         ladder=launch.ladder,
         on_event=watcher.on_event,
     )
-    with _interruptible(run, watcher.signals):
+    with traced(run, launch.kind), _interruptible(run, watcher.signals):
         try:
             run.emit(RunStarted(run.id, launch.settings.limits, resumed))
             _end(run, await run.watch(launch.work(run)))

@@ -2,12 +2,14 @@
 
 import random
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from selfmend.api.changes import to_json
 from selfmend.api.outcomes import project_config
 from selfmend.api.replaying import Replay, Tell, replay
+from selfmend.api.rsi_loop import RSILoop
 from selfmend.core.change import Change
 from selfmend.core.policy import Policy
 from selfmend.ledger.changes import Changes
@@ -36,6 +38,10 @@ class Standing:
     """What a task gets outside any trial."""
     trials: list[Change]
 
+    def to_json(self) -> dict[str, Any]:
+        fields = {k: v for k, v in asdict(self.policy).items() if k not in ("trial", "arm")}
+        return fields | {"model": self.policy.model, "trials": [*map(to_json, self.trials)]}
+
 
 def improve(directory: Path) -> Cycle:
     config = project_config(directory)
@@ -51,6 +57,11 @@ async def improve_by_replay(directory: Path, given: Mapping[str, Any], tell: Tel
     with Store(project_config(directory)).open() as ledger:
         now = [Changes(ledger).find(change.id) for change in cycle.changes]
     return replace(cycle, changes=now, replay=replayed)
+
+
+def assign(directory: Path, task_type: str) -> Policy:
+    """The policy for one task, which may be one arm of a trial."""
+    return RSILoop(project_config(directory)).policy(task_type)
 
 
 def policies(directory: Path) -> list[Standing]:

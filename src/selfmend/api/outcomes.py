@@ -65,7 +65,7 @@ def observe_batch(directory: Path, rows: Sequence[object]) -> Intake:
     ]
     store = Store(project_config(directory))
     with store.open() as ledger:
-        return store.add_rows(Outcomes(ledger), lambda: numbered, origin=new_id())
+        return store.add_rows(Outcomes(ledger), lambda: numbered, new_id(), ids_recur=False)
 
 
 def analyze(directory: Path, days: float | None = None) -> Analysis:

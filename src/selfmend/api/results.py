@@ -104,7 +104,7 @@ def result_of(home: Home, log: RunLog) -> Result:
         seconds=round(record.seconds, 2),
         plateau_details=ending.plateau_details,
         error=ending.error,
-        questions=tuple(as_record(Question, encode(one)) for one in open_questions(recorded)),
+        questions=questions_of(log),
         edit=log.journal.get("edit", PlanEdited),
         artifacts=tuple(artifacts_of(log)),
         frames=frames.count(log.journal),
@@ -112,6 +112,11 @@ def result_of(home: Home, log: RunLog) -> Result:
         history=tuple(as_record(AttemptReport, encode(_report(one))) for one in log.attempts),
         solution=best.solution if best and not best.snapshot else diff_of(home, log),
     )
+
+
+def questions_of(log: RunLog) -> tuple[Question, ...]:
+    asked = open_questions(Recorded.of(log.journal))
+    return tuple(as_record(Question, log.ledger.codec.encode(one)) for one in asked)
 
 
 def diff_of(home: Home, log: RunLog) -> str:

@@ -4,22 +4,19 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from selfmend.api import plans, tasks
 from selfmend.api.driving import Launch, Watcher, restart
 from selfmend.api.home import open_home
-from selfmend.api.results import Result, diff_of, result_of, timestamp
+from selfmend.api.results import Result, diff_of, result_of
 from selfmend.api.settings import amend_settings
-from selfmend.core.ending import FINISHED, Status
+from selfmend.core.ending import FINISHED
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.events import OnEvent
 from selfmend.core.text import plural, some_of
-from selfmend.core.usage import Usage
 from selfmend.ledger import answers, keepsakes
-from selfmend.ledger.calls import Calls
 from selfmend.ledger.ledger import RunRecord
 from selfmend.refinement import moves
 from selfmend.refinement.delivery import deliver, take_back
@@ -28,33 +25,6 @@ from selfmend.workflow import frames, questions
 from selfmend.workflow.records import Recorded
 
 STOP_SECONDS = 30
-
-
-@dataclass(frozen=True)
-class Listed:
-    run_id: str
-    kind: str
-    title: str
-    status: Status
-    started_at: str
-    seconds: float
-    usage: Usage
-
-
-def recent(directory: Path, limit: int) -> list[Listed]:
-    with open_home(directory) as home:
-        return [
-            Listed(
-                run.id,
-                run.kind,
-                run.title,
-                run.status,
-                timestamp(run.started_at),
-                round(run.seconds, 2),
-                Calls(home.ledger, run.id).spend().usage,
-            )
-            for run in home.ledger.recent(limit)
-        ]
 
 
 def show(directory: Path, reference: str) -> Result:
@@ -90,6 +60,16 @@ async def answer(
     watcher: Watcher,
 ) -> Result:
     """Give a live run's owner the answer, or else go on with the run here."""
+    run_id, taken = await leave_answer(directory, reference, node, text, given)
+    if taken:
+        return show(directory, run_id)
+    return await resume(directory, run_id, None, given, watcher)
+
+
+async def leave_answer(
+    directory: Path, reference: str, node: str, text: str, given: Mapping[str, Any]
+) -> tuple[str, bool]:
+    """The run's id, and whether a live owner took the answer. If none did, `resume` will."""
     with open_home(directory) as home:
         log = home.log(reference)
         path = questions.addressee(Recorded.of(log.journal), node, text)
@@ -97,11 +77,9 @@ async def answer(
         answers.add(log, path, text)
         while log.record().status == "running":
             if not answers.any_untaken(log := home.log(log.id)):
-                return result_of(home, log)
+                return log.id, True
             await asyncio.sleep(0.1)
-        if not answers.any_untaken(log := home.log(log.id)):
-            return result_of(home, log)
-    return await resume(directory, log.id, None, given, watcher)
+        return log.id, not answers.any_untaken(home.log(log.id))
 
 
 def frame(directory: Path, reference: str, number: int) -> tuple[str, int, str]:

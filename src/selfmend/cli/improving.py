@@ -67,15 +67,10 @@ def improve(
 
 def policy(cli: Invocation) -> None:
     """Show each task type's policy, and the changes on trial."""
-    from selfmend.api.changes import to_json
     from selfmend.api.improving import policies
 
     found = policies(cli.directory)
-    listed = [
-        {name: value for name, value in asdict(one.policy).items() if name not in ("trial", "arm")}
-        | {"model": one.policy.model, "trials": [*map(to_json, one.trials)]}
-        for one in found
-    ]
+    listed = [one.to_json() for one in found]
     cli.answer({"format": 1, "policies": listed}, partial(_show, found))
 
 

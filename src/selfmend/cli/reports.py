@@ -15,8 +15,8 @@ from selfmend.core.text import first_line, plural
 from selfmend.core.usage import Usage
 
 if TYPE_CHECKING:
+    from selfmend.api.browsing import Listed
     from selfmend.api.results import AttemptReport, Result
-    from selfmend.api.runs import Listed
 
 SHORT_DIFF_LINES = 60
 SHORT_TREE_LINES = 40

@@ -22,9 +22,9 @@ def runs(
     ] = 50,
 ) -> None:
     """List this project's runs, newest first."""
-    from selfmend.api.runs import recent
+    from selfmend.api.browsing import Wanted, page
 
-    listed = recent(cli.directory, limit)
+    listed = page(cli.directory, Wanted(), limit).runs
     cli.answer([asdict(run) for run in listed], partial(reports.listing, listed))
 
 

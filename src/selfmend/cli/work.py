@@ -53,6 +53,7 @@ def demo(cli: Invocation) -> int:
     steps = (
         "\nNext:\n"
         f"  `selfmend show last --dir {shlex.quote(str(folder))}`  every attempt of this run\n"
+        f"  `selfmend serve --dir {shlex.quote(str(folder))}`  the same in your browser\n"
         "  `selfmend doctor`  the agents that you can use\n"
         '  `selfmend fix --check "pytest -q"`  in a project of yours with a failing test'
     )

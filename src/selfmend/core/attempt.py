@@ -44,6 +44,8 @@ class Attempt:
     parent: int = 0
     """The iteration that it built on; 0 for the starting point."""
     usage: Usage = Usage()
+    call: int | None = None
+    """The number of the call that drafted it, under which its prompt is stored."""
 
     @property
     def accepted(self) -> bool:

@@ -1,7 +1,7 @@
 """The seam between selfmend and anything that can answer a prompt."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -68,6 +68,8 @@ class Reply:
     usage: Usage = Usage(calls=1)
     cut_off: bool = False
     """The text ended at a length limit rather than where the model chose to end it."""
+    call: int | None = field(default=None, compare=False)
+    """Its number among the run's calls. The run sets it, not the agent."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,7 @@ class AgentError(SelfmendError):
         super().__init__(message)
         self.failure = failure
         self.usage = usage
+        self.call: int | None = None
 
 
 class Backend(Protocol):

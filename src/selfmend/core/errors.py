@@ -9,6 +9,10 @@ class UsageError(SelfmendError):
     """The caller's mistake: a wrong argument, setting or file."""
 
 
+class NotFoundError(UsageError):
+    """No run, attempt or change has the name that was given."""
+
+
 class CheckError(SelfmendError):
     """A check could not judge at all, which is not the same as judging a failure."""
 

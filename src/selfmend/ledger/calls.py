@@ -33,6 +33,15 @@ class CallRecord:
     """The failure's message."""
 
 
+@dataclass(frozen=True)
+class Exchange:
+    """One call's words as they were stored: redacted, and clipped if very long."""
+
+    prompt: str
+    reply: str | None
+    seconds: float | None
+
+
 class Calls:
     def __init__(self, ledger: Ledger, run_id: str) -> None:
         self._ledger = ledger
@@ -54,6 +63,11 @@ class Calls:
         query = sa.select(calls.c.agent, calls.c.started_at, seconds, calls.c.failure, error)
         query = query.where(calls.c.run_id == self._run_id, calls.c.node == node)
         return [CallRecord(*row) for row in self._ledger.read(query.order_by(calls.c.number))]
+
+    def exchange(self, number: int) -> Exchange | None:
+        query = sa.select(*calls.c["prompt", "reply", "seconds"])
+        rows = self._ledger.read(query.filter_by(run_id=self._run_id, number=number))
+        return Exchange(*rows[0]) if rows else None
 
     def cost_by_agent(self, node: str) -> dict[str, float | None]:
         """Of the agents that were asked to solve a node."""

@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from selfmend.core.change import Change, ChangeStatus
-from selfmend.core.errors import UsageError
+from selfmend.core.errors import NotFoundError, UsageError
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.tables.changes import changes
 
@@ -58,7 +58,7 @@ class Changes:
             ids = ", ".join(change.id for change in found[:5])
             raise UsageError(f"{start!r} starts several changes' ids ({ids}). Give more of it.")
         if not found:
-            raise UsageError(
+            raise NotFoundError(
                 f"There is no change {start!r} in {self._ledger.project}. "
                 "`selfmend changes` lists them, and --dir names another project."
             )

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from selfmend.core.ending import Ending, Status
-from selfmend.core.errors import UsageError
+from selfmend.core.errors import NotFoundError, UsageError
 from selfmend.core.secrets import Redactor
 from selfmend.ledger import addresses, ownership
 from selfmend.ledger.codec import Codec, as_record
@@ -146,6 +146,11 @@ class Ledger:
         """The newest first."""
         return [self._record(row) for row in self.read(self._newest.limit(limit))]
 
+    def unended(self) -> list[RunRecord]:
+        """Those that are running or have crashed."""
+        rows = self.read(self._newest.where(runs.c.status == "running"))
+        return [self._record(row) for row in rows]
+
     def find(self, reference: str) -> RunRecord:
         """The run with this id or unique prefix, or the `last` one."""
         reference = self.codec.text(reference).strip().lower()
@@ -158,7 +163,7 @@ class Ledger:
             ids = ", ".join(row.id for row in rows)
             raise UsageError(f"{reference!r} starts several runs' ids ({ids}). Give more of it.")
         if not rows:
-            raise UsageError(
+            raise NotFoundError(
                 f"There is no run {reference!r} in {self.project}. "
                 "`selfmend runs` lists them, and --dir names another project."
             )

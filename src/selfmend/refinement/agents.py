@@ -123,14 +123,17 @@ class Agents:
         except TimeoutError:
             message = f"The agent timed out after {format_duration(timeout)}."
             call.finish(Usage(), message, "timeout")
-            raise AgentTimeoutError(message, Failure("timeout")) from None
+            late = AgentTimeoutError(message, Failure("timeout"))
+            late.call = call.number
+            raise late from None
         except AgentError as error:
             call.finish(error.usage, str(error), error.failure.kind)
+            error.call = call.number
             raise
         finally:
             self._in_flight -= 1
         call.finish(reply.usage, reply.text)
-        return reply
+        return replace(reply, call=call.number)
 
     async def _wait_out(self, node: str, backend: Backend, error: AgentError, retries: int) -> None:
         run, failure = self._run, error.failure

@@ -149,4 +149,5 @@ class Assessor:
             technique=draft.technique,
             parent=draft.parent,
             usage=draft.usage,
+            call=draft.call,
         )

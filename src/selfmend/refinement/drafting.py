@@ -35,6 +35,7 @@ class Draft:
     technique: str | None = None
     parent: int = 0
     usage: Usage = Usage()
+    call: int | None = None
     reply: str = ""
     before: str = ""
     snapshot: str = ""
@@ -137,13 +138,13 @@ class _Drafter:
             reply = await self._bench.run.agents.ask(
                 job.node, spec, request, timeout=job.agent_timeout
             )
-        except AgentTimeoutError as error:
-            return replace(self._blank, problem=str(error), remark=str(error), usage=error.usage)
         except AgentError as error:
-            problem = f"The agent failed: {clip(str(error), 2_000)}"
-            return replace(self._blank, problem=problem, usage=error.usage)
-        problem = CUT_OFF if reply.cut_off else ""
-        return replace(self._blank, reply=reply.text, problem=problem, usage=reply.usage)
+            made = replace(self._blank, usage=error.usage, call=error.call)
+            if isinstance(error, AgentTimeoutError):
+                return replace(made, problem=str(error), remark=str(error))
+            return replace(made, problem=f"The agent failed: {clip(str(error), 2_000)}")
+        made = replace(self._blank, usage=reply.usage, call=reply.call)
+        return replace(made, reply=reply.text, problem=CUT_OFF if reply.cut_off else "")
 
     def _apply_reply(self, made: Draft, folder: Path, prompt: Prompt) -> Draft:
         try:

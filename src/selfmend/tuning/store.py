@@ -72,9 +72,11 @@ class Store:
             outcomes.forget(oldest_kept(self.config.retention_days))
             yield ledger
 
-    def add_rows(self, outcomes: Outcomes, rows: Rows, origin: str) -> Intake:
+    def add_rows(
+        self, outcomes: Outcomes, rows: Rows, origin: str, *, ids_recur: bool = True
+    ) -> Intake:
         oldest = oldest_kept(self.config.retention_days)
-        return import_rows(rows, outcomes, self.records, oldest, origin=origin)
+        return import_rows(rows, outcomes, self.records, oldest, origin, ids_recur=ids_recur)
 
     def window_start(self, days: float | None) -> int:
         """The start of the hour that was `days` ago."""

@@ -4,7 +4,7 @@ from dataclasses import asdict
 import pytest
 
 from selfmend import Command, Config, Function, RSILoop, Task, refine
-from selfmend.api import changes, improving, runs
+from selfmend.api import browsing, changes, improving, runs
 from selfmend.api.driving import Watcher
 from selfmend.api.home import open_home
 from selfmend.core.change import Change
@@ -118,7 +118,7 @@ async def test_replay_uses_each_tasks_own_files_once_and_leaves_no_trace(scripte
     evidence = changes.find(tmp_path, change.id).evidence
     assert (evidence["old"]["successes"], evidence["new"]["successes"]) == (0, 2)
     assert [path.name for path in tmp_path.iterdir()] == ["seed"]
-    assert (len(runs.recent(tmp_path, 50)), len(recorded())) == (5, 5)
+    assert (browsing.page(tmp_path, browsing.Wanted(), 1).total, len(recorded())) == (5, 5)
 
 
 async def test_a_replay_that_runs_out_of_time_counts_for_neither_side(scripted, tmp_path):

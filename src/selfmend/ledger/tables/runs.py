@@ -37,6 +37,8 @@ calls = Table(
     Column("failure", Text),
     Column("prompt", Text, nullable=False),
     Column("reply", Text),
+    # Sums over many runs read this alone, and none of the prompts.
+    Index("calls_spend", "run_id", "input_tokens", "output_tokens", "cost_usd"),
 )
 
 attempts = Table(

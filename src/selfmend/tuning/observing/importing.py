@@ -53,18 +53,18 @@ def entry_of(record: dict[str, Any]) -> Entry:
 
 
 def import_rows(
-    rows: Rows, outcomes: Outcomes, records: Records, oldest: float, origin: str
+    rows: Rows, outcomes: Outcomes, records: Records, oldest: float, origin: str, *, ids_recur: bool
 ) -> Intake:
     """Rows with neither an id nor a time are repeats only of rows from the same `origin`."""
     intake = Intake()
     usable = _usable(rows, records, intake, origin)
     while page := list(islice(usable, PAGE)):
-        known = outcomes.find([record["id"] for record, _ in page])
+        known = outcomes.find([record["id"] for record, _ in page]) if ids_recur else {}
         fresh = []
         for record, timed in page:
             # Ids such as row numbers recur in other files, for other outcomes.
             essence = _essence(record, timed)
-            if _essence(known.setdefault(record["id"], record), timed) != essence:
+            if ids_recur and _essence(known.setdefault(record["id"], record), timed) != essence:
                 record["id"] += f"-{_digest(essence)[:8]}"
             if record["at"] >= oldest:
                 fresh.append(entry_of(record))

@@ -41,6 +41,7 @@ def upgrade() -> None:
         sa.Column("prompt", sa.Text, nullable=False),
         sa.Column("reply", sa.Text),
     )
+    op.create_index("calls_spend", "calls", ["run_id", "input_tokens", "output_tokens", "cost_usd"])
     op.create_table(
         "attempts",
         _run_id(),

@@ -1,0 +1,105 @@
+"""Runs in processes of their own, which neither block a server nor end with it.
+
+The child is this module. It reads its order from standard input, and reports in JSON lines.
+"""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from selfmend.api import runs, tasks
+from selfmend.api.driving import Watcher
+from selfmend.core.errors import SelfmendError, UsageError
+from selfmend.core.events import AgentAsked, Event, RunStarted
+
+TOKENS = ("SELFMEND_TOKEN", "SELFMEND_RECORD_TOKEN")
+"""A server's own. No agent may inherit them, or it could approve its own changes."""
+START_SECONDS = 120
+SETTLE_SECONDS = 20
+"""How long a new run is watched for a fault in its settings, unless it reaches an agent sooner."""
+
+
+def fix(directory: Path, task: str, given: Mapping[str, Any]) -> str:
+    """The id of the new run."""
+    return _spawn(directory, {"task": task, "given": given}, SETTLE_SECONDS)
+
+
+def resume(directory: Path, reference: str) -> str:
+    """Returns the run's id once it is going."""
+    return _spawn(directory, {"run": reference}, 0)
+
+
+def answer(directory: Path, reference: str, node: str, text: str) -> str:
+    run_id, taken = asyncio.run(runs.leave_answer(directory, reference, node, text, {}))
+    return run_id if taken else resume(directory, run_id)
+
+
+def _spawn(directory: Path, order: Mapping[str, Any], settle: float) -> str:
+    reports: SimpleQueue[dict[str, Any]] = SimpleQueue()
+    child = subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__, str(directory.resolve())],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env={name: value for name, value in os.environ.items() if name not in TOKENS},
+        start_new_session=True,
+    )
+    threading.Thread(target=_attend, args=(child, order, reports), daemon=True).start()
+    report: dict[str, Any] = {}
+    with suppress(Empty):
+        report |= reports.get(timeout=START_SECONDS)
+        report |= reports.get(timeout=settle)
+    if "error" in report:
+        raise (UsageError if report["usage"] else SelfmendError)(report["error"])
+    if "run_id" not in report:
+        raise SelfmendError("The run's process did not start. Try it in a terminal to see why.")
+    return str(report["run_id"])
+
+
+def _attend(
+    child: "subprocess.Popen[bytes]", order: Mapping[str, Any], reports: SimpleQueue[dict[str, Any]]
+) -> None:
+    with suppress(BrokenPipeError), child:
+        assert child.stdin
+        child.stdin.write(json.dumps(order).encode())
+        child.stdin.close()
+        for line in child.stdout or ():
+            reports.put(json.loads(line))
+    reports.put({})
+
+
+def _main(directory: Path) -> None:
+    order, line = json.load(sys.stdin), os.dup(1)
+    os.dup2(2, 1)  # A plan's own code may print.
+
+    def report(**fields: object) -> None:
+        with suppress(OSError):  # The server may be gone.
+            os.write(line, json.dumps(fields).encode() + b"\n")
+
+    def on_event(event: Event) -> None:
+        if isinstance(event, RunStarted):
+            report(run_id=event.run_id)
+        elif isinstance(event, AgentAsked):
+            report()
+
+    watcher = Watcher(on_event, signals=True)
+    if "run" in order:
+        work = runs.resume(directory, order["run"], None, {}, watcher)
+    else:
+        work = tasks.fix(directory, order["task"], order["given"], watcher)
+    try:
+        report(run_id=asyncio.run(work).run_id)
+    except (SelfmendError, OSError) as error:
+        report(error=str(error), usage=isinstance(error, UsageError))
+
+
+if __name__ == "__main__":
+    _main(Path(sys.argv[1]))
