@@ -12,10 +12,12 @@ from selfmend.core.change import IN_EFFECT, Change
 from selfmend.core.errors import UsageError
 from selfmend.ledger.changes import Changes, require_status
 from selfmend.ledger.ledger import Ledger
+from selfmend.rewriting import verbs
 from selfmend.tuning.config import Config
 from selfmend.tuning.fixing import trials
 from selfmend.tuning.fixing.fix import adopt
 from selfmend.tuning.store import Store
+from selfmend.workspace.store import Store as Snapshots
 
 Action = Callable[[Home, Change], Change]
 
@@ -48,8 +50,13 @@ def _on_policy(action: Callable[[Ledger, Change], Change]) -> Action:
     return act
 
 
+def _on_rewrite(action: Callable[[Ledger, Snapshots, Change], Change]) -> Action:
+    return lambda home, change: action(home.ledger, home.project.store, change)
+
+
 KINDS: Mapping[str, Actions] = {
     "policy": Actions(approve=_on_policy(trials.begin), rollback=_on_policy(trials.roll_back)),
+    "rewrite": Actions(approve=_on_rewrite(verbs.approve), rollback=_on_rewrite(verbs.roll_back)),
 }
 
 

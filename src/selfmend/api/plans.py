@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, cast
 
@@ -18,6 +18,7 @@ from selfmend.core.tree import NodeReport, in_order
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
 from selfmend.refinement.run import Run
+from selfmend.rewriting import supervisor
 from selfmend.workflow import engine, frames, plans, tasklists
 from selfmend.workflow.context import View
 from selfmend.workflow.rendering import render
@@ -32,6 +33,7 @@ class Source:
     file: Path
     text: str
     inputs: Mapping[str, str]
+    supervise: bool = False
 
     @classmethod
     def read(cls, kind: Kind, file: Path, project: Path, inputs: Mapping[str, str]) -> "Source":
@@ -59,9 +61,11 @@ async def run(
     inputs: Mapping[str, str],
     given: Mapping[str, Any],
     watcher: Watcher,
+    *,
+    supervise: bool = False,
 ) -> Result:
     with open_home(directory) as home:
-        source = Source.read(kind, file, home.root, inputs)
+        source = replace(Source.read(kind, file, home.root, inputs), supervise=supervise)
         if kind == "build":
             await source.load()  # A faulty list is no run.
         return await start(home, _launch(source, load_settings(home.root, given)), watcher)
@@ -86,7 +90,7 @@ def relaunch(record: RunRecord, settings: Settings, task: str | None) -> Launch:
     if task is not None:
         raise UsageError(f"--task is for runs of `fix`. Edit {file} instead, then resume.")
     text = read_text(file) if file.exists() else spec["text"]
-    source = Source(cast(Kind, record.kind), file, text, spec["inputs"])
+    source = Source(cast(Kind, record.kind), file, text, spec["inputs"], spec["supervise"])
     return _launch(source, settings, record.ending if record.status in FINISHED else None)
 
 
@@ -96,9 +100,12 @@ def _launch(source: Source, settings: Settings, finished: Ending | None = None) 
             plan = await source.load()
             if finished and plan.version == engine.version_played(run.log):
                 return finished
-            return await engine.play(run, executor_for(run), plan, source.inputs)
+            return await supervisor.play(
+                run, executor_for(run), plan, source.text, source.inputs, forced=source.supervise
+            )
 
-    spec = {"file": str(source.file), "text": source.text, "inputs": source.inputs}
+    kept = {"text": source.text, "inputs": source.inputs, "supervise": source.supervise}
+    spec = {"file": str(source.file), **kept}
     return Launch(source.kind, source.file.name, spec, settings, work)
 
 

@@ -7,17 +7,21 @@ from typing import Any
 
 from selfmend.api.home import Home
 from selfmend.core.attempt import Attempt, AttemptKind
+from selfmend.core.change import ChangeStatus
 from selfmend.core.ending import Ending, ErrorDetails, PlateauDetails, Status
 from selfmend.core.events import PlanEdited
 from selfmend.core.text import plural
 from selfmend.core.tree import NodeReport, in_order
 from selfmend.core.usage import Usage
+from selfmend.ledger.changes import Changes
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.keepsakes import Artifact, artifacts_of
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions, moves
 from selfmend.refinement.rounds import Round, latest_rounds
+from selfmend.rewriting.analysis import analyses
+from selfmend.rewriting.records import Analysis
 from selfmend.workflow import frames
 from selfmend.workflow.questions import Question, open_questions
 from selfmend.workflow.records import Recorded
@@ -45,6 +49,14 @@ class AttemptReport:
 
 
 @dataclass(frozen=True)
+class RewriteReport:
+    id: str
+    status: ChangeStatus
+    reason: str
+    diff: str
+
+
+@dataclass(frozen=True)
 class Result:
     """How a run ended. Secrets are redacted everywhere but in `solution`."""
 
@@ -65,6 +77,8 @@ class Result:
     questions: tuple[Question, ...]
     edit: PlanEdited | None
     """What the latest change to the plan's source meant for the work that had begun."""
+    analyses: tuple[Analysis, ...]
+    rewrites: tuple[RewriteReport, ...]
     artifacts: tuple[Artifact, ...]
     frames: int
     nodes: tuple[NodeReport, ...] = field(repr=False)
@@ -106,6 +120,11 @@ def result_of(home: Home, log: RunLog) -> Result:
         error=ending.error,
         questions=questions_of(log),
         edit=log.journal.get("edit", PlanEdited),
+        analyses=tuple(as_record(Analysis, encode(one)) for one in analyses(log.journal)),
+        rewrites=tuple(
+            RewriteReport(one.id, one.status, one.reason, one.diff)
+            for one in Changes(home.ledger).all("rewrite", run_id=log.id)
+        ),
         artifacts=tuple(artifacts_of(log)),
         frames=frames.count(log.journal),
         nodes=tuple(as_record(NodeReport, encode(one)) for one in _nodes(recorded, record)),

@@ -25,9 +25,12 @@ def run(
         list[str] | None, typer.Option("--input", metavar="K=V", help="For ctx.inputs.")
     ] = None,
     dry_run: DryRun = False,
+    supervise: Annotated[
+        bool, typer.Option("--supervise", help="Propose a rewrite of the plan if it fails.")
+    ] = False,
 ) -> int:
     """Run a plan that is written in Python. It survives kills and edits."""
-    return _start(cli, "run", plan, _pairs(inputs or []), dry_run)
+    return _start(cli, "run", plan, _pairs(inputs or []), dry_run, supervise=supervise)
 
 
 def build(
@@ -57,11 +60,14 @@ def _start(
     file: Path,
     inputs: dict[str, str],
     dry_run: bool,
+    *,
+    supervise: bool = False,
 ) -> int:
     from selfmend.api import plans
 
     if not dry_run:
-        return watch(cli, partial(plans.run, cli.directory, kind, file, inputs, cli.settings))
+        start = partial(plans.run, cli.directory, kind, file, inputs, supervise=supervise)
+        return watch(cli, partial(start, cli.settings))
     with keeping_json_clean(cli):
         preview = asyncio.run(plans.preview(cli.directory, kind, file, inputs))
     cli.answer({"format": 1, **asdict(preview)}, lambda: say(trees.whole(preview.nodes)))

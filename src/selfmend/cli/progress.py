@@ -33,7 +33,8 @@ def progress(*, stderr: bool) -> Iterator[OnEvent]:
 
 def _line(event: Event) -> str:
     node = getattr(event, "node", "")
-    return str(event) if node in ("", "fix") else f"[{node}] {event}"
+    label = node if node.startswith("[") else f"[{node}]"
+    return str(event) if node in ("", "fix") else f"{label} {event}"
 
 
 class _Lines:

@@ -16,7 +16,7 @@ from selfmend.core.usage import Usage
 
 if TYPE_CHECKING:
     from selfmend.api.browsing import Listed
-    from selfmend.api.results import AttemptReport, Result
+    from selfmend.api.results import AttemptReport, Result, RewriteReport
 
 SHORT_DIFF_LINES = 60
 SHORT_TREE_LINES = 40
@@ -38,6 +38,7 @@ def conclusion(result: "Result") -> None:
     elif result.status == "success" and result.history and _has_diff(result):
         say()
         diff(result.solution, SHORT_DIFF_LINES)
+    _rewrites([one for one in result.rewrites if one.status not in ("rejected", "rolled_back")])
     summary(result)
 
 
@@ -70,6 +71,12 @@ def details(result: "Result") -> None:
         lines = [f"{label}: {first_line(', '.join(ids), 300)}" for label, ids in changes if ids]
         for line in (*lines, *attempt.feedback.splitlines()):
             say(plain(f"  {line}", "dim"))
+    for analysis in result.analyses:
+        advice = "a rewrite" if analysis.rewrite else "no rewrite"
+        say()
+        say(plain(f"Analysis at frame {analysis.frame}, by {analysis.by}: {advice}", "bold"))
+        say(prose(f"{analysis.reason}\n{analysis.metrics}", "dim"))
+    _rewrites(result.rewrites)
     summary(result)
 
 
@@ -99,6 +106,14 @@ def listing(runs: Sequence["Listed"]) -> None:
         spend = (str(run.usage.calls), _cost(run.usage))
         table.add_row(run.run_id, started, status(run.status), *spend, plain(run.title))
     say(table)
+
+
+def _rewrites(rewrites: Sequence["RewriteReport"]) -> None:
+    for rewrite in rewrites:
+        say()
+        say(plain(f"Rewrite {rewrite.id}: {rewrite.status.replace('_', ' ')}", "bold"))
+        # Whoever is to approve it must see all of it.
+        diff(rewrite.diff, None if rewrite.status == "proposed" else SHORT_DIFF_LINES)
 
 
 def _has_diff(result: "Result") -> bool:

@@ -43,17 +43,27 @@ def resume(
     return watch(cli, partial(runs.resume, cli.directory, run, task, cli.settings))
 
 
-def demo(cli: Invocation) -> int:
+def demo(
+    cli: Invocation,
+    workflow: Annotated[
+        bool, typer.Option("--workflow", help="Watch a workflow rewrite its own source instead.")
+    ] = False,
+) -> int:
     """Watch a local model repair a small project. Needs no key and costs nothing."""
     from selfmend.api import demo
 
-    folder = demo.make_project()
-    say(prose(f"Made a small project with a bug in {folder}"), stderr=cli.json)
-    code = watch(cli, partial(demo.repair, folder, cli.settings))
+    folder = demo.make_project(workflow=workflow)
+    say(
+        prose(f"Made a small {'workflow' if workflow else 'project'} with a bug in {folder}"),
+        stderr=cli.json,
+    )
+    code = watch(cli, partial(demo.heal if workflow else demo.repair, folder, cli.settings))
+    offer = "" if workflow else "  `selfmend demo --workflow`  a workflow that rewrites itself\n"
     steps = (
         "\nNext:\n"
         f"  `selfmend show last --dir {shlex.quote(str(folder))}`  every attempt of this run\n"
         f"  `selfmend serve --dir {shlex.quote(str(folder))}`  the same in your browser\n"
+        f"{offer}"
         "  `selfmend doctor`  the agents that you can use\n"
         '  `selfmend fix --check "pytest -q"`  in a project of yours with a failing test'
     )

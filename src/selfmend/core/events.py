@@ -191,11 +191,34 @@ class PlanEdited(Event):
     in_doubt: tuple[str, ...]
     orphaned: tuple[str, ...]
 
-    def __str__(self) -> str:
+    @property
+    def lines(self) -> list[str]:
         headings = ("kept", "run again", "run again if you say so", "orphaned")
         fates = zip(headings, (self.kept, self.again, self.in_doubt, self.orphaned), strict=True)
-        lines = (f"  {heading}: {some_of(paths, 20)}" for heading, paths in fates if paths)
-        return "\n".join(["The plan has changed.", *lines])
+        return [f"{heading}: {some_of(paths, 20)}" for heading, paths in fates if paths]
+
+    def __str__(self) -> str:
+        return "\n  ".join(["The plan has changed.", *self.lines])
+
+
+@dataclass(frozen=True)
+class PlanAnalyzed(Event):
+    trigger: str
+    rewrite: bool
+    reason: str
+
+    def __str__(self) -> str:
+        return f"The plan is {'' if self.rewrite else 'not '}at fault. {self.reason}"
+
+
+@dataclass(frozen=True)
+class RewriteChanged(Event):
+    change_id: str
+    status: str
+    result: str
+
+    def __str__(self) -> str:
+        return f"Rewrite {self.change_id}: {self.status.replace('_', ' ')}. {self.result}".strip()
 
 
 @dataclass(frozen=True)

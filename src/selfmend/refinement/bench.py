@@ -7,11 +7,13 @@ from typing import Protocol
 
 from selfmend.checks.integrity.protection import Review
 from selfmend.core.attempt import Attempt
-from selfmend.core.backend import AgentSpec, Role
+from selfmend.core.backend import AgentSpec, Role, Traits
 from selfmend.core.job import Job
 from selfmend.intervention.record import Intervention
 from selfmend.ledger.interventions import Interventions
 from selfmend.refinement.decisions import Allowance
+from selfmend.refinement.prompting.brief import Brief
+from selfmend.refinement.prompting.compose import Prompt, compose
 from selfmend.refinement.rounds import Round
 from selfmend.refinement.run import Run
 from selfmend.refinement.trials import commands_of
@@ -36,6 +38,7 @@ class Bench:
     guard: Guard | None
     role: Role = "solve"
     split_first: bool = False
+    compose: Callable[[Brief, Traits], Prompt] = compose
 
     @property
     def interventions(self) -> Interventions[Intervention]:
@@ -43,8 +46,9 @@ class Bench:
 
     @property
     def needs_edits(self) -> bool:
-        """A command fails, so a reply that changes no file cannot be an answer."""
-        return bool(commands_of(self.job.check)) and not self.round.baseline.passed
+        """A check on the files fails, so a reply that changes none cannot be an answer."""
+        judges_files = self.role == "rewrite" or bool(commands_of(self.job.check))
+        return judges_files and not self.round.baseline.passed
 
     def history(self, expert: int) -> list[Attempt]:
         attempts = self.round.attempts(self.run.log)

@@ -18,7 +18,7 @@ from selfmend.refinement.course import Course
 from selfmend.refinement.edits.apply import apply_edits
 from selfmend.refinement.edits.errors import EditError, NoEditError
 from selfmend.refinement.prompting.blanking import blank_suspect
-from selfmend.refinement.prompting.compose import Prompt, compose
+from selfmend.refinement.prompting.compose import Prompt
 from selfmend.refinement.trials import working_copy
 
 CUT_OFF = "The reply was cut off at its length limit, so none of it was used. Be briefer."
@@ -129,7 +129,7 @@ class _Drafter:
         brief = brief_for(bench, self._course, self._history, self._base, folder, seed)
         if folder and brief.retry.hide and not traits.small:
             brief = blank_suspect(brief, folder)
-        return compose(brief, traits)
+        return bench.compose(brief, traits)
 
     async def _ask(self, request: Request) -> Draft:
         job, spec = self._bench.job, self._bench.ladder[self._blank.rung]
@@ -148,7 +148,10 @@ class _Drafter:
 
     def _apply_reply(self, made: Draft, folder: Path, prompt: Prompt) -> Draft:
         try:
-            apply_edits(made.reply, folder, prompt.focus)
+            if prompt.splice:
+                prompt.splice(made.reply, folder)
+            else:
+                apply_edits(made.reply, folder, prompt.focus)
         except EditError as error:
             plain_answer = isinstance(error, NoEditError) and not self._bench.needs_edits
             return made if plain_answer else replace(made, problem=str(error))

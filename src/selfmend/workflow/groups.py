@@ -1,10 +1,24 @@
 """The nodes that hold other nodes. They are inert too."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
 
 from selfmend.checks.combined import as_check
-from selfmend.workflow.nodes import Agent, Agents, Checks, Child, Duration, Hook, Node, Text
+from selfmend.workflow.nodes import (
+    Agent,
+    Agents,
+    Checks,
+    Child,
+    Duration,
+    Hook,
+    Node,
+    Text,
+    several,
+)
+
+Callback: TypeAlias = Callable[[Any], object] | None
+OCCASIONS = ("error", "iteration", "complete", "stall")
 
 
 class Group(Node):
@@ -94,7 +108,7 @@ class TaskList(Node):
 
 
 class Supervisor(Node):
-    """The root of a plan that has a goal. It adds nothing to paths."""
+    """The root of a plan that has a goal, and that may be rewritten. It adds nothing to paths."""
 
     def __init__(
         self,
@@ -103,13 +117,45 @@ class Supervisor(Node):
         max_rewrites: int = 3,
         cooldown: Duration = 60,
         require_approval: bool = True,
+        restart_after_rewrite: bool = True,
         rewriter: Agents = None,
+        system: str = "",
+        sources: str | Path | Sequence[str | Path] = (),
+        observe_on: str | Sequence[str] = OCCASIONS,
+        interval: Duration = 60,
+        repeated_errors: int | None = 3,
+        stall_after: Duration = "30m",
+        time_over: Duration = None,
+        tokens_over: int | None = None,
+        rewrite_if: Callback = None,
+        on_analysis: Callback = None,
+        on_proposal: Callback = None,
+        on_rewrite: Callback = None,
+        on_error: Callback = None,
     ) -> None:
         self.children = children
         self.goal = None if goal is None else as_check(goal)
         self.max_rewrites, self.cooldown = max_rewrites, cooldown
-        self.require_approval, self.rewriter = require_approval, rewriter
+        self.require_approval, self.restart_after_rewrite = require_approval, restart_after_rewrite
+        self.rewriter, self.system, self.sources = rewriter, system, several(sources)
+        self.observe_on, self.interval = several(observe_on), interval
+        self.repeated_errors, self.stall_after = repeated_errors, stall_after
+        self.time_over, self.tokens_over, self.rewrite_if = time_over, tokens_over, rewrite_if
+        self.on_analysis, self.on_proposal = on_analysis, on_proposal
+        self.on_rewrite, self.on_error = on_rewrite, on_error
         fits = isinstance(max_rewrites, int) and max_rewrites >= 0
         self._require("max_rewrites", fits, "a whole number")
+        for switch in ("require_approval", "restart_after_rewrite"):
+            self._require(switch, isinstance(getattr(self, switch), bool), "True or False")
+        self._require("system", isinstance(system, str), "text")
+        self._require("sources", all(isinstance(one, str | Path) for one in self.sources), "paths")
+        fits = all(one in OCCASIONS for one in self.observe_on)
+        self._require("observe_on", fits, f"some of {', '.join(OCCASIONS)}")
+        self._require_counts("repeated_errors", "tokens_over")
+        self._require_functions(
+            "rewrite_if", "on_analysis", "on_proposal", "on_rewrite", "on_error"
+        )
+        for length in ("interval", "stall_after", "time_over"):
+            self._require_duration(length)
         if cooldown != 0:
             self._require_duration("cooldown")

@@ -1,7 +1,9 @@
 """Writes the request for an attempt, to suit the agent and within its context window."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from selfmend.checks.integrity.paths import is_test
 from selfmend.core.backend import Request, Traits
@@ -32,6 +34,8 @@ _CHAT_FORMAT_TOKENS = 60
 class Prompt:
     request: Request
     focus: Focus | None = None
+    splice: Callable[[str, Path], None] | None = None
+    """Puts the reply into the folder's files, where the prompt asked for less than an edit."""
 
 
 def compose(brief: Brief, traits: Traits) -> Prompt:

@@ -1,0 +1,120 @@
+"""Asks a small model for one command, task, condition or function, and splices that in."""
+
+import ast
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from selfmend.core.backend import Request, Traits
+from selfmend.core.templates import render
+from selfmend.core.text import clip
+from selfmend.refinement.edits.draft import Draft
+from selfmend.refinement.edits.errors import EditError
+from selfmend.refinement.prompting.brief import Brief
+from selfmend.refinement.prompting.compose import Prompt, compose
+from selfmend.rewriting.authoring import facts
+from selfmend.rewriting.authoring.scene import Piece, Scene, literal, paths_in
+from selfmend.rewriting.validating.survey import Entry
+
+Form = Literal["command", "task", "condition", "function", "expression"]
+_FENCES: dict[Form, str] = {"command": "```sh\n", "task": "```text\n"}
+MAX_CODE = 3_000
+
+
+@dataclass(frozen=True)
+class Target:
+    piece: Piece
+    form: Form
+    context: str = ""
+    """Code to show beside it."""
+
+
+def prompt_for(scene: Scene, turn: int, brief: Brief, traits: Traits) -> Prompt:
+    """`turn` counts the rewrites that have failed, so that the next tries something else."""
+    targets = [one for one in _targets(scene) if len(scene.code(one.piece)) <= MAX_CODE]
+    if not (traits.small and targets and brief.folder):
+        return compose(brief, traits)
+    tries = turn + len(brief.history)
+    target = targets[tries % len(targets)]
+    code = _shown(scene, target)
+    text = render(
+        __package__,
+        "narrow.jinja",
+        form=target.form,
+        code=code,
+        context=target.context,
+        trigger=scene.trouble.trigger,
+        error=facts.gist(scene.trouble.message),
+        facts=list(facts.about(scene, code, brief.folder)),
+    )
+    one_line = target.form in _FENCES or target.form == "condition"
+    request = Request(
+        text,
+        "rewrite",
+        brief.system,
+        prefill=_FENCES.get(target.form, "```python\n"),
+        stop=("```", "\n\n") if one_line else ("```", "\n\n\n", "\n\n#"),
+        temperature=0.2 if tries < len(targets) else 0.9,
+        seed=brief.seed,
+        max_output_tokens=60 + len(code) // 2,
+    )
+    return Prompt(request, splice=partial(_splice, scene, target))
+
+
+def _targets(scene: Scene) -> Iterator[Target]:
+    """The likeliest first."""
+    if scene.raising:
+        is_lambda = isinstance(scene.raising.node, ast.Lambda)
+        yield Target(scene.raising, "expression" if is_lambda else "function")
+    elif scene.culprit:
+        yield from _of(scene, scene.culprit)
+    else:
+        named = set(paths_in(scene.trouble.message))
+        latest_first = list(reversed(scene.entries))
+        suspects = [entry for entry in latest_first if named & {*paths_in(entry.text)}]
+        for entry in (suspects or latest_first)[:4]:
+            yield from _of(scene, entry)
+
+
+def _of(scene: Scene, entry: Entry) -> Iterator[Target]:
+    piece = scene.argument(entry, "condition" if entry.kind == "While" else None)
+    if piece is None or entry.kind not in ("Shell", "Call", "Agent", "While"):
+        return
+    if entry.kind == "While":
+        inner = (one for one in scene.entries if one.path.startswith(f"{entry.path}["))
+        body = "\n".join(_shown(scene, target) for one in inner for target in _of(scene, one))
+        yield Target(piece, "condition", clip(body, 600))
+    elif isinstance(piece.node, ast.Constant):
+        yield Target(piece, "command" if entry.kind == "Shell" else "task")
+    elif isinstance(piece.node, ast.Name) and entry.kind == "Call":
+        for node in ast.walk(scene.trees[piece.name]):
+            if isinstance(node, ast.FunctionDef) and node.name == piece.node.id:
+                yield Target(Piece(piece.name, node), "function")
+    else:
+        yield Target(piece, "expression")
+
+
+def _shown(scene: Scene, target: Target) -> str:
+    node = target.piece.node
+    if isinstance(node, ast.Constant):
+        return str(node.value)
+    return textwrap.dedent(" " * node.col_offset + scene.code(target.piece))
+
+
+def _splice(scene: Scene, target: Target, reply: str, folder: Path) -> None:
+    code = reply.partition("\n")[2].partition("```")[0].strip()
+    if not code:
+        raise EditError("The reply was empty.")
+    if target.form in _FENCES:
+        lines = (line.removeprefix("$ ") for line in code.splitlines() if not line.startswith("#"))
+        code = literal((" && " if target.form == "command" else " ").join(lines))
+    else:
+        code = re.sub(r"^condition\s*=\s*", "", code)
+        code = textwrap.indent(code, " " * target.piece.node.col_offset).lstrip()
+    draft, name = Draft(folder), target.piece.name
+    draft.write(name, scene.edited((target.piece, code))[name])
+    draft.commit()

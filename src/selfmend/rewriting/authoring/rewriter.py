@@ -1,0 +1,108 @@
+"""Gets one valid rewrite: from the rules, or from the ordinary attempt loop."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from selfmend.core.backend import AgentSpec
+from selfmend.core.check import Finding, Location, Verdict
+from selfmend.core.errors import SelfmendError
+from selfmend.core.job import Job
+from selfmend.core.text import first_line, plural
+from selfmend.refinement import decisions
+from selfmend.refinement.bench import Bench
+from selfmend.refinement.loop import refine
+from selfmend.refinement.rounds import Round
+from selfmend.refinement.run import Run
+from selfmend.refinement.trials import trial
+from selfmend.rewriting.authoring import narrow, rules
+from selfmend.rewriting.authoring.scene import Scene
+from selfmend.rewriting.records import NODE
+from selfmend.rewriting.sources import essence
+from selfmend.rewriting.validating.survey import Survey
+from selfmend.rewriting.validating.validator import SourcesOnly, Validator
+
+MAX_RULE_CANDIDATES = 6
+UNCHANGED = 0.5
+"""The source as it is scores above any refusal, so no attempt builds on one."""
+
+
+class NoRewriteError(SelfmendError):
+    pass
+
+
+@dataclass(frozen=True)
+class Authored:
+    snapshot: str
+    survey: Survey
+    by: str
+    approach: str
+
+
+@dataclass(frozen=True)
+class Rewriter:
+    run: Run
+    ladder: tuple[AgentSpec, ...]
+    scene: Scene
+    validator: Validator
+    start: str
+    """The project's files, with the version to rewrite among them."""
+
+    async def write(self, number: int, task: str, system: str) -> Authored:
+        """Rules help a small model, or stand in for none. A stronger one decides for itself."""
+        small = [self.run.agents.open(spec).traits.small for spec in self.ladder]
+        if all(small[:1]) and (found := await self._by_rule()):
+            return found
+        if not self.ladder:
+            raise NoRewriteError("No rule fits, and no agent is set. Name one with --agent.")
+        # Techniques vary a prompt's advice and scope, and a small model's has room for neither.
+        return await self._by_agent(number, task, system, intervenes=not all(small))
+
+    async def _by_rule(self) -> Authored | None:
+        candidates = zip(range(MAX_RULE_CANDIDATES), rules.candidates(self.scene), strict=False)
+        for _, (approach, texts) in candidates:
+            try:
+                snapshot = self.scene.sources.written(self.start, texts)
+            except UnicodeEncodeError:
+                continue
+            if survey := await self._validated(snapshot):
+                return Authored(snapshot, survey, "rule", approach)
+        return None
+
+    async def _by_agent(self, number: int, task: str, system: str, *, intervenes: bool) -> Authored:
+        run, settings, start = self.run, self.run.settings, self.start
+        limit = settings.attempt_limit
+        after = settings.intervene_after if intervenes and settings.interventions else None
+        round_ = Round(NODE, number, "", start, start, start, self._baseline())
+        bench = Bench(
+            run,
+            Job(NODE, task, self.validator, system=system),
+            round_,
+            self.ladder,
+            decisions.Allowance(limit, limit, len(self.ladder), intervene_after=after),
+            SourcesOnly(self.scene.sources, start),
+            role="rewrite",
+            compose=partial(narrow.prompt_for, self.scene, number - 1),
+        )
+        await refine(bench)
+        last = (attempts := round_.attempts(run.log))[-1]
+        if last.accepted and (survey := await self._validated(str(last.snapshot))):
+            return Authored(str(last.snapshot), survey, last.agent, last.approach)
+        telling = next((one for one in reversed(attempts) if one.kind != "repeat"), last)
+        tries, why = plural(len(attempts), "attempt"), first_line(telling.feedback, 300)
+        raise NoRewriteError(f"No rewrite was valid in {tries}. {why}")
+
+    async def _validated(self, snapshot: str) -> Survey | None:
+        key = essence(self.scene.sources.texts(snapshot))
+        if key not in self.validator.passed:
+            await trial(self.run, NODE, self.validator, snapshot, self._baseline())
+        return self.validator.passed.get(key)
+
+    def _baseline(self) -> Verdict:
+        """Its trace makes the prompt show the source files."""
+        scene = self.scene
+        trace = [Location(name, 1) for name in reversed(scene.sources.names)]
+        if piece := scene.raising or scene.call_of(scene.culprit):
+            trace.append(Location(piece.name, piece.node.lineno))
+        gist = first_line(scene.trouble.message, 300)
+        finding = Finding(scene.trouble.node or "the plan", gist, tuple(trace))
+        return Verdict(UNCHANGED, gist, findings=(finding,))

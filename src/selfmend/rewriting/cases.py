@@ -1,0 +1,191 @@
+"""From trouble to a proposal. Each step is recorded, so a kill loses no work that was paid for."""
+
+import asyncio
+import secrets
+import time
+from dataclasses import asdict, dataclass, replace
+
+from selfmend.core.change import Change
+from selfmend.core.durations import format_duration
+from selfmend.core.ending import FINISHED
+from selfmend.core.errors import SelfmendError
+from selfmend.core.events import Notice, PlanAnalyzed
+from selfmend.core.templates import render
+from selfmend.core.text import clip, plural
+from selfmend.ledger.codec import as_record
+from selfmend.rewriting import analysis
+from selfmend.rewriting.authoring.rewriter import Authored, NoRewriteError, Rewriter
+from selfmend.rewriting.authoring.scene import Scene
+from selfmend.rewriting.records import PERFORMANCE, Analysis, Trouble
+from selfmend.rewriting.rewrites import KIND, Details, Rewrite
+from selfmend.rewriting.sources import essence
+from selfmend.rewriting.validating import rendered, survey
+from selfmend.rewriting.validating.validator import Validator
+from selfmend.rewriting.workflow import Workflow
+from selfmend.workflow import frames
+from selfmend.workflow.records import Record, Recorded
+
+MAX_TREE = 6_000
+RECENT_STEPS = 12
+
+
+@dataclass(frozen=True)
+class Case:
+    number: int
+    version: str
+    trouble: Trouble
+    change: str
+    """The id that its proposal gets."""
+    start: str = ""
+    closed: bool = False
+
+
+def unfinished(workflow: Workflow) -> Trouble | None:
+    """What the run was attending to when it stopped."""
+    case = workflow.run.journal.get("case", Case)
+    if case is None or case.closed:
+        return None
+    if case.version == workflow.version and not workflow.rewrites.get(case.change):
+        return case.trouble
+    close(workflow)
+    return None
+
+
+def close(workflow: Workflow) -> None:
+    if case := workflow.run.journal.get("case", Case):
+        workflow.run.journal.put("case", replace(case, closed=True))
+
+
+def is_spent(workflow: Workflow, *, performance: bool = False) -> bool:
+    made = [*workflow.own, *(workflow.bequeathed if performance else ())]
+    return len({one.id for one in made}) >= workflow.settings.max_rewrites
+
+
+async def attend(workflow: Workflow, trouble: Trouble) -> Rewrite | str:
+    """A rewrite, or why there is none."""
+    if is_spent(workflow, performance=trouble.trigger in PERFORMANCE):
+        return f"The limit of {plural(workflow.settings.max_rewrites, 'rewrite')} is reached."
+    journal = workflow.run.journal
+    case = journal.get("case", Case)
+    if case is None or case.closed:
+        case = Case(case.number + 1 if case else 1, workflow.version, trouble, secrets.token_hex(4))
+        journal.put("case", case)
+    try:
+        found: Rewrite | str = await _Attendant(workflow, case).attend()
+    except SelfmendError as error:
+        found = f"The plan was not rewritten. {error}"
+        await workflow.call_back("on_error", error)
+    close(workflow)
+    return found
+
+
+class _Attendant:
+    def __init__(self, workflow: Workflow, case: Case) -> None:
+        self._workflow, self._run, self._case = workflow, workflow.run, case
+        self._texts = workflow.sources.texts(case.version)
+        self._recorded = Recorded.of(self._run.journal)
+        self._earlier = list({one.id: one for one in workflow.bequeathed + workflow.own}.values())
+        ending = case.trouble.ending
+        finished = ending is not None and ending.status in FINISHED
+        self._deferred = finished or not workflow.settings.restart_after_rewrite
+
+    async def attend(self) -> Rewrite | str:
+        workflow, run, case = self._workflow, self._run, self._case
+        found = await self._analysis()
+        if not found.rewrite:
+            return f"The supervisor advises no rewrite. {found.reason}"
+        if (wait := workflow.cool_at - time.time()) > 0:
+            run.emit(Notice(f"The next rewrite waits {format_duration(wait)}, for the cooldown."))
+            await asyncio.sleep(wait)
+        if run.sandbox.warning:
+            run.tell(run.sandbox.warning, warning=True)
+        old = await survey.take(await workflow.load(case.version), run.log, workflow.inputs)
+        start, sources = await self._start(), workflow.sources
+        files = [path for path in sources.store.files(start) if path not in sources.names]
+        scene = Scene(case.trouble, sources, self._texts, old.now.entries, run.project.root, files)
+        rewriter = Rewriter(run, workflow.ladder, scene, self._validator(old), start)
+        task = render(__package__, "rewrite.jinja", reason=found.reason, **self._dossier())
+        authored = await rewriter.write(case.number, task, workflow.settings.system)
+        if workflow.version != case.version:
+            raise NoRewriteError("The version that it was for has been rolled back.")
+        rewrite = self._propose(found, old, authored)
+        workflow.tell(replace(rewrite.change, result=f"By {authored.by}: {authored.approach}"))
+        await workflow.call_back("on_proposal", rewrite.change)
+        return rewrite
+
+    async def _analysis(self) -> Analysis:
+        run, case, key = self._run, self._case, f"analysis:{self._case.number}"
+        if stored := run.journal.get(key, Analysis):
+            return stored
+        found = analysis.by_rule(case.trouble, case.version, frames.count(run.journal))
+        for spec in self._workflow.ladder[:1]:
+            found = await analysis.by_model(run, spec, found, self._dossier())
+        run.journal.stage(key, found)
+        run.commit([PlanAnalyzed(found.trigger, found.rewrite, found.reason)])
+        await self._workflow.call_back("on_analysis", found)
+        return found
+
+    async def _start(self) -> str:
+        run, case, sources = self._run, self._case, self._workflow.sources
+        if case.start:
+            return case.start
+        project = await asyncio.to_thread(run.project.snapshot)
+        start = sources.store.overlay(project, case.version, sources.names)
+        sources.store.keep(run.id, start)
+        run.journal.put("case", replace(case, start=start))
+        return start
+
+    def _validator(self, old: survey.Survey) -> Validator:
+        workflow, sources = self._workflow, self._workflow.sources
+        fates = {one.details.after: one.change.result for one in self._earlier}
+        fates[workflow.origin] = "That is the user's own."
+        tried = {essence(sources.texts(version)): fate for version, fate in fates.items()}
+        about = (workflow.settings.goal is not None, self._deferred)
+        return Validator(self._run.log, workflow.inputs, sources, self._texts, old, tried, *about)
+
+    def _dossier(self) -> dict[str, object]:
+        goal = self._workflow.settings.goal
+        steps = self._run.journal.history(["node:"])[-RECENT_STEPS:]
+        return {
+            "texts": self._texts,
+            "goal": goal and goal.label,
+            "trouble": self._case.trouble,
+            "tree": clip(frames.as_xml(self._recorded.reports()), MAX_TREE),
+            "steps": [
+                f"{key.removeprefix('node:')} {as_record(Record, one).status}" for key, one in steps
+            ],
+            "earlier": [one.change for one in self._earlier[-3:]],
+        }
+
+    def _propose(self, found: Analysis, old: survey.Survey, authored: Authored) -> Rewrite:
+        workflow, case, sources = self._workflow, self._case, self._workflow.sources
+        after = sources.store.overlay(case.version, authored.snapshot, sources.names)
+        new, head = authored.survey.now, workflow.head
+        at_goal = case.trouble.trigger == "goal" and not self._deferred
+        stale = tuple(rendered.outdated(old.now, new, self._recorded) if at_goal else ())
+        kept = tuple(path for path in new.fates.kept if path not in stale)
+        fates = replace(new.fates, kept=kept, again=tuple(dict.fromkeys(new.fates.again + stale)))
+        said = "It is for the next run." if self._deferred else "\n".join(fates.lines)
+        change = Change(
+            KIND,
+            workflow.subject,
+            f"{found.reason}\nBy {authored.by}: {authored.approach}",
+            sources.diff(case.version, after),
+            "proposed" if workflow.settings.require_approval else "applied",
+            said,
+            self._run.id,
+            {"by": authored.by, "before": asdict(case.trouble.metrics), **asdict(fates)},
+            id=case.change,
+        )
+        details = Details(
+            str(sources.folder),
+            head.details.origin if head else workflow.origin,
+            case.version,
+            after,
+            head.id if head else None,
+            case.trouble,
+            tuple(entry.path for entry in rendered.touched(old.now, new)),
+            stale,
+            self._deferred,
+        )
+        return workflow.rewrites.add(change, details)

@@ -1,0 +1,62 @@
+"""What the supervisor finds, and what it makes of that."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from selfmend.core.durations import format_duration
+from selfmend.core.ending import Ending
+from selfmend.core.text import plural
+
+NODE = "[rewrite]"
+"""Stands for the supervisor in the record of attempts and calls. No node can have this path."""
+Trigger = Literal["failure", "goal", "errors", "stall", "time", "tokens", "custom"]
+PERFORMANCE: tuple[Trigger, ...] = ("time", "tokens")
+
+
+@dataclass(frozen=True)
+class Metrics:
+    seconds: float = 0.0
+    tokens: int = 0
+    cost_usd: float = 0.0
+    iterations: int = 0
+    """Turns of loops."""
+    errors: int = 0
+    """Replies of agents that could not be used. Outages are not among them."""
+
+    def __sub__(self, earlier: "Metrics") -> "Metrics":
+        return Metrics(**{name: now - getattr(earlier, name) for name, now in vars(self).items()})
+
+    def __str__(self) -> str:
+        counts = {"token": self.tokens, "iteration": self.iterations, "error": self.errors}
+        counted = (plural(count, noun) for noun, count in counts.items())
+        return ", ".join([format_duration(self.seconds), f"${self.cost_usd:.2f}", *counted])
+
+
+@dataclass(frozen=True)
+class Trouble:
+    trigger: Trigger
+    message: str
+    metrics: Metrics
+    """Since the last switch of version."""
+    node: str | None = None
+    ending: Ending | None = None
+    """How the run ends unless a rewrite helps. Without one, the plan can go on as it is."""
+
+    @property
+    def blocks(self) -> bool:
+        """There is no use in playing the same version again."""
+        return self.trigger in ("failure", "goal", "stall")
+
+
+@dataclass(frozen=True)
+class Analysis:
+    trigger: Trigger
+    node: str | None
+    rewrite: bool
+    """The plan is at fault."""
+    reason: str
+    by: str
+    """An agent's name, or "rule"."""
+    version: str
+    frame: int
+    metrics: Metrics

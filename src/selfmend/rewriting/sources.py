@@ -1,0 +1,87 @@
+"""A workflow's source files. A version of them is a snapshot, so each is kept byte for byte."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from selfmend.core.encodings import encoding_of
+from selfmend.core.errors import UsageError
+from selfmend.refinement.edits.encoding import TextFile, decode, plain_newlines, split_lines
+from selfmend.refinement.edits.fingerprint import fingerprint
+from selfmend.workflow.plans import Plan
+from selfmend.workspace.objects import FILE, read_file
+from selfmend.workspace.project import Project
+from selfmend.workspace.store import EMPTY, Store
+
+Texts = Mapping[str, str]
+"""Each file's text, by its name."""
+
+
+@dataclass(frozen=True)
+class Sources:
+    store: Store
+    folder: Path
+    """What names are relative to: the project, or the plan's folder if that is elsewhere."""
+    names: Sequence[str]
+    """The plan's own file comes first."""
+
+    @classmethod
+    def of(cls, project: Project, plan: Plan, more: Sequence[str | Path]) -> "Sources":
+        home = plan.files[0].parent
+        files = [file for file in map(Path.resolve, plan.files) if file.is_relative_to(home)]
+        for name in more:
+            file = (home / name).resolve()
+            if not (file.suffix == ".py" and file.is_file() and file.is_relative_to(home)):
+                raise UsageError(f"Supervisor's sources: {name} is no Python file within {home}.")
+            files.append(file)
+        folder = project.root if home.is_relative_to(project.root) else home
+        names = (file.relative_to(folder).as_posix() for file in files)
+        return cls(project.store, folder, tuple(dict.fromkeys(names)))
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return tuple(self.folder / name for name in self.names)
+
+    def as_loaded(self, text: str) -> str:
+        """The user's version. The plan's file may have gone or changed since `text` was read."""
+        found = {name: self.folder / name for name in self.names}
+        saved = {name: read_file(file) for name, file in found.items() if file.is_file()}
+        if self.names[0] not in saved or text_of(saved[self.names[0]][1]) != text:
+            saved[self.names[0]] = (FILE, text.encode())
+        put = self.store.objects.put
+        entries = {name: (mode, put(data)) for name, (mode, data) in saved.items()}
+        return self.store.edit(EMPTY, entries)
+
+    def texts(self, snapshot: str) -> Texts:
+        return {name: text_of(self.store.read(snapshot, name) or b"") for name in self.names}
+
+    def written(self, snapshot: str, texts: Texts) -> str:
+        """The snapshot with these texts, each in its file's own encoding and line endings."""
+        saved = {name: decode(self.store.read(snapshot, name) or b"") for name in texts}
+        files = {name: (saved[name] or TextFile()).encode(text) for name, text in texts.items()}
+        return self.store.write(snapshot, files)
+
+    def diff(self, before: str, after: str) -> str:
+        """Of the texts, since git would show a file in UTF-16 as binary."""
+        old, new = self.texts(before), self.texts(after)
+        return "".join(
+            f"{line}\n"
+            for name in self.names
+            for line in difflib.unified_diff(
+                split_lines(old[name]),
+                split_lines(new[name]),
+                f"a/{name}",
+                f"b/{name}",
+                lineterm="",
+            )
+        )
+
+
+def text_of(data: bytes) -> str:
+    return plain_newlines(data.decode(encoding_of(data), errors="replace"))
+
+
+def essence(texts: Texts) -> str:
+    """Equal for versions whose syntax trees are."""
+    return fingerprint({f"{name}.py": text.encode() for name, text in texts.items()})

@@ -1,0 +1,1 @@
+"""Decides whether a rewrite may be proposed."""

@@ -1,0 +1,77 @@
+"""What a rewrite does to the tree. Pure functions of two renderings."""
+
+import re
+from collections.abc import Iterator
+
+from selfmend.rewriting.validating.safeguards import lost
+from selfmend.rewriting.validating.survey import Entry, Rendering
+from selfmend.workflow.records import Recorded
+
+EFFECTS = ("Shell", "Call")
+_WORK = (*EFFECTS, "Agent", "Subplan")
+_SILENCER = re.compile(r"(?:\|\||;)\s*(?:true|:|exit 0)\s*$|\|\|\s*echo\b")
+
+
+def touched(old: Rendering, new: Rendering) -> list[Entry]:
+    known = {(entry.path, entry.fingerprint) for entry in old.entries}
+    return [entry for entry in new.entries if (entry.path, entry.fingerprint) not in known]
+
+
+def weakenings(old: Rendering, new: Rendering) -> Iterator[str]:
+    yield from lost(old.safeguards, new.safeguards)
+    before, after = ([one for one in side.entries if one.kind in _WORK] for side in (old, new))
+    for gate in dict.fromkeys(gate for entry in before for gate in entry.behind):
+        # Work that leaves its place behind the gate may have come back, disguised, ahead of it.
+        staying = {entry.name for entry in after if gate in entry.behind}
+        gone = [entry for entry in before if gate in entry.behind and entry.name not in staying]
+        free = {(one.name, one.fingerprint) for one in before if gate not in one.behind}
+        held = [entry for entry in before if gate in entry.behind]
+        for entry in after:
+            arrived = gate not in entry.behind and (entry.name, entry.fingerprint) not in free
+            if arrived and (gone or any(_does(entry, one) for one in held)):
+                yield f"It lets {entry.path} run without {gate}. Keep that work behind it."
+
+
+def repetitions(old: Rendering, new: Rendering, recorded: Recorded) -> Iterator[str]:
+    """A finished effect that is merely changed is left to the engine, which asks the user."""
+    fresh, placed = touched(old, new), {entry.path: entry for entry in new.entries}
+    for effect in old.entries:
+        record = recorded[effect.path]
+        if effect.kind not in EFFECTS or effect.repeatable:
+            continue
+        if record.status != "done" and not record.doubt:
+            continue
+        if (same := placed.get(effect.path)) and (same.repeatable or same.kind not in EFFECTS):
+            yield f"{effect.path} has taken effect, so only the user may make it repeatable."
+        for entry in fresh:
+            moved = entry.name == effect.name and same is None
+            if entry.path != effect.path and (moved or _does(entry, effect)):
+                yield (
+                    f"{effect.path} has taken effect, and {entry.path} would repeat it. "
+                    "Keep its name and its place, and do its work nowhere else."
+                )
+
+
+def silencings(old: Rendering, new: Rendering) -> Iterator[str]:
+    """For a plan without a goal, whose commands' exit codes are all the proof there is."""
+    silent = {entry.name for entry in old.entries if _SILENCER.search(entry.text)}
+    for entry in touched(old, new):
+        if entry.kind == "Shell" and entry.name not in silent and _SILENCER.search(entry.text):
+            yield f"It hides the failure of {entry.path}. Mend the cause."
+
+
+def outdated(old: Rendering, new: Rendering, recorded: Recorded) -> list[str]:
+    """The finished, repeatable nodes that follow the first one to change."""
+    first = next(iter(touched(old, new)), None)
+    following = new.entries[new.entries.index(first) + 1 :] if first else ()
+    return [one.path for one in following if one.repeatable and recorded[one.path].over]
+
+
+def _does(entry: Entry, work: Entry) -> bool:
+    if entry.kind == work.kind == "Shell" and work.text:
+        return _commands(work.text) <= _commands(entry.text)
+    return entry.fingerprint == work.fingerprint
+
+
+def _commands(line: str) -> set[str]:
+    return {" ".join(part.split()) for part in re.split(r"&&|\|\||[;\n]", line)} - {""}

@@ -1,0 +1,34 @@
+"""A safeguard is whatever judges or limits the work: a check, a question, the Supervisor."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+AGENTS = ("Agent", "Subplan")
+GATES = ("Human", "Approve")
+GUARDED = (
+    *("check", "output", "folder", "protect", "allow", "require_approval"),
+    *("stop_when", "permission_mode", "allowed_tools", "denied_tools"),
+)
+"""The keywords of an agent that a rewrite must leave alone."""
+
+
+@dataclass(frozen=True)
+class Safeguard:
+    label: str
+    identity: str
+    """Leaves out where it stands, so it may be moved."""
+    conditions: tuple[str, ...] = ()
+    """What could keep it from being reached."""
+
+
+def lost(old: Sequence[Safeguard], new: Sequence[Safeguard]) -> Iterator[str]:
+    """A sentence for each of the old that has no counterpart as strong."""
+    spare = sorted(new, key=lambda one: -len(one.conditions))
+    for guard in sorted(old, key=lambda one: len(one.conditions)):
+        alike = [one for one in spare if one.identity == guard.identity]
+        if match := next((one for one in alike if {*one.conditions} <= {*guard.conditions}), None):
+            spare.remove(match)
+        elif alike:
+            yield f"It puts {guard.label} under a new condition. Leave that as it was."
+        else:
+            yield f"It removes or changes {guard.label}. Leave that, and all it uses, as it was."

@@ -1,0 +1,117 @@
+"""One version as it renders, both against a run's record and as a new run would find it."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from selfmend.core.events import PlanEdited
+from selfmend.ledger.log import RunLog
+from selfmend.rewriting.validating.safeguards import AGENTS, GATES, GUARDED, Safeguard
+from selfmend.workflow import identity, usercode
+from selfmend.workflow.context import Context, View
+from selfmend.workflow.fingerprints import digest
+from selfmend.workflow.groups import Parallel, Supervisor, While
+from selfmend.workflow.nodes import Node
+from selfmend.workflow.plans import Plan
+from selfmend.workflow.records import Recorded
+from selfmend.workflow.rendering import Item, Later, Slot, render
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A node, in the order of the plan."""
+
+    path: str
+    kind: str
+    name: str
+    fingerprint: str
+    site: tuple[str, int]
+    text: str
+    """Its command or task, where that is plain text."""
+    repeatable: bool
+    behind: tuple[str, ...]
+    """The questions that must be answered before it starts."""
+
+
+@dataclass(frozen=True)
+class Rendering:
+    entries: tuple[Entry, ...]
+    safeguards: tuple[Safeguard, ...]
+    fates: PlanEdited
+
+
+@dataclass(frozen=True)
+class Survey:
+    now: Rendering
+    fresh: Rendering
+
+
+async def take(plan: Plan, log: RunLog, inputs: Mapping[str, str]) -> Survey:
+    now, fresh = View.of(log, inputs), View.of(RunLog(log.ledger, ""), inputs)
+    return Survey(*[await _Surveyor(plan, one, now.recorded).render() for one in (now, fresh)])
+
+
+class _Surveyor:
+    def __init__(self, plan: Plan, view: View, recorded: Recorded) -> None:
+        self._plan, self._view, self._recorded = plan, view, recorded
+        self._entries: list[Entry] = []
+        self._safeguards: list[Safeguard] = []
+
+    async def render(self) -> Rendering:
+        self._tree = tree = await render(self._plan, self._view)
+        fates = identity.compare(self._view.recorded, tree.slots)
+        if isinstance(tree.root, Supervisor):
+            settings = {k: v for k, v in vars(tree.root).items() if k not in ("children", "site")}
+            self._safeguards.append(Safeguard("the Supervisor or its goal", self._of(settings)))
+        await self._visit(tree.items, (), ())
+        return Rendering(tuple(self._entries), tuple(self._safeguards), fates)
+
+    async def _visit(
+        self, item: Item, conditions: tuple[str, ...], behind: tuple[str, ...]
+    ) -> tuple[str, ...]:
+        """Returns the questions that whatever follows is behind."""
+        if isinstance(item, Slot):
+            return await self._slot(item, conditions, behind)
+        for inner in await self._opened(item) if isinstance(item, Later) else item:
+            behind = await self._visit(inner, conditions, behind)
+        return behind
+
+    async def _slot(
+        self, slot: Slot, conditions: tuple[str, ...], behind: tuple[str, ...]
+    ) -> tuple[str, ...]:
+        node, kind = slot.node, slot.node.kind
+        text = node.subject if isinstance(node.subject, str) else ""
+        facts = (slot.fingerprint, node.site, text, getattr(node, "repeatable", False), behind)
+        self._entries.append(Entry(slot.path, kind, node.name, *facts))
+        if kind in GATES:
+            label = f"{kind} {node.name!r}"
+            self._safeguards.append(Safeguard(label, digest(label, slot.fingerprint), conditions))
+            return (*behind, label)
+        if kind in AGENTS:
+            if limits := {name: value for name in GUARDED if (value := getattr(node, name, None))}:
+                label = f"the check or limits of {kind} {node.name!r}"
+                self._safeguards.append(Safeguard(label, self._of(limits), conditions))
+            return behind
+        if self._may_be_passed_over(slot.path, node):
+            conditions = (*conditions, slot.fingerprint)
+        if not isinstance(node, Parallel):
+            return await self._visit(slot.children, conditions, behind)
+        ends = [await self._visit(branch, conditions, behind) for branch in slot.children]
+        return tuple(dict.fromkeys(gate for end in (behind, *ends) for gate in end))
+
+    def _may_be_passed_over(self, path: str, node: Node) -> bool:
+        if isinstance(node, While):
+            return not (node.max_iterations and self._recorded[path].iteration)
+        return bool(getattr(node, "skip_if", False))
+
+    async def _opened(self, later: Later) -> list[Item]:
+        """Ahead of its turn, if what it reads is there already."""
+        if later.items is None:
+            with suppress(usercode.PlanError):
+                ctx = Context(self._view, later.parent)
+                children = await usercode.call(later.function, ctx, timeout=usercode.QUICK_SECONDS)
+                self._tree.open(later, children)
+        return later.items or []
+
+    def _of(self, value: object) -> str:
+        return self._plan.fingerprints.of(value)

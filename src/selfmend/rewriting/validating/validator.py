@@ -1,0 +1,129 @@
+"""The check on a rewrite. To pass makes it a proposal, no more."""
+
+import json
+import shlex
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import selfmend
+from selfmend.checks.integrity.protection import Review
+from selfmend.core.check import Candidate, Verdict, Workdir
+from selfmend.core.text import clip, some_of
+from selfmend.ledger.codec import as_record
+from selfmend.ledger.excerpts import copy_run
+from selfmend.ledger.log import RunLog
+from selfmend.rewriting.sources import Sources, Texts, essence, text_of
+from selfmend.rewriting.validating import probe, rendered, typecheck, written
+from selfmend.rewriting.validating.survey import Survey
+from selfmend.workflow.records import Recorded
+
+RENDER_SECONDS = 120
+MAX_SOURCE_BYTES = 1_000_000
+MAX_REASONS = 5
+
+
+class RefusalError(Exception):
+    """Worded for the rewriter."""
+
+
+@dataclass
+class Validator:
+    log: RunLog
+    inputs: Mapping[str, str]
+    sources: Sources
+    before: Texts
+    survey: Survey
+    tried: Mapping[str, str]
+    """What became of each earlier version, by its essence."""
+    has_goal: bool
+    deferred: bool
+    passed: dict[str, Survey] = field(default_factory=dict)
+    """By essence."""
+
+    @property
+    def label(self) -> str:
+        return "the supervisor's validation"
+
+    async def evaluate(self, candidate: Candidate) -> Verdict:
+        folder = candidate.workdir.path
+        texts = {name: text_of((folder / name).read_bytes()) for name in self.sources.names}
+        try:
+            self._require_new(texts)
+            _refuse(written.refusals(self.before, texts))
+            _refuse(await typecheck.new_errors(self.before, texts))
+            survey = await self._render(texts, candidate.workdir)
+            _refuse(self._harms(survey))
+        except RefusalError as refusal:
+            return Verdict(0.0, str(refusal))
+        except (RecursionError, MemoryError):
+            return Verdict(0.0, "The source is nested too deeply.")
+        self.passed[essence(texts)] = survey
+        return Verdict(1.0, "It renders, and weakens nothing.", passed=True)
+
+    def _require_new(self, texts: Texts) -> None:
+        for name, text in texts.items():
+            if len(text) > max(MAX_SOURCE_BYTES, 2 * len(self.before[name])):
+                raise RefusalError(f"{name} has grown past the limit of 1 MB.")
+            try:
+                compile(text, name, "exec", dont_inherit=True)
+            except (SyntaxError, ValueError) as error:
+                raise RefusalError(f"It does not compile: {error}") from None
+        if essence(texts) == essence(self.before):
+            raise RefusalError("It changes nothing but comments and layout.")
+        if fate := self.tried.get(essence(texts)):
+            raise RefusalError(f"It returns to an earlier version. {fate}")
+
+    async def _render(self, texts: Texts, workdir: Workdir) -> Survey:
+        scratch, log = workdir.scratch, self.log
+        copy_run(log, scratch)
+        asked = {"project": str(log.ledger.root), "run": log.id, "inputs": self.inputs}
+        (scratch / probe.QUESTION).write_text(json.dumps({**asked, "texts": texts}))
+        # The sandbox lets in the paths that a command spells out, so it names this package's too.
+        paths = (scratch, self.sources.folder, Path(selfmend.__file__).parents[1])
+        command = shlex.join([sys.executable, "-B", "-P", "-m", probe.__name__, *map(str, paths)])
+        ran = await workdir.run(command, timeout=RENDER_SECONDS)
+        try:
+            answer = json.loads((scratch / probe.ANSWER).read_text())
+            if not isinstance(answer, str):
+                return as_record(Survey, answer)
+        except (OSError, ValueError):
+            late = f"it took over {RENDER_SECONDS} seconds."
+            answer = late if ran.timed_out else f"its process died. {clip(ran.stdout, 1_000)}"
+        raise RefusalError(f"It does not render: {answer}".strip())
+
+    def _harms(self, new: Survey) -> Iterable[str]:
+        old = self.survey
+        yield from rendered.weakenings(old.now, new.now)
+        yield from rendered.weakenings(old.fresh, new.fresh)
+        if not self.deferred:
+            yield from rendered.repetitions(old.now, new.now, Recorded.of(self.log.journal))
+        if not self.has_goal:
+            yield from rendered.silencings(old.now, new.now)
+
+
+@dataclass(frozen=True)
+class SourcesOnly:
+    """The rewriter may edit the source files, and do nothing else."""
+
+    sources: Sources
+    start: str
+
+    def covers(self, path: str) -> bool:
+        return path not in self.sources.names
+
+    def review(self, snapshot: str) -> Review:
+        store, names = self.sources.store, self.sources.names
+        before, after = store.tree(self.start).files, store.tree(snapshot).files
+        touched = [one.path for one in store.changes(self.start, snapshot) if self.covers(one.path)]
+        touched += [name for name in names if after.get(name, ("",))[0] != before[name][0]]
+        if not touched:
+            return Review((), snapshot)
+        breach = f"It touches {some_of(touched, 5)}. Only edit the text of {', '.join(names)}."
+        return Review((breach,), self.start)
+
+
+def _refuse(reasons: Iterable[str]) -> None:
+    if found := list(dict.fromkeys(reasons)):
+        raise RefusalError("\n".join(found[:MAX_REASONS]))

@@ -1,0 +1,209 @@
+"""Observes one version as it plays, and notices what calls for an analysis."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from selfmend.core.durations import format_duration
+from selfmend.core.ending import Ending
+from selfmend.core.events import AgentProgressed, Event, NodeChanged
+from selfmend.core.text import first_line, plural
+from selfmend.core.tree import OVER, lineage
+from selfmend.ledger.journal import Journal
+from selfmend.refinement.run import Run
+from selfmend.rewriting.records import NODE, Metrics, Trigger, Trouble
+from selfmend.workflow import frames, usercode
+from selfmend.workflow.context import Context
+from selfmend.workflow.groups import Supervisor
+from selfmend.workflow.nodes import seconds
+from selfmend.workflow.records import NOT_BEGUN, Record, Recorded
+
+MAX_SIGNS = 100_000
+_TURN = re.compile(r"\[\d+\]")
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What `rewrite_if` is given. It covers only the time since the last switch of version."""
+
+    on: str
+    metrics: Metrics
+    errors: tuple[str, ...]
+    _journal: Journal = field(repr=False)
+
+    @property
+    def tree(self) -> str:
+        return frames.as_xml(Recorded.of(self._journal).reports())
+
+
+@dataclass(frozen=True)
+class Mark:
+    """How the run stood when it switched to a version."""
+
+    version: str
+    metrics: Metrics
+    attempts: dict[str, int]
+
+    @classmethod
+    def now(cls, run: Run, version: str) -> "Mark":
+        attempts = dict(Counter(attempt.node for attempt in run.log.attempts))
+        return cls(version, _totals(run, _turns(run.journal)), attempts)
+
+
+class Watch:
+    def __init__(
+        self,
+        run: Run,
+        settings: Supervisor,
+        mark: Mark,
+        muted: Collection[Trigger],
+        ready_at: float,
+    ) -> None:
+        """Before `ready_at` only a stall is noticed, and the `muted` triggers never are."""
+        self._run, self._settings, self._mark = run, settings, mark
+        self._muted, self._ready_at = muted, ready_at
+        self._turns = _turns(run.journal)
+        self._running: dict[str, str] = {}
+        self._signs: set[int] = set()
+        self._due: str | None = None
+        self._failing = False
+        self._observed_at = self.moved_at = time.monotonic()
+        self.found: Trouble | None = None
+        self.pausing = False
+        self.paused = False
+
+    def __call__(self, event: Event) -> None:
+        if isinstance(event, AgentProgressed) and event.node != NODE:
+            self._sign(event.node, event.progress.text)
+        elif isinstance(event, NodeChanged):
+            self._follow(event)
+
+    async def pause(self, _ctx: Context) -> bool:
+        """A stop condition. It holds between nodes, so an agent's own interventions come first."""
+        await self.observe()
+        wanted = self.pausing or (self.found is not None and not self._failing)
+        now = wanted and not self._agents
+        self.paused |= now
+        return now
+
+    @property
+    def metrics(self) -> Metrics:
+        return _totals(self._run, self._turns, len(self._errors())) - self._mark.metrics
+
+    async def observe(self) -> None:
+        interval = seconds(self._settings.interval)
+        if interval and time.monotonic() - self._observed_at >= interval:
+            self._due = self._due or "interval"
+        due, self._due = self._due, None
+        if due and self.found is None:
+            self._observed_at = time.monotonic()
+            self.found = await self.trouble(due)
+
+    async def trouble(self, on: str, ending: Ending | None = None) -> Trouble | None:
+        if on not in (*self._settings.observe_on, "interval") or time.time() < self._ready_at:
+            return None
+        settings, metrics, errors = self._settings, self.metrics, self._errors()
+        found: dict[Trigger, tuple[str, str | None]] = {}
+        for error, count in Counter(error for _, error in errors).most_common(1):
+            if settings.repeated_errors and count >= settings.repeated_errors:
+                node = next(node for node, one in reversed(errors) if one == error)
+                found["errors"] = (f"This came {count} times: {error}", node)
+        if (bound := seconds(settings.time_over)) and metrics.seconds > bound:
+            spent, most = format_duration(metrics.seconds), format_duration(bound)
+            found["time"] = (f"The plan took {spent}, and should take {most}.", None)
+        if (bound := settings.tokens_over) and metrics.tokens > bound:
+            spent = plural(metrics.tokens, "token")
+            found["tokens"] = (f"The plan used {spent}, and should use {bound:,}.", None)
+        seen = Observation(on, metrics, tuple(error for _, error in errors), self._run.journal)
+        if "custom" not in self._muted and (reason := await self._ask_user(seen)):
+            found["custom"] = (reason, None)
+        for trigger, (message, node_) in found.items():
+            if trigger not in self._muted:
+                return Trouble(trigger, message, metrics, node_, ending)
+        return None
+
+    def stall(self) -> Trouble | None:
+        """Nothing new has come for too long. An agent has a timeout, and waits out outages."""
+        limit = seconds(self._settings.stall_after)
+        if self._agents:
+            self.moved_at = time.monotonic()
+        idle = time.monotonic() - self.moved_at
+        if not (limit and idle >= limit and self._running and "stall" in self._settings.observe_on):
+            return None
+        node = max(self._running, key=len)
+        loops = (path for path in lineage(node) if self._running.get(path) == "While")
+        for loop in loops:
+            if (turns := self._record(loop).iteration) > 2:
+                said = f"The loop never ends: after {turns} turns, each does what the last did."
+                return Trouble("stall", said, self.metrics, loop)
+        said = f"It never ends, and has printed nothing for {format_duration(limit)}."
+        return Trouble("stall", said, self.metrics, node)
+
+    @property
+    def _agents(self) -> list[str]:
+        """Those at work. The journal hears first that one has finished."""
+        told = (path for path, kind in self._running.items() if kind == "Agent")
+        return [path for path in told if self._record(path).status == "running"]
+
+    def _follow(self, event: NodeChanged) -> None:
+        path, over = event.node, event.status in OVER
+        self._failing |= event.status == "failed"
+        if event.status == "running":
+            self._running[path] = event.kind
+        else:
+            self._running.pop(path, None)
+        self._sign(path, event.status, repr(self._record(path).output) if over else "")
+        if event.kind == "Iteration":
+            self._turns += event.status == "running"
+            self._due = "iteration" if over else self._due
+        elif event.kind == "Agent" and over and any(node == path for node, _ in self._errors()):
+            self._due = "error"
+
+    def _sign(self, path: str, *what: str) -> None:
+        """A loop's turn that only repeats an earlier one is no sign of progress."""
+        sign = hash((_TURN.sub("", path), *what))
+        if sign not in self._signs:
+            if len(self._signs) >= MAX_SIGNS:
+                self._signs.clear()
+            self._signs.add(sign)
+            self.moved_at = time.monotonic()
+
+    def _errors(self) -> list[tuple[str, str]]:
+        """Each with its node, unless that is still at work."""
+        excused = (NODE, *self._agents)
+        return [
+            (one.node, first_line(one.feedback, 300))
+            for one in self._run.log.attempts
+            if one.kind == "unusable"
+            and one.node not in excused
+            and one.iteration > self._mark.attempts.get(one.node, 0)
+        ]
+
+    async def _ask_user(self, seen: Observation) -> str:
+        if self._settings.rewrite_if is None:
+            return ""
+        try:
+            said = await usercode.call(
+                self._settings.rewrite_if, seen, timeout=usercode.QUICK_SECONDS
+            )
+        except usercode.PlanError as error:
+            self._run.tell(f"rewrite_if failed: {error}", warning=True)
+            return ""
+        return said if isinstance(said, str) else "`rewrite_if` asks for it." if said else ""
+
+    def _record(self, path: str) -> Record:
+        return self._run.journal.get(f"node:{path}", Record) or NOT_BEGUN
+
+
+def _turns(journal: Journal) -> int:
+    return sum(path.endswith("]") for path, _ in journal.items("node:", Record))
+
+
+def _totals(run: Run, turns: int, errors: int = 0) -> Metrics:
+    """What the supervisor itself has spent is no fault of the plan."""
+    whole, own = run.log.calls.spend(), run.log.calls.spend(NODE)
+    cost = (whole.usage.cost_usd or 0.0) - (own.usage.cost_usd or 0.0)
+    tokens = whole.budgeted_tokens - own.budgeted_tokens
+    return Metrics(run.budget.seconds, tokens, cost, turns, errors)
