@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import psutil
 
-from tests.support.projects import eventually
+from tests.support.projects import FIX, eventually
 
 KILLED = """
 from selfmend import Call, Phase, Shell
@@ -76,3 +76,13 @@ def test_another_terminal_can_answer_stop_and_look_back(selfmend, project):
         node["status"] for node in result["nodes"]
     ]
     assert last.find("parallel/human").text == "<b>&\ufffd[31m\ufffd?"
+
+
+def test_a_fix_is_a_plan_whose_one_node_can_be_answered(selfmend, scripted):
+    agent = scripted("echo 'CANNOT: the tests contradict the task.'", FIX)
+    (question,) = selfmend.fix(agent, "--no-interventions", code=3)["questions"]
+
+    result = selfmend.json("answer", "last", question["node"], "The tests are right.")
+
+    assert [(node["path"], node["status"]) for node in result["nodes"]] == [("fix", "done")]
+    assert "The tests are right." in agent.prompts[-1]

@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from selfmend.core.text import first_line
 from selfmend.workflow.usercode import PlanError
 
 MAX_DEPTH = 4
@@ -31,15 +32,20 @@ def parse(file: Path, text: str) -> Value:
             return _Finder(text).value(data)
         return _Composed().value(yaml.compose(text, yaml.SafeLoader))
     except json.JSONDecodeError as error:
-        raise PlanError((str(file), error.lineno), f"Not valid JSON: {error.msg}.") from None
+        raise _invalid(file, text, error.lineno, f"Not valid JSON: {error.msg}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        advice = "Indent with spaces, and put quotes around text that holds ': '."
-        raise PlanError((str(file), line), f"Not valid YAML: {error.problem}. {advice}") from None
+        advice = "Indent with plain spaces, and put quotes around text that holds ': '."
+        raise _invalid(file, text, line, f"Not valid YAML: {error.problem}", advice) from None
     except RecursionError:
         raise PlanError(None, f"{file} is nested too deeply for a task list.") from None
     except (yaml.YAMLError, ValueError) as error:
         raise PlanError(None, f"{file} cannot be read: {error}") from None
+
+
+def _invalid(file: Path, text: str, line: int, problem: str, advice: str = "") -> PlanError:
+    words = first_line("".join(text.split("\n")[line - 1 : line]), 60)
+    return PlanError((str(file), line), f"{problem}, at {words!r}. {advice}".strip())
 
 
 class _Composed:

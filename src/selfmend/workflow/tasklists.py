@@ -117,6 +117,7 @@ class _Reader:
 
 
 def _nearest(word: str, known: Collection[str]) -> str:
-    if close := difflib.get_close_matches(word.lower(), list(known), n=1):
-        return f"Did you mean {close[0]!r}?"
+    spellings = {one.lower(): one for one in known}
+    if close := difflib.get_close_matches(word.lower(), spellings, n=1):
+        return f"Did you mean {spellings[close[0]]!r}?"
     return f"Use one of: {', '.join(list(known)[:20])}."

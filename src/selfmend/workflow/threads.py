@@ -31,8 +31,8 @@ class Worker:
         except IndexError:
             return cls()
 
-    async def do(self, function: Callable[..., object], *arguments: object) -> Settled:
-        """The function's result, or its error. A worker that was cancelled is not used again."""
+    async def do(self, function: Callable[..., object], *arguments: object) -> object:
+        """Call the function. A worker that was cancelled is not used again."""
         loop, context = asyncio.get_running_loop(), copy_context()
         settled: asyncio.Future[Settled] = loop.create_future()
 
@@ -51,12 +51,14 @@ class Worker:
 
         self._jobs.put(job)
         try:
-            outcome = await settled
+            result, error = await settled
         except asyncio.CancelledError:
             self._abandon()
             raise
         _idle.append(self)
-        return outcome
+        if error:
+            raise error
+        return result
 
     def _abandon(self) -> None:
         """Make its code exit at the next line, or an endless loop would slow the run."""

@@ -49,11 +49,7 @@ async def call(
     worker = None if inspect.iscoroutinefunction(function) else Worker.hire()
     try:
         async with asyncio.timeout(timeout) as clock:
-            result, raised = (
-                await worker.do(function, *arguments) if worker else (function(*arguments), None)
-            )
-            if raised:
-                raise raised
+            result = await worker.do(function, *arguments) if worker else function(*arguments)
             return await result if inspect.isawaitable(result) else result
     except PlanError:
         raise
@@ -62,10 +58,8 @@ async def call(
             raise
         site = site_of(function) or site
         if timeout and clock.expired():
-            problem = f"it did not return within {format_duration(timeout)}."
-            raise PlanError(
-                _innermost(worker.stuck_in if worker else ()) or site, problem
-            ) from None
+            site = _innermost(worker.stuck_in if worker else ()) or site
+            raise PlanError(site, f"it did not return within {format_duration(timeout)}.") from None
         raise located(error, site) from error
 
 
