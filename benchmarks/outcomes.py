@@ -120,7 +120,7 @@ def serve(folder: Path, count: int) -> dict[str, float]:
     batch = list(islice(over_a_week(count), 1_000))
     return {
         f"full report of {count:,}, warm (ms)": 1e3 * seconds(outcomes.analyze),
-        f"health history of {count:,} (ms)": 1e3 * seconds(outcomes.health_history),
+        f"health history of {count:,} (ms)": 1e3 * seconds(outcomes.health_over),
         "batches of 1,000 (outcomes/s)": len(batch) / seconds(outcomes.observe_batch, batch),
     }
 

@@ -13,12 +13,15 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, Literal
 
-from selfmend.api import runs, tasks
+from selfmend.api import browsing, changes, runs, tasks
 from selfmend.api.driving import Watcher
+from selfmend.core.change import Change
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.events import AgentAsked, Event, RunStarted
+
+Decision = Literal["approve", "reject", "rollback"]
 
 TOKENS = ("SELFMEND_TOKEN", "SELFMEND_RECORD_TOKEN")
 """A server's own. No agent may inherit them, or it could approve its own changes."""
@@ -40,6 +43,15 @@ def resume(directory: Path, reference: str) -> str:
 def answer(directory: Path, reference: str, node: str, text: str) -> str:
     run_id, taken = asyncio.run(runs.leave_answer(directory, reference, node, text, {}))
     return run_id if taken else resume(directory, run_id)
+
+
+def decide(directory: Path, reference: str, decision: Decision) -> Change:
+    """A run that waited for this approval goes on."""
+    change: Change = getattr(changes, decision)(directory, reference)
+    run_id = change.run_id if decision == "approve" else None
+    if run_id and runs.show(directory, run_id).status in browsing.STALLED:
+        resume(directory, run_id)
+    return change
 
 
 def _spawn(directory: Path, order: Mapping[str, Any], settle: float) -> str:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from selfmend.api.results import timestamp
 from selfmend.api.settings import load_settings
 from selfmend.core.errors import UsageError
 from selfmend.ledger.outcomes import Outcomes
-from selfmend.ledger.tallies import DAY, HOUR, Tallies, floor
+from selfmend.ledger.tallies import DAY, HOUR, Tallies, floor, total
 from selfmend.tuning import exporting
 from selfmend.tuning.analysis.analyzer import Analysis as Analysis
 from selfmend.tuning.analysis.analyzer import Analyzer
@@ -33,6 +34,16 @@ class HealthPoint:
     outcomes: int
     failures: int
     health: float | None
+
+
+@dataclass(frozen=True)
+class Health:
+    days: float
+    outcomes: int
+    health: float | None
+    success_rate: float | None
+    history: list[HealthPoint]
+    """By the hour, or for a long period by the UTC day. Those with no outcomes are left out."""
 
 
 def project_config(directory: Path) -> Config:
@@ -72,17 +83,18 @@ def analyze(directory: Path, days: float | None = None) -> Analysis:
     return Analyzer(project_config(directory)).report(days)
 
 
-def health_history(
-    directory: Path, days: float = 7, task_type: str | None = None
-) -> list[HealthPoint]:
-    """By the hour, or for a long period by the UTC day. Those with no outcomes are left out."""
+def health_over(directory: Path, days: float = 7, task_type: str | None = None) -> Health:
     store, span = Store(project_config(directory)), HOUR if days <= MAX_HOURLY_DAYS else DAY
+    since = store.window_start(days)
     with store.open() as ledger:
-        series = Tallies(ledger).series(span, floor(store.window_start(days), span), task_type)
-    return [
-        HealthPoint(timestamp(start), tally.outcomes, tally.failures, health(tally))
-        for start, tally in series.items()
-    ]
+        hours = Tallies(ledger).series(HOUR, since, task_type)
+    history = []
+    for start, its in groupby(hours, partial(floor, span=span)):
+        tally = total(hours[hour] for hour in its)
+        history.append(HealthPoint(timestamp(start), tally.outcomes, tally.failures, health(tally)))
+    whole = total(hours.values())
+    rate = round(1 - whole.failures / whole.outcomes, 3) if whole.outcomes else None
+    return Health(days, whole.outcomes, health(whole), rate, history)
 
 
 def export(directory: Path, folder: Path) -> exporting.Exported:

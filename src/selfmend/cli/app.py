@@ -12,6 +12,7 @@ from selfmend.cli import (
     outcomes,
     plans,
     review,
+    serving,
     sharing,
     techniques,
     upkeep,
@@ -53,6 +54,8 @@ add_verb(app, improving.policy, panel="Changes")
 for decision in (changes.changes, changes.approve, changes.reject, changes.rollback):
     add_verb(app, decision, panel="Changes")
 add_verb(app, sharing.copy_ledger, panel="Many machines")
+add_verb(app, serving.serve, panel="Servers")
+add_verb(app, serving.mcp, AGENT, SETUP, LIMITS, SANDBOX, panel="Servers")
 add_verb(app, upkeep.doctor, panel="Upkeep")
 add_verb(app, upkeep.gc, panel="Upkeep")
 

@@ -139,7 +139,7 @@ def test_health_over_time(tmp_path):
     record(observer, hours_ago=24, task="b")
 
     for days in (7, 90):
-        points = api.health_history(tmp_path, days, task_type="a")
+        points = api.health_over(tmp_path, days, task_type="a").history
         assert [(p.outcomes, p.failures, p.health) for p in points] == [(2, 2, 0), (3, 0, 1)]
 
 

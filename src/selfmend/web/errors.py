@@ -1,0 +1,61 @@
+"""Errors as a page for people, and in the command's own JSON for programs."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from selfmend.core.errors import NotFoundError, SelfmendError, UsageError
+from selfmend.core.text import clip
+from selfmend.web.rest.documents import Document, ErrorDetail, Failure
+from selfmend.web.views.templating import page
+
+_FOR_PROGRAMS = ("api", "metrics", "openapi.json")
+
+
+def explain_errors(app: FastAPI) -> None:
+    for kind in (HTTPException, RequestValidationError, SelfmendError, OSError):
+        app.add_exception_handler(kind, _explained)
+
+
+def is_page(request: Request) -> bool:
+    return request.scope["path"].lstrip("/").partition("/")[0] not in _FOR_PROGRAMS
+
+
+def refused(request: Request, refusal: HTTPException) -> Response:
+    """It names nothing of the project, and needs no file that the visitor could not fetch."""
+    return _response(request, "locked.html", refusal.status_code, refusal.detail, refusal.headers)
+
+
+def _explained(request: Request, error: Exception) -> Response:
+    message, headers = str(error), None
+    match error:
+        case HTTPException():
+            status, message, headers = error.status_code, error.detail, error.headers
+        case RequestValidationError():
+            fault = error.errors()[0]
+            status, message = 422, f"{fault['loc'][-1]} is wrong: {fault['msg']}."
+        case NotFoundError():
+            status = 404
+        case UsageError():
+            status = 400 if request.method == "GET" else 409
+        case _:
+            status = 503
+    return _response(request, "error.html", status, clip(message, 2_000), headers)
+
+
+def _response(
+    request: Request, template: str, status: int, message: str, headers: Mapping[str, str] | None
+) -> Response:
+    if is_page(request):
+        response = page(request, template, status=HTTPStatus(status), message=message)
+    else:
+        detail = ErrorDetail("usage_error" if status < 500 else "error", message)
+        response = Document(Failure(1, detail))
+    response.status_code = status
+    response.headers.update(headers or {})
+    return response

@@ -1,0 +1,1 @@
+"""The JSON routes under /api, and the metrics for Prometheus."""

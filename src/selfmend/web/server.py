@@ -1,0 +1,77 @@
+"""Opens the port, and serves until it is stopped."""
+
+import os
+import secrets
+import socket
+from contextlib import suppress
+from pathlib import Path
+
+import uvicorn
+
+from selfmend.api import demo
+from selfmend.api.detached import TOKENS
+from selfmend.api.outcomes import project_config
+from selfmend.core.errors import UsageError
+from selfmend.web.app import create_app
+from selfmend.web.guard import Access, is_loopback
+from selfmend.web.site import Site
+
+
+class Server:
+    """It accepts connections from the moment that it is made."""
+
+    def __init__(self, directory: Path, host: str, port: int) -> None:
+        token, record_token = map(_token, TOKENS)
+        if token and token == record_token:
+            raise UsageError(f"{' and '.join(TOKENS)} are the same. Give each its own value.")
+        project = Path(project_config(directory).project)
+        self.site = Site(project, demo.latest_project() if directory == Path() else None)
+        self.access = Access(token or secrets.token_urlsafe(24), record_token, host)
+        self.private = is_loopback(host)
+        self._socket = _listen(host, port)
+        name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        name = f"[{name}]" if ":" in name else name
+        self.url = f"http://{name}:{self._socket.getsockname()[1]}/"
+        self.link = self.url if token else f"{self.url}?token={self.access.token}"
+        """A token that the user chose is never printed."""
+        config = uvicorn.Config(
+            create_app(self.site, self.access),
+            log_config=None,
+            access_log=False,
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=2,
+        )
+        self._server = uvicorn.Server(config)
+
+    def run(self) -> None:
+        with self._socket, suppress(KeyboardInterrupt):
+            self._server.run([self._socket])
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+
+
+def _token(variable: str) -> str | None:
+    token = os.environ.get(variable, "").strip()
+    if not (token.isascii() and token.isprintable()):
+        raise UsageError(f"{variable} must be printable ASCII, since it travels in a header.")
+    return token or None
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    if not host.strip():
+        raise UsageError("--host needs a name or an address, such as 127.0.0.1.")
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, TypeError) as error:
+        reason = str(getattr(error, "strerror", error)).partition(" (")[0]
+        raise UsageError(
+            f"Port {port} of {host} cannot be opened: {reason}. Choose another with --port or "
+            "--host; --port 0 takes any free one."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,39 @@
+"""Which project a request is about."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from selfmend.api import browsing
+
+
+@dataclass
+class Site:
+    project: Path
+    demo: Path | None = None
+    """Shown instead, for as long as the project has nothing to show."""
+
+    def shown(self) -> Path:
+        if self.demo and not (self.demo.is_dir() and browsing.is_blank(self.project)):
+            self.demo = None
+        return self.demo or self.project
+
+
+def site_of(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+def _shown(request: Request) -> Path:
+    return site_of(request).shown()
+
+
+def _project(request: Request) -> Path:
+    return site_of(request).project
+
+
+Shown = Annotated[Path, Depends(_shown)]
+Project = Annotated[Path, Depends(_project)]
+"""Never the demo's. Outcomes and policies belong to the user's own project."""
