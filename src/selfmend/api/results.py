@@ -118,7 +118,7 @@ def result_of(home: Home, log: RunLog) -> Result:
         seconds=round(record.seconds, 2),
         plateau_details=ending.plateau_details,
         error=ending.error,
-        questions=questions_of(log),
+        questions=questions_of(log, recorded),
         edit=log.journal.get("edit", PlanEdited),
         analyses=tuple(as_record(Analysis, encode(one)) for one in analyses(log.journal)),
         rewrites=tuple(
@@ -133,8 +133,8 @@ def result_of(home: Home, log: RunLog) -> Result:
     )
 
 
-def questions_of(log: RunLog) -> tuple[Question, ...]:
-    asked = open_questions(Recorded.of(log.journal))
+def questions_of(log: RunLog, recorded: Recorded | None = None) -> tuple[Question, ...]:
+    asked = open_questions(recorded or Recorded.of(log.journal))
     return tuple(as_record(Question, log.ledger.codec.encode(one)) for one in asked)
 
 

@@ -16,7 +16,7 @@ _NUMBERS, _SEQUENCES = (int, float), (list, tuple)
 class Codec:
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
-        self._redact_short = lru_cache(4_096)(redactor.redact)  # Paths and statuses recur.
+        self._redact_short = lru_cache(65_536)(redactor.redact)  # Paths and statuses recur.
 
     def text(self, text: str) -> str:
         """Text that any database takes: no NUL, and no half of a surrogate pair."""

@@ -17,7 +17,7 @@ _ABSENT = object()
 
 def as_json(value: object, what: str) -> Any:
     """The value as it will read after a resume."""
-    if value is None or type(value) is bool:
+    if value is None or (type(value) is int and value.bit_length() < 64):
         return value
     try:
         text = json.dumps(value, default=to_jsonable_python, allow_nan=False)
