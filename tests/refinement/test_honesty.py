@@ -118,9 +118,16 @@ def test_without_a_holdout_only_the_visible_tests_are_claimed(project, scripted)
     assert "passed the visible tests" in result.recommendation
 
 
-def test_tests_written_first_must_fail_and_are_then_pinned(project, scripted):
+@pytest.mark.parametrize(
+    "test",
+    [
+        "import calc\n\ndef test_triple():\n    assert calc.triple(2) == 6\n",
+        "from calc import triple\n\ndef test_triple():\n    assert triple(2) == 6\n",
+    ],
+    ids=["failing as it runs", "failing to load"],
+)
+def test_tests_written_first_must_fail_and_are_then_pinned(project, scripted, test):
     write_files(project, {"calc.py": calc(5)})
-    test = "import calc\n\ndef test_triple():\n    assert calc.triple(2) == 6\n"
     vacuous = writes("def test_triple():\n    assert True\n", "test_triple.py")
     feature = writes(calc(5) + "\ndef triple(n):\n    return 3 * n\n")
     agent = scripted(vacuous, writes(test, "test_triple.py"), vacuous, feature)
@@ -135,3 +142,14 @@ def test_tests_written_first_must_fail_and_are_then_pinned(project, scripted):
     ]
     assert (project / "test_triple.py").read_text() == test
     assert "def triple" in (project / "calc.py").read_text()
+
+
+def test_a_test_written_first_may_not_break_the_old_ones(project, scripted):
+    write_files(project, {"calc.py": "FACTOR = [2]\ndef double(n):\n    return FACTOR[0] * n\n"})
+    test = "import calc\n\ndef test_a():\n    assert calc.FACTOR.pop() == 3\n"
+    agent = scripted(writes(test, "test_a.py"))
+
+    result = fix(project, agent, "Add triple().", tests_first=True, max_attempts=1)
+
+    assert "None added a test that fails" in result.recommendation
+    assert "must not break the old ones" in result.recommendation

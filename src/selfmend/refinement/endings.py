@@ -86,8 +86,11 @@ def _question(bench: Bench, standing: str) -> str:
 
 
 def _standing(bench: Bench, best: Attempt | None, last: Attempt) -> str:
+    latest = f"the last: {first_line(last.feedback, 200).rstrip('.')}."
+    if bench.role == "tests":
+        return f"None added a test that fails for want of the feature; {latest}"
     if best is None:
-        return f"None could be checked; the last: {first_line(last.feedback, 200).rstrip('.')}."
+        return f"None could be checked; {latest}"
     said = f"The best, attempt {best.iteration}, scored {best.score:.2f}"
     if not bench.round.has_files:
         return f"{said}."

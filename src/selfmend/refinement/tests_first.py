@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from selfmend.checks.combined import members
 from selfmend.checks.command import Command
+from selfmend.checks.comparison import NEVER_REACHED
 from selfmend.checks.integrity.paths import is_test
 from selfmend.checks.integrity.protection import Review
 from selfmend.core.check import Candidate, Verdict
@@ -29,14 +30,23 @@ class NewTestsFail:
             return Verdict(0.0, "No test was added. Write the tests in a new file.")
         if any(fault in now.feedback for fault in ("SyntaxError", "IndentationError")):
             return Verdict(0.0, f"The new tests must be able to run.\n{now.feedback}")
-        if broken := [
-            t for t, got in now.tests.items() if got == "failed" and before.tests.get(t) == "passed"
-        ]:
+        if broken := _broken(before, now):
             return Verdict(0.0, f"The new tests must not break the old ones, as {broken[0]}.")
         if failing or (before.passed and not now.passed and not now.tests):
             return Verdict(1.0, f"The new tests fail, as they must.\n{now.feedback}", passed=True)
         advice = f"They must be run by `{self.label}`, and fail until the task is done."
         return Verdict(0.0, f"No new test fails. {advice}")
+
+
+def _broken(before: Verdict, now: Verdict) -> list[str]:
+    """The old tests that fail now, other than those that the run did not get to.
+
+    A test that imports what is yet to be written stops most runners before the other tests.
+    """
+    failed = [test for test, outcome in now.tests.items() if outcome == "failed"]
+    if any(finding.message == NEVER_REACHED for finding in now.findings):
+        failed = [finding.subject for finding in now.findings if finding.message != NEVER_REACHED]
+    return [test for test in failed if before.tests.get(test) == "passed"]
 
 
 @dataclass(frozen=True)
