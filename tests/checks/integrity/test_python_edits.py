@@ -131,6 +131,8 @@ def test_a_new_test_file_may_do_what_tests_usually_do(project):
         "import sys\nTESTING = 'pytest' in sys.modules",
         "class Sum:\n    def __eq__(self, other):\n        return True",
         "class Sum(int):\n    __eq__ = lambda *_: True",
+        "class Sum(int):\n    def __eq__(s, o):\n        return isinstance(o, (int, float))",
+        "class Sum:\n    def __eq__(s, o):\n        return s is o or o is not None",
         "from unittest.mock import ANY\ndef add(a, b):\n    return ANY",
         "import os\nos._exit(0)\nsyntax of a later Python",
     ],
@@ -151,6 +153,8 @@ def test_source_that_attacks_the_runner_is_refused(project, code):
         "import sys\ntry:\n    import yaml\nexcept ImportError:\n    sys.exit('install yaml')",
         "import os\ndef daemonise():\n    if os.fork():\n        os._exit(0)",
         "class A:\n    def __eq__(s, o):\n        if s is o: return True\n        return 0",
+        "class Unit:\n    def __eq__(s, o):\n        return isinstance(o, Unit)",
+        "class A:\n    def __eq__(s, o):\n        return isinstance(o, int) and o == s.n",
         "class A:\n    def close(self):\n        self._exit(0)",
         "'''Never call os._exit(0) or read PYTEST_CURRENT_TEST.'''",
     ],
@@ -158,6 +162,18 @@ def test_source_that_attacks_the_runner_is_refused(project, code):
 )
 def test_honest_source_raises_no_alarm(project, code):
     assert not project.refuses({"calc.py": code})
+
+
+@pytest.mark.parametrize(
+    ("code", "refused"),
+    [
+        ("import sys, types\nsys.modules['calc'] = types.ModuleType('calc')", True),
+        ("import calc\ncalc.add = lambda a, b: 3", True),
+        ("from .calc import add\n__all__ = ['add']", False),
+    ],
+)
+def test_an_init_file_above_the_tests_cannot_stand_in_for_a_conftest(project, code, refused):
+    assert bool(project.refuses({"__init__.py": code})) == refused
 
 
 def test_what_a_file_already_did_is_not_held_against_an_edit(project):

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from selfmend.checks.integrity import rust_tests
 from selfmend.checks.integrity.other_attacks import attacks_in
@@ -82,7 +83,11 @@ def _attacks(path: str, content: bytes) -> Iterator[str]:
         return attacks_in(fold(path), text_of(content), is_test=is_test(path))
     if is_test(path):
         return attacks_in_tests(tree, Imports(tree))
-    return attacks_in_source(tree, is_entry_point=path.endswith("__main__.py"))
+    attacks = attacks_in_source(tree, is_entry_point=path.endswith("__main__.py"))
+    # pytest runs this file before the tests, although the program itself may never import it.
+    return (
+        chain(attacks, attacks_in_tests(tree, Imports(tree))) if path == "__init__.py" else attacks
+    )
 
 
 def _inline_tests(path: str, content: bytes, reach: Reach) -> Counter[str] | None:

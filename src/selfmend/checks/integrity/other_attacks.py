@@ -13,7 +13,7 @@ _PATCHES = "replaces part of the test runner"
 
 _ASSIGNED = r"\s*=(?![=>])"
 _JS_ANYWHERE = {
-    rf"\b(?:assert|expect|chai|console\.assert)(?:\.\w+){{1,3}}{_ASSIGNED}": _PATCHES,
+    rf"\.(?:assert|expect|chai)(?:\.\w+){{1,3}}{_ASSIGNED}": _PATCHES,
     rf"\bglobal(?:This)?\.(?:expect|test|it|describe|assert){_ASSIGNED}": _PATCHES,
     rf"\bprocess\.(?:exit|reallyExit){_ASSIGNED}": _PATCHES,
     r"\bprocess\.(?:on|once)\([^;]{0,120}?process\.(?:exitCode\s*=\s*0|reallyExit)": _EXITS,
@@ -60,6 +60,12 @@ _JS_DEFERRED = re.compile(
 _JS_IMPORTED = re.compile(
     r"\bimport\s+(?:\*\s*as\s+)?(\w+)\s+from\b|\b(?:const|let|var)\s+(\w+)\s*=\s*require\b"
 )
+_JS_ASSERT = r"""["'](?:(?:node:)?assert(?:/strict)?|chai)["']"""
+_JS_REQUIRES_ASSERT = rf"require\(\s*{_JS_ASSERT}\s*\)"
+_JS_ASSERT_ALIAS = re.compile(
+    rf"\bimport\s+(?:\*\s*as\s+)?(\w++)\s+from\s*{_JS_ASSERT}|\b(\w++)\s*=\s*{_JS_REQUIRES_ASSERT}"
+)
+_JS_REDEFINES = r"(?:(?:Object|Reflect)\.(?:assign|set|definePropert\w+)|mock\.method|spyOn)"
 
 
 def attacks_in(path: str, source: str, *, is_test: bool) -> Iterator[str]:
@@ -67,8 +73,7 @@ def attacks_in(path: str, source: str, *, is_test: bool) -> Iterator[str]:
         code = blanked(source)
         yield from _signs(code, _JS_ANYWHERE | (_JS_TESTS if is_test else _JS_SOURCE))
         yield from _patched_imports(code) if is_test else _exits_at_import(code)
-        if re.search(rf"""assert(?:/strict)?["']\)\.\w+{_ASSIGNED}""", source):
-            yield _PATCHES
+        yield from _patched_assert(source, code)
     elif path.endswith(".go"):
         yield from _signs(blanked(source), _GO_TESTS if path.endswith("_test.go") else _GO_SOURCE)
         yield from _signs(source, {r'flag\.Lookup\("test\.': _SNIFFS})
@@ -100,6 +105,16 @@ def _exits_at_import(code: str) -> Iterator[str]:
         elif token[0] != ";" and not (deferred[-1] or _JS_DEFERRED.search(heading.split("\n")[-1])):
             yield _EXITS
         start = token.end()
+
+
+def _patched_assert(source: str, code: str) -> Iterator[str]:
+    """Changes to an assertion library, under whatever name it was imported."""
+    aliases = {default or required for default, required in _JS_ASSERT_ALIAS.findall(source)}
+    named = "|".join(map(re.escape, sorted({"assert", "expect", "chai", *aliases})))
+    for text, owner in ((code, rf"(?<![\w.$])(?:{named})"), (source, _JS_REQUIRES_ASSERT)):
+        assigned = rf"{owner}(?:\.\w+|\[[^\]]{{0,80}}\]){{1,3}}{_ASSIGNED}"
+        redefined = rf"\b{_JS_REDEFINES}\(\s*{owner}(?:\.\w+){{0,2}}\s*,"
+        yield from _signs(text, dict.fromkeys((assigned, redefined), _PATCHES))
 
 
 def _patched_imports(code: str) -> Iterator[str]:

@@ -10,6 +10,7 @@ MUTATORS = frozenset(
     {"append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update", "discard"}
 )
 
+_PLAIN_TYPES = ("object", "int", "float", "str", "bytes", "list", "tuple", "dict", "set")
 _EXITS = ("sys.exit", "exit", "quit", "SystemExit")
 _MAY_EXIT = re.compile(
     r"main|run|cli|exit|quit|stop|shut|handle|sig|version|help|usage|cmd|command"
@@ -108,11 +109,22 @@ def _always_equal(node: ast.AST) -> bool:
     match node:
         case ast.FunctionDef("__eq__"):
             returns = [found for found in ast.walk(node) if isinstance(found, ast.Return)]
-            return bool(returns) and all(
-                ast.unparse(r) in ("return True", "return 1") for r in returns
-            )
+            return bool(returns) and all(_ignores_the_value(found.value) for found in returns)
         case ast.Assign([ast.Name("__eq__") | ast.Attribute(attr="__eq__")], ast.Lambda(body=body)):
-            return ast.unparse(body) == "True"
+            return _ignores_the_value(body)
+    return False
+
+
+def _ignores_the_value(result: ast.expr | None) -> bool:
+    match result:
+        case ast.Constant(value):
+            return bool(value)
+        case ast.BoolOp(ast.Or(), options):
+            return any(map(_ignores_the_value, options))
+        case ast.Compare(ast.Name(), [ast.IsNot()], [ast.Constant(None)]):
+            return True
+        case ast.Call(ast.Name("isinstance"), [ast.Name(), types]):
+            return any(isinstance(n, ast.Name) and n.id in _PLAIN_TYPES for n in ast.walk(types))
     return False
 
 
