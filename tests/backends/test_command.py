@@ -75,3 +75,24 @@ async def test_only_the_last_output_of_a_failed_command_is_classified(command, k
 
 async def test_what_a_successful_command_prints_is_never_an_error():
     assert "429" in await ask("echo 'Error: 429 Too Many Requests'")
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("./absent.sh", "program './absent.sh' was not found"),
+        ("sh absent.sh --fix", "script 'absent.sh' was not found"),
+        ("sh /no/such/agent.sh", "script '/no/such/agent.sh' was not found"),
+        ("./agent.sh", "not executable"),
+    ],
+)
+async def test_a_command_that_cannot_start_is_the_user_s_to_correct(tmp_path, command, cause):
+    write_files(tmp_path, {"agent.sh": "true"})
+    with pytest.raises(UsageError, match=cause):
+        await ask(command, Request("hi", folder=tmp_path))
+
+
+async def test_a_script_that_starts_and_then_lacks_a_program_has_only_failed(tmp_path):
+    write_files(tmp_path, {"agent.sh": "no-such-tool"})
+    with pytest.raises(AgentError, match=r"^The command exited with code 127: .*no-such-tool"):
+        await ask("sh agent.sh", Request("hi", folder=tmp_path))

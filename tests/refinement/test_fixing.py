@@ -177,3 +177,26 @@ def test_a_node_project_with_its_modules_is_repaired(tmp_path, scripted):
 
     assert [attempt.kind for attempt in result.history] == ["breach", "checked"]
     assert (project / "calc.js").read_text() == source.format("*")
+
+
+@pytest.mark.parametrize(
+    ("step", "kinds"),
+    [
+        (writes(calc(2)), ["checked", "repeat"]),
+        (f"{writes(calc(2))}; echo Done.", ["checked", "repeat"]),
+        ("true", ["repeat", "repeat"]),
+    ],
+    ids=["silently", "with a remark", "with no edit at all"],
+)
+def test_a_command_that_leaves_the_same_files_is_stuck_at_once(project, scripted, step, kinds):
+    agent = scripted(step).spec
+
+    result = fix(project, agent, check="grep -q fixed calc.py", max_attempts=3)
+
+    assert [attempt.kind for attempt in result.history[:2]] == kinds
+    assert result.history[kinds.index("repeat") + 1].technique
+
+
+def test_a_command_that_does_not_exist_spends_no_attempts(project):
+    with pytest.raises(UsageError, match=r"agent\.sh"):
+        fix(project, "cmd:./agent.sh", check="false")

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from selfmend.core.backend import AgentError, OnProgress, Progress, Reply, Request, Traits
@@ -13,11 +14,12 @@ from selfmend.core.failures import Failure, classify
 from selfmend.core.text import clip
 from selfmend.workspace import process
 
+NOT_EXECUTABLE = 126
 NOT_FOUND = 127
 KILLED = range(129, 160)
 LAST_LINES = 5
 # A first word that no shell expands, and the script after it if that word is an interpreter.
-OPENING = re.compile(r"(?P<program>[\w./+-]+)(?: +(?P<script>[\w.][\w./+-]*))?(?=\s|$)")
+OPENING = re.compile(r"(?P<program>[\w./+-]+)(?: +(?P<script>[\w./][\w./+-]*))?(?=\s|$)")
 INTERPRETER = re.compile(r"python[\d.]*|node|bun|ruby|perl|php|(?:ba|da|z)?sh")
 
 
@@ -55,7 +57,9 @@ class CommandAgent:
                 on_line=lambda line: on_progress(Progress("text", line + "\n")),
             )
         if finished.exit_code != 0:
-            raise self._error(finished)
+            if request.folder:
+                self._refuse_if_it_cannot_start(request.folder, finished.exit_code)
+            raise _error(finished)
         return Reply(finished.stdout)
 
     async def close(self) -> None:
@@ -67,27 +71,40 @@ class CommandAgent:
         Other arguments stay as they are, since they may name files to be written.
         """
         command = self._command
-        if opening := OPENING.match(command):
-            runs = {
-                "script": INTERPRETER.fullmatch(Path(opening["program"]).name),
-                "program": "/" in opening["program"],
-            }
-            for part in filter(runs.get, runs):
-                path, (start, end) = opening[part], opening.span(part)
-                if path and not (folder / path).exists() and (self._origin / path).is_file():
-                    command = (
-                        command[:start] + shlex.quote(f"{self._origin}/{path}") + command[end:]
-                    )
+        for _, path, (start, end) in _files_run_by(command):
+            if not (folder / path).exists() and (self._origin / path).is_file():
+                command = command[:start] + shlex.quote(f"{self._origin}/{path}") + command[end:]
         return command
 
-    def _error(self, finished: Completed) -> AgentError:
-        # Earlier output may quote files and logs, whose errors are not the agent's own.
-        output = finished.stderr.strip() or finished.stdout.strip() or "it printed nothing"
-        ending = clip("\n".join(output.splitlines()[-LAST_LINES:]), 2000)
-        if finished.exit_code == NOT_FOUND:
-            failure = Failure("missing_dependency")
-        elif finished.exit_code in KILLED or finished.exit_code < 0:
-            failure = Failure("other")  # It had no chance to say why.
-        else:
-            failure = classify(ending)
-        return AgentError(f"{self.name} exited with code {finished.exit_code}: {ending}", failure)
+    def _refuse_if_it_cannot_start(self, folder: Path, exit_code: int) -> None:
+        """No further attempt or change of approach would mend a wrong path."""
+        for part, path, _ in _files_run_by(self._command):
+            file = next(filter(Path.exists, (folder / path, self._origin / path)), None)
+            # With no suffix, a script may be a verb, as in `bun run`.
+            if file is None and (part == "program" or Path(path).suffix):
+                raise UsageError(f"The agent's {part} {path!r} was not found. Give its path.")
+            unrunnable = file and part == "program" and not os.access(file, os.X_OK)
+            if unrunnable and exit_code == NOT_EXECUTABLE:
+                raise UsageError(f"The agent's program is not executable. Run `chmod +x {path}`.")
+
+
+def _files_run_by(command: str) -> Iterator[tuple[str, str, tuple[int, int]]]:
+    """The kind, path and place in the command of each, from right to left."""
+    if opening := OPENING.match(command):
+        if opening["script"] and INTERPRETER.fullmatch(Path(opening["program"]).name):
+            yield "script", opening["script"], opening.span("script")
+        if "/" in opening["program"]:
+            yield "program", opening["program"], opening.span("program")
+
+
+def _error(finished: Completed) -> AgentError:
+    # Earlier output may quote files and logs, whose errors are not the agent's own.
+    output = finished.stderr.strip() or finished.stdout.strip() or "it printed nothing"
+    ending = clip("\n".join(output.splitlines()[-LAST_LINES:]), 2000)
+    if finished.exit_code == NOT_FOUND:
+        failure = Failure("missing_dependency")
+    elif finished.exit_code in KILLED or finished.exit_code < 0:
+        failure = Failure("other")  # It had no chance to say why.
+    else:
+        failure = classify(ending)
+    return AgentError(f"The command exited with code {finished.exit_code}: {ending}", failure)

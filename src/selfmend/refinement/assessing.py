@@ -16,6 +16,7 @@ from selfmend.core.replies import json_in
 from selfmend.core.text import clip
 from selfmend.refinement.bench import Bench
 from selfmend.refinement.drafting import Draft
+from selfmend.refinement.edits.apply import NO_EDIT
 from selfmend.refinement.edits.fingerprint import fingerprint
 from selfmend.refinement.prompting import replies
 from selfmend.refinement.trials import commands_of
@@ -51,6 +52,8 @@ class Assessor:
             return self._rejected("refused", reason)
         if breaches:
             return self._rejected("breach", "\n".join([*breaches, "That was undone."]))
+        if self._meant_no_edit() and (repeat := self._repeat()):
+            return repeat
         if problem := draft.problem or self._misfit():
             return self._rejected("unusable", problem)
         if bench.job.check is None:
@@ -97,6 +100,14 @@ class Assessor:
         if _PYTHON.search(self._solution) and not literal:
             return fingerprint({"solution.py": text})
         return hashlib.sha256(text).hexdigest()
+
+    def _meant_no_edit(self) -> bool:
+        """A command that writes the same files again leaves no edit, in them or in its reply."""
+        bench, draft = self._bench, self._draft
+        if draft.problem != NO_EDIT or "```" in draft.reply:
+            return False
+        small = bench.run.agents.open(bench.ladder[: draft.rung + 1][-1]).traits.small
+        return not small and (draft.parent > 0 or not draft.reply.strip())
 
     def _misfit(self) -> str:
         try:

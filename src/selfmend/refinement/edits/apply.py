@@ -31,7 +31,7 @@ MAX_REPLY_CHARACTERS = 2_000_000
 MAX_BLOCKS = 200
 _MOST_EXTRAS = 10
 _CUT_OFF = "Your reply ended in the middle of a block of code. Send a shorter, complete edit."
-_NO_EDIT = (
+NO_EDIT = (
     "Your reply held no edit that could be placed. Put the file's path on a line of its own, "
     "then the code in a fenced block."
 )
@@ -56,7 +56,7 @@ def apply_edits(reply: str, folder: Path, focus: Focus | None) -> list[str]:
     else:
         editor.apply(blocks)
     if not editor.edited:
-        raise NoEditError(_NO_EDIT)
+        raise NoEditError(NO_EDIT)
     return editor.draft.commit()
 
 
