@@ -24,11 +24,25 @@ _TAIL_LINES = 6
 def progress(*, stderr: bool) -> Iterator[OnEvent]:
     output = console(stderr=stderr)
     if not output.is_terminal:
-        yield _Lines(stderr)
+        yield _without_echoes(_Lines(stderr))
         return
     screen = _Screen(output)
     with Live(screen, console=output, transient=True, redirect_stdout=not stderr):
-        yield screen
+        yield _without_echoes(screen)
+
+
+def _without_echoes(show: OnEvent) -> OnEvent:
+    """Gives the cause of a task's being stuck when it changes, not before every technique."""
+    causes: dict[str, str] = {}
+
+    def on_event(event: Event) -> None:
+        if isinstance(event, events.InterventionTriggered):
+            if causes.get(event.node) == event.root_cause:
+                return
+            causes[event.node] = event.root_cause
+        show(event)
+
+    return on_event
 
 
 def _line(event: Event) -> str:

@@ -125,7 +125,8 @@ def _heading(attempt: "AttemptReport") -> Text:
     outcome = f"score {attempt.score:.2f}" if attempt.kind == "checked" else attempt.kind
     style = "bold green" if attempt.passed else "bold"
     heading = plain(f"{node}Attempt {attempt.iteration}: {outcome}", style)
-    return heading + plain(f"  {first_line(attempt.agent, 40)}  ", "dim") + plain(attempt.approach)
+    maker = ", ".join(filter(None, [first_line(attempt.agent, 40), attempt.technique]))
+    return heading + plain(f"  {maker}  ", "dim") + plain(attempt.approach)
 
 
 def usage_of(usage: Usage) -> str:
