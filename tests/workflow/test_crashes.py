@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 import pytest
+import sqlalchemy as sa
 
 from selfmend import Agent, Approve, Call, Human, Parallel, Phase, While
 from selfmend.core.events import NodeChanged
@@ -130,8 +131,8 @@ async def test_a_cut_anywhere_changes_no_result_and_repeats_no_finished_effect(
 ):
     append = Ledger.append
     monkeypatch.setattr(Ledger, "append", lambda *call: world.append(lambda: append(*call)))
-    with player.home.ledger.transaction() as connection:
-        connection.exec_driver_sql("PRAGMA synchronous=OFF")  # The process does not really die.
+    if not player.home.ledger.shared:  # The process does not really die.
+        player.home.ledger.write(sa.text("PRAGMA synchronous=OFF"))
     world = whole = World()
     expected, _ = await finish(player.home, seed, whole)
     assert set(whole.effects.values()) <= {1}

@@ -19,10 +19,12 @@ from selfmend.core.job import Executor
 from selfmend.core.settings import Settings
 from selfmend.core.text import first_line
 from selfmend.ledger.log import RunLog
-from selfmend.refinement.executor import LocalExecutor
+from selfmend.refinement.executor import JobExecutor
 from selfmend.refinement.run import Run
 from selfmend.tuning.fixing.executor import TunedExecutor
 from selfmend.tuning.observing.runs import record_run
+from selfmend.workers.queue import Queue
+from selfmend.workers.relay import Relay
 
 T = TypeVar("T")
 Work = Callable[[Run], Coroutine[Any, Any, Ending]]
@@ -53,10 +55,16 @@ class Launch:
 
 def executor_for(run: Run) -> Executor:
     """What carries out the run's agents' jobs."""
-    return TunedExecutor(run, LocalExecutor(run))
+    if (queue := Queue.from_environment()) is None:
+        Relay(run).end_all()  # An earlier owner of the run may have had workers.
+        return TunedExecutor(run, JobExecutor(run))
+    from selfmend.workers.executor import WorkersExecutor
+
+    return TunedExecutor(run, WorkersExecutor(run, queue))
 
 
 async def start(home: Home, launch: Launch, watcher: Watcher) -> Result:
+    Queue.from_environment()  # A wrong setting is no run.
     with home.ledger.create(launch.kind, first_line(launch.title), launch.pinned) as run_id:
         log = RunLog(home.ledger, run_id)
         try:
@@ -118,6 +126,7 @@ async def _drive(
 
 
 def _end(run: Run, ending: Ending, *, tell: bool = True) -> None:
+    Relay(run).end_all()  # Jobs that a resumed plan no longer has, or never got to.
     if tell:
         run.emit(RunFinished(run.id, ending.status))
     run.journal.commit()

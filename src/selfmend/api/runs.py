@@ -17,10 +17,12 @@ from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.events import OnEvent
 from selfmend.core.text import plural, some_of
 from selfmend.ledger import answers, keepsakes
+from selfmend.ledger.leases import Leases
 from selfmend.ledger.ledger import RunRecord
 from selfmend.refinement import moves
 from selfmend.refinement.delivery import deliver, take_back
 from selfmend.refinement.run import Run
+from selfmend.workers.relay import Relay
 from selfmend.workflow import frames, questions
 from selfmend.workflow.records import Recorded
 
@@ -107,6 +109,8 @@ async def stop(directory: Path, reference: str) -> Result:
     with open_home(directory) as home:
         log = home.log(reference)
         deadline = time.monotonic() + STOP_SECONDS
+        if log.record().status == "crashed":
+            Leases(home.ledger, log.id).revoke()  # Its workers may be going on.
         while log.record().status == "running":
             if time.monotonic() > deadline:
                 raise SelfmendError(
@@ -150,5 +154,6 @@ async def _reopened(
         with home.ledger.own(log.id):
             settings = amend_settings(log.record().spec["settings"], {})
             run = Run(log, settings, home.redactor, lambda: home.project, on_event=on_event)
+            Relay(run).end_all()
             yield run
             run.journal.commit()

@@ -1,16 +1,23 @@
 """Going past one machine: moving a ledger to a server, and working for other machines' runs."""
 
-from collections.abc import Mapping
-from contextlib import closing
+import asyncio
+import os
+import signal
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from selfmend.api.home import open_home
 from selfmend.core.errors import UsageError
+from selfmend.core.secrets import Redactor
 from selfmend.ledger import copying
 from selfmend.ledger.ledger import Ledger
 from selfmend.tuning.config import Config
 from selfmend.tuning.store import Store
+from selfmend.workers.queue import Queue
+from selfmend.workers.station import Station
+from selfmend.workspace.project import home_folder
 
 
 @dataclass(frozen=True)
@@ -35,3 +42,21 @@ def copy_ledger(directory: Path, url: str) -> Copied:
             with Store(Config(project=home.root)).open():
                 pass  # This takes in the outcomes that still wait in the inbox.
             return Copied(source.place, target.place, target.project, copying.copy(source, target))
+
+
+async def work(slots: int, tell: Callable[[str], None]) -> int:
+    """Take jobs from the queue until a signal says to stop. Returns how many were ended."""
+    if (queue := Queue.from_environment()) is None:
+        raise UsageError("A worker needs SELFMEND_TEMPORAL=HOST:PORT, and SELFMEND_DB.")
+    from selfmend.workers.temporal.serving import serve
+
+    home, redactor = home_folder(), Redactor(os.environ)
+    (folder := home / "worker").mkdir(mode=0o700, parents=True, exist_ok=True)
+    with closing(Ledger(folder, folder, redactor, os.environ["SELFMEND_DB"])) as ledger:
+        station = Station(ledger, home, redactor, lambda text: tell(redactor.redact(text)))
+        serving = asyncio.create_task(serve(queue, slots, station.work, station.tell))
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
+        with suppress(asyncio.CancelledError):
+            await serving
+        return station.reported

@@ -11,6 +11,7 @@ from selfmend.api.settings import load_settings
 from selfmend.backends.discovery import survey
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.text import plural
+from selfmend.ledger import objects
 from selfmend.workspace.copies import prune
 from selfmend.workspace.sandbox import Isolation, Sandbox
 
@@ -58,6 +59,7 @@ def collect_garbage(directory: Path, days: float | None) -> tuple[int, int]:
                     home.ledger.delete(run.id)
                     home.project.store.release(run.id)
                 deleted += 1
+        objects.collect(home.ledger)
         prune(home.project)
         home.project.store.collect()
         return deleted, max(0, size - _size(home.ledger.folder))

@@ -53,7 +53,8 @@ add_verb(app, improving.improve, REPLAY_LIMITS, panel="Changes")
 add_verb(app, improving.policy, panel="Changes")
 for decision in (changes.changes, changes.approve, changes.reject, changes.rollback):
     add_verb(app, decision, panel="Changes")
-add_verb(app, sharing.copy_ledger, panel="Many machines")
+for shared in (sharing.worker, sharing.copy_ledger):
+    add_verb(app, shared, panel="Many machines")
 add_verb(app, serving.serve, panel="Servers")
 add_verb(app, serving.mcp, AGENT, SETUP, LIMITS, SANDBOX, panel="Servers")
 add_verb(app, upkeep.doctor, panel="Upkeep")

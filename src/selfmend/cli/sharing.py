@@ -11,6 +11,20 @@ from selfmend.cli.verbs import Invocation
 from selfmend.core.text import plural
 
 
+def worker(
+    cli: Invocation,
+    slots: Annotated[int, typer.Option(min=1, max=256, metavar="N", help="Jobs at once.")] = 4,
+) -> None:
+    """Do the agents' jobs of any run on the queue at SELFMEND_TEMPORAL, until stopped."""
+    import asyncio
+
+    from selfmend.api.sharing import work
+
+    jobs = asyncio.run(work(slots, lambda text: say(prose(text), stderr=True)))
+    said = prose(f"Stopped after {plural(jobs, 'job')}.")
+    cli.answer({"format": 1, "jobs": jobs}, partial(say, said))
+
+
 def copy_ledger(
     cli: Invocation,
     url: Annotated[str, typer.Argument(metavar="URL", help="postgresql://USER@HOST/DATABASE")],

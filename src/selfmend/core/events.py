@@ -44,6 +44,16 @@ class Notice(Event):
 
 
 @dataclass(frozen=True)
+class JobClaimed(Event):
+    node: str
+    worker: str
+    taken_over: bool
+
+    def __str__(self) -> str:
+        return f"{'Taken over by' if self.taken_over else 'On'} worker {self.worker}"
+
+
+@dataclass(frozen=True)
 class CheckStarted(Event):
     stored = False
     node: str

@@ -60,7 +60,6 @@ class Agents:
         self._opened: list[tuple[AgentSpec, Backend]] = []  # A callable need not be hashable.
         self._prepared: set[int] = set()
         self._preparing = asyncio.Lock()
-        self._in_flight = 0
 
     def open(self, spec: AgentSpec) -> Backend:
         for known, backend in self._opened:
@@ -112,28 +111,23 @@ class Agents:
         raise AssertionError("unreachable")
 
     async def _call(self, node: str, backend: Backend, request: Request, timeout: float) -> Reply:
-        run = self._run
-        request = run.budget.grant(request, sharers=max(run.settings.experts, self._in_flight + 1))
-        run.emit(AgentAsked(node, backend.name, request.role))
-        call = run.log.calls.begin(node, backend.name, request)
-        self._in_flight += 1
-        try:
-            async with asyncio.timeout(timeout):
-                reply = await backend.ask(request, partial(self._relay, node, call))
-        except TimeoutError:
-            message = f"The agent timed out after {format_duration(timeout)}."
-            call.finish(Usage(), message, "timeout")
-            late = AgentTimeoutError(message, Failure("timeout"))
-            late.call = call.number
-            raise late from None
-        except AgentError as error:
-            call.finish(error.usage, str(error), error.failure.kind)
-            error.call = call.number
-            raise
-        finally:
-            self._in_flight -= 1
-        call.finish(reply.usage, reply.text)
-        return replace(reply, call=call.number)
+        async with self._run.budget.call(node, backend, request) as (granted, call):
+            self._run.emit(AgentAsked(node, backend.name, request.role))
+            try:
+                async with asyncio.timeout(timeout):
+                    reply = await backend.ask(granted, partial(self._relay, node, call))
+            except TimeoutError:
+                message = f"The agent timed out after {format_duration(timeout)}."
+                call.finish(Usage(), message, "timeout")
+                late = AgentTimeoutError(message, Failure("timeout"))
+                late.call = call.number
+                raise late from None
+            except AgentError as error:
+                call.finish(error.usage, str(error), error.failure.kind)
+                error.call = call.number
+                raise
+            call.finish(reply.usage, reply.text)
+            return replace(reply, call=call.number)
 
     async def _wait_out(self, node: str, backend: Backend, error: AgentError, retries: int) -> None:
         run, failure = self._run, error.failure

@@ -21,13 +21,12 @@ def check_failed(node: str, error: CheckError) -> Ending:
     return Ending("evaluation_failed", f"{error}\n{error.suggestion}", node, error=details)
 
 
-def not_applied(bench: Bench, error: SelfmendError) -> Ending:
-    run = bench.run.id
+def not_applied(run_id: str, passed: Ending, error: SelfmendError) -> Ending:
     advice = (
         f"The attempt passed, but your files were left as they are. {error}\n"
-        f"`selfmend resume {run}` tries again on the files as they are now."
+        f"`selfmend resume {run_id}` tries again on the files as they are now."
     )
-    return Ending("human_needed", advice, bench.job.node, notes=_notes(bench))
+    return Ending("human_needed", advice, passed.node, notes=passed.notes)
 
 
 def finished(bench: Bench) -> Ending:

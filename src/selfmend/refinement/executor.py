@@ -1,39 +1,27 @@
-"""Carries out a job on this machine: a round of attempts, then delivery."""
+"""Carries out a job for the run's owner: it opens a round, has it played, and delivers."""
 
 import asyncio
 from dataclasses import replace
+from functools import partial
 
-from selfmend.checks.combined import members
-from selfmend.checks.integrity.protection import Protection
-from selfmend.checks.judge import Judge
-from selfmend.core.ending import FINISHED, Ending, Status
-from selfmend.core.errors import CheckError, ConflictError, UsageError
+from selfmend.core.ending import FINISHED
+from selfmend.core.errors import CheckError, ConflictError
 from selfmend.core.events import Notice
 from selfmend.core.job import Job, Outcome
 from selfmend.intervention.library import techniques
-from selfmend.refinement import decisions, endings
-from selfmend.refinement.assessing import output_of
-from selfmend.refinement.bench import Bench
+from selfmend.refinement import attempting, endings
 from selfmend.refinement.delivery import MergeFailsCheckError, deliver
-from selfmend.refinement.experts import attempt_all
-from selfmend.refinement.loop import refine
 from selfmend.refinement.moves import Edit
-from selfmend.refinement.opening import as_checked, open_round, starting_from
-from selfmend.refinement.precedents import remember_solution
+from selfmend.refinement.opening import open_round
 from selfmend.refinement.rounds import Round, latest_round
 from selfmend.refinement.run import Run
-from selfmend.refinement.tests_first import bench_for_tests
-from selfmend.refinement.trials import commands_of
-
-PROVES_NOTHING = (
-    "The check already passes, so it could not show that the task was done. Write a test that "
-    "fails, have the agent write one with --tests-first, or have a model judge with --judge."
-)
 
 
-class LocalExecutor:
-    def __init__(self, run: Run) -> None:
+class JobExecutor:
+    def __init__(self, run: Run, play: attempting.Play | None = None) -> None:
+        """Rounds are played on this machine, unless `play` does that elsewhere."""
         self._run = run
+        self._play = play or partial(attempting.play, run)
 
     async def execute(self, job: Job) -> Outcome:
         run = self._run
@@ -41,19 +29,18 @@ class LocalExecutor:
             run.agents.open(spec)  # A misspelt agent is reported before a long baseline.
         if run.settings.interventions:
             techniques()  # So is a technique that does not load.
-        if commands_of(job.check) and run.sandbox.warning:
-            run.tell(run.sandbox.warning, warning=True)
         try:
-            round_ = await self._resumed(job)
-            if round_ is None:
+            if round_ := await self._resumed(job):
+                if len(job.answers) > round_.answers:
+                    round_ = replace(
+                        round_, answers=len(job.answers), renewed=round_.forgiven, spent=0
+                    )
+                round_.save(run.log)
+            else:
                 last = latest_round(run.log, job.node)
                 round_ = await open_round(run, job, last.number + 1 if last else 1)
                 round_ = replace(round_, answers=len(job.answers), spent=self._spent(job, last))
-                if job.standalone and self._has_nothing_to_do(job, round_, last):
-                    return Outcome(endings.nothing_to_fix(job.node))
-            elif len(job.answers) > round_.answers:
-                round_ = replace(round_, answers=len(job.answers), renewed=round_.forgiven, spent=0)
-            return await self._play(job, round_.save(run.log), may_retry=not job.standalone)
+            return await self._see_through(job, round_, may_retry=not job.standalone)
         except CheckError as error:
             if round_ := latest_round(run.log, job.node):
                 replace(round_, ended="evaluation_failed").save(run.log)
@@ -75,85 +62,23 @@ class LocalExecutor:
             return 0
         return last.spent + len(last.attempts(self._run.log)) // self._run.settings.experts
 
-    def _has_nothing_to_do(self, job: Job, round_: Round, last: Round | None) -> bool:
-        assert job.check is not None
-        parts = zip(members(job.check), round_.baseline.parts or (round_.baseline,), strict=True)
-        hard = [verdict for check, verdict in parts if not isinstance(check, Judge)]
-        hard += filter(None, [round_.holdout_baseline])
-        if not job.task:
-            return all(verdict.passed for verdict in hard)
-        if not all(verdict.passed for verdict in (round_.baseline, *hard)):
-            return False
-        if last and last.revision == job.revision and not self._run.settings.tests_first:
-            return True  # The user has fixed it since.
-        if not self._run.settings.tests_first:
-            raise UsageError(PROVES_NOTHING)
-        return False
-
-    async def _play(self, job: Job, round_: Round, *, may_retry: bool) -> Outcome:
-        run = self._run
-        bench = await self._bench(job, round_)
-        if job.standalone and run.settings.tests_first and round_.start == round_.origin:
-            writing = bench_for_tests(bench)
-            if (status := await refine(writing)) != "success":
-                return self._close(bench, endings.unfinished(writing, status), writing.round)
-            tests = decisions.best(writing.round.attempts(run.log))
-            assert tests is not None
-            round_ = await starting_from(run, bench.job, round_, str(tests.snapshot))
-            bench = await self._bench(job, replace(round_, forgiven=0).save(run.log))
-        bench, status = await attempt_all(bench)
-        if status == "paused":
-            first = [one.first for one in bench.interventions.all().values() if one.first][-1]
-            return replace(self._close(bench, endings.waiting(bench, first)), waits_for=first)
-        if status != "success":
-            return self._close(bench, endings.unfinished(bench, status))
-        remember_solution(bench)
+    async def _see_through(self, job: Job, opened: Round, *, may_retry: bool) -> Outcome:
+        run, played = self._run, await self._play(job, opened)
+        outcome, round_ = played.outcome, latest_round(run.log, job.node)
+        if played.needless or round_ is None:
+            return outcome
         try:
-            if run.settings.apply and (edit := Edit.of(run.log, bench.round)):
+            wanted = run.settings.apply and outcome.ending.status in FINISHED
+            if wanted and (edit := Edit.of(run.log, round_)):
                 await deliver(run, edit, siblings_from=round_.moves_seen)
         except (ConflictError, MergeFailsCheckError) as error:
-            if not may_retry:
-                return self._close(bench, endings.not_applied(bench, error))
-            run.emit(Notice(f"{job.node}: {error} Trying again on the current files."))
-            broken = {error.command} if isinstance(error, MergeFailsCheckError) else set()
-            siblings = tuple(broken - set(round_.commands))
-            round_ = await open_round(run, job, round_.number + 1, siblings)
-            return await self._play(job, round_.save(run.log), may_retry=False)
-        return self._close(bench, endings.finished(bench))
-
-    async def _bench(self, job: Job, round_: Round) -> Bench:
-        run, settings = self._run, self._run.settings
-        job = as_checked(job, round_.siblings)
-        protection = None
-        if round_.has_files:
-            protection = await asyncio.to_thread(
-                Protection,
-                run.project.store,
-                round_.start,
-                commands=commands_of(job.check),
-                protect=(*settings.protect, *job.protect),
-                allow=(*settings.allow, *job.allow),
-            )
-            run.tell(protection.summary)
-        ladder = job.agents or run.ladder
-        checks = members(job.check) if job.check else ()
-        for spec in [*ladder, *(check.agent for check in checks if isinstance(check, Judge))]:
-            await run.agents.ready(spec)
-        allowance = decisions.Allowance(
-            max(1, (job.max_attempts or settings.attempt_limit) - round_.spent),
-            settings.plateau,
-            len(ladder),
-            round_.forgiven,
-            round_.renewed,
-            settings.intervene_after if settings.interventions else None,
-        )
-        return Bench(run, job, round_, ladder, allowance, protection)
-
-    def _close(self, bench: Bench, ending: Ending, played: Round | None = None) -> Outcome:
-        log = self._run.log
-        attempts = (played or bench.round).attempts(log)
-        status: Status = ending.status
-        replace(bench.round, ended=status, forgiven=attempts[-1].iteration).save(log)
-        best = decisions.best(attempts)
-        finished = best is not None and status in FINISHED
-        return Outcome(ending, output_of(bench.job, best.reply) if best and finished else None)
+            if may_retry:
+                run.emit(Notice(f"{job.node}: {error} Trying again on the current files."))
+                broken = {error.command} if isinstance(error, MergeFailsCheckError) else set()
+                siblings = tuple(broken - set(round_.commands))
+                opened = await open_round(run, job, round_.number + 1, siblings)
+                return await self._see_through(job, opened, may_retry=False)
+            outcome = Outcome(endings.not_applied(run.id, outcome.ending, error))
+        attempts = run.log.attempts.of(outcome.ending.node or job.node)
+        replace(round_, ended=outcome.ending.status, forgiven=attempts[-1].iteration).save(run.log)
+        return outcome

@@ -29,7 +29,7 @@ def as_checked(job: Job, siblings: tuple[str, ...]) -> Job:
 
 
 async def open_round(run: Run, job: Job, number: int, siblings: tuple[str, ...] = ()) -> Round:
-    """A round that is not saved yet."""
+    """A round on the files as they are now. It is not saved, and has no baseline yet."""
     job = as_checked(job, siblings)
     commands = commands_of(job.check)
     round_ = Round(job.node, number, job.revision, commands=commands, siblings=siblings)
@@ -42,18 +42,23 @@ async def open_round(run: Run, job: Job, number: int, siblings: tuple[str, ...] 
         project = await asyncio.to_thread(run.project.snapshot)
         moves_seen = len(moves.moves(run.log))
     origin = await asyncio.to_thread(_without_holdout, run, project)
-    round_ = replace(round_, project=project, origin=origin, moves_seen=moves_seen)
-    round_ = await starting_from(run, job, round_, origin)
+    for snapshot in {project, origin}:
+        await asyncio.to_thread(run.project.store.keep, run.id, snapshot)
+    return replace(round_, project=project, origin=origin, moves_seen=moves_seen)
+
+
+async def with_baselines(run: Run, job: Job, round_: Round) -> Round:
+    if not round_.has_files:
+        return round_
+    round_ = await starting_from(run, as_checked(job, round_.siblings), round_, round_.origin)
     if run.holdout and job.standalone:
         holdout = Command(run.holdout.command)
-        unseen = await trial(run, job.node, holdout, project, None, place="private")
-        round_ = replace(round_, holdout_baseline=unseen, commands=(*commands, holdout.cmd))
+        unseen = await trial(run, job.node, holdout, round_.project, None, place="private")
+        round_ = replace(round_, holdout_baseline=unseen, commands=(*round_.commands, holdout.cmd))
     return round_
 
 
 async def starting_from(run: Run, job: Job, round_: Round, start: str) -> Round:
-    for snapshot in {round_.project, round_.origin, start}:
-        await asyncio.to_thread(run.project.store.keep, run.id, snapshot)
     if job.check is None:
         return replace(round_, start=start)
     baseline = await trial(run, job.node, job.check, start, None, task=job.task)

@@ -4,7 +4,7 @@ import asyncio
 import warnings
 from collections.abc import Callable, Coroutine, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from selfmend.backends.discovery import choose
 from selfmend.core.backend import AgentSpec
@@ -20,6 +20,7 @@ from selfmend.refinement.holdout import Holdout
 from selfmend.workspace.project import Project
 from selfmend.workspace.sandbox import Isolation, Sandbox
 
+T = TypeVar("T")
 WATCH_SECONDS = 0.25
 
 
@@ -122,7 +123,7 @@ class Run:
     def interruption(self) -> Halt:
         return Halt("interrupted", f"The run was stopped. `selfmend resume {self.id}` goes on.")
 
-    async def watch(self, work: Coroutine[Any, Any, Ending]) -> Ending:
+    async def watch(self, work: Coroutine[Any, Any, T]) -> T | Ending:
         """Do `work` until it ends, its time is up, or someone stops it."""
         task = asyncio.create_task(work)
         try:

@@ -69,6 +69,11 @@ class TestsOnly:
         return Review((*review.breaches, *breaches), restored)
 
 
+def with_its_tests(node: str) -> tuple[str, str]:
+    """The node, and the name under which the attempts to write its tests are recorded."""
+    return node, f"{node}:tests"
+
+
 def bench_for_tests(bench: Bench) -> Bench:
     """The same agents on the same files, with failing tests as their aim."""
     check, round_ = bench.job.check, bench.round
@@ -79,7 +84,7 @@ def bench_for_tests(bench: Bench) -> Bench:
         raise UsageError(
             "--tests-first needs a TASK to write tests for, and a command as the check."
         )
-    node = f"{bench.job.node}:tests"
+    _, node = with_its_tests(bench.job.node)
     return replace(
         bench,
         job=replace(bench.job, node=node, check=NewTestsFail(found[0]), output=None),

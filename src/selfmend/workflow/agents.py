@@ -124,7 +124,7 @@ async def _job(stage: Stage, slot: Slot) -> Job:
     except PydanticUserError:
         raise PlanError(node.site, "`output` must be a type that pydantic can validate.") from None
     tools = (several(node.allowed_tools), several(node.denied_tools))
-    others = may_go_first(stage, slot)
+    others, plan = may_go_first(stage, slot), stage.plan
     return replace(
         job,
         task=task,
@@ -137,6 +137,7 @@ async def _job(stage: Stage, slot: Slot) -> Job:
         allow=several(node.allow),
         agent_timeout=seconds(node.timeout),
         max_attempts=node.max_attempts,
+        intercepted=any([plan.middleware, plan.stop_when, node.middleware, node.stop_when]),
         others={path: _words(peer) for path, peer in others.items()},
     )
 

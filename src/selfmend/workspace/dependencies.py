@@ -11,6 +11,7 @@ from selfmend.workspace.disk import is_folder, load, refill, remove, renew, save
 from selfmend.workspace.mirror import Mirror, Sources, walk
 from selfmend.workspace.project import Project
 from selfmend.workspace.relocation import Relocation
+from selfmend.workspace.shelf import Shelf
 from selfmend.workspace.store import Tree
 from selfmend.workspace.venvs import active_venv, build_layer, is_environment
 
@@ -82,6 +83,15 @@ class Dependencies:
             self.layer.rename(self._prepared / "venv")
         self._setup = {"key": self._key(tree, setup), "files": self._in_view(tree), "made": made}
         save(self._prepared / "notes", self._setup)
+
+    def shelve(self, shelf: Shelf) -> None:
+        shelf.put(self._setup["key"], self._prepared)
+
+    def unshelve(self, shelf: Shelf, snapshot: str, setup: str) -> bool:
+        """Take what setup made for another copy, and say whether that will do."""
+        shelf.take(self._key(self._project.store.tree(snapshot), setup), self._prepared)
+        self._setup, self._made = load(self._prepared / "notes"), None
+        return self.are_prepared(snapshot, setup)
 
     def _in_view(self, tree: Tree) -> set[str]:
         return {*tree.files, *self._carried.items}

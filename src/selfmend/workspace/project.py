@@ -15,6 +15,7 @@ from selfmend.workspace.disk import explained, folders_of, survey
 from selfmend.workspace.listing import project_files
 from selfmend.workspace.moving import Move
 from selfmend.workspace.scanner import Scanner
+from selfmend.workspace.shelf import Shelf
 from selfmend.workspace.store import Store
 
 UNREADABLE = "Make it readable, or list it in a .gitignore file."
@@ -47,6 +48,8 @@ class Project:
             self.state.mkdir(parents=True, exist_ok=True)
             self.state.chmod(0o700)  # It holds copies of files that may be private.
             self.store = Store(self.state / "store")
+        self.shelf: Shelf | None = None
+        """With one, copies share what setup makes, rather than run it each."""
         self._scanner: Scanner | None = None
         self._scanning = threading.Lock()
 

@@ -91,6 +91,15 @@ class WorkingCopy(Folder):
         self.env = self._sandbox.environment() | added
 
     async def _prepare(self, snapshot: str, setup: str) -> None:
+        if (shelf := self._project.shelf) is None:
+            await self._set_up(snapshot, setup)
+            return
+        async with shelf.lock():
+            if not await in_thread(self._files.unshelve, shelf, snapshot, setup):
+                await self._set_up(snapshot, setup)
+                await in_thread(self._files.shelve, shelf)
+
+    async def _set_up(self, snapshot: str, setup: str) -> None:
         await in_thread(self._reset, snapshot, True)
         sandbox = self._sandbox.for_setup()
         env = {**sandbox.environment(), **self.env}

@@ -49,7 +49,7 @@ reservations = Table(
     metadata,
     run_id(),
     Column("number", Integer, primary_key=True, autoincrement=False),
-    Column("node", Text, nullable=False),
+    Column("until", Double, nullable=False),
     Column("cost_usd", Double, nullable=False),
     Column("tokens", BigInteger, nullable=False),
 )

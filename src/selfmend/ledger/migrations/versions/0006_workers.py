@@ -47,7 +47,6 @@ def upgrade() -> None:
         "reservations",
         _run_id(),
         _number(),
-        sa.Column("node", sa.Text, nullable=False),
-        sa.Column("cost_usd", sa.Double, nullable=False),
+        *(sa.Column(name, sa.Double, nullable=False) for name in ("until", "cost_usd")),
         sa.Column("tokens", sa.BigInteger, nullable=False),
     )

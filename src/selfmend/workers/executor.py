@@ -1,0 +1,66 @@
+"""The owner's side: it pins a round's files, has a worker play it, and delivers the result."""
+
+import asyncio
+
+from selfmend.core.ending import Halt
+from selfmend.core.job import Job, Outcome
+from selfmend.ledger.leases import CLOSED, UNCLAIMED, Lease
+from selfmend.refinement.attempting import Played
+from selfmend.refinement.executor import JobExecutor
+from selfmend.refinement.rounds import Round
+from selfmend.refinement.run import Run
+from selfmend.workers import snapshots
+from selfmend.workers.orders import Order, Report, terms_of, why_it_stays
+from selfmend.workers.queue import Queue
+from selfmend.workers.relay import POLL_SECONDS, Relay
+from selfmend.workers.temporal.dispatch import Dispatcher
+from selfmend.workspace.concurrency import in_thread
+
+
+class WorkersExecutor:
+    def __init__(self, run: Run, queue: Queue) -> None:
+        self._run, self._dispatcher = run, Dispatcher(run, queue)
+        self._relay = Relay(run)
+        self._inherited = self._relay.leases.by_node()
+        """The jobs that were out when the run's last owner died."""
+        self._sending = asyncio.Lock()
+        run.budget.shared = True
+
+    async def execute(self, job: Job) -> Outcome:
+        run, lease = self._run, self._inherited.get(job.node)
+        reason = why_it_stays(run, job)
+        if lease and (reason or lease.token == CLOSED or lease.terms != terms_of(run, job)):
+            self._relay.end(self._inherited.pop(job.node))
+        if reason:
+            run.tell(f"{job.node} runs on this machine, since {reason}.")
+        return await JobExecutor(run, None if reason else self._play).execute(job)
+
+    async def _play(self, job: Job, round_: Round) -> Played:
+        lease = self._inherited.pop(job.node, None) or await self._offer(job, round_)
+        try:
+            return (await self._report(lease)).unpack()
+        finally:
+            self._relay.end(lease)
+
+    async def _offer(self, job: Job, round_: Round) -> Lease:
+        run = self._run
+        if needed := snapshots.of_node(run.log, job.node, round_):
+            async with self._sending:  # Jobs that start together need the same files.
+                await in_thread(snapshots.send, run.project.store, run.log.ledger, needed)
+        return self._relay.leases.offer(job.node, terms_of(run, job), Order.of(run, job, round_))
+
+    async def _report(self, lease: Lease) -> Report:
+        relay = self._relay
+        carried = asyncio.create_task(
+            self._dispatcher.carry(lease.ticket, lambda: relay.now(lease).token == UNCLAIMED)
+        )
+        try:
+            while True:
+                ended, _ = await asyncio.wait([carried], timeout=POLL_SECONDS)
+                if (ended or relay.has_news(lease)) and (report := relay.take(lease)):
+                    return report
+                if ended:
+                    resume = f"`selfmend resume {self._run.id}`"
+                    raise Halt("paused", f"{carried.result()}\nNo work was lost; {resume} goes on.")
+        finally:
+            carried.cancel()

@@ -1,0 +1,118 @@
+"""A job as it travels to a worker, and the report that comes back."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from selfmend.core.backend import Permissions
+from selfmend.core.ending import Ending, Halt
+from selfmend.core.errors import CheckError, SelfmendError, UsageError
+from selfmend.core.job import Job
+from selfmend.ledger.codec import as_record
+from selfmend.ledger.journal import Journal
+from selfmend.refinement.attempting import Played
+from selfmend.refinement.rounds import Round
+from selfmend.refinement.run import Run
+from selfmend.refinement.trials import commands_of
+from selfmend.workflow.fingerprints import digest
+from selfmend.workflow.pins import described, restored
+
+
+@cache
+def our_version() -> str:
+    return version("selfmend")
+
+
+def why_it_stays(run: Run, job: Job) -> str | None:
+    """What keeps a job from travelling, if anything does."""
+    commands = [*commands_of(job.check), run.settings.setup or "", run.settings.holdout or ""]
+    reasons = {
+        "agent is a Python function": any(map(callable, job.agents or run.given_ladder)),
+        "check is a Python object": job.check and described(job.check) is None,
+        "output is a Python type": job.output,
+        "calls pass through middleware or stop conditions": job.intercepted,
+        "commands name this machine's path to the project": any(
+            str(run.log.ledger.root) in command for command in commands
+        ),
+        "holdout is outside the project": job.files and run.holdout and run.holdout.outside,
+    }
+    return next((f"its {reason}" for reason, applies in reasons.items() if applies), None)
+
+
+def terms_of(run: Run, job: Job) -> str:
+    """A worker may go on with a job for a resumed run only while this stays the same."""
+    return digest(job.revision, str(len(job.answers)), run.settings.model_dump_json())
+
+
+@dataclass(frozen=True)
+class Order:
+    version: str
+    folder: str
+    """The name of the project's folder, which some builds depend on."""
+    fields: dict[str, Any]
+    checks: list[dict[str, Any]] | None
+    round: Round
+    settings: dict[str, Any]
+    limits: dict[str, Any]
+    memory: dict[str, Any]
+    """The entries of the run's journal that concern the job."""
+
+    @classmethod
+    def of(cls, run: Run, job: Job, round_: Round) -> "Order":
+        return cls(
+            our_version(),
+            run.log.ledger.root.name,
+            vars(replace(job, check=None, agents=job.agents or run.given_ladder)),
+            described(job.check) if job.check else None,
+            round_,
+            run.settings.model_dump(mode="json"),
+            run.budget.limits.model_dump(mode="json"),
+            _memory(run.journal, job.node),
+        )
+
+    @property
+    def job(self) -> Job:
+        fields: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in self.fields.items()
+        }
+        fields["permissions"] = as_record(Permissions, fields["permissions"])
+        return replace(Job(**fields), check=restored(self.checks) if self.checks else None)
+
+
+@dataclass(frozen=True)
+class Report:
+    """What `play` returned or raised."""
+
+    played: Played | None = None
+    halt: Ending | None = None
+    error: str = ""
+    suggestion: str | None = None
+    """Only a `CheckError` has one."""
+    wrong_use: bool = False
+
+    @classmethod
+    def of(cls, result: Played | Ending | SelfmendError) -> "Report":
+        if isinstance(result, Played):
+            return cls(played=result)
+        if isinstance(result, Ending):
+            return cls(halt=result)
+        suggestion = result.suggestion if isinstance(result, CheckError) else None
+        return cls(None, None, str(result), suggestion, isinstance(result, UsageError))
+
+    def unpack(self) -> Played:
+        if self.played:
+            return self.played
+        if self.halt:
+            raise Halt(self.halt.status, self.halt.recommendation)
+        if self.suggestion is not None:
+            raise CheckError(self.error, self.suggestion)
+        raise (UsageError if self.wrong_use else SelfmendError)(f"On a worker: {self.error}")
+
+
+def _memory(journal: Journal, node: str) -> dict[str, Any]:
+    memory = {key: journal.get(key, object) for key in ("agent", f"round:{node}", f"policy:{node}")}
+    for prefix in (f"draft:{node}:", f"triage:{node}:"):
+        memory |= {prefix + rest: value for rest, value in journal.items(prefix, object)}
+    return memory

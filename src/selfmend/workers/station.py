@@ -1,0 +1,81 @@
+"""A worker's side: it claims a job, fetches its files, plays its round and reports."""
+
+import hashlib
+import os
+import socket
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from selfmend.core.errors import SelfmendError
+from selfmend.core.events import JobClaimed
+from selfmend.core.secrets import Redactor
+from selfmend.ledger.codec import as_record
+from selfmend.ledger.leases import Claim, FencedError
+from selfmend.ledger.ledger import Ledger
+from selfmend.ledger.schema import LedgerError
+from selfmend.refinement.attempting import Played, play
+from selfmend.workers import snapshots
+from selfmend.workers.leased import LeasedRun
+from selfmend.workers.orders import Order, Report, our_version
+from selfmend.workspace.concurrency import in_thread
+from selfmend.workspace.project import Project
+from selfmend.workspace.shelf import Shelf
+
+DAY = 86_400
+CACHED_DAYS = 7
+
+
+class Station:
+    def __init__(
+        self, ledger: Ledger, home: Path, redactor: Redactor, tell: Callable[[str], None]
+    ) -> None:
+        self.name = f"{socket.gethostname()}:{os.getpid()}"
+        self.reported = 0
+        self._ledger, self._home, self._redactor, self.tell = ledger, home, redactor, tell
+        self._tidied: dict[Path, float] = {}
+
+    async def work(self, ticket: str) -> None:
+        """It raises only where another worker might do better."""
+        claim = Claim.make(self._ledger, ticket)
+        if claim is None:
+            return
+        if (theirs := claim.job["version"]) != our_version():
+            raise SelfmendError(f"The run has selfmend {theirs}, and {self.name} {our_version()}.")
+        order = as_record(Order, claim.job)
+        run = LeasedRun(claim, order, self._redactor, partial(self._project, claim.ledger, order))
+        job = f"{order.job.node} of run {run.id}"
+        self.tell(f"Took {job}.")
+        run.commit([JobClaimed(order.job.node, self.name, taken_over=claim.token > 1)])
+        try:
+            report = Report.of(await run.watch(self._play(run, order)))
+        except (FencedError, LedgerError):
+            raise
+        except SelfmendError as error:
+            report = Report.of(error)
+        finally:
+            await run.agents.close()
+        run.notebook.close(report)
+        self.reported += 1
+        ending = report.played.outcome.ending if report.played else report.halt
+        self.tell(f"Ended {job}: {ending.status if ending else report.error}")
+
+    async def _play(self, run: LeasedRun, order: Order) -> Played:
+        if needed := snapshots.of_node(run.log, order.job.node, order.round):
+            project = run.project
+            await in_thread(snapshots.fetch, project.store, run.log.ledger, needed)
+            if time.time() - self._tidied.get(project.root, 0) > DAY:
+                self._tidied[project.root] = time.time()
+                await in_thread(project.store.collect, CACHED_DAYS * DAY)
+        return await play(run, order.job, order.round)
+
+    def _project(self, ledger: Ledger, order: Order) -> Project:
+        """An empty folder stands in for the owner's, so setup must supply what git ignores."""
+        digest = hashlib.sha256(ledger.project.encode()).hexdigest()[:12]
+        root = self._home / "stand-ins" / digest / (order.folder or "project")
+        root.mkdir(parents=True, exist_ok=True)
+        project = Project(root, self._home)
+        project.store = snapshots.SendingStore(project.store.path, ledger)
+        project.shelf = Shelf(project.state / "shelf")
+        return project

@@ -1,0 +1,95 @@
+"""Puts tickets on the queue, and keeps an eye on them."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+
+from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
+from temporalio.client import Client, WorkflowFailureError
+from temporalio.common import WorkflowIDConflictPolicy, WorkflowIDReusePolicy
+from temporalio.exceptions import WorkflowAlreadyStartedError
+
+from selfmend.core.durations import format_duration
+from selfmend.refinement.run import Run
+from selfmend.workers.queue import Queue
+from selfmend.workers.temporal.connection import CALL_TIMEOUT, Connection, TemporalError
+from selfmend.workers.temporal.errand import Errand
+
+LOOK_SECONDS = 5
+SLOW_SECONDS = 15
+NO_WORKER_SECONDS = 300
+
+
+class Dispatcher:
+    def __init__(self, run: Run, queue: Queue) -> None:
+        self._run, self._queue = run, queue
+        self._warn = partial(run.tell, warning=True)
+        self._connection = Connection(queue, self._warn, run.settings.max_wait)
+        self._asked_at = self._heard_at = time.monotonic()
+
+    async def carry(self, ticket: str, is_unclaimed: Callable[[], bool]) -> str:
+        """Keep a ticket on its way until cancelled, or until there is this problem to tell."""
+        began = time.monotonic()
+        try:
+            # Starting it again does nothing, unless Temporal has lost it or it has ended.
+            while await self._connection.call(partial(self._start, ticket)):
+                await asyncio.sleep(LOOK_SECONDS)
+                if problem := await self._nobody_listens(began):
+                    return problem
+                if is_unclaimed() and time.monotonic() - began > SLOW_SECONDS:
+                    self._run.tell(f"Jobs are waiting for a free worker on {self._queue}.")
+            return await self._connection.call(partial(self._why_it_ended, ticket))
+        except TemporalError as error:
+            return str(error)
+
+    async def _start(self, ticket: str, client: Client) -> bool:
+        limits = self._run.settings
+        try:
+            await client.start_workflow(
+                Errand.run,
+                ticket,
+                id=ticket,
+                task_queue=self._queue.name,
+                execution_timeout=timedelta(seconds=limits.max_time + limits.max_wait),
+                id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+                id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+                rpc_timeout=CALL_TIMEOUT,
+            )
+        except WorkflowAlreadyStartedError:
+            return False
+        return True
+
+    async def _why_it_ended(self, ticket: str, client: Client) -> str:
+        try:
+            await client.get_workflow_handle(ticket).result(rpc_timeout=CALL_TIMEOUT)
+        except WorkflowFailureError as error:
+            cause = error.cause.__cause__ or error.cause
+            return f"No worker on {self._queue} could finish a job. The last fault: {cause}"
+        return f"A worker on {self._queue} dropped a job. Has it the same SELFMEND_DB as this run?"
+
+    async def _nobody_listens(self, began: float) -> str | None:
+        if time.monotonic() - self._asked_at >= LOOK_SECONDS:  # One job asks for all.
+            self._asked_at = time.monotonic()
+            if await self._connection.call(self._has_workers):
+                self._heard_at = time.monotonic()
+                return None
+            patience = min(NO_WORKER_SECONDS, self._run.settings.max_wait)
+            said = f"No worker is listening on {self._queue}. Start one with `selfmend worker`."
+            if time.monotonic() - max(began, self._heard_at) >= patience:
+                return said
+            self._warn(f"{said} Waiting for up to {format_duration(patience)}.")
+        return None
+
+    async def _has_workers(self, client: Client) -> bool:
+        """A worker whose slots are full asks for no jobs, but still for their workflows."""
+        request = DescribeTaskQueueRequest(
+            namespace=self._queue.namespace,
+            task_queue=TaskQueue(name=self._queue.name),
+            task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
+        )
+        answer = await client.workflow_service.describe_task_queue(request, timeout=CALL_TIMEOUT)
+        return bool(answer.pollers)

@@ -1,0 +1,71 @@
+"""Real processes, each with a home of its own, killed in mid-run."""
+
+import asyncio
+import os
+from contextlib import contextmanager
+
+import psutil
+
+from selfmend.api import runs
+from tests.support.projects import Command, eventually
+
+
+@contextmanager
+def worker(team, name):
+    home = team.folder / name
+    env = {**os.environ, "HOME": str(home), "SELFMEND_HOME": str(home)}
+    with Command(team.folder).start("worker", "--slots", 2, env=env) as process:
+        try:
+            assert "Listening" in process.stderr.readline()
+            yield process
+        finally:
+            process.kill()
+
+
+def test_a_task_list_is_finished_though_a_worker_and_then_its_owner_are_killed(team):
+    agent = team.agent(
+        "case $task$(grep -c ^$task $team/asked) in\n"
+        "a1) echo no > a;;\n"
+        "a2) exec sleep 600;;\n"
+        "b1) until [ -f $team/go ]; do sleep 0.05; done; echo done >> b;;\n"
+        "*) echo done >> $task;;\nesac"
+    )
+    selfmend, tasks = Command(team.project), team.tasks("a", "b", needs={"b": ["a"]})
+    with worker(team, "one") as one, selfmend.start("build", tasks, "--agent", agent) as owner:
+        try:
+            eventually(lambda: len(team.asked) == 2)
+            with worker(team, "two") as two:
+                one.kill()
+                eventually(lambda: len(team.asked) == 4)
+                owner.kill()
+                with selfmend.start("resume", "last") as heir:
+                    assert any(line.startswith("[b]") for line in heir.stdout)
+                    (team.folder / "go").touch()
+                    assert heir.wait() == 0
+                two.terminate()
+                assert (two.wait(), two.stdout.read()) == (0, "Stopped after 2 jobs.\n")
+        finally:
+            owner.kill()
+        assert "[a] Taken over by worker" in owner.stdout.read()
+
+    homes = [(task, folder.removeprefix(f"{team.folder}/")[:3]) for task, folder in team.asked]
+    assert homes == [("a", "one"), ("a", "one"), ("a", "two"), ("b", "two")]
+    assert [(team.project / name).read_text().count("done") for name in "ab"] == [1, 1]
+    history = runs.show(team.project, "last").history
+    assert [(one.node, one.passed) for one in history] == [("a", False), ("a", True), ("b", True)]
+
+
+async def test_stop_reaches_the_workers_of_a_run_whose_owner_has_died(team):
+    team.hire()
+    agent = team.agent("echo $$ > $team/starting; mv $team/starting $team/pid; exec sleep 600")
+    with Command(team.project).start("build", team.tasks("a"), "--agent", agent) as owner:
+        try:
+            await asyncio.to_thread(eventually, (team.folder / "pid").exists)
+        finally:
+            owner.kill()
+    pid = int((team.folder / "pid").read_text())
+    assert psutil.pid_exists(pid)
+
+    await runs.stop(team.project, "last")
+
+    await asyncio.to_thread(eventually, lambda: not psutil.pid_exists(pid))

@@ -1,0 +1,147 @@
+"""Leases, reservations, snapshots and settings, with no Temporal."""
+
+import asyncio
+import zlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from selfmend import SelfmendError, UsageError
+from selfmend.api.home import open_home
+from selfmend.backends.local.backend import LocalModel
+from selfmend.core.backend import Request
+from selfmend.core.settings import Settings
+from selfmend.core.usage import Usage
+from selfmend.ledger import objects, reservations
+from selfmend.ledger.leases import Claim, FencedError, Leases, Note
+from selfmend.ledger.log import RunLog
+from selfmend.ledger.reservations import Account
+from selfmend.ledger.tables.workers import objects as stored
+from selfmend.refinement.budget import Budget, share_of
+from selfmend.workers import snapshots
+from selfmend.workers.queue import Queue
+from selfmend.workspace.store import EMPTY, Store
+
+
+@pytest.fixture
+def log(url, project):
+    with open_home(project) as home, home.ledger.create("build", "Tasks", {}) as run_id:
+        yield RunLog(home.ledger, run_id)
+
+
+def test_only_the_latest_claimant_can_write(log):
+    leases = Leases(log.ledger, log.id)
+    ticket = leases.offer("a", "terms", {}).ticket
+    old = Claim.make(log.ledger, ticket)
+    old.add([Note("entry", "key", "early")])
+    new = Claim.make(log.ledger, ticket)
+
+    with pytest.raises(FencedError):
+        old.add([Note("report", "", "late")])
+    with pytest.raises(FencedError):
+        RunLog(old.ledger, log.id).calls.begin("a", "agent", Request("A prompt"))
+    new.add([Note("report", "", "in time")])
+
+    assert [note.value for note in leases.notes(ticket, 0)] == ["early", "in time"]
+    assert log.calls.spend().usage.calls == 0
+    assert Claim.make(log.ledger, ticket) is None
+
+
+@given(st.lists(st.integers(1, 100) | st.none(), max_size=60), st.integers(1, 10))
+def test_calls_that_cost_no_more_than_the_dearest_pass_the_limit_by_less_than_one(steps, sharers):
+    """A number begins a call of that price, and `None` finishes the oldest."""
+    limit, dearest, spent, under_way = 500, 100, 0, []
+    for price in steps:
+        held = sum(share for share, _ in under_way)
+        if price is None:
+            spent += under_way.pop(0)[1] if under_way else 0
+        elif spent < limit and (share := share_of(limit, Account(spent, held, dearest), sharers)):
+            under_way.append((share, price))
+
+        assert spent + sum(price for _, price in under_way) < limit + dearest
+
+
+async def test_the_first_call_goes_alone_until_its_reservation_lapses(log, monkeypatch):
+    async def granted():
+        async with budget.call("b", agent, Request("A prompt")) as (request, _):
+            return request.max_cost
+
+    budget, agent = Budget(log, Settings(max_cost=2)), LocalModel(None)
+    budget.shared = True
+    async with budget.call("a", agent, Request("A prompt")) as (_, call):
+        call.bill(Usage(1, cost_usd=0.5))
+        waiting = asyncio.create_task(granted())
+        await asyncio.sleep(0)
+        assert not waiting.done()
+
+        monkeypatch.setattr(reservations, "LIFE_SECONDS", -1)
+        reservations.renew(log, call)
+        assert await waiting == 1.5
+
+
+def test_a_snapshot_arrives_whole_and_only_what_is_new_travels(log, tmp_path, monkeypatch):
+    monkeypatch.setattr(snapshots, "BATCH_OBJECTS", 2)
+    here, there = Store(tmp_path / "here"), Store(tmp_path / "there")
+    files = {"a/same/x": b"\0\xff", "same/x": b"\0\xff", "b/ü \n": b"", "top": b"1"}
+    first = here.write(EMPTY, files)
+    snapshots.send(here, log.ledger, [first, EMPTY])
+    before = len(log.ledger.read(stored.select()))
+    second = here.write(first, {"top": b"2"})
+    snapshots.send(here, log.ledger, [second])
+    snapshots.fetch(there, log.ledger, [second, EMPTY])
+
+    assert len(log.ledger.read(stored.select())) == before + 2
+    assert {path: there.read(second, path) for path in there.files(second)} == files | {"top": b"2"}
+
+
+def test_a_damaged_snapshot_is_refused_and_an_idle_one_collected(log, tmp_path):
+    here, there = Store(tmp_path / "here"), Store(tmp_path / "there")
+    snapshots.send(here, log.ledger, [snapshot := here.write(EMPTY, {"a": b"1"})])
+    other = stored.update().where(stored.c.name != snapshot)
+    log.ledger.write(other.values(content=zlib.compress(b"blob 1\x002")))
+
+    with pytest.raises(SelfmendError, match="damaged"):
+        snapshots.fetch(there, log.ledger, [snapshot])
+    assert not there.holds(snapshot)
+
+    objects.collect(log.ledger)
+    assert objects.sizes(log.ledger, [snapshot])
+    log.ledger.update(log.id, status="success")
+    objects.collect(log.ledger)
+    assert not objects.sizes(log.ledger, [snapshot])
+
+
+@pytest.fixture
+def queue(monkeypatch):
+    def read(**variables):
+        usual = {"DB": "postgresql://127.0.0.1/x", "TEMPORAL": "127.0.0.1:7233"}
+        for name, value in (usual | variables).items():
+            monkeypatch.setenv(f"SELFMEND_{name}", value)
+        return Queue.from_environment()
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ({"TEMPORAL": "http://127.0.0.1"}, "HOST:PORT"),
+        ({"DB": ""}, "needs SELFMEND_DB"),
+        ({"TEMPORAL_TLS": "maybe"}, "true or false"),
+        ({"TEMPORAL_TLS_CA": "missing.pem"}, "PEM file"),
+        ({"TEMPORAL_TLS_CERT": __file__}, "both"),
+    ],
+)
+def test_a_wrong_setting_is_named(queue, variables, message):
+    with pytest.raises(UsageError, match=message):
+        queue(**variables)
+
+
+def test_an_api_key_turns_tls_on_and_is_never_shown(queue):
+    assert not queue().tls
+    keyed = queue(TEMPORAL_API_KEY="not-a-real-key")
+
+    assert keyed.tls
+    assert "not-a-real-key" not in f"{keyed} {keyed!r}"
+    assert not queue(TEMPORAL_TLS="False").tls
