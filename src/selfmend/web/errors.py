@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from selfmend.core.errors import NotFoundError, SelfmendError, UsageError
 from selfmend.core.text import clip
-from selfmend.web.rest.documents import Document, ErrorDetail, Failure
+from selfmend.web.rest.documents import Document
 from selfmend.web.views.templating import page
 
 _FOR_PROGRAMS = ("api", "metrics", "openapi.json")
@@ -38,7 +38,7 @@ def _explained(request: Request, error: Exception) -> Response:
             status, message, headers = error.status_code, error.detail, error.headers
         case RequestValidationError():
             fault = error.errors()[0]
-            status, message = 422, f"{fault['loc'][-1]} is wrong: {fault['msg']}."
+            status, message = 422, f"{fault['loc'][:2][-1]} is wrong: {fault['msg']}."
         case NotFoundError():
             status = 404
         case UsageError():
@@ -54,8 +54,8 @@ def _response(
     if is_page(request):
         response = page(request, template, status=HTTPStatus(status), message=message)
     else:
-        detail = ErrorDetail("usage_error" if status < 500 else "error", message)
-        response = Document(Failure(1, detail))
+        kind = "usage_error" if status < 500 else "error"
+        response = Document({"format": 1, "error": {"type": kind, "message": message}})
     response.status_code = status
     response.headers.update(headers or {})
     return response

@@ -1,8 +1,7 @@
 """How the API answers."""
 
 import json
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import Query
 from fastapi.responses import JSONResponse
@@ -21,19 +20,14 @@ class Document(JSONResponse):
         return self.text(content).encode()
 
 
-@dataclass(frozen=True)
-class ErrorDetail:
-    type: Literal["usage_error", "error"]
-    message: str
+def _object(**fields: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": fields, "required": [*fields]}
 
 
-@dataclass(frozen=True)
-class Failure:
-    format: int
-    error: ErrorDetail
-
-
+# Written out, since FastAPI would give a model each route's own media type.
+_ERROR = _object(type={"enum": ["usage_error", "error"]}, message={"type": "string"})
+_FAILURE = {"application/json": {"schema": _object(format={"type": "integer"}, error=_ERROR)}}
 FAILURES: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": Failure, "description": "A missing token, or a mistake in the request."},
-    503: {"model": Failure, "description": "The ledger or a file cannot be used."},
+    "4XX": {"content": _FAILURE, "description": "A missing token, or a mistake in the request."},
+    503: {"content": _FAILURE, "description": "The ledger or a file cannot be used."},
 }

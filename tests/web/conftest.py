@@ -1,0 +1,60 @@
+import threading
+from contextlib import contextmanager
+
+import pytest
+from fastapi.testclient import TestClient
+
+from selfmend.api import browsing, runs
+from selfmend.api.driving import blocking
+from selfmend.web.app import create_app
+from selfmend.web.guard import Access
+from selfmend.web.server import Server
+from selfmend.web.site import Site
+from tests.support.dashboard import ORIGIN, RECORD_TOKEN, TOKEN, bearing
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """The project, and the current folder. No run that a test started outlives it."""
+    (project := tmp_path / "shop").mkdir()
+    monkeypatch.chdir(project)
+    yield project
+    for run in browsing.page(project, browsing.Wanted(["running"]), 10).runs:
+        blocking(runs.stop(project, run.run_id))
+
+
+@pytest.fixture
+def app(folder):
+    return create_app(Site(folder), Access(TOKEN, RECORD_TOKEN))
+
+
+@pytest.fixture
+def stranger(app):
+    return TestClient(app, base_url=ORIGIN)
+
+
+@pytest.fixture
+def client(app):
+    return TestClient(app, base_url=ORIGIN, headers=bearing(TOKEN))
+
+
+@pytest.fixture
+def serving():
+    @contextmanager
+    def serve(directory):
+        server = Server(directory, "127.0.0.1", 0)
+        thread = threading.Thread(target=server.run)
+        thread.start()
+        try:
+            yield server
+        finally:
+            server.stop()
+            thread.join()
+
+    return serve
+
+
+@pytest.fixture
+def server(serving, folder):
+    with serving(folder) as server:
+        yield server

@@ -1,0 +1,102 @@
+"""The dashboard in a real Chromium."""
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from selfmend.api import improving, outcomes
+from tests.support.dashboard import HOSTILE, guessing, rate_limited, run_plan, write_plan
+from tests.support.projects import Command
+from tests.support.tools import require
+
+PATIENCE = 120_000
+expect.set_options(timeout=PATIENCE)
+
+
+@pytest.fixture
+def page(server):
+    """Any error in a script, or breach of the content security policy, fails the test."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=require("chromium"), args=["--disable-gpu", "--disable-quic"]
+        )
+        page, faults = browser.new_page(base_url=server.url), []
+        page.set_default_timeout(PATIENCE)
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda sent: sent.url.startswith(server.url) or faults.append(sent.url))
+        yield page
+        browser.close()
+    assert faults == []
+
+
+def test_a_live_run_is_watched_its_rewrite_approved_and_it_finishes(server, page, folder, scripted):
+    first = 'Shell("first", "until test -f ../go; do sleep 0.1; done; echo x >> effects")'
+    broken = 'Shell("make", "exit 7", repeatable=True)'
+    write_plan(folder, f'Supervisor({first}, {broken}, goal=Command("test -f made"), cooldown=0)')
+    rewriter = scripted("true", "sed -i 's/exit 7/touch made/' plan.py")
+    process = Command(folder).start("run", "plan.py", "--agent", rewriter.spec)
+    status, states = page.locator("#status"), page.locator("#tree .state")
+
+    page.goto(server.link)
+    expect(page).to_have_url(server.url)
+    page.get_by_role("link", name="plan.py").click()
+    expect(states.first).to_have_text("running")
+    (folder.parent / "go").touch()
+    expect(status).to_have_text("Needs you")
+    process.communicate()
+    expect(page.locator(".ask .diff .added")).to_contain_text("touch made")
+
+    page.get_by_role("button", name="Approve").click()
+    expect(status).to_have_text("Success")
+    expect(page.locator("article .badge")).to_have_text("Verified")
+    assert "touch made" in (folder / "plan.py").read_text()
+    assert (folder / "effects").read_text() == "x\n"
+
+    page.get_by_role("slider").press("Home")
+    expect(states).to_have_text(["pending", "pending"])
+
+
+def test_a_refresh_leaves_what_the_reader_opened_typed_and_chose(server, page, folder, scripted):
+    agent = "Agent('say', 'Say hello.', check=Command('test -f hello'))"
+    asking = "Parallel('both', Human('who', 'Who?'), Shell('wait', 'sleep 600'))"
+    write_plan(folder, f"[{agent}, {asking}]")
+    process = Command(folder).start("run", "plan.py", "--agent", scripted("touch hello").spec)
+    page.goto(server.link)
+    page.get_by_role("link", name="plan.py").click()
+
+    page.get_by_label("Your answer").fill("Half an ans")
+    page.get_by_text("Diff, tests, prompt and reply").press("Enter")
+    page.get_by_role("slider").press("Home")
+    for _ in range(2):
+        page.wait_for_event("response", lambda response: "?" not in response.url)
+
+    expect(page.get_by_label("Your answer")).to_have_value("Half an ans")
+    expect(page.locator("details[open] pre").first).to_contain_text("Say hello.")
+    expect(page.locator("#tree .state")).to_have_text(["pending"] * 4)
+    page.get_by_role("button", name="Stop").click()
+    expect(page.locator("#status")).to_have_text("Interrupted")
+    process.communicate()
+
+
+@pytest.fixture
+def history(folder):
+    guessing("a", HOSTILE, "c" * 500, "right", task=f"{HOSTILE} {'long' * 30}")
+    run_plan(folder, "Phase('ship', Approve('go', 'Ship it?'))")
+    outcomes.observe_batch(folder, rate_limited(5))
+    improving.improve(folder)
+
+
+def test_every_page_fits_a_phone_and_the_locked_one_takes_the_token(history, server, page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.emulate_media(color_scheme="dark")
+    page.goto("/")
+    page.get_by_label("Token").fill(server.access.token)
+    page.keyboard.press("Enter")
+    links = page.locator(".top nav a, .runs a")
+    expect(links).to_have_count(7)
+
+    for path in links.evaluate_all("links => links.map(link => link.pathname)"):
+        assert page.goto(path).ok
+        assert page.evaluate("() => document.documentElement.scrollWidth") == 360, path
+    expect(page.locator("body")).to_have_css("background-color", "rgb(15, 17, 21)")
