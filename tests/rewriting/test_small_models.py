@@ -1,0 +1,89 @@
+"""The rules' candidates, and the narrow questions. The model is a script with a small one's traits."""
+
+from pathlib import Path
+
+import pytest
+
+from benchmarks.healing import broken_plans, measure
+from selfmend.api import demo
+from selfmend.backends.function import FunctionAgent
+from selfmend.core.backend import Reply, Traits
+from selfmend.rewriting.authoring import parallel
+from selfmend.rewriting.authoring.scene import Scene
+from selfmend.rewriting.records import Metrics, Trouble
+from selfmend.rewriting.sources import Sources
+from selfmend.rewriting.validating.survey import Entry
+
+PLANS = {broken.name: broken for broken in broken_plans()}
+EXAMPLE = Path(__file__).parents[2] / "examples/self_healing.py"
+
+
+@pytest.fixture
+def small_model(monkeypatch):
+    """Makes the agent `local` give this reply, and returns the list of its requests."""
+
+    def script(reply):
+        class Small(FunctionAgent):
+            traits = Traits(8192, small=True)
+
+            async def ask(self, request, on_progress):
+                requests.append(request)
+                return Reply(request.prefill + reply)
+
+        requests = []
+        monkeypatch.setattr("selfmend.refinement.agents.open_backend", lambda _: Small(print))
+        return requests
+
+    return script
+
+
+@pytest.mark.parametrize(
+    "name", ["wrong_command", "missing_folder", "wrong_order", "omitted_format", "two_faults"]
+)
+async def test_rules_heal_without_any_agent(site, name):
+    row = await measure(PLANS[name], "rules", "", 0, site.folder)
+
+    assert (row.healed, row.by, row.repeated_an_effect) == (True, "rule", False)
+
+
+async def test_a_small_model_is_asked_once_for_one_command(site, small_model):
+    requests = small_model("python3 fetch_prices.py\npython3 total.py > total.txt\n")
+
+    row = await measure(PLANS["missing_step"], "supervised", "local", 0, site.folder)
+
+    (request,) = requests
+    assert (row.healed, row.by, request.role) == (True, "model", "rewrite")
+    assert "fetch_prices.py may make prices.json" in request.prompt
+    assert len(request.prompt) < 600
+
+
+async def test_the_demo_is_the_example_and_a_new_function_heals_it(site, small_model):
+    small_model('def add_up(ctx):\n    return sum(map(int, open("orders.txt").read().split()))\n')
+    folder = demo.make_project(workflow=True)
+    assert (folder / EXAMPLE.name).read_text() == EXAMPLE.read_text()
+
+    result = await demo.heal(folder, {}, demo.Watcher())
+
+    assert (result.status, result.rewrites[0].status) == ("success", "verified")
+
+
+@pytest.mark.parametrize(
+    ("commands", "grouped"),
+    [
+        (["sh r.sh a.txt", "sh r.sh b.txt"], True),
+        (["sort a.txt > b.txt", "wc b.txt"], False),
+        (["make", "make install"], False),
+    ],
+)
+def test_only_commands_that_share_no_file_are_run_side_by_side(tmp_path, commands, grouped):
+    site = (str(tmp_path / "p.py"), 2)
+    entries = [Entry(one, "Shell", one, "", site, one, False, ()) for one in commands]
+    text = f"from selfmend import Shell\n[{', '.join(f'Shell({c!r}, {c!r})' for c in commands)}]"
+    sources, slow = Sources(None, tmp_path, ["p.py"]), Trouble("time", "", Metrics())
+    scene = Scene(slow, sources, {"p.py": text}, entries, tmp_path, [])
+
+    found = [texts["p.py"] for _, texts in parallel.side_by_side(scene)]
+
+    assert [
+        eval(new.partition("\n")[2], {"Shell": max, "Parallel": lambda *a: a[1:]}) for new in found
+    ] == ([[tuple(commands)]] if grouped else [])
