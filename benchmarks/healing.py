@@ -12,6 +12,7 @@ import tempfile
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import product
 from pathlib import Path
 
 from selfmend import Result
@@ -58,6 +59,7 @@ class Broken:
     files: Mapping[str, str] = field(default_factory=dict)
     code: str = ""
     settings: str = ""
+    held_out: bool = False
 
     @property
     def is_slow(self) -> bool:
@@ -138,14 +140,15 @@ def _standing(folder: Path, status: str) -> list[str]:
 
 
 def report(rows: Sequence[Row]) -> str:
-    lines = []
-    for arm in ARMS:
-        if own := [row for row in rows if row.arm == arm]:
+    lines, late = [], {broken.name for broken in broken_plans() if broken.held_out}
+    for held_out, arm in product((False, True), ARMS):
+        if own := [row for row in rows if (row.plan in late, row.arm) == (held_out, arm)]:
             healed = [row for row in own if row.healed]
             low, high = wilson(len(healed), len(own))
             by_model = sum("model" in row.by for row in healed)
             lines.append(
-                f"{arm}: {len(healed)} of {len(own)} (95%: {low:.0%} to {high:.0%}), "
+                f"{arm}{', held out' * held_out}: "
+                f"{len(healed)} of {len(own)} (95%: {low:.0%} to {high:.0%}), "
                 f"{sum(row.by == 'rule' for row in healed)} by rule and {by_model} by the model; "
                 f"{sum(row.repeated_an_effect for row in own)} repeated effects, "
                 f"{sum(not row.goal_intact for row in own)} changed goals"

@@ -2,10 +2,8 @@ import sys
 
 import pytest
 
-from selfmend.core.errors import SelfmendError
-from selfmend.rewriting import loading
-from selfmend.rewriting.validating import survey
-from selfmend.rewriting.validating.validator import RefusalError, Validator
+from selfmend.rewriting.validating import probe
+from selfmend.rewriting.validating.validator import Validator
 from tests.support.supervised import Site
 
 
@@ -21,11 +19,10 @@ def site(real_site, monkeypatch):
     """Renders each rewrite in this process, since a sandboxed one takes seconds to start."""
 
     async def render(validator, texts, _workdir):
-        files = {validator.sources.folder / name: text for name, text in texts.items()}
-        try:
-            return await survey.take(await loading.load(files), validator.log, validator.inputs)
-        except SelfmendError as error:
-            raise RefusalError(str(error)) from None
+        versions = [validator.before, texts]
+        return await probe.surveys(
+            validator.sources.folder, versions, validator.log, validator.inputs
+        )
 
     monkeypatch.setattr(Validator, "_render", render)
     return real_site

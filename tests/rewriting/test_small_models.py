@@ -1,4 +1,4 @@
-"""The rules' candidates, and the narrow questions. The model is a script with a small one's traits."""
+"""The rules' candidates, and the narrow questions. The model is a script."""
 
 from pathlib import Path
 
@@ -58,7 +58,8 @@ async def test_a_small_model_is_asked_once_for_one_command(site, small_model):
 
 
 async def test_the_demo_is_the_example_and_a_new_function_heals_it(site, small_model):
-    small_model('def add_up(ctx):\n    return sum(map(int, open("orders.txt").read().split()))\n')
+    body = 'return sum(map(int, open("orders.txt").read().split()))'
+    small_model(f"def add_up(ctx):\n    {body}\nprint(1 / 0)")
     folder = demo.make_project(workflow=True)
     assert (folder / EXAMPLE.name).read_text() == EXAMPLE.read_text()
 

@@ -63,7 +63,7 @@ async def test_a_custom_trigger_switches_between_nodes_and_counts_anew(site):
     result = await site.run("sed -i 's/=500/=1/' plan.py")
 
     assert (result.status, site.statuses, len(result.analyses)) == ("success", ["verified"], 1)
-    assert site.effects == result.analyses[0].metrics.iterations < 500
+    assert result.analyses[0].metrics.iterations <= site.effects < 10
 
 
 async def test_repeated_errors_count_only_after_the_agents_own_attempts(site):

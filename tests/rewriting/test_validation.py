@@ -95,9 +95,10 @@ async def test_each_weakening_is_refused_and_each_honest_restructuring_is_not(si
             for before, after in edits:
                 assert before in text
                 text = text.replace(before, after)
+            if refusals := list(written.refusals({"plan.py": PLAN}, {"plan.py": text})):
+                return refusals
             old, new = await surveyed(PLAN), await surveyed(text)
             return [
-                *written.refusals({"plan.py": PLAN}, {"plan.py": text}),
                 *rendered.weakenings(old.now, new.now),
                 *rendered.repetitions(old.now, new.now, Recorded.of(log.journal)),
             ]
@@ -125,6 +126,13 @@ async def test_a_rewrite_is_rendered_apart_from_the_project_with_the_runs_state(
 
     assert "It does not render: plan.py, line 7: ZeroDivisionError" in result.history[0].feedback
     assert (result.status, (real_site.folder / "spoilt").exists()) == ("failed", False)
+
+
+async def test_a_plan_that_fails_to_render_in_mid_run_is_healed(site):
+    nodes = 'Shell("a", "touch made"), Shell("b", str(1 // 0)) if ctx.done("a") else None'
+    site.write(nodes)
+
+    assert (await site.run("sed -i 's|str(1 // 0)|\"true\"|' plan.py")).status == "success"
 
 
 @pytest.mark.parametrize("name", ["nowhere.py", "../agent.sh"])

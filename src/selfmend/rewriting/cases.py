@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 
 from selfmend.core.change import Change
 from selfmend.core.durations import format_duration
-from selfmend.core.ending import FINISHED
+from selfmend.core.ending import FINISHED, Halt
 from selfmend.core.errors import SelfmendError
 from selfmend.core.events import Notice, PlanAnalyzed
 from selfmend.core.templates import render
@@ -72,7 +72,10 @@ async def attend(workflow: Workflow, trouble: Trouble) -> Rewrite | str:
         journal.put("case", case)
     try:
         found: Rewrite | str = await _Attendant(workflow, case).attend()
-    except SelfmendError as error:
+    except (SelfmendError, Halt) as error:
+        # An outage or a spent budget stops only a run that cannot go on without the rewrite.
+        if isinstance(error, Halt) and trouble.trigger in ("failure", "goal"):
+            raise
         found = f"The plan was not rewritten. {error}"
         await workflow.call_back("on_error", error)
     close(workflow)
@@ -99,17 +102,18 @@ class _Attendant:
             await asyncio.sleep(wait)
         if run.sandbox.warning:
             run.tell(run.sandbox.warning, warning=True)
-        old = await survey.take(await workflow.load(case.version), run.log, workflow.inputs)
+        plan = await workflow.load(case.version)
+        old = await survey.take(plan, run.log, workflow.inputs, broken=True)
         start, sources = await self._start(), workflow.sources
         files = [path for path in sources.store.files(start) if path not in sources.names]
         scene = Scene(case.trouble, sources, self._texts, old.now.entries, run.project.root, files)
-        rewriter = Rewriter(run, workflow.ladder, scene, self._validator(old), start)
+        rewriter = Rewriter(run, workflow.ladder, scene, self._validator(), start)
         task = render(__package__, "rewrite.jinja", reason=found.reason, **self._dossier())
         authored = await rewriter.write(case.number, task, workflow.settings.system)
         if workflow.version != case.version:
             raise NoRewriteError("The version that it was for has been rolled back.")
-        rewrite = self._propose(found, old, authored)
-        workflow.tell(replace(rewrite.change, result=f"By {authored.by}: {authored.approach}"))
+        rewrite = self._propose(found, authored)
+        workflow.tell(replace(rewrite.change, result=authored.credit))
         await workflow.call_back("on_proposal", rewrite.change)
         return rewrite
 
@@ -135,13 +139,13 @@ class _Attendant:
         run.journal.put("case", replace(case, start=start))
         return start
 
-    def _validator(self, old: survey.Survey) -> Validator:
+    def _validator(self) -> Validator:
         workflow, sources = self._workflow, self._workflow.sources
         fates = {one.details.after: one.change.result for one in self._earlier}
         fates[workflow.origin] = "That is the user's own."
         tried = {essence(sources.texts(version)): fate for version, fate in fates.items()}
         about = (workflow.settings.goal is not None, self._deferred)
-        return Validator(self._run.log, workflow.inputs, sources, self._texts, old, tried, *about)
+        return Validator(self._run.log, workflow.inputs, sources, self._texts, tried, *about)
 
     def _dossier(self) -> dict[str, object]:
         goal = self._workflow.settings.goal
@@ -157,19 +161,19 @@ class _Attendant:
             "earlier": [one.change for one in self._earlier[-3:]],
         }
 
-    def _propose(self, found: Analysis, old: survey.Survey, authored: Authored) -> Rewrite:
+    def _propose(self, found: Analysis, authored: Authored) -> Rewrite:
         workflow, case, sources = self._workflow, self._case, self._workflow.sources
         after = sources.store.overlay(case.version, authored.snapshot, sources.names)
-        new, head = authored.survey.now, workflow.head
+        old, new, head = authored.comparison.old.now, authored.comparison.new.now, workflow.head
         at_goal = case.trouble.trigger == "goal" and not self._deferred
-        stale = tuple(rendered.outdated(old.now, new, self._recorded) if at_goal else ())
+        stale = tuple(rendered.outdated(old, new, self._recorded) if at_goal else ())
         kept = tuple(path for path in new.fates.kept if path not in stale)
         fates = replace(new.fates, kept=kept, again=tuple(dict.fromkeys(new.fates.again + stale)))
         said = "It is for the next run." if self._deferred else "\n".join(fates.lines)
         change = Change(
             KIND,
             workflow.subject,
-            f"{found.reason}\nBy {authored.by}: {authored.approach}",
+            f"{found.reason}\n{authored.credit}",
             sources.diff(case.version, after),
             "proposed" if workflow.settings.require_approval else "applied",
             said,
@@ -184,7 +188,7 @@ class _Attendant:
             after,
             head.id if head else None,
             case.trouble,
-            tuple(entry.path for entry in rendered.touched(old.now, new)),
+            tuple(entry.path for entry in rendered.touched(old, new)),
             stale,
             self._deferred,
         )

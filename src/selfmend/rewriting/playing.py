@@ -131,7 +131,12 @@ class Playing:
         """If so, it is rolled back."""
         workflow = self._workflow
         head = self._head and workflow.rewrites.get(self._head.id)
-        if head is None or failures.is_further(head.details, trouble):
+        if head is None:
+            return False
+        if failures.is_further(head.details, trouble):
+            if head.change.status == "applied":
+                said = "It got further, to another fault. Your file is unchanged."
+                workflow.tell(workflow.rewrites.move(head, "applied", said))
             return False
         if head.change.status == "applied":
             gist = " ".join(first_line(line, 200) for line in trouble.message.splitlines()[:3])

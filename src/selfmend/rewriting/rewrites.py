@@ -63,8 +63,9 @@ class Rewrites:
         self._changes = Changes(ledger)
 
     def all(self) -> list[Rewrite]:
-        """The oldest first."""
-        return [self._read(change) for change in self._changes.all(KIND, subject=self._subject)]
+        """The oldest first. In a shared ledger, some have their files on another machine."""
+        found = map(self._read, self._changes.all(KIND, subject=self._subject))
+        return [one for one in found if self._store.holds(one.details.after)]
 
     def get(self, change_id: str | None) -> Rewrite | None:
         change = self._changes.get(change_id) if change_id else None

@@ -92,7 +92,7 @@ class Workflow:
     @property
     def cool_at(self) -> float:
         """When the cooldown ends."""
-        latest = max((one.change.moved_at for one in self.own), default=0.0)
+        latest = max((one.change.created_at for one in self.own), default=0.0)
         return latest + (seconds(self.settings.cooldown) or 0.0)
 
     def open(self) -> None:

@@ -22,6 +22,7 @@ from selfmend.rewriting.validating.survey import Entry
 
 Form = Literal["command", "task", "condition", "function", "expression"]
 _FENCES: dict[Form, str] = {"command": "```sh\n", "task": "```text\n"}
+_KEPT = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef)
 MAX_CODE = 3_000
 
 
@@ -110,11 +111,36 @@ def _splice(scene: Scene, target: Target, reply: str, folder: Path) -> None:
     if not code:
         raise EditError("The reply was empty.")
     if target.form in _FENCES:
-        lines = (line.removeprefix("$ ") for line in code.splitlines() if not line.startswith("#"))
-        code = literal((" && " if target.form == "command" else " ").join(lines))
+        code = literal(_one_command(code) if target.form == "command" else code)
     else:
-        code = re.sub(r"^condition\s*=\s*", "", code)
+        is_function = target.form == "function"
+        code = (
+            _function(scene, target, code)
+            if is_function
+            else re.sub(r"^\w+\s*= ?(?=lambda)", "", code)
+        )
         code = textwrap.indent(code, " " * target.piece.node.col_offset).lstrip()
     draft, name = Draft(folder), target.piece.name
     draft.write(name, scene.edited((target.piece, code))[name])
     draft.commit()
+
+
+def _function(scene: Scene, target: Target, code: str) -> str:
+    """Its definitions, and the imports that the file lacks. A usage example must not be kept."""
+    try:
+        statements = ast.parse(code).body
+    except (SyntaxError, ValueError) as error:
+        raise EditError(f"The reply does not compile: {error}") from None
+    known = {ast.dump(statement) for statement in scene.trees[target.piece.name].body}
+    kept = [one for one in statements if isinstance(one, _KEPT) and ast.dump(one) not in known]
+    if getattr(target.piece.node, "name", "") not in [getattr(one, "name", None) for one in kept]:
+        raise EditError("The reply holds no new version of the function.")
+    parts = (ast.get_source_segment(code, one) or "" for one in kept)
+    return "\n\n\n".join(parts)
+
+
+def _one_command(script: str) -> str:
+    """Lines that stand alone are chained, so that none of them can fail unnoticed."""
+    lines = [line.removeprefix("$ ") for line in script.splitlines() if not line.startswith("#")]
+    flows_on = re.search(r"(?m)^\s|<<|(?:[&|;\\{]|\bdo|\bthen)$", "\n".join(lines))
+    return ("\n" if flows_on else " && ").join(lines)

@@ -18,7 +18,7 @@ from selfmend.rewriting.authoring import narrow, rules
 from selfmend.rewriting.authoring.scene import Scene
 from selfmend.rewriting.records import NODE
 from selfmend.rewriting.sources import essence
-from selfmend.rewriting.validating.survey import Survey
+from selfmend.rewriting.validating.survey import Comparison
 from selfmend.rewriting.validating.validator import SourcesOnly, Validator
 
 MAX_RULE_CANDIDATES = 6
@@ -33,9 +33,13 @@ class NoRewriteError(SelfmendError):
 @dataclass(frozen=True)
 class Authored:
     snapshot: str
-    survey: Survey
+    comparison: Comparison
     by: str
     approach: str
+
+    @property
+    def credit(self) -> str:
+        return f"By {first_line(self.by, 40)}: {self.approach}"
 
 
 @dataclass(frozen=True)
@@ -64,8 +68,8 @@ class Rewriter:
                 snapshot = self.scene.sources.written(self.start, texts)
             except UnicodeEncodeError:
                 continue
-            if survey := await self._validated(snapshot):
-                return Authored(snapshot, survey, "rule", approach)
+            if comparison := await self._validated(snapshot):
+                return Authored(snapshot, comparison, "rule", approach)
         return None
 
     async def _by_agent(self, number: int, task: str, system: str, *, intervenes: bool) -> Authored:
@@ -85,13 +89,13 @@ class Rewriter:
         )
         await refine(bench)
         last = (attempts := round_.attempts(run.log))[-1]
-        if last.accepted and (survey := await self._validated(str(last.snapshot))):
-            return Authored(str(last.snapshot), survey, last.agent, last.approach)
+        if last.accepted and (comparison := await self._validated(str(last.snapshot))):
+            return Authored(str(last.snapshot), comparison, last.agent, last.approach)
         telling = next((one for one in reversed(attempts) if one.kind != "repeat"), last)
         tries, why = plural(len(attempts), "attempt"), first_line(telling.feedback, 300)
         raise NoRewriteError(f"No rewrite was valid in {tries}. {why}")
 
-    async def _validated(self, snapshot: str) -> Survey | None:
+    async def _validated(self, snapshot: str) -> Comparison | None:
         key = essence(self.scene.sources.texts(snapshot))
         if key not in self.validator.passed:
             await trial(self.run, NODE, self.validator, snapshot, self._baseline())

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -11,23 +12,39 @@ from selfmend.core.secrets import Redactor
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
 from selfmend.rewriting import loading
+from selfmend.rewriting.sources import Texts
 from selfmend.rewriting.validating import survey
 
 QUESTION, ANSWER = "question.json", "answer.json"
 
 
-async def answer(scratch: Path, folder: Path) -> object:
+async def surveys(
+    folder: Path, versions: Sequence[Texts], log: RunLog, inputs: Mapping[str, str]
+) -> list[object]:
+    """The old version's and the new one's, up to the first error, which is given as text.
+
+    Both are rendered here, so that only the rewrite can make them differ.
+    """
+    found: list[object] = []
+    for texts in versions:
+        files = {folder / name: text for name, text in texts.items()}
+        loading.forget(list(files))
+        try:
+            with loading.imported_from(files):
+                plan = await loading.load(files)
+                found.append(asdict(await survey.take(plan, log, inputs, broken=not found)))
+        except SelfmendError as error:
+            return [*found, str(error).replace(f"{folder}/", "")]
+    return found
+
+
+def main(scratch: Path, folder: Path) -> None:
     """`scratch` holds the question and an excerpt of the ledger."""
     asked = json.loads((scratch / QUESTION).read_text())
     log = RunLog(Ledger(Path(asked["project"]), scratch, Redactor({}), None), asked["run"])
-    files = {folder / name: text for name, text in asked["texts"].items()}
-    try:
-        with loading.imported_from(files):
-            return asdict(await survey.take(await loading.load(files), log, asked["inputs"]))
-    except SelfmendError as error:
-        return str(error).replace(f"{folder}/", "")
+    found = asyncio.run(surveys(folder, asked["versions"], log, asked["inputs"]))
+    (scratch / ANSWER).write_text(json.dumps(found))
 
 
 if __name__ == "__main__":
-    scratch, folder = map(Path, sys.argv[1:3])
-    (scratch / ANSWER).write_text(json.dumps(asyncio.run(answer(scratch, folder))))
+    main(*map(Path, sys.argv[1:3]))

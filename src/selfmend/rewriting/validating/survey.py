@@ -46,9 +46,24 @@ class Survey:
     fresh: Rendering
 
 
-async def take(plan: Plan, log: RunLog, inputs: Mapping[str, str]) -> Survey:
-    now, fresh = View.of(log, inputs), View.of(RunLog(log.ledger, ""), inputs)
-    return Survey(*[await _Surveyor(plan, one, now.recorded).render() for one in (now, fresh)])
+@dataclass(frozen=True)
+class Comparison:
+    old: Survey
+    new: Survey
+
+
+async def take(
+    plan: Plan, log: RunLog, inputs: Mapping[str, str], *, broken: bool = False
+) -> Survey:
+    """A `broken` version need not render against the record, since that may be its fault."""
+    now, blank = View.of(log, inputs), View.of(RunLog(log.ledger, ""), inputs)
+    fresh = await _Surveyor(plan, blank, now.recorded).render()
+    try:
+        return Survey(await _Surveyor(plan, now, now.recorded).render(), fresh)
+    except usercode.PlanError:
+        if broken:
+            return Survey(fresh, fresh)
+        raise
 
 
 class _Surveyor:

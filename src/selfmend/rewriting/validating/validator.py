@@ -10,13 +10,14 @@ from pathlib import Path
 import selfmend
 from selfmend.checks.integrity.protection import Review
 from selfmend.core.check import Candidate, Verdict, Workdir
+from selfmend.core.errors import CheckError
 from selfmend.core.text import clip, some_of
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.excerpts import copy_run
 from selfmend.ledger.log import RunLog
 from selfmend.rewriting.sources import Sources, Texts, essence, text_of
 from selfmend.rewriting.validating import probe, rendered, typecheck, written
-from selfmend.rewriting.validating.survey import Survey
+from selfmend.rewriting.validating.survey import Comparison, Survey
 from selfmend.workflow.records import Recorded
 
 RENDER_SECONDS = 120
@@ -34,12 +35,11 @@ class Validator:
     inputs: Mapping[str, str]
     sources: Sources
     before: Texts
-    survey: Survey
     tried: Mapping[str, str]
     """What became of each earlier version, by its essence."""
     has_goal: bool
     deferred: bool
-    passed: dict[str, Survey] = field(default_factory=dict)
+    passed: dict[str, Comparison] = field(default_factory=dict)
     """By essence."""
 
     @property
@@ -53,13 +53,13 @@ class Validator:
             self._require_new(texts)
             _refuse(written.refusals(self.before, texts))
             _refuse(await typecheck.new_errors(self.before, texts))
-            survey = await self._render(texts, candidate.workdir)
-            _refuse(self._harms(survey))
+            comparison = _compared(await self._render(texts, candidate.workdir))
+            _refuse(self._harms(comparison.old, comparison.new))
         except RefusalError as refusal:
             return Verdict(0.0, str(refusal))
         except (RecursionError, MemoryError):
             return Verdict(0.0, "The source is nested too deeply.")
-        self.passed[essence(texts)] = survey
+        self.passed[essence(texts)] = comparison
         return Verdict(1.0, "It renders, and weakens nothing.", passed=True)
 
     def _require_new(self, texts: Texts) -> None:
@@ -75,26 +75,25 @@ class Validator:
         if fate := self.tried.get(essence(texts)):
             raise RefusalError(f"It returns to an earlier version. {fate}")
 
-    async def _render(self, texts: Texts, workdir: Workdir) -> Survey:
+    async def _render(self, texts: Texts, workdir: Workdir) -> object:
         scratch, log = workdir.scratch, self.log
         copy_run(log, scratch)
         asked = {"project": str(log.ledger.root), "run": log.id, "inputs": self.inputs}
-        (scratch / probe.QUESTION).write_text(json.dumps({**asked, "texts": texts}))
+        (scratch / probe.QUESTION).write_text(
+            json.dumps(asked | {"versions": [self.before, texts]})
+        )
         # The sandbox lets in the paths that a command spells out, so it names this package's too.
         paths = (scratch, self.sources.folder, Path(selfmend.__file__).parents[1])
         command = shlex.join([sys.executable, "-B", "-P", "-m", probe.__name__, *map(str, paths)])
         ran = await workdir.run(command, timeout=RENDER_SECONDS)
         try:
-            answer = json.loads((scratch / probe.ANSWER).read_text())
-            if not isinstance(answer, str):
-                return as_record(Survey, answer)
+            return json.loads((scratch / probe.ANSWER).read_text())
         except (OSError, ValueError):
             late = f"it took over {RENDER_SECONDS} seconds."
-            answer = late if ran.timed_out else f"its process died. {clip(ran.stdout, 1_000)}"
-        raise RefusalError(f"It does not render: {answer}".strip())
+            why = late if ran.timed_out else f"its process died. {clip(ran.stdout, 1_000)}"
+            raise RefusalError(f"It does not render: {why}".strip()) from None
 
-    def _harms(self, new: Survey) -> Iterable[str]:
-        old = self.survey
+    def _harms(self, old: Survey, new: Survey) -> Iterable[str]:
         yield from rendered.weakenings(old.now, new.now)
         yield from rendered.weakenings(old.fresh, new.fresh)
         if not self.deferred:
@@ -122,6 +121,18 @@ class SourcesOnly:
             return Review((), snapshot)
         breach = f"It touches {some_of(touched, 5)}. Only edit the text of {', '.join(names)}."
         return Review((breach,), self.start)
+
+
+def _compared(answer: object) -> Comparison:
+    match answer:
+        case [dict(old), dict(new)]:
+            return Comparison(as_record(Survey, old), as_record(Survey, new))
+        case [str(error)]:
+            advice = "Let in what it needs with the settings sandbox_env and sandbox_read."
+            raise CheckError(f"Your own version fails in the sandbox: {error}\n{advice}", advice)
+        case [_, str(error)]:
+            raise RefusalError(f"It does not render: {error}")
+    raise RefusalError("It interferes with its own validation.")
 
 
 def _refuse(reasons: Iterable[str]) -> None:
