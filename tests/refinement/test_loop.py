@@ -199,3 +199,11 @@ def test_a_watcher_that_raises_does_not_end_the_run():
         result = refine(SCORED, Replies("1"), on_event=lambda _: 1 / 0)
 
     assert result.status == "success"
+
+
+def test_an_empty_reply_is_never_scored():
+    task = Task("Say something polite.", check=Function(lambda reply: "rude" not in reply))
+
+    result = refine(task, Replies(" \n", "Thanks."))
+
+    assert [attempt.kind for attempt in result.history] == ["unusable", "checked"]

@@ -110,6 +110,8 @@ class Assessor:
         return not small and (draft.parent > 0 or not draft.reply.strip())
 
     def _misfit(self) -> str:
+        if self._bench.job.check and not (self._snapshot or self._draft.reply.strip()):
+            return "The reply was empty."
         try:
             output_of(self._bench.job, self._draft.reply)
         except ValueError as error:
