@@ -72,12 +72,22 @@ class Steering:
             return "the last attempts are kept for the agents above"
         if last is None or not last.steps:
             assert allowance.intervene_after is not None
-            plateau = len(decisions.since_progress(made)) >= allowance.plateau
+            plateau = self._at_plateau(made)
             return pacing.trigger(made, after=allowance.intervene_after, plateau=plateau)
         position = pacing.position(last, history, bench.round.baseline)
         advancing = last.kind == "decomposed" and not position.tries
         others_are_due = left == pacing.owed(list(self._own.values()), above) and not advancing
         return f"{last.technique} has had its turn" if position.over or others_are_due else None
+
+    def _at_plateau(self, made: Sequence[Attempt]) -> bool:
+        """A small model mostly copies what has failed, so its first barren attempt is one."""
+        bench = self._bench
+        idle = len(decisions.since_progress(made))
+        if not bench.run.agents.open(bench.ladder[self._rung]).traits.small:
+            return idle >= bench.allowance.plateau
+        if all(attempt.score <= bench.round.baseline.score for attempt in made):
+            idle = len(made)
+        return idle >= max(1, bench.allowance.plateau - 1)
 
     def _following(self, intervention: Intervention) -> Course:
         position = pacing.position(intervention, self._history, self._bench.round.baseline)

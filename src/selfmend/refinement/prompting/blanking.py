@@ -16,12 +16,15 @@ _LONGEST = 80
 
 
 def hideable(survey: Survey, suspects: list[Suspect]) -> list[Suspect]:
-    """The functions that have a body, and are short enough to be written from their contract."""
+    """The short functions that a docstring, or a failure that calls them, says enough about."""
 
     def fits(path: str, unit: Unit | None) -> bool:
         if unit is None or unit.kind != "function":
             return False
-        return 0 < len(_body(path, unit, survey.sources.lines(path))) <= _LONGEST
+        described = unit.docstring or unit.short_name in survey.clues.names
+        return (
+            bool(described) and 0 < len(_body(path, unit, survey.sources.lines(path))) <= _LONGEST
+        )
 
     return [suspect for suspect in suspects if fits(suspect.focus.path, suspect.unit)]
 

@@ -106,7 +106,7 @@ def _choose(survey: Survey, budget: int) -> Suspect:
         option for suspect in survey.suspects[:40] for option in _within(survey, suspect, budget)
     ]
     if survey.brief.retry.hide:
-        options = hideable(survey, options) or options
+        options = [one for one in options if one.unit] or options
     elif survey.brief.retry.whole_files:
         options = [one for one in options if not (one.focus.name or one.focus.lines)] or options
     return next_suspect(options or [Suspect(Focus("solution.py"), 1)], stalls(survey.brief))
