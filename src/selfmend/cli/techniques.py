@@ -33,6 +33,8 @@ def _show(found: "Techniques") -> None:
         say(table)
         say(prose("\nNo task has been stuck here yet. `selfmend fix` intervenes when one is."))
         return
+    if questions := total.issued - sum(record.issued for record in found.techniques):
+        table.add_row("(none left)", f"{questions:,}")
     table.add_row(*map(plain, _cells(total)), style="bold")
     best = f"Most effective: {found.most_effective}." if found.most_effective else ""
     say(table)

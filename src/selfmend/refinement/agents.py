@@ -78,6 +78,8 @@ class Agents:
                         f"--max-cost cannot be enforced, since the cost of {backend.name} is "
                         "unknown. Limit it with --max-attempts, --max-tokens or --max-time."
                     )
+                if not backend.traits.priced:
+                    self._run.tell("An agent's cost is unknown, so only the other limits bind it.")
                 self._prepared.add(id(backend))
         return backend
 
