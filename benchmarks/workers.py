@@ -132,9 +132,10 @@ def faults(servers, tasks, slots):
             time.sleep(3)
 
     def on_line(line, applied):
-        if "Taken over" in line and len(plan) == 2:
+        if "Taken over" in line and killed_at:
             takeovers.append(round(time.monotonic() - killed_at, 1))
-        if plan and applied >= (4 - len(plan)) * tasks // 4:
+        victim_is_busy = line.endswith(f":{cluster.workers[0].pid}\n")
+        if plan and applied >= (4 - len(plan)) * tasks // 4 and (killed_at or victim_is_busy):
             plan.pop(0)()
 
     plan = [kill_a_worker, *(partial(restart, server) for server in servers)]

@@ -20,7 +20,7 @@ from selfmend.ledger import answers, keepsakes
 from selfmend.ledger.leases import Leases
 from selfmend.ledger.ledger import RunRecord
 from selfmend.refinement import moves
-from selfmend.refinement.delivery import deliver, take_back
+from selfmend.refinement.delivery import Courier, take_back
 from selfmend.refinement.run import Run
 from selfmend.workers.relay import Relay
 from selfmend.workflow import frames, questions
@@ -128,7 +128,7 @@ async def apply(directory: Path, reference: str, on_event: OnEvent) -> tuple[str
         edits = moves.edits(run.log)
         if not edits:
             raise SelfmendError(f"Run {run.id} has no change to apply.")
-        paths = [path for edit in edits for path in await deliver(run, edit)]
+        paths = [path for edit in edits for path in await Courier(run).deliver(edit)]
         return run.id, list(dict.fromkeys(paths))
 
 

@@ -3,14 +3,18 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from selfmend.checks.command import Command
+from selfmend.core.check import Verdict
 from selfmend.core.errors import CheckError, ConflictError, SelfmendError
 from selfmend.core.text import first_line
 from selfmend.refinement import moves
 from selfmend.refinement.moves import Edit
 from selfmend.refinement.run import Run
 from selfmend.refinement.trials import trial
+
+CHECKS_AT_ONCE = 4
 
 
 class MergeFailsCheckError(SelfmendError):
@@ -21,33 +25,84 @@ class MergeFailsCheckError(SelfmendError):
         self.command = command
 
 
-async def deliver(run: Run, edit: Edit, *, siblings_from: int | None = None) -> Sequence[str]:
-    """Apply an edit, and return the paths that changed.
+class Courier:
+    """Applies a run's edits. Those that wait at the same time are checked together.
 
-    If the project has changed since, the merge must pass the edit's checks, and must not break
-    those of the run's moves after the first `siblings_from`.
+    If the project has changed since an edit was made, the merge must pass the edit's checks, and
+    must not break those of the edits that the run has applied meanwhile. One at a time, that
+    would take a number of checks that grows with the square of the jobs under way.
     """
-    project = run.project
-    async with project.lock():
-        with suppress(ConflictError):
-            moves.settle(run)
-        if moves.is_applied(run.log, edit):
-            return ()
-        current = await asyncio.to_thread(project.snapshot)
-        merged = await asyncio.to_thread(project.store.merge, edit.origin, current, edit.snapshot)
-        if current not in (edit.project, merged):
-            later = [] if siblings_from is None else moves.moves(run.log)[siblings_from:]
-            siblings = [command for move in later if move.edit for command in move.edit.commands]
-            for command in dict.fromkeys([*edit.commands, *siblings]):
-                await _recheck(run, edit, command, current, merged)
-        return await moves.write(run, current, merged, edit)
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._waiting: dict[Edit, int | None] = {}
+        self._passed: dict[tuple[str, str], Verdict] = {}
+        """By command and snapshot. The last merge's verdicts are the next one's baselines."""
+        self._turn = asyncio.Lock()  # Unlike the project's lock, first come, first served.
+        self._checking = asyncio.Semaphore(CHECKS_AT_ONCE)
+
+    async def deliver(self, edit: Edit, *, siblings_from: int | None = None) -> Sequence[str]:
+        """The paths that changed. The edit has seen the run's first `siblings_from` moves."""
+        run, self._waiting[edit] = self._run, siblings_from
+        try:
+            async with self._turn, run.project.lock():
+                with suppress(ConflictError):
+                    await moves.settle(run)
+                applied = {move.edit for move in moves.in_effect(run.log)}
+                if edit in applied:
+                    return ()
+                if others := [one for one in self._waiting if one not in {edit, *applied}]:
+                    with suppress(ConflictError, MergeFailsCheckError, CheckError):
+                        return await self._apply([edit, *others])
+                return await self._apply([edit])
+        finally:
+            del self._waiting[edit]
+
+    async def _apply(self, edits: Sequence[Edit]) -> Sequence[str]:
+        run, seen = self._run, [self._waiting[edit] for edit in edits]
+        states = [await asyncio.to_thread(run.project.snapshot)]
+        for edit in edits:
+            merge = run.project.store.merge
+            states.append(await asyncio.to_thread(merge, edit.origin, states[-1], edit.snapshot))
+        if edits[1:] or states[0] not in (edits[0].project, states[-1]):
+            first = min((count for count in seen if count is not None), default=None)
+            later = [] if first is None else [move.edit for move in moves.moves(run.log)[first:]]
+            await self._recheck(edits, [*filter(None, later)], states[0], states[-1])
+        if not all(edit in self._waiting for edit in edits):
+            return await self._apply(edits[:1])  # One was cancelled meanwhile.
+        steps = zip(states, states[1:], edits, strict=False)
+        return [path for step in steps for path in await moves.write(run, *step)]
+
+    async def _recheck(
+        self, edits: Sequence[Edit], siblings: Sequence[Edit], current: str, merged: str
+    ) -> None:
+        required = {command for edit in edits for command in edit.commands}
+        commands = dict.fromkeys(one for edit in [*edits, *siblings] for one in edit.commands)
+        self._passed = {key: one for key, one in self._passed.items() if key[1] == current}
+
+        async def compare(command: str) -> None:
+            check = partial(trial, self._run, edits[0].node, Command(command), place="private")
+            async with self._checking:
+                try:  # A new baseline, since the user may have added or removed tests.
+                    before = self._passed.get((command, current)) or await check(current, None)
+                except CheckError as error:
+                    raise MergeFailsCheckError(command, str(error)) from error
+                if before.passed or command in required:
+                    after = await check(merged, before)
+                    if not after.passed:
+                        raise MergeFailsCheckError(command, first_line(after.feedback, 200))
+                    self._passed[command, merged] = after
+
+        for end in await asyncio.gather(*map(compare, commands), return_exceptions=True):
+            if end:
+                raise end
 
 
 async def take_back(run: Run) -> Sequence[str]:
     """Undo all that the run applied, or nothing, and return the paths that changed."""
     project = run.project
     async with project.lock():
-        moves.settle(run)
+        await moves.settle(run)
         standing = moves.in_effect(run.log)
         if not standing:
             return ()
@@ -55,16 +110,3 @@ async def take_back(run: Run) -> Sequence[str]:
         for move in reversed(standing):
             undone = await asyncio.to_thread(project.store.merge, move.after, undone, move.before)
         return await moves.write(run, current, undone, None)
-
-
-async def _recheck(run: Run, edit: Edit, command: str, current: str, merged: str) -> None:
-    # A new baseline, since the user may have added or removed tests.
-    check = Command(command)
-    try:
-        before = await trial(run, edit.node, check, current, None, place="private")
-    except CheckError as error:
-        raise MergeFailsCheckError(command, str(error)) from error
-    if before.passed or command in edit.commands:
-        after = await trial(run, edit.node, check, merged, before, place="private")
-        if not after.passed:
-            raise MergeFailsCheckError(command, first_line(after.feedback, 200))

@@ -10,7 +10,7 @@ from selfmend.core.events import Notice
 from selfmend.core.job import Job, Outcome
 from selfmend.intervention.library import techniques
 from selfmend.refinement import attempting, endings
-from selfmend.refinement.delivery import MergeFailsCheckError, deliver
+from selfmend.refinement.delivery import Courier, MergeFailsCheckError
 from selfmend.refinement.moves import Edit
 from selfmend.refinement.opening import open_round
 from selfmend.refinement.rounds import Round, latest_round
@@ -22,6 +22,7 @@ class JobExecutor:
         """Rounds are played on this machine, unless `play` does that elsewhere."""
         self._run = run
         self._play = play or partial(attempting.play, run)
+        self._courier = Courier(run)
 
     async def execute(self, job: Job) -> Outcome:
         run = self._run
@@ -70,7 +71,7 @@ class JobExecutor:
         try:
             wanted = run.settings.apply and outcome.ending.status in FINISHED
             if wanted and (edit := Edit.of(run.log, round_)):
-                await deliver(run, edit, siblings_from=round_.moves_seen)
+                await self._courier.deliver(edit, siblings_from=round_.moves_seen)
         except (ConflictError, MergeFailsCheckError) as error:
             if may_retry:
                 run.emit(Notice(f"{job.node}: {error} Trying again on the current files."))

@@ -65,10 +65,6 @@ def edits(log: RunLog) -> list[Edit]:
     return list({(edit.node, edit.round): edit for edit in [*applied, *held] if edit}.values())
 
 
-def is_applied(log: RunLog, edit: Edit) -> bool:
-    return any(move.edit == edit for move in in_effect(log))
-
-
 async def write(run: Run, before: str, after: str, edit: Edit | None) -> Sequence[str]:
     """Move the project from `before` to `after`. The caller holds the project's lock."""
     store = run.project.store
@@ -76,19 +72,21 @@ async def write(run: Run, before: str, after: str, edit: Edit | None) -> Sequenc
         await asyncio.to_thread(store.keep, run.id, snapshot)
     number = max((move.number for move in moves(run.log)), default=0) + 1
     move = Move(number, before, after, edit)
-    run.journal.put(f"move:{number}", move)
-    _finish(run, move)
+    async with run.project.stillness():
+        run.journal.put(f"move:{number}", move)
+        _finish(run, move)
     paths = tuple(change.path for change in store.changes(before, after))
     if edit and paths:
         run.emit(Applied(edit.node, paths))
     return paths
 
 
-def settle(run: Run) -> None:
+async def settle(run: Run) -> None:
     """Finish a move that a crash cut short. The caller holds the project's lock."""
     for move in moves(run.log):
         if not move.done:
-            _finish(run, move)
+            async with run.project.stillness():
+                _finish(run, move)
 
 
 def _finish(run: Run, move: Move) -> None:

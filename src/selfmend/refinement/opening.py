@@ -38,7 +38,7 @@ async def open_round(run: Run, job: Job, number: int, siblings: tuple[str, ...] 
         return replace(round_, baseline=replace(NOT_YET_JUDGED, parts=parts if parts[1:] else ()))
     if job.folder and not (run.project.root / job.folder).is_dir():
         raise UsageError(f"{job.node}: the project has no folder {job.folder!r}.")
-    async with run.project.lock():
+    async with run.project.stillness():
         project = await asyncio.to_thread(run.project.snapshot)
         moves_seen = len(moves.moves(run.log))
     origin = await asyncio.to_thread(_without_holdout, run, project)

@@ -5,7 +5,7 @@ import asyncio
 from selfmend.core.ending import Halt
 from selfmend.core.job import Job, Outcome
 from selfmend.ledger.leases import CLOSED, UNCLAIMED, Lease
-from selfmend.refinement.attempting import Played
+from selfmend.refinement.attempting import Played, play
 from selfmend.refinement.executor import JobExecutor
 from selfmend.refinement.rounds import Round
 from selfmend.refinement.run import Run
@@ -24,6 +24,7 @@ class WorkersExecutor:
         self._inherited = self._relay.leases.by_node()
         """The jobs that were out when the run's last owner died."""
         self._sending = asyncio.Lock()
+        self._executor = JobExecutor(run, self._play)
         run.budget.shared = True
 
     async def execute(self, job: Job) -> Outcome:
@@ -33,9 +34,11 @@ class WorkersExecutor:
             self._relay.end(self._inherited.pop(job.node))
         if reason:
             run.tell(f"{job.node} runs on this machine, since {reason}.")
-        return await JobExecutor(run, None if reason else self._play).execute(job)
+        return await self._executor.execute(job)
 
     async def _play(self, job: Job, round_: Round) -> Played:
+        if why_it_stays(self._run, job):
+            return await play(self._run, job, round_)
         lease = self._inherited.pop(job.node, None) or await self._offer(job, round_)
         try:
             return (await self._report(lease)).unpack()

@@ -77,3 +77,7 @@ class Project:
     def lock(self) -> AbstractAsyncContextManager[None]:
         """Exclude other tasks and processes, from a snapshot until the move that relies on it."""
         return lock(self.state / "lock")
+
+    def stillness(self) -> AbstractAsyncContextManager[None]:
+        """Held for just one move, or one snapshot that must not see half of a move."""
+        return lock(self.state / "stillness")
