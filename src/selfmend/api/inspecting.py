@@ -18,6 +18,7 @@ from selfmend.ledger.calls import Exchange
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.interventions import Interventions
+from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.told import Told as Told
 from selfmend.refinement.rounds import latest_rounds
@@ -50,6 +51,7 @@ class Dossier:
     changes: list[Change]
     latest: list[Told]
     resumable: bool
+    """It could get further under the limits that it has."""
 
 
 def run(directory: Path, reference: str) -> Result:
@@ -64,7 +66,6 @@ def dossier(directory: Path, reference: str, frame: int | None = None) -> Dossie
         if frame is not None and frame < result.frames:
             nodes = tuple(frames.frame(log.journal, frame).reports())
         judged = (one for one in latest_rounds(log) if one.number == 1 and one.baseline.feedback)
-        in_python = log.record().spec.get("checks", ()) is None
         return Dossier(
             result,
             result.nodes if nodes is None else nodes,
@@ -72,7 +73,7 @@ def dossier(directory: Path, reference: str, frame: int | None = None) -> Dossie
             tuple(_turns(log)),
             Changes(home.ledger).all(run_id=log.id),
             told.latest(log, LATEST_EVENTS),
-            resumable=result.status not in (*FINISHED, "running") and not in_python,
+            _resumable(log.record()),
         )
 
 
@@ -97,7 +98,7 @@ def identify(directory: Path, reference: str) -> str:
 async def follow(directory: Path, run_id: str, after: int) -> AsyncIterator[Told]:
     """The run's events after a number, as they come, until it is no longer running."""
     while True:
-        batch, live = await asyncio.to_thread(events_after, directory, run_id, after)
+        batch, live = await asyncio.to_thread(_events_after, directory, run_id, after)
         for event in batch:
             yield event
         if batch:
@@ -108,7 +109,7 @@ async def follow(directory: Path, run_id: str, after: int) -> AsyncIterator[Told
             return
 
 
-def events_after(directory: Path, run_id: str, number: int) -> tuple[list[Told], bool]:
+def _events_after(directory: Path, run_id: str, number: int) -> tuple[list[Told], bool]:
     """The next events, and whether more may come."""
     with open_home(directory) as home:
         log = RunLog(home.ledger, run_id)
@@ -119,6 +120,14 @@ def events_after(directory: Path, run_id: str, number: int) -> tuple[list[Told],
 def _result(home: Home, log: RunLog) -> Result:
     result = result_of(home, log)
     return replace(result, solution=home.redactor.redact(result.solution))
+
+
+def _resumable(record: RunRecord) -> bool:
+    if record.status in (*FINISHED, "running", "budget_exhausted"):
+        return False
+    if record.kind != "fix":
+        return True  # Its source may have been edited.
+    return record.spec.get("checks") is not None and record.status != "max_iterations_reached"
 
 
 def _turns(log: RunLog) -> Iterator[Turn]:

@@ -48,7 +48,8 @@ def mcp(cli: Invocation) -> None:
 def _announce(server: "Server") -> None:
     say(plain("The dashboard is at ") + plain(server.link, "bold cyan"))
     token = "The token is SELFMEND_TOKEN. " if server.link == server.url else ""
-    say(plain(f"It shows {server.site.shown()}. {token}Ctrl-C stops it, and no run.", "dim"))
+    say(plain(f"Project: {server.site.shown()}", "dim"))
+    say(plain(f"{token}Ctrl-C stops the server, and leaves any run going.", "dim"))
 
 
 @contextmanager

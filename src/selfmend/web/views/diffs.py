@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_for_filename
-from pygments.token import Comment, Keyword, Name, Number, String
+from pygments.token import Comment, Keyword, Name, Number, Operator, String
 from pygments.util import ClassNotFound
 
 MAX_COLOURED_CHARS = 20_000
@@ -21,6 +21,7 @@ _COLOURS = {
     String: "string",
     Number: "number",
     Keyword: "keyword",
+    Operator.Word: "keyword",
     Name.Function: "name",
     Name.Class: "name",
     Name.Builtin: "number",
@@ -88,7 +89,7 @@ def _colour(path: str, lines: list[Line]) -> None:
         return
     rows: list[list[tuple[str, str]]] = [[]]
     for _, token, text in lexer.get_tokens_unprocessed("".join(f"{one.text}\n" for one in lines)):
-        colour = next((name for kind, name in _COLOURS.items() if token in kind), "")
+        colour = next((_COLOURS[kind] for kind in token.split() if kind in _COLOURS), "")
         first, *others = text.split("\n")
         rows[-1].append((colour, first))
         rows += [[(colour, piece)] for piece in others]

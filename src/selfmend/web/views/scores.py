@@ -19,6 +19,8 @@ def score_chart(dossier: Dossier) -> Chart | None:
         return None
     nodes = [(node, [*its]) for node, its in groupby(history, lambda one: one.node)]
     slots = len(history) + sum(node in baselines for node, _ in nodes)
+    if slots < 2:
+        return None
     width, every = 100 / slots, -(-slots // MAX_LABELS)
     centres = (round((slot + 0.5) * width, 2) for slot in range(slots))
     best = max(one.score for one in history)
