@@ -33,10 +33,12 @@ def log(url, project):
 def test_only_the_latest_claimant_can_write(log):
     leases = Leases(log.ledger, log.id)
     ticket = leases.offer("a", "terms", {}).ticket
-    old = Claim.make(log.ledger, ticket)
+    old = Claim.make(log.ledger, ticket, 2**40)
     old.add([Note("entry", "key", "early")])
-    new = Claim.make(log.ledger, ticket)
+    new = Claim.make(log.ledger, ticket, 2**42)
 
+    with pytest.raises(FencedError):
+        Claim.make(log.ledger, ticket, 2**41)
     with pytest.raises(FencedError):
         old.add([Note("report", "", "late")])
     with pytest.raises(FencedError):
@@ -45,7 +47,7 @@ def test_only_the_latest_claimant_can_write(log):
 
     assert [note.value for note in leases.notes(ticket, 0)] == ["early", "in time"]
     assert log.calls.spend().usage.calls == 0
-    assert Claim.make(log.ledger, ticket) is None
+    assert Claim.make(log.ledger, ticket, 2**43) is None
 
 
 @given(st.lists(st.integers(1, 100) | st.none(), max_size=60), st.integers(1, 10))

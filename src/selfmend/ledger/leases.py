@@ -1,7 +1,7 @@
 """Jobs that a run's owner has offered to workers, and what those have noted about them.
 
-Each claim raises a lease's token, and a worker's every write tests it. So only the latest
-claimant can write, whatever an earlier one still believes.
+A claim must bring a higher token than the lease has, and a worker's every write tests it. So only
+the worker that was handed the job last can write, whatever an earlier one still believes.
 """
 
 import secrets
@@ -79,9 +79,10 @@ class Claim:
     ticket: str
     token: int
     job: Any
+    taken_over: bool
 
     @classmethod
-    def make(cls, ledger: Ledger, ticket: str) -> "Claim | None":
+    def make(cls, ledger: Ledger, ticket: str, token: int) -> "Claim | None":
         """Take the job from whoever has it, unless it is over."""
         run_id = ticket.partition("-")[0]
         found = ledger.read(sa.select(runs.c.project).where(runs.c.id == run_id))
@@ -91,19 +92,22 @@ class Claim:
                 "A worker needs the same SELFMEND_DB as the run's owner."
             )
         take = leases.update().where(leases.c.ticket == ticket, leases.c.token != CLOSED)
-        taking = take.values(token=leases.c.token + 1).returning(leases.c.token, leases.c.job)
+        higher = sa.case((leases.c.token < token, token), else_=leases.c.token)
+        taking = take.values(token=higher).returning(*leases.c["token", "notes", "job"])
         row = ledger.transact(lambda connection: connection.execute(taking).first())
         if row is None:
             return None
+        if row.token != token:
+            raise FencedError
         # An update, because it holds off the next claim until this transaction has ended.
-        hold = leases.update().filter_by(ticket=ticket, token=row.token).values(token=row.token)
+        hold = leases.update().filter_by(ticket=ticket, token=token).values(token=token)
 
         def fence(connection: sa.Connection) -> None:
             if not connection.execute(hold).rowcount:
                 raise FencedError
 
         fenced = ledger.fenced(found[0].project, fence)
-        return cls(fenced, run_id, ticket, row.token, ledger.codec.decode(row.job))
+        return cls(fenced, run_id, ticket, token, ledger.codec.decode(row.job), row.notes > 0)
 
     def require(self) -> None:
         """Raise if the claim has lapsed."""

@@ -159,7 +159,7 @@ class Postgres(Database):
         self._live = None
 
     def _wait_out(self, error: DBAPIError) -> None:
-        reason = first_line(str(error.orig), 300).rstrip(".")
+        reason = first_line(str(error.orig), 300).rpartition("failed: ")[2].rstrip(".")
         if not (error.connection_invalidated or isinstance(error, OperationalError)):
             raise LedgerError(f"The ledger at {self.place} cannot be used: {reason}.") from error
         self._drop()

@@ -36,18 +36,18 @@ class Station:
         self._ledger, self._home, self._redactor, self.tell = ledger, home, redactor, tell
         self._tidied: dict[Path, float] = {}
 
-    async def work(self, ticket: str) -> None:
+    async def work(self, ticket: str, token: int) -> None:
         """It raises only where another worker might do better."""
-        claim = Claim.make(self._ledger, ticket)
+        claim = Claim.make(self._ledger, ticket, token)
         if claim is None:
             return
         if (theirs := claim.job["version"]) != our_version():
             raise SelfmendError(f"The run has selfmend {theirs}, and {self.name} {our_version()}.")
         order = as_record(Order, claim.job)
         run = LeasedRun(claim, order, self._redactor, partial(self._project, claim.ledger, order))
-        job = f"{order.job.node} of run {run.id}"
-        self.tell(f"Took {job}.")
-        run.commit([JobClaimed(order.job.node, self.name, taken_over=claim.token > 1)])
+        job = f"[{order.job.node}] Run {run.id}"
+        self.tell(f"{job}: started")
+        run.commit([JobClaimed(order.job.node, self.name, claim.taken_over)])
         try:
             report = Report.of(await run.watch(self._play(run, order)))
         except (FencedError, LedgerError):
@@ -59,7 +59,7 @@ class Station:
         run.notebook.close(report)
         self.reported += 1
         ending = report.played.outcome.ending if report.played else report.halt
-        self.tell(f"Ended {job}: {ending.status if ending else report.error}")
+        self.tell(f"{job}: {ending.status if ending else report.error}")
 
     async def _play(self, run: LeasedRun, order: Order) -> Played:
         if needed := snapshots.of_node(run.log, order.job.node, order.round):

@@ -29,7 +29,7 @@ leases = Table(
     Column("ticket", Text, nullable=False, unique=True),
     Column("terms", Text, nullable=False),
     Column("job", JSON, nullable=False),
-    Column("token", Integer, nullable=False),
+    Column("token", BigInteger, nullable=False),
     Column("notes", Integer, nullable=False),
 )
 

@@ -6,7 +6,7 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 
 ACTIVITY = "selfmend.play"
-SILENCE = timedelta(seconds=10)
+SILENCE = timedelta(seconds=5)
 MAX_CLAIMS = 10
 
 

@@ -33,7 +33,8 @@ def upgrade() -> None:
         sa.Column("ticket", sa.Text, nullable=False, unique=True),
         sa.Column("terms", sa.Text, nullable=False),
         sa.Column("job", sa.JSON, nullable=False),
-        *(sa.Column(name, sa.Integer, nullable=False) for name in ("token", "notes")),
+        sa.Column("token", sa.BigInteger, nullable=False),
+        sa.Column("notes", sa.Integer, nullable=False),
     )
     op.create_table(
         "notes",
