@@ -118,6 +118,6 @@ def _homes(directory: Path) -> Iterator[list[Home]]:
     with open_home(directory) as home:
         store = Store(Config(project=home.root))
         with store.open() as ledger:
-            adopt(store, ledger)
+            adopt(store.inherited, ledger)
             apart = ledger.folder != home.ledger.folder
             yield [home, replace(home, ledger=ledger)] if apart else [home]

@@ -19,6 +19,7 @@ from selfmend.tuning.analysis.analyzer import Analyzer
 from selfmend.tuning.analysis.patterns import Pattern as Pattern
 from selfmend.tuning.analysis.window import health
 from selfmend.tuning.config import Config
+from selfmend.tuning.fixing.fix import adopt
 from selfmend.tuning.observing.importing import Intake as Intake
 from selfmend.tuning.observing.outcome import new_id
 from selfmend.tuning.reading import read_rows
@@ -56,12 +57,14 @@ def project_config(directory: Path) -> Config:
 
 
 def observe(directory: Path, files: Sequence[Path]) -> list[tuple[Path, Intake]]:
-    """A folder stands for the outcomes.jsonl in it."""
+    """A folder stands for the outcomes.jsonl and the proposals in it."""
     store = Store(project_config(directory))
     paths = [path / "outcomes.jsonl" if path.is_dir() else path for path in files]
     if missing := [path for path in paths if not os.path.lexists(path)]:
         raise UsageError(f"{missing[0]} does not exist, so nothing was read.")
     with store.open() as ledger:
+        for folder in filter(Path.is_dir, files):
+            adopt(folder, ledger)
         add = partial(store.add_rows, Outcomes(ledger))
         return [(path, add(partial(read_rows, path), path.name)) for path in paths]
 

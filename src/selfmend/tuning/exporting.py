@@ -29,11 +29,13 @@ def export(analyzer: Analyzer, folder: Path) -> Exported:
         raise UsageError(f"{folder} is a file. Name a folder to export to.")
     patterns = [pattern.to_dict() for pattern in analyzer.analyze()]
     with store.open() as ledger:
-        adopt(store, ledger)
+        adopt(store.inherited, ledger)
         outcomes, changes = Outcomes(ledger), Changes(ledger).all()
-        if file.exists() and (folder.resolve() == store.inherited or _holds_more(file, outcomes)):
+        read_from = folder.resolve() == store.inherited
+        if file.exists() and (read_from or _holds_more(file, outcomes)):
+            what = "a source" if read_from else "not an earlier export"
             raise UsageError(
-                f"{file} is not an earlier export of these outcomes, so it was left alone. "
+                f"{file} is {what} of these outcomes, so it was left alone. "
                 "Export to another folder."
             )
         (folder / "proposals").mkdir(parents=True, exist_ok=True)

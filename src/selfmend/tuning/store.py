@@ -30,6 +30,13 @@ def oldest_kept(retention_days: float | None) -> int:
     return floor(max(0, time.time() - retention_days * DAY), DAY) if retention_days else 0
 
 
+def _is_data_folder(folder: Path) -> bool:
+    """An outcomes.jsonl alone may be any project's file."""
+    names = ("outcomes.jsonl", "proposals", "patterns.json", "rsi_data")
+    outcomes, proposals, patterns, nested = map(os.path.exists, (folder / name for name in names))
+    return outcomes and (proposals or patterns) and not nested
+
+
 class Store:
     """It holds no connection between uses, so it can be shared by threads and across a fork."""
 
@@ -37,7 +44,7 @@ class Store:
         self.config = config
         root = Path(config.project).expanduser() / Path(config.data_dir or "").expanduser()
         root = root.resolve()
-        self.inherited = root if config.data_dir else root / "rsi_data"
+        self.inherited = root if config.data_dir or _is_data_folder(root) else root / "rsi_data"
         """Where rsi-loop would have kept its files. That folder is only ever read."""
         own, theirs = root / OWN_FOLDER, self.inherited / "outcomes.jsonl"
         if os.path.isdir(own) or (config.data_dir and not os.path.exists(theirs)):  # noqa: PTH110, PTH112

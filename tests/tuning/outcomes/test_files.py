@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from selfmend import Analyzer, Config, Observer, Outcome, UsageError
+from selfmend.api import changes
 from selfmend.api import outcomes as api
 from selfmend.core.change import Change
 from selfmend.ledger.changes import Changes
@@ -180,6 +181,22 @@ def test_an_rsi_loop_folder_is_picked_up_once_and_never_written(tmp_path, data_d
     assert [Analyzer(config).report().outcomes for _ in "ab"] == [3, 3]
     assert Observer(config).recurrences(2) == {"rate_limit": 2}
     assert {path.name: path.read_text() for path in folder.iterdir()} == {"outcomes.jsonl": text}
+
+
+def test_a_data_folder_is_read_whole_as_the_project_or_as_a_file(tmp_path):
+    row = {"ts": datetime.now(UTC).isoformat(), "success": True}
+    log = {"outcomes.jsonl": lines(row)}
+    folder = write_files(tmp_path / "data", log | {"proposals/abc12345.json": "{}"})
+    project = write_files(tmp_path / "project", log)
+    assert api.analyze(project).outcomes == 0
+
+    api.observe(project, [folder])
+
+    for directory in (folder, project):
+        assert api.analyze(directory).outcomes == 1
+        assert [change.id for change in changes.listed(directory)] == ["abc12345"]
+    with pytest.raises(UsageError, match="is a source of these outcomes"):
+        api.export(folder, folder)
 
 
 def test_a_new_data_folder_can_be_moved(observer, tmp_path):

@@ -16,7 +16,7 @@ from selfmend.tuning.fixing.proposals import ADVICE
 from selfmend.tuning.fixing.trials import exclusively
 from selfmend.tuning.fixing.tweaks import KIND
 from selfmend.tuning.observing.outcome import iso_time
-from selfmend.tuning.store import Store, log
+from selfmend.tuning.store import log
 
 MAX_FILE_BYTES = 100_000
 
@@ -80,9 +80,9 @@ class Fix:
         )
 
 
-def adopt(store: Store, ledger: Ledger) -> None:
+def adopt(folder: Path, ledger: Ledger) -> None:
     """Take in the proposals that rsi-loop left in its data folder, each once."""
-    if paths := sorted(store.inherited.glob("proposals/*.json")):
+    if paths := sorted(folder.glob("proposals/*.json")):
         with exclusively(ledger):
             changes = Changes(ledger)
             for change in _unknown(paths, {one.id for one in changes.all()}):

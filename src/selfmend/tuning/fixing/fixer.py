@@ -99,7 +99,7 @@ class Fixer:
     @contextmanager
     def _opened(self) -> Iterator[Ledger]:
         with self._store.open() as ledger:
-            adopt(self._store, ledger)
+            adopt(self._store.inherited, ledger)
             with trials.exclusively(ledger):
                 yield ledger
 

@@ -53,6 +53,8 @@ class Observer:
     def record(self, outcome: Outcome) -> Outcome:
         """Its `issues` are classified from its error message, unless it names some."""
         try:
+            if isinstance(outcome, Mapping):
+                raise TypeError("record takes an Outcome. Outcome.from_dict makes one of a dict.")
             given = {**vars(outcome), "at": outcome.timestamp}
             stored = self._put(given, outcome.error_message)
             outcome.issues, outcome.quality = stored["issues"], stored["quality"]
