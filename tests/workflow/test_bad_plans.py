@@ -32,6 +32,7 @@ async def mend(project):
         ("while True: pass", "line 3: it did not return within"),
         ("Shell('a', 'true')", "line 2: plan(ctx) returned None"),
         ("return 'text'", "line 2: 'text' is no node"),
+        ("yield Shell('a', 'true')", "line 2: a generator is no node. Put its nodes in a list"),
         ("return Phase('p', 42)", "line 3: 42 is no node"),
         ("return [Shell('a', 'x'),\n Call('a', id)]", "line 4: 'a' is in the plan twice"),
         ("return Phase(Shell('a', 'x'))", "line 3: Phase's name must be"),
@@ -77,3 +78,22 @@ async def test_a_fault_midway_loses_no_work(project, second, message):
     assert f"plan.py, line 3: {message}" in result.recommendation
     assert (await mend(project)).status == "success"
     assert (project / "ran").read_text() == "x\n"
+
+
+ASKING = "Parallel('p', *[Phase(name, Human('q', '?')) for name in 'ab'])"
+
+
+@pytest.mark.parametrize(
+    ("nodes", "node", "message"),
+    [
+        ("Call('q', lambda ctx: 1)", "q", r"has no open question; its status is success\.$"),
+        ("Call('q', lambda ctx: 1 / 0)", "q", r"its status is failed\. `selfmend resume \w+` goes"),
+        (ASKING, "q", r"'q' could be several nodes\. You can answer p/a/q.* p/b/q"),
+        (ASKING, "x", r"'x' is not waiting for an answer\. You can answer p/a/q.* p/b/q"),
+    ],
+)
+async def test_an_answer_that_nothing_can_take_is_told_why(project, nodes, node, message):
+    await run(project, f"{HEAD}    return {nodes}\n")
+
+    with pytest.raises(UsageError, match=message):
+        await runs.answer(project, "last", node, "yes", {}, Watcher())

@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 
 from selfmend import Command, UsageError
-from selfmend.api import plans
+from selfmend.api import plans, runs
 from selfmend.api.driving import Watcher
 from selfmend.workflow import tasklists
 from tests.support.files import write_files
+from tests.support.plans import statuses
 
 YAML = """\
 tasks:
@@ -72,7 +73,9 @@ async def test_each_format_gives_the_same_tasks_however_it_is_saved(tmp_path, na
         ("t.yaml", "true", "!!python/object/apply:os.getcwd []", "line 4: Not valid YAML"),
         ("t.json", "null}", "null,}", "line 2: Not valid JSON"),
         ("t.toml", "id = 1", "id = ", "line 2"),
-        ("t.yaml", YAML, "", "line 1: The file must have keys"),
+        ("t.yaml", YAML, "- a", "line 1: The file must have keys"),
+        ("t.json", JSON, "", "line 1: The file is empty"),
+        ("t.toml", '"Second"', '" "', "line 7: This text is empty"),
         ("t.yaml", YAML, "tasks: " + "[" * 1_000, "nested too deeply"),
     ],
     ids=lambda value: value[:20],
@@ -97,3 +100,33 @@ async def test_agents_that_conflict_retry_on_the_new_files(project, tmp_path):
 
     assert (result.status, result.usage.calls) == ("success", 3)
     assert sorted((project / "list.txt").read_text().split()) == ["only-a", "only-b", "start"]
+
+
+async def build_one_over_another(project, second):
+    """`b` replaces what `a` wrote."""
+    file = project / "tasks.yaml"
+    file.write_text(
+        "limit: 1\ntasks:\n"
+        "- {id: a, description: A, check: grep -qs a out, agent: 'cmd:echo a >> out'}\n"
+        f"- {{id: b, description: B, check: grep -qs b out, agent: 'cmd:echo b > out', {second}}}"
+    )
+    return await plans.run(project, "build", file, {}, {"allow": "out"}, Watcher())
+
+
+async def test_a_task_that_another_has_undone_fails_and_is_done_again_on_resume(project):
+    result = await build_one_over_another(project, "needs: []")
+
+    assert (result.status, statuses(result)) == ("failed", {"a": "failed", "b": "done"})
+    assert result.recommendation.startswith("a: `grep -qs a out` passed when the task finished")
+
+    result = await runs.resume(project, "last", None, {}, Watcher())
+
+    assert (result.status, result.usage.calls) == ("success", 3)
+    assert (project / "out").read_text() == "b\na\n"
+
+
+async def test_a_task_may_replace_the_work_of_one_that_it_needs_and_that_is_said(project):
+    result = await build_one_over_another(project, "needs: [a]")
+
+    assert result.status == "success"
+    assert "fails on the final files" in result.notes[0]

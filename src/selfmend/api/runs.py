@@ -74,7 +74,7 @@ async def leave_answer(
     """The run's id, and whether a live owner took the answer. If none did, `resume` will."""
     with open_home(directory) as home:
         log = home.log(reference)
-        path = questions.addressee(Recorded.of(log.journal), node, text)
+        path = questions.addressee(log.record(), Recorded.of(log.journal), node, text)
         _relaunch(log.record(), None, given)  # What would stop the run going on is said first.
         answers.add(log, path, text)
         while log.record().status == "running":

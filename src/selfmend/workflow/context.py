@@ -19,7 +19,10 @@ from selfmend.workflow.state import State
 
 class Inputs(dict[str, str]):
     def __missing__(self, key: str) -> str:
-        raise UsageError(f"The plan needs an input. Start it with --input {key}=VALUE.")
+        raise UsageError(
+            f"The plan needs an input. Start a new run with --input {key}=VALUE, "
+            f"or give it a default: ctx.inputs.get({key!r}, DEFAULT)."
+        )
 
 
 @dataclass

@@ -24,6 +24,8 @@ class Value:
 
 
 def parse(file: Path, text: str) -> Value:
+    if not text.strip():
+        raise PlanError((str(file), 1), "The file is empty. It needs a list of `tasks`.")
     try:
         if file.suffix.lower() == ".toml":
             return _Finder(text).value(tomllib.loads(text))

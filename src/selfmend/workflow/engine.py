@@ -13,9 +13,9 @@ from selfmend.core.events import Event, TaskDecomposed
 from selfmend.core.job import Executor
 from selfmend.ledger.log import RunLog
 from selfmend.refinement.run import Run
-from selfmend.workflow import agents, conclusions, goals, identity
+from selfmend.workflow import agents, conclusions, goals, identity, rechecks
 from selfmend.workflow.context import View
-from selfmend.workflow.groups import Supervisor
+from selfmend.workflow.groups import Supervisor, TaskList
 from selfmend.workflow.nodes import Solo
 from selfmend.workflow.plans import Plan
 from selfmend.workflow.rendering import Tree, render
@@ -37,6 +37,8 @@ async def play(run: Run, executor: Executor, plan: Plan, inputs: Mapping[str, st
         try:
             _adopt(stage, tree)
             ending = conclusions.of(stage, await _loop(stage, tree))
+            if isinstance(tree.root, TaskList) and ending.status in FINISHED:
+                ending = await rechecks.judge(stage, tree, ending)
         finally:
             await stage.drain(cancel=True)
             stage.board.close()

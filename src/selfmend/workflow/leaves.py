@@ -71,7 +71,8 @@ async def human(stage: Stage, slot: Slot) -> None:
         changes = {"fingerprint": slot.fingerprint, "output": asked}
         _ask(stage, slot, "human_needed", question, choices, **changes)
     elif choices and choice_in(record.answers[-1], choices) == "no":
-        stage.fail(slot, f"It was refused: {record.answers[-1]}", "refused")
+        advice = f"`selfmend resume {stage.run.id}` asks again."
+        stage.fail(slot, f"It was refused: {record.answers[-1]}", "refused", advice)
         stage.board.update(slot.path, answers=())
     else:
         output = True if choices else record.answers[-1]

@@ -5,7 +5,10 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from selfmend.core.ending import FINISHED
 from selfmend.core.errors import UsageError
+from selfmend.core.text import some_of
+from selfmend.ledger.ledger import RunRecord
 from selfmend.workflow.records import Recorded
 
 YES_OR_NO = ("yes", "no")
@@ -45,15 +48,18 @@ def how_to_answer(run_id: str, path: str, choices: Sequence[str]) -> str:
     return f"Answer with `selfmend answer {run_id} {shlex.quote(path)} {reply}`."
 
 
-def addressee(recorded: Recorded, node: str, answer: str) -> str:
+def addressee(run: RunRecord, recorded: Recorded, node: str, answer: str) -> str:
     """The path of the waiting node that `node` names, if the answer is one that it can take."""
-    questions = open_questions(recorded)
+    if not (questions := open_questions(recorded)):
+        over = run.status in (*FINISHED, "running")
+        advice = "" if over else f" `selfmend resume {run.id}` goes on with it."
+        raise UsageError(f"Run {run.id} has no open question; its status is {run.status}.{advice}")
     named = [one for one in questions if one.node == node]
     named = named or [one for one in questions if one.node.endswith(f"/{node}")]
     if len(named) != 1:
-        waiting = ", ".join(one.node for one in (named or questions)[:20])
-        advice = f"These are: {waiting}." if waiting else "Nothing in this run is."
-        raise UsageError(f"{node!r} is not one node that is waiting for an answer. {advice}")
+        problem = "could be several nodes" if named else "is not waiting for an answer"
+        waiting = some_of([one.node for one in named or questions], 20)
+        raise UsageError(f"{node!r} {problem}. You can answer {waiting}.")
     (question,) = named
     if not answer.strip() or len(answer) > MAX_ANSWER:
         raise UsageError(f"An answer needs from 1 to {MAX_ANSWER:,} characters.")

@@ -136,6 +136,8 @@ class Tree:
                 items.extend([inner] if branches else inner)
             elif callable(child) and not isinstance(child, type):
                 items.append(self._later(child, parent, place))
+            elif isinstance(child, Iterator):
+                raise PlanError(site, "a generator is no node. Put its nodes in a list.")
             elif child is not None:
                 wanted = "Use a node, a list of nodes, a `lambda ctx:` or None."
                 raise PlanError(site, f"{reprlib.repr(child)} is no node. {wanted}")

@@ -72,8 +72,8 @@ class Stage:
         status = "waiting" if ending.status in WAITING else "failed"
         self.board.update(path, status=status, detail=detail, **changes)
 
-    def fail(self, slot: Slot, problem: str, kind: str = "node_error") -> None:
-        advice = f"Put that right, then `selfmend resume {self.run.id}`."
+    def fail(self, slot: Slot, problem: str, kind: str = "node_error", advice: str = "") -> None:
+        advice = advice or f"Put that right, then `selfmend resume {self.run.id}`."
         details = ErrorDetails(kind, problem, advice)
         ending = Ending("failed", f"{problem}\n{advice}", slot.path, error=details)
         self.hold(slot.path, ending, problem, doubt=None)

@@ -108,8 +108,10 @@ class _Reader:
         return value.data if isinstance(value.data, list) else (value,)
 
     def _text(self, value: Value) -> str:
-        if not isinstance(value.data, str) or not value.data.strip():
+        if not isinstance(value.data, str):
             self._refuse(value, "Text is needed here. Put it in quotes if it starts with [ or {.")
+        if not value.data.strip():
+            self._refuse(value, "This text is empty.")
         return value.data.strip()
 
     def _refuse(self, value: Value, problem: str) -> NoReturn:
