@@ -46,8 +46,9 @@ async def test_rules_heal_without_any_agent(site, name):
     assert (row.healed, row.by, row.repeated_an_effect) == (True, "rule", False)
 
 
-async def test_a_small_model_is_asked_once_for_one_command(site, small_model):
-    requests = small_model("python3 fetch_prices.py\npython3 total.py > total.txt\n")
+@pytest.mark.parametrize("remark", ["", "  # first"])
+async def test_a_small_model_is_asked_once_for_one_command(site, small_model, remark):
+    requests = small_model(f"python3 fetch_prices.py{remark}\npython3 total.py > total.txt\n")
 
     row = await measure(PLANS["missing_step"], "supervised", "local", 0, site.folder)
 
@@ -55,6 +56,13 @@ async def test_a_small_model_is_asked_once_for_one_command(site, small_model):
     assert (row.healed, row.by, request.role) == (True, "model", "rewrite")
     assert "fetch_prices.py may make prices.json" in request.prompt
     assert len(request.prompt) < 600
+
+
+async def test_a_guess_at_a_failed_goal_spares_finished_effects(site, small_model):
+    small_model("touch made")
+    site.write('Shell("a", "true", repeatable=True), Shell("once", "echo x >> effects")')
+
+    assert ((await site.run(agent="local")).status, site.effects) == ("success", 1)
 
 
 async def test_the_demo_is_the_example_and_a_new_function_heals_it(site, small_model):

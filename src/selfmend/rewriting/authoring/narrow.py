@@ -77,7 +77,9 @@ def _targets(scene: Scene) -> Iterator[Target]:
         named = set(paths_in(scene.trouble.message))
         latest_first = list(reversed(scene.entries))
         suspects = [entry for entry in latest_first if named & {*paths_in(entry.text)}]
-        for entry in (suspects or latest_first)[:4]:
+        # A mere guess spares the finished effects: to change one stops the run for a person.
+        harmless = [one for one in latest_first if one.repeatable or one.kind in ("Agent", "While")]
+        for entry in (suspects or harmless or latest_first)[:4]:
             yield from _of(scene, entry)
 
 
@@ -142,5 +144,5 @@ def _function(scene: Scene, target: Target, code: str) -> str:
 def _one_command(script: str) -> str:
     """Lines that stand alone are chained, so that none of them can fail unnoticed."""
     lines = [line.removeprefix("$ ") for line in script.splitlines() if not line.startswith("#")]
-    flows_on = re.search(r"(?m)^\s|<<|(?:[&|;\\{]|\bdo|\bthen)$", "\n".join(lines))
+    flows_on = re.search(r"(?m)^\s|<<|\s#|(?:[&|;\\{]|\bdo|\bthen)$", "\n".join(lines))
     return ("\n" if flows_on else " && ").join(lines)
