@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import selfmend
 from selfmend.checks.integrity.protection import Review
 from selfmend.core.check import Candidate, Verdict, Workdir
 from selfmend.core.errors import CheckError
@@ -83,7 +82,7 @@ class Validator:
             json.dumps(asked | {"versions": [self.before, texts]})
         )
         # The sandbox lets in the paths that a command spells out, so it names this package's too.
-        paths = (scratch, self.sources.folder, Path(selfmend.__file__).parents[1])
+        paths = (scratch, self.sources.folder, Path(__file__).parents[3])
         command = shlex.join([sys.executable, "-B", "-P", "-m", probe.__name__, *map(str, paths)])
         ran = await workdir.run(command, timeout=RENDER_SECONDS)
         try:
