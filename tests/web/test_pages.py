@@ -1,4 +1,5 @@
 import re
+import signal
 from pathlib import Path
 
 import httpx2
@@ -9,6 +10,8 @@ from hypothesis import strategies as st
 from selfmend import Command, Task, refine
 from selfmend.api import demo, runs
 from selfmend.api.home import open_home
+from selfmend.core.errors import UsageError
+from selfmend.web.server import Server
 from selfmend.web.views import diffs
 from tests.support.dashboard import (
     HOSTILE,
@@ -146,16 +149,20 @@ def test_the_demo_is_shown_only_until_the_project_has_something(serving, folder,
     assert ("plan.py" in after, "This is the demo" in after) == (False, False)
 
 
-def test_the_command_prints_a_link_that_works_and_names_a_port_in_use(selfmend):
-    process = selfmend.start("serve", "--port", "0")
-    try:
-        link = httpx2.URL(process.stdout.readline().split()[-1])
-        assert (link.host, httpx2.get(link, timeout=60).status_code) == ("127.0.0.1", 200)
-        assert "already in use" in selfmend("serve", "--port", link.port, code=2).stderr
-    finally:
-        process.send_signal(2)
-        _, complaints = process.communicate()
-    assert (process.returncode, complaints) == (0, "")
+def test_the_command_prints_a_link_that_works_and_ends_cleanly_mid_stream(selfmend, project):
+    with selfmend.start("serve", "--port", "0") as process, httpx2.Client(timeout=60) as client:
+        try:
+            link = httpx2.URL(process.stdout.readline().split()[-1])
+            assert (link.host, client.get(link).status_code) == ("127.0.0.1", 200)
+            with pytest.raises(UsageError, match=r"already in use.*--port"):
+                Server(project, "127.0.0.1", link.port)
+            with open_home(project) as home, home.ledger.create("fix", "Live", {}):
+                with client.stream("GET", link.join("/api/runs/last/events")) as stream:
+                    process.send_signal(signal.SIGINT)
+                    assert b"event: end" not in stream.read()
+                assert (process.communicate()[1], process.returncode) == ("", 0)
+        finally:
+            process.kill()
 
 
 @pytest.mark.parametrize("name", ["x.py", "x.sql", "x"])

@@ -1,7 +1,6 @@
 """One run in depth, fit to leave the machine: secrets are redacted in all of it."""
 
-import asyncio
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -26,7 +25,6 @@ from selfmend.workflow import frames
 
 LATEST_EVENTS = 8
 EVENTS_AT_ONCE = 500
-POLL_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -95,21 +93,7 @@ def identify(directory: Path, reference: str) -> str:
         return home.log(reference).id
 
 
-async def follow(directory: Path, run_id: str, after: int) -> AsyncIterator[Told]:
-    """The run's events after a number, as they come, until it is no longer running."""
-    while True:
-        batch, live = await asyncio.to_thread(_events_after, directory, run_id, after)
-        for event in batch:
-            yield event
-        if batch:
-            after = batch[-1].number
-        elif live:
-            await asyncio.sleep(POLL_SECONDS)
-        else:
-            return
-
-
-def _events_after(directory: Path, run_id: str, number: int) -> tuple[list[Told], bool]:
+def events_after(directory: Path, run_id: str, number: int) -> tuple[list[Told], bool]:
     """The next events, and whether more may come."""
     with open_home(directory) as home:
         log = RunLog(home.ledger, run_id)

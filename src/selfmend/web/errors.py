@@ -6,7 +6,7 @@ from http import HTTPStatus
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from selfmend.core.errors import NotFoundError, SelfmendError, UsageError
@@ -18,7 +18,7 @@ _FOR_PROGRAMS = ("api", "metrics", "openapi.json")
 
 
 def explain_errors(app: FastAPI) -> None:
-    for kind in (HTTPException, RequestValidationError, SelfmendError, OSError):
+    for kind in (HTTPException, RequestValidationError, ClientDisconnect, SelfmendError, OSError):
         app.add_exception_handler(kind, _explained)
 
 

@@ -42,9 +42,10 @@ class Server:
             ws="none",
             proxy_headers=False,
             server_header=False,
-            timeout_graceful_shutdown=2,
+            timeout_graceful_shutdown=30,
         )
         self._server = uvicorn.Server(config)
+        self.site.closing = lambda: self._server.should_exit
 
     def run(self) -> None:
         with self._socket, suppress(KeyboardInterrupt):

@@ -1,5 +1,6 @@
 """Which project a request is about."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -14,6 +15,8 @@ class Site:
     project: Path
     demo: Path | None = None
     """Shown instead, for as long as the project has nothing to show."""
+    closing: Callable[[], bool] = lambda: False
+    """The server is waiting for its streams to end."""
 
     def shown(self) -> Path:
         if self.demo and not (self.demo.is_dir() and browsing.is_blank(self.project)):

@@ -1,19 +1,21 @@
 """Runs, and their events as they happen."""
 
+import asyncio
 from collections.abc import AsyncIterable
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Header, Query
+from fastapi import APIRouter, Depends, Header, Query, Request
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from selfmend.api import browsing, inspecting
 from selfmend.api.results import FORMAT, Result, timestamp
 from selfmend.core.ending import Status
 from selfmend.web.rest.documents import Document
-from selfmend.web.site import Shown
+from selfmend.web.site import Shown, site_of
 
 MAX_NUMBER = 2**31 - 1
+POLL_SECONDS = 0.25
 
 router = APIRouter(prefix="/api/runs", tags=["runs"])
 
@@ -51,13 +53,23 @@ def _run_id(directory: Shown, run: str) -> str:
 
 @router.get("/{run}/events", response_class=EventSourceResponse)
 async def follow_run(
+    request: Request,
     directory: Shown,
     run_id: Annotated[str, Depends(_run_id)],
     after: Annotated[int, Query(ge=0, le=MAX_NUMBER)] = 0,
     last_event_id: Annotated[int, Header(ge=0, le=MAX_NUMBER)] = 0,
 ) -> AsyncIterable[ServerSentEvent]:
     """The events after a number. An event named `end` says that the run is no longer running."""
-    async for told in inspecting.follow(directory, run_id, max(after, last_event_id)):
-        fields = {**told.data, "type": told.type, "at": timestamp(told.at), "text": told.text}
-        yield ServerSentEvent(id=str(told.number), raw_data=Document.text(fields))
-    yield ServerSentEvent(event="end", data={"run_id": run_id})
+    number = max(after, last_event_id)
+    while not site_of(request).closing():
+        batch, live = await asyncio.to_thread(inspecting.events_after, directory, run_id, number)
+        for told in batch:
+            fields = {**told.data, "type": told.type, "at": timestamp(told.at), "text": told.text}
+            yield ServerSentEvent(id=str(told.number), raw_data=Document.text(fields))
+        if batch:
+            number = batch[-1].number
+        elif live:
+            await asyncio.sleep(POLL_SECONDS)
+        else:
+            yield ServerSentEvent(event="end", data={"run_id": run_id})
+            return
