@@ -1,7 +1,8 @@
 """How fast `selfmend serve` takes outcomes in, and then answers over a large ledger.
 
-The outcomes go in through the API. The runs are copies of one scripted run of four attempts,
-spread over the week. Run it with `uv run --all-extras python benchmarks/dashboard.py`.
+The outcomes go in through the API. The runs are copies of one scripted run that uses all of its
+12 attempts, spread over the week.
+Run it with `uv run --all-extras python benchmarks/dashboard.py`.
 """
 
 import argparse
@@ -90,8 +91,8 @@ def post_outcomes(project: Path, count: int) -> None:
 def copy_runs(project: Path, count: int) -> None:
     replies = iter(range(100))
 
-    def check(reply: str) -> Verdict:
-        return Verdict(float(reply.startswith("3")), "Expected another answer. " * 20)
+    def check(_reply: str) -> Verdict:
+        return Verdict(0.0, "Expected another answer. " * 20)
 
     with chdir(project):
         task = Task("Find the answer. " * 100, check=Function(check))

@@ -86,6 +86,10 @@ def analyze(directory: Path, days: float | None = None) -> Analysis:
     return Analyzer(project_config(directory)).report(days)
 
 
+def patterns(directory: Path, days: float) -> list[Pattern]:
+    return Analyzer(project_config(directory)).analyze(days)
+
+
 def health_over(directory: Path, days: float = 7, task_type: str | None = None) -> Health:
     store, span = Store(project_config(directory)), HOUR if days <= MAX_HOURLY_DAYS else DAY
     since = store.window_start(days)

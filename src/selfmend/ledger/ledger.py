@@ -156,7 +156,7 @@ class Ledger:
         reference = self.codec.text(reference).strip().lower()
         if reference == "last":
             rows = self._last()
-        else:
+        elif not (rows := self.read(self._newest.where(runs.c.id == reference))):
             matching = runs.c.id.startswith(reference, autoescape=True)
             rows = self.read(self._newest.where(matching).limit(5)) if reference else []
         if len(rows) > 1:

@@ -22,13 +22,13 @@ class Wanted:
 
 @dataclass(frozen=True)
 class Row:
+    usage: Usage
     id: str
     kind: str
     title: str
     status: Status
     started_at: float
     seconds: float
-    usage: Usage
 
 
 @dataclass(frozen=True)
@@ -55,17 +55,21 @@ class Listing:
         names, times = runs.c["id", "kind", "title"], runs.c["started_at", "seconds"]
         newest = self._select(wanted, *names, self._status.label("status"), *times)
         page = newest.order_by(runs.c.started_at.desc()).limit(limit).offset(offset).subquery()
-        query = _with_spend(page, *page.c).order_by(page.c.started_at.desc())
-        return [Row(*row[:6], Usage(*row[6:])) for row in self._ledger.read(query)]  # type: ignore[call-arg]
+        query = _with_spend(sa.select(page), page).group_by(*page.c)
+        rows = self._ledger.read(query.order_by(page.c.started_at.desc()))
+        return [Row(Usage(*row[-4:]), *row[:-4]) for row in rows]
 
     def sums(self, since: float, span: float) -> list[Sum]:
         """In periods of `span` seconds, of which the one that starts at `since` is number 0."""
-        period = sa.func.floor((runs.c.started_at - since) / span).label("period")
-        chosen = self._select(Wanted(), runs.c.id, period, self._status.label("status"))
-        recent = chosen.where(runs.c.started_at >= since).cte().prefix_with("MATERIALIZED")
-        query = _with_spend(recent, recent.c.period, recent.c.status)
-        rows = self._ledger.read(query.add_columns(sa.func.count(recent.c.id.distinct())))
-        return [Sum(int(row.period), row.status, row[-1], Usage(*row[2:-1])) for row in rows]
+        recent = self._select(Wanted(), runs.c.started_at, self._status.label("status"))
+        # Grouped in the order of the index, so that the calls need no sorting.
+        in_order = runs.c["started_at", "status", "kind", "id"]
+        each = _with_spend(recent.where(runs.c.started_at >= since), runs).group_by(*in_order)
+        start, status, *counts, cost = each.subquery().c
+        period = sa.func.floor((start - since) / span).label("period")
+        spend = (*map(_whole_sum, counts), sa.func.sum(cost))
+        query = sa.select(period, status, sa.func.count(), *spend).group_by("period", status)
+        return [Sum(int(r[0]), r[1], r[2], Usage(*r[3:])) for r in self._ledger.read(query)]
 
     def _select(self, wanted: Wanted, *columns: Any) -> sa.Select[Any]:
         query = sa.select(*columns).where(runs.c.project == self._ledger.project)
@@ -80,9 +84,12 @@ class Listing:
         return query
 
 
-def _with_spend(chosen: sa.FromClause, *by: Any) -> sa.Select[Any]:
-    counts = calls.c["input_tokens", "output_tokens"]
-    tokens = (sa.cast(sa.func.sum(column), sa.BigInteger) for column in counts)
+def _with_spend(query: sa.Select[Any], chosen: sa.FromClause) -> sa.Select[Any]:
+    """Adds the fields of a `Usage`. The caller groups by run."""
+    tokens = map(_whole_sum, calls.c["input_tokens", "output_tokens"])
     spend = (sa.func.count(calls.c.run_id), *tokens, sa.func.sum(calls.c.cost_usd))
-    joined = chosen.outerjoin(calls, calls.c.run_id == chosen.c.id)
-    return sa.select(*by, *spend).select_from(joined).group_by(*by)
+    return query.add_columns(*spend).outerjoin_from(chosen, calls, calls.c.run_id == chosen.c.id)
+
+
+def _whole_sum(column: sa.ColumnElement[int]) -> sa.ColumnElement[int]:
+    return sa.cast(sa.func.sum(column), sa.BigInteger).label(None)  # PostgreSQL's is a decimal.

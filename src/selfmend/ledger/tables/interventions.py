@@ -4,6 +4,8 @@ from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, Table, Tex
 
 from selfmend.ledger.tables.base import metadata
 
+_SUMMED = ("technique", "kind", "trouble", "agent", "project", "verified", "calls", "cost_usd")
+
 interventions = Table(
     "interventions",
     metadata,
@@ -23,6 +25,7 @@ interventions = Table(
     Column("cost_usd", Double),
     Column("record", JSON, nullable=False),
     Index("interventions_by_task", "task_key"),
+    Index("interventions_results", *_SUMMED),
 )
 
 solutions = Table(

@@ -17,7 +17,9 @@ runs = Table(
     Column("started_at", Double, nullable=False),
     Column("seconds", Double, nullable=False),
     Column("stop_requested", Boolean, nullable=False),
-    Index("runs_by_project", "project", "started_at"),
+    # It holds all that lists filter by, so that they read no `spec`.
+    Index("runs_by_project", "project", "started_at", "status", "kind", "id", "title"),
+    Index("runs_by_status", "project", "status", "started_at"),
 )
 
 calls = Table(

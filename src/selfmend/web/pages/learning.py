@@ -17,5 +17,11 @@ def show_techniques(request: Request, directory: Shown) -> Response:
 
 @router.get("/patterns")
 def show_patterns(request: Request, directory: Shown, days: Days = 7) -> Response:
-    analysis, proposals = outcomes.analyze(directory, days), changes.by_pattern(directory)
-    return page(request, "patterns.html", days=days, analysis=analysis, proposals=proposals)
+    return page(
+        request,
+        "patterns.html",
+        days=days,
+        outcomes=outcomes.health_over(directory, days).outcomes,
+        found=outcomes.patterns(directory, days),
+        proposals=changes.by_pattern(directory),
+    )

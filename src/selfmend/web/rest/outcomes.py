@@ -80,7 +80,7 @@ def read_policy(
 @router.get("/patterns", response_model=list[Pattern])
 def list_patterns(directory: Shown, days: Days = 7) -> Document:
     """What keeps going wrong, the greatest impact first."""
-    return Document(outcomes.analyze(directory, days).patterns)
+    return Document(outcomes.patterns(directory, days))
 
 
 @router.get("/health", response_model=Health)

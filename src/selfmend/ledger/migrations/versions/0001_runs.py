@@ -26,7 +26,10 @@ def upgrade() -> None:
         *(sa.Column(name, sa.Double, nullable=False) for name in ("started_at", "seconds")),
         sa.Column("stop_requested", sa.Boolean, nullable=False),
     )
-    op.create_index("runs_by_project", "runs", ["project", "started_at"])
+    op.create_index(
+        "runs_by_project", "runs", ["project", "started_at", "status", "kind", "id", "title"]
+    )
+    op.create_index("runs_by_status", "runs", ["project", "status", "started_at"])
     op.create_table(
         "calls",
         _run_id(),

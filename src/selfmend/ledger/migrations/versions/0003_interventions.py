@@ -23,6 +23,8 @@ def upgrade() -> None:
         sa.Column("record", sa.JSON, nullable=False),
     )
     op.create_index("interventions_by_task", "interventions", ["task_key"])
+    summed = ["technique", "kind", "trouble", "agent", "project", "verified", "calls", "cost_usd"]
+    op.create_index("interventions_results", "interventions", summed)
     op.create_table(
         "solutions",
         *(sa.Column(name, sa.Text, primary_key=True) for name in ("run_id", "node")),
