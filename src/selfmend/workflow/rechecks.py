@@ -38,7 +38,7 @@ async def judge(stage: Stage, tree: Tree, ending: Ending) -> Ending:
             notes.append(f"{path}: {said} A task that needs it may have replaced its work.")
             continue
         problem = f"{said}\n{clip(verdicts[commands].feedback, 2_000)}".strip()
-        advice = f"`selfmend resume {stage.run.id}` does it again on them."
+        advice = f"`selfmend resume {stage.run.id}` does the task again."
         stage.fail(slot, problem, "undone", advice)
         stage.board.update(path, iteration=stage.board[path].iteration + 1)  # It starts over.
     if stage.stuck:
