@@ -109,5 +109,7 @@ class Temporal(Server):
         self.command += ["--port", str(self.port), "--db-filename", "state.db"]
 
     def is_ready(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
+        """Its port opens before it knows its namespace."""
+        asking = ["task-queue", "describe", "--task-queue", "any", "--address", self.address]
+        asked = subprocess.run([self.command[0], *asking], capture_output=True, **self.options)
+        return asked.returncode == 0

@@ -132,12 +132,27 @@ async def test_a_worker_with_another_ledger_is_named_as_the_fault(team, postgres
 
 async def test_a_temporal_that_is_away_or_refuses_pauses_the_run(team, monkeypatch):
     monkeypatch.setenv("SELFMEND_TEMPORAL_NAMESPACE", "unknown")
-    refused = await team.build(team.tasks("a"), team.agent())
+    refused = await team.build(team.tasks("a"), team.agent(), max_wait=0)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         monkeypatch.setenv("SELFMEND_TEMPORAL", f"127.0.0.1:{closed.getsockname()[1]}")
-        away = await runs.resume(team.project, "last", None, {"max_wait": 0}, team.watcher)
+        away = await runs.resume(team.project, "last", None, {}, team.watcher)
 
     assert (refused.status, away.status) == ("paused", "paused")
     assert "refuses: Namespace unknown is not found" in refused.recommendation
     assert "cannot be reached: Connection refused" in away.recommendation
+
+
+async def test_a_holdout_is_hidden_from_a_workers_agent_and_still_judges(team):
+    team.hire()
+    write_files(team.project, {"test_secret.sh": "grep -q fully a"})
+    agent = team.agent(
+        "ls test_secret.sh && exit 1\n"
+        "[ $(wc -l < $team/asked) = 1 ] && echo done > a || echo fully done > a"
+    )
+    task = Task("Finish <a>.", check=Command("grep -qs done a"), dir=team.project)
+
+    result = await arefine(task, agent=agent, holdout="sh test_secret.sh")
+
+    assert [attempt.passed for attempt in result.history] == [False, True]
+    assert sorted(path.name for path in team.project.iterdir()) == ["README", "a", "test_secret.sh"]

@@ -20,12 +20,13 @@ T = TypeVar("T")
 PATIENCE_SECONDS = 30
 RETRY_SECONDS = 1
 CALL_TIMEOUT = timedelta(seconds=10)
-_REFUSALS = (
+_FINAL = (
     RPCStatusCode.UNAUTHENTICATED,
     RPCStatusCode.PERMISSION_DENIED,
-    RPCStatusCode.NOT_FOUND,
     RPCStatusCode.INVALID_ARGUMENT,
 )
+# A server that is starting up, or overloaded, can miss a namespace that it has.
+_REFUSALS = (*_FINAL, RPCStatusCode.NOT_FOUND)
 
 
 class TemporalError(SelfmendError):
@@ -46,18 +47,20 @@ class Connection:
             try:
                 return await request(await self._connected(deadline))
             except (RPCError, RuntimeError, TimeoutError) as error:
-                if isinstance(error, RPCError) and error.status in _REFUSALS:
+                status = error.status if isinstance(error, RPCError) else None
+                late = time.monotonic() >= deadline
+                if status in (_REFUSALS if late else _FINAL):
                     raise TemporalError(
                         f"{place} refuses: {_reason(error)}. Check SELFMEND_TEMPORAL_NAMESPACE "
                         "and SELFMEND_TEMPORAL_API_KEY."
                     ) from error
-                if time.monotonic() >= deadline:
+                if late:
                     raise TemporalError(
                         f"{place} cannot be reached: {_reason(error)}. Check the server, "
                         "SELFMEND_TEMPORAL and SELFMEND_TEMPORAL_TLS."
                     ) from error
-            if not warned:
-                self._warn(f"{place} does not answer. Trying again.")
+                if not warned:
+                    self._warn(f"{place} is not ready ({_reason(error)}). Trying again.")
             warned = True
             await asyncio.sleep(RETRY_SECONDS)
 
