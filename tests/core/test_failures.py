@@ -230,3 +230,8 @@ def test_the_end_of_a_huge_log_decides():
 def test_any_text_is_classified(before, cue, after):
     resets_at = classify(f"HTTP 429 {before} {cue}{after}").resets_at
     assert resets_at is None or resets_at.tzinfo
+
+
+@pytest.mark.parametrize("message", ["429 …", "429...", "429 (retry later)", "503"])
+def test_a_status_alone_is_enough(message):
+    assert classify(message).retryable
