@@ -9,7 +9,7 @@ demo: .venv/.synced
 	@$(BIN)/selfmend demo
 
 test: .venv/.synced
-	$(BIN)/pytest --numprocesses auto $(ARGS)
+	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
 
 lint: .venv/.synced
 	$(BIN)/ruff check
