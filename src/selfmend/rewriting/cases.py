@@ -97,9 +97,7 @@ class _Attendant:
         found = await self._analysis()
         if not found.rewrite:
             return f"The supervisor advises no rewrite. {found.reason}"
-        if (wait := workflow.cool_at - time.time()) > 0:
-            run.emit(Notice(f"The next rewrite waits {format_duration(wait)}, for the cooldown."))
-            await asyncio.sleep(wait)
+        await self._cool_down()
         if run.sandbox.warning:
             run.tell(run.sandbox.warning, warning=True)
         plan = await workflow.load(case.version)
@@ -116,6 +114,17 @@ class _Attendant:
         workflow.tell(replace(rewrite.change, result=authored.credit))
         await workflow.call_back("on_proposal", rewrite.change)
         return rewrite
+
+    async def _cool_down(self) -> None:
+        run, wait = self._run, self._workflow.cool_at - time.time()
+        if wait <= 0:
+            return
+        said = f"The next rewrite waits {format_duration(wait)}, for the cooldown."
+        if run.budget.seconds + wait >= run.settings.max_time:
+            advice = f"That is more than the run has left, so `selfmend resume {run.id}` then."
+            raise Halt("paused", f"{said} {advice}")
+        run.emit(Notice(said))
+        await asyncio.sleep(wait)
 
     async def _analysis(self) -> Analysis:
         run, case, key = self._run, self._case, f"analysis:{self._case.number}"

@@ -1,5 +1,6 @@
 """Gets one valid rewrite: from the rules, or from the ordinary attempt loop."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 
@@ -53,13 +54,12 @@ class Rewriter:
 
     async def write(self, number: int, task: str, system: str) -> Authored:
         """Rules help a small model, or stand in for none. A stronger one decides for itself."""
-        small = [self.run.agents.open(spec).traits.small for spec in self.ladder]
-        if all(small[:1]) and (found := await self._by_rule()):
+        small = all(self.run.agents.open(spec).traits.small for spec in self.ladder[:1])
+        if small and (found := await self._by_rule()):
             return found
         if not self.ladder:
             raise NoRewriteError("No rule fits, and no agent is set. Name one with --agent.")
-        # Techniques vary a prompt's advice and scope, and a small model's has room for neither.
-        return await self._by_agent(number, task, system, intervenes=not all(small))
+        return await self._by_agent(number, task, system)
 
     async def _by_rule(self) -> Authored | None:
         candidates = zip(range(MAX_RULE_CANDIDATES), rules.candidates(self.scene), strict=False)
@@ -72,17 +72,17 @@ class Rewriter:
                 return Authored(snapshot, comparison, "rule", approach)
         return None
 
-    async def _by_agent(self, number: int, task: str, system: str, *, intervenes: bool) -> Authored:
-        run, settings, start = self.run, self.run.settings, self.start
-        limit = settings.attempt_limit
-        after = settings.intervene_after if intervenes and settings.interventions else None
+    async def _by_agent(self, number: int, task: str, system: str) -> Authored:
+        """Without interventions: a valid rewrite is not yet a verified one, so it earns no credit."""
+        run, start = self.run, self.start
+        limit, rungs = run.settings.attempt_limit, len(self.ladder)
         round_ = Round(NODE, number, "", start, start, start, self._baseline())
         bench = Bench(
             run,
             Job(NODE, task, self.validator, system=system),
             round_,
             self.ladder,
-            decisions.Allowance(limit, limit, len(self.ladder), intervene_after=after),
+            decisions.Allowance(limit, plateau=math.ceil(limit / rungs), rungs=rungs),
             SourcesOnly(self.scene.sources, start),
             role="rewrite",
             compose=partial(narrow.prompt_for, self.scene, number - 1),
