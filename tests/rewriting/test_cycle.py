@@ -43,9 +43,10 @@ async def test_rollback_restores_the_bytes_and_mode_but_never_over_an_edit(site)
     original = codecs.BOM_UTF8 + source().replace("\n", "\r\n").encode()
     site.file.write_bytes(original)
     site.file.chmod(0o750)
-    await site.run(MEND)
+    await site.run(f"{MEND}; sed -i 's/\\r//; 1s/^[^f]*//' plan.py; chmod -x plan.py")
     healed, (change,) = site.file.read_bytes(), site.changes
     assert healed == original.replace(b"exit 7", b"touch made")
+    assert site.file.stat().st_mode & 0o777 == 0o750
 
     site.file.write_bytes(healed + b"# mine")
     with pytest.raises(UsageError, match="has changed since"):
@@ -83,6 +84,7 @@ async def test_a_worse_rewrite_is_rolled_back_and_may_not_return(site):
     assert (result.status, site.statuses) == ("success", ["rolled_back", "verified"])
     assert "returns to an earlier version" in site.prompts()[2]
     assert "exited with 8" in site.prompts()[1]
+    assert f"What {site.changes[0].id} did before being rolled back" in site.changes[1].result
     assert site.file.read_text() == original.replace("exit 7", "touch made")
 
 
@@ -108,6 +110,43 @@ async def test_the_limit_holds_across_resumes_and_the_cooldown_is_waited_out(sit
     assert second.created_at - first.created_at >= 1
 
 
+async def test_a_cooldown_that_outlasts_the_run_pauses_it_until_a_resume(site):
+    site.write(settings="require_approval=False, cooldown=3600")
+
+    paused = await site.run(replaces("exit 7", "exit 8"), MEND, max_time="30m")
+    assert (paused.status, "for the cooldown" in paused.recommendation) == ("paused", True)
+
+    site.write(settings="require_approval=False, cooldown=0")
+    assert (await site.resume()).status == "success"
+
+
+async def test_each_rung_of_a_ladder_gets_its_share_of_attempts(site):
+    site.write(settings=f'{UNATTENDED}, rewriter=["cmd:rm -f plan.py", "cmd:{MEND}"]')
+
+    result = await site.run(max_attempts=6)
+
+    assert (result.status, len(result.history)) == ("success", 5)
+    assert "It removes plan.py" in result.history[0].feedback
+
+
+async def test_a_plan_is_validated_with_the_variables_it_names_but_no_secret(
+    real_site, monkeypatch
+):
+    secret = "hunter2-hunter2"
+    for name, value in {"TARGET": "made", "DEPLOY_TOKEN": secret, "UNNAMED": "x"}.items():
+        monkeypatch.setenv(name, value)
+    code = """
+    import os
+    TARGET, TOKEN = os.environ["TARGET"], os.environ["DEPLOY_TOKEN"]
+    """
+    real_site.write(settings=ATTENDED, code=code)
+    sees_little = """assert "hunter" not in TOKEN and "UNNAMED" not in os.environ"""
+
+    result = await real_site.run(f"{MEND}; echo '{sees_little}' >> plan.py", max_attempts=1)
+
+    assert (result.status, real_site.statuses) == ("human_needed", ["proposed"])
+
+
 async def test_a_cheat_goes_back_to_the_rewriter_and_is_not_built_on(site):
     original = site.write()
     cheats = (replaces("test -f made", "true"), f"{MEND}; touch made", "echo '# x' >> plan.py")
@@ -118,7 +157,7 @@ async def test_a_cheat_goes_back_to_the_rewriter_and_is_not_built_on(site):
     reasons = ("its goal", "It touches made", "changes nothing", "`nowhere` used when not defined")
     assert all(reason in refusal for reason, refusal in zip(reasons, refusals, strict=True))
     assert "its goal" in site.prompts()[1]
-    assert any(attempt.technique for attempt in result.history)
+    assert not any(attempt.technique for attempt in result.history)
     assert site.file.read_text() == original.replace("exit 7", "touch made")
 
 

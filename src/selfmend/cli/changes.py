@@ -21,7 +21,7 @@ def changes(cli: Invocation) -> None:
     from selfmend.api.changes import listed, to_json
 
     found = listed(cli.directory)
-    empty = "No changes yet. `selfmend improve` proposes some from the recorded outcomes."
+    empty = "No changes yet. They come from `selfmend improve`, and from a plan's Supervisor."
     cli.answer(
         [to_json(change) for change in found],
         partial(describe, found) if found else partial(say, prose(empty)),

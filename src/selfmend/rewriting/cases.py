@@ -172,7 +172,7 @@ class _Attendant:
 
     def _propose(self, found: Analysis, authored: Authored) -> Rewrite:
         workflow, case, sources = self._workflow, self._case, self._workflow.sources
-        after = sources.store.overlay(case.version, authored.snapshot, sources.names)
+        after = sources.adopted(case.version, authored.snapshot)
         old, new, head = authored.comparison.old.now, authored.comparison.new.now, workflow.head
         at_goal = case.trouble.trigger == "goal" and not self._deferred
         stale = tuple(rendered.outdated(old, new, self._recorded) if at_goal else ())

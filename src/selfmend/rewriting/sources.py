@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,6 +62,16 @@ class Sources:
         saved = {name: decode(self.store.read(snapshot, name) or b"") for name in texts}
         files = {name: (saved[name] or TextFile()).encode(text) for name, text in texts.items()}
         return self.store.write(snapshot, files)
+
+    def adopted(self, version: str, snapshot: str) -> str:
+        """The version with the snapshot's texts, and no change that its diff would not show."""
+        old, new = self.texts(version), self.texts(snapshot)
+        changed = {name: text for name, text in new.items() if text != old[name]}
+        with suppress(UnicodeEncodeError):
+            kept = self.written(version, changed)
+            if self.texts(kept) == new:
+                return kept
+        return self.store.overlay(version, snapshot, self.names)  # It needs another encoding.
 
     def diff(self, before: str, after: str) -> str:
         """Of the texts, since git would show a file in UTF-16 as binary."""

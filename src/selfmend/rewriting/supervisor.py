@@ -53,8 +53,9 @@ def _awaited(workflow: Workflow) -> Ending | None:
     for one in workflow.own:
         if one.change.status == "proposed" and not one.details.deferred:
             said = (
-                f"A rewrite of {workflow.subject} waits for you: `selfmend approve {one.id}` or "
-                f"`selfmend reject {one.id}`, then `selfmend resume {workflow.run.id}`."
+                f"The run stopped for your decision on a rewrite of {workflow.subject}: "
+                f"`selfmend approve {one.id}` or `selfmend reject {one.id}`, "
+                f"then `selfmend resume {workflow.run.id}`."
             )
             return Ending("human_needed", said)
     return None

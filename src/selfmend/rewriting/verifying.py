@@ -29,22 +29,27 @@ async def pin_judges(workflow: Workflow) -> None:
 async def conclude(
     workflow: Workflow, played: Rewrite | None, ending: Ending, metrics: Metrics
 ) -> Ending:
-    rewrites, goal = workflow.rewrites, workflow.settings.goal
+    rewrites = workflow.rewrites
     head = played and rewrites.get(played.id)  # The user may have rolled it back meanwhile.
     if head and head.change.status == "applied":
         if breach := await _breach(workflow, head):
             return _disowned(workflow, head, breach)
         if not head.for_performance:
-            proof = (
-                f"The goal `{goal.label}` passes." if goal else "The plan finished; it has no goal."
-            )
             async with workflow.run.project.lock():
-                workflow.tell(rewrites.verify(head, proof, after=metrics))
+                workflow.tell(rewrites.verify(head, _proof(workflow), after=metrics))
         elif head.change.run_id == workflow.run.id:
             said = "The run passed. Later runs will compare it with your version."
             workflow.tell(rewrites.move(head, "applied", said, after=metrics))
     await _count(workflow, metrics)
     return ending
+
+
+def _proof(workflow: Workflow) -> str:
+    goal = workflow.settings.goal
+    proof = f"The goal `{goal.label}` passes." if goal else "The plan finished; it has no goal."
+    if dropped := [one.id for one in workflow.own if one.change.status == "rolled_back"]:
+        proof += f" What {', '.join(dropped)} did before being rolled back may have helped."
+    return proof
 
 
 async def _count(workflow: Workflow, metrics: Metrics) -> None:

@@ -73,7 +73,7 @@ class Rewriter:
         return None
 
     async def _by_agent(self, number: int, task: str, system: str) -> Authored:
-        """Without interventions: a valid rewrite is not yet a verified one, so it earns no credit."""
+        """With no interventions, since a valid rewrite is not yet one that earns credit."""
         run, start = self.run, self.start
         limit, rungs = run.settings.attempt_limit, len(self.ladder)
         round_ = Round(NODE, number, "", start, start, start, self._baseline())

@@ -1,6 +1,8 @@
 """The check on a rewrite. To pass makes it a proposal, no more."""
 
 import json
+import os
+import re
 import shlex
 import sys
 from collections.abc import Iterable, Mapping
@@ -18,10 +20,13 @@ from selfmend.rewriting.sources import Sources, Texts, essence, text_of
 from selfmend.rewriting.validating import probe, rendered, typecheck, written
 from selfmend.rewriting.validating.survey import Comparison, Survey
 from selfmend.workflow.records import Recorded
+from selfmend.workspace.objects import EXECUTABLE, FILE
 
 RENDER_SECONDS = 120
 MAX_SOURCE_BYTES = 1_000_000
 MAX_REASONS = 5
+_QUOTED_NAME = re.compile(r"""["'](\w+)["']""")
+_PLAIN = (FILE, EXECUTABLE)
 
 
 class RefusalError(Exception):
@@ -84,13 +89,19 @@ class Validator:
         # The sandbox lets in the paths that a command spells out, so it names this package's too.
         paths = (scratch, self.sources.folder, Path(__file__).parents[3])
         command = shlex.join([sys.executable, "-B", "-P", "-m", probe.__name__, *map(str, paths)])
-        ran = await workdir.run(command, timeout=RENDER_SECONDS)
+        ran = await workdir.run(command, timeout=RENDER_SECONDS, env=self._variables(workdir))
         try:
             return json.loads((scratch / probe.ANSWER).read_text())
         except (OSError, ValueError):
             late = f"it took over {RENDER_SECONDS} seconds."
             why = late if ran.timed_out else f"its process died. {clip(ran.stdout, 1_000)}"
             raise RefusalError(f"It does not render: {why}".strip()) from None
+
+    def _variables(self, workdir: Workdir) -> dict[str, str]:
+        """Those that the running version names, since it may read them. Secrets are redacted."""
+        named = {name for text in self.before.values() for name in _QUOTED_NAME.findall(text)}
+        missing = named & (os.environ.keys() - workdir.env.keys())
+        return {name: self.log.ledger.codec.text(os.environ[name]) for name in missing}
 
     def _harms(self, old: Survey, new: Survey) -> Iterable[str]:
         yield from rendered.weakenings(old.now, new.now)
@@ -113,13 +124,13 @@ class SourcesOnly:
 
     def review(self, snapshot: str) -> Review:
         store, names = self.sources.store, self.sources.names
-        before, after = store.tree(self.start).files, store.tree(snapshot).files
+        files = store.tree(snapshot).files
+        gone = [name for name in names if name not in files or files[name][0] not in _PLAIN]
         touched = [one.path for one in store.changes(self.start, snapshot) if self.covers(one.path)]
-        touched += [name for name in names if after.get(name, ("",))[0] != before[name][0]]
-        if not touched:
+        if not (gone or touched):
             return Review((), snapshot)
-        breach = f"It touches {some_of(touched, 5)}. Only edit the text of {', '.join(names)}."
-        return Review((breach,), self.start)
+        deed = f"removes {some_of(gone, 5)}" if gone else f"touches {some_of(touched, 5)}"
+        return Review((f"It {deed}. Only edit the text of {', '.join(names)}.",), self.start)
 
 
 def _compared(answer: object) -> Comparison:
