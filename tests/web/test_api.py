@@ -103,6 +103,20 @@ def test_events_come_live_and_resume_after_a_drop(server):
     assert (later[-1]["data"]["status"], end["event"]) == ("success", "end")
 
 
+def test_a_batch_may_be_wrapped_in_an_object(client):
+    batch = [{"id": "a", "success": True}, {"id": "b", "success": False}]
+
+    assert client.post("/api/outcomes", json={"outcomes": batch}).json()["added"] == 2
+
+
+@pytest.mark.parametrize(("path", "status"), [("/api/nothing", 404), ("/api/outcomes", 405)])
+def test_a_wrong_route_points_to_the_list_of_routes(client, path, status):
+    answer = client.get(path)
+
+    assert answer.status_code == status
+    assert answer.json()["error"]["message"] == f"There is no GET {path}. See /openapi.json."
+
+
 def test_an_outcome_counts_once_however_it_is_sent_again(client):
     one = {"id": "job-1", "task_type": "a", "success": True, "duration_ms": 5}
     batch = [one | {"duration_ms": 6}, {"id": "job-2", "success": "false"}, {"id": "job-3"}]

@@ -34,6 +34,9 @@ def refused(request: Request, refusal: HTTPException) -> Response:
 def _explained(request: Request, error: Exception) -> Response:
     message, headers = str(error), None
     match error:
+        case HTTPException(status_code=404 | 405) if not is_page(request):
+            status, headers = error.status_code, error.headers
+            message = f"There is no {request.method} {request.url.path}. See /openapi.json."
         case HTTPException():
             status, message, headers = error.status_code, error.detail, error.headers
         case RequestValidationError():

@@ -26,7 +26,9 @@ _OUTCOME = {
     "properties": {name: {"type": kind} for kind in _TYPES for name in _TYPES[kind].split()},
     "examples": [{"id": "job-1", "task_type": "summarise", "success": False, "error": "HTTP 429"}],
 }
-_ONE_OR_MANY = {"oneOf": [_OUTCOME, {"type": "array", "items": _OUTCOME, "maxItems": MAX_BATCH}]}
+_MANY = {"type": "array", "items": _OUTCOME, "maxItems": MAX_BATCH}
+_WRAPPED = {"type": "object", "properties": {"outcomes": _MANY}, "required": ["outcomes"]}
+_ONE_OR_MANY = {"anyOf": [_OUTCOME, _MANY, _WRAPPED]}
 _BODY = {"required": True, "content": {"application/json": {"schema": _ONE_OR_MANY}}}
 
 router = APIRouter(prefix="/api", tags=["tuning"])
@@ -49,6 +51,15 @@ async def _body(request: Request) -> bytes:
     return await request.body()
 
 
+def _rows(given: object) -> list[Any]:
+    match given:
+        case list(rows):
+            return rows
+        case {"outcomes": list(rows), **rest} if not rest:
+            return rows
+    return [given]
+
+
 @router.post("/outcomes", response_model=Intake, openapi_extra={"requestBody": _BODY})
 def record_outcomes(directory: Project, body: Annotated[bytes, Depends(_body)]) -> Document:
     """One outcome or a list. They are on disk before the answer. A known id adds nothing."""
@@ -57,7 +68,7 @@ def record_outcomes(directory: Project, body: Annotated[bytes, Depends(_body)]) 
     except (ValueError, RecursionError) as error:
         reason = error if isinstance(error, ValueError) else "it is nested too deeply"
         raise HTTPException(400, f"The body is not a JSON object or list: {reason}.") from None
-    rows = given if isinstance(given, list) else [given]
+    rows = _rows(given)
     if len(rows) > MAX_BATCH:
         raise HTTPException(413, f"Send at most {MAX_BATCH:,} at a time, not {len(rows):,}.")
     intake = outcomes.observe_batch(directory, rows)
