@@ -48,7 +48,9 @@ def sampled(request: Request, brief: Brief) -> Request:
     Heat is what keeps it from copying. With nothing to copy, its likeliest code comes first.
     """
     latest = brief.history[-1].iteration if brief.history else 0
-    heat = 0.3 + 0.25 * brief.tries if brief.retry.hide else 0.7 + 0.15 * stalls(brief)
+    heat = 0.7 + 0.15 * stalls(brief)
+    if brief.retry.hide:
+        heat = 0.3 + 0.4 * sum(bool(attempt.technique) for attempt in brief.history)
     return replace(
         request,
         temperature=round(min(heat, 1.0), 2),
