@@ -250,3 +250,14 @@ async def test_a_death_in_the_cycle_repeats_no_call_and_no_effect(site, monkeypa
     assert (result.status, site.statuses, site.effects) == ("success", ["verified"], 1)
     assert result.usage.calls == 2
     assert sum(isinstance(event, AttemptFinished) for event in site.events) == 1
+
+
+async def test_a_rewrite_that_brings_the_goal_nearer_is_built_on(site):
+    nodes = 'Shell("a", "true a", repeatable=True), Shell("b", "true b", repeatable=True)'
+    both = '[Command("test -f a"), Command("test -f b")]'
+    site.write(nodes, UNATTENDED.replace('Command("test -f made")', both))
+
+    await site.run(replaces("true a", "touch a"), replaces("true b", "touch b"))
+
+    assert site.statuses == ["verified", "verified"]
+    assert "true " not in site.file.read_text()

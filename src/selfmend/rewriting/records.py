@@ -41,6 +41,8 @@ class Trouble:
     node: str | None = None
     ending: Ending | None = None
     """How the run ends unless a rewrite helps. Without one, the plan can go on as it is."""
+    score: float = 0.0
+    """Of the goal, where that failed."""
 
     @property
     def blocks(self) -> bool:

@@ -11,6 +11,7 @@ from selfmend.core.check import Check, Verdict
 from selfmend.core.ending import Ending, ErrorDetails
 from selfmend.core.errors import CheckError
 from selfmend.core.text import clip
+from selfmend.ledger.log import RunLog
 from selfmend.refinement import endings, moves
 from selfmend.refinement.rounds import NOT_YET_JUDGED
 from selfmend.refinement.run import Run
@@ -19,6 +20,7 @@ from selfmend.workflow.stage import Stage
 
 GOAL = "[goal]"
 """No node can have this path."""
+_SCORE = "goal score"
 
 
 async def judge(run: Run, goal: Check, ending: Ending) -> Ending:
@@ -27,8 +29,9 @@ async def judge(run: Run, goal: Check, ending: Ending) -> Ending:
     async with project.lock():
         snapshot = await asyncio.to_thread(project.snapshot)
     try:
-        for check in members(goal):
+        for passed, check in enumerate(checks := members(goal)):
             if not (verdict := await _verdict(run, check, snapshot)).passed:
+                run.journal.put(_SCORE, (passed + verdict.score) / len(checks))
                 feedback = clip(verdict.feedback, 2_000)
                 problem = f"Every node finished, but the goal `{check.label}` fails.\n{feedback}"
                 advice = f"Change the plan or the project, then `selfmend resume {run.id}`."
@@ -38,6 +41,11 @@ async def judge(run: Run, goal: Check, ending: Ending) -> Ending:
         return replace(endings.check_failed(GOAL, error), node=None)
     said = f"Every node finished, and the goal `{goal.label}` passes."
     return replace(ending, status="success", recommendation=said)
+
+
+def last_score(log: RunLog) -> float:
+    """How near the goal was when it last failed."""
+    return log.journal.get(_SCORE, float) or 0.0
 
 
 async def off_limits(stage: Stage) -> list[str]:

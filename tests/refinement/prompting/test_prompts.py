@@ -128,3 +128,12 @@ def test_the_approach_is_the_agents_sentence_or_else_its_change():
     diff = "--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-    x = 1\n+    x = 2\n"
     assert approach("Here is the fix:\n```\nx\n```\nCounted from one.", diff) == "Counted from one."
     assert approach("```python\nx = 2", diff) == "Replaced `x = 1` with `x = 2` in a.py"
+
+
+def test_an_approach_shows_where_two_long_lines_differ():
+    start = "total = " + "price + " * 12
+
+    said = approach("", f"-{start}tax\n+{start}fee\n")
+
+    assert "tax` with" in said
+    assert said.endswith("fee`")

@@ -1,6 +1,7 @@
 """Reads what a reply says, apart from its edits."""
 
 import re
+from itertools import takewhile
 
 from selfmend.core.text import clip, first_line
 from selfmend.refinement.edits.blocks import prose, split_blocks
@@ -33,10 +34,11 @@ def _describe(diff: str) -> str:
     headers = [line for line in lines if line.startswith(("--- a/", "+++ b/"))]
     paths = list(dict.fromkeys(header[6:].strip() for header in headers))
     changed = [line for line in lines if line[1:].strip() and line[:4] not in ("--- ", "+++ ")]
-    old, new = (
-        next((f"`{first_line(line[1:], 60)}`" for line in changed if line[0] == sign), "")
-        for sign in "-+"
-    )
+    old, new = (next((line[1:].strip() for line in changed if line[0] == s), "") for s in "-+")
+    same = len(list(takewhile(bool, map(str.__eq__, old, new))))
+    if same > 40:  # Or the clipped lines would look alike.
+        old, new = f"…{old[same - 20 :]}", f"…{new[same - 20 :]}"
+    old, new = (f"`{first_line(line, 60)}`" if line else "" for line in (old, new))
     change = f"Replaced {old} with {new}" if old and new else f"Added {new}" if new else ""
     change = change or (f"Removed {old}" if old else "Made changes")
     place = ", ".join(paths[:2]) + (f" and {len(paths) - 2} more" if paths[2:] else "")
