@@ -14,6 +14,7 @@ from selfmend.core.backend import AgentError, Permissions
 from selfmend.core.errors import UsageError
 from tests.support.client_mock import CACHED_TOKENS, FRESH_TOKENS, OUTPUT_TOKENS
 from tests.support.client_steps import Edit, Fail, Run, Say, UsageLimit
+from tests.support.tools import descendants
 
 pytest_plugins = ["tests.support.clients"]
 
@@ -139,12 +140,13 @@ async def test_what_the_agent_reads_or_says_is_never_an_outage(client, model, as
 
 async def test_cancelling_ends_the_program_and_its_commands(client, model, ask):
     model.script(Run("touch started; sleep 300"))
+    servers = psutil.Process().children()
     asking = asyncio.create_task(ask(client))
     for _ in range(1200):
         if (ask.folder / "started").exists() or asking.done():
             break
         await asyncio.sleep(0.05)
-    family = psutil.Process().children(recursive=True)
+    family = descendants(but=servers)
     asking.cancel()
     with pytest.raises(asyncio.CancelledError):
         await asking

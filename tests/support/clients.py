@@ -45,7 +45,7 @@ def model():
 
 
 @pytest.fixture
-def offline_clients(model, monkeypatch):
+def offline_clients(model, monkeypatch, tmp_path_factory):
     """Both programs come on PATH together, so both are aimed at the mock together."""
     for program in ("node", PROGRAMS / "claude", PROGRAMS / "codex"):
         require(program)
@@ -64,6 +64,7 @@ def offline_clients(model, monkeypatch):
             "CLAUDE_CODE_MAX_RETRIES": "0",
             "DISABLE_AUTOUPDATER": "1",
             "CODEX_HOME": codex_home,
+            "TMPDIR": str(tmp_path_factory.mktemp("tmp")),  # This checkout may be in the usual one.
             "MOCK_MODEL_KEY": "dummy-key",
         }
         for name, value in variables.items():

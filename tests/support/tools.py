@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+import psutil
 import pytest
 
 TOOLS = Path(__file__).parents[1] / "tools"
@@ -18,3 +19,9 @@ def require(program):
     if os.environ.get("PYTEST_REQUIRE_TOOLS"):
         pytest.fail(reason)
     pytest.skip(reason)
+
+
+def descendants(but):
+    """This process's, without these children and theirs: other tests leave servers running."""
+    children = [child for child in psutil.Process().children() if child not in but]
+    return [one for child in children for one in (child, *child.children(recursive=True))]

@@ -17,7 +17,7 @@ async def test_workers_share_nothing_but_the_servers_and_set_up_once_each(team):
     home = team.hire(slots=1)
     write_files(team.project, {"lib/deep/naïve.bin": "\0\r\n"})
     (team.project / "link").symlink_to("README")
-    setup = f"echo ran >> {team.folder}/setups; mkdir -p node_modules/.bin; cd node_modules/.bin; "
+    setup = f"pwd >> {team.folder}/setups; mkdir -p node_modules/.bin; cd node_modules/.bin; "
     setup += 'echo "test -d $PWD && echo done" > tool; chmod +x tool'
     agent = team.agent("test -L link -a -f lib/deep/*.bin && tool > $task")
     tasks = team.tasks("a", "b", needs={"b": ["a"]})
@@ -30,7 +30,8 @@ async def test_workers_share_nothing_but_the_servers_and_set_up_once_each(team):
         ("a", True),
         ("b", True),
     ]
-    assert (team.folder / "setups").read_text() == "ran\n"
+    places = (team.folder / "setups").read_text().splitlines()
+    assert [place.startswith(str(home)) for place in places] == [True, False]  # Then the owner.
     assert (len(result.history), result.usage.calls) == (2, 2)
     assert (await runs.undo(team.project, "last"))[1] == ("a", "b")
 

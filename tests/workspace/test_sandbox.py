@@ -12,7 +12,7 @@ from selfmend.workspace.copies import blank
 from selfmend.workspace.sandbox import Isolation, Sandbox
 from tests.support.copies import as_check, copy_of
 from tests.support.files import write_files
-from tests.support.tools import require
+from tests.support.tools import descendants, require
 
 
 def widened(**fields):
@@ -128,12 +128,12 @@ async def test_the_machines_toolchains_work(bubblewrap, program):
 
 
 async def test_a_cancelled_check_leaves_no_process(bubblewrap):
-    ready = asyncio.Event()
+    ready, servers = asyncio.Event(), psutil.Process().children()
     async with blank(bubblewrap, {}) as folder:
         script = "setsid sleep 120 & echo; wait"
         task = asyncio.create_task(folder.run(script, timeout=60, on_line=lambda _: ready.set()))
         await ready.wait()
-        family = psutil.Process().children(recursive=True)
+        family = descendants(but=servers)
         task.cancel()
         await asyncio.wait([task])
     assert len(family) > 3
