@@ -87,7 +87,14 @@ def test_a_server_that_stays_away_is_given_up_without_showing_its_password(
     assert "hunter22" not in str(raised.value)
 
 
-@pytest.mark.parametrize("url", ["mysql://me:hunter22@127.0.0.1/x", "postgresql://me:hunter22/x"])
+@pytest.mark.parametrize(
+    "url",
+    [
+        "mysql://me:hunter22@127.0.0.1/x",
+        "postgresql://me:hunter22/x",
+        "postgresql://me:my@hunter22@127.0.0.1/x",
+    ],
+)
 def test_a_wrong_url_is_refused_without_being_shown(tmp_path, url):
     with pytest.raises(UsageError, match="not a usable database URL") as raised:
         Ledger(tmp_path, tmp_path, Redactor({}), url)

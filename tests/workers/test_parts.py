@@ -21,6 +21,7 @@ from selfmend.ledger.tables.workers import objects as stored
 from selfmend.refinement.budget import Budget, share_of
 from selfmend.workers import snapshots
 from selfmend.workers.queue import Queue
+from selfmend.workers.temporal.connection import Connection, TemporalError
 from selfmend.workspace.store import EMPTY, Store
 
 
@@ -138,6 +139,13 @@ def queue(monkeypatch):
 def test_a_wrong_setting_is_named(queue, variables, message):
     with pytest.raises(UsageError, match=message):
         queue(**variables)
+
+
+def test_an_address_that_the_client_rejects_is_named(queue):
+    connection = Connection(queue(TEMPORAL="127.0.0.1:99999"), pytest.fail, max_wait=0)
+
+    with pytest.raises(TemporalError, match="invalid port number"):
+        asyncio.run(connection.call(lambda client: client.count_workflows()))
 
 
 def test_an_api_key_turns_tls_on_and_is_never_shown(queue):

@@ -33,7 +33,9 @@ def open_database(folder: Path, url: str | None) -> Database:
             return Database(sa.create_engine(parsed), folder)
     except (ArgumentError, ValueError):
         raise _unusable() from None  # Its message could quote a password.
-    if not is_server(url):
+    # A bare @ ends a password early, and messages would show the rest as the server's name.
+    spilt = parsed.password is not None and "@" in f"{parsed.host}{parsed.database}"
+    if spilt or not is_server(url):
         raise _unusable()
     try:
         from selfmend.ledger.postgres import Postgres, engine_for
@@ -64,5 +66,5 @@ def _git(root: Path, *arguments: str) -> str:
 def _unusable() -> UsageError:
     return UsageError(
         "That is not a usable database URL. SELFMEND_DB and copy-ledger take "
-        "postgresql://USER@HOST:PORT/DATABASE or sqlite:///PATH."
+        "postgresql://USER@HOST:PORT/DATABASE or sqlite:///PATH. Write @ in a password as %40."
     )

@@ -73,14 +73,20 @@ class Connection:
         )
         seconds = max(deadline - time.monotonic(), CALL_TIMEOUT.total_seconds())
         async with asyncio.timeout(seconds), self._connecting:
-            self._client = self._client or await Client.connect(
-                queue.address,
-                namespace=queue.namespace,
-                api_key=queue.api_key,
-                tls=tls,
-                retry_config=RetryConfig(max_retries=1),
-                runtime=_quiet_runtime(),
-            )
+            try:
+                self._client = self._client or await Client.connect(
+                    queue.address,
+                    namespace=queue.namespace,
+                    api_key=queue.api_key,
+                    tls=tls,
+                    retry_config=RetryConfig(max_retries=1),
+                    runtime=_quiet_runtime(),
+                )
+            except ValueError as error:
+                raise TemporalError(
+                    f"Temporal at {queue.address} cannot be used: {_reason(error)}. "
+                    "Check SELFMEND_TEMPORAL and its TLS settings."
+                ) from error
         return self._client
 
 
