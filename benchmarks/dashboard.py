@@ -2,7 +2,7 @@
 
 The outcomes go in through the API. The runs are copies of one scripted run that uses all of its
 12 attempts, spread over the week.
-Run it with `uv run --all-extras python benchmarks/dashboard.py`.
+Run it with `python -m benchmarks.dashboard`.
 """
 
 import argparse
@@ -22,8 +22,8 @@ from pathlib import Path
 import httpx2
 import psutil
 import sqlalchemy as sa
-from outcomes import WEEK, over_a_week
 
+from benchmarks.outcomes import WEEK, over_a_week
 from selfmend import Function, Task, Verdict, refine
 from selfmend.api import improving
 from selfmend.api.home import open_home

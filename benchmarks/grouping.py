@@ -3,7 +3,7 @@
 Each CSV file has a message in `Content` and its true group in `EventId`, as Loghub's do. A message
 is right only if its group holds exactly the messages of its true group.
 
-    uv run --group bench benchmarks/grouping.py --data FOLDER
+    python -m benchmarks.grouping --data FOLDER
 """
 
 import argparse

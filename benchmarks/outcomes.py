@@ -1,7 +1,7 @@
 """Recording and analysis beside rsi-loop, on the same generated outcomes.
 
 Each step runs in a process of its own. Times are CPU seconds of all its threads.
-Run it with `uv run --group bench python benchmarks/outcomes.py`.
+Run it with `python -m benchmarks.outcomes`.
 """
 
 import argparse

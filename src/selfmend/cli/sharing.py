@@ -36,6 +36,6 @@ def copy_ledger(
     runs, rows = plural(copied.rows["runs"], "run"), plural(sum(copied.rows.values()), "row")
     said = prose(
         f"Copied {runs} ({rows} in all) to {copied.target}, as the project {copied.project}.\n"
-        f"Set SELFMEND_DB to use it. {copied.source} is kept."
+        f"It is used wherever SELFMEND_DB names it. {copied.source} is kept."
     )
     cli.answer({"format": 1, **asdict(copied)}, partial(say, said))

@@ -34,8 +34,7 @@ def open_database(folder: Path, url: str | None) -> Database:
     except (ArgumentError, ValueError):
         raise _unusable() from None  # Its message could quote a password.
     # A bare @ ends a password early, and messages would show the rest as the server's name.
-    spilt = parsed.password is not None and "@" in f"{parsed.host}{parsed.database}"
-    if spilt or not is_server(url):
+    if re.search("://[^:/]*:[^@]*@.*@", url) or not is_server(url):
         raise _unusable()
     try:
         from selfmend.ledger.postgres import Postgres, engine_for
