@@ -36,6 +36,7 @@ def make_project(*, workflow: bool = False) -> Path:
 async def repair(folder: Path, given: Mapping[str, Any], watcher: Watcher) -> Result:
     check = demo_project.CHECK.replace("python", shlex.quote(sys.executable), 1)
     free = {"agent": "local", "max_attempts": ATTEMPTS, "plateau": ATTEMPTS}
+    free["interventions"] = False  # They would run out, and ask a question, before the attempts do.
     settings = {"check": check, **({} if given.get("agent") else free)}
     settings |= {name: value for name, value in given.items() if value is not None}
     return await fix(folder, demo_project.TASK, settings, watcher)
