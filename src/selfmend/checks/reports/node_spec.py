@@ -8,9 +8,9 @@ from selfmend.checks.reports.report import Excerpt, Report, numbered
 from selfmend.checks.reports.scrubber import Scrubber
 from selfmend.core.check import TestOutcome
 
-PASSED, FAILED, SKIPPED, GROUP, TODO, TOTAL = "\u2714\u2716\ufe63\u25b6\u26a0\u2139"
+PASSED, FAILED, SKIPPED, GROUP, PENDING, TOTAL = "\u2714\u2716\ufe63\u25b6\u26a0\u2139"
 _RESULT = re.compile(
-    rf"( *)([{PASSED}{FAILED}{SKIPPED}{GROUP}{TODO}]) (.*) \([\d.]{{1,20}}ms\)( # .*)?$"
+    rf"( *)([{PASSED}{FAILED}{SKIPPED}{GROUP}{PENDING}]) (.*) \([\d.]{{1,20}}ms\)( # .*)?$"
 )
 
 
@@ -44,7 +44,7 @@ class NodeSpecReader:
 
     def _add(self, indent: str, mark: str, name: str, directive: str) -> None:
         self.error = None
-        if self.unexplained and not self.entries and mark in (FAILED, TODO):
+        if self.unexplained and not self.entries and mark in (FAILED, PENDING):
             waiting = self.unexplained.get(name)
             self.error = waiting.popleft().details if waiting else Excerpt()
             return
