@@ -1,3 +1,2 @@
 def bar(length):
     """A string of that many # characters."""
-    raise NotImplementedError

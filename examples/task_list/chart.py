@@ -4,4 +4,3 @@ from words import words  # noqa: F401
 
 def chart(text):
     """A dict from each of words(text) to the bar() of how often it occurs."""
-    raise NotImplementedError
