@@ -229,7 +229,11 @@ def test_an_empty_file_has_no_rows(read, content):
 
 @pytest.mark.parametrize(
     ("content", "complaint"),
-    [(b"PK\3\4", "as CSV"), (gzip.compress(b"{}"), "Unpack"), ("Dear diary\n", "header row")],
+    [
+        (b"PK\3\4", "as CSV"),
+        (gzip.compress(b"{}", mtime=0), "Unpack"),
+        ("Dear diary\n", "header row"),
+    ],
 )
 def test_another_kind_of_file_is_refused_by_name(read, content, complaint):
     with pytest.raises(UsageError, match=f"outcomes is .*{complaint}"):
