@@ -6,6 +6,7 @@ and a benchmark that was cut off goes on from its last call. A kept reply still 
 
 import hashlib
 import json
+import threading
 from pathlib import Path
 
 from selfmend.backends.local.engine import Engine
@@ -13,29 +14,25 @@ from selfmend.backends.local.engine import Engine
 _generate = Engine.generate
 
 
-def record_replies(folder: Path) -> list[float]:
-    """Start keeping them. The list grows by the seconds that each reused reply first took."""
-    reused: list[float] = []
+def record_replies(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
+    turns: dict[Path, threading.Lock] = {}
 
     def generate(engine, body, on_chunk, abandoned):
         if "seed" not in body:
-            return _generate(engine, body, on_chunk, abandoned)
+            _generate(engine, body, on_chunk, abandoned)
+            return
         file = folder / hashlib.sha256(json.dumps(body, sort_keys=True).encode()).hexdigest()
-        known = file.exists()
-        if not known:
-            chunks = []
-            _generate(engine, body, chunks.append, abandoned)
-            if abandoned():
-                return None
-            draft = file.with_suffix(".part")
-            draft.write_text(json.dumps({"request": body, "chunks": chunks}))
-            draft.replace(file)
+        with turns.setdefault(file, threading.Lock()):
+            if not file.exists():
+                chunks = []
+                _generate(engine, body, chunks.append, abandoned)
+                if abandoned():
+                    return
+                draft = file.with_suffix(".part")
+                draft.write_text(json.dumps({"request": body, "chunks": chunks}))
+                draft.replace(file)
         for chunk in json.loads(file.read_text())["chunks"]:
             on_chunk(chunk)
-            if known and (took := chunk.get("usage") and chunk.get("timings")):
-                reused.append((took["prompt_ms"] + took["predicted_ms"]) / 1000)
-        return None
 
     Engine.generate = generate
-    return reused

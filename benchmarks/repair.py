@@ -9,13 +9,15 @@ import json
 import os
 import re
 import shlex
+import shutil
 import sys
 import tempfile
-import time
 import zlib
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 from benchmarks.bugs import Bug, planted_bugs
 from benchmarks.humaneval import read_bugs
@@ -23,10 +25,13 @@ from benchmarks.recording import record_replies
 from benchmarks.repair_report import Step, Trace, report
 from selfmend import Command, SelfmendError, Task, refine
 from selfmend.api import runs
+from selfmend.backends.local.engine import load_engine
 from selfmend.backends.specs import open_backend
 
 CHECK = f"{shlex.quote(sys.executable)} -m pytest -q"
 CHECK_SECONDS = 20
+SLOTS = 4
+"""Requests that the local model answers in one batch."""
 RESULTS = Path(__file__).with_name("results")
 FINISHED = {"success", "max_iterations_reached", "plateau_detected", "human_needed"}
 ARMS = {
@@ -43,55 +48,64 @@ class Contest:
     seed: int
     calls: int
     results: Path
-    reused_seconds: Sequence[float] = ()
 
     def run(self, bugs: list[Bug], arms: Sequence[str]) -> str:
         self.results.parent.mkdir(parents=True, exist_ok=True)
         done = self._load()
-        for number, bug in enumerate(bugs, 1):
-            for arm in arms:
-                known = done.get((bug.id, arm))
-                if known is None or (
-                    not known.solved_within(self.calls) and known.limit < self.calls
-                ):
-                    done[bug.id, arm] = trace = self._repair(bug, arm)
-                    with self.results.open("a", encoding="utf-8") as output:
-                        output.write("\n" + json.dumps(asdict(trace)))
-            ends = (f"{arm} {done[bug.id, arm].solved_within(self.calls) or '-'}" for arm in arms)
-            print(f"{number}/{len(bugs)} {bug.id}: {', '.join(ends)}", file=sys.stderr)
+
+        def is_due(bug: Bug, arm: str) -> bool:
+            known = done.get((bug.id, arm))
+            return not known or (not known.solved_within(self.calls) and known.limit < self.calls)
+
+        # A ledger that learns must meet the bugs in order, so that arm is one lane, run whole.
+        learns = "learning" in arms and any(is_due(bug, "learning") for bug in bugs)
+        lanes = [[(bug, "learning") for bug in bugs]] if learns else []
+        apart = [arm for arm in arms if arm != "learning"]
+        lanes += [[(bug, arm) for arm in apart if is_due(bug, arm)] for bug in bugs]
+        with (
+            tempfile.TemporaryDirectory() as home,
+            patch.dict(os.environ, SELFMEND_HOME=home, SELFMEND_DB=""),
+            ThreadPoolExecutor(SLOTS + 1) as pool,  # One more, as a lane also waits for checks.
+        ):
+            list(pool.map(self._run_lane, lanes))
+        done = self._load()
         return report({arm: [done[bug.id, arm] for bug in bugs] for arm in arms}, self.calls)
 
-    def _repair(self, bug: Bug, arm: str) -> Trace:
-        steps: list[Step] = []
+    def _run_lane(self, lane: list[tuple[Bug, str]]) -> None:
         with tempfile.TemporaryDirectory() as scratch:
-            bug.write(folder := Path(scratch, "project"))
-            ledger = self.results.with_suffix(".db") if arm == "learning" else Path(scratch, "db")
-            os.environ["SELFMEND_HOME"] = str(Path(scratch, "state"))
-            os.environ["SELFMEND_DB"] = f"sqlite:///{ledger.resolve()}"
-            started = self._clock()
+            for bug, arm in lane:
+                folder = Path(scratch, arm)  # A ledger belongs to a folder.
+                shutil.rmtree(folder, ignore_errors=True)
+                bug.write(folder)
+                seed = zlib.crc32(f"{self.seed} {bug.id}".encode()) >> 1
+                trace = Trace(bug.id, arm, self.calls, self._repair(folder, arm, seed))
+                with self.results.open("a", encoding="utf-8") as output:
+                    output.write("\n" + json.dumps(asdict(trace)))
+                print(bug.id, arm, trace.solved_within(self.calls) or "-", file=sys.stderr)
 
-            def watch(event) -> None:
-                if event.type == "AttemptFinished":
-                    so_far = runs.show(folder, "last")
-                    last, usage = so_far.history[-1], so_far.usage
-                    spent = (usage.calls, usage.tokens, round(self._clock() - started, 1))
-                    steps.append(Step(last.kind, last.technique, last.passed, *spent))
+    def _repair(self, folder: Path, arm: str, seed: int) -> list[Step]:
+        steps: list[Step] = []
 
-            result = refine(
-                Task("", check=Command(CHECK), dir=folder),
-                agent=self.agent,
-                max_attempts=self.calls,
-                seed=zlib.crc32(f"{self.seed} {bug.id}".encode()) >> 1,
-                check_timeout=CHECK_SECONDS,
-                on_event=watch,
-                **ARMS[arm],
-            )
+        def watch(event) -> None:
+            if event.type == "AttemptFinished":
+                so_far = runs.show(folder, "last")
+                last, usage = so_far.history[-1], so_far.usage
+                steps.append(
+                    Step(last.kind, last.technique, last.passed, usage.calls, usage.tokens)
+                )
+
+        result = refine(
+            Task("", check=Command(CHECK), dir=folder),
+            agent=self.agent,
+            max_attempts=self.calls,
+            seed=seed,
+            check_timeout=CHECK_SECONDS,
+            on_event=watch,
+            **ARMS[arm],
+        )
         if result.status not in FINISHED or not steps:
-            raise SelfmendError(f"{bug.id} ended as {result.status}. {result.recommendation}")
-        return Trace(bug.id, arm, self.calls, steps)
-
-    def _clock(self) -> float:
-        return time.monotonic() + sum(self.reused_seconds)
+            raise SelfmendError(f"A run ended as {result.status}. {result.recommendation}")
+        return steps
 
     def _load(self) -> dict[tuple[str, str], Trace]:
         """What is done. A line that a kill cut short is measured again."""
@@ -124,11 +138,14 @@ def main() -> None:
         parser.error("there is nothing to run: check --data and --sample")
     try:
         model = re.sub(r"[^\w.]+", "-", open_backend(given.agent).name.rpartition("/")[2])[:80]
-        reused = record_replies(given.results / model / "replies")
+        record_replies(given.results / model / "replies")
+        if (
+            given.agent == "local"
+            and (file := Path(os.getenv("SELFMEND_LOCAL_MODEL", ""))).is_file()
+        ):
+            load_engine(file, SLOTS)
         name = f"{given.data.stem if given.data else 'planted'}-seed{given.seed}.jsonl"
-        contest = Contest(
-            given.agent, given.seed, given.calls, given.results / model / name, reused
-        )
+        contest = Contest(given.agent, given.seed, given.calls, given.results / model / name)
         print(contest.run(bugs, given.arms))
     except SelfmendError as error:
         sys.exit(str(error))

@@ -16,7 +16,6 @@ class Step:
     passed: bool
     calls: int
     tokens: int | None
-    seconds: float
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ def report(arms: Mapping[str, Sequence[Trace]], calls: int) -> str:
     return "\n\n".join(tables)
 
 
-_HEADINGS = ("Arm", "Calls a bug", "Solved", "95% interval", "Calls", "Repeats", "Tokens", "Time")
+_HEADINGS = ("Arm", "Calls a bug", "Solved", "95% interval", "Calls", "Repeats", "Tokens")
 
 
 def _row(name: str, traces: Sequence[Trace], calls: int) -> Sequence[object]:
@@ -69,7 +68,6 @@ def _row(name: str, traces: Sequence[Trace], calls: int) -> Sequence[object]:
         sum(end.calls for end in ends),
         sum(step.kind == "repeat" for trace in traces for step in trace.within(calls)),
         "unknown" if None in tokens else f"{sum(tokens):,}",
-        f"{sum(end.seconds for end in ends):,.0f} s",
     )
 
 

@@ -42,8 +42,7 @@ def test_each_planted_bug_fails_a_project_that_passes_without_it(tmp_path):
     assert all(passes(sound_project(name)) for name in {bug.id.split("-")[0] for bug in bugs})
 
 
-def test_arms_are_reported_and_a_second_run_repeats_nothing(tmp_path, monkeypatch):
-    monkeypatch.setenv("SELFMEND_DB", "")  # The benchmark sets it.
+def test_arms_are_reported_and_a_second_run_repeats_nothing(tmp_path):
     calls, script = tmp_path / "calls", tmp_path / "agent.py"
     script.write_text(
         "import sys\n"

@@ -26,18 +26,22 @@ SPINS = "3000"
 
 
 class Engine:
-    def __init__(self, path: Path) -> None:
+    """With several slots it answers as many requests in one batch, which takes more memory."""
+
+    def __init__(self, path: Path, slots: int = 1) -> None:
         self.small = _weight_bytes(path) < SMALL_BYTES
-        self._turn = threading.Lock()
+        self._slots = slots
+        self._turn = threading.Semaphore(slots)
         self._closing = False
         key = secrets.token_urlsafe()
-        self._server = _start(path, key, context_tokens=8192 if self.small else 32768)
-        self.context_tokens = _granted_context(self._server.listening_address, key)
+        wanted = 8192 if self.small else 32768
+        self._server = _start(path, key, wanted, slots)
+        self.context_tokens = min(wanted, _granted_context(self._server.listening_address, key))
 
     def generate(
         self, body: Chunk, on_chunk: Callable[[Chunk], None], abandoned: Callable[[], bool]
     ) -> None:
-        """Stream one chat completion, after any that are under way."""
+        """Stream one chat completion, once a slot is free."""
 
         def receive(chunk: Chunk) -> bool:
             on_chunk(chunk)
@@ -49,8 +53,10 @@ class Engine:
 
     def close(self) -> None:
         self._closing = True
-        with self._turn:
-            self._server = None
+        for _ in range(self._slots):
+            self._turn.acquire()
+        self._server = None
+        self._turn.release(self._slots)
 
 
 class _Engines:
@@ -63,11 +69,11 @@ class _Engines:
         # A native thread that calls into a finalised interpreter aborts the process.
         atexit.register(self._close)
 
-    def load(self, path: Path) -> Engine:
+    def load(self, path: Path, slots: int = 1) -> Engine:
         with self._loading:
             self._latest = self._in_use.get(path.resolve())
             if self._latest is None:
-                self._latest = self._in_use[path.resolve()] = Engine(path)
+                self._latest = self._in_use[path.resolve()] = Engine(path, slots)
             return self._latest
 
     def _close(self) -> None:
@@ -79,11 +85,11 @@ class _Engines:
 load_engine = _Engines().load
 
 
-def _start(path: Path, key: str, context_tokens: int) -> Any:
+def _start(path: Path, key: str, context_tokens: int, slots: int) -> Any:
     llama = _import_llama()
     params = llama.CommonParams()
     params.model.path = str(path)
-    params.n_ctx = context_tokens
+    params.n_ctx, params.n_parallel, params.kv_unified = context_tokens * slots, slots, True
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = inference_threads()
     kinds = llama.ggml_backend_dev_type
     on_cpu = {kinds.GGML_BACKEND_DEVICE_TYPE_CPU, kinds.GGML_BACKEND_DEVICE_TYPE_ACCEL}
