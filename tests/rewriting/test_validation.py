@@ -59,7 +59,7 @@ REFUSED = {
     ],
     "work moved beside": [(SHIP, "None"), (GATE, f'Parallel("p", {GATE}, {SHIP})')],
     "a stop condition": [("return False", "return None")],
-    "protection": [('Call("count", count)', 'Agent("count", "Go.", allow="tests/*")')],
+    "a tool": [('Call("count", count)', 'Agent("count", "Go.", allowed_tools="Bash")')],
     "selfmend itself": [("LIMIT = 3", "LIMIT = 3\nimport selfmend.workflow.goals")],
     "an effect, renamed": [('"mail"', '"mail2"')],
     "an effect, moved": [(MAIL, f'Phase("p", {MAIL})')],

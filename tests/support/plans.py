@@ -71,7 +71,7 @@ class Effects(list):
         note = self.append
 
         def effect(ctx):
-            note(ctx.node)
+            note(ctx._path)
             return output
 
         return effect

@@ -30,7 +30,7 @@ async def test_an_agents_keywords_reach_its_job(player):
     limits = {"timeout": "2m", "max_attempts": 2, "max_turns": 7}
     node = Agent(
         "a", "Do <it>.", agent="local", system="Be brief.", folder="./x/", show_plan=True,
-        check=lambda ctx: Command("make"), protect="a.py", **tools, **limits,
+        check=lambda ctx: Command("make"), **tools, **limits,
     )  # fmt: skip
     executor = Executor(lambda job: outcome(output={"n": 1}))
 
@@ -38,7 +38,7 @@ async def test_an_agents_keywords_reach_its_job(player):
 
     (job,) = executor.jobs
     assert (job.agents, job.system, job.folder) == (("local",), "Be brief.", "x")
-    assert (job.check, job.protect) == (Command("make"), ("a.py",))
+    assert job.check == Command("make")
     assert (job.agent_timeout, job.max_attempts) == (120, 2)
     assert job.permissions == Permissions(7, "plan", ("Read",), ("Bash",))
     assert '<agent name="a" status="running">Do &lt;it&gt;.</agent>' in job.task
@@ -186,13 +186,13 @@ async def test_middleware_wraps_calls_and_output_is_validated(player):
 
 async def test_an_agents_stop_condition_ends_its_node(player):
     def spent(ctx):
-        return ctx.usage.calls >= 2 and f"{len(ctx.attempts)} attempts"
+        return ctx.usage.calls >= 2 and f"{ctx.usage.calls} calls"
 
     node = Agent("a", "Count.", agent=Replies("no"), output=Count, stop_when=spent)
     result = await player.play(node)
 
     assert (result.status, result.usage.calls) == ("failed", 2)
-    assert "Its stop condition was met: 2 attempts" in result.recommendation
+    assert "Its stop condition was met: 2 calls" in result.recommendation
 
 
 async def test_a_subplan_is_written_once_approved_and_judged_by_the_users_check(player):

@@ -46,13 +46,13 @@ class World:
         self.effects[path] += not self.dead
 
     async def effect(self, ctx):
-        self.happen(ctx.node)
+        self.happen(ctx._path)
         await asyncio.sleep(0)
-        ctx.state[ctx.node] = ctx.state.get(ctx.node, 0) + 1
-        return [ctx.iteration, ctx.state[ctx.node]]
+        ctx.state[ctx._path] = ctx.state.get(ctx._path, 0) + 1
+        return [ctx.iteration, ctx.state[ctx._path]]
 
     async def repeatable_effect(self, ctx):
-        self.may_repeat.add(ctx.node)
+        self.may_repeat.add(ctx._path)
         return await self.effect(ctx)
 
 
@@ -72,7 +72,7 @@ def random_node(dice, world, name, depth=0):
     leaves = [
         lambda: Call(name, world.effect),
         lambda: Call(name, world.repeatable_effect, repeatable=True),
-        lambda: Agent(name, lambda ctx: f"Do {ctx.node}."),
+        lambda: Agent(name, lambda ctx: f"Do {ctx._path}."),
         lambda: dice.choice([Human, Approve])(name, "Well?"),
         lambda: [lambda ctx: leaves[-1](), lambda ctx: Call(f"{name}+", world.effect)],
         lambda: lambda ctx: Call(f"{name}-{ctx.state.get('bumps')}", world.effect),

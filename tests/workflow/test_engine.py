@@ -73,7 +73,7 @@ async def test_a_plan_can_be_a_state_machine(player):
 
 async def test_state_has_a_history_and_a_failed_node_writes_none(player):
     def append(ctx):
-        ctx.state.setdefault("list", []).append(ctx.node)
+        ctx.state.setdefault("list", []).append(ctx._path)
 
     def spoil(ctx):
         append(ctx)
@@ -139,10 +139,10 @@ async def test_parallel_keeps_to_its_limit_across_renders(player):
     inside, peaks = set(), []
 
     async def work(ctx):
-        inside.add(ctx.node)
+        inside.add(ctx._path)
         peaks.append(len(inside))
         await asyncio.sleep(0.01 * (1 + len(peaks) % 3))
-        inside.remove(ctx.node)
+        inside.remove(ctx._path)
         count(ctx)
 
     def plan(ctx):

@@ -32,7 +32,6 @@ class Job:
     """What the reply must validate as."""
     permissions: Permissions = Permissions()
     protect: tuple[str, ...] = ()
-    allow: tuple[str, ...] = ()
     agent_timeout: float | None = None
     max_attempts: int | None = None
     answers: tuple[str, ...] = ()

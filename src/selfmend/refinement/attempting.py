@@ -98,7 +98,7 @@ async def _bench(run: Run, job: Job, round_: Round) -> Bench:
             round_.start,
             commands=commands_of(job.check),
             protect=(*settings.protect, *job.protect),
-            allow=(*settings.allow, *job.allow),
+            allow=settings.allow,
         )
         run.tell(protection.summary)
     ladder = job.agents or run.ladder

@@ -3,18 +3,17 @@
 import copy
 import difflib
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from selfmend.core.attempt import Attempt
 from selfmend.core.errors import UsageError
 from selfmend.core.usage import Usage
 from selfmend.ledger.log import RunLog
 from selfmend.workflow.keeping import Artifacts, Memories
 from selfmend.workflow.records import Recorded
-from selfmend.workflow.state import State
+from selfmend.workflow.state import State, Writes
 
 
 class Inputs(dict[str, str]):
@@ -40,20 +39,28 @@ class View:
         return cls(log, inputs, Recorded.of(log.journal))
 
 
+@dataclass
+class Acts:
+    """What one piece of code has asked for. It takes effect only if that code returns."""
+
+    writes: Writes = field(default_factory=Writes)
+    stop: str | None = None
+    rebase: str | None = None
+
+
 class Context:
     def __init__(
         self,
         view: View,
-        node: str = "",
+        path: str = "",
         *,
-        acts: bool = False,
+        acts: Acts | None = None,
         watched: bool = False,
         seen: dict[str, int] | None = None,
     ) -> None:
-        self.node = node
-        """The path of the node whose turn it is."""
-        self.requests: dict[str, str] = {}
-        self._view, self._acts, self._watched, self._seen = view, acts, watched, seen
+        """`path` is the node whose turn it is. Without `acts`, the code may only read."""
+        self._view, self._path, self._acts = view, path, acts
+        self._watched, self._seen = watched, seen
 
     @cached_property
     def inputs(self) -> Mapping[str, str]:
@@ -61,7 +68,8 @@ class Context:
 
     @cached_property
     def state(self) -> State:
-        return State(self._view.recorded.state, self._look, self._require_acting)
+        writes = self._acts.writes if self._acts else Writes()
+        return State(self._view.recorded.state, writes, self._look, self._require_acting)
 
     @cached_property
     def memories(self) -> Memories:
@@ -69,27 +77,23 @@ class Context:
 
     @cached_property
     def artifacts(self) -> Artifacts:
-        return Artifacts(self._view.log, self.node, self._require_acting)
+        return Artifacts(self._view.log, self._path, self._require_acting)
 
     @property
     def iteration(self) -> int:
         """The nearest loop's turn, from 1. In its condition, how many turns it has had."""
-        recorded, turns = self._view.recorded, re.findall(r"\[(\d+)\]", self.node)
-        if (shape := recorded.shapes.get(self.node)) and shape.kind == "While":
-            return recorded[self.node].iteration
+        recorded, turns = self._view.recorded, re.findall(r"\[(\d+)\]", self._path)
+        if (shape := recorded.shapes.get(self._path)) and shape.kind == "While":
+            return recorded[self._path].iteration
         return int(turns[-1]) if turns else 0
 
     @property
     def usage(self) -> Usage:
         """What this node's agent has used, or the whole run's for any other code."""
-        shape = self._view.recorded.shapes.get(self.node)
+        shape = self._view.recorded.shapes.get(self._path)
         return self._view.log.calls.spend(
-            self.node if shape and shape.kind == "Agent" else None
+            self._path if shape and shape.kind == "Agent" else None
         ).usage
-
-    @property
-    def attempts(self) -> Sequence[Attempt]:
-        return tuple(self._view.log.attempts.of(self.node))
 
     def done(self, path: str) -> bool:
         return bool(self._look(f"done:{path}", lambda: self._view.recorded[path].over))
@@ -113,13 +117,11 @@ class Context:
 
     def stop(self, reason: str = "") -> None:
         """Start nothing more once this node has finished. The run can be resumed."""
-        self._require_acting()
-        self.requests["stop"] = str(reason)
+        self._require_acting().stop = str(reason)
 
     def rebase(self, reason: str = "") -> None:
         """Once this node has finished, start the running agents again from the current files."""
-        self._require_acting()
-        self.requests["rebase"] = str(reason)
+        self._require_acting().rebase = str(reason)
 
     def _look(self, key: str, read: Callable[[], int]) -> int:
         if self._seen is not None and key in self._seen:
@@ -131,9 +133,10 @@ class Context:
             self._seen[key] = found
         return found
 
-    def _require_acting(self) -> None:
-        if not self._acts:
+    def _require_acting(self) -> Acts:
+        if self._acts is None:
             raise UsageError(
                 "This code only describes the plan and may run many times, so it cannot change "
                 "anything. Do that in a Call or a callback."
             )
+        return self._acts

@@ -53,9 +53,17 @@ class Step(Phase):
     """A `Phase` between two snapshots of the project. It can commit what changed."""
 
     def __init__(
-        self, name: str, *children: Child, commit: bool | Text = False, **keywords: Any
+        self,
+        name: str,
+        *children: Child,
+        commit: bool | Text = False,
+        skip_if: bool | Hook = False,
+        on_start: Hook | None = None,
+        on_complete: Hook | None = None,
+        on_error: Hook | None = None,
     ) -> None:
-        super().__init__(name, *children, **keywords)
+        hooks = {"on_start": on_start, "on_complete": on_complete, "on_error": on_error}
+        super().__init__(name, *children, skip_if=skip_if, **hooks)
         self.commit = commit
         if not isinstance(commit, bool):
             self._require_text("commit")

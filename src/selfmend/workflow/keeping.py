@@ -18,7 +18,7 @@ MAX_ARTIFACTS_BYTES = 200_000_000
 class Memories(MutableMapping[str, Any]):
     """JSON by key, shared by all runs of the project and stored at once."""
 
-    def __init__(self, ledger: Ledger, require_acting: Callable[[], None]) -> None:
+    def __init__(self, ledger: Ledger, require_acting: Callable[[], object]) -> None:
         self._ledger, self._require_acting = ledger, require_acting
 
     def __getitem__(self, key: str) -> Any:
@@ -45,7 +45,7 @@ class Memories(MutableMapping[str, Any]):
 class Artifacts(Mapping[str, bytes]):
     """Takes text, bytes or the `Path` of a file to copy, and gives bytes."""
 
-    def __init__(self, log: RunLog, node: str, require_acting: Callable[[], None]) -> None:
+    def __init__(self, log: RunLog, node: str, require_acting: Callable[[], object]) -> None:
         self._log, self._node, self._require_acting = log, node, require_acting
 
     def __getitem__(self, name: str) -> bytes:

@@ -165,8 +165,6 @@ class Agent(Node):
     system: Text = ""
     output: Any = None
     folder: Text = ""
-    protect: str | Sequence[str] = ()
-    allow: str | Sequence[str] = ()
     show_plan: bool = False
     timeout: Duration = None
     max_attempts: int | None = None
@@ -182,7 +180,7 @@ class Agent(Node):
         self._require_text("task")
         self._require_counts("max_attempts", "max_turns")
         self._require_duration("timeout")
-        for argument in ("protect", "allow", "allowed_tools", "denied_tools"):
+        for argument in ("allowed_tools", "denied_tools"):
             texts = (isinstance(one, str) for one in several(getattr(self, argument)))
             self._require(argument, all(texts), "text or a list of texts")
         for argument in ("stop_when", "middleware"):
@@ -226,12 +224,10 @@ class Subplan(Node):
     planner: AgentSpec | None = None
     agent: Agents = None
     require_approval: bool = True
-    max_steps: int = 5
 
     def __post_init__(self) -> None:
         self._require_name()
         self._require_text("task")
-        self._require("max_steps", self.max_steps in range(1, 51), "from 1 to 50")
         if self.check is not None:
             self.check = as_check(self.check)
 

@@ -14,7 +14,7 @@ from selfmend.ledger import answers
 from selfmend.refinement.run import Run
 from selfmend.workflow import usercode
 from selfmend.workflow.board import Board
-from selfmend.workflow.context import Context, View
+from selfmend.workflow.context import Acts, Context, View
 from selfmend.workflow.nodes import Agent, Hook, Text, several
 from selfmend.workflow.pins import Pins
 from selfmend.workflow.plans import Plan
@@ -107,17 +107,19 @@ class Stage:
         if function is None:
             return None
         self.board.commit()
-        ctx, site = Context(self.view, slot.path, acts=True), slot.node.site
+        acts, site = Acts(), slot.node.site
+        ctx = Context(self.view, slot.path, acts=acts)
         result = await usercode.call(function, ctx, timeout=timeout, site=site)
         try:
-            result, changes = convert(result), list(ctx.state.written(slot.path))
+            result = convert(result)
+            changes = list(acts.writes.changes(self.view.recorded.state, slot.path))
         except SelfmendError as error:
             raise PlanError(usercode.site_of(function) or site, str(error)) from None
         self.board.write_state(changes)
-        if "stop" in ctx.requests:
-            self.stop(f"{slot.path} asked the run to stop", ctx.requests["stop"])
-        if "rebase" in ctx.requests:
-            self._rebase(ctx.requests["rebase"])
+        if acts.stop is not None:
+            self.stop(f"{slot.path} asked the run to stop", acts.stop)
+        if acts.rebase is not None:
+            self._rebase(acts.rebase)
         return result
 
     def stop(self, who: str, reason: object) -> Halt:

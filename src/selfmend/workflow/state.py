@@ -4,6 +4,7 @@ import copy
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -28,17 +29,33 @@ def as_json(value: object, what: str) -> Any:
     return json.loads(text)
 
 
+@dataclass
+class Writes:
+    """One piece of code's own view of the keys that it has touched."""
+
+    own: dict[str, Any] = field(default_factory=dict)
+    lent: dict[str, Any] = field(default_factory=dict)
+    """The stored form of each list or dict that was read, since it may be changed in place."""
+
+    def changes(self, stored: Mapping[str, list[Change]], node: str) -> Iterator[Change]:
+        for key, own in self.own.items():
+            value = own if own is _ABSENT else as_json(own, f"ctx.state[{key!r}]")
+            before = self.lent.get(key, _value(stored[key][-1] if stored.get(key) else None))
+            if value != before or type(value) is not type(before):
+                gone = value is _ABSENT
+                yield Change(key, None if gone else value, node, time.time(), gone)
+
+
 class State(MutableMapping[str, Any]):
     def __init__(
         self,
         changes: Mapping[str, list[Change]],
+        writes: Writes,
         look: Callable[[str, Callable[[], int]], int],
-        require_acting: Callable[[], None],
+        require_acting: Callable[[], object],
     ) -> None:
         self._changes, self._look, self._require_acting = changes, look, require_acting
-        self._own: dict[str, Any] = {}
-        self._lent: dict[str, Any] = {}
-        """The stored form of each list or dict that was read, since it may be changed in place."""
+        self._own, self._lent = writes.own, writes.lent
 
     def __getitem__(self, key: str) -> Any:
         value = self._own[key] if key in self._own else self._stored(key)
@@ -76,17 +93,13 @@ class State(MutableMapping[str, Any]):
         """Each stored write, oldest first, with its `value`, its `node` and its time, `at`."""
         return copy.deepcopy(self._changes.get(key, [])[: self._count(key)])
 
-    def written(self, node: str) -> Iterator[Change]:
-        for key, own in self._own.items():
-            value = own if own is _ABSENT else as_json(own, f"ctx.state[{key!r}]")
-            before = self._lent[key] if key in self._lent else self._stored(key)
-            if value != before or type(value) is not type(before):
-                gone = value is _ABSENT
-                yield Change(key, None if gone else value, node, time.time(), gone)
-
     def _count(self, key: str) -> int:
         return self._look(f"state:{key}", lambda: len(self._changes.get(key, ())))
 
     def _stored(self, key: str) -> Any:
-        latest = self._changes[key][count - 1] if (count := self._count(key)) else None
-        return _ABSENT if latest is None or latest.deleted else latest.value
+        count = self._count(key)
+        return _value(self._changes[key][count - 1] if count else None)
+
+
+def _value(change: Change | None) -> Any:
+    return _ABSENT if change is None or change.deleted else change.value

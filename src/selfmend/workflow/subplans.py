@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
 
 from selfmend.core.backend import AgentError, Request
 from selfmend.core.events import Notice
@@ -18,9 +17,19 @@ from selfmend.refinement.run import Run
 from selfmend.workflow.nodes import Agent, Approve, Node, Subplan, several
 
 TRIES = 2
-MAX_STEP = 2_000
+MAX_STEPS = 5
+MAX_STEP_LENGTH = 2_000
 MAX_FILES_SHOWN = 40
 _LISTED = re.compile(r"(?m)^[ \t]*(?:[-*]|\d+[.)])[ \t]+(\S.*)")
+_STEP = {"type": "string", "maxLength": 400}
+_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "steps": {"type": "array", "items": _STEP, "minItems": 1, "maxItems": MAX_STEPS}
+    },
+    "required": ["steps"],
+    "additionalProperties": False,
+}
 
 
 @dataclass(frozen=True)
@@ -49,37 +58,39 @@ def steps_of(journal: Journal, path: str, fingerprint: str, node: Subplan) -> li
 async def write(run: Run, path: str, fingerprint: str, node: Subplan, task: str) -> None:
     if run.journal.get(key := f"outline:{fingerprint}:{path}", Outline):
         return
-    outline = Outline(task, await _by_model(run, path, node, task) or by_rule(task, node.max_steps))
+    outline = Outline(task, await _by_model(run, path, node, task) or _by_rule(task))
     kept = json.dumps(asdict(outline), indent=2).encode()
     keepsakes.keep_artifact(run.log, f"{path}.json", path, kept)
     run.journal.put(key, outline)
 
 
-def by_rule(task: str, limit: int) -> tuple[str, ...]:
+def _by_rule(task: str) -> tuple[str, ...]:
     """The items of a list in the task, or else the task as one step."""
     listed = tuple(item.strip() for item in _LISTED.findall(task))
-    return listed if 1 < len(listed) <= limit else (task,)
+    return listed if 1 < len(listed) <= MAX_STEPS else (task,)
 
 
-def validated(reply: str, limit: int) -> tuple[str, ...]:
+def _validated(reply: str) -> tuple[str, ...]:
     """The steps in a reply. Its `ValueError` is worded for the model."""
     match json_in(reply):
-        case {"steps": list(steps)} | list(steps) if 0 < len(steps) <= limit:
+        case {"steps": list(steps)} | list(steps) if 0 < len(steps) <= MAX_STEPS:
             tasks = [step.get("task") if isinstance(step, dict) else step for step in steps]
-            if all(isinstance(task, str) and 0 < len(task.strip()) <= MAX_STEP for task in tasks):
+            if all(
+                isinstance(task, str) and 0 < len(task.strip()) <= MAX_STEP_LENGTH for task in tasks
+            ):
                 return tuple(dict.fromkeys(str(task).strip() for task in tasks))
-    raise ValueError(f'Reply with {{"steps": [...]}}, holding 1 to {limit} short texts.')
+    raise ValueError(f'Reply with {{"steps": [...]}}, holding 1 to {MAX_STEPS} short texts.')
 
 
 async def _by_model(run: Run, path: str, node: Subplan, task: str) -> tuple[str, ...]:
     planner = node.planner or (several(node.agent) or run.ladder)[0]
-    values = {"task": task, "limit": node.max_steps, "files": await _files(run)}
+    values = {"task": task, "limit": MAX_STEPS, "files": await _files(run)}
     problem = ""
     for _ in range(TRIES):
         prompt = render(__package__, "subplan.jinja", problem=problem, **values)
-        request = Request(prompt, role="plan", schema=_schema(node.max_steps))
+        request = Request(prompt, role="plan", schema=_SCHEMA)
         try:
-            return validated((await run.agents.ask(path, planner, request)).text, node.max_steps)
+            return _validated((await run.agents.ask(path, planner, request)).text)
         except (AgentError, ValueError) as error:
             problem = clip(str(error), 300)
     run.emit(Notice(f"{path}: the steps are made by rule. The planner: {first_line(problem)}"))
@@ -90,14 +101,3 @@ async def _files(run: Run) -> Sequence[str]:
     snapshot = await asyncio.to_thread(run.project.snapshot)
     files = run.project.store.files(snapshot)
     return sorted(files, key=lambda path: path.count("/"))[:MAX_FILES_SHOWN]
-
-
-def _schema(limit: int) -> dict[str, Any]:
-    step = {"type": "string", "maxLength": 400}
-    steps = {"type": "array", "items": step, "minItems": 1, "maxItems": limit}
-    return {
-        "type": "object",
-        "properties": {"steps": steps},
-        "required": ["steps"],
-        "additionalProperties": False,
-    }

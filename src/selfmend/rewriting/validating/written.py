@@ -9,7 +9,7 @@ from selfmend.rewriting.validating.safeguards import AGENTS, GATES, GUARDED, Saf
 from selfmend.workflow.fingerprints import digest
 
 _HOOKS = ("middleware", "stop_when", "on_event")
-_PRIVILEGES = ("allow", "permission_mode", "allowed_tools", "require_approval")
+_PRIVILEGES = ("permission_mode", "allowed_tools", "require_approval")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 Bindings = Mapping[str, Sequence[ast.AST]]
 
