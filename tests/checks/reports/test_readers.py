@@ -7,15 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from selfmend.checks.comparison import settle
-from selfmend.checks.reports.cargo import CargoReader
+from selfmend.checks.reports import output
 from selfmend.checks.reports.events import read_events
-from selfmend.checks.reports.go import GoReader
 from selfmend.checks.reports.jest import read_jest
-from selfmend.checks.reports.junit import PrintedJunitReader, read_junit
-from selfmend.checks.reports.node_spec import NodeSpecReader
-from selfmend.checks.reports.python_totals import PytestTotals, UnittestTotals
-from selfmend.checks.reports.report import Case, Report
-from selfmend.checks.reports.tap import TapReader
+from selfmend.checks.reports.junit import read_junit
+from selfmend.checks.reports.report import MAX_COUNTED, Case, Report
 from tests.support.checking import scrubber
 
 SCRUBBER = scrubber(Path("/nowhere/project"))
@@ -23,18 +19,11 @@ OUTCOMES = st.sampled_from(["passed", "failed", "skipped"])
 SUITES = st.dictionaries(st.text("abc_é<&", min_size=1, max_size=6), OUTCOMES, min_size=1)
 
 
-def readers():
-    return [
-        *(TapReader(SCRUBBER), NodeSpecReader(SCRUBBER), CargoReader(), GoReader()),
-        *(PrintedJunitReader(), PytestTotals(), UnittestTotals()),
-    ]
-
-
 def read(lines):
-    everyone = readers()
+    printed = output.Output(SCRUBBER)
     for line in lines:
-        any(reader.feed(line) for reader in everyone)
-    return [report for reader in everyone for report in reader.reports()]
+        printed.feed(line)
+    return printed.reports()
 
 
 def as_tap(suite):
@@ -140,3 +129,34 @@ def test_long_repetitive_lines_do_not_stall_a_pattern(unit):
     line = unit * (40_000 // len(unit))
     assert SCRUBBER.trace(SCRUBBER.clean(line)) == ()
     assert read([line[:4000]] * 20) == []
+
+
+@pytest.fixture
+def little_room(monkeypatch):
+    monkeypatch.setattr(output, "MAX_HELD", 20)
+    monkeypatch.setattr(output, "LINES_BETWEEN_COUNTS", 10)
+
+
+@pytest.mark.parametrize("write", FORMATS)
+def test_endless_results_count_as_an_unfinished_run(little_room, write):
+    (report,) = read(write({"a": "passed"}) * 100)
+    assert (report.cases, report.finished) == ((), False)
+
+
+def test_endless_lines_that_only_look_like_results_hide_no_real_report(little_room):
+    (report,) = read(["ok"] * 100 + as_go({"a": "passed"}))
+    assert (report.runner, report.finished) == ("go", True)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["999999 passed, 1 failed in 1.0s"],
+        ["running 9 tests", "test result: FAILED. 999999 passed; 1 failed; 0 ignored"],
+    ],
+    ids=["pytest", "cargo"],
+)
+def test_huge_totals_are_cut_down_and_keep_every_failure(lines):
+    outcomes = [case.outcome for report in read(lines * 5) for case in report.cases]
+    assert len(outcomes) <= MAX_COUNTED + 5
+    assert outcomes.count("failed") == 5

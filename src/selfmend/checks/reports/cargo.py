@@ -3,7 +3,16 @@
 import re
 from dataclasses import dataclass, field
 
-from selfmend.checks.reports.report import LOADING, Case, Excerpt, Report, counted, numbered
+from selfmend.checks.reports.report import (
+    LOADING,
+    MAX_COUNTED,
+    Case,
+    Excerpt,
+    Report,
+    counted,
+    numbered,
+    size_of,
+)
 from selfmend.core.check import TestOutcome
 
 _TARGET = re.compile(
@@ -38,10 +47,12 @@ class _Binary:
         message = str(self.output.get(name, "")) if outcome == "failed" else ""
         return Case(f"{self.scope}::{_LINE_NUMBER.sub('', name)}", outcome, message)
 
-    def report(self, totals: list[int] | None) -> Report:
+    def report(self, totals: list[int] | None, most: int) -> Report:
         if totals and sum(totals) and not self.said:  # `cargo test --quiet` prints dots.
             failures = tuple(self.case(name, "failed") for name in self.output)
-            return Report("cargo", tuple(counted(self.scope, *totals)), failures=failures)
+            passed, failed, skipped = totals
+            stand_ins = counted(self.scope, passed, failed, skipped, most)
+            return Report("cargo", tuple(stand_ins), failures=failures)
         # Tests finish in any order, and doctests that share a name are numbered by this one.
         names = sorted(self.said, key=lambda name: (len(name), name))
         cases = numbered(self.case(name, self.outcome(name, totals is not None)) for name in names)
@@ -56,6 +67,14 @@ class CargoReader:
         self.output: Excerpt | None = None
         self.errors = Excerpt()
         self.in_error = self.in_failures = False
+        self.room = MAX_COUNTED
+        """For tests without names, over all the binaries."""
+
+    @property
+    def held(self) -> int:
+        binary = self.binary or _Binary("")
+        begun = (binary.said, binary.output, binary.listed_as_failed)
+        return size_of(self.done) + max(map(len, begun))
 
     def feed(self, line: str) -> bool:
         if target := _TARGET.match(line):
@@ -104,7 +123,9 @@ class CargoReader:
 
     def _close(self, totals: list[int] | None) -> None:
         if self.binary:
-            self.done.append(self.binary.report(totals))
+            self.done.append(report := self.binary.report(totals, self.room))
+            if report.failures is not None:
+                self.room = max(1, self.room - len(report.cases))
         self.binary, self.output, self.in_failures = None, None, False
 
     def reports(self) -> list[Report]:

@@ -8,21 +8,16 @@ import tempfile
 import time
 from pathlib import Path
 
-from selfmend.checks.reports.cargo import CargoReader
 from selfmend.checks.reports.events import read_events
 from selfmend.checks.reports.files import read_bounded
-from selfmend.checks.reports.go import GoReader
 from selfmend.checks.reports.jest import read_jest
-from selfmend.checks.reports.junit import PrintedJunitReader, written_reports, xml_files
-from selfmend.checks.reports.node_spec import NodeSpecReader
-from selfmend.checks.reports.python_totals import PytestTotals, UnittestTotals
-from selfmend.checks.reports.report import Case, LogReader, Report
-from selfmend.checks.reports.scrubber import Scrubber, plain
-from selfmend.checks.reports.tap import TapReader
+from selfmend.checks.reports.junit import written_reports, xml_files
+from selfmend.checks.reports.output import Output
+from selfmend.checks.reports.report import Report
+from selfmend.checks.reports.scrubber import Scrubber
 from selfmend.core.check import Workdir
 
 PROBE = Path(__file__).parent / "probe"
-MAX_LINE = 4000
 RUNAWAY_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 4
 _SETS_PATH = re.compile(
     r"((?:^|[;&|(])\s{0,9}(?:env |export )?(?:\w{1,99}=\S{0,999} ){0,9}?PYTHONPATH=)(?=\S)"
@@ -33,12 +28,7 @@ class Collector:
     def __init__(self, workdir: Workdir, scrubber: Scrubber, timeout: float) -> None:
         self.scrubber = scrubber
         self.folder = Path(tempfile.mkdtemp(prefix="probe-", dir=workdir.scratch))
-        self.printed_junit = PrintedJunitReader()
-        self.totals: list[LogReader] = [PytestTotals(), UnittestTotals()]
-        self.readers: list[LogReader] = [
-            *(CargoReader(), GoReader()),
-            *(NodeSpecReader(scrubber), TapReader(scrubber)),
-        ]
+        self.output = Output(scrubber)
         self.old_xml = xml_files(workdir.path)
         self.env = self._install(workdir, timeout)
 
@@ -74,23 +64,11 @@ class Collector:
         return _SETS_PATH.sub(r'\1"$SELFMEND_PROBE":', command)
 
     def feed(self, line: str) -> None:
-        """Offer a line to each reader in turn, until one claims it as its own runner's."""
-        short = plain(line[:MAX_LINE]).rstrip()
-        if not any(reader.feed(short) for reader in (*self.totals, *self.readers)):
-            self.printed_junit.feed(plain(line))
+        self.output.feed(line)
 
     def reports(self) -> list[Report]:
-        """One report for each session, from the best source that has it."""
-        reports = [self._read(path) for path in sorted(self.folder.glob("results/*"))]
-        reports += [report for reader in self.readers for report in reader.reports()]
-        junit = self.printed_junit.reports() + written_reports(self.scrubber.folder, self.old_xml)
-        known = {_last_word(case) for report in reports for case in report.cases}
-        junit = [report for report in junit if known.isdisjoint(map(_last_word, report.cases))]
-        if junit:
-            return reports + junit
-        runners = {report.runner for report in reports}
-        totals = (report for reader in self.totals for report in reader.reports())
-        return reports + [report for report in totals if report.runner not in runners]
+        probed = [self._read(path) for path in sorted(self.folder.glob("results/*"))]
+        return self.output.reports(probed, written_reports(self.scrubber.folder, self.old_xml))
 
     def _read(self, path: Path) -> Report:
         if path.suffix == ".events":
@@ -99,8 +77,3 @@ class Collector:
 
     def close(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
-
-
-def _last_word(case: Case) -> str:
-    """What a runner's id for a test shares with the id in its JUnit XML of the same run."""
-    return re.split(r"[:. ]", case.id)[-1]

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from selfmend.checks.reports.report import LOADING, Case, Excerpt, Report
+from selfmend.checks.reports.report import LOADING, Case, Excerpt, Report, size_of
 from selfmend.core.check import TestOutcome
 
 _TURN = re.compile(r"=== (?:RUN|CONT|NAME|PAUSE) +(\S+)$")
@@ -62,6 +62,10 @@ class GoReader:
         self.done: list[Report] = []
         self.open: dict[str, _Package] = defaultdict(_Package)
         self.compiler = Excerpt()
+
+    @property
+    def held(self) -> int:
+        return size_of(self.done) + sum(1 + len(one.outcomes) for one in self.open.values())
 
     def feed(self, line: str) -> bool:
         stream, line = _unwrap(line)

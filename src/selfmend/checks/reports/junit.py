@@ -7,7 +7,14 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 
 from selfmend.checks.reports.files import project_files, read_bounded
-from selfmend.checks.reports.report import LOADING, MAX_REPORT_BYTES, Case, Report, numbered
+from selfmend.checks.reports.report import (
+    LOADING,
+    MAX_REPORT_BYTES,
+    Case,
+    Report,
+    numbered,
+    size_of,
+)
 
 _OPENING = re.compile(r"(?:<\?xml [^>]{0,99}>)?\s{0,9}<(testsuites?)[\s>]")
 _COPIED_BY_BUILDS = re.compile(r"/(?:test-classes|resources|fixtures|testdata)/")
@@ -76,6 +83,10 @@ class PrintedJunitReader:
         self.lines: list[str] = []
         self.size = 0
         self.closing = ""
+
+    @property
+    def held(self) -> int:
+        return size_of(self.done)
 
     def feed(self, line: str) -> bool:
         if not self.closing:

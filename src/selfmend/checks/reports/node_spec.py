@@ -20,20 +20,23 @@ class NodeSpecReader:
         self.sessions: list[list[Entry]] = []
         self.entries: list[Entry] = []
         self.printed: deque[str] = deque(maxlen=25)
+        self.failures: dict[str, deque[Entry]] = {}
+        """Those of the last session, by name."""
         self.unexplained: dict[str, deque[Entry]] = {}
-        """Failures by name, while the list of errors that follows the totals is being read."""
+        """The same, while the list of errors that follows the totals is being read."""
         self.error: Excerpt | None = None
+
+    @property
+    def held(self) -> int:
+        return len(self.entries) + sum(1 + len(entries) for entries in self.sessions)
 
     def feed(self, line: str) -> bool:
         if result := _RESULT.match(line):
             self._add(*result.groups(""))
         elif line.startswith(f"{TOTAL} duration_ms "):
-            self.sessions.append(self.entries)
-            self.entries = []
+            self._end_session()
         elif line == f"{FAILED} failing tests:" and self.sessions:
-            for entry in self.sessions[-1]:
-                if entry.outcome == "failed":
-                    self.unexplained.setdefault(entry.name, deque()).append(entry)
+            self.unexplained = self.failures
         elif self.error is not None and not line[:1].strip():
             self.error.add(line[2:])
             return True
@@ -42,13 +45,21 @@ class NodeSpecReader:
             self.printed.append(line)
         return False
 
+    def _end_session(self) -> None:
+        self.failures = {}
+        for entry in self.entries:
+            if entry.outcome == "failed":
+                self.failures.setdefault(entry.name, deque()).append(entry)
+        self.sessions.append(self.entries)
+        self.entries = []
+
     def _add(self, indent: str, mark: str, name: str, directive: str) -> None:
         self.error = None
         if self.unexplained and not self.entries and mark in (FAILED, PENDING):
             waiting = self.unexplained.get(name)
             self.error = waiting.popleft().details if waiting else Excerpt()
             return
-        self.unexplained.clear()
+        self.unexplained = {}
         outcome: TestOutcome = "skipped" if directive else "failed" if mark == FAILED else "passed"
         self.entries.append(Entry(len(indent), name, outcome, printed="\n".join(self.printed)))
         self.printed.clear()

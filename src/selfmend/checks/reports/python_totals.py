@@ -28,6 +28,10 @@ class _Totals:
         self.failures: dict[str, Excerpt] = {}
         self.current: Excerpt | None = None
 
+    @property
+    def held(self) -> int:
+        return len(self.failures)
+
     def _count(self, **counts: int) -> None:
         self.counts = self.counts or Counter()
         self.counts.update(counts)

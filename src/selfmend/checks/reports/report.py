@@ -14,6 +14,7 @@ NOT_RUN = " (not run)"
 """Ends the id of a test that was found but never reached."""
 
 MAX_REPORT_BYTES = 64 * 2**20
+MAX_COUNTED = 20_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class Report:
 class LogReader(Protocol):
     """Finds one runner's results in a command's output."""
 
+    @property
+    def held(self) -> int:
+        """About how many tests and sessions it keeps in memory."""
+
     def feed(self, line: str) -> bool:
         """Take the next line. True keeps it from the other readers."""
 
@@ -59,8 +64,16 @@ def numbered(cases: Iterable[Case]) -> tuple[Case, ...]:
     return tuple(result)
 
 
-def counted(scope: str, passed: int, failed: int, skipped: int) -> list[Case]:
+def size_of(reports: Iterable[Report]) -> int:
+    return sum(1 + len(report.cases) + len(report.failures or ()) for report in reports)
+
+
+def counted(
+    scope: str, passed: int, failed: int, skipped: int, most: int = MAX_COUNTED
+) -> list[Case]:
     """Stand-ins for tests without names. Skips go by their own numbers, so a new one shows."""
+    failed, skipped = min(failed, most), min(skipped, most)
+    passed = min(passed, most - failed)
     outcomes: list[TestOutcome] = ["passed"]
     outcomes = outcomes * passed + ["failed"] * failed
     ran = [Case(f"{scope}::test_{n}", outcome) for n, outcome in enumerate(outcomes, 1)]

@@ -24,6 +24,10 @@ class TapReader:
         self.announced = self.from_node = self.bailed = self.in_block = self.in_stack = False
         self.top_level = 0
 
+    @property
+    def held(self) -> int:
+        return len(self.entries)
+
     def feed(self, line: str) -> bool:
         text = line.strip()
         if self.in_block or (text == "---" and line != text and self.entries):
