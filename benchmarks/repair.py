@@ -1,4 +1,4 @@
-"""How many bugs `fix` repairs with the same calls: by resampling, refinement and interventions.
+"""How many bugs `fix` repairs with the same calls: with interventions, and in simpler ways.
 
 Results are added to a JSON Lines file as they come, and a second run goes on where the first
 stopped. SELFMEND_LOCAL_MODEL names the model.
@@ -9,81 +9,92 @@ import json
 import os
 import re
 import shlex
-import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.bugs import Bug, planted_bugs
 from benchmarks.humaneval import read_bugs
+from benchmarks.peer_gepa import Search
 from benchmarks.recording import record_replies
 from benchmarks.repair_report import Step, Trace, report
+from benchmarks.warming import Lessons, lessons_of, teach
 from selfmend import Command, SelfmendError, Task, refine
 from selfmend.api import runs
 from selfmend.backends.local.engine import load_engine
 from selfmend.backends.specs import open_backend
 
-CHECK = f"{shlex.quote(sys.executable)} -m pytest -q"
+Done = dict[tuple[str, str], Trace]
+
+CHECK = Command(f"{shlex.quote(sys.executable)} -m pytest -q")
 CHECK_SECONDS = 20
+CALLS = 12
 SLOTS = 4
 """Requests that the local model answers in one batch."""
 RESULTS = Path(__file__).with_name("results")
 FINISHED = {"success", "max_iterations_reached", "plateau_detected", "human_needed"}
-ARMS = {
+BASELINES = {
     "resampling": {"interventions": False, "plateau": 100, "history": 0},
     "refinement": {"interventions": False, "plateau": 100},
-    "interventions": {},
-    "learning": {},  # All bugs share one ledger. In the other arms, each starts with an empty one.
 }
+ARMS = ("interventions", *BASELINES, "learning", "gepa")
+"""`learning` runs the second half of the bugs, each on a ledger with the first half's records."""
 
 
 @dataclass(frozen=True)
 class Contest:
     agent: str
     seed: int
-    calls: int
     results: Path
 
-    def run(self, bugs: list[Bug], arms: Sequence[str]) -> str:
+    def run(self, bugs: list[Bug], limits: Mapping[str, int]) -> str:
+        """Run each arm with its limit of calls, unless that has been done."""
         self.results.parent.mkdir(parents=True, exist_ok=True)
-        done = self._load()
-
-        def is_due(bug: Bug, arm: str) -> bool:
-            known = done.get((bug.id, arm))
-            return not known or (not known.solved_within(self.calls) and known.limit < self.calls)
-
-        # A ledger that learns must meet the bugs in order, so that arm is one lane, run whole.
-        learns = "learning" in arms and any(is_due(bug, "learning") for bug in bugs)
-        lanes = [[(bug, "learning") for bug in bugs]] if learns else []
-        apart = [arm for arm in arms if arm != "learning"]
-        lanes += [[(bug, arm) for arm in apart if is_due(bug, arm)] for bug in bugs]
         with (
             tempfile.TemporaryDirectory() as home,
             patch.dict(os.environ, SELFMEND_HOME=home, SELFMEND_DB=""),
-            ThreadPoolExecutor(SLOTS + 1) as pool,  # One more, as a lane also waits for checks.
+            ThreadPoolExecutor(SLOTS + 1) as pool,  # One more, as a run also waits for checks.
         ):
-            list(pool.map(self._run_lane, lanes))
+            halves = bugs[: len(bugs) // 2], bugs[len(bugs) // 2 :]
+            cold = {arm: calls for arm, calls in limits.items() if arm != "learning"}
+            list(pool.map(partial(self._run_arms, cold, self._load(), []), halves[0]))
+            done = self._load()
+            teachers = halves[0] if "learning" in limits else []
+            learnt = [done[bug.id, "interventions"].lessons for bug in teachers]
+            list(pool.map(partial(self._run_arms, limits, done, learnt), halves[1]))
         done = self._load()
-        return report({arm: [done[bug.id, arm] for bug in bugs] for arm in arms}, self.calls)
+        met = {arm: halves[1] if arm == "learning" else bugs for arm in limits}
+        return report({arm: [done[bug.id, arm] for bug in met[arm]] for arm in limits}, limits)
 
-    def _run_lane(self, lane: list[tuple[Bug, str]]) -> None:
-        with tempfile.TemporaryDirectory() as scratch:
-            for bug, arm in lane:
-                folder = Path(scratch, arm)  # A ledger belongs to a folder.
-                shutil.rmtree(folder, ignore_errors=True)
-                bug.write(folder)
-                seed = zlib.crc32(f"{self.seed} {bug.id}".encode()) >> 1
-                trace = Trace(bug.id, arm, self.calls, self._repair(folder, arm, seed))
-                with self.results.open("a", encoding="utf-8") as output:
-                    output.write("\n" + json.dumps(asdict(trace)))
-                print(bug.id, arm, trace.solved_within(self.calls) or "-", file=sys.stderr)
+    def _run_arms(
+        self, limits: Mapping[str, int], done: Done, learnt: list[Lessons], bug: Bug
+    ) -> None:
+        """One after another, so that the model still has the prompts that they share."""
+        seed = zlib.crc32(f"{self.seed} {bug.id}".encode()) >> 1
+        for arm, calls in limits.items():
+            known = done.get((bug.id, arm))
+            if known and (known.solved_within(calls) or known.limit >= calls):
+                continue
+            with tempfile.TemporaryDirectory() as scratch:
+                bug.write(folder := Path(scratch))
+                teach(folder, learnt if arm == "learning" else [])
+                if arm == "gepa":
+                    steps = Search(bug, CHECK, CHECK_SECONDS, self.agent, seed).run(calls)
+                else:
+                    steps = self._repair(folder, calls, seed, BASELINES.get(arm, {}))
+                lessons = lessons_of(folder) if arm == "interventions" else {}
+            trace = Trace(bug.id, arm, calls, steps, lessons)
+            with self.results.open("a", encoding="utf-8") as output:
+                output.write("\n" + json.dumps(asdict(trace)))
+            print(bug.id, arm, trace.solved_within(calls) or "-", file=sys.stderr)
 
-    def _repair(self, folder: Path, arm: str, seed: int) -> list[Step]:
+    def _repair(self, folder: Path, calls: int, seed: int, settings: dict) -> list[Step]:
         steps: list[Step] = []
 
         def watch(event) -> None:
@@ -95,19 +106,19 @@ class Contest:
                 )
 
         result = refine(
-            Task("", check=Command(CHECK), dir=folder),
+            Task("", check=CHECK, dir=folder),
             agent=self.agent,
-            max_attempts=self.calls,
+            max_attempts=calls,
             seed=seed,
             check_timeout=CHECK_SECONDS,
             on_event=watch,
-            **ARMS[arm],
+            **settings,
         )
         if result.status not in FINISHED or not steps:
             raise SelfmendError(f"A run ended as {result.status}. {result.recommendation}")
         return steps
 
-    def _load(self) -> dict[tuple[str, str], Trace]:
+    def _load(self) -> Done:
         """What is done. A line that a kill cut short is measured again."""
         done = {}
         for line in self.results.read_text().split("\n") if self.results.exists() else []:
@@ -120,20 +131,41 @@ class Contest:
         return done
 
 
+def _arm(text: str) -> tuple[str, int]:
+    arm, _, calls = text.partition(":")
+    if arm not in ARMS or int(calls or CALLS) < 1:
+        raise ValueError(text)
+    return arm, int(calls or CALLS)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="HumanEvalFix as JSON Lines; default: our ten")
+    parser.add_argument("--skip", type=int, default=0, help="leave out the first so many bugs")
     parser.add_argument("--sample", type=int, help="only so many bugs")
-    parser.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS))
-    parser.add_argument("--calls", type=int, default=12, help="for each bug (default 12)")
+    parser.add_argument(
+        "--arms",
+        nargs="+",
+        type=_arm,
+        default=[_arm(arm) for arm in ARMS[:3]],
+        metavar="ARM[:CALLS]",
+        help=f"of {', '.join(ARMS)}; each gets {CALLS} calls a bug unless told",
+    )
     parser.add_argument("--agent", default="local")
     parser.add_argument("--seed", type=int, default=0, help="for the model; the order is fixed")
     parser.add_argument("--results", type=Path, default=RESULTS, help="a folder")
     given = parser.parse_args()
     try:
-        bugs = (read_bugs(given.data) if given.data else planted_bugs())[: given.sample]
+        bugs = (read_bugs(given.data) if given.data else planted_bugs())[given.skip :][
+            : given.sample
+        ]
     except (OSError, ValueError, KeyError, TypeError) as error:
         parser.error(f"cannot read HumanEvalFix tasks from {given.data}: {error!r}")
+    limits = dict(given.arms)
+    if "learning" in limits and "interventions" not in limits:
+        parser.error("the learning arm learns from the interventions arm: name both")
+    if "gepa" in limits and not given.data:
+        parser.error("the gepa arm needs bugs of one file: give --data")
     if not bugs:
         parser.error("there is nothing to run: check --data and --sample")
     try:
@@ -145,8 +177,7 @@ def main() -> None:
         ):
             load_engine(file, SLOTS)
         name = f"{given.data.stem if given.data else 'planted'}-seed{given.seed}.jsonl"
-        contest = Contest(given.agent, given.seed, given.calls, given.results / model / name)
-        print(contest.run(bugs, given.arms))
+        print(Contest(given.agent, given.seed, given.results / model / name).run(bugs, limits))
     except SelfmendError as error:
         sys.exit(str(error))
 

@@ -1,10 +1,14 @@
 """The tables of the repair benchmark."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from benchmarks.tables import table
 from selfmend.core.evidence import wilson
+
+EARLY = 5
+"""A run with a higher limit is also read at this many calls."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class Trace:
     arm: str
     limit: int
     steps: list[Step]
+    lessons: dict[str, list[dict]]
+    """What its run added to the ledger's evidence."""
 
     def within(self, calls: int) -> list[Step]:
         return [step for step in self.steps if step.calls <= calls]
@@ -33,23 +39,22 @@ class Trace:
         return next((step.calls for step in self.within(calls) if step.passed), 0)
 
 
-def report(arms: Mapping[str, Sequence[Trace]], calls: int) -> str:
-    first = next(iter(arms.values()))
-    rows = [_row("one attempt", first, 1)]
-    for limit in sorted({min(5, calls), calls}):
-        rows += (_row(arm, arms[arm], limit) for arm in arms if arm != "learning")
-    tables = [_table(_HEADINGS, rows)]
+def report(arms: Mapping[str, Sequence[Trace]], limits: Mapping[str, int]) -> str:
+    cold = {arm: traces for arm, traces in arms.items() if arm != "learning"}
+    rows = [_row("one attempt", next(iter(cold.values())), 1)]
+    for calls in sorted({EARLY, *limits.values()}):
+        rows += (_row(arm, cold[arm], calls) for arm in cold if calls <= limits[arm])
+    tables = [table(_HEADINGS, rows)]
     if "interventions" in arms:
-        tables.append(_techniques(arms["interventions"], calls))
-    if {"interventions", "learning"} <= arms.keys():
-        half = len(first) // 2
-        later = {"empty": arms["interventions"][half:], "warm": arms["learning"][half:]}
+        tables.append(_techniques(arms["interventions"], limits["interventions"]))
+    if warm := arms.get("learning"):
+        later = {"empty": arms["interventions"][-len(warm) :], "warm": warm}
         rows = [
-            _row(f"second half, {ledger} ledger", later[ledger], limit)
-            for limit in sorted({min(5, calls), calls})
+            _row(f"second half, {ledger} ledger", later[ledger], calls)
+            for calls in sorted({min(EARLY, limits["learning"]), limits["learning"]})
             for ledger in later
         ]
-        tables.append(_table(_HEADINGS, rows))
+        tables.append(table(_HEADINGS, rows))
     return "\n\n".join(tables)
 
 
@@ -76,9 +81,4 @@ def _techniques(traces: Sequence[Trace], calls: int) -> str:
     tried = Counter(step.technique or "none yet" for step in steps)
     solved = Counter(step.technique or "none yet" for step in steps if step.passed)
     rows = ((name, count, solved[name]) for name, count in tried.most_common())
-    return _table(("Technique", "Attempts", "Solved"), rows)
-
-
-def _table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [f"| {' | '.join(map(str, row))} |" for row in (headings, *rows)]
-    return "\n".join([lines[0], "|---" * len(headings) + "|", *lines[1:]])
+    return table(("Technique", "Attempts", "Solved"), rows)

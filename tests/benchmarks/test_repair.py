@@ -50,10 +50,10 @@ def test_arms_are_reported_and_a_second_run_repeats_nothing(tmp_path):
         "if 'Earlier attempts' in sys.stdin.read():\n"
         "    print('```python\\ndef double(x):\\n    return 2 * x\\n```')\n"
     )
-    contest = Contest(f"cmd:{shlex.join([sys.executable, str(script)])}", 0, 3, tmp_path / "done")
+    contest = Contest(f"cmd:{shlex.join([sys.executable, str(script)])}", 0, tmp_path / "done")
     files = {"solution.py": PROGRAM, "test_it.py": as_pytest(Row(PROGRAM, ASSERTS, "double"))}
     for _ in range(2):
-        table = contest.run([Bug("a", files)], ["resampling", "refinement"])
+        table = contest.run([Bug("a", files)], {"resampling": 3, "refinement": 3})
         assert "| one attempt | 1 | 0 of 1 | 0% to 79% | 1 |" in table
         assert "| resampling | 3 | 0 of 1 | 0% to 79% | 3 |" in table
         assert "| refinement | 3 | 1 of 1 | 21% to 100% | 2 |" in table
