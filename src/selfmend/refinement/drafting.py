@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from selfmend.checks.spectrum import Spectrum
 from selfmend.core.attempt import Attempt
 from selfmend.core.backend import AgentError, Backend, Request
 from selfmend.core.events import Notice
@@ -17,6 +18,7 @@ from selfmend.refinement.briefing import brief_for
 from selfmend.refinement.course import Course
 from selfmend.refinement.edits.apply import apply_edits
 from selfmend.refinement.edits.errors import EditError, NoEditError
+from selfmend.refinement.locating import locate
 from selfmend.refinement.prompting.blanking import blank_suspect
 from selfmend.refinement.prompting.compose import Prompt
 from selfmend.refinement.trials import working_copy
@@ -82,11 +84,14 @@ class _Drafter:
     async def make(self) -> Draft:
         bench, base = self._bench, self._base
         if not bench.round.has_files:
-            return await self._ask(self._prompt(None).request)
+            return await self._ask(self._prompt(None, Spectrum()).request)
         before = self._salvaged() or (base and base.snapshot) or bench.round.start
+        spectrum = Spectrum()
+        if self._course.technique and not self._explores:
+            spectrum = await locate(bench, before, base.verdict if base else bench.round.baseline)
         async with working_copy(bench.run) as copy:
             await copy.reset(before)
-            prompt = await asyncio.to_thread(self._prompt, copy.path)
+            prompt = await asyncio.to_thread(self._prompt, copy.path, spectrum)
             shown = await copy.snapshot() if self._course.retry.hide else before
             folder = copy.path / bench.job.folder
             made = await self._ask(replace(prompt.request, folder=folder, env=copy.agent_env))
@@ -123,10 +128,11 @@ class _Drafter:
         """Code in an answer may only illustrate it, where the agent could have edited instead."""
         return self._bench.needs_edits or not (self._explores or self._bench.job.output)
 
-    def _prompt(self, folder: Path | None) -> Prompt:
+    def _prompt(self, folder: Path | None, spectrum: Spectrum) -> Prompt:
         bench, traits = self._bench, self._backend.traits
         seed = bench.seed(self._blank.expert, self._blank.turn)
         brief = brief_for(bench, self._course, self._history, self._base, folder, seed)
+        brief = replace(brief, spectrum=spectrum)
         if folder and brief.retry.hide and not traits.small:
             brief = blank_suspect(brief, folder)
         return bench.compose(brief, traits)

@@ -25,14 +25,16 @@ _SETS_PATH = re.compile(
 
 
 class Collector:
-    def __init__(self, workdir: Workdir, scrubber: Scrubber, timeout: float) -> None:
+    def __init__(
+        self, workdir: Workdir, scrubber: Scrubber, timeout: float, *, reach: bool = False
+    ) -> None:
         self.scrubber = scrubber
         self.folder = Path(tempfile.mkdtemp(prefix="probe-", dir=workdir.scratch))
         self.output = Output(scrubber)
         self.old_xml = xml_files(workdir.path)
-        self.env = self._install(workdir, timeout)
+        self.env = self._install(workdir, timeout, reach)
 
-    def _install(self, workdir: Workdir, timeout: float) -> dict[str, str]:
+    def _install(self, workdir: Workdir, timeout: float, reach: bool) -> dict[str, str]:
         """Put the probes in place, and return the variables that make runners load them."""
         package = self.folder / "selfmend_probe"
         shutil.copytree(PROBE, package, ignore=shutil.ignore_patterns("__pycache__"))
@@ -50,6 +52,7 @@ class Collector:
             "roots": [str(root) for root in (workdir.path, *workdir.roots)],
             "deadline": time.time() + timeout,
             "memory": RUNAWAY_BYTES,
+            "reach": reach,
             "reserve": min(timeout / 4, max(timeout / 10, 3)),
         }
         (self.folder / "settings.json").write_text(json.dumps(settings))

@@ -1,6 +1,7 @@
 """Reads the events that the probe wrote during one pytest or unittest session."""
 
 import posixpath
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -32,7 +33,8 @@ def read_events(data: bytes, scrubber: Scrubber) -> Report:
     session = _Session(scrubber)
     for line in data.splitlines():
         with suppress(ValidationError):  # The last line is torn if the process was killed.
-            session.add(_EVENT.validate_json(line))
+            event = _EVENT.validate_json(line)
+            (session.count if event.kind == "reach" else session.add)(event)
     return session.report()
 
 
@@ -49,6 +51,7 @@ class _Session:
         self.begun: dict[str, None] = {}
         self.cases: dict[str, Case] = {}
         self.empty: list[str] = []
+        self.run_by: defaultdict[TestOutcome, Counter[Location]] = defaultdict(Counter)
 
     def add(self, event: Event) -> None:
         if event.root:
@@ -74,6 +77,9 @@ class _Session:
                 message = f"The runner's own {event.id} was replaced by {event.message}."
                 self.cases[name] = Case(name, "skipped", message, suspect=True)
 
+    def count(self, event: Event) -> None:
+        self.run_by[event.outcome].update(Location(*place) for place in event.trace)
+
     def _name(self, test_id: str) -> str:
         """pytest's ids start from its root folder, which need not be the project's."""
         if not self.folder:
@@ -96,7 +102,14 @@ class _Session:
 
     def report(self) -> Report:
         cases = (*self.cases.values(), *self._without_result())
-        return Report(self.runner, cases, self.finished, tuple(self.empty))
+        return Report(
+            self.runner,
+            cases,
+            self.finished,
+            tuple(self.empty),
+            run_by_failing=self.run_by["failed"],
+            run_by_passing=self.run_by["passed"],
+        )
 
     def _without_result(self) -> Iterator[Case]:
         skipped_scopes = tuple(

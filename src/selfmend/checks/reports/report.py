@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from selfmend.core.check import Location, TestOutcome
@@ -38,6 +38,9 @@ class Report:
     """Files that loaded and have no tests."""
     failures: tuple[Case, ...] | None = None
     """Set where the runner only counted its tests, so that `cases` have numbers for names."""
+    run_by_failing: Counter[Location] = field(default_factory=Counter)
+    run_by_passing: Counter[Location] = field(default_factory=Counter)
+    """How many such tests ran each function, where that was asked for."""
 
 
 class LogReader(Protocol):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from selfmend.checks.spectrum import Spectrum
 from selfmend.core.attempt import Attempt
 from selfmend.core.backend import Role
 from selfmend.core.check import Verdict
@@ -37,6 +38,7 @@ class Brief:
     """What an intervention wants done differently."""
     tries: int = 0
     """The attempts that it has had."""
+    spectrum: Spectrum = field(default_factory=Spectrum)
 
     @property
     def words(self) -> str:

@@ -35,6 +35,8 @@ class Clues:
     """From 0 to 1: highest for the innermost frame of a trace."""
     names: dict[str, float] = field(default_factory=dict)
     """From 0 to 1: highest for a name in the failing line of every failing test."""
+    reached: dict[Location, float] = field(default_factory=dict)
+    """From 0 to 1: highest for a function that failing tests run and passing tests do not."""
 
 
 def gather(brief: Brief, sources: Sources) -> Clues:
@@ -42,6 +44,7 @@ def gather(brief: Brief, sources: Sources) -> Clues:
     findings = _findings(brief)
     messages = "\n".join(finding.message for finding in findings)
     clues = Clues(task, messages, [place.path for place in _places(task, sources)])
+    clues.reached.update(one for one in brief.spectrum.suspects if one[0].path in sources)
     names: Counter[str] = Counter()
     for finding in findings:
         trace = [frame for frame in finding.trace if frame.path in sources]

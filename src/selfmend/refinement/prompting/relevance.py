@@ -26,6 +26,8 @@ def rank_files(sources: Sources, clues: Clues) -> dict[str, float]:
     weights: defaultdict[str, float] = defaultdict(float)
     for frame, weight in clues.frames.items():
         weights[frame.path] = max(weights[frame.path], 8 * weight)
+    for place, weight in clues.reached.items():
+        weights[place.path] = max(weights[place.path], 12 * weight**2)
     for path in clues.entries:
         weights[path] = 6
     for path in clues.named:

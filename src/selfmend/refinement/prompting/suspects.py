@@ -18,6 +18,7 @@ from selfmend.refinement.prompting.sources import Sources
 
 _FILES = 10
 _CALLERS = 8
+_ONLY_WHEN_FAILING = 5
 _ROUND_OF_TURNS = 200
 _MISSING_FROM_MODULE = (
     re.compile(r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'"),
@@ -83,7 +84,21 @@ def _weigh_units(
             weights[frame.path, around] += 8 * weight
     for _ in range(2):
         _pass_on_to_callees(sources, weights)
+    if clues.reached:
+        _weigh_by_reach(sources, clues, weights)
     return weights
+
+
+def _weigh_by_reach(sources: Sources, clues: Clues, weights: dict[tuple[str, Unit], float]) -> None:
+    """What no failing test ran is hardly at fault, and nor is what many passing tests ran."""
+    paths = {path for path, _ in weights}
+    places = sorted(
+        (one for one in clues.reached if one.path in paths), key=clues.reached.__getitem__
+    )
+    reach = {(p.path, sources.unit_at(p.path, p.line - 1)): clues.reached[p] for p in places}
+    for key, weight in weights.items():
+        share = reach.get(key, 0.05 if key[1].kind == "function" else 0.3)
+        weights[key] = weight * share + _ONLY_WHEN_FAILING * share**3
 
 
 def _pass_on_to_callees(sources: Sources, weights: dict[tuple[str, Unit], float]) -> None:

@@ -14,6 +14,7 @@ from _pytest import python, reports, runner
 
 from .channel import Channel, hidden
 from .explain import explain, show, trace
+from .reach import Reach
 from .tampering import Seal, code_of, origin_of
 from .watchdog import Watchdog
 
@@ -71,7 +72,7 @@ class Observer:
 
     def __init__(self, channel: Channel, config: Any) -> None:
         self.channel, self.config = channel, config
-        self.watchdog = Watchdog()
+        self.watchdog, self.reach = Watchdog(), Reach(channel)
         self.seal = Seal(DECIDERS)
         self.comparison: tuple[str, str, str] | None = None
         self.seen_hooks: set[Any] = set()
@@ -87,7 +88,12 @@ class Observer:
         with self._watching():
             yield
 
-    pytest_runtest_call = pytest_runtest_teardown = pytest_runtest_setup
+    pytest_runtest_teardown = pytest_runtest_setup
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self) -> Wrapper:
+        with self._watching(), self.reach.watch():
+            yield
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: Any) -> Wrapper:
@@ -120,6 +126,7 @@ class Observer:
             error = raised.value
             origin = error.__context__ if isinstance(error.__context__, SKIPS) else error
             report.selfmend = {"trace": trace(origin)}
+        self.reach.report(report.outcome)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> Wrapper:

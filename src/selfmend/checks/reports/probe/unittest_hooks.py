@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from .channel import Channel, hidden
 from .explain import explain, trace
+from .reach import Reach
 from .tampering import Seal
 from .watchdog import Watchdog
 
@@ -58,7 +59,7 @@ def install() -> None:
 class Recorder:
     def __init__(self) -> None:
         self.channel = Channel()
-        self.watchdog = Watchdog()
+        self.watchdog, self.reach = Watchdog(), Reach(self.channel)
         self.watching = ExitStack()
 
     def attach(self, result: Any) -> Any:
@@ -73,6 +74,7 @@ class Recorder:
             if not _load_scope(test):
                 self.channel.send("begin", id=_test_id(test))
             self.watching.enter_context(self.watchdog.guard())
+            self.watching.enter_context(self.reach.watch())
         elif not _is_subtest(test) and (name != "addSubTest" or details[1]):
             self._record(name, test, details)
         return method(test, *details)
@@ -91,6 +93,7 @@ class Recorder:
         if name == "addSubTest":
             label = details[0].id()[len(test.id()) :].strip()
             fields["message"] = f"Subtest {label}: {fields['message']}"
+        self.reach.report(fields["outcome"])
         scope = _load_scope(test)
         self.channel.send("loading" if scope else "result", id=scope or _test_id(test), **fields)
 
