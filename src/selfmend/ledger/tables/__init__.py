@@ -14,4 +14,4 @@ __all__ = [
     "workers",
 ]
 
-REVISION = "0006"
+REVISION = "0001"
