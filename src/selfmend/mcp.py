@@ -15,7 +15,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from selfmend.api import detached, inspecting
-from selfmend.api.outcomes import observe_batch, project_config
+from selfmend.api.outcomes import observe_batch, usable_project
 from selfmend.core.errors import SelfmendError
 from selfmend.core.text import clip
 
@@ -33,7 +33,7 @@ INSTRUCTIONS = (
 
 def create_server(directory: Path, settings: Mapping[str, Any]) -> MCPServer:
     """The agent and the limits are the user's to set. No tool can choose or raise them."""
-    root = Path(project_config(directory).project)
+    root = usable_project(directory)
     server = MCPServer("selfmend", version=version("selfmend"), instructions=INSTRUCTIONS)
 
     @server.tool()

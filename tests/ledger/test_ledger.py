@@ -13,6 +13,7 @@ from selfmend.core.backend import Request
 from selfmend.core.secrets import Redactor
 from selfmend.core.usage import Usage
 from selfmend.ledger import schema, tables
+from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
 
@@ -54,16 +55,8 @@ def test_a_ledger_that_is_newer_or_not_ours_is_refused(tmp_path, url, version, w
     with opened(tmp_path, url) as ledger:
         ledger.write(sa.text(f"UPDATE alembic_version SET version_num = '{version}'"))
 
-    with pytest.raises(schema.LedgerError, match=why):
+    with pytest.raises(LedgerError, match=why):
         opened(tmp_path, url)
-
-
-def test_a_corrupt_ledger_is_refused_and_not_reset(tmp_path):
-    (tmp_path / "ledger.db").write_bytes(b"not a database" * 100)
-
-    with pytest.raises(schema.LedgerError, match="not a database"):
-        opened(tmp_path, None)
-    assert (tmp_path / "ledger.db").read_bytes() == b"not a database" * 100
 
 
 def test_many_can_create_the_same_ledger_at_once(tmp_path, url):

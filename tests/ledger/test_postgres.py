@@ -18,10 +18,10 @@ from selfmend.core.secrets import Redactor
 from selfmend.ledger import copying, keepsakes
 from selfmend.ledger import postgres as driver
 from selfmend.ledger.addresses import shared_name
+from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.outcomes import Outcomes
-from selfmend.ledger.schema import LedgerError
 from selfmend.ledger.tables import metadata
 from selfmend.workspace.git import git
 from tests.support.files import write_files
@@ -84,12 +84,14 @@ def test_a_server_that_stays_away_is_given_up_without_showing_its_password(
         Ledger(tmp_path, tmp_path, Redactor({}), url)
 
     assert postgres.address in str(raised.value)
+    assert "resume" not in str(raised.value)
     assert "hunter22" not in str(raised.value)
 
 
 @pytest.mark.parametrize(
     "url",
     [
+        "sqlite:///:memory:",
         "mysql://me:hunter22@127.0.0.1/x",
         "postgresql://me:hunter22/x",
         "postgresql://me:my@hunter22@127.0.0.1/x",

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from selfmend import Agent, Approve, Call, Human, Parallel, Phase, While
 from selfmend.core.events import NodeChanged
-from selfmend.ledger.database import LedgerError
+from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.ledger import Ledger
 from tests.support.plans import Executor, Player, outcome
 

@@ -18,6 +18,7 @@ from selfmend.core.events import OnEvent, RunFinished, RunStarted
 from selfmend.core.job import Executor
 from selfmend.core.settings import Settings
 from selfmend.core.text import first_line
+from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.log import RunLog
 from selfmend.refinement.executor import JobExecutor
 from selfmend.refinement.run import Run
@@ -119,6 +120,8 @@ async def _drive(
         except SelfmendError as error:
             with suppress(SelfmendError):
                 _end(run, Ending("failed", str(error)), tell=False)
+            if isinstance(error, LedgerError):
+                raise type(error)(f"{error} Then `selfmend resume {run.id}` goes on.") from error
             raise
         finally:
             await run.agents.close()

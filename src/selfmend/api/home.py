@@ -30,13 +30,18 @@ class Home:
         return RunLog(self.ledger, self.ledger.find(reference).id)
 
 
+def project_root(directory: str | os.PathLike[str]) -> Path:
+    root = Path(directory).expanduser().resolve()
+    if not root.is_dir():
+        raise UsageError(f"The project {root} is not a folder.")
+    return root
+
+
 @contextmanager
 def open_home(
     directory: str | os.PathLike[str], *, on_this_machine: bool = False
 ) -> Iterator[Home]:
-    root, folder = Path(directory).expanduser().resolve(), home_folder()
-    if not root.is_dir():
-        raise UsageError(f"The project {root} is not a folder.")
+    root, folder = project_root(directory), home_folder()
     state = state_folder(root, folder)
     try:
         state.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -8,6 +8,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from selfmend.api.home import project_root
 from selfmend.api.results import timestamp
 from selfmend.api.settings import load_settings
 from selfmend.core.errors import UsageError
@@ -48,12 +49,17 @@ class Health:
 
 
 def project_config(directory: Path) -> Config:
-    root = directory.expanduser().resolve()
-    if not root.is_dir():
-        raise UsageError(f"The project {root} is not a folder.")
+    root = project_root(directory)
     settings = load_settings(root, {})
     safe = [*map(str, settings.safe_categories)]
     return Config(safe_categories=safe, project=root, retention_days=settings.retention_days)
+
+
+def usable_project(directory: Path) -> Path:
+    """For a server, which should refuse wrong settings or a damaged ledger before it starts."""
+    config = project_config(directory)
+    with Store(config).open():
+        return Path(config.project)
 
 
 def observe(directory: Path, files: Sequence[Path]) -> list[tuple[Path, Intake]]:

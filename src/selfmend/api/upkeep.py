@@ -12,6 +12,7 @@ from selfmend.backends.discovery import survey
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.text import plural
 from selfmend.ledger import objects
+from selfmend.ledger.listing import Listing, Wanted
 from selfmend.workspace.copies import prune
 from selfmend.workspace.sandbox import Isolation, Sandbox
 
@@ -75,8 +76,9 @@ def _settings(directory: Path) -> Diagnosis:
 def _ledger(directory: Path) -> Diagnosis:
     try:
         with open_home(directory) as home:
-            runs = plural(len(home.ledger.recent()), "run")
             ledger = home.ledger
+            ledger.scan()
+            runs = plural(Listing(ledger).count(Wanted()), "run")
             place = f"{ledger.place}, as {ledger.project}" if ledger.shared else ledger.folder
             return Diagnosis("ledger", True, f"{runs} in {place}")
     except SelfmendError as error:

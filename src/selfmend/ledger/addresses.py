@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError
 
 from selfmend.core.errors import UsageError
+from selfmend.ledger import database
 from selfmend.ledger.database import Database
 
 _REMOTE = re.compile(
@@ -25,14 +26,15 @@ def is_server(url: str | None) -> bool:
 def open_database(folder: Path, url: str | None) -> Database:
     """The one at `url`, or else the SQLite file in `folder`."""
     if not url:
-        file = sa.URL.create("sqlite", database=str(folder / "ledger.db"))
-        return Database(sa.create_engine(file), folder)
+        return _file(folder / database.FILE_NAME, folder)
     try:
         parsed = sa.make_url(url.strip())
-        if parsed.drivername in ("sqlite", "sqlite+pysqlite"):
-            return Database(sa.create_engine(parsed), folder)
     except (ArgumentError, ValueError):
         raise _unusable() from None  # Its message could quote a password.
+    if parsed.drivername in ("sqlite", "sqlite+pysqlite"):
+        if parsed.host or parsed.database in (None, "", ":memory:"):
+            raise _unusable()  # In memory, it would be lost each time that it is closed.
+        return _file(Path(str(parsed.database)), folder)
     # A bare @ ends a password early, and messages would show the rest as the server's name.
     if re.search("://[^:/]*:[^@]*@.*@", url) or not is_server(url):
         raise _unusable()
@@ -51,6 +53,11 @@ def shared_name(root: Path) -> str:
         folder = _git(root, "rev-parse", "--show-prefix")
         return f"{remote['host'].lower()}/{remote['path'].lower()}/{folder}".rstrip("/")
     return f"{socket.gethostname()}:{root}"
+
+
+def _file(path: Path, folder: Path) -> Database:
+    url = sa.URL.create("sqlite", database=str(path.absolute()))
+    return Database(database.engine_for(url), folder)
 
 
 def _git(root: Path, *arguments: str) -> str:

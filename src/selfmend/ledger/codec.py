@@ -4,9 +4,10 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from selfmend.core.secrets import Redactor
+from selfmend.ledger.damage import unreadable
 
 T = TypeVar("T")
 SHORT = 200
@@ -34,7 +35,12 @@ class Codec:
 
 def as_record(kind: type[T], value: Any) -> T:
     """`value` as a `kind`, whether it is one already or was decoded from one."""
-    record: T = value if isinstance(value, kind) else _adapter(kind).validate_python(value)  # type: ignore[arg-type]
+    if isinstance(value, kind):
+        return value
+    try:
+        record: T = _adapter(kind).validate_python(value)  # type: ignore[arg-type]
+    except ValidationError as error:
+        raise unreadable(kind.__name__) from error
     return record
 
 

@@ -1,19 +1,24 @@
 """One connection to the ledger's database, which threads use in turn."""
 
+import json
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache, lru_cache
 from importlib import import_module
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, Literal, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
 
+from selfmend.core.text import first_line
+from selfmend.ledger import damage
+from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.ownership import exclusively
-from selfmend.ledger.schema import LedgerError, bring_up_to_date
+from selfmend.ledger.schema import bring_up_to_date
 
 T = TypeVar("T")
 Work = Callable[[sa.Connection], T]
@@ -21,6 +26,16 @@ Work = Callable[[sa.Connection], T]
 Rows = Mapping[sa.Table, Sequence[Mapping[str, object]]]
 
 BUSY_SECONDS = 60
+FILE_NAME = "ledger.db"
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+
+
+@lru_cache(maxsize=16)
+def engine_for(url: sa.URL) -> sa.Engine:
+    """Kept for the SQL that it has compiled. It keeps no connection, so a fork is safe."""
+    engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args={"check_same_thread": False})
+    sa.event.listen(engine, "connect", _configure)
+    return engine
 
 
 class Database:
@@ -29,7 +44,6 @@ class Database:
     def __init__(self, engine: sa.Engine, folder: Path) -> None:
         self._engine, self._folder = engine, folder
         self._turn = threading.RLock()
-        self._inserts: dict[sa.Table, str] = {}
         self._open()
 
     @property
@@ -38,7 +52,6 @@ class Database:
 
     def close(self) -> None:
         self._connection.close()
-        self._engine.dispose()
 
     def look(self, work: Work[T]) -> T:
         """A transaction that only reads."""
@@ -59,7 +72,7 @@ class Database:
             try:
                 cursor = driver.cursor()
                 for table, batch in rows.items():
-                    cursor.executemany(self._insert(table), batch)
+                    cursor.executemany(_insert_sql(table, "named"), batch)
                 driver.commit()
             except BaseException:
                 driver.rollback()
@@ -73,33 +86,41 @@ class Database:
     def is_held(self, name: str) -> bool:
         return False
 
+    def scan(self) -> None:
+        """Read every page, and raise if one is damaged."""
+        self.look(lambda connection: damage.scan(connection, self.place))
+
     def _open(self) -> None:
-        sa.event.listen(self._engine, "connect", _configure)
+        file = Path(self.place)
+        ours = file == self._folder / FILE_NAME
         # SQLite refuses, rather than queues, a second process that switches a new file to WAL.
         with self._explained(), exclusively(self._folder / "ledger.lock"):
+            damage.require_whole(file, may_be_empty=not ours)
+            if ours and not file.exists():
+                damage.create(file)
             self._connection = self._engine.connect()
             try:
                 with self._connection.begin():
+                    damage.scan_once(self._connection, file)
                     bring_up_to_date(self._connection, self.place)
             except BaseException:
                 self.close()
                 raise
 
-    def _insert(self, table: sa.Table) -> str:
-        if table not in self._inserts:
-            named = sqlite.dialect(paramstyle="named")
-            self._inserts[table] = str(table.insert().compile(dialect=named))
-        return self._inserts[table]
-
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
+        except (json.JSONDecodeError, UnicodeDecodeError) as error:
+            raise damage.damaged(self.place, "some of its text is garbled") from error
         except (DBAPIError, sqlite3.Error) as error:
+            cause = getattr(error, "orig", error)
+            if getattr(cause, "sqlite_errorname", "").startswith(_DAMAGE):
+                raise damage.damaged(self.place, cause) from error
             raise LedgerError(
-                f"The ledger at {self.place} cannot be used: {getattr(error, 'orig', error)}. "
-                "Free some disk space or restore the file, or set SELFMEND_HOME to start another; "
-                "it was not reset."
+                f"The ledger at {self.place} cannot be used: {first_line(str(cause), 200)}. "
+                "It was not reset. Free some disk space or restore the file, "
+                "or set SELFMEND_HOME to start another."
             ) from error
 
 
@@ -115,6 +136,26 @@ def put(connection: sa.Connection, table: sa.Table, row: Mapping[str, object]) -
     insert, key = upsert(connection, table), table.primary_key.columns
     rest = {name: insert.excluded[name] for name in row if name not in key}
     connection.execute(insert.on_conflict_do_update(index_elements=list(key), set_=rest), row)
+
+
+def insert_new(
+    connection: sa.Connection, key: sa.Column[str], rows: list[tuple[Any, ...]]
+) -> Sequence[str]:
+    """Insert the rows that `key`'s table lacks, and return their keys. Values are not converted."""
+    table = key.table
+    if connection.dialect.name != "sqlite":
+        insert = upsert(connection, table).on_conflict_do_nothing().returning(key)
+        named = [dict(zip(table.c.keys(), row, strict=True)) for row in rows]
+        return connection.scalars(insert, named).all()
+    # Straight to the driver, since SQLAlchemy's work on a row takes longer than SQLite's.
+    sql = f"{_insert_sql(table, 'qmark')} ON CONFLICT DO NOTHING"
+    added = connection.exec_driver_sql(sql, rows).rowcount
+    return connection.scalars(sa.select(key).order_by(sa.text("rowid DESC")).limit(added)).all()
+
+
+@cache
+def _insert_sql(table: sa.Table, style: Literal["named", "qmark"]) -> str:
+    return str(table.insert().compile(dialect=sqlite.dialect(paramstyle=style)))
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

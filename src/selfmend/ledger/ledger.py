@@ -57,6 +57,10 @@ class Ledger:
     def close(self) -> None:
         self._database.close()
 
+    def scan(self) -> None:
+        """Read all of it, and raise if any part is damaged."""
+        self._database.scan()
+
     def fenced(self, project: str, fence: Work[object]) -> "Ledger":
         """A view of any project's rows, whose every write starts with `fence`, which may raise."""
         view = copy.copy(self)

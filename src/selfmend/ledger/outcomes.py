@@ -6,7 +6,8 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic_core import from_json, to_json
 
-from selfmend.ledger.database import upsert
+from selfmend.ledger.damage import unreadable
+from selfmend.ledger.database import insert_new
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.tables.outcomes import outcomes, tallies
 from selfmend.ledger.tallies import DAY, Entry, Tallies, floor
@@ -35,8 +36,7 @@ class Outcomes:
                 delete = outcomes.delete().where(self._ours, outcomes.c.id.in_(by_id))
                 old = connection.execute(delete.returning(*_STORED)).all()
                 self.tallies.write(connection, map(_entry, old), sign=-1)
-            insert = upsert(connection, outcomes).on_conflict_do_nothing()
-            added = connection.scalars(insert.returning(outcomes.c.id), rows).all()
+            added = insert_new(connection, outcomes.c.id, rows)
             self.tallies.write(connection, (by_id[id_] for id_ in added))
             return len(added)
 
@@ -45,7 +45,7 @@ class Outcomes:
     def find(self, ids: Collection[str]) -> dict[str, dict[str, Any]]:
         query = sa.select(outcomes.c.id, outcomes.c.record).where(self._ours)
         rows = self._ledger.read(query.where(outcomes.c.id.in_(ids)))
-        return {row.id: from_json(row.record) for row in rows}
+        return {row.id: _record(row) for row in rows}
 
     def entries(
         self, since: float = 0, *, task_type: str | None = None, trial: str | None = None
@@ -70,7 +70,7 @@ class Outcomes:
         """The newest records of one task type, oldest first."""
         wanted = (self._ours, outcomes.c.at >= since, outcomes.c.task_type == task_type)
         query = sa.select(outcomes.c.record).where(*wanted).order_by(outcomes.c.at.desc())
-        return [from_json(row.record) for row in self._ledger.read(query.limit(limit))][::-1]
+        return [_record(row) for row in self._ledger.read(query.limit(limit))][::-1]
 
     def forget(self, before: float) -> None:
         """Delete the whole days before a time, and the oldest days beyond `MAX_OUTCOMES`."""
@@ -86,21 +86,22 @@ class Outcomes:
                 tallies.delete().where(ours, tallies.c.start < cutoff),
             )
 
-    def _row(self, entry: Entry) -> dict[str, Any]:
-        record = entry.record
-        return {
-            "project": self._ledger.project,
-            "id": record["id"],
-            "at": record["at"],
-            "task_type": record["task_type"],
-            "trial": record.get("trial"),
-            "signature": entry.signature,
-            "record": to_json(record).decode(),
-        }
+    def _row(self, entry: Entry) -> tuple[Any, ...]:
+        """In the order of the table's columns."""
+        record, signature = entry
+        about = (record["id"], record["at"], record["task_type"], record.get("trial"))
+        return self._ledger.project, *about, signature, to_json(record).decode()
 
 
 _STORED = (outcomes.c.record, outcomes.c.signature)
 
 
 def _entry(row: Any) -> Entry:
-    return Entry(from_json(row.record), row.signature)
+    return Entry(_record(row), row.signature)
+
+
+def _record(row: Any) -> Any:
+    try:
+        return from_json(row.record)
+    except ValueError as error:
+        raise unreadable("an outcome") from error

@@ -16,8 +16,9 @@ from psycopg.adapt import Buffer, Loader
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from selfmend.core.text import first_line
+from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.database import Database, Rows, Work, upsert
-from selfmend.ledger.schema import LedgerError, bring_up_to_date
+from selfmend.ledger.schema import bring_up_to_date
 from selfmend.ledger.tables.workers import writers
 
 T = TypeVar("T")
@@ -124,6 +125,9 @@ class Postgres(Database):
         )
         return bool(self.look(lambda c: c.scalar(query.bindparams(_key(name)))))
 
+    def scan(self) -> None:
+        """The server looks after its own files."""
+
     def _open(self) -> None:
         self._live: sa.Connection | None = None
         self._locks: list[sa.Executable] = []
@@ -169,8 +173,8 @@ class Postgres(Database):
                 log.warning("The ledger at %s does not answer. Trying again.", self.place)
         if time.monotonic() - self._down_since >= self._patience:
             raise LedgerError(
-                f"The ledger at {self.place} cannot be reached: {reason}. Check the server and "
-                "its URL. A run that this cut short goes on with `selfmend resume last`."
+                f"The ledger at {self.place} cannot be reached: {reason}. "
+                "Check the server and its URL."
             ) from error
         time.sleep(RETRY_SECONDS)
 

@@ -1,10 +1,11 @@
 """Makes the ledger's tables, or brings them up to date."""
 
+import re
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from selfmend.core.errors import SelfmendError
+from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.tables import REVISION, metadata
 
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -14,25 +15,15 @@ _versions = sa.Table(
 )
 
 
-class LedgerError(SelfmendError):
-    """The ledger cannot be read or written. It is never reset to get past that."""
-
-
 def bring_up_to_date(connection: sa.Connection, place: str) -> None:
     """The caller has begun a transaction, and keeps others from doing this meanwhile."""
-    exists = sa.inspect(connection).has_table(_versions.name)
-    found = connection.scalar(sa.select(_versions.c.version_num)) if exists else None
+    present = sa.inspect(connection).get_table_names()
+    versioned = _versions.name in present
+    found = connection.scalar(sa.select(_versions.c.version_num)) if versioned else None
     if found == REVISION:
         return
-    if found and not (found.isdigit() and len(found) == len(REVISION)):
-        raise LedgerError(
-            f"{place} holds another program's tables. Give selfmend its own database."
-        )
-    if found and found > REVISION:
-        raise LedgerError(
-            f"The ledger at {place} was written by a newer selfmend "
-            f"(format {found}; this one reads up to {REVISION}). Upgrade selfmend to open it."
-        )
+    if found or metadata.tables.keys() & present:
+        _require_older(str(found or "none"), place)
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql("BEGIN IMMEDIATE")  # The driver starts none for DDL.
     if found:
@@ -50,3 +41,17 @@ def migrate(connection: sa.Connection, revision: str = "head") -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, revision)
+
+
+def _require_older(found: str, place: str) -> None:
+    if not re.fullmatch("(?!0000)[0-9]{4}", found):
+        raise LedgerError(
+            f"The ledger at {place} has no format that selfmend knows ({found[:40]!r}), so it is "
+            "damaged or holds another program's tables. It was not reset. "
+            "Restore it from a backup, or give selfmend its own database."
+        )
+    if found > REVISION:
+        raise LedgerError(
+            f"The ledger at {place} was written by a newer selfmend (format {int(found)}; this "
+            f"one reads up to {int(REVISION)}). It was not reset. Upgrade selfmend to open it."
+        )

@@ -10,7 +10,7 @@ import uvicorn
 
 from selfmend.api import demo
 from selfmend.api.detached import TOKENS
-from selfmend.api.outcomes import project_config
+from selfmend.api.outcomes import usable_project
 from selfmend.core.errors import UsageError
 from selfmend.web.app import create_app
 from selfmend.web.guard import Access, is_loopback
@@ -24,7 +24,7 @@ class Server:
         token, record_token = map(_token, TOKENS)
         if token and token == record_token:
             raise UsageError(f"{' and '.join(TOKENS)} are the same. Give each its own value.")
-        project = Path(project_config(directory).project)
+        project = usable_project(directory)
         self.site = Site(project, demo.latest_project() if directory == Path() else None)
         self.access = Access(token or secrets.token_urlsafe(24), record_token, host)
         self.private = is_loopback(host)

@@ -12,9 +12,9 @@ from selfmend.core.errors import SelfmendError
 from selfmend.core.events import JobClaimed
 from selfmend.core.secrets import Redactor
 from selfmend.ledger.codec import as_record
+from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.leases import Claim, FencedError
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.schema import LedgerError
 from selfmend.refinement.attempting import Played, play
 from selfmend.workers import snapshots
 from selfmend.workers.leased import LeasedRun

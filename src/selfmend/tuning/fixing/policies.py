@@ -5,17 +5,17 @@ import time
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.policy import Policy
 from selfmend.ledger.changes import stamp
-from selfmend.ledger.codec import as_record
 from selfmend.tuning.fixing.history import History
 from selfmend.tuning.store import Store, log
 
 FRESH_SECONDS = 5
 """How long a change made on another machine can go unseen."""
+_POLICY = TypeAdapter(Policy)
 
 
 class _Reading(NamedTuple):
@@ -55,7 +55,7 @@ class Policies:
 
 def starting_policy(task_type: str, values: Mapping[str, Any]) -> Policy:
     try:
-        return as_record(Policy, {"task_type": task_type, **values})
+        return _POLICY.validate_python({"task_type": task_type, **values})
     except ValidationError as error:
         fault = error.errors()[0]
         name = str(fault["loc"][0]).replace("ladder", "models")
