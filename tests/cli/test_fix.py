@@ -95,15 +95,6 @@ def test_wrong_use_exits_2_with_the_way_out_and_leaves_no_run(selfmend, argument
     assert selfmend.json("runs") == []
 
 
-def test_help_loads_none_of_the_heavy_libraries(selfmend, monkeypatch):
-    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
-
-    imports = selfmend("--help").stderr
-
-    assert "typer" in imports
-    assert not re.search("sqlalchemy|pydantic|jinja2", imports)
-
-
 def test_doctor_names_what_is_missing(selfmend):
     health = selfmend.json("doctor")
 

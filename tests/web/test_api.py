@@ -92,6 +92,7 @@ def test_events_come_live_and_resume_after_a_drop(server):
                 seen.append(event)
                 if event["data"]["type"] == "AttemptFinished":
                     break
+        assert to.head("api/runs/last/events").status_code == 200
         rest = {"last-event-id": seen[-1]["id"]}
         with to.stream("GET", "api/runs/last/events", headers=rest) as stream:
             gate.set()
@@ -173,6 +174,14 @@ def test_metrics_credit_only_the_intervention_after_which_the_check_passed(clien
     assert (metrics["mostEffectiveTechnique"], metrics["successRate"]) == (winner, 1 / total)
     assert sum(row["total_attempts"] for row in rows) == total > 2
     assert sum(row["escalate_count"] for row in rows) == 1
+
+
+@pytest.mark.parametrize("path", ["/", "/api/health", "/static/icon.svg", "/runs/none"])
+def test_head_is_get_without_the_body(client, stranger, path):
+    head, get = client.head(path), client.get(path)
+
+    assert (head.status_code, head.headers, head.content) == (get.status_code, get.headers, b"")
+    assert stranger.head(path).status_code == 401
 
 
 def test_no_get_changes_anything(client, folder):

@@ -5,17 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from selfmend.api.documents import timestamp
 from selfmend.api.home import Home, open_home
-from selfmend.api.results import questions_of, timestamp
+from selfmend.api.results import questions_of
 from selfmend.core.ending import WAITING, Status
 from selfmend.core.usage import Usage
-from selfmend.ledger.changes import Changes
 from selfmend.ledger.listing import Listing, Row
 from selfmend.ledger.listing import Wanted as Wanted
 from selfmend.ledger.log import RunLog
-from selfmend.ledger.tallies import DAY, Tallies
-from selfmend.tuning.config import Config
-from selfmend.tuning.store import Store
 from selfmend.workflow.questions import Question
 
 STALLED: tuple[Status, ...] = (*WAITING, "crashed")
@@ -79,12 +76,6 @@ def waiting(directory: Path, limit: int) -> tuple[Sequence[Waiting], int]:
         asking = [one for one in live if one.questions]
         newest = [_waiting(home, row) for row in listing.page(stalled, limit)]
         return [*asking, *newest], len(asking) + listing.count(stalled)
-
-
-def is_blank(directory: Path) -> bool:
-    """Nothing has been recorded for the project."""
-    with Store(Config(project=directory)).open() as ledger:
-        return not (ledger.recent(1) or Tallies(ledger).series(DAY, 0) or Changes(ledger).all())
 
 
 def _waiting(home: Home, row: Row) -> Waiting:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from selfmend.api.documents import timestamp
 from selfmend.api.home import Home, open_home
-from selfmend.api.results import timestamp
 from selfmend.core.change import IN_EFFECT, Change
 from selfmend.core.errors import UsageError
 from selfmend.ledger.changes import Changes, require_status

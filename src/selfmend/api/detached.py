@@ -15,7 +15,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, Literal
 
-from selfmend.api import browsing, changes, runs, tasks
+from selfmend.api import browsing, changes, runs, showing, tasks
 from selfmend.api.driving import Watcher
 from selfmend.core.change import Change
 from selfmend.core.errors import SelfmendError, UsageError
@@ -49,7 +49,7 @@ def decide(directory: Path, reference: str, decision: Decision) -> Change:
     """A run that waited for this approval goes on."""
     change: Change = getattr(changes, decision)(directory, reference)
     run_id = change.run_id if decision == "approve" else None
-    if run_id and runs.show(directory, run_id).status in browsing.STALLED:
+    if run_id and showing.show(directory, run_id).status in browsing.STALLED:
         resume(directory, run_id)
     return change
 

@@ -1,14 +1,12 @@
 """Tuning a project's policies, and reading them."""
 
 import random
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from selfmend.api.changes import to_json
 from selfmend.api.outcomes import project_config
-from selfmend.api.replaying import Replay, Tell, replay
 from selfmend.api.rsi_loop import RSILoop
 from selfmend.core.change import Change
 from selfmend.core.policy import Policy
@@ -16,10 +14,13 @@ from selfmend.ledger.changes import Changes
 from selfmend.ledger.policies import StartingPolicies
 from selfmend.ledger.tallies import Tallies
 from selfmend.tuning.analysis.analyzer import Analyzer
-from selfmend.tuning.fixing.fixer import Fixer
+from selfmend.tuning.fixing.fixer import Fixer, run_cycle
 from selfmend.tuning.fixing.history import History
 from selfmend.tuning.fixing.tweaks import KIND
 from selfmend.tuning.store import Store
+
+if TYPE_CHECKING:
+    from selfmend.tuning.fixing.replay import Replay
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Cycle:
     patterns: int
     changes: list[Change]
     """Those that are new, have a new status, or are on trial."""
-    replay: Replay | None = None
+    replay: "Replay | None" = None
 
 
 @dataclass(frozen=True)
@@ -46,17 +47,8 @@ class Standing:
 def improve(directory: Path) -> Cycle:
     config = project_config(directory)
     analysis = Analyzer(config).report()
-    changes = Fixer(config).improve(analysis.patterns)
+    changes = run_cycle(Fixer(config), analysis.patterns)
     return Cycle(analysis.outcomes, analysis.health, len(analysis.patterns), changes)
-
-
-async def improve_by_replay(directory: Path, given: Mapping[str, Any], tell: Tell) -> Cycle:
-    """A cycle, and then stored tasks as evidence for whatever is on trial."""
-    cycle = improve(directory)
-    replayed = await replay(directory, given, tell)
-    with Store(project_config(directory)).open() as ledger:
-        now = [Changes(ledger).find(change.id) for change in cycle.changes]
-    return replace(cycle, changes=now, replay=replayed)
 
 
 def assign(directory: Path, task_type: str) -> Policy:

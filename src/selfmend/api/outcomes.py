@@ -8,17 +8,18 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from selfmend.api.documents import timestamp
 from selfmend.api.home import project_root
-from selfmend.api.results import timestamp
 from selfmend.api.settings import load_settings
 from selfmend.core.errors import UsageError
+from selfmend.ledger.changes import Changes
 from selfmend.ledger.outcomes import Outcomes
 from selfmend.ledger.tallies import DAY, HOUR, Tallies, floor, total
 from selfmend.tuning import exporting
 from selfmend.tuning.analysis.analyzer import Analysis as Analysis
 from selfmend.tuning.analysis.analyzer import Analyzer
 from selfmend.tuning.analysis.patterns import Pattern as Pattern
-from selfmend.tuning.analysis.window import health
+from selfmend.tuning.analysis.window import health, success_rate
 from selfmend.tuning.config import Config
 from selfmend.tuning.fixing.fix import adopt
 from selfmend.tuning.observing.importing import Intake as Intake
@@ -60,6 +61,12 @@ def usable_project(directory: Path) -> Path:
     config = project_config(directory)
     with Store(config).open():
         return Path(config.project)
+
+
+def is_blank(directory: Path) -> bool:
+    """Nothing has been recorded for the project."""
+    with Store(Config(project=directory)).open() as ledger:
+        return not (ledger.recent(1) or Tallies(ledger).series(DAY, 0) or Changes(ledger).all())
 
 
 def observe(directory: Path, files: Sequence[Path]) -> list[tuple[Path, Intake]]:
@@ -106,8 +113,7 @@ def health_over(directory: Path, days: float = 7, task_type: str | None = None) 
         tally = total(hours[hour] for hour in its)
         history.append(HealthPoint(timestamp(start), tally.outcomes, tally.failures, health(tally)))
     whole = total(hours.values())
-    rate = round(1 - whole.failures / whole.outcomes, 3) if whole.outcomes else None
-    return Health(days, whole.outcomes, health(whole), rate, history)
+    return Health(days, whole.outcomes, health(whole), success_rate(whole), history)
 
 
 def export(directory: Path, folder: Path) -> exporting.Exported:

@@ -8,6 +8,8 @@ from typing import Any
 
 from selfmend.api.driving import executor_for
 from selfmend.api.home import Home, open_home
+from selfmend.api.improving import Cycle, improve
+from selfmend.api.outcomes import project_config
 from selfmend.api.settings import amend_settings, load_settings
 from selfmend.checks.combined import as_check
 from selfmend.checks.judge import Judge
@@ -17,20 +19,30 @@ from selfmend.core.errors import SelfmendError
 from selfmend.core.job import Job
 from selfmend.core.policy import Policy
 from selfmend.ledger import solutions
+from selfmend.ledger.changes import Changes
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.policies import pin
 from selfmend.refinement.budget import Budget
 from selfmend.refinement.run import Run
 from selfmend.tuning.fixing import replay as replays
-from selfmend.tuning.fixing.replay import Allowance, Rerun, StoredTask
-from selfmend.tuning.fixing.replay import Replay as Replay
+from selfmend.tuning.fixing.replay import Allowance, Replay, Rerun, StoredTask
+from selfmend.tuning.store import Store
 from selfmend.workflow.pins import restored
 
 Tell = Callable[[str], None]
 KIND = "replay"
 
 
-async def replay(directory: Path, given: Mapping[str, Any], tell: Tell) -> Replay:
+async def improve_by_replay(directory: Path, given: Mapping[str, Any], tell: Tell) -> Cycle:
+    """A cycle, and then stored tasks as evidence for whatever is on trial."""
+    cycle = improve(directory)
+    replayed = await _replay(directory, given, tell)
+    with Store(project_config(directory)).open() as ledger:
+        now = [Changes(ledger).find(change.id) for change in cycle.changes]
+    return replace(cycle, changes=now, replay=replayed)
+
+
+async def _replay(directory: Path, given: Mapping[str, Any], tell: Tell) -> Replay:
     """The limits on cost and time that a run would have are for the whole replay."""
     with open_home(directory) as home:
         settings = load_settings(home.root, given)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
-from datetime import UTC, datetime
 from typing import Any
 
+from selfmend.api.documents import FORMAT, timestamp
 from selfmend.api.home import Home
 from selfmend.core.attempt import Attempt, AttemptKind
 from selfmend.core.change import ChangeStatus
@@ -20,13 +20,10 @@ from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions, moves
 from selfmend.refinement.rounds import Round, latest_rounds
-from selfmend.rewriting.analysis import analyses
-from selfmend.rewriting.records import Analysis
+from selfmend.rewriting.records import Analysis, analyses
 from selfmend.workflow import frames
 from selfmend.workflow.questions import Question, open_questions
 from selfmend.workflow.records import Recorded
-
-FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -140,10 +137,6 @@ def questions_of(log: RunLog, recorded: Recorded | None = None) -> tuple[Questio
 
 def diff_of(home: Home, log: RunLog) -> str:
     return "".join(_patch(home, log, edit) for edit in moves.edits(log))
-
-
-def timestamp(epoch: float) -> str:
-    return datetime.fromtimestamp(epoch, UTC).isoformat(timespec="seconds")
 
 
 def _patch(home: Home, log: RunLog, edit: moves.Edit) -> str:

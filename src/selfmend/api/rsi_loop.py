@@ -14,9 +14,9 @@ from selfmend.tuning.analysis.analyzer import Analyzer
 from selfmend.tuning.analysis.patterns import Pattern
 from selfmend.tuning.config import Config, require_positive
 from selfmend.tuning.fixing.fix import Fix
-from selfmend.tuning.fixing.fixer import Fixer
+from selfmend.tuning.fixing.fixer import Fixer, run_cycle
 from selfmend.tuning.fixing.policies import Policies, starting_policy
-from selfmend.tuning.observing.observer import Observer
+from selfmend.tuning.observing.observer import Observer, store_of
 from selfmend.tuning.observing.records import MAX_LABEL
 from selfmend.tuning.store import log
 
@@ -36,7 +36,7 @@ class RSILoop:
         self.observer = Observer(self.config)
         self.analyzer = Analyzer(self.config, self.observer)
         self.fixer = Fixer(self.config)
-        self._policies = Policies(self.observer.store)
+        self._policies = Policies(store_of(self.observer))
         self._thread = threading.Thread()
         self._stop = threading.Event()
 
@@ -59,13 +59,13 @@ class RSILoop:
         values = {name: value for name, value in given.items() if value is not None}
         if not isinstance(task_type, str) or not task_type.strip():
             raise UsageError(f"A task type is a name such as 'summarise', not {task_type!r}.")
-        name = self.observer.store.records.text(task_type.strip(), MAX_LABEL)
+        name = store_of(self.observer).records.text(task_type.strip(), MAX_LABEL)
         return self._policies.assign(name, starting_policy(name, values) if values else None)
 
     def run_cycle(self) -> list[Pattern]:
         """Analyse, judge the open trials, and propose changes. Returns the patterns found."""
         patterns = self.patterns()
-        self.fixer.improve(patterns)
+        run_cycle(self.fixer, patterns)
         return patterns
 
     def health_score(self) -> float:

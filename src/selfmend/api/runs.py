@@ -7,38 +7,26 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from selfmend.api import plans, tasks
+from selfmend.api import tasks
 from selfmend.api.driving import Launch, Watcher, restart
 from selfmend.api.home import open_home
-from selfmend.api.results import Result, diff_of, result_of
+from selfmend.api.results import Result, result_of
 from selfmend.api.settings import amend_settings
+from selfmend.api.showing import show
 from selfmend.core.ending import FINISHED
-from selfmend.core.errors import SelfmendError, UsageError
+from selfmend.core.errors import SelfmendError
 from selfmend.core.events import OnEvent
-from selfmend.core.text import plural, some_of
-from selfmend.ledger import answers, keepsakes
+from selfmend.ledger import answers
 from selfmend.ledger.leases import Leases
 from selfmend.ledger.ledger import RunRecord
 from selfmend.refinement import moves
 from selfmend.refinement.delivery import Courier, take_back
 from selfmend.refinement.run import Run
 from selfmend.workers.relay import Relay
-from selfmend.workflow import frames, questions
+from selfmend.workflow import questions
 from selfmend.workflow.records import Recorded
 
 STOP_SECONDS = 30
-
-
-def show(directory: Path, reference: str) -> Result:
-    with open_home(directory) as home:
-        return result_of(home, home.log(reference))
-
-
-def diff(directory: Path, reference: str) -> tuple[str, str]:
-    """The run's id, and its best work as a patch."""
-    with open_home(directory) as home:
-        log = home.log(reference)
-        return log.id, diff_of(home, log)
 
 
 async def resume(
@@ -84,26 +72,6 @@ async def leave_answer(
         return log.id, not answers.any_untaken(home.log(log.id))
 
 
-def frame(directory: Path, reference: str, number: int) -> tuple[str, int, str]:
-    """The run's id, how many frames it has, and this one as XML."""
-    with open_home(directory) as home:
-        log = home.log(reference)
-        count = frames.count(log.journal)
-        if not 1 <= number <= count:
-            raise UsageError(f"Run {log.id} has {plural(count, 'frame')}, counted from 1.")
-        return log.id, count, frames.as_xml(frames.frame(log.journal, number).reports())
-
-
-def artifact(directory: Path, reference: str, name: str) -> bytes:
-    with open_home(directory) as home:
-        log = home.log(reference)
-        try:
-            return keepsakes.artifact(log, name)
-        except KeyError:
-            kept = some_of([one.name for one in keepsakes.artifacts_of(log)], 20) or "none"
-            raise UsageError(f"Run {log.id} has no artifact {name!r}. It has: {kept}.") from None
-
-
 async def stop(directory: Path, reference: str) -> Result:
     """Ask the run's owner to stop, and wait until it has."""
     with open_home(directory) as home:
@@ -142,6 +110,8 @@ def _relaunch(record: RunRecord, task: str | None, given: Mapping[str, Any]) -> 
     settings = amend_settings(record.spec["settings"], given)
     if record.kind == "fix":
         return tasks.relaunch(record.spec, settings, task)
+    from selfmend.api import plans  # It brings the supervisor, which `fix` has no use for.
+
     return plans.relaunch(record, settings, task)
 
 

@@ -1,6 +1,6 @@
 """What the interventions in a project have come to."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,13 +51,9 @@ def report(directory: Path) -> Techniques:
 
 
 def _technique(name: str, rows: Sequence[Results]) -> TechniqueRecord:
-    by_failure = _grouped(rows, lambda row: row.trouble)
+    troubles = sorted({row.trouble for row in rows})
+    by_failure = (_record(one, [row for row in rows if row.trouble == one]) for one in troubles)
     return TechniqueRecord(**vars(_record(name, rows)), by_failure=tuple(by_failure))
-
-
-def _grouped(rows: Sequence[Results], key: Callable[[Results], str]) -> Iterable[Record]:
-    for name in sorted(set(map(key, rows))):
-        yield _record(name, [row for row in rows if key(row) == name])
 
 
 def _record(name: str, rows: Sequence[Results]) -> Record:

@@ -1,1 +1,1 @@
-"""The command line: parse, call, render."""
+"""The command line: parse, call, render. Verbs import the API late, so that `--help` is quick."""

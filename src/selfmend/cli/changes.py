@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.padding import Padding
@@ -10,7 +10,9 @@ from rich.padding import Padding
 from selfmend.cli import reports
 from selfmend.cli.terminal import plain, prose, say
 from selfmend.cli.verbs import Invocation
-from selfmend.core.change import Change
+
+if TYPE_CHECKING:
+    from selfmend.core.change import Change
 
 Reference = Annotated[str, typer.Argument(metavar="ID", help="A change's id, or its start.")]
 _COLOURS = {"proposed": "yellow", "applied": "cyan", "verified": "green", "rolled_back": "red"}
@@ -49,7 +51,7 @@ def rollback(cli: Invocation, change: Reference) -> None:
     _answer(cli, rollback(cli.directory, change))
 
 
-def describe(found: Sequence[Change]) -> None:
+def describe(found: Sequence["Change"]) -> None:
     for index, change in enumerate(found):
         if index:
             say()
@@ -65,7 +67,7 @@ def describe(found: Sequence[Change]) -> None:
                 say(prose(f"  `selfmend approve {change.id}` or `selfmend reject {change.id}`"))
 
 
-def _answer(cli: Invocation, change: Change) -> None:
+def _answer(cli: Invocation, change: "Change") -> None:
     from selfmend.api.changes import to_json
 
     cli.answer(to_json(change), partial(describe, [change]))

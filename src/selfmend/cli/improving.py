@@ -1,6 +1,5 @@
 """The verbs that tune the policies and show them."""
 
-import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -13,7 +12,7 @@ from rich.table import Table
 from selfmend.cli import reports
 from selfmend.cli.changes import describe
 from selfmend.cli.terminal import plain, prose, say
-from selfmend.cli.verbs import Invocation
+from selfmend.cli.verbs import Invocation, wait_for
 from selfmend.core.durations import format_duration, parse_duration
 from selfmend.core.errors import UsageError
 from selfmend.core.text import plural
@@ -75,11 +74,13 @@ def policy(cli: Invocation) -> None:
 
 
 def _cycle(cli: Invocation, replay: bool) -> "Cycle":
-    from selfmend.api.improving import improve, improve_by_replay
+    from selfmend.api.improving import improve
 
-    if replay:
-        return asyncio.run(improve_by_replay(cli.directory, cli.settings, _tell))
-    return improve(cli.directory)
+    if not replay:
+        return improve(cli.directory)
+    from selfmend.api.replaying import improve_by_replay
+
+    return wait_for(improve_by_replay(cli.directory, cli.settings, _tell))
 
 
 def _tell(text: str, style: str = "dim") -> None:

@@ -1,6 +1,5 @@
 """The verbs that run plans and task lists."""
 
-import asyncio
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,7 @@ import typer
 from selfmend.cli import trees
 from selfmend.cli.options import RunReference
 from selfmend.cli.terminal import say
-from selfmend.cli.verbs import Invocation
+from selfmend.cli.verbs import Invocation, wait_for
 from selfmend.cli.work import keeping_json_clean, watch
 from selfmend.core.errors import UsageError
 
@@ -69,7 +68,7 @@ def _start(
         start = partial(plans.run, cli.directory, kind, file, inputs, supervise=supervise)
         return watch(cli, partial(start, cli.settings))
     with keeping_json_clean(cli):
-        preview = asyncio.run(plans.preview(cli.directory, kind, file, inputs))
+        preview = wait_for(plans.preview(cli.directory, kind, file, inputs))
     cli.answer({"format": 1, **asdict(preview)}, lambda: say(trees.whole(preview.nodes)))
     return 0
 

@@ -1,6 +1,5 @@
 """The verbs that look at runs and act on their results."""
 
-import asyncio
 import sys
 from dataclasses import asdict
 from functools import partial
@@ -11,7 +10,7 @@ import typer
 from selfmend.cli import reports
 from selfmend.cli.options import RunReference
 from selfmend.cli.terminal import plain, prose, say
-from selfmend.cli.verbs import Invocation
+from selfmend.cli.verbs import Invocation, wait_for
 from selfmend.core.text import plural
 
 
@@ -39,18 +38,18 @@ def show(
     ] = None,
 ) -> None:
     """Show a run's nodes and attempts, and how it ended."""
-    from selfmend.api import runs
+    from selfmend.api import showing
 
     if frame is not None:
-        run_id, count, xml = runs.frame(cli.directory, run, frame)
+        run_id, count, xml = showing.frame(cli.directory, run, frame)
         document = {"format": 1, "run_id": run_id, "frame": frame, "frames": count, "xml": xml}
         cli.answer(document, partial(say, plain(xml)))
     elif artifact is not None:
-        content = runs.artifact(cli.directory, run, artifact)
+        content = showing.artifact(cli.directory, run, artifact)
         text = content.decode(errors="replace")
         cli.answer({"format": 1, "name": artifact, "text": text}, partial(_print_file, content))
     else:
-        result = runs.show(cli.directory, run)
+        result = showing.show(cli.directory, run)
         cli.answer(result.to_json(), partial(reports.details, result))
 
 
@@ -63,7 +62,7 @@ def _print_file(content: bytes) -> None:
 
 def diff(cli: Invocation, run: RunReference) -> None:
     """Print a run's best attempt as a patch."""
-    from selfmend.api.runs import diff
+    from selfmend.api.showing import diff
 
     run_id, patch = diff(cli.directory, run)
 
@@ -84,7 +83,7 @@ def apply(cli: Invocation, run: RunReference) -> None:
     from selfmend.cli.progress import progress
 
     with progress(stderr=cli.json) as on_event:
-        run_id, paths = asyncio.run(apply(cli.directory, run, on_event))
+        run_id, paths = wait_for(apply(cli.directory, run, on_event))
     said = f"`selfmend undo {run_id}` takes it back." if paths else "It is applied already."
     cli.answer({"format": 1, "run_id": run_id, "paths": paths}, partial(say, prose(said)))
 
@@ -93,7 +92,7 @@ def undo(cli: Invocation, run: RunReference) -> None:
     """Take back a run's edits, and keep the ones that you made since."""
     from selfmend.api.runs import undo
 
-    run_id, paths = asyncio.run(undo(cli.directory, run))
+    run_id, paths = wait_for(undo(cli.directory, run))
     said = f"Restored {plural(len(paths), 'file')}. `selfmend apply {run_id}` applies it again."
     said = said if paths else f"Run {run_id} has nothing applied, so nothing changed."
     cli.answer({"format": 1, "run_id": run_id, "paths": paths}, partial(say, prose(said)))
@@ -103,5 +102,5 @@ def stop(cli: Invocation, run: RunReference) -> None:
     """Stop a run that is going on elsewhere. It can be resumed."""
     from selfmend.api.runs import stop
 
-    result = asyncio.run(stop(cli.directory, run))
+    result = wait_for(stop(cli.directory, run))
     cli.answer(result.to_json(), partial(reports.summary, result))

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from selfmend.cli.terminal import prose, say
-from selfmend.cli.verbs import Invocation
+from selfmend.cli.verbs import Invocation, wait_for
 from selfmend.core.text import plural
 
 
@@ -16,11 +16,9 @@ def worker(
     slots: Annotated[int, typer.Option(min=1, max=256, metavar="N", help="Jobs at once.")] = 4,
 ) -> None:
     """Do the agents' jobs of any run on the queue at SELFMEND_TEMPORAL, until stopped."""
-    import asyncio
-
     from selfmend.api.sharing import work
 
-    jobs = asyncio.run(work(slots, lambda text: say(prose(text), stderr=True)))
+    jobs = wait_for(work(slots, lambda text: say(prose(text), stderr=True)))
     said = prose(f"Stopped after {plural(jobs, 'job')}.")
     cli.answer({"format": 1, "jobs": jobs}, partial(say, said))
 
@@ -33,9 +31,10 @@ def copy_ledger(
     from selfmend.api.sharing import copy_ledger
 
     copied = copy_ledger(cli.directory, url)
-    runs, rows = plural(copied.rows["runs"], "run"), plural(sum(copied.rows.values()), "row")
+    counts = {"runs": copied.rows["runs"], "rows": sum(copied.rows.values())}
+    runs, rows = plural(counts["runs"], "run"), plural(counts["rows"], "row")
     said = prose(
         f"Copied {runs} ({rows} in all) to {copied.target}, as the project {copied.project}.\n"
         f"It is used wherever SELFMEND_DB names it. {copied.source} is kept."
     )
-    cli.answer({"format": 1, **asdict(copied)}, partial(say, said))
+    cli.answer({"format": 1, **asdict(copied), **counts}, partial(say, said))

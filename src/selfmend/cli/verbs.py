@@ -2,16 +2,18 @@
 
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import typer
 
 from selfmend.cli.options import Directory, Json, Options
 from selfmend.cli.terminal import plain, say
 from selfmend.core.errors import SelfmendError, UsageError
+
+T = TypeVar("T")
 
 EXIT_CODES = {"success": 0, "unchecked": 0, "human_needed": 3, "paused": 3, "interrupted": 130}
 EXIT_CODES["running"] = 0  # An answer was handed to the run's owner.
@@ -31,6 +33,12 @@ class Invocation:
 
 
 Verb = Callable[..., int | None]
+
+
+def wait_for(work: Coroutine[Any, Any, T]) -> T:
+    import asyncio  # Late, like the API, so that `--help` is quick.
+
+    return asyncio.run(work)
 
 
 def add_verb(app: typer.Typer, verb: Verb, *groups: Options, panel: str) -> None:

@@ -1,6 +1,5 @@
-"""The verbs that set agents to work. They import the API late, so that `--help` is quick."""
+"""The verbs that set agents to work."""
 
-import asyncio
 import os
 import shlex
 import sys
@@ -13,7 +12,7 @@ import typer
 
 from selfmend.cli.options import RunReference
 from selfmend.cli.terminal import prose, say
-from selfmend.cli.verbs import EXIT_CODES, Invocation
+from selfmend.cli.verbs import EXIT_CODES, Invocation, wait_for
 
 if TYPE_CHECKING:
     from selfmend.api.driving import Watcher
@@ -78,7 +77,7 @@ def watch(cli: Invocation, work: Callable[["Watcher"], Coroutine[Any, Any, "Resu
     from selfmend.cli.progress import progress
 
     with keeping_json_clean(cli), progress(stderr=cli.json) as on_event:
-        result = asyncio.run(work(Watcher(on_event, signals=True)))
+        result = wait_for(work(Watcher(on_event, signals=True)))
     cli.answer(result.to_json(), partial(reports.conclusion, result))
     return EXIT_CODES.get(result.status, 1)
 

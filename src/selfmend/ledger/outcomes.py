@@ -1,5 +1,6 @@
 """A project's outcomes. Each id is stored once, and counted in the tallies as it is."""
 
+import time
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
@@ -14,6 +15,11 @@ from selfmend.ledger.tallies import DAY, Entry, Tallies, floor
 
 PAGE = 5_000
 MAX_OUTCOMES = 5_000_000
+
+
+def oldest_kept(retention_days: float | None) -> int:
+    """Outcomes are forgotten a whole UTC day at a time."""
+    return floor(max(0, time.time() - retention_days * DAY), DAY) if retention_days else 0
 
 
 class Outcomes:

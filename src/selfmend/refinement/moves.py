@@ -3,13 +3,16 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from selfmend.core.errors import ConflictError
 from selfmend.core.events import Applied
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions
 from selfmend.refinement.rounds import Round, latest_rounds
-from selfmend.refinement.run import Run
+
+if TYPE_CHECKING:  # `show` reads moves too, and needs no agent.
+    from selfmend.refinement.run import Run
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,7 @@ def edits(log: RunLog) -> list[Edit]:
     return list({(edit.node, edit.round): edit for edit in [*applied, *held] if edit}.values())
 
 
-async def write(run: Run, before: str, after: str, edit: Edit | None) -> Sequence[str]:
+async def write(run: "Run", before: str, after: str, edit: Edit | None) -> Sequence[str]:
     """Move the project from `before` to `after`. The caller holds the project's lock."""
     store = run.project.store
     for snapshot in (before, after):
@@ -81,7 +84,7 @@ async def write(run: Run, before: str, after: str, edit: Edit | None) -> Sequenc
     return paths
 
 
-async def settle(run: Run) -> None:
+async def settle(run: "Run") -> None:
     """Finish a move that a crash cut short. The caller holds the project's lock."""
     for move in moves(run.log):
         if not move.done:
@@ -89,7 +92,7 @@ async def settle(run: Run) -> None:
                 _finish(run, move)
 
 
-def _finish(run: Run, move: Move) -> None:
+def _finish(run: "Run", move: Move) -> None:
     # Not in a thread: a cancellation must not come between the write and its record.
     try:
         run.project.move(move.before, move.after)

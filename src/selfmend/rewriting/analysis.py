@@ -9,7 +9,6 @@ from selfmend.core.errors import SelfmendError
 from selfmend.core.replies import json_in
 from selfmend.core.templates import render
 from selfmend.core.text import first_line
-from selfmend.ledger.journal import Journal
 from selfmend.refinement.run import Run
 from selfmend.rewriting.records import NODE, Analysis, Trouble
 
@@ -21,10 +20,6 @@ SCHEMA = {
 }
 _LACKS_A_FILE = re.compile(r"No such file|cannot open|can't cd|: \./\S+: not found")
 """A check that cannot start for this reason may lack what the plan was to make."""
-
-
-def analyses(journal: Journal) -> list[Analysis]:
-    return list(journal.under("analysis:", Analysis))
 
 
 def by_rule(trouble: Trouble, version: str, frame: int) -> Analysis:

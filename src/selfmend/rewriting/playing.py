@@ -11,8 +11,7 @@ from selfmend.core.events import Notice
 from selfmend.core.job import Executor
 from selfmend.core.text import first_line
 from selfmend.rewriting import cases, failures, loading, verifying
-from selfmend.rewriting.analysis import analyses
-from selfmend.rewriting.records import PERFORMANCE, Trigger, Trouble
+from selfmend.rewriting.records import PERFORMANCE, Trigger, Trouble, analyses
 from selfmend.rewriting.rewrites import Rewrite
 from selfmend.rewriting.watching import Mark, Watch
 from selfmend.rewriting.workflow import Workflow

@@ -6,6 +6,7 @@ from typing import Literal
 from selfmend.core.durations import format_duration
 from selfmend.core.ending import Ending
 from selfmend.core.text import plural
+from selfmend.ledger.journal import Journal
 
 NODE = "[rewrite]"
 """Stands for the supervisor in the record of attempts and calls. No node can have this path."""
@@ -62,3 +63,7 @@ class Analysis:
     version: str
     frame: int
     metrics: Metrics
+
+
+def analyses(journal: Journal) -> list[Analysis]:
+    return list(journal.under("analysis:", Analysis))

@@ -10,8 +10,9 @@ from selfmend.core.errors import UsageError
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.outcomes import PAGE, Outcomes
 from selfmend.tuning.analysis.analyzer import Analyzer
-from selfmend.tuning.fixing.fix import Fix, adopt
-from selfmend.tuning.observing.outcome import Outcome
+from selfmend.tuning.fixing.fix import adopt, fix_of
+from selfmend.tuning.observing.observer import store_of
+from selfmend.tuning.observing.outcome import outcome_of
 from selfmend.tuning.reading import read_rows
 
 
@@ -24,7 +25,7 @@ class Exported:
 
 
 def export(analyzer: Analyzer, folder: Path) -> Exported:
-    store, file = analyzer.observer.store, folder / "outcomes.jsonl"
+    store, file = store_of(analyzer.observer), folder / "outcomes.jsonl"
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file. Name a folder to export to.")
     patterns = [pattern.to_dict() for pattern in analyzer.analyze()]
@@ -39,11 +40,11 @@ def export(analyzer: Analyzer, folder: Path) -> Exported:
                 "Export to another folder."
             )
         (folder / "proposals").mkdir(parents=True, exist_ok=True)
-        records = (Outcome.from_record(entry.record).to_dict() for entry in outcomes.entries())
+        records = (outcome_of(entry.record).to_dict() for entry in outcomes.entries())
         count = _write(file, map(json.dumps, records))
     _write(folder / "patterns.json", [json.dumps({"patterns": patterns}, indent=2)])
     for change in changes:
-        fix = Fix.of(change, analyzer.config.safe_categories).to_dict()
+        fix = fix_of(change, analyzer.config.safe_categories).to_dict()
         _write(folder / "proposals" / f"{change.id}.json", [json.dumps(fix, indent=2)])
     return Exported(str(folder), count, len(patterns), len(changes))
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from selfmend.core.errors import UsageError
 from selfmend.core.secrets import Redactor
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.outcomes import Outcomes
+from selfmend.ledger.outcomes import Outcomes, oldest_kept
 from selfmend.ledger.tallies import DAY, HOUR, floor
 from selfmend.tuning.config import Config, require_positive
 from selfmend.tuning.observing.importing import Intake, Rows, entry_of, import_rows
@@ -23,11 +23,6 @@ from selfmend.workspace.project import home_folder, state_folder
 OWN_FOLDER = ".selfmend"
 
 log = logging.getLogger("selfmend")
-
-
-def oldest_kept(retention_days: float | None) -> int:
-    """Outcomes are forgotten a whole UTC day at a time."""
-    return floor(max(0, time.time() - retention_days * DAY), DAY) if retention_days else 0
 
 
 def _is_data_folder(folder: Path) -> bool:

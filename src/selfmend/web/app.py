@@ -9,6 +9,7 @@ from fastapi.staticfiles import StaticFiles
 
 from selfmend.web.errors import explain_errors
 from selfmend.web.guard import Access, Guard
+from selfmend.web.head import HeadAsGet
 from selfmend.web.pages import changes as change_pages
 from selfmend.web.pages import learning, overview
 from selfmend.web.pages import runs as run_pages
@@ -39,4 +40,5 @@ def create_app(site: Site, access: Access) -> FastAPI:
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     explain_errors(app)
     app.add_middleware(Guard, access=access)
+    app.add_middleware(HeadAsGet)
     return app

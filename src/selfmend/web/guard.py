@@ -27,7 +27,6 @@ HEADERS = {
     "cross-origin-opener-policy": "same-origin",
     "cross-origin-resource-policy": "same-origin",
 }
-_READS = ("GET", "HEAD")
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,7 @@ class Guard:
             raise HTTPException(403, "Requests from other sites are refused.")
 
     def _came_by_link(self, request: Request) -> bool:
-        opens_a_page = request.method in _READS and errors.is_page(request)
+        opens_a_page = request.method == "GET" and errors.is_page(request)
         return opens_a_page and _same(request.query_params.get("token"), self._access.token)
 
     def _check_token(self, request: Request) -> None:
@@ -104,7 +103,7 @@ class Guard:
                 raise HTTPException(403, "This token may only record outcomes and read the policy.")
         elif _same(request.cookies.get(_cookie_name(request)), access.cookie):
             # Any other server on this host counts as the same site, and gets the cookie sent.
-            if request.method in _READS or "origin" in request.headers:
+            if request.method == "GET" or "origin" in request.headers:
                 return
             raise HTTPException(403, "With the cookie, a change needs an Origin header.")
         wanted = "Send the token as `Authorization: Bearer TOKEN`, or open the link that has it."

@@ -15,6 +15,7 @@ from selfmend.core.errors import UsageError
 from selfmend.web.app import create_app
 from selfmend.web.guard import Access, is_loopback
 from selfmend.web.site import Site
+from selfmend.web.views import templating
 
 
 class Server:
@@ -34,6 +35,7 @@ class Server:
         self.url = f"http://{name}:{self._socket.getsockname()[1]}/"
         self.link = self.url if token else f"{self.url}?token={self.access.token}"
         """A token that the user chose is never printed."""
+        templating.compile_all()
         config = uvicorn.Config(
             create_app(self.site, self.access),
             log_config=None,

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from selfmend.api import browsing
+from selfmend.api import outcomes
 
 
 @dataclass
@@ -19,7 +19,7 @@ class Site:
     """The server is waiting for its streams to end."""
 
     def shown(self) -> Path:
-        if self.demo and not (self.demo.is_dir() and browsing.is_blank(self.project)):
+        if self.demo and not (self.demo.is_dir() and outcomes.is_blank(self.project)):
             self.demo = None
         return self.demo or self.project
 

@@ -1,4 +1,5 @@
 import json
+import threading
 
 import pytest
 
@@ -50,3 +51,38 @@ def test_old_proposals_are_picked_up_once_and_exported(tmp_path, encoding, caplo
     assert "torn.json was left out" in caplog.text
     exported = json.loads((tmp_path / "out/proposals/abc12345.json").read_text())
     assert exported.items() >= (old | {"status": "draft"}).items()
+
+
+def test_one_cycle_finds_patterns_in_both_ways_and_applies_only_the_safe_fix(tmp_path):
+    loop = RSILoop(Config(tmp_path / "data", recurrence_threshold=2))
+    errors = [f"429 Too Many Requests (req_{n}a7f3b9c)" for n in range(3)]
+    for task, error in zip(["api", "api", "search"], errors, strict=True):
+        loop.observer.record_simple(task, success=False, error=error)
+    loop.observer.record_simple("chat", success=False, error="The session was reset")
+
+    patterns = loop.run_cycle()
+    outcomes.export(tmp_path / "data", tmp_path / "out")
+
+    assert len({loop.observer.normalize_error(error) for error in errors}) == 1
+    assert [(one.task_type, one.issue, one.recurring) for one in patterns] == [
+        ("mixed", "error_cluster", True),
+        ("api", "rate_limit", True),
+        ("chat", "session_reset", False),
+    ]
+    assert [Pattern.from_dict(one.to_dict()) for one in patterns] == patterns
+    saved = [json.loads(path.read_text()) for path in (tmp_path / "out/proposals").iterdir()]
+    assert {fix["pattern_id"]: fix["status"] for fix in saved} == {
+        patterns[1].id: "applied",
+        patterns[2].id: "draft",
+    }
+
+
+def test_the_background_loop_does_not_keep_a_program_alive(tmp_path):
+    loop, before = RSILoop(data_dir=tmp_path), set(threading.enumerate())
+
+    loop.start_background(3_600)
+    loop.start_background(3_600)
+    (thread,) = set(threading.enumerate()) - before
+    loop.stop_background()
+
+    assert (thread.daemon, thread.is_alive()) == (True, False)

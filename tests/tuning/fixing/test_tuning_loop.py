@@ -6,6 +6,7 @@ import pytest
 from selfmend import Config, RSILoop, UsageError
 from selfmend.api import changes
 from selfmend.tuning.fixing import trials
+from selfmend.tuning.observing.observer import store_of
 from tests.support.tuning import LIMITED, fails, needs_retries, statuses, work
 
 WRONG = "wrong answer: the total is off"
@@ -184,8 +185,8 @@ def test_a_wrong_starting_value_is_named(loop, wrong):
 
 
 def test_a_broken_ledger_does_not_stop_the_agent(loop, caplog):
-    loop.observer.store.make_folder()
-    (loop.observer.store.folder / "ledger.db").write_text("not a database" * 100)
+    store_of(loop.observer).make_folder()
+    (store_of(loop.observer).folder / "ledger.db").write_text("not a database" * 100)
 
     assert loop.policy("summarise", timeout=7).timeout == 7
     assert "could not be brought up to date" in caplog.text

@@ -8,6 +8,7 @@ from selfmend.api import outcomes as api
 from selfmend.ledger import outcomes as stored
 from selfmend.ledger.tallies import DAY, HOUR, Tallies, floor, total
 from selfmend.tuning.analysis import window
+from selfmend.tuning.observing.observer import store_of
 from selfmend.tuning.observing.outcome import iso_time
 
 
@@ -111,7 +112,7 @@ def test_the_tallies_of_any_period_agree_with_its_outcomes(observer):
     for at in times:
         observer.record(Outcome(timestamp=iso_time(at)))
 
-    with observer.store.open() as ledger:
+    with store_of(observer).open() as ledger:
         for _ in range(40):
             since, until = sorted(end - HOUR * chance.randrange(130) for _ in "ab")
             counted = total(Tallies(ledger).between("all", since, until).values()).outcomes

@@ -9,6 +9,7 @@ from selfmend.api import changes
 from selfmend.api import outcomes as api
 from selfmend.core.change import Change
 from selfmend.ledger.changes import Changes
+from selfmend.tuning.observing.observer import store_of
 from tests.support.files import write_files
 
 WHEN = "2026-03-31T12:00:00+00:00"
@@ -146,7 +147,7 @@ def test_an_export_is_read_back_whole(tmp_path):
     observer = Observer(Config(project=tmp_path))
     for _ in range(2):
         observer.record_simple("a", False, "HTTP 429", cost_usd=0.1, metadata={"n": [1]}, notes="-")
-    with observer.store.open() as ledger:
+    with store_of(observer).open() as ledger:
         change = Changes(ledger).add(Change("advice", "a", "Retry.", "+retries = 2\n"))
     folder = tmp_path / "out"
 

@@ -15,6 +15,7 @@ from selfmend import Config, Observer, Outcome, UsageError, classify
 from selfmend.tuning.grouping import signature
 from selfmend.tuning.observing import observer as observer_module
 from selfmend.tuning.observing.issues import ByGist
+from selfmend.tuning.observing.observer import store_of
 
 
 def test_every_field_comes_back_as_it_was_recorded(observer):
@@ -120,7 +121,7 @@ def test_an_unwritable_folder_is_a_warning(tmp_path, caplog):
 
 def test_outcomes_wait_for_a_broken_ledger(observer):
     observer.record_simple("a")
-    ledger = observer.store.folder / "ledger.db"
+    ledger = store_of(observer).folder / "ledger.db"
     ledger.write_text("not a database" * 100)
     observer.record_simple("b")
 
@@ -138,7 +139,7 @@ def test_secrets_never_reach_the_disk(observer, monkeypatch):
     observer.record_simple(secret, False, OSError(token), tags=[secret], metadata=metadata)
 
     for _ in ("waiting", "stored"):
-        written = b"".join(path.read_bytes() for path in observer.store.folder.iterdir())
+        written = b"".join(path.read_bytes() for path in store_of(observer).folder.iterdir())
         assert b"[redacted" in written
         assert not any(text.encode() in written for text in (secret, token, "hunter2"))
         observer.load_outcomes()
@@ -184,7 +185,7 @@ def test_a_kill_and_a_torn_line_lose_no_recorded_outcome(observer):
         "os.kill(os.getpid(), 9)"
     )
     killed = subprocess.run([sys.executable, "-c", script, observer.config.data_dir])
-    with (observer.store.folder / "inbox.jsonl").open("a") as inbox:
+    with (store_of(observer).folder / "inbox.jsonl").open("a") as inbox:
         inbox.write('\n{"id": "to')
     observer.record_simple("after")
 

@@ -39,6 +39,10 @@ def read_window(outcomes: Outcomes, since: int) -> Window:
     return Window(whole, _stored(outcomes, since, middle), _stored(outcomes, middle, None))
 
 
+def success_rate(tally: Tally) -> float | None:
+    return round(1 - tally.failures / tally.outcomes, 3) if tally.outcomes else None
+
+
 def health(tally: Tally) -> float | None:
     """The success rate times the mean quality out of 5."""
     if not tally.outcomes:

@@ -34,50 +34,51 @@ class Fix:
     safe_category: str = ""
     description: str = ""
     created_at: str = ""
-    change: Change | None = field(default=None, repr=False, compare=False, kw_only=True)
+    _change: Change | None = field(default=None, init=False, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "change"}
+        return {name: value for name, value in vars(self).items() if name != "_change"}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
-        names = {each.name for each in fields(cls)} - {"change"}
+        names = {each.name for each in fields(cls)} - {"_change"}
         return cls(**{name: data[name] for name in names if name in data})
 
-    @classmethod
-    def of(cls, change: Change, safe_categories: list[str]) -> Self:
-        fix = cls.from_dict(change.details.get("inherited", {}))
-        fix.type, fix.safe_category = "manual", ""
-        if change.diff:
-            fix.target = change.subject
-            fix.changes = [{"target": fix.target, "action": change.reason, "detail": change.diff}]
-        if change.kind == KIND and change.details["category"] in safe_categories:
-            fix.type, fix.safe_category = "auto", change.details["category"]
-        waits = change.status == "proposed" and fix.type == "manual"
-        fix.id, fix.pattern_id, fix.change = change.id, change.details.get("pattern_id", ""), change
-        fix.status = "draft" if waits else change.status
-        fix.description, fix.created_at = change.reason, iso_time(change.created_at)
-        return fix
 
-    def as_advice(self) -> Change:
-        """One that was made elsewhere holds only words. Even if it says "applied", nothing was."""
-        known: dict[str, Any] = {"id": str(self.id).lower()} if self.id else {}
-        if known and not re.fullmatch(r"[\w-]{1,64}", known["id"]):
-            raise UsageError(
-                f"A proposal's id must be letters, digits and dashes, not {self.id!r}."
-            )
-        if self.created_at:
-            known["created_at"] = datetime.fromisoformat(self.created_at).timestamp()
-        details = {"pattern_id": str(self.pattern_id), "frequency": 0, "inherited": self.to_dict()}
-        return Change(
-            ADVICE,
-            str(self.pattern_id or self.target),
-            str(self.description),
-            "",
-            "rejected" if self.status == "rejected" else "proposed",
-            details=details,
-            **known,
-        )
+def fix_of(change: Change, safe_categories: list[str]) -> Fix:
+    fix = Fix.from_dict(change.details.get("inherited", {}))
+    fix.type, fix.safe_category = "manual", ""
+    if change.diff:
+        fix.target = change.subject
+        fix.changes = [{"target": fix.target, "action": change.reason, "detail": change.diff}]
+    if change.kind == KIND and change.details["category"] in safe_categories:
+        fix.type, fix.safe_category = "auto", change.details["category"]
+    waits = change.status == "proposed" and fix.type == "manual"
+    fix.id, fix.pattern_id, fix._change = change.id, change.details.get("pattern_id", ""), change
+    fix.status = "draft" if waits else change.status
+    fix.description, fix.created_at = change.reason, iso_time(change.created_at)
+    return fix
+
+
+def change_of(fix: Fix) -> Change:
+    """One that was made elsewhere is advice. Even if it says "applied", nothing was."""
+    if fix._change:
+        return fix._change
+    known: dict[str, Any] = {"id": str(fix.id).lower()} if fix.id else {}
+    if known and not re.fullmatch(r"[\w-]{1,64}", known["id"]):
+        raise UsageError(f"A proposal's id must be letters, digits and dashes, not {fix.id!r}.")
+    if fix.created_at:
+        known["created_at"] = datetime.fromisoformat(fix.created_at).timestamp()
+    details = {"pattern_id": str(fix.pattern_id), "frequency": 0, "inherited": fix.to_dict()}
+    return Change(
+        ADVICE,
+        str(fix.pattern_id or fix.target),
+        str(fix.description),
+        "",
+        "rejected" if fix.status == "rejected" else "proposed",
+        details=details,
+        **known,
+    )
 
 
 def adopt(folder: Path, ledger: Ledger) -> None:
@@ -97,7 +98,7 @@ def _unknown(paths: list[Path], known: set[str]) -> Iterator[Change]:
             if path.stat().st_size > MAX_FILE_BYTES:
                 raise ValueError(f"it is larger than {MAX_FILE_BYTES:,} bytes")
             data = {key.lower(): value for key, value in json.loads(path.read_bytes()).items()}
-            change = Fix.from_dict({"id": path.stem, **data}).as_advice()
+            change = change_of(Fix.from_dict({"id": path.stem, **data}))
         except (
             OSError,
             UsageError,

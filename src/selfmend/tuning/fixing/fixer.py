@@ -11,7 +11,7 @@ from selfmend.ledger.tallies import Tallies
 from selfmend.tuning.analysis.patterns import Pattern
 from selfmend.tuning.config import Config
 from selfmend.tuning.fixing import proposals, rules, trials
-from selfmend.tuning.fixing.fix import Fix, adopt
+from selfmend.tuning.fixing.fix import Fix, adopt, change_of, fix_of
 from selfmend.tuning.fixing.history import History
 from selfmend.tuning.fixing.lessons import lesson_for
 from selfmend.tuning.fixing.proposals import ADVICE
@@ -33,7 +33,7 @@ class Fixer:
     def apply_if_safe(self, fix: Fix) -> bool:
         """Store it, and put it on trial if its category is safe. Says whether it is in effect."""
         with self._opened() as ledger:
-            change = self._admit(ledger, fix.change or fix.as_advice())
+            change = self._admit(ledger, change_of(fix))
         vars(fix).update(vars(self._fix(change)))
         return change.status in ("applied", "verified")
 
@@ -47,8 +47,7 @@ class Fixer:
         with self._opened() as ledger:
             return [self._fix(one) for one in Changes(ledger).all() if one.kind in (KIND, ADVICE)]
 
-    def improve(self, patterns: Sequence[Pattern]) -> list[Change]:
-        """Judge the trials, then answer the patterns. Returns what is new, moved or on trial."""
+    def _cycle(self, patterns: Sequence[Pattern]) -> list[Change]:
         with self._opened() as ledger:
             changes = Changes(ledger)
             before = {change.id: change.status for change in changes.all()}
@@ -94,7 +93,7 @@ class Fixer:
         return trials.begin(ledger, change) if safe else change
 
     def _fix(self, change: Change) -> Fix:
-        return Fix.of(change, self.config.safe_categories)
+        return fix_of(change, self.config.safe_categories)
 
     @contextmanager
     def _opened(self) -> Iterator[Ledger]:
@@ -102,6 +101,11 @@ class Fixer:
             adopt(self._store.inherited, ledger)
             with trials.exclusively(ledger):
                 yield ledger
+
+
+def run_cycle(fixer: Fixer, patterns: Sequence[Pattern]) -> list[Change]:
+    """Judge the trials, then answer the patterns. Returns what is new, moved or on trial."""
+    return fixer._cycle(patterns)
 
 
 def _add(changes: Changes, change: Change) -> Change:

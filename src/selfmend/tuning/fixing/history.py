@@ -18,8 +18,7 @@ from selfmend.ledger.tallies import DAY
 from selfmend.tuning.fixing import versions
 from selfmend.tuning.fixing.router import Record, route
 from selfmend.tuning.fixing.tweaks import KIND, MAX_TRIAL_DAYS, Knob
-from selfmend.tuning.observing.outcome import Outcome
-from selfmend.tuning.observing.runs import SOURCE
+from selfmend.tuning.observing.outcome import SOURCE, Outcome, outcome_of
 
 RECENT_OUTCOMES = 2_000
 RECENT_DAYS = 30
@@ -40,7 +39,7 @@ class History:
     def with_recent(self, ledger: Ledger) -> "History":
         since = time.time() - RECENT_DAYS * DAY
         records = Outcomes(ledger).latest(self.start.task_type, since, RECENT_OUTCOMES)
-        return replace(self, recent=[*map(Outcome.from_record, records)])
+        return replace(self, recent=[*map(outcome_of, records)])
 
     def ready(self, ledger: Ledger) -> "History":
         """With all that `assign` needs."""

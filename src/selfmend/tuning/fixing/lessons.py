@@ -13,8 +13,7 @@ from selfmend.ledger.ledger import Ledger
 from selfmend.tuning.analysis.advice import advice_for
 from selfmend.tuning.analysis.patterns import Pattern
 from selfmend.tuning.fixing.history import History
-from selfmend.tuning.observing.outcome import Outcome
-from selfmend.tuning.observing.runs import SOURCE
+from selfmend.tuning.observing.outcome import SOURCE, Outcome
 
 MAX_CONSIDERED = 20
 _BEYOND_A_PROMPT = {"model_routing", "environment", "error_cluster"}

@@ -9,7 +9,7 @@ from selfmend.tuning.fixing.history import History
 from selfmend.tuning.fixing.lessons import Lesson
 from selfmend.tuning.fixing.trials import spent
 from selfmend.tuning.fixing.tweaks import Details, Goal, Tweak
-from selfmend.tuning.observing.runs import SOURCE
+from selfmend.tuning.observing.outcome import SOURCE
 
 MAX_RETRIES = 10
 MAX_BACKOFF = 60.0

@@ -21,7 +21,7 @@ from selfmend.tuning.fixing import versions
 from selfmend.tuning.fixing.evidence import Evidence, Pair, Tally, neighbours, weigh
 from selfmend.tuning.fixing.history import History
 from selfmend.tuning.fixing.tweaks import MAX_TRIAL_DAYS, Details, Goal, Replayed, Sample
-from selfmend.tuning.observing.outcome import Outcome
+from selfmend.tuning.observing.outcome import Outcome, outcome_of
 
 ALPHA = 0.05
 MAX_PAIRS = 500
@@ -103,7 +103,7 @@ def _pairs(ledger: Ledger, trial: Change) -> Iterator[Pair]:
 def _samples(ledger: Ledger, trial: Change) -> Iterator[Sample]:
     goal = Details.of(trial).goal
     for entry in Outcomes(ledger).entries(trial=trial.id):
-        outcome = Outcome.from_record(entry.record)
+        outcome = outcome_of(entry.record)
         if outcome.arm in ("old", "new"):
             arm: Arm = "new" if outcome.arm == "new" else "old"
             yield Sample(arm, outcome.success, spent(outcome, goal), entry.record["at"])

@@ -14,7 +14,7 @@ from selfmend.tuning.grouping import signature
 from selfmend.tuning.observing import values
 from selfmend.tuning.observing.fields import READERS
 from selfmend.tuning.observing.issues import issues_of
-from selfmend.tuning.observing.outcome import Outcome
+from selfmend.tuning.observing.outcome import Outcome, outcome_of
 from selfmend.tuning.observing.tracking import Tracker
 from selfmend.tuning.store import Store, log
 
@@ -43,7 +43,7 @@ class Assignment(Protocol):
 class Observer:
     def __init__(self, config: Config | None = None) -> None:
         self.config = config or Config()
-        self.store = Store(self.config)
+        self._store = Store(self.config)
         self._thread = threading.Thread()
 
     def __reduce__(self) -> tuple[type["Observer"], tuple[Config]]:
@@ -98,7 +98,7 @@ class Observer:
         try:
             if policy is not None:
                 given |= _assigned(policy)
-            return Outcome.from_record(self._put(given, error, capped=True))
+            return outcome_of(self._put(given, error, capped=True))
         except Exception as fault:
             _warn(f"An outcome was not recorded: {fault}")
             return Outcome(task_type=task, success=success)
@@ -109,15 +109,15 @@ class Observer:
 
     def load_outcomes(self, days: float | None = None) -> list[Outcome]:
         """Those of the analysis window, or of the last `days`, oldest first."""
-        with self.store.open() as ledger:
-            entries = Outcomes(ledger).entries(self.store.window_start(days))
-            return [Outcome.from_record(entry.record) for entry in entries]
+        with self._store.open() as ledger:
+            entries = Outcomes(ledger).entries(self._store.window_start(days))
+            return [outcome_of(entry.record) for entry in entries]
 
     def recurrences(self, threshold: int | None = None) -> dict[str, int]:
         """How often each issue occurred in the window, for those at or above the threshold."""
         counts: dict[str, int] = {}
-        with self.store.open() as ledger:
-            found = Tallies(ledger).between("issue", self.store.window_start(None))
+        with self._store.open() as ledger:
+            found = Tallies(ledger).between("issue", self._store.window_start(None))
         for subject, tally in found.items():
             counts[subject.name] = counts.get(subject.name, 0) + tally.outcomes
         least = threshold or self.config.recurrence_threshold
@@ -137,18 +137,18 @@ class Observer:
         fields = _readable(given)
         if isinstance(error, BaseException):
             described = f"{type(error).__name__}: {values.text(error)}".removesuffix(": ")
-            fields["error_message"] = message = self.store.records.text(described)
+            fields["error_message"] = message = self._store.records.text(described)
             fields["issues"] = fields.get("issues") or [*issues_of(error, message)]
         elif error:
             fields["error_message"] = values.text(error)
-        record = self.store.records.make(fields)
+        record = self._store.records.make(fields)
         if capped and not record["success"]:
             record["quality"] = min(record["quality"], 2)
         try:
-            waiting = self.store.inbox.put(record)
+            waiting = self._store.inbox.put(record)
         except FileNotFoundError:
-            self.store.make_folder()
-            waiting = self.store.inbox.put(record)
+            self._store.make_folder()
+            waiting = self._store.inbox.put(record)
         if waiting > INBOX_BYTES and not self._thread.is_alive():
             self._thread = thread = threading.Thread(target=self._store_waiting, daemon=True)
             thread.start()
@@ -156,11 +156,15 @@ class Observer:
 
     def _store_waiting(self) -> None:
         try:
-            with _storing, self.store.open():
+            with _storing, self._store.open():
                 pass
         except Exception as error:
-            _warn(f"Outcomes are waiting in {self.store.folder}: {error}")
+            _warn(f"Outcomes are waiting in {self._store.folder}: {error}")
             time.sleep(RETRY_SECONDS)  # While this thread lives, no other tries.
+
+
+def store_of(observer: Observer) -> Store:
+    return observer._store
 
 
 def _readable(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,6 +10,9 @@ from typing import Any, Self
 from selfmend.core.errors import UsageError
 from selfmend.tuning.observing.fields import read_fields
 
+SOURCE = "selfmend"
+"""Of the outcomes of selfmend's own runs."""
+
 
 def new_id() -> str:
     """Ids sort by time, which keeps the ledger's index quick to add to."""
@@ -55,14 +58,18 @@ class Outcome:
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         try:
-            return cls.from_record(read_fields(data))
+            return cls(**_timed(read_fields(data)))
         except ValueError as error:
             raise UsageError(f"This is not an outcome: {error}.") from None
 
-    @classmethod
-    def from_record(cls, record: Mapping[str, Any]) -> Self:
-        """From the ledger's form, in which the time is a number called `at`."""
-        values = dict(record)
-        if "at" in values:
-            values["timestamp"] = iso_time(values.pop("at"))
-        return cls(**values)
+
+def outcome_of(record: Mapping[str, Any]) -> Outcome:
+    """From the ledger's form, in which the time is a number called `at`."""
+    return Outcome(**_timed(record))
+
+
+def _timed(record: Mapping[str, Any]) -> dict[str, Any]:
+    values = dict(record)
+    if "at" in values:
+        values["timestamp"] = iso_time(values.pop("at"))
+    return values

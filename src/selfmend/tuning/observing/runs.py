@@ -8,16 +8,14 @@ from selfmend.core.attempt import Attempt
 from selfmend.core.ending import FINISHED, Status
 from selfmend.core.failures import classify
 from selfmend.ledger.log import RunLog
-from selfmend.ledger.outcomes import Outcomes
+from selfmend.ledger.outcomes import Outcomes, oldest_kept
 from selfmend.ledger.policies import pinned
 from selfmend.refinement import decisions
 from selfmend.refinement.rounds import Round, latest_rounds
 from selfmend.refinement.run import Run
 from selfmend.tuning.observing.importing import entry_of
+from selfmend.tuning.observing.outcome import SOURCE
 from selfmend.tuning.observing.records import Records
-from selfmend.tuning.store import oldest_kept
-
-SOURCE = "selfmend"
 
 _ISSUES_OF_ATTEMPTS = {
     "unusable": "malformed_output",

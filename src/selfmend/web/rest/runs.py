@@ -9,7 +9,8 @@ from fastapi import APIRouter, Depends, Header, Query, Request
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from selfmend.api import browsing, inspecting
-from selfmend.api.results import FORMAT, Result, timestamp
+from selfmend.api.documents import FORMAT, timestamp
+from selfmend.api.results import Result
 from selfmend.core.ending import Status
 from selfmend.web.rest.documents import Document
 from selfmend.web.site import Shown, site_of

@@ -50,6 +50,12 @@ _templates.filters |= {
 }
 
 
+def compile_all() -> None:
+    """Before the first request, which would else take longer over this than over the ledger."""
+    for name in _templates.list_templates():
+        _templates.get_template(name)
+
+
 def page(request: Request, template: str, **values: object) -> Response:
     section = request.scope["path"].lstrip("/").partition("/")[0]
     shell = {"site": site_of(request), "section": section}
