@@ -32,7 +32,7 @@ def working_copy(run: Run, place: Place = "pooled") -> AbstractAsyncContextManag
         sandbox,
         setup=run.settings.setup,
         fresh=place != "pooled",
-        hidden=lambda path: holdout is not None and holdout.holds(path),
+        hidden=holdout.holds if holdout else None,
     )
 
 

@@ -6,10 +6,11 @@ import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from selfmend.workspace.concurrency import in_thread, try_lock
 from selfmend.workspace.dependencies import Dependencies
-from selfmend.workspace.disk import explained, remove
+from selfmend.workspace.disk import explained, load, remove, save
 from selfmend.workspace.project import Project
 from selfmend.workspace.sandbox import Sandbox
 from selfmend.workspace.store import check_path
@@ -18,6 +19,19 @@ from selfmend.workspace.workdirs import NO_ROOM, Folder, WorkingCopy
 __all__ = ["WorkingCopy", "blank", "lease", "prune"]
 
 KEPT_COPIES = 4
+Hidden = Callable[[str], bool]
+
+
+class _Idle(NamedTuple):
+    """What this process knows of a copy that it has let go."""
+
+    files: Dependencies
+    terms: tuple[Project, int, Hidden | None]
+    mark: bytes
+    """It is left in the copy, and any other holder replaces it."""
+
+
+_idle: dict[Path, _Idle] = {}
 
 
 @asynccontextmanager
@@ -27,23 +41,38 @@ async def lease(
     *,
     setup: str | None = None,
     fresh: bool = False,
-    hidden: Callable[[str], bool] = lambda _: False,
+    hidden: Hidden | None = None,
 ) -> AsyncIterator[WorkingCopy]:
     """A copy that nobody else holds, in any process. A `fresh` one starts from nothing.
 
     Ignored files are carried into it, but for those whose paths `hidden` accepts.
     """
+    project.epoch += fresh  # If it disagrees with a reused copy, that one must be read in full.
     with _free_slot(project, "fresh" if fresh else "pooled") as (slot, number):
+        kept = not fresh and number < KEPT_COPIES
         try:
             with explained("make a working copy", NO_ROOM):
                 if fresh:
                     await in_thread(remove, slot)  # Its last holder may have been killed.
-                slot.mkdir(exist_ok=True)
-                files = await in_thread(Dependencies, project, slot, hidden)
-            yield WorkingCopy(project, sandbox, files, setup)
+                held = await in_thread(_take, slot, project, hidden, kept)
+            yield WorkingCopy(project, sandbox, held.files, setup)
+            if kept:
+                _idle[slot] = held
+                for oldest in list(_idle)[:-KEPT_COPIES]:
+                    _idle.pop(oldest, None)
         finally:
-            if fresh or number >= KEPT_COPIES:
+            if not kept:
                 await in_thread(_discard, slot)
+
+
+def _take(slot: Path, project: Project, hidden: Hidden | None, kept: bool) -> _Idle:
+    terms, last = (project, project.epoch, hidden), _idle.pop(slot, None)
+    if last and last.terms == terms and load(slot / "holder").get("mark") == last.mark:
+        return last
+    slot.mkdir(exist_ok=True)
+    save(slot / "holder", {"mark": (mark := os.urandom(16))})
+    files = Dependencies(project, slot, hidden or (lambda _: False), watched=kept)
+    return _Idle(files, terms, mark)
 
 
 def prune(project: Project) -> int:
@@ -79,7 +108,8 @@ async def blank(sandbox: Sandbox, files: Mapping[str, str]) -> AsyncIterator[Fol
 def _free_slot(project: Project, kind: str) -> Iterator[tuple[Path, int]]:
     pool = project.state / "copies"
     pool.mkdir(exist_ok=True)
-    for number in itertools.count():
+    familiar = [number for number in range(KEPT_COPIES) if pool / f"{kind}-{number}" in _idle]
+    for number in itertools.chain(familiar, itertools.count()):
         with try_lock(pool / f"{kind}-{number}.lock") as held:
             if held:
                 yield pool / f"{kind}-{number}", number
@@ -88,6 +118,6 @@ def _free_slot(project: Project, kind: str) -> Iterator[tuple[Path, int]]:
 
 def _discard(slot: Path) -> None:
     """The notes go first: after a crash they must not vouch for files that are gone."""
-    for notes in ("prepared/notes", "git/held"):
+    for notes in ("holder", "prepared/notes", "git/held"):
         remove(slot / notes)
     remove(slot)

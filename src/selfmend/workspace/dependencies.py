@@ -4,16 +4,18 @@ import hashlib
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from selfmend.workspace.carried import gather, is_build_cache, is_disposable
 from selfmend.workspace.checkout import Checkout
-from selfmend.workspace.disk import is_folder, load, refill, remove, renew, save, survey
+from selfmend.workspace.disk import folder_of, is_folder, load, refill, remove, renew, save, survey
 from selfmend.workspace.mirror import Mirror, Sources, walk
 from selfmend.workspace.project import Project
 from selfmend.workspace.relocation import Relocation
 from selfmend.workspace.shelf import Shelf
-from selfmend.workspace.store import Tree
+from selfmend.workspace.trees import Tree, edits_between
 from selfmend.workspace.venvs import active_venv, build_layer, is_environment
+from selfmend.workspace.watching import Watch
 
 MANIFEST = re.compile(
     r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml|\.python-version"
@@ -26,7 +28,9 @@ MANIFEST = re.compile(
 class Dependencies:
     """Everything is restored from a source that no agent works in: the project, or `prepared`."""
 
-    def __init__(self, project: Project, slot: Path, hidden: Callable[[str], bool]) -> None:
+    def __init__(
+        self, project: Project, slot: Path, hidden: Callable[[str], bool], *, watched: bool
+    ) -> None:
         self.path = slot / "work" / (project.root.name or "project")
         self.layer = slot / "venv"
         self._project = project
@@ -34,6 +38,8 @@ class Dependencies:
         self._carried = gather(project.root, project.left_out(), hidden)
         self._setup = load(self._prepared / "notes")
         self._made: dict[str, Sources] | None = None
+        self._served: tuple[Tree, str] | None = None
+        """The last snapshot and command for which what setup made was found to do."""
 
         # An environment in the project may be a link, whose scripts name its real place.
         own = [name for name in self._carried.items if is_environment(project.root / name)]
@@ -48,9 +54,12 @@ class Dependencies:
         if self.base:
             build_layer(self.base, self._template, self.relocation)
         self._layer_mirror = Mirror(self.layer, slot / "venv-copied", Relocation({}))
-        self.checkout = Checkout(project, slot, self.path, Relocation(moves))
+        self._layer_watch = Watch(self.layer, wanted=watched and bool(self.base))
+        self._layer_source: Path | None = None
+        self.checkout = Checkout(project, slot, self.path, Relocation(moves), watched=watched)
         self.items: Mapping[str, Sources] = {}
         self.bulky: list[str] = []
+        self.toolchains: dict[frozenset[tuple[str, str]], list[Path]] = {}
 
     def reset(self, snapshot: str, *, prepared: bool) -> None:
         if prepared and self._made is None:
@@ -60,19 +69,28 @@ class Dependencies:
         tree = self._project.store.tree(snapshot)
         self.bulky = [name for name in self._carried.bulky if self._has_room(name, tree)]
         self.checkout.reset(snapshot, self.items, self.bulky)
-        layer = self._prepared / "venv" if prepared else self._template
-        refill(self.layer, lambda: self._fill_layer(dict(walk(layer, ""))))
+        source = self._prepared / "venv" if prepared else self._template
+        if source != self._layer_source or self._layer_watch.touched() != set():
+            self._layer_source = None
+            refill(self.layer, lambda: self._fill_layer(dict(walk(source, ""))))
+            self._layer_source = source
 
     def are_prepared(self, snapshot: str, setup: str) -> bool:
         """What setup made while more files were in view might reveal them, so it does not count."""
         tree = self._project.store.tree(snapshot)
+        if self._served and self._served[1] == setup:
+            edits = edits_between(self._served[0], tree)
+            if all(entry and not MANIFEST.search(path) for path, entry in edits.items()):
+                return True
         same = self._setup.get("key") == self._key(tree, setup)
-        return same and self._in_view(tree) >= self._setup["files"]
+        serves = same and self._in_view(tree) >= self._setup["files"]
+        self._served = (tree, setup) if serves else None
+        return serves
 
     def adopt(self, snapshot: str, setup: str) -> None:
         """Set aside what setup has just made or changed."""
         tree = self._project.store.tree(snapshot)
-        self._setup, self._made = {}, None
+        self._take({})
         remove(self._prepared / "notes")
         renew(self._prepared)
         made = list(filter(self._is_made, survey(self.path, tree.files, tree.folders).strays))
@@ -90,8 +108,12 @@ class Dependencies:
     def unshelve(self, shelf: Shelf, snapshot: str, setup: str) -> bool:
         """Take what setup made for another copy, and say whether that will do."""
         shelf.take(self._key(self._project.store.tree(snapshot), setup), self._prepared)
-        self._setup, self._made = load(self._prepared / "notes"), None
+        self._take(load(self._prepared / "notes"))
         return self.are_prepared(snapshot, setup)
+
+    def _take(self, notes: dict[str, Any]) -> None:
+        self._setup = notes
+        self._made = self._served = self._layer_source = None
 
     def _in_view(self, tree: Tree) -> set[str]:
         return {*tree.files, *self._carried.items}
@@ -107,12 +129,12 @@ class Dependencies:
         )
 
     def _has_room(self, name: str, tree: Tree) -> bool:
-        folder = name.rpartition("/")[0]
+        folder = folder_of(name)
         taken = name in self.items or name in tree.files or name in tree.folders
         return not taken and (not folder or folder in tree.folders)
 
     def _key(self, tree: Tree, setup: str) -> str:
-        manifests = [item for item in tree.files.items() if MANIFEST.search(item[0])]
+        manifests = sorted(item for item in tree.files.items() if MANIFEST.search(item[0]))
         return hashlib.sha256(ascii((setup, self.base, manifests)).encode()).hexdigest()
 
     def _fill_layer(self, sources: Sources) -> None:
@@ -121,3 +143,4 @@ class Dependencies:
         for name in present.strays:
             remove(self.layer / name)
         self._layer_mirror.update(sources, present.found)
+        self._layer_watch.settle(folders, lambda: folders)

@@ -26,8 +26,13 @@ def parents(path: str) -> Iterator[str]:
         yield path
 
 
+def folder_of(path: str) -> str:
+    """Empty for the root."""
+    return path.rpartition("/")[0]
+
+
 def folders_of(paths: Iterable[str]) -> set[str]:
-    direct = {path.rpartition("/")[0] for path in paths} - {""}
+    direct = set(map(folder_of, paths)) - {""}
     return direct.union(*map(parents, direct))
 
 
@@ -47,8 +52,13 @@ class Survey:
     """The topmost paths that were not expected."""
 
 
-def survey(root: Path, files: Collection[str], folders: Collection[str]) -> Survey:
-    """Compare a folder with the files and folders that are expected in it."""
+def survey(
+    root: Path,
+    files: Collection[str],
+    folders: Collection[str],
+    only: Collection[str] | None = None,
+) -> Survey:
+    """Compare a folder with what is expected in it, going into all its folders or `only` some."""
     result = Survey({}, [])
     pending = [""]
     while pending:
@@ -59,7 +69,8 @@ def survey(root: Path, files: Collection[str], folders: Collection[str]) -> Surv
                 if path in files and (entry.is_file(follow_symlinks=False) or entry.is_symlink()):
                     result.found[path] = entry
                 elif path in folders and entry.is_dir(follow_symlinks=False):
-                    pending.append(path + "/")
+                    if only is None or path in only:
+                        pending.append(path + "/")
                 else:
                     result.strays.append(path)
     return result
@@ -107,8 +118,12 @@ def refill(folder: Path, fill: Callable[[], None]) -> None:
 def write_whole(path: Path, data: bytes) -> None:
     """Write a file of ours so that a reader, or a crash, sees all of it or none."""
     draft = path.with_name(f"tmp_obj_{secrets.token_hex(8)}")  # A name that `git prune` tidies.
-    draft.write_bytes(data)
-    draft.replace(path)
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise
 
 
 def save(path: Path, notes: dict[str, Any]) -> None:

@@ -8,9 +8,14 @@ with the exit code. It starts once for every command, so it imports as little as
 import marshal
 import os
 import select
-import signal
 import sys
 import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:
+    import _signal as signal  # The same but for enums, which would take a third of our time.
 
 GRACE_SECONDS = 0.5
 GIVE_UP_SECONDS = 10  # A process of another user, or one stuck in the kernel, cannot be ended.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from selfmend.workspace.disk import is_folder, is_within
+from selfmend.workspace.disk import folders_of, is_folder, is_within
 from selfmend.workspace.git import GitError, git, records
 
 DEPENDENCIES = (".venv", "node_modules")
@@ -21,6 +21,7 @@ LEFT_OUT = (*DEPENDENCIES, *DISPOSABLE, "*.egg-info")
 MARKERS = ("/pyvenv.cfg", "/conda-meta/history", "/CACHEDIR.TAG")
 """Each gives away the folder above it as an environment or a cache, whatever its name."""
 SUBMODULE = "160000"
+MAX_NAMED = 50
 
 
 def project_files(folder: Path, store: Path) -> set[str]:
@@ -39,9 +40,18 @@ def project_files(folder: Path, store: Path) -> set[str]:
     return plain_files(folder, store)
 
 
-def plain_files(folder: Path, store: Path, rules: Sequence[str] = ()) -> set[str]:
-    """The files that no .gitignore excludes. Nothing in a .git folder is consulted."""
-    files = _untracked(folder, rules, GIT_DIR=str(store), GIT_WORK_TREE=".")
+def plain_files(
+    folder: Path, store: Path, rules: Sequence[str] = (), only: Sequence[str] | None = None
+) -> set[str]:
+    """The files that no .gitignore excludes. Nothing in a .git folder is consulted.
+
+    With `only`, those that are not at or under these paths may be left out.
+    """
+    if only is not None and not only:
+        return set()
+    markers = (above + marker for above in folders_of(only or ()) for marker in MARKERS)
+    paths = [*only, *markers] if only and len(only) <= MAX_NAMED else []
+    files = _untracked(folder, rules, paths, GIT_DIR=str(store), GIT_WORK_TREE=".")
     for path in [path for path in files if path.endswith("/")]:
         files.remove(path)
         files |= _under(path, plain_files(folder / path, store))
@@ -65,11 +75,13 @@ def inherited_rules(folder: Path) -> list[str]:
     return [rule for rule in rules if top == folder or "/" not in rule.rstrip("/")]
 
 
-def _untracked(folder: Path, rules: Sequence[str] = (), **variables: str) -> set[str]:
+def _untracked(
+    folder: Path, rules: Sequence[str] = (), only: Sequence[str] = (), **variables: str
+) -> set[str]:
     """A repository inside the folder is listed as its own path and a slash."""
     excludes = [f"--exclude={rule}" for rule in (*LEFT_OUT, *rules)]
-    command = ("ls-files", "-z", "--others", "--exclude-standard", *excludes)
-    paths = records(git(*command, cwd=folder, **variables))
+    command = ("ls-files", "-z", "--others", "--exclude-standard", *excludes, "--", *only)
+    paths = records(git("--literal-pathspecs", *command, cwd=folder, **variables))
     marked = {
         path.removesuffix(marker)
         for path in paths

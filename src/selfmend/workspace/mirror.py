@@ -57,9 +57,11 @@ class Mirror:
         self._relocation = relocation
         self._copied: dict[str, tuple[Signature, Signature]] = load(notes)
 
-    def update(self, sources: Sources, found: Mapping[str, os.DirEntry[str]]) -> None:
-        """Bring the files in. `found` is from a survey whose strays are already gone."""
-        copied = {}
+    def update(
+        self, sources: Sources, found: Mapping[str, os.DirEntry[str]], *, whole: bool = True
+    ) -> None:
+        """Bring in the `whole` of the files, or some. `found` is a survey's, less its strays."""
+        copied = {} if whole else dict(self._copied)
         for name, source in sources.items():
             if source.is_folder:
                 with suppress(FileExistsError):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from selfmend.workspace.toolchains import is_broad, program_folders, toolchain_folders
+from selfmend.workspace.toolchains import VARIABLES, is_broad, program_folders, toolchain_folders
 
 SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys"),
@@ -36,6 +36,8 @@ class View:
     programs: Sequence[Path] = ()
     """The user's originals of the folders on PATH that are copies."""
     hidden: Sequence[Path] = ()
+    toolchains: dict[frozenset[tuple[str, str]], list[Path]] = field(default_factory=dict)
+    """Those found so far, by the variables that led to them. Views of one copy share this."""
 
 
 def mount_arguments(
@@ -51,7 +53,7 @@ def mount_arguments(
 
     reads, writes = located(readable), located(writable)
     secrets = [*located(SECRETS), *_spellings(view.hidden)]
-    wanted = _spellings(_needed(view, command, env))
+    wanted = _needed(view, command, env)
     closed = [*view.writable, *writes, *secrets, Path("/proc"), Path("/dev")]
     system = _spellings(map(Path, [*SYSTEM, "/etc/resolv.conf"]))
     shown = _outermost([*system, *reads, *(path for path in wanted if not _inside(path, closed))])
@@ -77,11 +79,14 @@ def _needed(view: View, command: str, env: Mapping[str, str]) -> Iterator[Path]:
     def trusted(paths: Iterable[str]) -> list[str]:
         return [path for path in paths if not _inside(Path(path), view.writable.values())]
 
-    settings = {name: ":".join(trusted(value.split(":"))) for name, value in env.items()}
+    chosen = [(name, value) for name, value in env.items() if name in VARIABLES]
+    settings = {name: ":".join(trusted(value.split(":"))) for name, value in chosen}
     settings["PATH"] = ":".join([settings.get("PATH", ""), *map(str, view.programs)])
-    yield from toolchain_folders(settings)
+    if (key := frozenset(settings.items())) not in view.toolchains:
+        view.toolchains[key] = list(_spellings(toolchain_folders(settings)))
+    yield from view.toolchains[key]
     named = trusted("".join(groups) for groups in ABSOLUTE_PATH.findall(command))
-    yield from _asked_for([*map(Path, named), *view.linked])
+    yield from _spellings(_asked_for([*map(Path, named), *view.linked]))
 
 
 def _asked_for(paths: Iterable[Path]) -> Iterator[Path]:

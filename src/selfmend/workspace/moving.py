@@ -10,8 +10,9 @@ from pathlib import Path
 from selfmend.core.errors import ConflictError
 from selfmend.workspace.disk import is_folder, parents, remove
 from selfmend.workspace.listing import DRAFT_PREFIX
-from selfmend.workspace.objects import EXECUTABLE, LINK, Entry, blob_id, create_file, read_file
-from selfmend.workspace.store import Store, differences
+from selfmend.workspace.objects import EXECUTABLE, LINK, Entry, create_file, object_id, read_file
+from selfmend.workspace.store import Store
+from selfmend.workspace.trees import edits_between
 
 
 class Move:
@@ -19,7 +20,7 @@ class Move:
         self._objects = store.objects
         self._root = root
         self._before, self._after = store.tree(before), store.tree(after)
-        self._edits = differences(self._before.files, self._after.files)
+        self._edits = edits_between(self._before, self._after)
 
     def carry_out(self) -> None:
         if conflicts := sorted(path for path in self._edits if not self._is_expected(path)):
@@ -69,7 +70,7 @@ class Move:
         if self._blocker(path) or not (target.is_symlink() or target.is_file()):
             return None
         mode, data = read_file(target)
-        return mode, blob_id(data)
+        return mode, object_id(data)
 
     def _require_writable(self, path: str) -> None:
         folder = next(filter(is_folder, (self._root / path).parents))

@@ -50,12 +50,15 @@ class Project:
             self.store = Store(self.state / "store")
         self.shelf: Shelf | None = None
         """With one, copies share what setup makes, rather than run it each."""
+        self.epoch = 0
+        """Copies trust what they know of the project, and of themselves, until this changes."""
         self._scanner: Scanner | None = None
         self._scanning = threading.Lock()
 
     def snapshot(self) -> str:
         """The user's files now: tracked, uncommitted and untracked, but not ignored ones."""
         with self._scanning, explained("take a snapshot", UNREADABLE):
+            self.epoch += 1
             self._scanner = self._scanner or Scanner(self.store, self.root, self.state / "seen")
             return self._scanner.snapshot(project_files(self.root, self.store.path))
 

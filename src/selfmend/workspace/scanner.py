@@ -8,8 +8,9 @@ from pathlib import Path
 
 from selfmend.core.errors import UsageError
 from selfmend.workspace.disk import Signature, folders_of, load, save, signature, survey
-from selfmend.workspace.objects import Entry, blob_id, read_file
-from selfmend.workspace.store import EMPTY, Store, differences
+from selfmend.workspace.objects import Entry, object_id, read_file
+from selfmend.workspace.store import Store
+from selfmend.workspace.trees import EMPTY, Tree, differences, edits_between
 
 MAX_FILES = 200_000
 MAX_BYTES = 2 * 2**30
@@ -23,15 +24,19 @@ class Scanner:
         self._store = store
         self._folder = folder
         self._notes = notes
-        saved = load(notes)
-        self._seen: dict[str, tuple[Signature, Entry]] = saved.get("seen", {})
-        self._latest: str = saved.get("latest", EMPTY)
-        self._paths: list[str] = saved.get("paths", [])
+        self._seen: dict[str, tuple[Signature, Entry]] = load(notes.with_suffix(".files"))
+        self._latest: str | None = load(notes).get("latest")
         self._unsaved = False
 
     def snapshot(self, paths: Collection[str]) -> str:
         """Store those of `paths` that exist."""
-        if len(paths) > MAX_FILES:
+        base = self._latest_tree() or self._store.tree(EMPTY)
+        self.settle(snapshot := self.revise(base, base.files, paths), thorough=True)
+        return snapshot
+
+    def revise(self, base: Tree, replaced: Mapping[str, Entry], paths: Collection[str]) -> str:
+        """`base`, with those of `paths` that exist in place of some of its files."""
+        if len(base.files) - len(replaced) + len(paths) > MAX_FILES:
             raise self._too_big(f"{MAX_FILES:,} files", dict.fromkeys(paths, 1))
         found = survey(self._folder, paths, folders_of(paths)).found
         statuses = self.statuses(found)
@@ -40,14 +45,11 @@ class Scanner:
             raise self._too_big(f"{MAX_BYTES // 2**30} GiB", sizes)
         if large := {path: size for path, size in sizes.items() if size > MAX_FILE_BYTES}:
             raise self._too_big(f"{MAX_FILE_BYTES // 2**20} MiB in one file", large)
-        base = self._latest if self._store.objects.renew(self._latest) else EMPTY
-        edits = differences(self._store.tree(base).files, self.entries(statuses))
+        edits = differences(replaced, self.entries(statuses))
         for path, entry in edits.items():
             if entry and not self._store.objects.renew(entry[1]):
                 edits[path] = self._put(path)
-        self._seen = {path: seen for path, seen in self._seen.items() if path in found}
-        self.settle(self._store.edit(base, edits))
-        return self._latest
+        return self._store.edit(base.id, edits)
 
     @staticmethod
     def statuses(found: Mapping[str, os.DirEntry[str]]) -> dict[str, os.stat_result]:
@@ -71,13 +73,14 @@ class Scanner:
                 mode, data = read_file(self._folder / path)
             except FileNotFoundError:
                 continue
-            entries[path] = (mode, blob_id(data))
+            entries[path] = (mode, object_id(data))
             self.note(path, status, entries[path], read_at)
         return entries
 
-    def known_paths(self) -> set[str]:
-        """The files that the folder held when it was last read or written."""
-        return set(self._paths)
+    def is_covered_by(self, tree: Tree) -> bool:
+        """Whether the tree has all the files that the folder held when last read or written."""
+        latest = self._latest_tree()
+        return latest is not None and all(edits_between(latest, tree).values())
 
     def note(self, path: str, status: os.stat_result, entry: Entry, known_at: int) -> None:
         """Remember a file, unless it is so new that a further edit could share its timestamp."""
@@ -86,12 +89,23 @@ class Scanner:
             self._seen[path] = (signature(status), entry)
             self._unsaved = True
 
-    def settle(self, snapshot: str) -> None:
-        """Record that the folder now holds this snapshot."""
-        if self._unsaved or snapshot != self._latest:
-            self._latest, self._unsaved = snapshot, False
-            self._paths = self._store.files(snapshot)
-            save(self._notes, {"seen": self._seen, "latest": snapshot, "paths": self._paths})
+    def settle(self, snapshot: str, *, thorough: bool) -> None:
+        """Record that the folder now holds this snapshot.
+
+        What is known of its files only spares work, so it is saved only after a `thorough` look.
+        """
+        if snapshot != self._latest:
+            save(self._notes, {"latest": snapshot})
+            self._latest = snapshot
+        if thorough and self._unsaved:
+            files = self._store.tree(snapshot).files
+            self._seen = {path: seen for path, seen in self._seen.items() if path in files}
+            save(self._notes.with_suffix(".files"), self._seen)
+            self._unsaved = False
+
+    def _latest_tree(self) -> Tree | None:
+        latest = self._latest
+        return self._store.tree(latest) if latest and self._store.holds(latest) else None
 
     def _put(self, path: str) -> Entry | None:
         try:

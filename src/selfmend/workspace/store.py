@@ -12,13 +12,14 @@ from pathlib import Path
 from typing import Literal
 
 from selfmend.core.errors import UsageError
-from selfmend.workspace.disk import folders_of, parents, remove, write_whole
-from selfmend.workspace.git import GitError, git, lay_out, records
+from selfmend.workspace.disk import remove, write_whole
+from selfmend.workspace.git import git, lay_out
 from selfmend.workspace.merging import merge_entries
 from selfmend.workspace.objects import EXECUTABLE, FILE, Entry, Objects
+from selfmend.workspace.trees import EMPTY, Edits, Tree, Trees, differences, edits_between
 
-EMPTY = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-"""The snapshot without files."""
+__all__ = ["EMPTY", "Change", "Store", "check_path"]
+
 GRACE_SECONDS = 3600
 FILE_DIFF = re.compile(rb"(?<=\n)(?=diff --git )")
 
@@ -29,19 +30,13 @@ class Change:
     kind: Literal["added", "modified", "deleted"]
 
 
-@dataclass(frozen=True)
-class Tree:
-    files: Mapping[str, Entry]
-    folders: Mapping[str, str]
-    """Each folder's object id."""
-
-
 class Store:
     """Safe to share between threads and processes: every write is of one whole, new file."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.objects = Objects(path / "objects")
+        self._trees = Trees(self.objects)
         self.tree = lru_cache(maxsize=8)(self._read_tree)
         if not (path / "HEAD").exists():
             lay_out(path, "[core]\n\tbare = true\n[gc]\n\tauto = 0\n")
@@ -50,7 +45,7 @@ class Store:
         return snapshot == EMPTY or self.objects.renew(_valid(snapshot))
 
     def files(self, snapshot: str) -> list[str]:
-        return list(self.tree(snapshot).files)
+        return sorted(self.tree(snapshot).files)
 
     def read(self, snapshot: str, path: str) -> bytes | None:
         """A file's content, or a link's target."""
@@ -58,10 +53,10 @@ class Store:
         return self.objects.get(entry[1]) if entry else None
 
     def changes(self, old: str, new: str) -> list[Change]:
-        before, after = self.tree(old).files, self.tree(new).files
+        before, after = self.tree(old), self.tree(new)
         return [
-            Change(path, "added" if path not in before else "modified" if entry else "deleted")
-            for path, entry in sorted(differences(before, after).items())
+            Change(path, "added" if path not in before.files else "modified" if now else "deleted")
+            for path, now in sorted(edits_between(before, after).items())
         ]
 
     def diff(self, old: str, new: str) -> str:
@@ -95,24 +90,16 @@ class Store:
         merged = merge_entries(self.objects, *sides)
         return self.edit(ours, differences(self.tree(ours).files, merged))
 
-    def edit(self, snapshot: str, edits: Mapping[str, Entry | None]) -> str:
+    def edit(self, snapshot: str, edits: Edits) -> str:
         """A file that is written displaces any file or folder in its way."""
-        self.objects.renew(_valid(snapshot))
+        if not self.holds(snapshot):
+            raise _unknown(snapshot)
         if not edits:
             return snapshot
-        written = {check_path(path): entry for path, entry in edits.items() if entry}
-        in_the_way = folders_of(written)
-        tree = self.tree(snapshot)
-        gone = [path for path in [*edits, *in_the_way] if path in tree.files]
-        if replaced := written.keys() & tree.folders.keys():
-            gone += [path for path in tree.files if not replaced.isdisjoint(parents(path))]
-        lines = [f"0 {'0' * 40}\t{path}\0" for path in gone if path not in written]
-        lines += [f"{mode} {name}\t{path}\0" for path, (mode, name) in sorted(written.items())]
-        with tempfile.TemporaryDirectory(prefix="selfmend-") as folder:
-            index = {"GIT_INDEX_FILE": f"{folder}/index"}
-            self._git("read-tree", snapshot, **index)
-            self._git("update-index", "-z", "--index-info", stdin="".join(lines), **index)
-            return self._git("write-tree", **index).decode().strip()
+        for path, entry in edits.items():
+            if entry:
+                check_path(path)
+        return self._trees.write(self.tree(snapshot), edits)
 
     def keep(self, owner: str, snapshot: str) -> None:
         """Hold a snapshot, beside the owner's others, until `release`."""
@@ -139,28 +126,12 @@ class Store:
         return self.path / "refs/kept" / hashlib.sha256(os.fsencode(owner)).hexdigest()[:32]
 
     def _read_tree(self, snapshot: str) -> Tree:
-        try:
-            listing = self._git("ls-tree", "-r", "-t", "-z", _valid(snapshot))
-        except GitError:
-            raise _unknown(snapshot) from None
-        files, folders = {}, {}
-        for line in records(listing):  # Each is "MODE TYPE ID\tPATH", in columns of fixed width.
-            if line[7] == "t":
-                folders[line[53:]] = line[12:52]
-            else:
-                files[line[53:]] = (line[:6], line[12:52])
-        return Tree(files, folders)
+        if not self.holds(snapshot):
+            raise _unknown(snapshot)
+        return self._trees.read(snapshot)
 
-    def _git(self, *args: str, stdin: str = "", **variables: str) -> bytes:
-        return git(*args, cwd=self.path, stdin=stdin, GIT_DIR=".", **variables)
-
-
-def differences(old: Mapping[str, Entry], new: Mapping[str, Entry]) -> dict[str, Entry | None]:
-    """The edits that turn `old` into `new`."""
-    if old == new:
-        return {}
-    changed = {path: entry for path, entry in new.items() if old.get(path) != entry}
-    return {**dict.fromkeys(old.keys() - new.keys()), **changed}
+    def _git(self, *args: str) -> bytes:
+        return git(*args, cwd=self.path, GIT_DIR=".")
 
 
 def check_path(path: str) -> str:

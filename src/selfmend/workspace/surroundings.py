@@ -8,7 +8,6 @@ from pathlib import Path
 from selfmend.workspace.dependencies import Dependencies
 from selfmend.workspace.disk import renew
 from selfmend.workspace.mounts import View
-from selfmend.workspace.objects import LINK
 from selfmend.workspace.project import Project
 from selfmend.workspace.relocation import Relocation
 from selfmend.workspace.venvs import (
@@ -78,8 +77,7 @@ def view(
     readable[objects] = objects
     if not setup:
         readable |= _editable_overlays(project, files, scratch.with_name("overlays"))
-    tracked = project.store.tree(snapshot).files
-    links = [*files.items, *(name for name, (mode, _) in tracked.items() if mode == LINK)]
+    links = [*files.items, *project.store.tree(snapshot).links]
     originals = [project.root / venv.name for venv in _venvs(files) if venv != files.layer]
     return View(
         cwd=files.path if setup else project.root,
@@ -88,6 +86,7 @@ def view(
         linked=[path for name in links for path in _targets(project.root / name)],
         programs=[venv / "bin" for venv in [*originals, files.base] if venv],
         hidden=[project.home],
+        toolchains=files.toolchains,
     )
 
 

@@ -19,6 +19,8 @@ IN_VARIABLES = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "PIP_CERT"),
     *("PIP_FIND_LINKS", "CARGO_HTTP_CAINFO", "NPM_CONFIG_CAFILE", "npm_config_cafile"),
 )
+VARIABLES = {"PATH", "CARGO_HOME", "GOPATH", *IN_VARIABLES}
+"""All that `toolchain_folders` reads."""
 SIGNS_OF_AN_INSTALLATION = ("lib", "libexec", "pkg/tool", "versions", "conda-meta")
 SHARED = ("/tmp", "/var/tmp", "/run", "/mnt", "/media", "/srv", "/home", "/root")
 
