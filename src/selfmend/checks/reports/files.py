@@ -1,25 +1,41 @@
 """Reads files that a command wrote, and so may be anything."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from selfmend.checks.reports.report import MAX_REPORT_BYTES
+from selfmend.workspace.watching import look_through
 
 FOREIGN = {".git", ".venv", ".tox", ".nox", "node_modules", "site-packages", "__pycache__"}
+Stamps = dict[str, tuple[int, int, int]]
+"""By path. Any write changes a file's stamp, even one that restores its date."""
 
 
-def project_files(folder: Path) -> Iterator[os.DirEntry[str]]:
+class Listing(NamedTuple):
+    folder: str
+    """With its slash, unless it is the root."""
+    names: frozenset[str]
+    xml: Stamps
+
+
+def project_files(folder: Path) -> list[Listing]:
     """The regular files under a folder, without those of dependencies. Links are not followed."""
-    pending = [str(folder)]
-    while pending:
-        with suppress(OSError), os.scandir(pending.pop()) as entries:
-            for entry in entries:
-                if entry.is_file(follow_symlinks=False):
-                    yield entry
-                elif entry.is_dir(follow_symlinks=False) and entry.name not in FOREIGN:
-                    pending.append(entry.path)
+    return look_through(folder, _listed)
+
+
+def _listed(folder: str, entries: Mapping[str, os.DirEntry[str]]) -> tuple[Listing, list[str]]:
+    names = frozenset(name for name in entries if entries[name].is_file(follow_symlinks=False))
+    xml = {
+        folder + name: ((stat := entries[name].stat()).st_ino, stat.st_ctime_ns, stat.st_size)
+        for name in names
+        if name.endswith(".xml")
+    }
+    others = entries.keys() - names - FOREIGN
+    inner = [name for name in others if entries[name].is_dir(follow_symlinks=False)]
+    return Listing(folder, names, xml), inner
 
 
 def read_bounded(path: Path) -> bytes:

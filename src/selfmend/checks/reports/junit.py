@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.parsers import expat
 
-from selfmend.checks.reports.files import project_files, read_bounded
+from selfmend.checks.reports.files import Stamps, project_files, read_bounded
 from selfmend.checks.reports.report import (
     LOADING,
     MAX_REPORT_BYTES,
@@ -18,22 +18,20 @@ from selfmend.checks.reports.report import (
 
 _OPENING = re.compile(r"(?:<\?xml [^>]{0,99}>)?\s{0,9}<(testsuites?)[\s>]")
 _COPIED_BY_BUILDS = re.compile(r"/(?:test-classes|resources|fixtures|testdata)/")
-Stamps = dict[str, tuple[int, int, int]]
 
 
 def xml_files(folder: Path) -> Stamps:
-    """Each XML file with a stamp that any write changes, even one that restores its date."""
     return {
-        entry.path: ((stat := entry.stat()).st_ino, stat.st_ctime_ns, stat.st_size)
-        for entry in project_files(folder)
-        if entry.name.endswith(".xml")
-        and not _COPIED_BY_BUILDS.search(entry.path, len(str(folder)))
+        path: stamp
+        for listing in project_files(folder)
+        if listing.xml and not _COPIED_BY_BUILDS.search(f"/{listing.folder}")
+        for path, stamp in listing.xml.items()
     }
 
 
 def written_reports(folder: Path, before: Stamps) -> list[Report]:
     fresh = sorted(path for path, stamp in xml_files(folder).items() if before.get(path) != stamp)
-    return [report for path in fresh if (report := read_junit(read_bounded(Path(path))))]
+    return [report for path in fresh if (report := read_junit(read_bounded(folder / path)))]
 
 
 def read_junit(document: bytes | str) -> Report | None:

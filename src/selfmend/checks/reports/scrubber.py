@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from selfmend.checks.reports.files import project_files
+from selfmend.checks.reports.files import Listing, project_files
 from selfmend.core.check import Location
 
 MAX_FRAMES = 12
@@ -46,6 +46,7 @@ class Scrubber:
     def __init__(self, folder: Path, roots: Sequence[Path], scratch: Path) -> None:
         self.folder = folder
         self._scratch = str(scratch)
+        self._by_name: dict[str, list[str]] = {}
         names = sorted({str(root) for root in (folder, *roots)}, key=len, reverse=True)
         names += [Path(name).as_uri().removeprefix("file://") for name in names]
         either = "|".join(map(re.escape, names))
@@ -76,19 +77,21 @@ class Scrubber:
     def find(self, name: str) -> str | None:
         """The one file of the project that `name` can mean, from whichever folder it was said."""
         name = name.removeprefix("./")
-        matches = self._files.get(name.rpartition("/")[2], [])
+        matches = self._called(name.rpartition("/")[2])
         if name in matches:
             return name
         matches = [path for path in matches if path.endswith(f"/{name}")]
         return matches[0] if len(matches) == 1 else None
 
     def has_module(self, name: str) -> bool:
-        paths = (path for paths in self._files.values() for path in paths)
+        paths = (one.folder + file for one in self._listings for file in one.names)
         return any(f"/{name}/" in f"/{path}" or f"/{name}." in f"/{path}" for path in paths)
 
+    def _called(self, name: str) -> list[str]:
+        if name not in self._by_name:
+            self._by_name[name] = [one.folder + name for one in self._listings if name in one.names]
+        return self._by_name[name]
+
     @cached_property
-    def _files(self) -> dict[str, list[str]]:
-        by_name: dict[str, list[str]] = {}
-        for entry in project_files(self.folder):
-            by_name.setdefault(entry.name, []).append(entry.path[len(str(self.folder)) + 1 :])
-        return by_name
+    def _listings(self) -> list[Listing]:
+        return project_files(self.folder)

@@ -57,11 +57,16 @@ def _shared(path: str, other: str) -> int:
     return posixpath.commonprefix([path, other]).count("/")
 
 
-def _python_imports(sources: Sources, path: str) -> Iterator[Import]:
+def _import_statements(sources: Sources, path: str) -> list[ast.AST]:
     text = sources.text(path)
     whole = parse(text)
     trees = [whole] if whole else map(parse, _PYTHON_IMPORT.findall(text[:_READ_CHARACTERS]))
-    for node in (node for tree in trees if tree for node in ast.walk(tree)):
+    nodes = (node for tree in trees if tree for node in ast.walk(tree))
+    return [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
+
+
+def _python_imports(sources: Sources, path: str) -> Iterator[Import]:
+    for node in sources.noted(_import_statements, path):
         if isinstance(node, ast.Import):
             for alias in node.names:
                 if found := find_module(sources, alias.name, path):

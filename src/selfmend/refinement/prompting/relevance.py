@@ -9,16 +9,15 @@ from selfmend.checks.integrity.paths import is_test
 from selfmend.refinement.edits.languages import is_code
 from selfmend.refinement.edits.syntax import words
 from selfmend.refinement.prompting.clues import Clues
+from selfmend.refinement.prompting.definitions import definers_of, names_defined_in
 from selfmend.refinement.prompting.imports import imports_of
 from selfmend.refinement.prompting.sources import Sources
 
 _FILES_FOLLOWED = 60
 _FILES_KEPT = 30
-_SCANNED_BYTES = 30_000_000
 _TEST_PART = re.compile(r"^test_?|[._-]?(?:[tT]ests?|[sS]pec)$")
 _WORD_PART = re.compile(r"[A-Z]?[a-z]{3,}")
 _LOOKS_LIKE_CODE = re.compile(r"`([A-Za-z_]\w+)|\b(\w++)\(|\b((?=\w{0,40}(?:_|[a-z][A-Z]))\w++)")
-_DEFINITION = re.compile(rb"(?:def|class|function|func|fn|const|struct|type|\)) (\w+)")
 
 
 def rank_files(sources: Sources, clues: Clues) -> dict[str, float]:
@@ -52,11 +51,16 @@ def _stem(path: str) -> str:
     return path.rpartition("/")[2].rpartition(".")[0]
 
 
+def _stem_words(path: str) -> set[str]:
+    return {_stem(path), *word_parts(_stem(path))} if is_code(path) else set()
+
+
 def _by_file_name(sources: Sources, clues: Clues) -> Iterator[tuple[str, float]]:
     tested = {_TEST_PART.sub("", _stem(path)) for path in clues.entries if is_test(path)}
     topics = word_parts(clues.task)
     matches: defaultdict[tuple[str, float], list[str]] = defaultdict(list)
-    for path in filter(is_code, sources.paths):
+    alike = {path for word in tested | topics for path in sources.filed_under(_stem_words, word)}
+    for path in sorted(alike):
         if (stem := _stem(path)) in tested:
             matches[stem, 3].append(path)
         for topic in topics & word_parts(stem):
@@ -72,16 +76,7 @@ def _by_definition(sources: Sources, clues: Clues) -> Iterator[tuple[str, float]
         exact |= {name for name in clues.names if _LOOKS_LIKE_CODE.fullmatch(name)}
     loose = set() if clues.entries else {word for word in words(clues.task) if len(word) > 3}
     wanted = {name.encode() for name in (*exact, *loose, *map(str.capitalize, loose))}
-    definers: defaultdict[bytes, list[str]] = defaultdict(list)
-    budget = _SCANNED_BYTES if wanted else 0
-    for path in filter(is_code, sources.paths):
-        if budget <= 0:
-            break
-        data = sources.head(path, 200_000)
-        budget -= len(data)
-        if len(wanted) > 8 or any(name in data for name in wanted):
-            for name in wanted.intersection(_DEFINITION.findall(data)):
-                definers[name].append(path)
+    definers = definers_of(sources, wanted) if wanted else {}
     for name, paths in definers.items():
         yield from ((path, (6 if name.decode() in exact else 2) / len(paths)) for path in paths)
 
@@ -103,6 +98,6 @@ def _by_import(sources: Sources, clues: Clues, starts: dict[str, float]) -> dict
                 reached[found.path] = weight
                 heapq.heappush(queue, (-weight, found.path))
     for path in heapq.nlargest(_FILES_FOLLOWED, reached, key=reached.__getitem__):
-        defined = {name.decode() for name in _DEFINITION.findall(sources.head(path, 200_000))}
+        defined = names_defined_in(sources, path)
         reached[path] += 6 * max((clues.names.get(name, 0) for name in defined), default=0)
     return reached

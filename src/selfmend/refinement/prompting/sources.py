@@ -2,15 +2,18 @@
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TypeVar
 
 from selfmend.refinement.edits.draft import MAX_FILE_BYTES
 from selfmend.refinement.edits.encoding import decode, split_lines
 from selfmend.refinement.edits.languages import is_code
 from selfmend.refinement.edits.units import Unit, outline
+from selfmend.refinement.prompting.catalogue import catalogue_of
+from selfmend.workspace.watching import look_through
 
+T = TypeVar("T")
 _FOREIGN_FOLDERS = {
     *("node_modules", "bower_components", "site-packages", "vendor", "third_party", "Pods"),
     *("__pycache__", "__pypackages__", "conda-meta"),
@@ -31,13 +34,11 @@ class Sources:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self.paths = sorted(_walk(str(folder)))
-        self._known = set(self.paths)
-        self._by_name: defaultdict[str, list[str]] = defaultdict(list)
-        for path in self.paths:
-            self._by_name[path.rpartition("/")[2]].append(path)
+        catalogue = catalogue_of(folder)
+        catalogue.update(look_through(folder, _shown))
+        self.paths, self._known, self._notes = catalogue.paths, catalogue.known, catalogue.notes
+        self.filed_under = catalogue.filed_under
         self._texts: dict[str, str] = {}
-        self._units: dict[str, list[Unit]] = {}
 
     def __contains__(self, path: str) -> bool:
         return path in self._known
@@ -48,7 +49,7 @@ class Sources:
 
     def ending_with(self, tail: str) -> list[str]:
         """The paths whose last parts are `tail`, shallowest first."""
-        named = self._by_name.get(tail.rpartition("/")[2], [])
+        named = self.filed_under(_name, tail.rpartition("/")[2])
         matches = (path for path in named if path == tail or path.endswith("/" + tail))
         return sorted(matches, key=lambda path: path.count("/"))
 
@@ -64,10 +65,19 @@ class Sources:
     def lines(self, path: str) -> list[str]:
         return split_lines(self.text(path))
 
+    def notes(self, kind: Callable[["Sources", str], T]) -> dict[str, T]:
+        """By path, what has been worked out from files that have not changed since."""
+        return self._notes[kind]
+
+    def noted(self, work_out: Callable[["Sources", str], T], path: str) -> T:
+        if path not in self:
+            return work_out(self, path)
+        if path not in (notes := self.notes(work_out)):
+            notes[path] = work_out(self, path)
+        return notes[path]
+
     def units(self, path: str) -> list[Unit]:
-        if path not in self._units:
-            self._units[path] = outline(path, self.text(path)) if is_code(path) else []
-        return self._units[path]
+        return self.noted(_units, path)
 
     def unit_at(self, path: str, line: int) -> Unit | None:
         """The innermost unit around a line, counted from 0."""
@@ -83,24 +93,28 @@ class Sources:
             return b""
 
 
-def _walk(root: str) -> Iterator[str]:
-    pending = [""]
-    while pending:
-        folder = pending.pop()
-        try:
-            with os.scandir(f"{root}/{folder}") as listing:
-                entries = {entry.name: entry for entry in listing}
-        except OSError:
-            continue
-        is_built = _BUILT.fullmatch(folder) and "__init__.py" not in entries
-        if folder and (is_built or not _FOREIGN_SIGNS.isdisjoint(entries)):
-            continue
-        for name, entry in entries.items():
-            if entry.is_dir(follow_symlinks=False):
-                if name not in _FOREIGN_FOLDERS and (name[0] != "." or name == ".github"):
-                    pending.append(f"{folder}{name}/")
-            elif entry.is_file(follow_symlinks=False) and _may_be_shown(name):
-                yield folder + name
+def _name(path: str) -> list[str]:
+    return [path.rpartition("/")[2]]
+
+
+def _units(sources: Sources, path: str) -> list[Unit]:
+    return outline(path, sources.text(path)) if is_code(path) else []
+
+
+def _shown(folder: str, entries: Mapping[str, os.DirEntry[str]]) -> tuple[list[str], list[str]]:
+    """A folder's files, and the folders in it to go into."""
+    files: list[str] = []
+    inner: list[str] = []
+    is_built = _BUILT.fullmatch(folder) and "__init__.py" not in entries
+    if folder and (is_built or not _FOREIGN_SIGNS.isdisjoint(entries)):
+        return files, inner
+    for name, entry in entries.items():
+        if entry.is_dir(follow_symlinks=False):
+            if name not in _FOREIGN_FOLDERS and (name[0] != "." or name == ".github"):
+                inner.append(name)
+        elif entry.is_file(follow_symlinks=False) and _may_be_shown(name):
+            files.append(folder + name)
+    return files, inner
 
 
 def _may_be_shown(name: str) -> bool:

@@ -1,6 +1,7 @@
 """Measures text without a tokenizer, erring on the high side."""
 
 import re
+from functools import lru_cache
 
 from selfmend.core.text import clip
 
@@ -10,6 +11,7 @@ _GIBBERISH = re.compile(r"[a-z]{14,}")
 _MOST_CHARACTERS_PER_TOKEN = 8
 
 
+@lru_cache(maxsize=128)  # Most of a prompt is counted several times, and in the next one again.
 def count(text: str) -> int:
     beyond_ascii = len(text.encode(errors="replace")) - len(text)
     gibberish = sum(len(run) // 2 for run in _GIBBERISH.findall(text))
