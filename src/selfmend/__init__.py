@@ -52,7 +52,10 @@ def __getattr__(name: str) -> Any:
     # Loaded on first use, so that the command starts without them.
     if name not in __all__:
         raise AttributeError(f"module 'selfmend' has no attribute {name!r}")
-    return getattr(import_module("selfmend.api.public"), name)
+    # A plan's names come first, so that it does not wait for the import of the rest.
+    homes = ("workflow.nodes", "workflow.groups", "checks.command", "api.public")
+    modules = (import_module(f"selfmend.{home}") for home in homes)
+    return next(vars(module)[name] for module in modules if name in vars(module))
 
 
 def __dir__() -> list[str]:

@@ -1,7 +1,7 @@
 """Records to JSON and back. Everything that is stored passes through here, and is redacted."""
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -11,13 +11,14 @@ from selfmend.ledger.damage import unreadable
 
 T = TypeVar("T")
 SHORT = 200
+MAX_REMEMBERED = 65_536
 _NUMBERS, _SEQUENCES = (int, float), (list, tuple)
 
 
 class Codec:
     def __init__(self, redactor: Redactor) -> None:
         self._redactor = redactor
-        self._redact_short = lru_cache(65_536)(redactor.redact)  # Paths and statuses recur.
+        self._redact = _Remembering(redactor.redact).__getitem__
 
     def text(self, text: str) -> str:
         """Text that any database takes: no NUL, and no half of a surrogate pair."""
@@ -29,8 +30,20 @@ class Codec:
     def decode(self, data: Any) -> Any:
         return _map_text(data, self._redactor.restore)
 
-    def _redact(self, text: str) -> str:
-        return self._redact_short(text) if len(text) < SHORT else self._redactor.redact(text)
+
+class _Remembering(dict[str, str]):
+    """Paths and statuses recur in every step of a plan, and are then merely looked up."""
+
+    def __init__(self, redact: Callable[[str], str]) -> None:
+        self._redact = redact
+
+    def __missing__(self, text: str) -> str:
+        redacted = self._redact(text)
+        if len(self) >= MAX_REMEMBERED:
+            self.clear()
+        if len(text) < SHORT:
+            self[text] = redacted
+        return redacted
 
 
 def as_record(kind: type[T], value: Any) -> T:
@@ -57,6 +70,9 @@ def _map_text(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, _SEQUENCES):
         return [_map_text(item, change) for item in value]
     if hasattr(value, "__dataclass_fields__"):
-        fields = vars(value).items()
-        return {name: item if item is None else _map_text(item, change) for name, item in fields}
+        fields = vars(value).copy()
+        for name, item in fields.items():
+            if item is not None:
+                fields[name] = change(item) if type(item) is str else _map_text(item, change)
+        return fields
     return {_map_text(key, change): _map_text(item, change) for key, item in value.items()}

@@ -7,11 +7,14 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import copy_context
 from queue import SimpleQueue
 from types import FrameType
 
+BRIEF_SECONDS = 0.001
+"""Most of a plan's code returns sooner than the event loop could be woken for it."""
 Settled = tuple[object, BaseException | None]
 _idle: list["Worker"] = []
 os.register_at_fork(after_in_child=_idle.clear)
@@ -33,25 +36,20 @@ class Worker:
 
     async def do(self, function: Callable[..., object], *arguments: object) -> object:
         """Call the function. A worker that was cancelled is not used again."""
-        loop, context = asyncio.get_running_loop(), copy_context()
-        settled: asyncio.Future[Settled] = loop.create_future()
-
-        def settle(outcome: Settled) -> None:
-            if not settled.done():
-                settled.set_result(outcome)
+        context, settled = copy_context(), Future[Settled]()
 
         def job() -> None:
-            outcome: Settled
-            try:
-                outcome = (context.run(function, *arguments), None)
-            except BaseException as error:
-                outcome = (None, error)
-            with suppress(RuntimeError):  # The loop has closed.
-                loop.call_soon_threadsafe(settle, outcome)
+            if settled.set_running_or_notify_cancel():
+                outcome: Settled
+                try:
+                    outcome = (context.run(function, *arguments), None)
+                except BaseException as error:
+                    outcome = (None, error)
+                settled.set_result(outcome)
 
         self._jobs.put(job)
         try:
-            result, error = await settled
+            result, error = await _outcome(settled)
         except asyncio.CancelledError:
             self._abandon()
             raise
@@ -73,3 +71,9 @@ class Worker:
         with suppress(SystemExit):
             while True:
                 self._jobs.get()()
+
+
+async def _outcome(settled: Future[Settled]) -> Settled:
+    with suppress(TimeoutError):
+        return settled.result(BRIEF_SECONDS)
+    return await asyncio.wrap_future(settled)
