@@ -66,6 +66,43 @@ async def test_a_custom_trigger_switches_between_nodes_and_counts_anew(site):
     assert result.analyses[0].metrics.iterations <= site.effects < 10
 
 
+@pytest.mark.parametrize(
+    ("settings", "triggers"),
+    [
+        ("observe_on=(), interval=0.01, time_over=0.01", ["time"]),
+        ("observe_on='complete', interval=None, time_over=0.01", ["time"]),
+        ("observe_on='iteration', interval=None, time_over=0.01", []),
+    ],
+    ids=["interval", "complete", "neither"],
+)
+async def test_a_slow_plan_is_noticed_only_when_it_is_observed(site, settings, triggers):
+    site.write('Shell("slow", "sleep 0.05"), Shell("next", "true")', settings)
+    site.analyses_with(NO)
+
+    result = await site.run(MEND)
+
+    assert (result.status, [one.trigger for one in result.analyses]) == ("success", triggers)
+
+
+async def test_a_failure_is_left_alone_where_errors_are_not_observed(site):
+    site.write(settings=f"{UNATTENDED}, observe_on='stall'")
+
+    result = await site.run(MEND)
+
+    assert (result.status, result.analyses) == ("failed", ())
+
+
+async def test_the_rewriter_and_its_system_prompt_are_the_supervisors(site):
+    own = f"cmd:cat > {site.folder.parent}/$SELFMEND_ROLE.own"
+    site.write(settings=f"{UNATTENDED}, rewriter={own!r}, system='Keep it short.'")
+
+    await site.run(MEND, max_attempts=1)
+
+    (prompt,) = site.prompts()
+    assert "Keep it short." in prompt
+    assert "Used by this version so far" in prompt
+
+
 async def test_repeated_errors_count_only_after_the_agents_own_attempts(site):
     code = """
     replies = iter(["?", "??", "???", "7"])

@@ -35,7 +35,7 @@ class Team:
         (home := self.folder / f"worker-{len(self.workers)}").mkdir()
         ledger = self.ledgers.enter_context(closing(Ledger(home, home, Redactor({}), self.url)))
         station = Station(ledger, home, Redactor({}), self.told.append)
-        serving = serve(Queue.from_environment(), slots, station.work, station.tell)
+        serving = serve(Queue.from_environment(), slots, station)
         self.workers.append(asyncio.create_task(serving))
         return home
 

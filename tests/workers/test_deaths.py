@@ -11,9 +11,9 @@ from tests.support.projects import Command, eventually
 
 
 @contextmanager
-def worker(team, name):
+def worker(team, name, **variables):
     home = team.folder / name
-    env = {**os.environ, "HOME": str(home), "SELFMEND_HOME": str(home)}
+    env = {**os.environ, "HOME": str(home), "SELFMEND_HOME": str(home), **variables}
     with Command(team.folder).start("worker", "--slots", 2, env=env) as process:
         try:
             assert "Listening" in process.stderr.readline()
@@ -53,6 +53,24 @@ def test_a_task_list_is_finished_though_a_worker_and_then_its_owner_are_killed(t
     assert [(team.project / name).read_text().count("done") for name in "ab"] == [1, 1]
     history = runs.show(team.project, "last").history
     assert [(one.node, one.passed) for one in history] == [("a", False), ("a", True), ("b", True)]
+
+
+async def test_a_worker_that_is_cut_off_from_the_ledger_alone_hands_its_job_on(team, postgres):
+    postgres.execute("CREATE ROLE cut_off SUPERUSER LOGIN")
+    agent = team.agent("[ $(wc -l < $team/asked) = 1 ] && exec sleep 600; echo done > $task")
+    with worker(team, "one", SELFMEND_DB=team.url.replace("selfmend@", "cut_off@")) as one:
+        building = asyncio.create_task(team.build(team.tasks("a"), agent))
+        await asyncio.to_thread(eventually, lambda: team.asked)
+        postgres.execute("ALTER ROLE cut_off NOLOGIN")
+        sessions = "pg_stat_activity WHERE usename = 'cut_off'"
+        postgres.execute(f"SELECT pg_terminate_backend(pid) FROM {sessions}")
+        team.hire()
+
+        assert (await building).status == "success"
+        assert any("hands its jobs back" in line for line in one.stderr)
+
+        postgres.execute("ALTER ROLE cut_off LOGIN")
+        assert any("Listening" in line for line in one.stderr)
 
 
 async def test_stop_reaches_the_workers_of_a_run_whose_owner_has_died(team):

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from selfmend import Command, Function, Task, UsageError, arefine
-from selfmend.api import runs
+from selfmend.api import runs, upkeep
 from selfmend.workers.temporal import dispatch
 from tests.support.files import write_files
 from tests.support.projects import eventually
@@ -129,6 +129,7 @@ async def test_a_worker_with_another_ledger_is_named_as_the_fault(team, postgres
 
     assert result.status == "paused"
     assert "needs the same SELFMEND_DB" in result.recommendation
+    assert team.told[-1].startswith(f"A job of run {result.run_id}: handed back to the queue. The")
 
 
 async def test_a_temporal_that_is_away_or_refuses_pauses_the_run(team, monkeypatch):
@@ -157,3 +158,31 @@ async def test_a_holdout_is_hidden_from_a_workers_agent_and_still_judges(team):
 
     assert [attempt.passed for attempt in result.history] == [False, True]
     assert sorted(path.name for path in team.project.iterdir()) == ["README", "a", "test_secret.sh"]
+
+
+async def test_a_job_shows_as_queued_until_a_worker_has_it(team):
+    def states():
+        return [one.status for one in team.events if one.type == "NodeChanged"]
+
+    building = asyncio.create_task(team.build(team.tasks("a"), team.agent()))
+    await asyncio.to_thread(eventually, lambda: "queued" in states())
+    shown = runs.show(team.project, "last").nodes[0].status
+    team.hire()
+    await building
+
+    assert (shown, states()) == ("queued", ["running", "queued", "running", "done"])
+
+
+async def test_doctor_says_whether_temporal_has_workers(team, monkeypatch):
+    def row():
+        return upkeep.doctor(team.project).essentials[-1]
+
+    monkeypatch.setattr(upkeep, "survey", tuple)
+    alone = await asyncio.to_thread(row)
+    team.hire()
+    await asyncio.to_thread(eventually, lambda: row().usable)
+    monkeypatch.setenv("SELFMEND_TEMPORAL", "nonsense")
+
+    assert (alone.name, alone.usable) == ("temporal", False)
+    assert "Start one with `selfmend worker`" in alone.detail
+    assert "must be HOST:PORT" in row().detail

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel
 
-from selfmend import Agent, Call, Command, Parallel, Shell, Subplan, Supervisor
+from selfmend import Agent, Call, Command, Parallel, Phase, Shell, Subplan, Supervisor
 from selfmend.core.backend import Permissions
 from selfmend.core.ending import Halt
 from selfmend.core.events import Subtask, TaskDecomposed
@@ -222,3 +222,28 @@ async def test_a_subplan_falls_back_to_the_list_in_its_task(player):
     await player.play(Subplan("s", task, planner=Replies("Hm."), require_approval=False), executor)
 
     assert [job.task.splitlines()[0] for job in executor.jobs] == ["a parser", "a printer"]
+
+
+WRITES = Agent("a", "Go.", check=Command("grep -qs a out"), agent="cmd:echo a >> out")
+WIPES = Shell("wipe", "echo b > out")
+
+
+async def test_a_parallel_fails_if_one_branch_has_undone_anothers_verified_work(player, project):
+    plan = [Parallel("p", Phase("x", WRITES), WIPES, limit=1), Shell("ship", "cat out")]
+
+    failed = await player.play(plan, settings={"allow": "out"})
+    mended = await player.play(plan, settings={"allow": "out"})
+
+    assert (failed.status, failed.error.type) == ("failed", "undone")
+    assert failed.recommendation.count("`grep -qs a out` passed when") == 1
+    assert list(statuses(failed).values()) == ["failed", "failed", "failed", "done", "pending"]
+    assert (mended.status, outputs(mended)["ship"]) == ("success", "b\na")
+
+
+async def test_a_branch_may_replace_its_own_work_and_that_is_said(player):
+    plan = Parallel("p", [WRITES, WIPES], Shell("other", "true"))
+
+    result = await player.play(plan, settings={"allow": "out"})
+
+    assert result.status == "success"
+    assert result.notes[0].startswith("p/a: `grep -qs a out` passed when")

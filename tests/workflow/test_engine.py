@@ -7,6 +7,8 @@ import threading
 import pytest
 
 from selfmend import Approve, Call, Human, Parallel, Phase, Shell, Step, While
+from selfmend.api import plans
+from selfmend.api.driving import Watcher
 from selfmend.api.home import open_home
 from selfmend.core.events import NodeChanged
 from selfmend.workflow import rendering
@@ -269,3 +271,37 @@ async def test_a_step_commits_its_own_changes_alone(player, project):
     assert git("show", "--name-only", "--format=%s") == ["Change", "things", "*.txt", "calc.py"]
     assert git("status", "--short") == ["A", "staged.txt"]
     assert player.home.project.store.read(output["before"], "calc.py").startswith(b"def double")
+
+
+async def test_a_plans_file_can_watch_wrap_and_stop_its_run(project):
+    (file := project / "plan.py").write_text(
+        "from dataclasses import replace\n"
+        "from selfmend import Agent, Call, While\n"
+        "seen = []\n"
+        "def on_event(event):\n"
+        "    if event.type == 'NodeChanged' and event.status in ('done', 'unchecked'):\n"
+        "        seen.append(event.node)\n"
+        "async def middleware(node, request, ask):\n"
+        "    return replace(await ask(request), text='wrapped')\n"
+        "def stop_when(ctx):\n"
+        "    return ctx.done('seen')\n"
+        "def plan(ctx):\n"
+        "    loop = While('w', Agent('a', 'Go.', agent=lambda prompt: 'hi'), max_iterations=1)\n"
+        "    return [loop, Call('seen', lambda ctx: list(seen)), Call('never', print)]\n"
+    )
+
+    result = await plans.run(project, "run", file, {}, {}, Watcher())
+
+    assert (result.status, outputs(result)["w[1]/a"]) == ("interrupted", "wrapped")
+    assert outputs(result)["seen"] == ["w[1]/a", "w[1]", "w"]
+
+
+async def test_a_step_calls_back_and_a_call_has_a_time_limit(player):
+    told = []
+    hooks = {name: lambda ctx, name=name: told.append(name) for name in ("on_start", "on_error")}
+    slow = Call("slow", lambda ctx: asyncio.sleep(60), timeout=0.05)
+
+    result = await player.play([Step("no", slow, skip_if=True), Step("s", slow, **hooks)])
+
+    assert (told, statuses(result)["no"]) == (["on_start", "on_error"], "skipped")
+    assert "it did not return within" in result.recommendation

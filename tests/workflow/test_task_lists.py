@@ -130,3 +130,16 @@ async def test_a_task_may_replace_the_work_of_one_that_it_needs_and_that_is_said
 
     assert result.status == "success"
     assert "fails on the final files" in result.notes[0]
+
+
+async def test_a_task_that_is_undone_twice_starts_over_each_time(project):
+    (project / "out").write_text("")
+    file = project / "tasks.yaml"
+    first = "tasks:\n- {id: a, description: A, check: grep -q a out, agent: 'cmd:echo a > out'}\n"
+    second = "- {id: b, description: B, check: grep -q b out, agent: 'cmd:echo b > out'}\n"
+    file.write_text(f"limit: 1\n{first}{second}")
+    await plans.run(project, "build", file, {}, {"allow": "out"}, Watcher())
+
+    ends = [await runs.resume(project, "last", None, {}, Watcher()) for _ in range(3)]
+
+    assert [statuses(end)["a"] for end in ends] == ["done", "failed", "done"]

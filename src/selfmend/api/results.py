@@ -11,7 +11,7 @@ from selfmend.core.change import ChangeStatus
 from selfmend.core.ending import Ending, ErrorDetails, PlateauDetails, Status
 from selfmend.core.events import PlanEdited
 from selfmend.core.text import plural
-from selfmend.core.tree import NodeReport, in_order
+from selfmend.core.tree import UNDER_WAY, NodeReport, in_order
 from selfmend.core.usage import Usage
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.codec import as_record
@@ -154,7 +154,7 @@ def _score(ending: Ending, focus: Round | None, best: Attempt | None) -> float |
 
 def _nodes(recorded: Recorded, record: RunRecord) -> Iterator[NodeReport]:
     for _, node in in_order(recorded.reports()):
-        died = node.status == "running" and record.status != "running"
+        died = node.status in UNDER_WAY and record.status != "running"
         yield replace(node, status="interrupted") if died else node
 
 

@@ -54,7 +54,7 @@ async def work(slots: int, tell: Callable[[str], None]) -> int:
     (folder := home / "worker").mkdir(mode=0o700, parents=True, exist_ok=True)
     with closing(Ledger(folder, folder, redactor, os.environ["SELFMEND_DB"])) as ledger:
         station = Station(ledger, home, redactor, lambda text: tell(redactor.redact(text)))
-        serving = asyncio.create_task(serve(queue, slots, station.work, station.tell))
+        serving = asyncio.create_task(serve(queue, slots, station))
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
         with suppress(asyncio.CancelledError):

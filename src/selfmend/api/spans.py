@@ -8,7 +8,7 @@ from opentelemetry.trace import Span, SpanKind, StatusCode, TracerProvider
 from selfmend.core import events
 from selfmend.core.backend import AgentError, Ask, Reply, Request
 from selfmend.core.ending import FINISHED, WAITING
-from selfmend.core.tree import parent_of
+from selfmend.core.tree import UNDER_WAY, parent_of
 from selfmend.core.usage import Usage
 from selfmend.refinement.run import Run
 
@@ -49,7 +49,7 @@ class Spans:
                 span.set_attribute("selfmend.node.status", event.status)
                 if event.status == "failed":
                     _fail(span, "failed")
-                if event.status != "running":
+                if event.status not in UNDER_WAY:
                     self._open.pop(path).end()
             case events.CheckStarted():
                 self._node(event.node)

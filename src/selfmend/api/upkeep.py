@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from selfmend.api.driving import blocking
 from selfmend.api.home import open_home
 from selfmend.api.settings import load_settings
 from selfmend.backends.discovery import survey
@@ -13,6 +14,7 @@ from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.text import plural
 from selfmend.ledger import objects
 from selfmend.ledger.listing import Listing, Wanted
+from selfmend.workers.queue import Queue
 from selfmend.workspace.copies import prune
 from selfmend.workspace.sandbox import Isolation, Sandbox
 
@@ -43,6 +45,7 @@ def doctor(directory: Path) -> Health:
             Diagnosis("git", bool(git), git or "Install git: snapshots need it."),
             _settings(directory),
             _ledger(directory),
+            *_temporal(),
         ),
         Diagnosis("sandbox", sandbox.active, sandbox.warning or sandbox.summary),
         tuple(Diagnosis(agent.spec, agent.usable, agent.detail) for agent in survey()),
@@ -83,6 +86,20 @@ def _ledger(directory: Path) -> Diagnosis:
             return Diagnosis("ledger", True, f"{runs} in {place}")
     except SelfmendError as error:
         return Diagnosis("ledger", False, str(error))
+
+
+def _temporal() -> list[Diagnosis]:
+    """Nothing, unless it is set."""
+    try:
+        if (queue := Queue.from_environment()) is None:
+            return []
+        from selfmend.workers.temporal.connection import Connection
+
+        workers = blocking(Connection(queue, lambda _: None, max_wait=0).listeners())
+    except SelfmendError as error:
+        return [Diagnosis("temporal", False, str(error))]
+    advice = "" if workers else ". Start one with `selfmend worker`."
+    return [Diagnosis("temporal", workers > 0, f"{plural(workers, 'worker')} on {queue}{advice}")]
 
 
 def _size(folder: Path) -> int:

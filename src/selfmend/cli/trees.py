@@ -10,6 +10,7 @@ from selfmend.core.tree import OVER, NodeReport, in_order
 
 _MARKS = {
     "pending": ("·", "dim"),
+    "queued": ("·", "cyan"),
     "running": ("▶", "cyan"),
     "waiting": ("?", "yellow"),
     "interrupted": ("‖", "yellow"),

@@ -44,6 +44,15 @@ class Notice(Event):
 
 
 @dataclass(frozen=True)
+class JobQueued(Event):
+    stored = False
+    node: str
+
+    def __str__(self) -> str:
+        return "Waiting for a free worker"
+
+
+@dataclass(frozen=True)
 class JobClaimed(Event):
     node: str
     worker: str

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 NodeStatus = Literal[
     "pending",
+    "queued",  # For a worker.
     "running",
     "waiting",
     "interrupted",
@@ -16,6 +17,7 @@ NodeStatus = Literal[
     "skipped",
     "orphaned",  # It began, and is no longer in the plan.
 ]
+UNDER_WAY: tuple[NodeStatus, ...] = ("queued", "running")
 OVER: tuple[NodeStatus, ...] = ("done", "unchecked", "skipped")
 
 

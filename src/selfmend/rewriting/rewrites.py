@@ -1,7 +1,7 @@
 """Rewrites in the record of changes, and the only two writes to the user's source."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +74,7 @@ class Rewrites:
     def add(self, change: Change, details: Details) -> Rewrite:
         for version in (details.origin, details.before, details.after):
             self._store.keep(f"change {change.id}", version)
-        self._changes.add(Change(**{**vars(change), "details": asdict(details)}))
+        self._changes.add(replace(change, details=asdict(details)))
         return self._read(self._changes.find(change.id))
 
     def move(self, rewrite: Rewrite, status: ChangeStatus, result: str, **evidence: Any) -> Change:

@@ -10,7 +10,7 @@ from selfmend.core.durations import format_duration
 from selfmend.core.ending import Ending
 from selfmend.core.events import AgentProgressed, Event, NodeChanged
 from selfmend.core.text import first_line, plural
-from selfmend.core.tree import OVER, lineage
+from selfmend.core.tree import OVER, UNDER_WAY, lineage
 from selfmend.ledger.journal import Journal
 from selfmend.refinement.run import Run
 from selfmend.rewriting.records import NODE, Metrics, Trigger, Trouble
@@ -145,12 +145,12 @@ class Watch:
     def _agents(self) -> list[str]:
         """Those at work. The journal hears first that one has finished."""
         told = (path for path, kind in self._running.items() if kind == "Agent")
-        return [path for path in told if self._record(path).status == "running"]
+        return [path for path in told if self._record(path).status in UNDER_WAY]
 
     def _follow(self, event: NodeChanged) -> None:
         path, over = event.node, event.status in OVER
         self._failing |= event.status == "failed"
-        if event.status == "running":
+        if event.status in UNDER_WAY:
             self._running[path] = event.kind
         else:
             self._running.pop(path, None)

@@ -1,8 +1,11 @@
 """The owner's side: it pins a round's files, has a worker play it, and delivers the result."""
 
 import asyncio
+import math
+import time
 
 from selfmend.core.ending import Halt
+from selfmend.core.events import JobQueued
 from selfmend.core.job import Job, Outcome
 from selfmend.ledger.leases import CLOSED, UNCLAIMED, Lease
 from selfmend.refinement.attempting import Played, play
@@ -15,6 +18,9 @@ from selfmend.workers.queue import Queue
 from selfmend.workers.relay import POLL_SECONDS, Relay
 from selfmend.workers.temporal.dispatch import Dispatcher
 from selfmend.workspace.concurrency import in_thread
+
+QUEUED_AFTER = 1.0
+"""A free worker claims a job sooner."""
 
 
 class WorkersExecutor:
@@ -54,9 +60,8 @@ class WorkersExecutor:
 
     async def _report(self, lease: Lease) -> Report:
         relay = self._relay
-        carried = asyncio.create_task(
-            self._dispatcher.carry(lease.ticket, lambda: relay.now(lease).token == UNCLAIMED)
-        )
+        carried = asyncio.create_task(self._dispatcher.carry(lease.ticket))
+        queued_at = time.monotonic() + QUEUED_AFTER
         try:
             while True:
                 ended, _ = await asyncio.wait([carried], timeout=POLL_SECONDS)
@@ -65,5 +70,8 @@ class WorkersExecutor:
                 if ended:
                     resume = f"`selfmend resume {self._run.id}`"
                     raise Halt("paused", f"{carried.result()}\nNo work was lost; {resume} goes on.")
+                if time.monotonic() > queued_at and relay.now(lease).token == UNCLAIMED:
+                    queued_at = math.inf
+                    self._run.emit(JobQueued(lease.node))
         finally:
             carried.cancel()

@@ -10,7 +10,6 @@ from selfmend.ledger.attempts import Attempts
 from selfmend.ledger.journal import MAX_STORED_EVENTS, Journal
 from selfmend.ledger.leases import Claim, Note
 from selfmend.ledger.log import RunLog
-from selfmend.refinement.budget import Budget
 from selfmend.refinement.run import Run
 from selfmend.refinement.tests_first import with_its_tests
 from selfmend.workers.orders import Order, Report
@@ -55,7 +54,7 @@ class LeasedRun(Run):
         log.journal = self.notebook = Notebook(claim, order)
         log.attempts = Attempts(claim.ledger, claim.run_id, with_its_tests(order.job.node))
         super().__init__(log, Settings(**order.settings), redactor, open_project)
-        self.budget = Budget(log, Settings(**order.limits))
+        self.budget.limits = Settings(**order.limits)
         self.budget.shared = True
         self._claim = claim
         self._asked_at = 0.0

@@ -11,7 +11,7 @@ from selfmend.refinement.tests_first import with_its_tests
 from selfmend.workers import snapshots
 from selfmend.workers.orders import Report
 
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.1
 
 
 class Relay:

@@ -20,7 +20,8 @@ from selfmend.workspace.disk import write_whole
 from selfmend.workspace.store import EMPTY, Store
 
 BATCH_OBJECTS = 2_000
-BATCH_BYTES = 16 * 2**20
+BATCH_BYTES = 4 * 2**20
+"""Even on a slow line, a batch must not look like a ledger that has fallen silent."""
 _ENTRY = re.compile(rb"(\d+) [^\0]*\0(.{20})", re.DOTALL)
 _FOLDER = b"40000"
 

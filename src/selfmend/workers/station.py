@@ -8,6 +8,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import sqlalchemy as sa
+
 from selfmend.core.errors import SelfmendError
 from selfmend.core.events import JobClaimed
 from selfmend.core.secrets import Redactor
@@ -36,16 +38,32 @@ class Station:
         self._ledger, self._home, self._redactor, self.tell = ledger, home, redactor, tell
         self._tidied: dict[Path, float] = {}
 
+    def ask_ledger(self) -> None:
+        """Blocks or raises while the ledger is out of reach."""
+        self._ledger.read(sa.select(1))
+
     async def work(self, ticket: str, token: int) -> None:
         """It raises only where another worker might do better."""
-        claim = Claim.make(self._ledger, ticket, token)
-        if claim is None:
-            return
+        job = f"A job of run {ticket.partition('-')[0]}"
+        try:
+            if claim := Claim.make(self._ledger, ticket, token):
+                order = self._order_in(claim)
+                job = f"[{order.job.node}] Run {claim.run_id}"
+                await self._carry_out(claim, order, job)
+        except FencedError as error:
+            self.tell(f"{job}: dropped. {error}")
+            raise
+        except Exception as error:
+            self.tell(f"{job}: handed back to the queue. {str(error) or repr(error)}")
+            raise
+
+    def _order_in(self, claim: Claim) -> Order:
         if (theirs := claim.job["version"]) != our_version():
             raise SelfmendError(f"The run has selfmend {theirs}, and {self.name} {our_version()}.")
-        order = as_record(Order, claim.job)
+        return as_record(Order, claim.job)
+
+    async def _carry_out(self, claim: Claim, order: Order, job: str) -> None:
         run = LeasedRun(claim, order, self._redactor, partial(self._project, claim.ledger, order))
-        job = f"[{order.job.node}] Run {run.id}"
         self.tell(f"{job}: started")
         run.commit([JobClaimed(order.job.node, self.name, claim.taken_over)])
         try:

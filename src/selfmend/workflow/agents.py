@@ -12,6 +12,7 @@ from selfmend.core.backend import Ask, Middleware, Permissions, Reply, Request
 from selfmend.core.check import Check
 from selfmend.core.ending import FINISHED, WAITING, Halt
 from selfmend.core.errors import SelfmendError, UsageError
+from selfmend.core.events import Event, JobClaimed, JobQueued, TaskDecomposed
 from selfmend.core.job import Job, Outcome
 from selfmend.core.templates import render
 from selfmend.core.text import clip
@@ -54,6 +55,17 @@ async def agent(stage: Stage, slot: Slot) -> None:
         del stage.agents[path]
 
 
+def follow(stage: Stage, event: Event) -> None:
+    """Show on an agent's node what its executor tells."""
+    match event:
+        case TaskDecomposed(node=path) if path in stage.agents:
+            stage.board.update(path, subtasks=event.subtasks)
+        case JobQueued(node=path) if path in stage.agents:
+            stage.board.update(path, status="queued")
+        case JobClaimed(node=path) if path in stage.agents:
+            stage.board.update(path, status="running")
+
+
 async def around_calls(stage: Stage, node: str, request: Request, ask: Ask) -> Reply:
     """The plan's stop conditions and middleware, then those of the node."""
     middleware = stage.plan.middleware
@@ -94,8 +106,8 @@ def _record(stage: Stage, slot: Slot, job: Job, outcome: Outcome) -> None:
         board.update(path, status="pending", waits_for=(*record.waits_for, *granted))
     elif ending.status in FINISHED:
         status: NodeStatus = "done" if ending.status == "success" else "unchecked"
-        finished = Record(status, slot.fingerprint, outcome.output, subtasks=record.subtasks)
-        board.put(path, replace(finished, ending=ending))
+        finished = Record(status, slot.fingerprint, outcome.output, ending=ending)
+        board.put(path, replace(finished, subtasks=record.subtasks, iteration=record.iteration))
     else:
         said = ending.recommendation
         if ending.status in WAITING and not job.standalone and "selfmend answer" not in said:

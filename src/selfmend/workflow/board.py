@@ -8,7 +8,7 @@ from typing import Any
 from selfmend.core.ending import Halt
 from selfmend.core.errors import SelfmendError
 from selfmend.core.events import Event, NodeChanged, PlanRendered
-from selfmend.core.tree import parent_of
+from selfmend.core.tree import UNDER_WAY, parent_of
 from selfmend.refinement.run import Run
 from selfmend.workflow import identity
 from selfmend.workflow.context import View
@@ -29,6 +29,8 @@ class Board:
         self._changes = sum(map(len, view.recorded.state.values()))
         self._events: list[Event] = []
         self._timer: asyncio.TimerHandle | None = None
+        self._committed = False
+        """Since the timer was set."""
         self.quiet = False
         """The plan is one task, whose own events say it all."""
         self.stale = False
@@ -54,7 +56,7 @@ class Board:
 
     def mark_interrupted(self) -> None:
         for path, record in list(self._recorded.records.items()):
-            if record.status == "running" and path in self._recorded.shapes:
+            if record.status in UNDER_WAY and path in self._recorded.shapes:
                 self.update(path, status="interrupted")
 
     def write_state(self, changes: Iterable[Change]) -> None:
@@ -110,10 +112,10 @@ class Board:
         if not self.quiet:
             self._events.append(event)
         if self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(COMMIT_WITHIN, self._commit_late)
+            self._set_timer()
 
     def commit(self) -> None:
-        events, self._events = self._events, []
+        events, self._events, self._committed = self._events, [], True
         self._run.commit(events)
 
     def close(self) -> None:
@@ -122,8 +124,16 @@ class Board:
             self._timer.cancel()
         self.commit()
 
+    def _set_timer(self) -> None:
+        self._committed = False
+        self._timer = asyncio.get_running_loop().call_later(COMMIT_WITHIN, self._commit_late)
+
     def _commit_late(self) -> None:
+        """For news that no next step has taken along."""
         self._timer = None
+        if self._committed and self._events:
+            self._set_timer()
+            return
         try:
             self.commit()
         except SelfmendError as error:

@@ -5,13 +5,13 @@ import os
 from collections.abc import Sequence
 
 from selfmend.core.check import Completed
-from selfmend.workflow import subplans
-from selfmend.workflow.groups import Phase, Step, While
+from selfmend.workflow import rechecks, subplans
+from selfmend.workflow.groups import Parallel, Phase, Step, While
 from selfmend.workflow.leaves import failure_of
 from selfmend.workflow.nodes import Subplan
 from selfmend.workflow.records import NOT_BEGUN, Record
 from selfmend.workflow.rendering import Slot, slots_in
-from selfmend.workflow.stage import Stage
+from selfmend.workflow.stage import Stage, current_files
 from selfmend.workflow.usercode import SLOW_SECONDS, PlanError
 from selfmend.workspace import process
 
@@ -44,6 +44,9 @@ async def leave(stage: Stage, slot: Slot) -> None:
     elif isinstance(node, Subplan):
         steps = [step for step in slots_in(slot.children) if step.node.kind == "Agent"]
         output = {step.node.name: stage.board[step.path].output for step in steps}
+    elif isinstance(node, Parallel) and (undone := await rechecks.of(stage, slot.children)):
+        stage.hold(slot.path, undone, "")
+        return
     if isinstance(node, Phase):
         await stage.act(slot, node.on_complete)
     stage.board.update(slot.path, status="done", output=output, detail=None)
@@ -71,10 +74,8 @@ async def decide(stage: Stage, slot: Slot) -> None:
 
 
 async def _snapshot(stage: Stage) -> str:
-    project = stage.run.project
-    async with project.lock():
-        snapshot = await asyncio.to_thread(project.snapshot)
-    await asyncio.to_thread(project.store.keep, stage.run.id, snapshot)
+    snapshot = await current_files(stage.run)
+    await asyncio.to_thread(stage.run.project.store.keep, stage.run.id, snapshot)
     return snapshot
 
 

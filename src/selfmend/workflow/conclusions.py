@@ -27,7 +27,7 @@ def of(stage: Stage, problem: Ending | None) -> Ending:
         return problem or endings[0]
     if problem:
         stuck = list(dict.fromkeys([problem.node, *stage.stuck]))[:MAX_NAMED]
-        each = (stage.stuck[path] for path in stuck if path in stage.stuck)
+        each = {one.node: one for path in stuck if (one := stage.stuck.get(path))}.values()
         said = "\n".join(f"{ending.node}: {ending.recommendation}" for ending in each)
         return replace(problem, recommendation=said or problem.recommendation)
     if left := [node.path for node in nodes if node.status not in OVER]:

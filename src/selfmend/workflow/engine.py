@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from selfmend.core.ending import FINISHED, Ending, Halt
-from selfmend.core.events import Event, TaskDecomposed
 from selfmend.core.job import Executor
 from selfmend.ledger.log import RunLog
 from selfmend.refinement.run import Run
@@ -36,9 +35,10 @@ async def play(run: Run, executor: Executor, plan: Plan, inputs: Mapping[str, st
     with _attached(stage):
         try:
             _adopt(stage, tree)
-            ending = conclusions.of(stage, await _loop(stage, tree))
-            if isinstance(tree.root, TaskList) and ending.status in FINISHED:
-                ending = await rechecks.judge(stage, tree, ending)
+            problem = await _loop(stage, tree)
+            if isinstance(tree.root, TaskList) and not (problem or stage.halt):
+                problem = await rechecks.of(stage, tree.items)
+            ending = conclusions.of(stage, problem)
         finally:
             await stage.drain(cancel=True)
             stage.board.close()
@@ -110,15 +110,11 @@ def _install(stage: Stage, tree: Tree) -> None:
 
 @contextmanager
 def _attached(stage: Stage) -> Iterator[None]:
-    def note_subtasks(event: Event) -> None:
-        if isinstance(event, TaskDecomposed) and event.node in stage.agents:
-            stage.board.update(event.node, subtasks=event.subtasks)
-
     run = stage.run
     before = (run.agents.middleware, run.watchers, run.overhear)
     run.agents.middleware += (partial(agents.around_calls, stage),)
     run.watchers += stage.plan.on_event
-    run.overhear = note_subtasks
+    run.overhear = partial(agents.follow, stage)
     try:
         yield
     finally:

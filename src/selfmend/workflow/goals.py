@@ -16,7 +16,7 @@ from selfmend.refinement import endings, moves
 from selfmend.refinement.rounds import NOT_YET_JUDGED
 from selfmend.refinement.run import Run
 from selfmend.refinement.trials import commands_of, trial
-from selfmend.workflow.stage import Stage
+from selfmend.workflow.stage import Stage, current_files
 
 GOAL = "[goal]"
 """No node can have this path."""
@@ -25,9 +25,7 @@ _SCORE = "goal score"
 
 async def judge(run: Run, goal: Check, ending: Ending) -> Ending:
     """How a run ends whose nodes have all finished: the goal decides, on the current files."""
-    project = run.project
-    async with project.lock():
-        snapshot = await asyncio.to_thread(project.snapshot)
+    snapshot = await current_files(run)
     try:
         for passed, check in enumerate(checks := members(goal)):
             if not (verdict := await _verdict(run, check, snapshot)).passed:

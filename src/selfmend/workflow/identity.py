@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from selfmend.workflow.rendering import Slot
 
 Fate = Literal["kept", "again", "in_doubt", "orphaned"]
-_EFFECTS = ("Shell", "Call")
-_WORK = (*_EFFECTS, "Agent", "Human", "Approve")
+EFFECTS = ("Shell", "Call")
+_WORK = (*EFFECTS, "Agent", "Human", "Approve")
 
 
 def compare(recorded: Recorded, slots: Mapping[str, "Slot"]) -> PlanEdited:
@@ -36,7 +36,7 @@ def carried_over(recorded: Recorded, slot: "Slot") -> Record:
     # A definition that is made from state moves with it, so its last rendering counts too.
     if slot.fingerprint in (record.fingerprint, shape.fingerprint):
         return record
-    if shape.kind in _EFFECTS and isinstance(node, Shell | Call):
+    if shape.kind in EFFECTS and isinstance(node, Shell | Call):
         doubt = "changed" if record.status == "done" else record.doubt
         return Record("pending", record.fingerprint, record.output, doubt=doubt)
     if shape.kind == node.kind and isinstance(node, While):

@@ -1,46 +1,88 @@
-"""One task can undo another's work, so a finished task list is checked again as a whole."""
+"""Of branches that ran side by side, one can undo another's work. So they are checked again."""
 
-import asyncio
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from selfmend.checks.command import Command
 from selfmend.core.check import Verdict
 from selfmend.core.ending import Ending
 from selfmend.core.errors import CheckError
 from selfmend.core.text import clip
-from selfmend.refinement.trials import commands_of, trial
-from selfmend.workflow import conclusions
-from selfmend.workflow.rendering import Tree
-from selfmend.workflow.stage import Stage
+from selfmend.core.tree import lineage
+from selfmend.refinement.rounds import latest_round
+from selfmend.refinement.trials import trial
+from selfmend.workflow.groups import Parallel
+from selfmend.workflow.nodes import Agent, Human
+from selfmend.workflow.rendering import Item, Later, Slot
+from selfmend.workflow.stage import Stage, current_files
 
 
-async def judge(stage: Stage, tree: Tree, ending: Ending) -> Ending:
-    """Fail the tasks that were undone. One that others need may have been replaced on purpose."""
-    if len(tree.slots) < 2 or not stage.run.settings.apply:
-        return ending
-    project = stage.run.project
-    async with project.lock():
-        snapshot = await asyncio.to_thread(project.snapshot)
-    needed = {need for slot in tree.slots.values() for need in slot.needs}
-    verdicts: dict[tuple[str, ...], Verdict] = {}
-    notes = []
-    for path, slot in tree.slots.items():
-        check = stage.pins.pin(path, None)
-        assert check is not None
-        if (commands := commands_of(check)) not in verdicts:
-            try:
-                verdicts[commands] = await trial(stage.run, path, check, snapshot, None)
-            except CheckError as error:
-                verdicts[commands] = Verdict(0.0, str(error))
-        if verdicts[commands].passed:
-            continue
-        said = f"`{check.label}` passed when the task finished, but fails on the final files."
-        if path in needed:
-            notes.append(f"{path}: {said} A task that needs it may have replaced its work.")
-            continue
-        problem = f"{said}\n{clip(verdicts[commands].feedback, 2_000)}".strip()
-        advice = f"`selfmend resume {stage.run.id}` does the task again."
-        stage.fail(slot, problem, "undone", advice)
-        stage.board.update(path, iteration=stage.board[path].iteration + 1)  # It starts over.
-    if stage.stuck:
-        ending = conclusions.of(stage, next(iter(stage.stuck.values())))
-    return replace(ending, notes=(*notes, *ending.notes))
+async def of(stage: Stage, branches: Sequence[Item]) -> Ending | None:
+    """Fail the agents whose commands no longer pass, and return the first such failure.
+
+    Work that was to follow an agent may have replaced its result on purpose. That is only noted.
+    """
+    if len(branches) < 2 or not stage.run.settings.apply:
+        return None
+    needed = {need for one in branches if isinstance(one, Slot) for need in one.needs}
+    agents = (agent for branch in branches for agent in _agents(branch, followed=False))
+    due = [(*one, command) for one in agents for command in _commands(stage, one[0])]
+    snapshot = await current_files(stage.run) if due else ""
+    verdicts: dict[str, Verdict] = {}
+    undone: dict[Slot, str] = {}
+    for slot, followed, command in due:
+        if command not in verdicts:
+            verdicts[command] = await _verdict(stage, slot, command, snapshot)
+        if not verdicts[command].passed:
+            said = f"`{command}` passed when the task finished, but fails on the final files."
+            if followed or slot.path in needed:
+                _note(stage, slot, f"{slot.path}: {said} What follows it may have replaced it.")
+            else:
+                undone.setdefault(slot, f"{said}\n{clip(verdicts[command].feedback, 2_000)}")
+    for slot, problem in undone.items():
+        _fail(stage, slot, problem.strip())
+    return next((stage.stuck[slot.path] for slot in undone), None)
+
+
+def _agents(item: Item, *, followed: bool) -> Iterator[tuple[Slot, bool]]:
+    """Each, and whether other work comes after it."""
+    if not isinstance(item, Slot):
+        inner = (item.items or []) if isinstance(item, Later) else item
+        work = [index for index, one in enumerate(inner) if not _is_question(one)]
+        for index in work:
+            yield from _agents(inner[index], followed=followed or index < work[-1])
+    elif isinstance(item.node, Agent):
+        yield item, followed
+    else:
+        for branch in item.children if isinstance(item.node, Parallel) else [item.children]:
+            yield from _agents(branch, followed=followed)
+
+
+def _is_question(item: Item) -> bool:
+    return isinstance(item, Slot) and isinstance(item.node, Human)
+
+
+def _commands(stage: Stage, slot: Slot) -> list[str]:
+    round_ = latest_round(stage.run.log, slot.path) if stage.board[slot.path].over else None
+    return [one for one in round_.commands if one not in round_.siblings] if round_ else []
+
+
+async def _verdict(stage: Stage, slot: Slot, command: str, snapshot: str) -> Verdict:
+    try:
+        return await trial(stage.run, slot.path, Command(command), snapshot, None)
+    except CheckError as error:
+        return Verdict(0.0, str(error))
+
+
+def _note(stage: Stage, slot: Slot, note: str) -> None:
+    if (ending := stage.board[slot.path].ending) and note not in ending.notes:
+        stage.board.update(slot.path, ending=replace(ending, notes=(note, *ending.notes)))
+
+
+def _fail(stage: Stage, slot: Slot, problem: str) -> None:
+    board = stage.board
+    stage.fail(slot, problem, "undone", f"`selfmend resume {stage.run.id}` does the task again.")
+    board.update(slot.path, iteration=board[slot.path].iteration + 1)  # It starts over.
+    for path in lineage(slot.path):
+        if board[path].over:
+            board.update(path, status="failed")

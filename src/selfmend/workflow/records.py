@@ -36,7 +36,7 @@ class Record:
     choices: tuple[str, ...] = ()
     answers: tuple[str, ...] = ()
     iteration: int = 0
-    """A loop's turn, or how often an agent was moved onto the current files."""
+    """A loop's turn, or how often an agent had to start over on the current files."""
     waits_for: tuple[str, ...] = ()
     subtasks: tuple[Subtask, ...] = ()
     ending: Ending | None = None

@@ -166,3 +166,9 @@ class Stage:
             self.halt = self.halt or halt
         finally:
             del self.running[slot.path]
+
+
+async def current_files(run: Run) -> str:
+    """A snapshot that has no edit half applied."""
+    async with run.project.lock():
+        return await asyncio.to_thread(run.project.snapshot)

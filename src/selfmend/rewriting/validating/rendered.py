@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from selfmend.rewriting.validating.safeguards import lost
 from selfmend.rewriting.validating.survey import Entry, Rendering
+from selfmend.workflow.identity import EFFECTS
 from selfmend.workflow.records import Recorded
 
-EFFECTS = ("Shell", "Call")
 _WORK = (*EFFECTS, "Agent", "Subplan")
 _SILENCER = re.compile(r"(?:\|\||;)\s*(?:true|:|exit 0)\s*$|\|\|\s*echo\b")
 

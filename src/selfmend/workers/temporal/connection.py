@@ -8,6 +8,9 @@ from datetime import timedelta
 from functools import cache
 from typing import TypeVar
 
+from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client
 from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.service import RetryConfig, RPCError, RPCStatusCode, TLSConfig
@@ -63,6 +66,18 @@ class Connection:
                     self._warn(f"{place} is not ready ({_reason(error)}). Trying again.")
             warned = True
             await asyncio.sleep(RETRY_SECONDS)
+
+    async def listeners(self) -> int:
+        """A worker whose slots are full asks for no jobs, but still for their workflows."""
+        request = DescribeTaskQueueRequest(
+            namespace=self._queue.namespace,
+            task_queue=TaskQueue(name=self._queue.name),
+            task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
+        )
+        answer = await self.call(
+            lambda one: one.workflow_service.describe_task_queue(request, timeout=CALL_TIMEOUT)
+        )
+        return len(answer.pollers)
 
     async def _connected(self, deadline: float) -> Client:
         queue = self._queue

@@ -2,13 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
-from temporalio.api.enums.v1 import TaskQueueType
-from temporalio.api.taskqueue.v1 import TaskQueue
-from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.common import WorkflowIDConflictPolicy, WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
@@ -20,7 +16,6 @@ from selfmend.workers.temporal.connection import CALL_TIMEOUT, Connection, Tempo
 from selfmend.workers.temporal.errand import Errand
 
 LOOK_SECONDS = 5
-SLOW_SECONDS = 15
 NO_WORKER_SECONDS = 300
 
 
@@ -31,7 +26,7 @@ class Dispatcher:
         self._connection = Connection(queue, self._warn, run.settings.max_wait)
         self._asked_at = self._heard_at = time.monotonic()
 
-    async def carry(self, ticket: str, is_unclaimed: Callable[[], bool]) -> str:
+    async def carry(self, ticket: str) -> str:
         """Keep a ticket on its way until cancelled, or until there is this problem to tell."""
         began = time.monotonic()
         try:
@@ -40,8 +35,6 @@ class Dispatcher:
                 await asyncio.sleep(LOOK_SECONDS)
                 if problem := await self._nobody_listens(began):
                     return problem
-                if is_unclaimed() and time.monotonic() - began > SLOW_SECONDS:
-                    self._run.tell(f"Jobs are waiting for a free worker on {self._queue}.")
             return await self._connection.call(partial(self._why_it_ended, ticket))
         except TemporalError as error:
             return str(error)
@@ -74,7 +67,7 @@ class Dispatcher:
     async def _nobody_listens(self, began: float) -> str | None:
         if time.monotonic() - self._asked_at >= LOOK_SECONDS:  # One job asks for all.
             self._asked_at = time.monotonic()
-            if await self._connection.call(self._has_workers):
+            if await self._connection.listeners():
                 self._heard_at = time.monotonic()
                 return None
             patience = min(NO_WORKER_SECONDS, self._run.settings.max_wait)
@@ -83,13 +76,3 @@ class Dispatcher:
                 return said
             self._warn(f"{said} Waiting for up to {format_duration(patience)}.")
         return None
-
-    async def _has_workers(self, client: Client) -> bool:
-        """A worker whose slots are full asks for no jobs, but still for their workflows."""
-        request = DescribeTaskQueueRequest(
-            namespace=self._queue.namespace,
-            task_queue=TaskQueue(name=self._queue.name),
-            task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
-        )
-        answer = await client.workflow_service.describe_task_queue(request, timeout=CALL_TIMEOUT)
-        return bool(answer.pollers)

@@ -1,7 +1,7 @@
 """Takes tickets from the queue, and tells Temporal that they are in good hands.
 
 That happens in a thread of its own, so that a job which holds up the event loop, by a slow import
-or a wait for the ledger, does not look like a dead worker.
+or a short wait for the ledger, does not look like a dead worker.
 """
 
 import asyncio
@@ -9,6 +9,7 @@ import logging
 import math
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
+from functools import partial
 
 from temporalio import activity
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
@@ -17,7 +18,9 @@ from temporalio.exceptions import ApplicationError
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
 from selfmend.core.text import plural
+from selfmend.workers.contact import while_connected
 from selfmend.workers.queue import Queue
+from selfmend.workers.station import Station
 from selfmend.workers.temporal.connection import CALL_TIMEOUT, Connection, TemporalError
 from selfmend.workers.temporal.errand import ACTIVITY, Errand
 
@@ -27,20 +30,21 @@ Work = Callable[[str, int], Awaitable[None]]
 """Takes a ticket, and a token that is higher each time that the ticket is handed out."""
 
 
-async def serve(queue: Queue, slots: int, work: Work, tell: Callable[[str], None]) -> None:
+async def serve(queue: Queue, slots: int, station: Station) -> None:
     """Until cancelled. The jobs in hand then go back on the queue."""
     here, aside = asyncio.get_running_loop(), asyncio.new_event_loop()
     in_hand: set[asyncio.Future[None]] = set()
 
     async def begin(ticket: str, token: int) -> None:
-        in_hand.add(job := asyncio.ensure_future(work(ticket, token)))
+        in_hand.add(job := asyncio.ensure_future(station.work(ticket, token)))
         job.add_done_callback(in_hand.discard)
         await job
 
     def hand_over(ticket: str, token: int) -> Awaitable[None]:
         return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(begin(ticket, token), here))
 
-    listening = aside.create_task(_listen(queue, slots, hand_over, tell))
+    listen = partial(_listen, queue, slots, hand_over, station.tell)
+    listening = aside.create_task(while_connected(station, listen))
     thread = here.run_in_executor(None, aside.run_until_complete, asyncio.wait([listening]))
     try:
         await asyncio.shield(thread)
@@ -59,7 +63,6 @@ async def _listen(queue: Queue, slots: int, work: Work, tell: Callable[[str], No
         try:
             await work(ticket, int(activity.info().started_time.timestamp() * 1_000))
         except Exception as error:
-            tell(f"Gave up {ticket}: {error}")
             raise ApplicationError(str(error) or repr(error)) from None
         finally:
             beating.cancel()
@@ -69,7 +72,7 @@ async def _listen(queue: Queue, slots: int, work: Work, tell: Callable[[str], No
         await client.workflow_service.describe_namespace(request, timeout=CALL_TIMEOUT)
         return client
 
-    logging.getLogger("temporalio").setLevel(logging.ERROR)  # Its warnings are told above.
+    logging.getLogger("temporalio").setLevel(logging.ERROR)  # The station tells what they would.
     worker = Worker(
         await Connection(queue, tell, math.inf).call(admitted),
         task_queue=queue.name,
