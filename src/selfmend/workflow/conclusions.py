@@ -26,10 +26,11 @@ def of(stage: Stage, problem: Ending | None) -> Ending:
     if stage.board.quiet:
         return problem or endings[0]
     if problem:
-        stuck = list(dict.fromkeys([problem.node, *stage.stuck]))[:MAX_NAMED]
-        each = {one.node: one for path in stuck if (one := stage.stuck.get(path))}.values()
+        # A Parallel that failed its last checks holds the same ending as its agent.
+        stuck = {one.node: one for one in (problem, *stage.stuck.values())}
+        each = list(stuck.values())[:MAX_NAMED]
         said = "\n".join(f"{ending.node}: {ending.recommendation}" for ending in each)
-        return replace(problem, recommendation=said or problem.recommendation)
+        return replace(problem, recommendation=said)
     if left := [node.path for node in nodes if node.status not in OVER]:
         said = (
             f"{some_of(left, MAX_NAMED)} did not finish. `selfmend resume {stage.run.id}` goes on."
