@@ -58,3 +58,24 @@ def test_arms_are_reported_and_a_second_run_repeats_nothing(tmp_path):
         assert "| resampling | 3 | 0 of 1 | 0% to 79% | 3 |" in table
         assert "| refinement | 3 | 1 of 1 | 21% to 100% | 2 |" in table
         assert calls.read_text() == "." * 5
+
+
+def test_the_learning_arm_starts_with_what_the_first_half_has_verified(tmp_path):
+    script = tmp_path / "agent.py"
+    script.write_text(
+        "import sys\n"
+        "prompt = sys.stdin.read()\n"
+        "if 'the first' in prompt or '+    return 2 * x' in prompt:\n"
+        "    print('```python\\ndef double(x):\\n    return 2 * x\\n```')\n"
+    )
+    tests = {
+        "test_it.py": "from solution import double\n\ndef test():\n    assert double(1) == 2\n"
+    }
+    broken = "def double(x):\n    return x.twice\n"
+    bugs = [Bug(n, {"solution.py": f"# the {n}\n{broken}", **tests}) for n in ("first", "second")]
+    contest = Contest(f"cmd:{shlex.join([sys.executable, str(script)])}", 0, tmp_path / "done")
+
+    table = contest.run(bugs, {"interventions": 8, "learning": 8})
+
+    assert "| second half, empty ledger | 8 | 0 of 1 |" in table
+    assert "| second half, warm ledger | 8 | 1 of 1 |" in table
