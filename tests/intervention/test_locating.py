@@ -33,9 +33,12 @@ async def test_what_passing_tests_also_run_is_less_suspect(tmp_path, command):
     folder = Trial(tmp_path, command).folder
     write_files(folder.path, PROJECT)
 
-    scores = dict((await take_spectrum([command], folder, 60)).suspects)
+    spectrum = await take_spectrum([command], folder, 60)
 
-    assert scores == {Location("rule_b.py", 1): 1, Location("tax.py", 4): 0.707}
+    assert [(one.place, round(one.suspicion, 3), one.call) for one in spectrum.functions] == [
+        (Location("rule_b.py", 1), 1, "`rate(amount=100)` returned 1"),
+        (Location("tax.py", 4), 0.707, "`due(place='b', amount=100)` returned 1"),
+    ]
 
 
 async def test_a_run_that_gives_a_verdict_has_no_profiler(tmp_path):

@@ -257,3 +257,10 @@ def test_triage_splits_the_most_complex_tasks_at_once():
     )
 
     assert used(result) == ["decomposition"]
+
+
+@pytest.mark.parametrize(("persist", "bases"), [(True, {0, 1}), (False, {0})])
+def test_edits_that_gained_nothing_are_built_on_only_by_an_agent_that_persists(persist, bases):
+    history = [attempt(1, 0.5), attempt(2, 0.2)]
+
+    assert {choice.foundation(history, 0.5, Random(n), persist=persist) for n in range(30)} == bases

@@ -5,9 +5,8 @@ come from a run that had one.
 """
 
 import asyncio
-import heapq
 import math
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -22,9 +21,18 @@ MAX_FUNCTIONS = 100
 
 
 @dataclass(frozen=True)
+class Called:
+    place: Location
+    suspicion: float
+    """Its share of the highest Ochiai score."""
+    call: str
+    """Its first call in a failing test, with the arguments and the result."""
+
+
+@dataclass(frozen=True)
 class Spectrum:
-    suspects: tuple[tuple[Location, float], ...] = ()
-    """Where each function starts, and its share of the highest Ochiai score."""
+    functions: tuple[Called, ...] = ()
+    """The most suspect first."""
 
 
 async def take_spectrum(commands: Sequence[str], workdir: Workdir, timeout: float) -> Spectrum:
@@ -34,16 +42,21 @@ async def take_spectrum(commands: Sequence[str], workdir: Workdir, timeout: floa
     with closing(collector):
         for command in commands:
             await workdir.run(collector.keeping_probe(command), timeout=timeout, env=collector.env)
-        return _rank(await asyncio.to_thread(collector.reports))
+        return _rank(await asyncio.to_thread(collector.reports), scrubber)
 
 
-def _rank(reports: Sequence[Report]) -> Spectrum:
-    failing = sum((report.run_by_failing for report in reports), Counter())
-    passing = sum((report.run_by_passing for report in reports), Counter())
+def _rank(reports: Sequence[Report], scrubber: Scrubber) -> Spectrum:
+    tests = sum((report.reach.tests for report in reports), Counter())
+    calls = ChainMap(*(report.reach.calls for report in reports))
     scores = {
-        place: count / math.sqrt(count + passing[place])
-        for place, count in sorted(failing.items(), key=lambda one: (one[0].path, one[0].line))
-        if not is_test(place.path)
+        place: failing / math.sqrt(failing + tests[place, "passed"])
+        for (place, outcome), failing in tests.items()
+        if outcome == "failed" and not is_test(place.path)
     }
-    best = heapq.nlargest(MAX_FUNCTIONS, scores, key=scores.__getitem__)
-    return Spectrum(tuple((place, round(scores[place] / scores[best[0]], 3)) for place in best))
+    best = sorted(scores, key=lambda place: (-scores[place], place.path, place.line))
+    return Spectrum(
+        tuple(
+            Called(place, scores[place] / scores[best[0]], scrubber.clean(calls.get(place, "")))
+            for place in best[:MAX_FUNCTIONS]
+        )
+    )

@@ -38,12 +38,18 @@ def relevance(same_trouble: bool, same_agent: bool) -> float:
     return (1 if same_trouble else 0.5) * (1 if same_agent else 0.25)
 
 
-def foundation(history: Sequence[Attempt], baseline: float, random: Random) -> int:
-    """The iteration to build on, or 0 for the starting point. Each dead end counts against one."""
+def foundation(
+    history: Sequence[Attempt], baseline: float, random: Random, *, persist: bool = True
+) -> int:
+    """The iteration to build on, or 0 for the starting point. Each dead end counts against one.
+
+    Without `persist`, edits that gained nothing are dropped: a small model's are mostly damage.
+    """
     scores = {0: baseline} | {
         attempt.iteration: attempt.score
         for attempt in history
-        if attempt.kind == "checked" and attempt.score >= baseline
+        if attempt.kind == "checked"
+        if attempt.score > baseline or (persist and attempt.score == baseline)
     }
 
     def draw(iteration: int) -> float:

@@ -157,7 +157,8 @@ class Intervener:
         if isinstance(remedy, Escalate):
             return replace(made, question=remedy.question or "What should be tried next?")
         steps = remedy.steps if isinstance(remedy, Split) else (remedy,)
-        base = choice.foundation(history, bench.round.baseline.score, self._random)
+        persist = not (bench.round.has_files and self._agent(self._rung).traits.small)
+        base = choice.foundation(history, bench.round.baseline.score, self._random, persist=persist)
         rung = self._rung + (steps[0].next_agent and self._above > 0)
         return replace(made, steps=tuple(steps), base=0 if steps[0].fresh else base, rung=rung)
 

@@ -2,6 +2,8 @@ import pytest
 
 from selfmend import Retry
 from selfmend.checks.integrity.paths import is_test
+from selfmend.checks.spectrum import Called, Spectrum
+from selfmend.core.check import Location
 from selfmend.refinement.edits.apply import apply_edits
 from tests.support.briefs import SHOP, SHOP_FAILS, SMALL, attempt, failing
 
@@ -135,3 +137,29 @@ def test_code_that_follows_a_small_models_reasoning_applies(prompt_for, tmp_path
     reply = f"{prompt.request.prefill} Subtract.\n```python\ndef net(price):\n    return price - 1"
 
     assert apply_edits(reply, tmp_path, prompt.focus) == ["tax.py"]
+
+
+def test_a_function_from_another_file_is_shown_with_the_one_that_calls_it(prompt_for):
+    prompt = prompt_for(SHOP, SHOP_FAILS, SMALL)
+
+    assert prompt.focus.name == "total"
+    assert "src/shop/tax.py\n```python\ndef add_tax(price):" in prompt.request.prompt
+
+
+@pytest.mark.parametrize(
+    ("hide", "told"),
+    [(False, "`add_tax(price=10)` returned 8.0."), (True, "`add_tax(price=10)` is called.")],
+)
+def test_a_deep_function_is_shown_with_its_real_input(prompt_for, hide, told):
+    files = {
+        **SHOP,
+        "src/shop/tax.py": 'def add_tax(price):\n    """Adds 20%."""\n    return 8.0\n',
+    }
+    called = Called(Location("src/shop/tax.py", 1), 1, "`add_tax(price=10)` returned 8.0")
+
+    prompt = prompt_for(
+        files, SHOP_FAILS, SMALL, spectrum=Spectrum((called,)), retry=Retry(hide=hide)
+    )
+
+    assert prompt.focus.name == "add_tax"
+    assert told in prompt.request.prompt

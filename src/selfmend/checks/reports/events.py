@@ -1,7 +1,6 @@
 """Reads the events that the probe wrote during one pytest or unittest session."""
 
 import posixpath
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter, ValidationError
 
 from selfmend.checks.integrity.paths import is_test
-from selfmend.checks.reports.report import LOADING, NOT_RUN, Case, Report
+from selfmend.checks.reports.report import LOADING, NOT_RUN, Case, Reach, Report
 from selfmend.checks.reports.scrubber import Scrubber
 from selfmend.core.check import Location, TestOutcome
 
@@ -24,6 +23,7 @@ class Event:
     outcome: TestOutcome = "failed"
     message: str = ""
     trace: tuple[tuple[str, int], ...] = ()
+    calls: tuple[tuple[str, int, str], ...] = ()
 
 
 _EVENT = TypeAdapter(Event)
@@ -51,7 +51,7 @@ class _Session:
         self.begun: dict[str, None] = {}
         self.cases: dict[str, Case] = {}
         self.empty: list[str] = []
-        self.run_by: defaultdict[TestOutcome, Counter[Location]] = defaultdict(Counter)
+        self.reach = Reach()
 
     def add(self, event: Event) -> None:
         if event.root:
@@ -78,7 +78,10 @@ class _Session:
                 self.cases[name] = Case(name, "skipped", message, suspect=True)
 
     def count(self, event: Event) -> None:
-        self.run_by[event.outcome].update(Location(*place) for place in event.trace)
+        for path, line, call in event.calls:
+            self.reach.tests[Location(path, line), event.outcome] += 1
+            if call:
+                self.reach.calls.setdefault(Location(path, line), call)
 
     def _name(self, test_id: str) -> str:
         """pytest's ids start from its root folder, which need not be the project's."""
@@ -102,14 +105,7 @@ class _Session:
 
     def report(self) -> Report:
         cases = (*self.cases.values(), *self._without_result())
-        return Report(
-            self.runner,
-            cases,
-            self.finished,
-            tuple(self.empty),
-            run_by_failing=self.run_by["failed"],
-            run_by_passing=self.run_by["passed"],
-        )
+        return Report(self.runner, cases, self.finished, tuple(self.empty), reach=self.reach)
 
     def _without_result(self) -> Iterator[Case]:
         skipped_scopes = tuple(

@@ -28,6 +28,15 @@ class Case:
 
 
 @dataclass(frozen=True)
+class Reach:
+    """What the tests called, by the place where each function starts. Empty unless asked for."""
+
+    tests: Counter[tuple[Location, TestOutcome]] = field(default_factory=Counter)
+    calls: dict[Location, str] = field(default_factory=dict)
+    """Its first call in a failing test, with the arguments and the result."""
+
+
+@dataclass(frozen=True)
 class Report:
     """One session of one runner."""
 
@@ -38,9 +47,7 @@ class Report:
     """Files that loaded and have no tests."""
     failures: tuple[Case, ...] | None = None
     """Set where the runner only counted its tests, so that `cases` have numbers for names."""
-    run_by_failing: Counter[Location] = field(default_factory=Counter)
-    run_by_passing: Counter[Location] = field(default_factory=Counter)
-    """How many such tests ran each function, where that was asked for."""
+    reach: Reach = field(default_factory=Reach)
 
 
 class LogReader(Protocol):

@@ -44,7 +44,8 @@ def gather(brief: Brief, sources: Sources) -> Clues:
     findings = _findings(brief)
     messages = "\n".join(finding.message for finding in findings)
     clues = Clues(task, messages, [place.path for place in _places(task, sources)])
-    clues.reached.update(one for one in brief.spectrum.suspects if one[0].path in sources)
+    called = (one for one in brief.spectrum.functions if one.place.path in sources)
+    clues.reached.update({one.place: one.suspicion for one in called})
     names: Counter[str] = Counter()
     for finding in findings:
         trace = [frame for frame in finding.trace if frame.path in sources]

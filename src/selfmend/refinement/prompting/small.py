@@ -17,20 +17,24 @@ from selfmend.refinement.prompting.blanking import blanked, hideable
 from selfmend.refinement.prompting.brief import Brief
 from selfmend.refinement.prompting.excerpts import Excerpt, around, select, with_gaps
 from selfmend.refinement.prompting.history import stalls
+from selfmend.refinement.prompting.imports import imports_of
 from selfmend.refinement.prompting.survey import Survey
 from selfmend.refinement.prompting.suspects import Suspect, next_suspect
 
 # Reading is slow on a processor, and more context does not help such a model.
 _CONTEXT_TOKENS = 400
 _FAILURE_TOKENS = 330
+_CALL_TOKENS = 120
 _UNIT_TOKENS = 1600
 _NEW_CODE_TOKENS = 700
 _REWRITE_TOKENS = 300
 _THINKING_TOKENS = 250
 _FAILURES = 3
+_IMPORTED_FILES = 3
 _MORE_CASES = 6
 _THINKING = {"algorithm": "The algorithm:\n1.", "trace": "Tracing the first failing input:\n1."}
 _COMPARISON = re.compile(r"`.*` returned .*, expected ")
+_RESULT = re.compile(r"(?<=\)`) returned .*", re.DOTALL)
 _CLOSING_FENCE = "\n```"
 _USAGE_EXAMPLES = (
     "\n# Test",
@@ -72,6 +76,7 @@ def compose_small(survey: Survey, room: int, reply_room: int) -> tuple[Request, 
     most = _MORE_CASES if retry.examples else _FAILURES if hidden else 0
     cases = examples.cases(survey, most, min(room // 6, _FAILURE_TOKENS))
     failures = _failures(brief, min(room // 6, _FAILURE_TOKENS))
+    call = survey.call_of(suspect)
     prompt = render(
         __package__,
         "small.jinja",
@@ -80,6 +85,7 @@ def compose_small(survey: Survey, room: int, reply_room: int) -> tuple[Request, 
         code=code,
         failures="" if hidden and cases else failures,
         cases=Excerpt(focus.path, "\n".join(cases)).block if cases else "",
+        call=tokens.fit(_RESULT.sub("", call) if hidden else call, _CALL_TOKENS),
         focus=focus,
         exists=bool(old) and not hidden,
         lines=Excerpt(focus.path, old).block,
@@ -156,7 +162,21 @@ def _code(survey: Survey, suspect: Suspect, budget: int) -> list[Excerpt]:
     if unit and _is_hidden(survey, suspect):
         whole, lines = lines, blanked(focus.path, unit, lines)
         numbers = [number for number in numbers if lines[number] == whole[number] or lines[number]]
-    return [Excerpt(focus.path, with_gaps(lines, numbers, marked=False))]
+    imported = _imported(survey, focus.path, old, 0 if survey.brief.retry.prune else budget // 2)
+    return [*imported, Excerpt(focus.path, with_gaps(lines, numbers, marked=False))]
+
+
+def _imported(survey: Survey, path: str, code: str, budget: int) -> Iterator[Excerpt]:
+    """The functions that it takes from other files, each up to its docstring if it has one."""
+    sources, used = survey.sources, used_names(path, code, attributes=True)
+    homes = (one.path for one in imports_of(sources, path) if not one.names or one.names & used)
+    for home in list(dict.fromkeys(homes))[:_IMPORTED_FILES]:
+        lines = sources.lines(home)
+        wanted = (u for u in sources.units(home) if u.kind == "function" and u.name in used)
+        spans = (range(unit.start, unit.docstring.stop or unit.end) for unit in wanted)
+        if numbers := select(lines, spans, budget):
+            yield (excerpt := Excerpt(home, with_gaps(lines, numbers, marked=False)))
+            budget -= tokens.count(excerpt.block)
 
 
 def _context(survey: Survey, path: str, unit: Unit, code: str) -> Iterator[range]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from selfmend.checks.integrity.paths import is_test
+from selfmend.core.check import Location
 from selfmend.refinement.edits.languages import is_code
 from selfmend.refinement.prompting import tokens
 from selfmend.refinement.prompting.brief import Brief
@@ -74,6 +75,14 @@ class Survey:
         yield from map(around, failing)
         yield from [range(u.start, u.end) for u in units if u.kind == "import"][:30]
         yield from (range(start, start + 10) for start in range(0, 30, 10))
+
+    def call_of(self, suspect: Suspect) -> str:
+        """How a failing test came to call it, unless the failures say that already."""
+        unit = suspect.unit
+        if unit is None or f"{unit.short_name}(" in self.clues.messages:
+            return ""
+        start = Location(suspect.focus.path, unit.start + 1)
+        return next((one.call for one in self.brief.spectrum.functions if one.place == start), "")
 
     def example_test(self) -> str | None:
         """The test file that new tests should resemble."""

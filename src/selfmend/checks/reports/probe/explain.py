@@ -43,7 +43,7 @@ def explain(error: BaseException, comparison: tuple[str, str, str] | None = None
         else:
             lines.append(f"at `{_source(last, last_line)}`")
         if last is not first:
-            lines.append(f"in {last.f_code.co_name}({_arguments(last, error)})")
+            lines.append(f"in {last.f_code.co_name}({arguments(last, error)})")
             lines.append(f"from `{_source(first, first_line)}`")
     cause = error.__cause__
     if cause is not None:
@@ -91,7 +91,7 @@ def _source(frame: FrameType, line: int) -> str:
     return linecache.getline(frame.f_code.co_filename, line).strip()[:200]
 
 
-def _arguments(frame: FrameType, error: BaseException) -> str:
+def arguments(frame: FrameType, error: BaseException | None = None) -> str:
     names, rest, keywords, values = inspect.getargvalues(frame)
     shown = [name for name in (*names, rest, keywords) if name and name not in ("self", "cls")]
     steps = dis.get_instructions(frame.f_code) if isinstance(error, Hang) else ()

@@ -1,12 +1,14 @@
-"""Notes which of the project's functions each test runs, where selfmend has asked for that."""
+"""Notes which of the project's functions each test calls, where selfmend has asked for that."""
 
 from __future__ import annotations
 
+import inspect
 import sys
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from .channel import SETTINGS, Channel, project_path
+from .explain import arguments, show
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -14,13 +16,16 @@ if TYPE_CHECKING:
 
 # A test has met most of its functions by then, and goes on at full speed.
 MAX_EVENTS = 200_000
+RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 class Reach:
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
-        self.called: dict[int, CodeType] = {}
         self.events = 0
+        self.met: dict[int, CodeType] = {}  # By id, since hashing code takes long.
+        self.first_calls: dict[tuple[str, int], str] = {}
+        self.unfinished: dict[FrameType, tuple[str, int]] = {}
 
     @contextmanager
     def watch(self) -> Iterator[None]:
@@ -36,13 +41,31 @@ class Reach:
 
     def report(self, outcome: str) -> None:
         """Send what has been called since the last report."""
-        called, self.called = self.called, {}
-        if places := {(project_path(c.co_filename), c.co_firstlineno) for c in called.values()}:
-            self.channel.send("reach", outcome=outcome, trace=[one for one in places if one[0]])
+        calls, self.first_calls, self.met, self.unfinished = self.first_calls, {}, {}, {}
+        if calls:
+            told = [(*place, call if outcome == "failed" else "") for place, call in calls.items()]
+            self.channel.send("reach", outcome=outcome, calls=told)
 
-    def _note(self, frame: FrameType, event: str, _: object) -> None:
+    def _note(self, frame: FrameType, event: str, result: object) -> None:
         self.events += 1
-        if event == "call" and frame.f_code.co_name != "__repr__":  # Any failed assert calls that.
-            self.called[id(frame.f_code)] = frame.f_code  # Hashing code takes long.
+        if event == "call" and id(frame.f_code) not in self.met:
+            self._meet(frame)
+        elif event == "return" and frame in self.unfinished:
+            place = self.unfinished.pop(frame)
+            if result is not None:  # It is also None when an exception leaves the function.
+                self.first_calls[place] += f" returned {show(result)}"
         if self.events > MAX_EVENTS:
             sys.setprofile(None)
+
+    def _meet(self, frame: FrameType) -> None:
+        code = self.met[id(frame.f_code)] = frame.f_code
+        path = project_path(code.co_filename)
+        # A failed assert calls __repr__, which would make that look guilty.
+        if path and code.co_name != "__repr__":
+            place = (path, code.co_firstlineno)
+            if not code.co_name.isidentifier():
+                self.first_calls.setdefault(place, "")
+                return
+            self.first_calls[place] = f"`{code.co_name}({arguments(frame)})`"
+            if not code.co_flags & RESUMABLE:
+                self.unfinished[frame] = place
