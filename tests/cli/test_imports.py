@@ -30,7 +30,7 @@ def test_help_imports_no_part_of_the_api(tmp_path):
     modules = imported(tmp_path, ["--help"])
 
     assert "cli.work" in modules
-    assert not modules & {"api", "asyncio", "pydantic", "sqlalchemy", "jinja2"}
+    assert not modules & {"api", "asyncio", "pydantic", "sqlalchemy", "jinja2", "pygments"}
 
 
 def test_fixing_and_reading_import_only_their_own_parts(project, scripted):

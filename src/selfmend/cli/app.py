@@ -29,9 +29,11 @@ from selfmend.cli.options import (
     SANDBOX,
     SETUP,
 )
+from selfmend.cli.overview import Overview
 from selfmend.cli.verbs import add_verb
 
 app = typer.Typer(
+    cls=Overview,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
