@@ -1,3 +1,4 @@
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -16,6 +17,8 @@ from selfmend.ledger import schema, tables
 from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
+from selfmend.ledger.outcomes import Outcomes
+from selfmend.ledger.tallies import Entry
 
 json_values = st.recursive(
     st.booleans() | st.integers(-(2**53), 2**53) | st.text(st.characters()),
@@ -46,6 +49,32 @@ def test_the_migrations_build_exactly_the_tables_that_the_code_uses(tmp_path, ur
 
         assert found == []
         assert ledger.read(sa.text("SELECT * FROM alembic_version")) == [(tables.REVISION,)]
+
+
+def test_a_migration_happens_whole_or_not_at_all(tmp_path, url, monkeypatch):
+    def next_version(last_step):
+        folder = shutil.copytree(schema.MIGRATIONS, tmp_path / "migrations", dirs_exist_ok=True)
+        (folder / "versions/9999_next.py").write_text(
+            f"from alembic import op\nrevision, down_revision = '9999', '{tables.REVISION}'\n"
+            f"def upgrade():\n    op.execute('CREATE TABLE added (n INTEGER)')\n    {last_step}\n"
+        )
+        patch.setattr(schema, "MIGRATIONS", folder)
+        patch.setattr(schema, "REVISION", "9999")
+
+    with opened(tmp_path, url) as ledger:
+        run_id = add_run(ledger)
+    with monkeypatch.context() as patch:
+        next_version("op.execute('SELECT * FROM missing')")
+        with pytest.raises(LedgerError, match="missing"):
+            opened(tmp_path, url)
+
+    with opened(tmp_path, url), monkeypatch.context() as patch:
+        next_version("pass")
+        with opened(tmp_path, url) as ledger:
+            assert (ledger.find("last").id, ledger.read(sa.text("SELECT * FROM added"))) == (
+                run_id,
+                [],
+            )
 
 
 @pytest.mark.parametrize(
@@ -117,6 +146,20 @@ def test_calls_from_many_processes_get_a_number_each(tmp_path, url):
         numbers = [number for some in pool.map(call, range(4)) for number in some]
 
     assert sorted(numbers) == list(range(1, 21))
+
+
+def test_of_many_outcomes_only_the_new_ones_are_counted(tmp_path, url):
+    def entries(numbers, task_type):
+        same = {"at": 1.0, "source": "a", "success": True, "quality": 3, "issues": []}
+        return [Entry({**same, "id": str(n), "task_type": task_type(n)}, "") for n in numbers]
+
+    with opened(tmp_path, url) as ledger:
+        outcomes = Outcomes(ledger)
+        assert outcomes.add(entries(range(0, 1_200, 2), lambda _: "even")) == 600
+        assert outcomes.add(entries(range(1_200), lambda n: "odd" if n % 2 else "again")) == 600
+
+        counted = outcomes.tallies.between("all", 0)
+    assert {one.task_type: counted[one].outcomes for one in counted} == {"even": 600, "odd": 600}
 
 
 def test_the_journal_gives_back_what_it_was_given(tmp_path, url):

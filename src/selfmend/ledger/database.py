@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, lru_cache
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
@@ -26,6 +27,7 @@ Work = Callable[[sa.Connection], T]
 Rows = Mapping[sa.Table, Sequence[Mapping[str, object]]]
 
 BUSY_SECONDS = 60
+ROWS_AT_ONCE = 500
 FILE_NAME = "ledger.db"
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
@@ -72,7 +74,7 @@ class Database:
             try:
                 cursor = driver.cursor()
                 for table, batch in rows.items():
-                    cursor.executemany(_insert_sql(table, "named"), batch)
+                    cursor.executemany(_insert_sql(table), batch)
                 driver.commit()
             except BaseException:
                 driver.rollback()
@@ -147,15 +149,23 @@ def insert_new(
         insert = upsert(connection, table).on_conflict_do_nothing().returning(key)
         named = [dict(zip(table.c.keys(), row, strict=True)) for row in rows]
         return connection.scalars(insert, named).all()
-    # Straight to the driver, since SQLAlchemy's work on a row takes longer than SQLite's.
-    sql = f"{_insert_sql(table, 'qmark')} ON CONFLICT DO NOTHING"
-    added = connection.exec_driver_sql(sql, rows).rowcount
+    # Straight to the driver, since SQLAlchemy's work on a row takes longer than SQLite's. Many rows
+    # to a statement, since the driver hands the GIL over for each, which slows the other threads.
+    marks, added = f"({','.join('?' * len(table.c))})", 0
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        some = rows[start : start + ROWS_AT_ONCE]
+        sql = f"INSERT INTO {table.name} ({','.join(table.c.keys())}) VALUES "
+        sql += f"{','.join([marks] * len(some))} ON CONFLICT DO NOTHING"
+        added += connection.exec_driver_sql(sql, tuple(chain.from_iterable(some))).rowcount
+    if added == len(rows):
+        position = table.c.keys().index(key.name)
+        return [row[position] for row in rows]
     return connection.scalars(sa.select(key).order_by(sa.text("rowid DESC")).limit(added)).all()
 
 
 @cache
-def _insert_sql(table: sa.Table, style: Literal["named", "qmark"]) -> str:
-    return str(table.insert().compile(dialect=sqlite.dialect(paramstyle=style)))
+def _insert_sql(table: sa.Table) -> str:
+    return str(table.insert().compile(dialect=sqlite.dialect(paramstyle="named")))
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

@@ -1,5 +1,6 @@
 """Opens the port, and serves until it is stopped."""
 
+import asyncio
 import os
 import secrets
 import socket
@@ -7,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import uvicorn
+from starlette.types import ASGIApp, Message
 
 from selfmend.api import demo
 from selfmend.api.detached import TOKENS
@@ -35,9 +37,9 @@ class Server:
         self.url = f"http://{name}:{self._socket.getsockname()[1]}/"
         self.link = self.url if token else f"{self.url}?token={self.access.token}"
         """A token that the user chose is never printed."""
-        templating.compile_all()
+        app = create_app(self.site, self.access)
         config = uvicorn.Config(
-            create_app(self.site, self.access),
+            app,
             log_config=None,
             access_log=False,
             lifespan="off",
@@ -48,6 +50,9 @@ class Server:
         )
         self._server = uvicorn.Server(config)
         self.site.closing = lambda: self._server.should_exit
+        config.load()
+        templating.compile_all()
+        asyncio.run(_rehearse(app, self.access))
 
     def run(self) -> None:
         with self._socket, suppress(KeyboardInterrupt):
@@ -55,6 +60,20 @@ class Server:
 
     def stop(self) -> None:
         self._server.should_exit = True
+
+
+async def _rehearse(app: ASGIApp, access: Access) -> None:
+    """Routes and queries are built on first use, which the first visitor would wait for."""
+    headers = [(b"host", b"localhost"), (b"authorization", f"Bearer {access.token}".encode())]
+    request = {
+        "type": "http",
+        "method": "GET",
+        "path": "/",
+        "query_string": b"",
+        "headers": headers,
+    }
+    unread: asyncio.Queue[Message] = asyncio.Queue()
+    await app(request, asyncio.Queue[Message]().get, unread.put)
 
 
 def _token(variable: str) -> str | None:

@@ -51,7 +51,7 @@ _templates.filters |= {
 
 
 def compile_all() -> None:
-    """Before the first request, which would else take longer over this than over the ledger."""
+    """So that no request has to wait for it."""
     for name in _templates.list_templates():
         _templates.get_template(name)
 
