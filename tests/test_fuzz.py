@@ -1,4 +1,4 @@
-"""The fuzzing targets still fit the code. Fuzzing itself needs atheris: see docs/fuzzing.md."""
+"""The fuzzing targets still fit the code. Fuzzing itself is `python -m fuzz TARGET`."""
 
 from importlib import import_module
 from random import Random

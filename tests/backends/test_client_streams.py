@@ -139,3 +139,15 @@ SAMPLES = [
 def test_events_of_any_shape_end_in_a_reply_or_an_agent_error(kind, events):
     with suppress(AgentError):
         assert isinstance(play(kind, *events).text, str)
+
+
+@pytest.mark.parametrize("amount", [-1, 10**400, float("nan")], ids=["negative", "huge", "NaN"])
+def test_an_impossible_amount_is_never_counted(amount):
+    result = {**ENDS[ClaudeStream], "total_cost_usd": amount, "modelUsage": {}}
+    turn = {"type": "turn.completed", "usage": {"input_tokens": amount, "output_tokens": 2}}
+    limit = {**REJECTED, "rate_limit_info": {**USED_UP, "resetsAt": amount}}
+
+    assert play(ClaudeStream, result).usage.cost_usd is None
+    assert play(CodexStream, turn).usage.tokens == 2
+    failure = error_of(ClaudeStream, limit, {"type": "result", "is_error": True}).failure
+    assert (failure.kind, failure.resets_at) == ("quota_exhausted", None)

@@ -202,6 +202,8 @@ def test_what_waiting_cannot_cure_is_an_outage_but_not_retryable():
         ("|1804680000", "03-10 12:00"),
         ("resets 5pm (Nowhere/Land)", None),
         ("resets Feb 31", None),
+        ("will reset at 9999-12-31T23:00Z", None),
+        ("will reset at 0001-01-01T01:00Z", None),
         ("try again later", None),
     ],
 )
@@ -235,3 +237,9 @@ def test_any_text_is_classified(before, cue, after):
 @pytest.mark.parametrize("message", ["429 …", "429...", "429 (retry later)", "503"])
 def test_a_status_alone_is_enough(message):
     assert classify(message).retryable
+
+
+@pytest.mark.parametrize("piece", ["43", "no_", "max_", "glibc"])
+def test_an_endless_word_is_not_searched(piece):
+    assert classify(piece * 3_000 + "overloaded, ECONNREFUSED").kind == "network"
+    assert classify(piece * 3_000 + "overloaded").kind == "other"

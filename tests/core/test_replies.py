@@ -45,3 +45,7 @@ def test_the_value_is_found_however_it_is_wrapped(form, value):
 def test_an_unusable_reply_is_explained_and_no_fragment_is_taken(reply, reason):
     with pytest.raises(ValueError, match=reason):
         json_in(reply)
+
+
+def test_half_a_surrogate_pair_is_replaced_and_a_whole_one_kept():
+    assert json_in(r'{"\ud800": ["a\udc00", "\ud83d\ude00"]}') == {"?": ["a?", "\U0001f600"]}

@@ -129,11 +129,14 @@ def find(pattern: str, text: str) -> re.Match[str] | None:
 
 
 def without_names(text: str) -> str:
-    """The text without its addresses and source paths, whose words are not the error's own."""
+    """The text without its addresses and source paths, whose words are not the error's own.
+
+    Nor are endless words, in which a pattern would start again at every character.
+    """
     return re.sub(
         r"https?://\S+|(?<![\w./-])(?:[\w./-]+\.(?:py|[cm]?[jt]sx?|go|rs|java|rb)\b"
         r"|[a-z\d.-]+\.(?:com|net|org|edu|gov|io|dev|ai|cloud|local|internal)"
-        r"(?:\.[a-z]{2})?\b(?!\.\w))",
+        r"(?:\.[a-z]{2})?\b(?!\.\w))|\b\w{100,}",
         "_",
         text,
     )

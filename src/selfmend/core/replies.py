@@ -5,6 +5,8 @@ import math
 import re
 from collections.abc import Iterator
 
+from selfmend.core.text import encodable
+
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 64
 
@@ -59,11 +61,12 @@ def _parse(text: str) -> object:
     if any(depth > MAX_DEPTH for _, depth in _depths(text)):
         raise ValueError(f"The JSON is nested more than {MAX_DEPTH} levels deep. Flatten it.")
     try:
-        return json.loads(text, strict=False, parse_float=_finite, parse_constant=_finite)
+        value = json.loads(text, strict=False, parse_float=_finite, parse_constant=_finite)
     except ValueError as error:
         raise ValueError(
             f"The reply is not valid JSON ({error}). Reply with one JSON value and nothing else."
         ) from None
+    return json.loads(encodable(json.dumps(value, ensure_ascii=False)))
 
 
 def _finite(number: str) -> float:

@@ -9,6 +9,7 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _SECONDS = {"ms": 0.001, "mil": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _US_ZONES = {"P": "Los_Angeles", "M": "Denver", "C": "Chicago", "E": "New_York"}
+_LATEST = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
 
 _AMOUNT = (
     r"(\d{1,9}(?:\.\d{1,9})?) ?(ms|milliseconds?|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?"
@@ -47,17 +48,27 @@ def reset_time(text: str, now: datetime) -> datetime | None:
     """The stated moment, in UTC. A clock time without a zone is taken to be in `now`'s zone."""
     # An impossible date or an unknown zone is no reason to guess.
     with contextlib.suppress(ValueError, OverflowError, LookupError, OSError):
-        if found := re.search(_PLAIN_SECONDS, text, re.IGNORECASE):
-            seconds = float(found["number"]) / (1000 if found["ms"] else 1)
-            return now.astimezone(UTC) + timedelta(seconds=seconds)
-        if found := re.search(_EPOCH, text, re.IGNORECASE):
-            return datetime.fromtimestamp(int(found["seconds"]), UTC)
-        if found := re.search(_DURATION, text, re.IGNORECASE):
-            return now.astimezone(UTC) + _duration(found["amounts"].lower())
-        for pattern in _MOMENTS:
-            if found := re.search(pattern, text, re.IGNORECASE):
-                fields = {name: value for name, value in found.groupdict().items() if value}
-                return _moment(fields, now).astimezone(UTC)
+        if (moment := _stated(text, now)) and is_believable(moment.timestamp()):
+            return moment.astimezone(UTC)
+    return None
+
+
+def is_believable(epoch: float) -> bool:
+    """The years 1 and 9999 stand for "never", and overflow in some time zones."""
+    return 0 < epoch < _LATEST
+
+
+def _stated(text: str, now: datetime) -> datetime | None:
+    if found := re.search(_PLAIN_SECONDS, text, re.IGNORECASE):
+        seconds = float(found["number"]) / (1000 if found["ms"] else 1)
+        return now.astimezone(UTC) + timedelta(seconds=seconds)
+    if found := re.search(_EPOCH, text, re.IGNORECASE):
+        return datetime.fromtimestamp(int(found["seconds"]), UTC)
+    if found := re.search(_DURATION, text, re.IGNORECASE):
+        return now.astimezone(UTC) + _duration(found["amounts"].lower())
+    for pattern in _MOMENTS:
+        if found := re.search(pattern, text, re.IGNORECASE):
+            return _moment({name: value for name, value in found.groupdict().items() if value}, now)
     return None
 
 

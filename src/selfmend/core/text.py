@@ -26,3 +26,8 @@ def some_of(names: Sequence[str], limit: int) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def encodable(text: str) -> str:
+    """With `?` for each half of a surrogate pair, which JSON can spell and UTF-8 cannot."""
+    return text.encode(errors="replace").decode()

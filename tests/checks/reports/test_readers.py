@@ -160,3 +160,8 @@ def test_huge_totals_are_cut_down_and_keep_every_failure(lines):
     outcomes = [case.outcome for report in read(lines * 5) for case in report.cases]
     assert len(outcomes) <= MAX_COUNTED + 5
     assert outcomes.count("failed") == 5
+
+
+def test_the_output_within_gos_json_is_made_plain_too():
+    events = [{"Time": "", "Output": line} for line in as_go({"Test\ud800\x1b[0m": "passed"})]
+    assert read(map(json.dumps, events))[0].cases == (Case("m::Test", "passed"),)

@@ -1,13 +1,13 @@
 """Reads the events of `claude --print --output-format stream-json`."""
 
 import json
-from contextlib import suppress
 from datetime import UTC, datetime
 
 from selfmend.backends.clients.claude_usage import Meter, stated_usage
 from selfmend.backends.clients.stream import Event, Stream
 from selfmend.core.backend import OnProgress, Request
 from selfmend.core.failures import Failure, classify
+from selfmend.core.resets import is_believable
 
 LIMITS = {
     "error_max_turns": "turn",
@@ -118,8 +118,9 @@ def _subscription_limit(info: Event) -> Failure | None:
         return None
     if not info.keys() & {"rateLimitType", "resetsAt"}:
         return None  # A subscriber's passing 429 is "rejected" too, but names no limit.
-    with suppress(KeyError, TypeError, ValueError, OverflowError, OSError):
-        return Failure("quota_exhausted", resets_at=datetime.fromtimestamp(info["resetsAt"], UTC))
+    match info.get("resetsAt"):
+        case int(epoch) | float(epoch) if is_believable(epoch):
+            return Failure("quota_exhausted", resets_at=datetime.fromtimestamp(epoch, UTC))
     return Failure("quota_exhausted")
 
 

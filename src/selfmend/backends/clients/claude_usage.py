@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from selfmend.backends.clients.stream import Event, total
+from selfmend.backends.clients.stream import Event, is_amount, total
 from selfmend.core.usage import Usage
 
 VERSION = re.compile(r"(claude-[a-z]+-\d+)(?:-(\d\d?)\b)?")
@@ -29,7 +29,9 @@ class Meter:
 def stated_usage(result: Event) -> Usage | None:
     """The program's own account. Its `usage` field leaves out subagents and a cut-off turn."""
     match result:
-        case {"modelUsage": dict(models), "total_cost_usd": int(cost) | float(cost)}:
+        case {"modelUsage": dict(models), "total_cost_usd": int(cost) | float(cost)} if is_amount(
+            cost
+        ):
             counts = [model for model in models.values() if isinstance(model, dict)]
             inputs = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
             return Usage(

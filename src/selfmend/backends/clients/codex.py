@@ -8,6 +8,7 @@ from selfmend.backends.clients.client import Client, Launch
 from selfmend.backends.clients.codex_stream import CodexStream
 from selfmend.core.backend import Request, Traits
 from selfmend.core.errors import UsageError
+from selfmend.core.text import encodable
 
 HEADLESS = (
     "exec",
@@ -54,8 +55,7 @@ def _tools(request: Request) -> list[str]:
 
 def _toml_string(text: str) -> str:
     """JSON's strings are TOML's, but for surrogates and the delete character."""
-    text = text.encode(errors="replace").decode()
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return json.dumps(encodable(text), ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _strict(schema: object) -> bool:

@@ -9,11 +9,12 @@ from typing import Any, ClassVar
 from selfmend.core.backend import AgentError, OnProgress, Progress, Reply, Request
 from selfmend.core.check import Completed
 from selfmend.core.failures import Failure, classify
-from selfmend.core.text import clip, first_line
+from selfmend.core.text import clip, encodable, first_line
 from selfmend.core.usage import Usage
 
 Event = Mapping[str, Any]
 MAX_ERROR_LENGTH = 2000
+MAX_AMOUNT = 10**12
 
 
 class Stream(ABC):
@@ -45,7 +46,7 @@ class Stream(ABC):
         if self._error:
             raise self._agent_error(*self._error)
         if self._finished or self.halted.done() or completed is None:
-            return Reply(self._text, self._usage)
+            return Reply(encodable(self._text), self._usage)
         stderr = completed.stderr.strip()
         # Once the agent acts, the program's log may quote what it read.
         failure = Failure("other") if self._agent_acted else classify(stderr)
@@ -59,7 +60,7 @@ class Stream(ABC):
         self._agent_acted = True
         if text.strip():
             self._text = text
-            self._on_progress(Progress("text", text))
+            self._on_progress(Progress("text", encodable(text)))
 
     def _use_tool(self, name: str, subject: str = "") -> None:
         self._agent_acted = True
@@ -97,6 +98,12 @@ class Stream(ABC):
         return AgentError(message, failure, self._usage)
 
 
+def is_amount(number: float) -> bool:
+    """A negative amount, or NaN, would keep a budget from ever running out."""
+    return 0 <= number < MAX_AMOUNT
+
+
 def total(counts: Event, *keys: str) -> int:
     """The sum of those token counts that an event states."""
-    return sum(count for key in keys if isinstance(count := counts.get(key), int))
+    stated = map(counts.get, keys)
+    return sum(count for count in stated if isinstance(count, int) and is_amount(count))

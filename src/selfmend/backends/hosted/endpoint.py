@@ -16,7 +16,7 @@ from selfmend.core.backend import AgentError, Request
 from selfmend.core.failures import classify
 from selfmend.core.secrets import Redactor
 from selfmend.core.templates import render
-from selfmend.core.text import clip
+from selfmend.core.text import clip, encodable
 from selfmend.core.usage import Usage
 
 # The caller owns the deadline; the SDKs' own ten minutes would cut a slow server short.
@@ -89,7 +89,7 @@ class Endpoint:
         tools: Sequence[ToolDefinition],
         options: set[str],
     ) -> ModelResponse:
-        prompt = request.prompt.encode(errors="replace").decode()
+        prompt = encodable(request.prompt)
         if tools and "tools" not in options:
             prompt, tools = render(__package__, "no_tools.jinja", prompt=prompt), ()
         settings = {

@@ -7,7 +7,7 @@ from pathlib import Path
 from selfmend.backends.hosted.files import TextFile, ToolError, inside, unix_lines, walk
 from selfmend.core.backend import Request
 from selfmend.core.secrets import MARKER, Redactor
-from selfmend.core.text import clip
+from selfmend.core.text import clip, encodable
 
 RESULT_CHARACTERS = 16_000
 WRITERS = {"edit", "write"}
@@ -101,7 +101,7 @@ class Folder:
         return self._redactor.redact(unix_lines(TextFile.read(path).text)).split("\n")
 
     def _name(self, path: Path) -> str:
-        return path.relative_to(self._root).as_posix().encode(errors="replace").decode()
+        return encodable(path.relative_to(self._root).as_posix())
 
 
 def _offset(text: str, unix_offset: int) -> int:

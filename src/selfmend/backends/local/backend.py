@@ -11,6 +11,7 @@ from selfmend.backends.threads import Relay, in_daemon_thread
 from selfmend.core.backend import AgentError, OnProgress, Progress, Reply, Request, Traits
 from selfmend.core.errors import UsageError
 from selfmend.core.failures import Failure
+from selfmend.core.text import encodable
 from selfmend.core.usage import Usage
 
 EXTRA = ("xllamacpp", "huggingface_hub", "gguf")
@@ -77,9 +78,7 @@ def _body(request: Request) -> dict[str, Any]:
     turns = {"system": request.system, "user": request.prompt or " ", "assistant": request.prefill}
     body = {
         "messages": [
-            {"role": role, "content": text.encode(errors="replace").decode()}
-            for role, text in turns.items()
-            if text
+            {"role": role, "content": encodable(text)} for role, text in turns.items() if text
         ],
         "max_tokens": request.max_output_tokens or OUTPUT_TOKENS,
         "stop": list(request.stop),

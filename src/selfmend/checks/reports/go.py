@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from selfmend.checks.reports.report import LOADING, Case, Excerpt, Report, size_of
+from selfmend.checks.reports.scrubber import plain
 from selfmend.core.check import TestOutcome
 
 _TURN = re.compile(r"=== (?:RUN|CONT|NAME|PAUSE) +(\S+)$")
@@ -104,5 +105,5 @@ def _unwrap(line: str) -> tuple[str, str]:
             event = json.loads(line)
         except (ValueError, RecursionError):
             return "", line
-        return str(event.get("Package", "")), str(event.get("Output", "")).rstrip()
+        return plain(str(event.get("Package", ""))), plain(str(event.get("Output", ""))).rstrip()
     return "", line

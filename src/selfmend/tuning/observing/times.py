@@ -23,7 +23,7 @@ def epoch(value: Any, *, day_first: bool | None = None) -> float:
         seconds = round(_seconds(value, day_first), 6)
     except AmbiguousDateError:
         raise
-    except (ValueError, OverflowError, OSError):
+    except (ValueError, ArithmeticError, OSError):
         seconds = 0
     if not EARLIEST <= seconds < LATEST:
         raise ValueError("write a time such as 2026-03-31T14:00:00Z, or seconds since 1970")
