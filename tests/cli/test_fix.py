@@ -30,7 +30,7 @@ def test_a_pipe_gets_plain_lines_with_the_limits_and_the_protection(selfmend, sc
 
     output = selfmend("fix", "--check", PYTEST, "--agent", agent.spec).stdout
 
-    assert "12 attempts, $5, 2h" in output
+    assert "12 attempts per task; $5 and 2h in all" in output
     assert "Protected" in output
     assert "cost unknown" in output
     assert "[bold]boo" in output

@@ -58,6 +58,22 @@ def test_saying_done_is_not_being_done(project, scripted):
     result = fix(project, scripted("echo 'All tests pass now.'").spec, interventions=False)
 
     assert (result.status, result.best_iteration) == ("plateau_detected", None)
+    assert result.history[0].feedback == "No file was changed, and the reply held no edit."
+
+
+def test_a_model_that_only_talks_is_told_how_to_send_an_edit(project):
+    result = fix(project, Replies("I fixed it."), check="false", max_attempts=1)
+
+    assert "fenced block" in result.history[0].feedback
+
+
+@pytest.mark.parametrize("judge", [None, "cmd:true"], ids=["agent", "judge"])
+def test_a_cost_limit_that_cannot_hold_is_refused_before_the_baseline(project, judge):
+    agent, events = "local:never-loaded.gguf" if judge else "cmd:true", []
+
+    with pytest.raises(UsageError, match=r"--max-cost .* cmd:true"):
+        fix(project, agent, "Mend it.", judge=judge, max_cost=1, on_event=events.append)
+    assert "CheckStarted" not in {event.type for event in events}
 
 
 def test_edits_made_before_a_timeout_are_still_checked(project, scripted):

@@ -93,6 +93,7 @@ def test_a_token_limit_holds_by_estimate_where_an_agent_counts_none():
     result = refine(SCORED, Replies("0.5" + "0" * 400, "1"), max_tokens=100)
 
     assert (result.status, result.usage.calls, result.score) == ("budget_exhausted", 1, 0.5)
+    assert result.recommendation.endswith("--max-tokens. The best so far: 0.50 (attempt 1).")
 
 
 def test_the_time_limit_ends_a_call_and_keeps_the_best_attempt():
@@ -101,6 +102,7 @@ def test_the_time_limit_ends_a_call_and_keeps_the_best_attempt():
     never.set()
 
     assert (result.status, result.solution, result.usage.calls) == ("budget_exhausted", "0.5", 2)
+    assert "The best so far: 0.50" in result.recommendation
 
 
 def test_a_check_that_raises_is_an_evaluation_failure_with_the_best_attempt():

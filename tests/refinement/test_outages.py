@@ -128,3 +128,9 @@ def test_a_check_that_prints_429_has_failed():
     result = refine(task, Replies("a", "b"), max_attempts=2)
 
     assert (result.status, result.usage.calls) == ("max_iterations_reached", 2)
+
+
+def test_triage_falls_back_to_its_rule_and_the_ladder_when_its_agent_is_out():
+    ladder = [Replies(RuntimeError("HTTP 402: out of credits")), Replies("1")]
+
+    assert refine(SCORED, ladder, triage=True).status == "success"

@@ -20,6 +20,7 @@ from selfmend.core.settings import Settings
 from selfmend.core.text import first_line
 from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.log import RunLog
+from selfmend.refinement.endings import with_best_scores
 from selfmend.refinement.executor import JobExecutor
 from selfmend.refinement.run import Run
 from selfmend.tuning.fixing.executor import TunedExecutor
@@ -113,7 +114,7 @@ async def _drive(
     with traced(run, launch.kind), _interruptible(run, watcher.signals):
         try:
             run.emit(RunStarted(run.id, launch.settings.limits, resumed))
-            _end(run, await run.watch(launch.work(run)))
+            _end(run, with_best_scores(log, await run.watch(launch.work(run))))
         except asyncio.CancelledError:
             _end(run, run.interruption.ending)
             raise

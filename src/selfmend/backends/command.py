@@ -24,7 +24,7 @@ INTERPRETER = re.compile(r"python[\d.]*|node|bun|ruby|perl|php|(?:ba|da|z)?sh")
 
 
 class CommandAgent:
-    traits = Traits(context_tokens=100_000)
+    traits = Traits(context_tokens=100_000, runs_in_folder=True)
 
     def __init__(self, command: str) -> None:
         if not command or "\0" in command:

@@ -61,12 +61,17 @@ def as_check(check: Check | Sequence[Check]) -> Check:
     )
 
 
-def members(check: Check) -> tuple[Check, ...]:
+def members(check: Check | None) -> tuple[Check, ...]:
     """The single checks within `check`, in the order in which they run."""
     if not isinstance(check, AllOf):
-        return (check,)
+        return () if check is None else (check,)
     singles = [single for nested in check.checks for single in members(nested)]
     return tuple(sorted(singles, key=lambda single: isinstance(single, Judge)))
+
+
+def with_verdicts(check: Check | None, verdict: Verdict) -> list[tuple[Check, Verdict]]:
+    """Each single check within `check`, with its own part of the verdict."""
+    return list(zip(members(check), verdict.parts or (verdict,), strict=check is not None))
 
 
 def _merge(checks: Sequence[Check], parts: Sequence[Verdict]) -> Verdict:

@@ -25,7 +25,8 @@ class Traits:
     """It does best with a short prompt, one unit of code and a prefilled reply."""
     priced: bool = False
     """Its replies state their cost."""
-    counts_tokens: bool = False
+    runs_in_folder: bool = False
+    """It is a program that may edit the request's folder, though it is shown the code too."""
 
 
 @dataclass(frozen=True)

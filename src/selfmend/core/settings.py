@@ -78,4 +78,5 @@ class Settings(BaseModel):
         tokens = [plural(self.max_tokens, "token")] if self.max_tokens else []
         cost = f"${self.cost_limit:g}"
         attempts = plural(self.attempt_limit, "attempt")
-        return ", ".join([attempts, cost, *tokens, format_duration(self.max_time)])
+        overall = ", ".join([cost, *tokens])
+        return f"{attempts} per task; {overall} and {format_duration(self.max_time)} in all"

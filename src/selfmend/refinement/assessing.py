@@ -9,6 +9,7 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from selfmend.core.attempt import Attempt, AttemptKind
+from selfmend.core.backend import Traits
 from selfmend.core.check import Verdict
 from selfmend.core.errors import CheckError
 from selfmend.core.job import Job
@@ -23,6 +24,7 @@ from selfmend.refinement.trials import commands_of
 from selfmend.refinement.verifying import verify
 
 MAX_KEPT_DIFF = 200_000
+NO_FILE_CHANGED = "No file was changed, and the reply held no edit."
 _READS_LAYOUT = re.compile(r"ruff|flake8|black|isort|mypy|pyright|lint|format|style|spell")
 _PYTHON = re.compile(r"^(?:def|class) ", re.MULTILINE)
 
@@ -54,7 +56,7 @@ class Assessor:
             return self._rejected("breach", "\n".join([*breaches, "That was undone."]))
         if self._meant_no_edit() and (repeat := self._repeat()):
             return repeat
-        if problem := draft.problem or self._misfit():
+        if problem := self._problem() or self._misfit():
             return self._rejected("unusable", problem)
         if bench.job.check is None:
             return self._attempt("unchecked", Verdict(0.0, "There is no check."))
@@ -101,13 +103,27 @@ class Assessor:
             return fingerprint({"solution.py": text})
         return hashlib.sha256(text).hexdigest()
 
+    @property
+    def _traits(self) -> Traits:
+        """A `resume` may have brought a shorter ladder than the draft was made on."""
+        bench = self._bench
+        return bench.run.agents.open(bench.ladder[: self._draft.rung + 1][-1]).traits
+
+    @property
+    def _shows_no_code(self) -> bool:
+        return self._draft.problem == NO_EDIT and "```" not in self._draft.reply
+
     def _meant_no_edit(self) -> bool:
         """A command that writes the same files again leaves no edit, in them or in its reply."""
-        bench, draft = self._bench, self._draft
-        if draft.problem != NO_EDIT or "```" in draft.reply:
+        if not self._shows_no_code or self._traits.small:
             return False
-        small = bench.run.agents.open(bench.ladder[: draft.rung + 1][-1]).traits.small
-        return not small and (draft.parent > 0 or not draft.reply.strip())
+        return self._draft.parent > 0 or not self._draft.reply.strip()
+
+    def _problem(self) -> str:
+        """Advice on how to lay out a reply would puzzle an agent that edits files by itself."""
+        if self._shows_no_code and (self._traits.explores or self._traits.runs_in_folder):
+            return NO_FILE_CHANGED
+        return self._draft.problem
 
     def _misfit(self) -> str:
         if self._bench.job.check and not (self._snapshot or self._draft.reply.strip()):

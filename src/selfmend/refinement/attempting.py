@@ -4,9 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
-from selfmend.checks.combined import members
+from selfmend.checks.combined import members, with_verdicts
 from selfmend.checks.integrity.protection import Protection
 from selfmend.checks.judge import Judge
+from selfmend.core.backend import AgentSpec
 from selfmend.core.errors import UsageError
 from selfmend.core.job import Job, Outcome
 from selfmend.refinement import decisions, endings
@@ -41,6 +42,10 @@ async def play(run: Run, job: Job, round_: Round) -> Played:
     """Go on with the round if it is saved. Otherwise take its baselines first, and save it."""
     if commands_of(job.check) and run.sandbox.warning:
         run.tell(run.sandbox.warning, warning=True)
+    if run.settings.max_cost:  # An agent of unknown price is refused before a long baseline.
+        for spec in _agents_of(run, job):
+            if not run.agents.open(spec).traits.priced:
+                await run.agents.ready(spec)
     last = latest_round(run.log, job.node)
     if last and last.number == round_.number:
         return Played(await _attempt(run, job, last))
@@ -50,9 +55,13 @@ async def play(run: Run, job: Job, round_: Round) -> Played:
     return Played(await _attempt(run, job, round_.save(run.log)))
 
 
+def _agents_of(run: Run, job: Job) -> list[AgentSpec]:
+    judges = (check.agent for check in members(job.check) if isinstance(check, Judge))
+    return [*(job.agents or run.ladder), *judges]
+
+
 def _has_nothing_to_do(run: Run, job: Job, round_: Round, last: Round | None) -> bool:
-    assert job.check is not None
-    parts = zip(members(job.check), round_.baseline.parts or (round_.baseline,), strict=True)
+    parts = with_verdicts(job.check, round_.baseline)
     hard = [verdict for check, verdict in parts if not isinstance(check, Judge)]
     hard += filter(None, [round_.holdout_baseline])
     if not job.task:
@@ -102,8 +111,7 @@ async def _bench(run: Run, job: Job, round_: Round) -> Bench:
         )
         run.tell(protection.summary)
     ladder = job.agents or run.ladder
-    checks = members(job.check) if job.check else ()
-    for spec in [*ladder, *(check.agent for check in checks if isinstance(check, Judge))]:
+    for spec in _agents_of(run, job):
         await run.agents.ready(spec)
     allowance = decisions.Allowance(
         max(1, (job.max_attempts or settings.attempt_limit) - round_.spent),

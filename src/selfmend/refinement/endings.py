@@ -1,15 +1,20 @@
 """Says how a round ended, and what the user can do about it."""
 
 import shlex
+from dataclasses import replace
 
 from selfmend.core.attempt import Attempt
-from selfmend.core.ending import Ending, ErrorDetails, PlateauDetails, Status
+from selfmend.core.ending import FINISHED, Ending, ErrorDetails, PlateauDetails, Status
 from selfmend.core.errors import CheckError, SelfmendError
-from selfmend.core.text import first_line, plural
+from selfmend.core.text import first_line, plural, some_of
+from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions
 from selfmend.refinement.bench import Bench
+from selfmend.refinement.rounds import latest_rounds
 from selfmend.refinement.trials import commands_of
 from selfmend.refinement.verifying import FLAKY
+
+MAX_SCORES = 5
 
 
 def nothing_to_fix(node: str) -> Ending:
@@ -60,6 +65,21 @@ def unfinished(bench: Bench, status: Status) -> Ending:
     advice = "Try a stronger agent, a clearer task or a smaller one."
     said = f"The last {plural(idle, 'attempt')} made no progress. {standing} {advice}"
     return Ending(status, said, node, plateau_details=details, notes=notes)
+
+
+def with_best_scores(log: RunLog, ending: Ending) -> Ending:
+    """A spent budget ends the run from outside its loops, so say how far each had come."""
+    if ending.status != "budget_exhausted":
+        return ending
+    rounds = latest_rounds(log)
+    bests = (decisions.best(one.attempts(log)) for one in rounds if one.ended not in FINISHED)
+    scores = [
+        f"{best.score:.2f} (attempt {best.iteration}{f' of {best.node}' if rounds[1:] else ''})"
+        for best in bests
+        if best and best.kind == "checked"
+    ]
+    said = f" The best so far: {some_of(scores, MAX_SCORES)}." if scores else ""
+    return replace(ending, recommendation=ending.recommendation + said)
 
 
 def waiting(bench: Bench, first: str) -> Ending:

@@ -40,7 +40,7 @@ class JobExecutor:
             else:
                 last = latest_round(run.log, job.node)
                 round_ = await open_round(run, job, last.number + 1 if last else 1)
-                round_ = replace(round_, answers=len(job.answers), spent=self._spent(job, last))
+                round_ = replace(round_, spent=self._spent(job, last))
             return await self._see_through(job, round_, may_retry=not job.standalone)
         except CheckError as error:
             if round_ := latest_round(run.log, job.node):

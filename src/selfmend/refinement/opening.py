@@ -22,7 +22,7 @@ def as_checked(job: Job, siblings: tuple[str, ...]) -> Job:
         Command(f"cd {shlex.quote(job.folder)} && {check.cmd}")
         if job.folder and isinstance(check, Command)
         else check
-        for check in (members(job.check) if job.check else ())
+        for check in members(job.check)
     ]
     checks += map(Command, siblings)
     return replace(job, check=as_check(checks) if checks else None)
@@ -32,9 +32,16 @@ async def open_round(run: Run, job: Job, number: int, siblings: tuple[str, ...] 
     """A round on the files as they are now. It is not saved, and has no baseline yet."""
     job = as_checked(job, siblings)
     commands = commands_of(job.check)
-    round_ = Round(job.node, number, job.revision, commands=commands, siblings=siblings)
+    round_ = Round(
+        job.node,
+        number,
+        job.revision,
+        commands=commands,
+        siblings=siblings,
+        answers=len(job.answers),
+    )
     if not job.files:
-        parts = tuple(NOT_YET_JUDGED for _ in (members(job.check) if job.check else ()))
+        parts = tuple(NOT_YET_JUDGED for _ in members(job.check))
         return replace(round_, baseline=replace(NOT_YET_JUDGED, parts=parts if parts[1:] else ()))
     if job.folder and not (run.project.root / job.folder).is_dir():
         raise UsageError(f"{job.node}: the project has no folder {job.folder!r}.")

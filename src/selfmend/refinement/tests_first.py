@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from selfmend.checks.combined import members
+from selfmend.checks.combined import with_verdicts
 from selfmend.checks.command import Command
 from selfmend.checks.comparison import NEVER_REACHED
 from selfmend.checks.integrity.paths import is_test
@@ -76,9 +76,8 @@ def with_its_tests(node: str) -> tuple[str, str]:
 
 def bench_for_tests(bench: Bench) -> Bench:
     """The same agents on the same files, with failing tests as their aim."""
-    check, round_ = bench.job.check, bench.round
-    checks = members(check) if check else ()
-    parts = zip(checks, round_.baseline.parts or (round_.baseline,), strict=False)
+    round_ = bench.round
+    parts = with_verdicts(bench.job.check, round_.baseline)
     found = next(((one, part) for one, part in parts if isinstance(one, Command)), None)
     if found is None or bench.guard is None or not bench.job.task:
         raise UsageError(

@@ -10,6 +10,7 @@ from selfmend.core.events import Notice
 from selfmend.core.replies import json_in
 from selfmend.core.templates import render
 from selfmend.core.text import clip, first_line, plural
+from selfmend.refinement.agents import Unavailable
 from selfmend.refinement.bench import Bench
 
 Strategy = Literal["one pass", "refinement", "experts", "decomposition"]
@@ -66,8 +67,9 @@ async def _by_model(bench: Bench) -> Assessment | None:
     task, failures = clip(bench.job.task, 3_000), clip(bench.round.baseline.feedback, 1_500)
     prompt = render(__package__, "triage.jinja", task=task, failures=failures)
     request = Request(prompt, role="triage", schema=_SCHEMA)
-    with suppress(AgentError, ValueError):
-        reply = await bench.run.agents.ask(bench.job.node, bench.ladder[0], request)
+    node, timeout = bench.job.node, bench.job.agent_timeout
+    with suppress(AgentError, Unavailable, ValueError):
+        reply = await bench.run.agents.ask(node, bench.ladder[0], request, timeout=timeout)
         match json_in(reply.text):
             case {"complexity": int(complexity), **rest} if 1 <= complexity <= 10:
                 return Assessment(complexity, first_line(str(rest.get("reason", "")), 200))

@@ -19,7 +19,7 @@ Place = Literal["pooled", "fresh", "private"]
 
 
 def commands_of(check: Check | None) -> tuple[str, ...]:
-    return tuple(one.cmd for one in members(check) if isinstance(one, Command)) if check else ()
+    return tuple(one.cmd for one in members(check) if isinstance(one, Command))
 
 
 def working_copy(run: Run, place: Place = "pooled") -> AbstractAsyncContextManager[WorkingCopy]:

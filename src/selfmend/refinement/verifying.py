@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import replace
 
-from selfmend.checks.combined import members
+from selfmend.checks.combined import with_verdicts
 from selfmend.checks.command import Command
 from selfmend.core.check import Verdict
 from selfmend.refinement.bench import Bench
@@ -25,8 +25,7 @@ async def verify(bench: Bench, snapshot: str, solution: str) -> Verdict:
     )
     if not verdict.passed or not snapshot:
         return verdict
-    baselines = round_.baseline.parts or (round_.baseline,)
-    for check, baseline in zip(members(job.check), baselines, strict=True):
+    for check, baseline in with_verdicts(job.check, round_.baseline):
         if isinstance(check, Command):
             again = await trial(run, job.node, check, snapshot, baseline, place="fresh")
             if not again.passed:

@@ -42,7 +42,7 @@ class Claude(Client):
     package = "@anthropic-ai/claude-code"
     modes = ("acceptEdits", "auto", "bypassPermissions", "default", "dontAsk", "manual", "plan")
     stream = ClaudeStream
-    traits = Traits(context_tokens=200_000, explores=True, priced=True, counts_tokens=True)
+    traits = Traits(context_tokens=200_000, explores=True, priced=True)
 
     async def prepare(self, on_progress: OnProgress) -> None:
         await super().prepare(on_progress)

@@ -27,7 +27,7 @@ class Codex(Client):
     package = "@openai/codex"
     modes = ("read-only", "workspace-write", "danger-full-access")
     stream = CodexStream
-    traits = Traits(context_tokens=200_000, explores=True, counts_tokens=True)
+    traits = Traits(context_tokens=200_000, explores=True)
 
     def launch(self, request: Request, env: Mapping[str, str], scratch: Path) -> Launch:
         arguments = [*HEADLESS, *_tools(request)]

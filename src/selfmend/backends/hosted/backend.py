@@ -22,7 +22,7 @@ PROVIDERS = (
 class HostedModel:
     def __init__(self, provider: str, model: str) -> None:
         self.name = f"{provider}:{model}"
-        self.traits = Traits(context_tokens=32_000, explores=True, counts_tokens=True)
+        self.traits = Traits(context_tokens=32_000, explores=True)
         self._provider, self._model = provider, model
         self._endpoint: Endpoint | None = None
 

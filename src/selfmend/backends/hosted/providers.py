@@ -43,7 +43,7 @@ def connect(provider: str, model_name: str) -> tuple[Endpoint, Traits]:
     context = _ollama_context() if free else model.context_window or UNKNOWN_CONTEXT
     endpoint = Endpoint(name, model, free=free, takes_tools=context >= EXPLORING_CONTEXT)
     priced = endpoint.price(RequestUsage(input_tokens=1)) is not None
-    return endpoint, Traits(context, endpoint.takes_tools, priced=priced, counts_tokens=True)
+    return endpoint, Traits(context, endpoint.takes_tools, priced=priced)
 
 
 def _model(provider: str, name: str) -> Model:

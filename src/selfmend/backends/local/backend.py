@@ -24,7 +24,7 @@ class LocalModel:
     def __init__(self, source: str | None) -> None:
         self._source = source or os.environ.get("SELFMEND_LOCAL_MODEL", "").strip() or None
         self._engine: Engine | None = None
-        self.traits = Traits(context_tokens=8192, small=True, priced=True, counts_tokens=True)
+        self.traits = Traits(context_tokens=8192, small=True, priced=True)
 
     @property
     def name(self) -> str:
