@@ -1,4 +1,3 @@
-import codecs
 import os
 
 import pytest
@@ -9,7 +8,7 @@ from selfmend.backends.hosted.files import MAX_BYTES, ToolError
 from selfmend.backends.hosted.tools import RESULT_CHARACTERS, Folder, permitted_tools
 from selfmend.core.backend import Permissions, Request
 from selfmend.core.secrets import Redactor
-from tests.support.files import write_files
+from tests.support.files import in_every_encoding, write_files
 
 SECRET = "s3cr3t-value-0123"
 REDACTOR = Redactor({"MY_TOKEN": SECRET})
@@ -60,17 +59,7 @@ def test_no_tool_reaches_outside_the_folder_or_into_git(root, folder, tmp_path, 
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
-@pytest.mark.parametrize(
-    ("mark", "encoding"),
-    [
-        (b"", "utf-8"),
-        (b"", "latin-1"),
-        (codecs.BOM_UTF8, "utf-8"),
-        (codecs.BOM_UTF16_LE, "utf-16-le"),
-        (codecs.BOM_UTF16_BE, "utf-16-be"),
-        (codecs.BOM_UTF32_LE, "utf-32-le"),
-    ],
-)
+@in_every_encoding
 def test_a_file_keeps_its_encoding_and_line_endings(root, folder, mark, encoding, ending):
     def saved(text):
         return mark + text.replace("\n", ending).encode(encoding)

@@ -1,6 +1,21 @@
 """Small projects on disk."""
 
+import codecs
 import textwrap
+
+import pytest
+
+in_every_encoding = pytest.mark.parametrize(
+    ("mark", "encoding"),
+    [
+        (b"", "utf-8"),
+        (b"", "latin-1"),
+        (codecs.BOM_UTF8, "utf-8"),
+        (codecs.BOM_UTF16_LE, "utf-16-le"),
+        (codecs.BOM_UTF16_BE, "utf-16-be"),
+        (codecs.BOM_UTF32_LE, "utf-32-le"),
+    ],
+)
 
 
 def write_files(folder, files):

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import contextvars
+import ctypes
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -15,20 +16,36 @@ _Result = TypeVar("_Result")
 
 async def in_daemon_thread(work: Callable[[], _Result]) -> _Result:
     """Like `asyncio.to_thread`, but work that was cancelled holds up neither the loop nor exit."""
+    return (await settled(work)).result()
+
+
+async def settled(work: Callable[[], _Result], *, interrupt: bool = False) -> Future[_Result]:
+    """The outcome of `work`, with any exception exactly as it was raised.
+
+    With `interrupt`, cancelled work exits at its next line, so that an endless loop does not
+    compete for the interpreter for the rest of the run.
+    """
     outcome: Future[_Result] = Future()
+    loop, finished = asyncio.get_running_loop(), asyncio.Event()
 
     def run() -> None:
-        if not outcome.set_running_or_notify_cancel():
-            return
         try:
             outcome.set_result(work())
-        except StopIteration as error:  # An asyncio future cannot hold one, and would hang.
-            outcome.set_exception(RuntimeError(repr(error)))
         except BaseException as error:
             outcome.set_exception(error)
+        with contextlib.suppress(RuntimeError):  # The loop has closed, so nobody is waiting.
+            loop.call_soon_threadsafe(finished.set)
 
-    threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True).start()
-    return await asyncio.wrap_future(outcome)
+    thread = threading.Thread(target=contextvars.copy_context().run, args=[run], daemon=True)
+    thread.start()
+    try:
+        await finished.wait()
+    finally:
+        if interrupt and not outcome.done() and thread.ident:
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                ctypes.c_ulong(thread.ident), ctypes.py_object(SystemExit)
+            )
+    return outcome
 
 
 class Relay:

@@ -1,17 +1,13 @@
 """A check that is a Python function."""
 
 import asyncio
-import contextlib
-import contextvars
-import ctypes
 import inspect
 import reprlib
-import threading
 import traceback
 from collections.abc import Awaitable, Callable, Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass, replace
 
+from selfmend.backends.threads import settled
 from selfmend.checks.scores import as_score, require_threshold
 from selfmend.core.check import Candidate, Verdict
 from selfmend.core.errors import CheckError, UsageError
@@ -57,7 +53,7 @@ class Function:
 
     async def _call(self, solution: str) -> object:
         try:
-            result = (await _in_thread(lambda: self.score(solution))).result()
+            result = (await settled(lambda: self.score(solution), interrupt=True)).result()
             return await result if inspect.isawaitable(result) else result
         except (Exception, SystemExit) as error:
             frames = traceback.extract_tb(error.__traceback__)
@@ -95,29 +91,3 @@ class Function:
             f"{self.label}{place} {problem}.",
             "Return a bool, a number from 0 to 1, or Verdict(score, feedback, breakdown).",
         )
-
-
-async def _in_thread(work: Callable[[], object]) -> Future[object]:
-    """The settled outcome of `work`. Unlike `asyncio.to_thread`, it never holds up the exit."""
-    outcome: Future[object] = Future()
-    loop, finished = asyncio.get_running_loop(), asyncio.Event()
-
-    def settle() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-        with contextlib.suppress(RuntimeError):  # The loop has closed, so nobody is waiting.
-            loop.call_soon_threadsafe(finished.set)
-
-    thread = threading.Thread(target=contextvars.copy_context().run, args=[settle], daemon=True)
-    thread.start()
-    try:
-        await finished.wait()
-    finally:
-        if not outcome.done() and thread.ident:
-            # An abandoned endless loop would compete for the interpreter for the rest of the run.
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                ctypes.c_ulong(thread.ident), ctypes.py_object(SystemExit)
-            )
-    return outcome

@@ -1,5 +1,3 @@
-import codecs
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,24 +6,14 @@ from selfmend.refinement.edits.apply import apply_edits
 from selfmend.refinement.edits.errors import EditError
 from selfmend.refinement.edits.fingerprint import fingerprint
 from selfmend.refinement.edits.focus import Focus
-from tests.support.files import write_files
+from tests.support.files import in_every_encoding, write_files
 
 CODE = "# café\ndef f():\n    x = 0\n    return 1\n"
 FIX = "a.py\n```python\ndef f():\n    x = 0\n    return 2\n```\n"
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize(
-    ("mark", "encoding"),
-    [
-        (b"", "utf-8"),
-        (b"", "latin-1"),
-        (codecs.BOM_UTF8, "utf-8"),
-        (codecs.BOM_UTF16_LE, "utf-16-le"),
-        (codecs.BOM_UTF16_BE, "utf-16-be"),
-        (codecs.BOM_UTF32_LE, "utf-32-le"),
-    ],
-)
+@in_every_encoding
 def test_a_file_is_saved_the_way_it_was(tmp_path, mark, encoding, newline):
     def saved(text):
         return mark + text.replace("\n", newline).encode(encoding)

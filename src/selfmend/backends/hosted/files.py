@@ -1,21 +1,14 @@
 """Text files inside one folder, read and written the way they were saved."""
 
-import codecs
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from selfmend.core.encodings import decode_exactly
+
 MAX_BYTES = 2_000_000
 UNLISTED = {".git", ".venv", "venv", "node_modules", "__pycache__", ".tox", ".mypy_cache"}
-# UTF-32's little-endian mark starts with UTF-16's, so it comes first.
-MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 
 
 class ToolError(Exception):
@@ -34,17 +27,9 @@ class TextFile:
             raise ToolError("there is no such file.")
         if path.stat().st_size > MAX_BYTES:
             raise ToolError(f"the file is larger than {MAX_BYTES:,} bytes.")
-        data = path.read_bytes()
-        mark = next((mark for mark in MARKS if data.startswith(mark)), b"")
-        if not mark and b"\0" in data:
+        if not (found := decode_exactly(path.read_bytes())):
             raise ToolError("the file is binary.")
-        encoding = MARKS.get(mark, "utf-8")
-        try:
-            return cls(data[len(mark) :].decode(encoding), encoding, mark)
-        except UnicodeDecodeError:
-            if mark:
-                raise ToolError(f"the file is not valid {encoding}.") from None
-            return cls(data.decode("latin-1"), "latin-1")
+        return cls(*found)
 
     def with_own_endings(self, text: str) -> str:
         """`text`, with the line ending that most of this file's lines have."""

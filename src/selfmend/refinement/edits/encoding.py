@@ -1,20 +1,11 @@
 """Reads a file as text with plain newlines, and writes it back the way it was saved."""
 
-import codecs
 import re
 from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 
-# UTF-32 comes first: its little-endian mark starts with that of UTF-16.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
-_DECLARATION = re.compile(rb"(?:[^\n]{0,200}\n)?[ \t]*#[^\n]{0,200}?coding[:=][ \t]*([-\w.]+)")
-_CONTROL = re.compile(r"[\x00-\x06\x0e-\x19]")
+from selfmend.core.encodings import decode_exactly
+
 _NEWLINE = re.compile(r"(\r\n|\r|\n)")
 
 
@@ -49,19 +40,7 @@ class TextFile:
 
 def decode(data: bytes) -> TextFile | None:
     """`None` for a binary file."""
-    mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    body = data[len(mark) :]
-    declared = [found[1].decode()] if (found := _DECLARATION.match(body)) else []
-    for encoding in [_MARKS[mark]] if mark else [*declared, "utf-8", "cp1252", "latin-1"]:
-        try:
-            saved = body.decode(encoding)
-            if saved.encode(encoding) != body:
-                continue
-        except (UnicodeError, LookupError):
-            continue
-        binary = "\0" in saved or len(_CONTROL.findall(saved, 0, 4096)) > 8
-        return None if binary else TextFile(saved, encoding, mark)
-    return None
+    return TextFile(*found) if (found := decode_exactly(data)) else None
 
 
 def plain_newlines(text: str) -> str:
