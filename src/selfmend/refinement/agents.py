@@ -1,7 +1,6 @@
 """Every call to an agent goes through here: budgeted, redacted, recorded, timed and retried."""
 
 import asyncio
-import itertools
 import random
 import time
 from collections.abc import Sequence
@@ -101,7 +100,8 @@ class Agents:
         redact = self._run.redactor.redact
         request = replace(request, prompt=redact(request.prompt), system=redact(request.system))
         timeout = timeout or self._run.settings.agent_timeout
-        for retries in itertools.count():
+        retries = 0
+        while True:
             try:
                 return await self._call(node, backend, request, timeout)
             except AgentTimeoutError:
@@ -110,7 +110,7 @@ class Agents:
                 if not error.failure.outage and error.failure.kind not in NEEDS_THE_USER:
                     raise
                 await self._wait_out(node, backend, error, retries)
-        raise AssertionError("unreachable")
+                retries += 1
 
     async def _call(self, node: str, backend: Backend, request: Request, timeout: float) -> Reply:
         async with self._run.budget.call(node, backend, request) as (granted, call):

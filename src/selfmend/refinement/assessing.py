@@ -147,7 +147,7 @@ class Assessor:
     def _known(self) -> Verdict | None:
         """Another expert's verdict on exactly this candidate."""
         candidate = ("checked", self._snapshot or None, self._solution)
-        attempts = self._bench.round.attempts(self._bench.run.log)
+        attempts = self._bench.attempts
         return next(
             (a.verdict for a in attempts if (a.kind, a.snapshot, a.solution) == candidate), None
         )

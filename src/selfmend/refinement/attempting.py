@@ -81,7 +81,7 @@ async def _attempt(run: Run, job: Job, round_: Round) -> Outcome:
         writing = bench_for_tests(bench)
         if (status := await refine(writing)) != "success":
             return Outcome(endings.unfinished(writing, status))
-        tests = decisions.best(writing.round.attempts(run.log))
+        tests = writing.best
         assert tests is not None
         round_ = await starting_from(run, bench.job, round_, str(tests.snapshot))
         bench = await _bench(run, job, replace(round_, forgiven=0).save(run.log))
@@ -92,7 +92,7 @@ async def _attempt(run: Run, job: Job, round_: Round) -> Outcome:
     if status != "success":
         return Outcome(endings.unfinished(bench, status))
     remember_solution(bench)
-    best = decisions.best(bench.round.attempts(run.log))
+    best = bench.best
     assert best is not None
     return Outcome(endings.finished(bench), output_of(job, best.reply))
 

@@ -11,7 +11,7 @@ from selfmend.core.backend import AgentSpec, Role, Traits
 from selfmend.core.job import Job
 from selfmend.intervention.record import Intervention
 from selfmend.ledger.interventions import Interventions
-from selfmend.refinement.decisions import Allowance
+from selfmend.refinement import decisions
 from selfmend.refinement.prompting.brief import Brief
 from selfmend.refinement.prompting.compose import Prompt, compose
 from selfmend.refinement.rounds import Round
@@ -34,7 +34,7 @@ class Bench:
     job: Job
     round: Round
     ladder: tuple[AgentSpec, ...]
-    allowance: Allowance
+    allowance: decisions.Allowance
     guard: Guard | None
     role: Role = "solve"
     split_first: bool = False
@@ -50,9 +50,17 @@ class Bench:
         judges_files = self.role == "rewrite" or bool(commands_of(self.job.check))
         return judges_files and not self.round.baseline.passed
 
+    @property
+    def attempts(self) -> list[Attempt]:
+        return self.round.attempts(self.run.log)
+
+    @property
+    def best(self) -> Attempt | None:
+        return decisions.best(self.attempts)
+
     def history(self, expert: int) -> list[Attempt]:
-        attempts = self.round.attempts(self.run.log)
-        return [one for one in attempts if one.expert == expert and one.kind != "unjudged"]
+        """One expert's attempts, without those that cost none."""
+        return [one for one in self.attempts if one.expert == expert and one.kind != "unjudged"]
 
     def seed(self, expert: int, turn: int) -> int:
         """The same after a resume, and in any run with the same `seed` setting."""

@@ -35,20 +35,19 @@ def not_applied(run_id: str, passed: Ending, error: SelfmendError) -> Ending:
 
 
 def finished(bench: Bench) -> Ending:
-    run, round_, node = bench.run, bench.round, bench.job.node
-    best = decisions.best(round_.attempts(run.log))
+    best = bench.best
     assert best is not None
     status: Status = "success"
     said = f"Attempt {best.iteration} passed {_what_was_passed(bench)}."
     if best.kind == "unchecked":
         status, said = "unchecked", "Nothing checked this work."
-    elif round_.baseline.passed:
+    elif bench.round.baseline.passed:
         status, said = "unchecked", "The check passed before and after, so it proves nothing new."
-    return Ending(status, said, node, notes=_notes(bench))
+    return Ending(status, said, bench.job.node, notes=_notes(bench))
 
 
 def unfinished(bench: Bench, status: Status) -> Ending:
-    attempts, node = bench.round.attempts(bench.run.log), bench.job.node
+    attempts, node = bench.attempts, bench.job.node
     resume, notes = f"selfmend resume {bench.run.id}", _notes(bench)
     best = decisions.best(attempts)
     standing = _standing(bench, best, attempts[-1])
@@ -87,7 +86,7 @@ def waiting(bench: Bench, first: str) -> Ending:
 
 
 def _question(bench: Bench, standing: str) -> str:
-    attempts = bench.round.attempts(bench.run.log)
+    attempts = bench.attempts
     made = [one for one in bench.interventions.all().values() if one.round == bench.round.number]
     asked = next((one for one in reversed(made) if one.question), None)
     refusal = next((attempt for attempt in reversed(attempts) if attempt.kind == "refused"), None)
@@ -124,8 +123,7 @@ def _what_was_passed(bench: Bench) -> str:
 
 
 def _notes(bench: Bench) -> tuple[str, ...]:
-    attempts = bench.round.attempts(bench.run.log)
-    best = decisions.best(attempts)
+    attempts, best = bench.attempts, bench.best
     notes = list((best.verdict if best else bench.round.baseline).notes)
     notes += [note for one in attempts for note in one.verdict.notes if note.startswith(FLAKY)]
     if breaches := sum(attempt.kind == "breach" for attempt in attempts):

@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from selfmend.core.ending import Status
-from selfmend.refinement import decisions, triage
+from selfmend.refinement import triage
 from selfmend.refinement.bench import Bench
 from selfmend.refinement.loop import refine
 
@@ -31,7 +31,7 @@ async def attempt_all(bench: Bench) -> tuple[Bench, Status]:
     # An expert that runs out of budget must not cancel one whose reply is paid for.
     loops = [refine(bench, expert) for expert in range(1, experts + 1)]
     ends = await asyncio.gather(*loops, return_exceptions=True)
-    best = decisions.best(bench.round.attempts(bench.run.log))
+    best = bench.best
     if best and best.accepted:
         return bench, "success"
     for end in ends:

@@ -20,10 +20,13 @@ async def refine(bench: Bench, expert: int = 1) -> Status:
         history = bench.history(expert)
         steering = Steering(bench, expert, history)
         steering.settle()
-        course = decisions.conclusion(history, bench.allowance) or await steering.course()
+        if status := decisions.conclusion(history, bench.allowance):
+            return status
+        course = await steering.course()
         if not isinstance(course, Course):
-            return course
-        assessor = Assessor(bench, await draft(bench, expert, history, course), history)
+            return course  # It waits for a person, or for another task.
+        proposal = await draft(bench, expert, history, course)
+        assessor = Assessor(bench, proposal, history)
         try:
             _record(bench, await assessor.assess())
         except CheckError as error:

@@ -4,15 +4,13 @@ from selfmend.core.evidence import Precedent
 from selfmend.core.text import clip
 from selfmend.intervention.symptoms import signature
 from selfmend.ledger import solutions
-from selfmend.refinement import decisions
 from selfmend.refinement.bench import Bench
 
 MAX_CHARACTERS = 4_000
 
 
 def remember_solution(bench: Bench) -> None:
-    attempts = bench.round.attempts(bench.run.log)
-    best = decisions.best(attempts)
+    attempts, best = bench.attempts, bench.best
     if best is None or not best.verdict.passed or bench.round.baseline.passed:
         return
     failures = [one.verdict for one in attempts if one.kind == "checked" and not one.accepted]

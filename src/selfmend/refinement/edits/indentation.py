@@ -17,9 +17,8 @@ def reindent(lines: list[str], old: str, new: str, fixed: Container[int] = ()) -
         indent = indent_of(line)
         width = max(0, _width(indent) + shift)
         tabs = "\t" in (new or indent)
-        return ("\t" * (width // 4) + " " * (width % 4) if tabs else " " * width) + line.lstrip(
-            " \t"
-        )
+        margin = "\t" * (width // 4) + " " * (width % 4) if tabs else " " * width
+        return margin + line.removeprefix(indent)
 
     return [line if n in fixed or not line.strip() else moved(line) for n, line in enumerate(lines)]
 
