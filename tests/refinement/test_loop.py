@@ -2,10 +2,13 @@
 
 import asyncio
 import threading
+from pathlib import Path
 
 import pytest
 
 from selfmend import Command, Function, Judge, Task, UsageError, Verdict, arefine, refine
+from selfmend.api import runs
+from selfmend.api.driving import Watcher
 from tests.support.projects import Replies
 
 SCORED = Task("Name a score.", check=Function(float))
@@ -33,6 +36,8 @@ def test_the_best_attempt_is_delivered_rather_than_the_last():
 
     assert result.status == "max_iterations_reached"
     assert (result.solution, result.score, result.best_iteration) == ("0.8", 0.8, 2)
+    for advice in ("attempt 2, scored 0.80", "--max-attempts", "split the task"):
+        assert advice in result.recommendation
 
 
 def test_two_attempts_without_progress_are_a_plateau():
@@ -41,6 +46,7 @@ def test_two_attempts_without_progress_are_a_plateau():
     assert result.status == "plateau_detected"
     assert result.plateau_details.stuck_at_score == 0.6
     assert result.plateau_details.iterations_without_improvement == 2
+    assert result.plateau_details.attempted_approaches == ("0.6", "0.5", "0.60")
     assert result.best_iteration == 1
 
 
@@ -111,6 +117,7 @@ def test_a_check_that_raises_is_an_evaluation_failure_with_the_best_attempt():
     assert (result.status, result.solution) == ("evaluation_failed", "0.5")
     assert result.error.type == "evaluation_error"
     assert "many" in result.error.message
+    assert result.error.suggestion in result.recommendation
 
 
 def test_a_stuck_agent_hands_over_to_the_next_on_the_ladder():
@@ -150,6 +157,31 @@ def test_a_judges_calls_count_against_the_budget():
     result = refine(Task("Write a haiku.", check=Judge(judge)), Replies("one", "two"))
 
     assert (result.status, result.solution, result.usage.calls) == ("success", "two", 4)
+
+
+def test_each_attempt_keeps_its_approach_and_the_judges_ratings():
+    judge, agent = Replies(REVIEW.format(0.89), REVIEW.format(0.9)), Replies("one", "two")
+
+    first, second = refine(Task("Write a haiku.", check=Judge(judge)), agent).history
+
+    assert [(one.approach, one.passed) for one in (first, second)] == [
+        ("one", False),
+        ("two", True),
+    ]
+    ratings = ("correctness", "completeness", "quality", "testability", "clarity")
+    assert first.breakdown == dict.fromkeys(ratings, 0.89)
+    assert "completeness 0.89" in agent.prompts[1]
+
+
+async def test_once_the_check_is_repaired_the_same_reply_is_judged_again(tmp_path):
+    task = Task("Write a haiku.", check=Judge(f"cmd:cat {tmp_path}/review"))
+    broken = await arefine(task, f"cmd:echo one | tee -a {tmp_path}/replies")
+    (tmp_path / "review").write_text(REVIEW.format(1))
+
+    resumed = await runs.resume(Path(), broken.run_id, None, {}, Watcher())
+
+    assert (broken.status, resumed.status) == ("evaluation_failed", "success")
+    assert (tmp_path / "replies").read_text() == "one\n"
 
 
 def test_a_judge_that_keeps_failing_leaves_the_unjudged_attempt():
