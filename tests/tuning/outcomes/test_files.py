@@ -113,18 +113,18 @@ def test_unusable_lines_are_reported_and_the_rest_stored(observe, tmp_path):
 
 
 @pytest.mark.parametrize("row", ["a,true,", f"a,true,{EPOCH}"])
+def test_equal_lines_all_count_but_only_on_their_first_reading(observe, row):
+    header = "task,success,ts\n"
+
+    assert [observe(header + f"{row}\n" * count).added for count in (3, 3, 4)] == [3, 0, 1]
+
+
 def test_a_time_with_endless_minutes_is_one_unusable_row(tmp_path):
     rows = [{"success": True, "ts": f"2026-03-31T14:{'9' * 30}:00Z"}, {"success": True}]
 
     intake = api.observe_batch(tmp_path, rows)
 
     assert (intake.added, intake.unusable) == (1, 1)
-
-
-def test_equal_lines_all_count_but_only_on_their_first_reading(observe, row):
-    header = "task,success,ts\n"
-
-    assert [observe(header + f"{row}\n" * count).added for count in (3, 3, 4)] == [3, 0, 1]
 
 
 def test_row_numbers_as_ids_do_not_hide_another_files_outcomes(observe):

@@ -73,8 +73,8 @@ class CargoReader:
     @property
     def held(self) -> int:
         binary = self.binary or _Binary("")
-        begun = (binary.said, binary.output, binary.listed_as_failed)
-        return size_of(self.done) + max(map(len, begun))
+        begun = max(len(binary.said), len(binary.output), len(binary.listed_as_failed))
+        return size_of(self.done) + begun
 
     def feed(self, line: str) -> bool:
         if target := _TARGET.match(line):
