@@ -51,7 +51,7 @@ class Repository:
         (own / "objects/info/alternates").write_bytes(os.fsencode(f"{self.objects.folder}\n"))
         (own / "info/exclude").write_bytes(os.fsencode("\n".join(excludes) + "\n"))
         self._hold(self._store.tree(snapshot))
-        (own / "index").write_bytes(bytes(self._index))
+        self._index.write(own / "index")
         commit = Objects(own / "objects").put(COMMIT.format(snapshot).encode(), "commit")
         (own / "refs/heads/main").write_text(f"{commit}\n")
 
