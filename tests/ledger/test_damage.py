@@ -1,5 +1,6 @@
 """A ledger that is damaged, or from a later version, is refused and left as it is."""
 
+import resource
 import shutil
 import sqlite3
 from contextlib import closing
@@ -163,3 +164,15 @@ def test_resuming_is_suggested_only_for_a_run_that_was_cut_short(file):
     with pytest.raises(LedgerError, match=r"`selfmend resume \w{10}`"):
         guessing(spoil)
     assert "resume" not in refusal("show")
+
+
+def test_a_full_disk_leaves_no_empty_ledger_to_be_taken_for_damage(tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        with pytest.raises(sqlite3.OperationalError):
+            damage.create(tmp_path / "ledger.db")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    assert not (tmp_path / "ledger.db").exists()

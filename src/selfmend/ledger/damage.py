@@ -53,7 +53,7 @@ def create(file: Path) -> None:
     draft.write_bytes(b"")
     with closing(sqlite3.connect(draft)) as connection:
         for pragma in ("journal_mode=MEMORY", "journal_mode=WAL"):
-            connection.execute(f"PRAGMA {pragma}")
+            connection.execute(f"PRAGMA {pragma}").fetchall()  # It commits, or fails, at its end.
     draft.replace(file)
 
 
