@@ -115,11 +115,10 @@ def test_secrets_are_hidden_and_their_markers_never_written(root, folder):
     ("options", "names"),
     [
         ({}, "list read search edit write"),
-        ({"role": "judge"}, "list read search"),
         ({"permissions": Permissions(mode="plan")}, "list read search"),
         ({"permissions": Permissions(allowed_tools=("Read", "Grep", "Bash"))}, "read search"),
         ({"permissions": Permissions(denied_tools=("write", "Edit(docs/**)"))}, "list read search"),
     ],
 )
-def test_permissions_and_role_choose_the_tools(root, options, names):
+def test_permissions_choose_the_tools(root, options, names):
     assert list(permitted_tools(Request("", folder=root, **options), REDACTOR)) == names.split()

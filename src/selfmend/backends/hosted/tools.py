@@ -11,7 +11,6 @@ from selfmend.core.text import clip, encodable
 
 RESULT_CHARACTERS = 16_000
 WRITERS = {"edit", "write"}
-READ_ONLY_ROLES = {"judge", "triage", "plan"}
 # Claude Code's names, so that one list of permissions serves every agent on a ladder.
 ALIASES = {"glob": "list", "ls": "list", "grep": "search"}
 
@@ -30,7 +29,7 @@ def permitted_tools(request: Request, redactor: Redactor) -> dict[str, Callable[
     allowed = set(map(_tool_name, permissions.allowed_tools)) or set(tools)
     # A rule with a scope, such as Edit(docs/**), allows nothing and denies the whole tool.
     denied = {_tool_name(rule.partition("(")[0]) for rule in permissions.denied_tools}
-    if request.role in READ_ONLY_ROLES or permissions.mode in ("plan", "read-only"):
+    if permissions.mode in ("plan", "read-only"):
         denied |= WRITERS
     return {name: tool for name, tool in tools.items() if name in allowed - denied}
 
