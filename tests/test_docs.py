@@ -12,7 +12,8 @@ from selfmend.cli.app import app
 from selfmend.core.settings import Settings
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *MANUAL]
 VERBS = typer.main.get_command(app).commands
 
 
@@ -49,5 +50,5 @@ def test_links_lead_somewhere(page):
 def test_every_page_is_in_the_readme_and_every_setting_is_documented():
     readme, settings = PAGES[0].read_text(), (ROOT / "docs/settings.md").read_text()
 
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in MANUAL if f"docs/{page.name}" not in readme] == []
     assert [name for name in Settings.model_fields if f"`{name}`" not in settings] == []

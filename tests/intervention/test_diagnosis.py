@@ -48,11 +48,14 @@ def test_each_type_of_issue_is_recognised_and_suits_its_own_technique(
 
 
 def test_a_model_that_diagnoses_sees_the_task_the_failure_and_what_was_tried():
-    history = [attempt(1, approach="Used a loop."), attempt(2, approach="Used a table.")]
+    history = [
+        attempt(1, approach="Used a loop."),
+        attempt(2, approach="Used a table.", technique="fresh_start"),
+    ]
 
     prompt = diagnosis.prompt("Sum it.", failing("assert 1 == 2"), history)
 
-    for part in ("Sum it.", "assert 1 == 2", "Used a loop.", "Used a table."):
+    for part in ("Sum it.", "assert 1 == 2", "Used a loop.", "Used a table.", "fresh_start"):
         assert part in prompt
 
 
