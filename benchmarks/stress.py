@@ -1,7 +1,7 @@
 """Kills runs, crowds them and fills their disk: python -m benchmarks.stress [PART]...
 
 For Linux. Each command is the real one, in a process forked from this one to spare its imports.
-A disturbance comes at a seeded step: a file operation, a new process or a statement of SQL.
+A disturbance comes at a seeded step: a write to a file, a new process or a statement of SQL.
 """
 
 import argparse
@@ -35,8 +35,9 @@ from benchmarks.stress_jobs import PATIENT, Apply, Build, Fix, Job, Rewrite, con
 from selfmend.cli.app import app
 from selfmend.workspace.guardian import adopt_orphans
 
-STEPS = {"open", "os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.link", "subprocess.Popen"}
-SHARES = {Fix: 0.3, Build: 0.3, Apply: 0.2, Rewrite: 0.2}
+STEPS = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.link", "subprocess.Popen"}
+SHARES = {Fix: 0.35, Build: 0.2, Apply: 0.3, Rewrite: 0.15}
+KILLS_IN_A_RUN = 10
 KILLED = -signal.SIGKILL
 DISK_BYTES = 16 * 2**20
 CLONE_NEWNS, CLONE_NEWUSER = 0x20000, 0x10000000
@@ -73,7 +74,11 @@ class Command:
             if number == at:
                 disturb()
 
-        sys.addaudithook(lambda event, _: event in STEPS and step())
+        def hear(event, details):
+            if event in STEPS or (event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR)):
+                step()
+
+        sys.addaudithook(hear)
         sa.event.listen(sa.Engine, "connect", lambda driver, _: driver.set_trace_callback(step))
 
     def wait(self):
@@ -135,27 +140,30 @@ def steps_of(kind, cases):
 
 
 def kill_a_run(job, dice, steps, tally, most):
-    for _ in range(most):
-        done = run(job, job.next_command(), dice.randint(1, steps // 3), kill_soon(dice))
-        tally["kills"] += done.code == KILLED
+    for _ in range(min(most, KILLS_IN_A_RUN)):
+        done = run(job, job.next_command(), dice.randint(1, steps * 2 // 3), kill_soon(dice))
         assert done.code in (KILLED, 0, 3), done.said
         job.inspect()
+        if done.code == KILLED:
+            tally.update(["kills", f"{type(job).__name__} {job.stage()}"])
         if done.code == 0:
             return job.conclude()
     return finish(job)
 
 
-def kill_applying(job, dice, steps, tally, most):
+def kill_applying(job, dice, tally, most):
     """Applies and undoes in turn. After a kill the user may ask for either."""
     assert run(job, (*job.start, "--no-apply")).code == 0
-    steps = run(job, ("apply", "last")).steps  # Those of the whole run are of no use here.
-    for _ in range(most):
-        verb = dice.choice(["apply", "undo"])
+    steps = run(job, ("apply", "last")).steps
+    for _ in range(min(most, 2 * KILLS_IN_A_RUN)):
+        due = "undo" if contents(job.root) == job.after else "apply"
+        verb = dice.choice([due, due, "apply", "undo"])
         done = run(job, (verb, "last"), dice.randint(1, steps), kill_soon(dice))
-        tally["kills"] += done.code == KILLED
         assert done.code in (KILLED, 0), done.said
         job.inspect()
-        if done.code == 0:
+        if done.code == KILLED:
+            tally.update(["kills", f"Apply {job.stage()}"])
+        else:
             assert contents(job.root) == (job.after if verb == "apply" else job.before), verb
     assert run(job, ("apply", "last")).code == 0
     job.conclude()
@@ -163,12 +171,13 @@ def kill_applying(job, dice, steps, tally, most):
 
 def kills(cases, sizes):
     for kind, share in SHARES.items():
-        steps = steps_of(kind, cases)
-        disturbed = kill_applying if kind is Apply else kill_a_run
+        disturbed = kill_applying
+        if kind is not Apply:
+            disturbed = partial(kill_a_run, steps=steps_of(kind, cases))
         wanted, made = round(sizes.kills * share), 0
         for number in range(wanted):
             if made < wanted:
-                case = partial(disturbed, steps=steps, tally=cases.tally, most=wanted - made)
+                case = partial(disturbed, tally=cases.tally, most=wanted - made)
                 made += cases.play(f"kills {kind.__name__} {number}", kind, case)["kills"]
 
 
@@ -311,7 +320,8 @@ def main():
         parser.error(f"there is no part {unknown.pop()}")
     if not adopt_orphans():
         sys.exit("This needs Linux.")
-    os.environ["SELFMEND_PLATEAU"] = "6"
+    # With a virtual environment in view, most steps would go to copying its scripts.
+    os.environ.update(PATH=os.defpath, VIRTUAL_ENV="/", SELFMEND_PLATEAU="6")
     warm_up()
     cases = Cases(sizes)
     for name in sizes.parts or PARTS:
@@ -319,7 +329,7 @@ def main():
         PARTS[name](cases, sizes)
         counts = {"failures": 0, **(cases.total - before)}
         counts.pop("steps", None)
-        print(f"{name}: {', '.join(f'{count} {what}' for what, count in counts.items())}")
+        print(name, *(f"{count:5} {what}" for what, count in sorted(counts.items())), sep="\n")
     sys.exit(bool(cases.total["failures"]))
 
 

@@ -99,6 +99,13 @@ class Job(ABC):
         assert finished >= self._finished, "a finished attempt was forgotten"
         self._finished, self._calls_seen = finished, len(calls)
 
+    def stage(self):
+        """How far it has come. This shows whether the disturbances reach every part."""
+        now = contents(self.root)
+        if now == self.before:
+            return f"killed with {len(self._finished)} attempts finished, nothing written"
+        return f"killed with its edits {'all' if now == self.after else 'partly'} written"
+
     def attempts(self, result):
         return {f"{one.node} {one.iteration}" for one in result.history}
 
@@ -170,6 +177,11 @@ class Rewrite(Job):
             return ("resume", "last") if result else self.start
         node = result.questions[0].node
         return ("answer", "last", node, "skip" if node in lines_of(self.effects) else "retry")
+
+    def stage(self):
+        rewrites = result.rewrites if (result := self.result()) else ()
+        begun = "being made" if lines_of(self.log) else "not begun"
+        return f"killed with its rewrite {rewrites[-1].status if rewrites else begun}"
 
     def attempts(self, result):
         return set()
