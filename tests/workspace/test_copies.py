@@ -5,7 +5,9 @@ from contextlib import AsyncExitStack
 
 import pytest
 
+from selfmend import Command, Task, refine
 from selfmend.core.errors import CheckError, UsageError
+from selfmend.core.events import Notice
 from selfmend.workspace import carried, copies
 from selfmend.workspace.copies import blank, lease, prune
 from selfmend.workspace.store import EMPTY, Change
@@ -153,6 +155,14 @@ async def test_bulky_ignored_data_is_mounted_or_named_as_missing(
         assert (seen, copy.missing) == expected
         assert await copy.snapshot() == project.snapshot()
     assert (root / "data/x").exists()
+
+
+def test_a_run_warns_of_ignored_data_that_its_checks_cannot_see(root, monkeypatch):
+    monkeypatch.setattr(carried, "MAX_ITEM_BYTES", 3)
+    write_files(root, {".gitignore": "data", "data/x": "large"})
+    events = []
+    refine(Task("", Command("true"), dir=root), "cmd:true", on_event=events.append, sandbox="off")
+    assert [e.text for e in events if isinstance(e, Notice) and e.text.endswith("files: data.")]
 
 
 async def test_setup_runs_again_only_when_a_manifest_changes(project, root, sandbox):

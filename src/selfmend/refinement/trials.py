@@ -10,12 +10,14 @@ from selfmend.checks.command import Command
 from selfmend.core.check import Candidate, Check, Verdict, Workdir
 from selfmend.core.errors import CheckError
 from selfmend.core.events import CheckStarted
+from selfmend.core.text import some_of
 from selfmend.refinement.run import Run
 from selfmend.workspace.copies import WorkingCopy, blank, lease
 from selfmend.workspace.sandbox import Sandbox
 
 Place = Literal["pooled", "fresh", "private"]
 """A fresh copy has no trace of an agent. A private one is fresh, and may hold the holdout."""
+MISSING = "Without the sandbox, checks do not see these large ignored files: {}."
 
 
 def commands_of(check: Check | None) -> tuple[str, ...]:
@@ -59,6 +61,8 @@ async def trial(
                 if baseline is None:
                     raise
                 return Verdict(0.0, f"The project can no longer be set up. {error}")
+            if copy.missing:
+                run.tell(MISSING.format(some_of(copy.missing, 5)), warning=True)
         else:
             files = {"solution.txt": solution}
             workdir = await stack.enter_async_context(blank(run.sandbox, files))
