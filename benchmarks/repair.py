@@ -59,7 +59,7 @@ class Contest:
         with (
             tempfile.TemporaryDirectory() as home,
             patch.dict(os.environ, SELFMEND_HOME=home, SELFMEND_DB=""),
-            ThreadPoolExecutor(SLOTS + 1) as pool,  # One more, as a run also waits for checks.
+            ThreadPoolExecutor(SLOTS + 2) as pool,  # More than slots, as a run also waits for checks.
         ):
             halves = bugs[: len(bugs) // 2], bugs[len(bugs) // 2 :]
             cold = {arm: calls for arm, calls in limits.items() if arm != "learning"}

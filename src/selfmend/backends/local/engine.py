@@ -34,8 +34,9 @@ class Engine:
         self._turn = threading.Semaphore(slots)
         self._closing = False
         key = secrets.token_urlsafe()
-        self._server = _start(path, key, 8192 if self.small else 32768, slots)
-        self.context_tokens = _granted_context(self._server.listening_address, key)
+        wanted = 8192 if self.small else 32768
+        self._server = _start(path, key, wanted, slots)
+        self.context_tokens = min(wanted, _granted_context(self._server.listening_address, key))
 
     def generate(
         self, body: Chunk, on_chunk: Callable[[Chunk], None], abandoned: Callable[[], bool]
@@ -89,6 +90,7 @@ def _start(path: Path, key: str, context_tokens: int, slots: int) -> Any:
     params = llama.CommonParams()
     params.model.path = str(path)
     params.n_ctx, params.n_parallel = context_tokens * slots, slots
+    params.kv_unified = slots > 1  # With a cache each, their tokens are seldom computed together.
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = inference_threads()
     kinds = llama.ggml_backend_dev_type
     on_cpu = {kinds.GGML_BACKEND_DEVICE_TYPE_CPU, kinds.GGML_BACKEND_DEVICE_TYPE_ACCEL}
