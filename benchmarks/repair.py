@@ -56,18 +56,18 @@ class Contest:
     def run(self, bugs: list[Bug], limits: Mapping[str, int]) -> str:
         """Run each arm with its limit of calls, unless that has been done."""
         self.results.parent.mkdir(parents=True, exist_ok=True)
+        halves = bugs[: len(bugs) // 2], bugs[len(bugs) // 2 :]
         with (
             tempfile.TemporaryDirectory() as home,
             patch.dict(os.environ, SELFMEND_HOME=home, SELFMEND_DB=""),
             ThreadPoolExecutor(SLOTS + 2) as pool,  # More than slots, as a run also waits for checks.
         ):
-            halves = bugs[: len(bugs) // 2], bugs[len(bugs) // 2 :]
             cold = {arm: calls for arm, calls in limits.items() if arm != "learning"}
-            list(pool.map(partial(self._run_arms, cold, self._load(), []), halves[0]))
-            done = self._load()
-            teachers = halves[0] if "learning" in limits else []
-            learnt = [done[bug.id, "interventions"].lessons for bug in teachers]
-            list(pool.map(partial(self._run_arms, limits, done, learnt), halves[1]))
+            list(pool.map(partial(self._run_arms, cold, self._load(), []), bugs))
+            if "learning" in limits:
+                done = self._load()
+                learnt = [done[bug.id, "interventions"].lessons for bug in halves[0]]
+                list(pool.map(partial(self._run_arms, limits, done, learnt), halves[1]))
         done = self._load()
         met = {arm: halves[1] if arm == "learning" else bugs for arm in limits}
         return report({arm: [done[bug.id, arm] for bug in met[arm]] for arm in limits}, limits)
@@ -83,7 +83,7 @@ class Contest:
                 continue
             with tempfile.TemporaryDirectory() as scratch:
                 bug.write(folder := Path(scratch))
-                teach(folder, learnt if arm == "learning" else [])
+                teach(folder, learnt)
                 if arm == "gepa":
                     steps = Search(bug, CHECK, CHECK_SECONDS, self.agent, seed).run(calls)
                 else:
