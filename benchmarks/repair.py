@@ -32,7 +32,7 @@ from selfmend.backends.specs import open_backend
 
 Done = dict[tuple[str, str], Trace]
 
-CHECK = Command(f"{shlex.quote(sys.executable)} -m pytest -q")
+CHECK = Command(f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -m pytest -q")
 CHECK_SECONDS = 20
 CALLS = 12
 SLOTS = 4
@@ -60,7 +60,9 @@ class Contest:
         with (
             tempfile.TemporaryDirectory() as home,
             patch.dict(os.environ, SELFMEND_HOME=home, SELFMEND_DB=""),
-            ThreadPoolExecutor(SLOTS + 2) as pool,  # More than slots, as a run also waits for checks.
+            ThreadPoolExecutor(
+                SLOTS + 2
+            ) as pool,  # More than slots, as a run also waits for checks.
         ):
             cold = {arm: calls for arm, calls in limits.items() if arm != "learning"}
             list(pool.map(partial(self._run_arms, cold, self._load(), []), bugs))

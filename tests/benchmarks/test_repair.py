@@ -79,3 +79,18 @@ def test_the_learning_arm_starts_with_what_the_first_half_has_verified(tmp_path)
 
     assert "| second half, empty ledger | 8 | 0 of 1 |" in table
     assert "| second half, warm ledger | 8 | 1 of 1 |" in table
+
+
+@pytest.mark.parametrize(
+    ("factor", "row"), [(2, "1 of 1 | 21% to 100% | 1 | 0 |"), (3, "0 of 1 | 0% to 79% | 3 | 2 |")]
+)
+def test_gepa_stops_at_a_pass_or_at_the_same_limit_of_calls(tmp_path, factor, row):
+    pytest.importorskip("gepa", reason="it comes with the bench group")
+    (tmp_path / "reply").write_text(f"```python\ndef double(x):\n    return {factor} * x\n```")
+    files = {"solution.py": PROGRAM, "test_it.py": as_pytest(Row(PROGRAM, ASSERTS, "double"))}
+
+    table = Contest(f"cmd:cat {tmp_path}/reply", 0, tmp_path / "done").run(
+        [Bug("a", files)], {"gepa": 3}
+    )
+
+    assert f"| gepa | 3 | {row}" in table
