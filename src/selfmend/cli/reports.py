@@ -11,7 +11,7 @@ from selfmend.cli import trees
 from selfmend.cli.terminal import plain, prose, say
 from selfmend.core.durations import format_duration
 from selfmend.core.ending import WAITING
-from selfmend.core.text import first_line, plural
+from selfmend.core.text import first_line, plural, two_places
 from selfmend.core.usage import Usage
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ def _has_diff(result: "Result") -> bool:
 
 def _heading(attempt: "AttemptReport") -> Text:
     node = "" if attempt.node == "fix" else f"{attempt.node}: "
-    outcome = f"score {attempt.score:.2f}" if attempt.kind == "checked" else attempt.kind
+    outcome = f"score {two_places(attempt.score)}" if attempt.kind == "checked" else attempt.kind
     style = "bold green" if attempt.passed else "bold"
     heading = plain(f"{node}Attempt {attempt.iteration}: {outcome}", style)
     maker = ", ".join(filter(None, [first_line(attempt.agent, 40), attempt.technique]))

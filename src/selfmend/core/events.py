@@ -8,7 +8,7 @@ from selfmend.core.attempt import Attempt, AttemptKind
 from selfmend.core.backend import Progress
 from selfmend.core.durations import format_duration
 from selfmend.core.ending import Status
-from selfmend.core.text import first_line, plural, some_of
+from selfmend.core.text import first_line, plural, some_of, two_places
 from selfmend.core.tree import NodeReport, NodeStatus, Subtask
 
 
@@ -79,7 +79,7 @@ class BaselineTaken(Event):
     feedback: str
 
     def __str__(self) -> str:
-        return f"Baseline: score {self.score:.2f}. {first_line(self.feedback, 200)}".strip()
+        return f"Baseline: score {two_places(self.score)}. {first_line(self.feedback, 200)}".strip()
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ class AttemptFinished(Event):
         return cls(attempt.node, attempt.iteration, attempt.kind, *result)
 
     def __str__(self) -> str:
-        result = f"score {self.score:.2f}" if self.kind == "checked" else self.kind
+        result = f"score {two_places(self.score)}" if self.kind == "checked" else self.kind
         if self.passed:
             result = "passed"
         return f"Attempt {self.iteration}: {result}. {first_line(self.feedback, 200)}".strip()

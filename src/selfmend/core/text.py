@@ -28,6 +28,11 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def two_places(score: float) -> str:
+    """Never rounded up to 1.00, which reads as a pass."""
+    return f"{0.99 if 0.99 < score < 1 else score:.2f}"
+
+
 def encodable(text: str) -> str:
     """With `?` for each half of a surrogate pair, which JSON can spell and UTF-8 cannot."""
     return text.encode(errors="replace").decode()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from selfmend.core.attempt import Attempt
 from selfmend.core.ending import FINISHED, Ending, ErrorDetails, PlateauDetails, Status
 from selfmend.core.errors import CheckError, SelfmendError
-from selfmend.core.text import first_line, plural, some_of
+from selfmend.core.text import first_line, plural, some_of, two_places
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions
 from selfmend.refinement.bench import Bench
@@ -73,7 +73,8 @@ def with_best_scores(log: RunLog, ending: Ending) -> Ending:
     rounds = latest_rounds(log)
     bests = (decisions.best(one.attempts(log)) for one in rounds if one.ended not in FINISHED)
     scores = [
-        f"{best.score:.2f} (attempt {best.iteration}{f' of {best.node}' if rounds[1:] else ''})"
+        f"{two_places(best.score)} "
+        f"(attempt {best.iteration}{f' of {best.node}' if rounds[1:] else ''})"
         for best in bests
         if best and best.kind == "checked"
     ]
@@ -109,10 +110,10 @@ def _standing(bench: Bench, best: Attempt | None, last: Attempt) -> str:
         return f"None added a test that fails for want of the feature; {latest}"
     if best is None:
         return f"None could be checked; {latest}"
-    said = f"The best, attempt {best.iteration}, scored {best.score:.2f}"
+    said = f"The best, attempt {best.iteration}, scored {two_places(best.score)}"
     if not bench.round.has_files:
         return f"{said}."
-    return f"{said}, from a baseline of {bench.round.baseline.score:.2f}."
+    return f"{said}, from a baseline of {two_places(bench.round.baseline.score)}."
 
 
 def _what_was_passed(bench: Bench) -> str:

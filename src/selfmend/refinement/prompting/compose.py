@@ -8,6 +8,7 @@ from pathlib import Path
 from selfmend.checks.integrity.paths import is_test
 from selfmend.core.backend import Request, Traits
 from selfmend.core.templates import render
+from selfmend.core.text import two_places
 from selfmend.refinement.edits.focus import Focus
 from selfmend.refinement.prompting import examples, tokens
 from selfmend.refinement.prompting.brief import Brief
@@ -79,7 +80,7 @@ def _text_task(brief: Brief, traits: Traits, room: int) -> str:
         reasoning=brief.retry.reasoning,
         marker=ANSWER,
         answer=fenced(tokens.fit(best.solution, room // 4)) if best and shows_answer else "",
-        score=f"{verdict.score:.2f}" if verdict else "",
+        score=two_places(verdict.score) if verdict else "",
         failures=feedback,
         history=[each for each in history if not best or each.iteration != best.iteration],
         schema=_schema(brief, room),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from selfmend.core.attempt import Attempt
 from selfmend.core.check import Finding, Verdict
-from selfmend.core.text import first_line
+from selfmend.core.text import first_line, two_places
 from selfmend.refinement.prompting import tokens
 from selfmend.refinement.prompting.brief import Brief
 
@@ -62,7 +62,7 @@ def _recollect(attempt: Attempt, base: Attempt | None, budget: int) -> Recollect
     return Recollection(
         attempt.iteration,
         attempt.kind,
-        f"{attempt.score:.2f}",
+        two_places(attempt.score),
         is_base,
         tokens.fit(first_line(attempt.approach[:1000], 300), budget // 4),
         tokens.fit(_some(attempt.fixed), budget // 8),

@@ -4,7 +4,7 @@ from itertools import groupby
 
 from selfmend.api.inspecting import Dossier
 from selfmend.api.results import AttemptReport
-from selfmend.core.text import first_line, plural
+from selfmend.core.text import first_line, plural, two_places
 from selfmend.web.views.charts import Chart, Dot, Tick
 from selfmend.web.views.wording import words
 
@@ -23,8 +23,8 @@ def score_chart(dossier: Dossier) -> Chart | None:
         return None
     width, every = 100 / slots, -(-slots // MAX_LABELS)
     centres = (round((slot + 0.5) * width, 2) for slot in range(slots))
-    best = max(one.score for one in history)
-    chart = Chart(f"{plural(len(history), 'attempt')}, the best at {best:.2f}", 1, "{:g}".format)
+    best = two_places(max(one.score for one in history))
+    chart = Chart(f"{plural(len(history), 'attempt')}, the best at {best}", 1, "{:g}".format)
     turns = {(turn.node, turn.after): turn.technique for turn in dossier.turns}
     for node, attempts in nodes:
         line, labels, anchor = [], [], history.index(attempts[0])
@@ -51,5 +51,5 @@ def score_chart(dossier: Dossier) -> Chart | None:
 
 def _dot(attempt: AttemptReport, x: float, y: float, link: str) -> Dot:
     tone = "good" if attempt.passed else "busy" if attempt.kind == "checked" else "quiet"
-    result = f"{attempt.score:.2f}" if attempt.kind == "checked" else attempt.kind
+    result = two_places(attempt.score) if attempt.kind == "checked" else attempt.kind
     return Dot(x, y, tone, f"{attempt.node}, attempt {attempt.iteration}: {result}", link)

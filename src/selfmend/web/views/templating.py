@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from selfmend.core.durations import format_duration
-from selfmend.core.text import first_line, plural, some_of
+from selfmend.core.text import first_line, plural, some_of, two_places
 from selfmend.web.site import site_of
 from selfmend.web.views import diffs, wording
 
@@ -31,6 +31,7 @@ _templates = jinja2.Environment(
 )
 _templates.globals["inline_style"] = Markup(_INLINE_STYLE)
 _templates.filters |= {
+    "two_places": two_places,
     "agent": wording.agent,
     "ago": wording.ago,
     "clock": wording.clock,
