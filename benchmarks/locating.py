@@ -103,7 +103,7 @@ def _plant(package: Path, mutant: Mutant | None, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="a folder of such folders")
-    parser.add_argument("--each", type=int, default=8, help="faults in a package (default 8)")
+    parser.add_argument("--each", type=int, default=6, help="faults in a package (default 6)")
     given = parser.parse_args()
     found = [
         pair for package in sorted(given.data.iterdir()) for pair in ranks(package, given.each)
