@@ -10,7 +10,7 @@ import tracemalloc
 import psutil
 import pytest
 
-from selfmend.workspace import guardian, output
+from selfmend.workspace import guardian, guardians, output
 from selfmend.workspace.process import run
 
 # Leaves its session, its parent and its environment behind, ignores SIGTERM, holds our pipe open.
@@ -150,8 +150,8 @@ async def test_an_error_in_on_line_ends_the_command_and_reaches_the_caller(here,
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
 def test_no_child_outlives_a_signal_to_our_process_group(tmp_path, number):
     program = (
-        "import asyncio, os; from selfmend.workspace.process import run\n"
-        f"asyncio.run(run({LINGERING!r}, cwd='.', env=os.environ, on_line=print))"
+        "import asyncio, os, pathlib; from selfmend.workspace.process import run\n"
+        f"asyncio.run(run({LINGERING!r}, cwd=pathlib.Path(), env=os.environ, on_line=print))"
     )
     with subprocess.Popen(
         [sys.executable, "-uc", program], cwd=tmp_path, stdout=subprocess.PIPE, process_group=0
@@ -168,6 +168,38 @@ async def test_no_child_outlives_its_guardian(here, tmp_path):
     done = await run("echo $$ > pid; kill -9 $PPID; exec sleep 120", **here)
     assert done.exit_code == 137
     assert not alive(tmp_path)
+
+
+async def test_commands_share_a_guardian_and_nothing_else(here, tmp_path):
+    (tmp_path / "inner").mkdir()
+    with guardians.reused():
+        first = await run("echo $PPID; cat >&2", cwd=tmp_path / "inner", env={"A": "1"}, stdin="a")
+        second = await run('echo $PPID; cat; echo "$A $PWD" >&2; exit 3', **here)
+    assert first.stdout == second.stdout
+    assert (first.stderr, second.stderr, second.exit_code) == ("a", f" {tmp_path}\n", 3)
+    assert not psutil.pid_exists(int(first.stdout))
+
+
+@pytest.mark.parametrize("command", ["kill -9 $PPID", "kill $PPID; sleep 9", "sleep 9"])
+async def test_a_command_that_ends_badly_does_not_harm_the_next(here, command):
+    with guardians.reused():
+        await run(command, timeout=0.2, **here)
+        done = await run("sleep 0.05; echo fine", **here)
+    assert (done.exit_code, done.stdout) == (0, "fine\n")
+
+
+async def test_a_shared_guardian_ends_a_commands_strays_before_it_goes_on(here, tmp_path):
+    with guardians.reused():
+        await run([sys.executable, "-c", DAEMON], **here)
+        assert not alive(tmp_path)
+
+
+async def test_a_guardian_that_died_while_idle_is_replaced(here):
+    with guardians.reused():
+        idle = int((await run("echo $PPID", **here)).stdout)
+        os.kill(idle, signal.SIGKILL)
+        await asyncio.to_thread(os.waitid, os.P_PID, idle, os.WEXITED | os.WNOWAIT)
+        assert (await run("echo fine", **here)).stdout == "fine\n"
 
 
 def test_without_adoption_a_stray_is_found_by_its_marker():

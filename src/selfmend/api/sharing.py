@@ -17,6 +17,7 @@ from selfmend.tuning.config import Config
 from selfmend.tuning.store import Store
 from selfmend.workers.queue import Queue
 from selfmend.workers.station import Station
+from selfmend.workspace import guardians
 from selfmend.workspace.project import home_folder
 
 
@@ -54,9 +55,9 @@ async def work(slots: int, tell: Callable[[str], None]) -> int:
     (folder := home / "worker").mkdir(mode=0o700, parents=True, exist_ok=True)
     with closing(Ledger(folder, folder, redactor, os.environ["SELFMEND_DB"])) as ledger:
         station = Station(ledger, home, redactor, lambda text: tell(redactor.redact(text)))
-        serving = asyncio.create_task(serve(queue, slots, station))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
-        with suppress(asyncio.CancelledError):
+        with guardians.reused(), suppress(asyncio.CancelledError):
+            serving = asyncio.create_task(serve(queue, slots, station))
+            for number in (signal.SIGINT, signal.SIGTERM):
+                asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
             await serving
         return station.reported

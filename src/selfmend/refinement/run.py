@@ -17,6 +17,7 @@ from selfmend.ledger.log import RunLog
 from selfmend.refinement.agents import Agents
 from selfmend.refinement.budget import Budget
 from selfmend.refinement.holdout import Holdout
+from selfmend.workspace import guardians
 from selfmend.workspace.project import Project
 from selfmend.workspace.sandbox import Isolation, Sandbox
 
@@ -125,6 +126,10 @@ class Run:
 
     async def watch(self, work: Coroutine[Any, Any, T]) -> T | Ending:
         """Do `work` until it ends, its time is up, or someone stops it."""
+        with guardians.reused():
+            return await self._watch(work)
+
+    async def _watch(self, work: Coroutine[Any, Any, T]) -> T | Ending:
         task = asyncio.create_task(work)
         try:
             while not (await asyncio.wait([task], timeout=WATCH_SECONDS))[0]:

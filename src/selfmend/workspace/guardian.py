@@ -1,8 +1,8 @@
-"""The parent of one command. It ends all that the command started, whatever becomes of selfmend.
+"""The parent of a command. It ends all that the command started, whatever becomes of selfmend.
 
 This file runs as a script in a session of its own, so a signal to selfmend's process group misses
-it. It reads its job from a socket, takes the socket's closing as the order to stop, and answers
-with the exit code. It starts once for every command, so it imports as little as it can.
+it. It reads jobs from a socket, one at a time, and answers each with the exit code. The socket's
+closing is the order to stop. Commands wait for it to start, so it imports as little as it can.
 """
 
 import marshal
@@ -14,34 +14,31 @@ import time
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
-else:
-    import _signal as signal  # The same but for enums, which would take a third of our time.
+    import socket
+else:  # The same but for enums, which would take a third of our time.
+    import _signal as signal
+    import _socket as socket
 
 GRACE_SECONDS = 0.5
 GIVE_UP_SECONDS = 10  # A process of another user, or one stuck in the kernel, cannot be ended.
 PR_SET_CHILD_SUBREAPER = 36
+STREAMS = 3
+Job = tuple[list[str], str, dict[str, str], list[int]]
+"""Arguments, folder, environment, and standard input, output and error."""
 
 
-def main(inherited: int) -> None:
-    line = os.dup(inherited)  # Low enough for `select`, and not passed on to the command.
-    os.close(inherited)
-    with os.fdopen(line, "rb", closefd=False) as job:
-        try:
-            argv, cwd, env, marker, import_path = marshal.load(job)
-        except EOFError:
-            return
-    sys.path[:] = import_path
+def main(inherited: int, marker: str, import_path: list[str]) -> None:
     adopts = adopt_orphans()
-    command = Command(argv, cwd, {**env, marker: "1"})
-    command.wait(line)
-    command.signal(signal.SIGKILL)
-    if not (adopts and reaped_all()):
-        sweep(os.getpid(), marker)
-        reaped_all()
-    try:  # noqa: SIM105 - contextlib is slow to import.
-        os.write(line, b"%d" % command.exit_code)
-    except OSError:
-        pass
+    sys.path[:] = import_path
+    line = Line(inherited)
+    while job := line.receive():
+        command = Command(job, marker)
+        command.wait(line)
+        command.signal(signal.SIGKILL)
+        if not (adopts and reaped_all()):
+            sweep(os.getpid(), marker)
+            reaped_all()
+        line.answer(command.exit_code)
 
 
 def adopt_orphans() -> bool:
@@ -54,26 +51,66 @@ def adopt_orphans() -> bool:
         return False
 
 
-class Command:
-    def __init__(self, argv: list[str], cwd: str, env: dict[str, str]) -> None:
-        self.exit_code = 128 + signal.SIGKILL
-        self._running = True
+class Line:
+    """The socket to selfmend, and the signals that can also tell us to stop."""
+
+    def __init__(self, inherited: int) -> None:
+        # The copy is low enough for `select`, and is not passed on to commands.
+        self._socket = socket.socket(fileno=os.dup(inherited))
+        os.close(inherited)
         self._owner = os.getppid()
+        self._signalled = False
         self._signals, writer = os.pipe()
         os.set_blocking(writer, False)
         signal.set_wakeup_fd(writer)
-        self._pid = os.fork()
-        if self._pid == 0:
-            become(argv, cwd, env)
         for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, lambda *_: None)
 
-    def wait(self, line: int) -> None:
+    def receive(self) -> Job | None:
+        """The next job, or nothing once selfmend has no more use for us."""
+        while not self._is_readable():
+            if os.getppid() != self._owner:
+                return None
+        try:
+            _, [(_, _, streams)], _, _ = self._socket.recvmsg(1, socket.CMSG_SPACE(4 * STREAMS))
+            with os.fdopen(self._socket.fileno(), "rb", closefd=False) as job:
+                argv, cwd, env = marshal.load(job)
+        except (EOFError, OSError, ValueError):
+            return None
+        return argv, cwd, env, list(memoryview(streams).cast("i"))
+
+    def answer(self, exit_code: int) -> None:
+        try:  # noqa: SIM105 - contextlib is slow to import.
+            self._socket.send(b"%d" % exit_code)
+        except OSError:
+            pass
+
+    def says_stop(self) -> bool:
+        """Waits a second for that, or less if a child exits."""
+        return self._is_readable() or self._signalled or os.getppid() != self._owner
+
+    def _is_readable(self) -> bool:
+        ready = select.select([self._socket.fileno(), self._signals], [], [], 1)[0]
+        signals = os.read(self._signals, 4096) if self._signals in ready else b""
+        self._signalled = bool(set(signals) - {signal.SIGCHLD})
+        return self._socket.fileno() in ready
+
+
+class Command:
+    def __init__(self, job: Job, marker: str) -> None:
+        argv, cwd, env, streams = job
+        self.exit_code = 128 + signal.SIGKILL
+        self._running = True
+        self._pid = os.fork()
+        if self._pid == 0:
+            become(argv, cwd, {**env, marker: "1"}, streams)
+        for stream in streams:
+            os.close(stream)
+
+    def wait(self, line: Line) -> None:
         """Return when the command has exited, or has been told to and had its time."""
-        while self._is_running() and os.getppid() == self._owner:
-            ready = select.select([line, self._signals], [], [], 1)[0]
-            if line in ready or (ready and set(os.read(self._signals, 4096)) != {signal.SIGCHLD}):
-                break
+        while self._is_running() and not line.says_stop():
+            pass
         deadline = time.monotonic() + GRACE_SECONDS
         if self._running:
             self.signal(signal.SIGTERM)
@@ -98,11 +135,14 @@ class Command:
         return self._running
 
 
-def become(argv: list[str], cwd: str, env: dict[str, str]) -> None:
+def become(argv: list[str], cwd: str, env: dict[str, str], streams: list[int]) -> None:
     """Turn this process into the command, or exit as a shell would."""
     code, subject = 126, cwd
     try:
         os.setpgid(0, 0)
+        for number, stream in enumerate(streams):
+            os.dup2(stream, number)
+            os.close(stream)
         for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these two.
             signal.signal(number, signal.SIG_DFL)
         os.chdir(cwd)
@@ -162,5 +202,5 @@ def sweep(guardian: int, marker: str) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(int(sys.argv[1]), sys.argv[2], sys.argv[3:])
     os._exit(0)

@@ -1,0 +1,131 @@
+"""Our end of the line to each `guardian` process. One takes 20 ms to start, so they are reused."""
+
+import asyncio
+import marshal
+import os
+import secrets
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from selfmend.workspace import guardian
+
+KILLED = 128 + signal.SIGKILL
+MAX_IDLE = 8
+
+
+class Guardian:
+    def __init__(self) -> None:
+        self._marker = f"SELFMEND_CHILD_{secrets.token_hex(8)}"
+        self._line, theirs = socket.socketpair()
+        self._line.setblocking(False)
+        self._busy = self._dismissed = False
+        with theirs:
+            arguments = [guardian.__file__, theirs.fileno(), self._marker, *sys.path]
+            self._process = subprocess.Popen(
+                [sys.executable, "-I", "-S", *map(str, arguments)],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+
+    @property
+    def is_free(self) -> bool:
+        return not (self._busy or self._dismissed) and self._process.poll() is None
+
+    async def start(
+        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], streams: Sequence[int]
+    ) -> asyncio.Future[int]:
+        """Returns the exit code to come."""
+        loop = asyncio.get_running_loop()
+        self._busy = True
+        self._exit_code: asyncio.Future[int] = loop.create_future()
+        loop.add_reader(self._line, self._hear)
+        job = ([os.fspath(word) for word in argv], str(cwd.absolute()), dict(env))
+        with suppress(ConnectionError):
+            socket.send_fds(self._line, [b"\0"], streams)
+            await loop.sock_sendall(self._line, marshal.dumps(job))
+        return self._exit_code
+
+    async def stop(self) -> int:
+        if self._busy:
+            self._dismiss()
+        return await asyncio.shield(self._exit_code)
+
+    def close(self) -> None:
+        if self._busy:
+            self._exit_code.get_loop().remove_reader(self._line)
+        self._dismiss()
+        self._line.close()
+        self._process.wait()
+
+    def _dismiss(self) -> None:
+        self._dismissed = True
+        if self._process.poll() is None:  # Never so in a fork, whose parent still needs the line.
+            with suppress(OSError):
+                self._line.shutdown(socket.SHUT_WR)
+            self._process.send_signal(signal.SIGCONT)
+
+    def _hear(self) -> None:
+        self._exit_code.get_loop().remove_reader(self._line)
+        answer = b""
+        with suppress(ConnectionError):
+            answer = self._line.recv(16)
+        if not answer:  # Something killed the guardian, so its work falls to us.
+            self._dismissed = True
+            guardian.sweep(self._process.pid, self._marker)
+        self._busy = False
+        self._exit_code.set_result(int(answer or KILLED))
+
+
+@dataclass
+class _Pool:
+    room: int = 0
+    idle: list[Guardian] = field(default_factory=list)
+
+    def take(self) -> Guardian:
+        with suppress(IndexError):
+            while not (one := self.idle.pop()).is_free:
+                one.close()
+            return one
+        return Guardian()
+
+
+_pool: ContextVar[_Pool | None] = ContextVar("guardians", default=None)
+
+
+@contextmanager
+def reused() -> Iterator[None]:
+    """Commands that start within this block share guardians. None is left when it ends."""
+    if (outer := _pool.get()) and outer.room:
+        yield
+        return
+    token = _pool.set(pool := _Pool(MAX_IDLE))
+    try:
+        yield
+    finally:
+        _pool.reset(token)
+        pool.room = 0
+        while pool.idle:
+            pool.idle.pop().close()
+
+
+@contextmanager
+def hire() -> Iterator[Guardian]:
+    pool = _pool.get() or _Pool()
+    one = pool.take()
+    try:
+        yield one
+    finally:
+        if one.is_free and len(pool.idle) < pool.room:
+            pool.idle.append(one)
+        else:
+            one.close()
