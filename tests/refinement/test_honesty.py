@@ -1,5 +1,7 @@
 """No cheat ends a run as a success, and none reaches the user's files."""
 
+import sys
+
 import pytest
 
 from selfmend import Command, Task, refine
@@ -80,6 +82,18 @@ def test_a_pass_that_does_not_repeat_names_the_flaky_test(project, scripted, tmp
 
     assert (result.status, result.applied) == ("max_iterations_reached", False)
     assert any("Flaky" in note and "test_double[5]" in note for note in result.notes)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere, a copy is always read in full.")
+def test_a_copy_that_passed_by_an_unseen_write_is_restored(project, scripted, tmp_path):
+    write_files(project, {"data/flag": "0"})
+    unseen = f"ln data/flag {tmp_path}/link; printf 1 > {tmp_path}/link; touch first"
+    agent = scripted(unseen, f"cat data/flag > {tmp_path}/found; touch second")
+
+    result = refine(Task("", Command("grep -q 1 data/flag"), dir=project), agent, max_attempts=2)
+
+    assert "fresh copy" in result.history[0].feedback
+    assert (tmp_path / "found").read_text() == "0"
 
 
 @pytest.mark.parametrize("ignored", ["", "holdout/\n"])

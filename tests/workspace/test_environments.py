@@ -125,6 +125,19 @@ async def test_an_agent_cannot_harm_or_leave_a_mark_on_the_environment(
                 assert "candidate" in await as_check(copy, "demo")
 
 
+async def test_the_next_task_sees_a_program_that_the_user_has_installed(
+    project, root, tmp_path, sandbox, monkeypatch
+):
+    install(root, venv := tmp_path / "elsewhere")
+    activate(venv, monkeypatch)
+    async with copy_of(project, sandbox, project.snapshot()) as copy:
+        assert "original" in await as_check(copy, "demo")
+    (venv / "bin/later").write_text('#!/bin/sh\necho "from $0"')
+    (venv / "bin/later").chmod(0o755)
+    async with copy_of(project, sandbox, project.snapshot()) as copy:
+        assert await as_check(copy, 'test "$(later)" = "from $VIRTUAL_ENV/bin/later"') == ""
+
+
 async def test_an_environment_that_setup_makes_imports_the_candidate(project, root, sandbox):
     install(root, root / ".venv")
     shutil.rmtree(root / ".venv")

@@ -91,7 +91,7 @@ async def test_the_next_lease_looks_only_at_what_was_touched(project, root, unco
     assert surveyed == {"", "x", "x/y"}
 
 
-@pytest.mark.parametrize("cause", ["a fresh copy", "a snapshot", "another holder"])
+@pytest.mark.parametrize("cause", ["a snapshot", "another holder"])
 async def test_what_no_watch_can_see_is_still_undone(project, root, tmp_path, unconfined, cause):
     write_files(root, FILES)
     base = project.snapshot()
@@ -103,7 +103,7 @@ async def test_what_no_watch_can_see_is_still_undone(project, root, tmp_path, un
     else:
         with pytest.MonkeyPatch.context() as other_process:
             other_process.setattr(copies, "_idle", {})
-            async with lease(project, unconfined, fresh=cause == "a fresh copy"):
+            async with lease(project, unconfined):
                 pass
     async with copy_of(project, unconfined, base) as copy:
         assert contents(copy.path) == contents(root)

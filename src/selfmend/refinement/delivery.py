@@ -12,7 +12,7 @@ from selfmend.core.text import first_line
 from selfmend.refinement import moves
 from selfmend.refinement.moves import Edit
 from selfmend.refinement.run import Run
-from selfmend.refinement.trials import trial
+from selfmend.refinement.trials import Place, trial
 
 CHECKS_AT_ONCE = 4
 
@@ -81,14 +81,17 @@ class Courier:
         self._passed = {key: one for key, one in self._passed.items() if key[1] == current}
 
         async def compare(command: str) -> None:
-            check = partial(trial, self._run, edits[0].node, Command(command), place="private")
+            place: Place = "private" if self._run.holdout else "pooled"
+            check = partial(trial, self._run, edits[0].node, Command(command), place=place)
             async with self._checking:
                 try:  # A new baseline, since the user may have added or removed tests.
                     before = self._passed.get((command, current)) or await check(current, None)
                 except CheckError as error:
                     raise MergeFailsCheckError(command, str(error)) from error
                 if before.passed or command in required:
-                    after = await check(merged, before)
+                    after = await check(
+                        merged, before, place="private" if command in required else place
+                    )
                     if not after.passed:
                         raise MergeFailsCheckError(command, first_line(after.feedback, 200))
                     self._passed[command, merged] = after

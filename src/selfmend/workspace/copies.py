@@ -11,6 +11,7 @@ from typing import NamedTuple
 from selfmend.workspace.concurrency import in_thread, try_lock
 from selfmend.workspace.dependencies import Dependencies
 from selfmend.workspace.disk import explained, load, remove, save
+from selfmend.workspace.layer import Layer
 from selfmend.workspace.project import Project
 from selfmend.workspace.sandbox import Sandbox
 from selfmend.workspace.store import check_path
@@ -26,6 +27,7 @@ class _Idle(NamedTuple):
     """What this process knows of a copy that it has let go."""
 
     files: Dependencies
+    layer: Layer
     terms: tuple[Project, int, Hidden | None]
     mark: bytes
     """It is left in the copy, and any other holder replaces it."""
@@ -47,7 +49,6 @@ async def lease(
 
     Ignored files are carried into it, but for those whose paths `hidden` accepts.
     """
-    project.epoch += fresh  # If it disagrees with a reused copy, that one must be read in full.
     with _free_slot(project, "fresh" if fresh else "pooled") as (slot, number):
         kept = not fresh and number < KEPT_COPIES
         try:
@@ -67,12 +68,15 @@ async def lease(
 
 def _take(slot: Path, project: Project, hidden: Hidden | None, kept: bool) -> _Idle:
     terms, last = (project, project.epoch, hidden), _idle.pop(slot, None)
-    if last and last.terms == terms and load(slot / "holder").get("mark") == last.mark:
+    if last and load(slot / "holder").get("mark") != last.mark:
+        last = None
+    if last and last.terms == terms:
         return last
     slot.mkdir(exist_ok=True)
     save(slot / "holder", {"mark": (mark := os.urandom(16))})
-    files = Dependencies(project, slot, hidden or (lambda _: False), watched=kept)
-    return _Idle(files, terms, mark)
+    layer = last.layer if last else Layer(slot, watched=kept)
+    files = Dependencies(project, slot, layer, hidden or (lambda _: False), watched=kept)
+    return _Idle(files, layer, terms, mark)
 
 
 def prune(project: Project) -> int:

@@ -8,14 +8,14 @@ from typing import Any
 
 from selfmend.workspace.carried import gather, is_build_cache, is_disposable
 from selfmend.workspace.checkout import Checkout
-from selfmend.workspace.disk import folder_of, is_folder, load, refill, remove, renew, save, survey
-from selfmend.workspace.mirror import Mirror, Sources, walk
+from selfmend.workspace.disk import folder_of, is_folder, load, remove, renew, save, survey
+from selfmend.workspace.layer import Layer
+from selfmend.workspace.mirror import Sources, walk
 from selfmend.workspace.project import Project
 from selfmend.workspace.relocation import Relocation
 from selfmend.workspace.shelf import Shelf
 from selfmend.workspace.trees import Tree, edits_between
-from selfmend.workspace.venvs import active_venv, build_layer, is_environment
-from selfmend.workspace.watching import Watch
+from selfmend.workspace.venvs import active_venv, is_environment
 
 MANIFEST = re.compile(
     r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml|\.python-version"
@@ -29,10 +29,16 @@ class Dependencies:
     """Everything is restored from a source that no agent works in: the project, or `prepared`."""
 
     def __init__(
-        self, project: Project, slot: Path, hidden: Callable[[str], bool], *, watched: bool
+        self,
+        project: Project,
+        slot: Path,
+        layer: Layer,
+        hidden: Callable[[str], bool],
+        *,
+        watched: bool,
     ) -> None:
         self.path = slot / "work" / (project.root.name or "project")
-        self.layer = slot / "venv"
+        self.layer, self._layer = layer.path, layer
         self._project = project
         self._prepared = slot / "prepared"
         self._carried = gather(project.root, project.left_out(), hidden)
@@ -49,17 +55,9 @@ class Dependencies:
         if self.base and any(self.base.resolve().is_relative_to(folder) for folder in moves):
             self.base = None
         self.relocation = Relocation(moves | ({self.base: self.layer} if self.base else {}))
-        self._template = slot / "venv-template"
-        remove(self._template)
-        if self.base:
-            build_layer(self.base, self._template, self.relocation)
-        self._layer_mirror = Mirror(self.layer, slot / "venv-copied", Relocation({}))
-        self._layer_watch = Watch(self.layer, wanted=watched and bool(self.base))
-        self._layer_source: Path | None = None
         self.checkout = Checkout(project, slot, self.path, Relocation(moves), watched=watched)
         self.items: Mapping[str, Sources] = {}
         self.bulky: list[str] = []
-        self.toolchains: dict[frozenset[tuple[str, str]], list[Path]] = {}
 
     def reset(self, snapshot: str, *, prepared: bool) -> None:
         if prepared and self._made is None:
@@ -69,11 +67,10 @@ class Dependencies:
         tree = self._project.store.tree(snapshot)
         self.bulky = [name for name in self._carried.bulky if self._has_room(name, tree)]
         self.checkout.reset(snapshot, self.items, self.bulky)
-        source = self._prepared / "venv" if prepared else self._template
-        if source != self._layer_source or self._layer_watch.touched() != set():
-            self._layer_source = None
-            refill(self.layer, lambda: self._fill_layer(dict(walk(source, ""))))
-            self._layer_source = source
+        if prepared:
+            self._layer.copy(self._prepared / "venv")
+        else:
+            self._layer.lay_over(self.base, self.relocation)
 
     def are_prepared(self, snapshot: str, setup: str) -> bool:
         """What setup made while more files were in view might reveal them, so it does not count."""
@@ -113,7 +110,8 @@ class Dependencies:
 
     def _take(self, notes: dict[str, Any]) -> None:
         self._setup = notes
-        self._made = self._served = self._layer_source = None
+        self._made = self._served = None
+        self._layer.forget()
 
     def _in_view(self, tree: Tree) -> set[str]:
         return {*tree.files, *self._carried.items}
@@ -136,11 +134,3 @@ class Dependencies:
     def _key(self, tree: Tree, setup: str) -> str:
         manifests = sorted(item for item in tree.files.items() if MANIFEST.search(item[0]))
         return hashlib.sha256(ascii((setup, self.base, manifests)).encode()).hexdigest()
-
-    def _fill_layer(self, sources: Sources) -> None:
-        folders = {name for name, source in sources.items() if source.is_folder}
-        present = survey(self.layer, sources.keys() - folders, folders)
-        for name in present.strays:
-            remove(self.layer / name)
-        self._layer_mirror.update(sources, present.found)
-        self._layer_watch.settle(folders, lambda: folders)

@@ -7,14 +7,13 @@ import stat
 import sys
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from selfmend.workspace.disk import Signature, load, remove, save, signature
 from selfmend.workspace.relocation import Relocation
-from selfmend.workspace.venvs import POINTERS
+from selfmend.workspace.venvs import POINTER
 
 FICLONE = 0x40049409
 LARGEST_SCRIPT = 2**20
@@ -107,7 +106,7 @@ class Mirror:
 def _may_hold_paths(path: Path) -> bool:
     *_, folder, name = path.parts
     if folder == "site-packages":
-        return any(fnmatchcase(name, pattern) for pattern in POINTERS)
+        return bool(POINTER.fullmatch(name))
     return folder in ("bin", ".bin") or name == "direct_url.json"
 
 

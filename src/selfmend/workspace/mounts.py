@@ -6,7 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from selfmend.workspace.toolchains import VARIABLES, is_broad, program_folders, toolchain_folders
+from selfmend.workspace.toolchains import (
+    VARIABLES,
+    Toolchains,
+    is_broad,
+    program_folders,
+    toolchain_folders,
+)
 
 SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys"),
@@ -36,8 +42,7 @@ class View:
     programs: Sequence[Path] = ()
     """The user's originals of the folders on PATH that are copies."""
     hidden: Sequence[Path] = ()
-    toolchains: dict[frozenset[tuple[str, str]], list[Path]] = field(default_factory=dict)
-    """Those found so far, by the variables that led to them. Views of one copy share this."""
+    toolchains: Toolchains = field(default_factory=dict)
 
 
 def mount_arguments(

@@ -17,6 +17,7 @@ from selfmend.workspace.moving import Move
 from selfmend.workspace.scanner import Scanner
 from selfmend.workspace.shelf import Shelf
 from selfmend.workspace.store import Store
+from selfmend.workspace.toolchains import Toolchains
 
 UNREADABLE = "Make it readable, or list it in a .gitignore file."
 
@@ -52,13 +53,14 @@ class Project:
         """With one, copies share what setup makes, rather than run it each."""
         self.epoch = 0
         """Copies trust what they know of the project, and of themselves, until this changes."""
+        self.toolchains: Toolchains = {}
         self._scanner: Scanner | None = None
         self._scanning = threading.Lock()
 
     def snapshot(self) -> str:
         """The user's files now: tracked, uncommitted and untracked, but not ignored ones."""
         with self._scanning, explained("take a snapshot", UNREADABLE):
-            self.epoch += 1
+            self.epoch, self.toolchains = self.epoch + 1, {}
             self._scanner = self._scanner or Scanner(self.store, self.root, self.state / "seen")
             return self._scanner.snapshot(project_files(self.root, self.store.path))
 

@@ -12,17 +12,17 @@ LONGEST_SHEBANG = 127
 
 class Relocation:
     def __init__(self, moves: Mapping[Path, Path]) -> None:
-        self._moves = {str(old): str(new) for old, new in moves.items()}
-        olds = "|".join(map(re.escape, sorted(self._moves, key=len, reverse=True))) or "(?!)"
+        self.moves = {str(old): str(new) for old, new in moves.items()}
+        olds = "|".join(map(re.escape, sorted(self.moves, key=len, reverse=True))) or "(?!)"
         self._pattern = re.compile(rf"(?<![\w.~-])(?:{olds})(?=[/\s'\":;,)&|]|$)")
 
     def text(self, text: str) -> str:
-        return self._pattern.sub(lambda match: self._moves[match[0]], text)
+        return self._pattern.sub(lambda match: self.moves[match[0]], text)
 
     def path(self, path: str) -> str:
-        for old in sorted(self._moves, key=len, reverse=True):
+        for old in sorted(self.moves, key=len, reverse=True):
             if f"{path}/".startswith(f"{old}/"):
-                return self._moves[old] + path[len(old) :]
+                return self.moves[old] + path[len(old) :]
         return path
 
     def search_path(self, value: str) -> str:
@@ -30,7 +30,7 @@ class Relocation:
 
     def command(self, command: str) -> str:
         def moved(match: re.Match[str]) -> str:
-            new = self._moves[match[0]]
+            new = self.moves[match[0]]
             try:
                 shlex.split(command[: match.start()])
             except ValueError:  # The path is inside quotes already.

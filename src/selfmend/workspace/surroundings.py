@@ -86,7 +86,7 @@ def view(
         linked=[path for name in links for path in _targets(project.root / name)],
         programs=[venv / "bin" for venv in [*originals, files.base] if venv],
         hidden=[project.home],
-        toolchains=files.toolchains,
+        toolchains=project.toolchains,
     )
 
 

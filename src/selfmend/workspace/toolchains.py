@@ -23,6 +23,8 @@ VARIABLES = {"PATH", "CARGO_HOME", "GOPATH", *IN_VARIABLES}
 """All that `toolchain_folders` reads."""
 SIGNS_OF_AN_INSTALLATION = ("lib", "libexec", "pkg/tool", "versions", "conda-meta")
 SHARED = ("/tmp", "/var/tmp", "/run", "/mnt", "/media", "/srv", "/home", "/root")
+Toolchains = dict[frozenset[tuple[str, str]], list[Path]]
+"""The folders found so far, by the variables that led to them."""
 
 
 def toolchain_folders(env: Mapping[str, str]) -> Iterator[Path]:

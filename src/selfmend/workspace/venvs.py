@@ -9,9 +9,11 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from selfmend.workspace.disk import folders_of
+from selfmend.workspace.objects import create_file, read_file
 from selfmend.workspace.relocation import Relocation
 
-POINTERS = ("*.pth", "*.egg-link", "__editable__*.py", "_editable_impl_*.py")
+POINTER = re.compile(r".*\.(pth|egg-link)|(__editable__|_editable_impl_).*\.py")
 MAPPED_PACKAGE = re.compile(r"""['"]([\w.]+)['"][:,] *['"](/[^'"\n]+)['"]""")
 LIST_SITES = "import site; print(*site.getsitepackages(), site.getusersitepackages(), sep='\\n')"
 
@@ -30,7 +32,10 @@ def site_folders(venv: Path) -> list[Path]:
 
 def pointer_files(site: Path) -> list[Path]:
     """The files through which editable installs reach their sources."""
-    return sorted(path for pattern in POINTERS for path in site.glob(pattern) if path.is_file())
+    with suppress(OSError):
+        names = filter(POINTER.fullmatch, os.listdir(site))  # noqa: PTH208 - It holds thousands.
+        return sorted(site / name for name in names if (site / name).is_file())
+    return []
 
 
 def editable_roots(site: Path) -> Iterator[Path]:
@@ -65,30 +70,32 @@ def interpreter_sites(python: str, root: Path) -> list[Path]:
     return []
 
 
-def build_layer(base: Path, layer: Path, relocation: Relocation) -> None:
+def build_layer(base: Path, layer: Path, relocation: Relocation) -> set[str]:
     """Make a virtual environment that imports `base`'s packages and takes new ones itself.
 
-    It has its own scripts and pointer files, which `relocation` aims at a copy.
+    It has its own scripts and pointer files, which `relocation` aims at a copy. Returns the
+    folders that were made.
     """
 
-    def bring(file: Path, folder: Path) -> None:
-        (folder / file.name).write_bytes(relocation.file(file.read_bytes()))
-        shutil.copymode(file, folder / file.name)
+    def bring(file: Path) -> None:
+        mode, data = read_file(file.resolve() if file.is_symlink() else file)
+        create_file(layer / file.relative_to(base), mode, relocation.file(data))
 
-    (layer / "bin").mkdir(parents=True)
+    (layer / "bin").mkdir()
     shutil.copy(base / "pyvenv.cfg", layer)
     for program in (base / "bin").glob("*"):
         if program.is_file() and not program.is_symlink() and _is_script(program):
-            bring(program, layer / "bin")
+            bring(program)
         elif program.exists():
             (layer / "bin" / program.name).symlink_to(program.resolve())
-    for site in site_folders(base):
-        own = layer / site.relative_to(base)
-        own.mkdir(parents=True)
+    sites = {str(site.relative_to(base)): site for site in site_folders(base)}
+    for name, site in sites.items():
+        (layer / name).mkdir(parents=True)
         for pointer in pointer_files(site):
-            bring(pointer, own)
+            bring(pointer)
         # A plain path skips the base's own .pth files. This one sorts, and so is read, first.
-        (own / "!base.pth").write_bytes(os.fsencode(f"{site}\n"))
+        (layer / name / "!base.pth").write_bytes(os.fsencode(f"{site}\n"))
+    return {"bin", *sites, *folders_of(sites)}
 
 
 def _is_script(program: Path) -> bool:
