@@ -9,7 +9,8 @@ from alembic.migration import MigrationContext
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfmend import UsageError
+from selfmend import UsageError, Verdict
+from selfmend.core.attempt import Attempt
 from selfmend.core.backend import Request
 from selfmend.core.secrets import Redactor
 from selfmend.core.usage import Usage
@@ -174,3 +175,17 @@ def test_the_journal_gives_back_what_it_was_given(tmp_path, url):
 
         round_trip()
         assert "s3cr3t" not in str(ledger.read(tables.runs.journal.select()))
+
+
+def test_attempts_with_the_same_test_outcomes_share_their_memory(tmp_path, url):
+    outcomes = ["failed", "passed", "failed"]
+    with opened(tmp_path, url) as ledger:
+        log = RunLog(ledger, add_run(ledger))
+        for number, outcome in enumerate(outcomes, 1):
+            verdict = Verdict(0, tests={"test_it": outcome})
+            log.attempts.add(Attempt("fix", number, "agent", "checked", verdict))
+
+        for attempts in (log.attempts, RunLog(ledger, log.id).attempts):
+            tests = [attempt.verdict.tests for attempt in attempts]
+            assert [one["test_it"] for one in tests] == outcomes
+            assert tests[0] is tests[2]

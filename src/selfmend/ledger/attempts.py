@@ -1,13 +1,17 @@
 """Every attempt of a run."""
 
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from selfmend.core.attempt import Attempt
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.tables.runs import attempts
+
+RECENT = 20
 
 
 class Attempts:
@@ -24,7 +28,7 @@ class Attempts:
         query = query.where(attempts.c.node.in_(nodes)) if nodes else query
         found: defaultdict[str, list[Attempt]] = defaultdict(list)
         for row in self._ledger.read(query.order_by(attempts.c.finished_at)):
-            found[row.node].append(as_record(Attempt, self._ledger.codec.decode(row.record)))
+            _append(found[row.node], as_record(Attempt, self._ledger.codec.decode(row.record)))
         for history in found.values():
             history.sort(key=lambda attempt: attempt.iteration)  # The clock can be set back.
         self._by_node.update(found)
@@ -45,4 +49,14 @@ class Attempts:
             "record": self._ledger.codec.encode(attempt),
         }
         self._ledger.insert(attempts, row)
-        self._by_node[attempt.node].append(attempt)
+        _append(self._by_node[attempt.node], attempt)
+
+
+def _append(history: list[Attempt], attempt: Attempt) -> None:
+    """A suite may have thousands of tests, and most attempts leave their outcomes as they were."""
+    if tests := attempt.verdict.tests:
+        recent = (one.verdict.tests for one in reversed(history[-RECENT:]))
+        same = next((one for one in recent if one == tests), None)
+        shared = same or {sys.intern(test): outcome for test, outcome in tests.items()}
+        attempt = replace(attempt, verdict=replace(attempt.verdict, tests=shared))
+    history.append(attempt)

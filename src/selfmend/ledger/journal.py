@@ -44,8 +44,8 @@ class Journal:
 
     def items(self, prefix: str, kind: type[T]) -> Iterator[tuple[str, T]]:
         """As `under`, each with the rest of its key."""
-        for key, value in list(self._values.items()):
-            if key.startswith(prefix) and value is not None:
+        for key in [key for key in list(self._values) if key.startswith(prefix)]:
+            if (value := self._values[key]) is not None:
                 yield key.removeprefix(prefix), as_record(kind, value)
 
     def history(self, prefixes: Sequence[str]) -> list[tuple[str, Any]]:
