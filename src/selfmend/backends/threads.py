@@ -41,11 +41,15 @@ async def settled(work: Callable[[], _Result], *, interrupt: bool = False) -> Fu
     try:
         await finished.wait()
     finally:
-        if interrupt and not outcome.done() and thread.ident:
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                ctypes.c_ulong(thread.ident), ctypes.py_object(SystemExit)
-            )
+        if interrupt and not outcome.done():
+            make_exit(thread)
     return outcome
+
+
+def make_exit(thread: threading.Thread) -> None:
+    """Raise `SystemExit` in it, at its next line of Python."""
+    ident, exit_ = ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit)
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, exit_)
 
 
 class Relay:

@@ -1,7 +1,6 @@
 """Threads for a plan's blocking code. They are reused, and never hold up the exit."""
 
 import asyncio
-import ctypes
 import os
 import sys
 import threading
@@ -12,6 +11,8 @@ from contextlib import suppress
 from contextvars import copy_context
 from queue import SimpleQueue
 from types import FrameType
+
+from selfmend.backends.threads import make_exit
 
 BRIEF_SECONDS = 0.001
 """Most of a plan's code returns sooner than the event loop could be woken for it."""
@@ -60,12 +61,10 @@ class Worker:
 
     def _abandon(self) -> None:
         """Make its code exit at the next line, or an endless loop would slow the run."""
-        ident = self._thread.ident or 0
-        frame = sys._current_frames().get(ident)
+        frame = sys._current_frames().get(self._thread.ident or 0)
         self.stuck_in = list(traceback.walk_stack(frame)) if frame else []
         self._jobs.put(sys.exit)
-        exit_ = ctypes.py_object(SystemExit)
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(ident), exit_)
+        make_exit(self._thread)
 
     def _serve(self) -> None:
         with suppress(SystemExit):
