@@ -35,9 +35,10 @@ async def test_what_passing_tests_also_run_is_less_suspect(tmp_path, command):
 
     spectrum = await take_spectrum([command], folder, 60)
 
-    assert [(one.place, round(one.suspicion, 3), one.call) for one in spectrum.functions] == [
-        (Location("rule_b.py", 1), 1, "`rate(amount=100)` returned 1"),
-        (Location("tax.py", 4), 0.707, "`due(place='b', amount=100)` returned 1"),
+    found = [(f.place, round(f.suspicion, 3), f.call, f.result) for f in spectrum.functions]
+    assert found == [
+        (Location("rule_b.py", 1), 1, "rate(amount=100)", "1"),
+        (Location("tax.py", 4), 0.707, "due(place='b', amount=100)", "1"),
     ]
 
 

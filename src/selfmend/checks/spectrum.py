@@ -25,8 +25,14 @@ class Called:
     place: Location
     suspicion: float
     """Its share of the highest Ochiai score."""
-    call: str
-    """Its first call in a failing test, with the arguments and the result."""
+    call: str = ""
+    """Its first call in a failing test, with the arguments."""
+    result: str = ""
+
+    def __str__(self) -> str:
+        return (
+            f"`{self.call}` returned {self.result}" if self.result else f"`{self.call}` is called"
+        )
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,9 @@ def _rank(reports: Sequence[Report], scrubber: Scrubber) -> Spectrum:
     best = sorted(scores, key=lambda place: (-scores[place], place.path, place.line))
     return Spectrum(
         tuple(
-            Called(place, scores[place] / scores[best[0]], scrubber.clean(calls.get(place, "")))
+            Called(
+                place, scores[place] / scores[best[0]], *map(scrubber.clean, calls.get(place, ()))
+            )
             for place in best[:MAX_FUNCTIONS]
         )
     )

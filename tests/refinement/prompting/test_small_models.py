@@ -155,7 +155,7 @@ def test_a_deep_function_is_shown_with_its_real_input(prompt_for, hide, told):
         **SHOP,
         "src/shop/tax.py": 'def add_tax(price):\n    """Adds 20%."""\n    return 8.0\n',
     }
-    called = Called(Location("src/shop/tax.py", 1), 1, "`add_tax(price=10)` returned 8.0")
+    called = Called(Location("src/shop/tax.py", 1), 1, "add_tax(price=10)", "8.0")
 
     prompt = prompt_for(
         files, SHOP_FAILS, SMALL, spectrum=Spectrum((called,)), retry=Retry(hide=hide)
@@ -163,3 +163,14 @@ def test_a_deep_function_is_shown_with_its_real_input(prompt_for, hide, told):
 
     assert prompt.focus.name == "add_tax"
     assert told in prompt.request.prompt
+
+
+def test_a_reply_is_not_begun_with_half_of_a_token(prompt_for, tmp_path):
+    files = {"box.py": "class Box:\n    def __len__(self):\n        return 0\n"}
+    called = Called(Location("box.py", 2), 1)
+
+    prompt = prompt_for(files, failing("0 != 1", "box.py:3"), SMALL, spectrum=Spectrum((called,)))
+    apply_edits(f"{prompt.request.prefill}__(self):\n    return 1", tmp_path, prompt.focus)
+
+    assert prompt.request.prefill.endswith("def __len")
+    assert (tmp_path / "box.py").read_text() == files["box.py"].replace("0", "1")

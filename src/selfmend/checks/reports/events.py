@@ -23,7 +23,7 @@ class Event:
     outcome: TestOutcome = "failed"
     message: str = ""
     trace: tuple[tuple[str, int], ...] = ()
-    calls: tuple[tuple[str, int, str], ...] = ()
+    calls: tuple[tuple[str, int, str, str], ...] = ()
 
 
 _EVENT = TypeAdapter(Event)
@@ -78,10 +78,10 @@ class _Session:
                 self.cases[name] = Case(name, "skipped", message, suspect=True)
 
     def count(self, event: Event) -> None:
-        for path, line, call in event.calls:
+        for path, line, call, result in event.calls:
             self.reach.tests[Location(path, line), event.outcome] += 1
             if call:
-                self.reach.calls.setdefault(Location(path, line), call)
+                self.reach.calls.setdefault(Location(path, line), (call, result))
 
     def _name(self, test_id: str) -> str:
         """pytest's ids start from its root folder, which need not be the project's."""

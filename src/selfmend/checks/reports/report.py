@@ -32,8 +32,8 @@ class Reach:
     """What the tests called, by the place where each function starts. Empty unless asked for."""
 
     tests: Counter[tuple[Location, TestOutcome]] = field(default_factory=Counter)
-    calls: dict[Location, str] = field(default_factory=dict)
-    """Its first call in a failing test, with the arguments and the result."""
+    calls: dict[Location, tuple[str, str]] = field(default_factory=dict)
+    """Its first call in a failing test, with the arguments, and what that returned."""
 
 
 @dataclass(frozen=True)

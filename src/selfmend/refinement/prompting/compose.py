@@ -105,7 +105,7 @@ def _schema(brief: Brief, room: int) -> str:
 def _project_task(survey: Survey, traits: Traits, room: int) -> Prompt:
     brief = survey.brief
     feedback = failures(brief.verdict, min(room // 6, _failure_tokens(brief)))
-    if calls := "\n".join(filter(None, map(survey.call_of, survey.suspects[:5]))):
+    if calls := "\n".join(map(str, filter(None, map(survey.call_of, survey.suspects[:5])))):
         feedback += f"\n\nCalls on the way there:\n{tokens.fit(calls, room // 20)}"
     example = survey.example_test() if brief.role == "tests" else None
     paths = list(dict.fromkeys([*survey.files[:1], *filter(None, [example]), *survey.files]))

@@ -34,7 +34,6 @@ _IMPORTED_FILES = 3
 _MORE_CASES = 6
 _THINKING = {"algorithm": "The algorithm:\n1.", "trace": "Tracing the first failing input:\n1."}
 _COMPARISON = re.compile(r"`.*` returned .*, expected ")
-_RESULT = re.compile(r"(?<=\)`) returned .*", re.DOTALL)
 _CLOSING_FENCE = "\n```"
 _USAGE_EXAMPLES = (
     "\n# Test",
@@ -76,7 +75,8 @@ def compose_small(survey: Survey, room: int, reply_room: int) -> tuple[Request, 
     most = _MORE_CASES if retry.examples else _FAILURES if hidden else 0
     cases = examples.cases(survey, most, min(room // 6, _FAILURE_TOKENS))
     failures = _failures(brief, min(room // 6, _FAILURE_TOKENS))
-    call = survey.call_of(suspect)
+    if (called := survey.call_of(suspect)) and hidden:
+        called = replace(called, result="")
     prompt = render(
         __package__,
         "small.jinja",
@@ -85,7 +85,7 @@ def compose_small(survey: Survey, room: int, reply_room: int) -> tuple[Request, 
         code=code,
         failures="" if hidden and cases else failures,
         cases=Excerpt(focus.path, "\n".join(cases)).block if cases else "",
-        call=tokens.fit(_RESULT.sub("", call) if hidden else call, _CALL_TOKENS),
+        call=tokens.fit(str(called), _CALL_TOKENS) if called else "",
         focus=focus,
         exists=bool(old) and not hidden,
         lines=Excerpt(focus.path, old).block,
@@ -204,18 +204,19 @@ def _context(survey: Survey, path: str, unit: Unit, code: str) -> Iterator[range
 def _opening(survey: Survey, suspect: Suspect) -> str:
     """The definition up to its name, so that the model can only go on to write it.
 
-    A name ends a token in any vocabulary. After a newline, some models think the function is over.
+    A name's last letter ends a token in any vocabulary, whereas `__(` may be one token. After a
+    newline, some models think the function is over.
     """
     path, unit = suspect.focus.path, suspect.unit
     if unit is None:
         owner, _, name = suspect.focus.name.rpartition(".")
-        return f"def {name}" if owner and is_python(path) else ""
+        return f"def {name}".rstrip("_") if owner and is_python(path) else ""
     if settled := _settled_heading(survey, path, unit):
         return settled
     lines = survey.sources.lines(path)[unit.start : unit.header + 1]
     *above, header = reindent(lines, indent_of(lines[-1]), "")
     found = re.search(rf"\b{re.escape(unit.short_name)}\b", header)
-    return join_lines(above) + header[: found.end() if found else 0]
+    return join_lines(above) + header[: found.end() if found else 0].rstrip("_")
 
 
 def _settled_heading(survey: Survey, path: str, unit: Unit) -> str:

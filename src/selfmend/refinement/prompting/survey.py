@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from selfmend.checks.integrity.paths import is_test
+from selfmend.checks.spectrum import Called
 from selfmend.core.check import Location
 from selfmend.refinement.edits.languages import is_code
 from selfmend.refinement.prompting import tokens
@@ -76,13 +77,14 @@ class Survey:
         yield from [range(u.start, u.end) for u in units if u.kind == "import"][:30]
         yield from (range(start, start + 10) for start in range(0, 30, 10))
 
-    def call_of(self, suspect: Suspect) -> str:
+    def call_of(self, suspect: Suspect) -> Called | None:
         """How a failing test came to call it, unless the failures say that already."""
         unit = suspect.unit
         if unit is None or f"{unit.short_name}(" in self.clues.messages:
-            return ""
+            return None
         start = Location(suspect.focus.path, unit.start + 1)
-        return next((one.call for one in self.brief.spectrum.functions if one.place == start), "")
+        called = (one for one in self.brief.spectrum.functions if one.call)
+        return next((one for one in called if one.place == start), None)
 
     def example_test(self) -> str | None:
         """The test file that new tests should resemble."""

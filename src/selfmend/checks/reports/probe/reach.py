@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # A test has met most of its functions by then, and goes on at full speed.
 MAX_EVENTS = 200_000
 RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+UNTOLD = ("", "")
 
 
 class Reach:
@@ -24,7 +25,7 @@ class Reach:
         self.channel = channel
         self.events = 0
         self.met: dict[int, CodeType] = {}  # By id, since hashing code takes long.
-        self.first_calls: dict[tuple[str, int], str] = {}
+        self.first_calls: dict[tuple[str, int], tuple[str, str]] = {}  # With their results.
         self.unfinished: dict[FrameType, tuple[str, int]] = {}
 
     @contextmanager
@@ -43,7 +44,8 @@ class Reach:
         """Send what has been called since the last report."""
         calls, self.first_calls, self.met, self.unfinished = self.first_calls, {}, {}, {}
         if calls:
-            told = [(*place, call if outcome == "failed" else "") for place, call in calls.items()]
+            failed = outcome == "failed"
+            told = [(*place, *(call if failed else UNTOLD)) for place, call in calls.items()]
             self.channel.send("reach", outcome=outcome, calls=told)
 
     def _note(self, frame: FrameType, event: str, result: object) -> None:
@@ -53,7 +55,7 @@ class Reach:
         elif event == "return" and frame in self.unfinished:
             place = self.unfinished.pop(frame)
             if result is not None:  # It is also None when an exception leaves the function.
-                self.first_calls[place] += f" returned {show(result)}"
+                self.first_calls[place] = (self.first_calls[place][0], show(result))
         if self.events > MAX_EVENTS:
             sys.setprofile(None)
 
@@ -64,8 +66,8 @@ class Reach:
         if path and code.co_name != "__repr__":
             place = (path, code.co_firstlineno)
             if not code.co_name.isidentifier():
-                self.first_calls.setdefault(place, "")
+                self.first_calls.setdefault(place, UNTOLD)
                 return
-            self.first_calls[place] = f"`{code.co_name}({arguments(frame)})`"
+            self.first_calls[place] = (f"{code.co_name}({arguments(frame)})", "")
             if not code.co_flags & RESUMABLE:
                 self.unfinished[frame] = place
