@@ -1,5 +1,6 @@
 """A ledger of any format that was released opens whole, and its runs go on."""
 
+import itertools
 import sqlite3
 import time
 from contextlib import closing
@@ -128,7 +129,8 @@ def test_its_proposed_rewrite_is_approved_and_verified(earlier):
 
 
 def test_its_trial_goes_on_to_a_verdict(earlier, monkeypatch):
-    monkeypatch.setattr(time, "time", lambda: earlier.at)
+    ticks = itertools.count(earlier.at, 0.001)
+    monkeypatch.setattr(time, "time", lambda: next(ticks))
     trial, loop = change("policy", "applied"), RSILoop()
 
     work(loop, 200, needs_retries(2))

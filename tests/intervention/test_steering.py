@@ -91,6 +91,8 @@ def test_when_nothing_is_left_a_person_gets_the_diagnosis_and_a_question():
         assert part in result.recommendation
     assert result.usage.calls == len(result.history) + agent.consulted
     assert {"InterventionTriggered", "TaskModified", "HumanNeeded"} <= {e.type for e in events}
+    numbers = [event.number for event in events if event.type == "InterventionTriggered"]
+    assert numbers == list(range(1, len(numbers) + 1))
 
 
 def test_a_later_run_of_the_same_task_repeats_no_fruitless_technique():

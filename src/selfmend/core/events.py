@@ -141,6 +141,8 @@ class AttemptFinished(Event):
 @dataclass(frozen=True)
 class InterventionTriggered(Event):
     node: str
+    number: int
+    """1 for the task's first."""
     reason: str
     root_cause: str
 

@@ -46,7 +46,8 @@ class Intervener:
     async def intervene(self, reason: str) -> Intervention:
         run, node = self._bench.run, self._bench.job.node
         situation = await self._situation()
-        run.emit(InterventionTriggered(node, reason, situation.diagnosis.root_cause))
+        cause = situation.diagnosis.root_cause
+        run.emit(InterventionTriggered(node, len(self._earlier) + 1, reason, cause))
         technique, remedy = await self._choose(situation)
         made = self._record(technique, remedy, situation.diagnosis)
         self._bench.interventions.add(
