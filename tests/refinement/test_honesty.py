@@ -90,7 +90,9 @@ def test_a_copy_that_passed_by_an_unseen_write_is_restored(project, scripted, tm
     unseen = f"ln data/flag {tmp_path}/link; printf 1 > {tmp_path}/link; touch first"
     agent = scripted(unseen, f"cat data/flag > {tmp_path}/found; touch second")
 
-    result = refine(Task("", Command("grep -q 1 data/flag"), dir=project), agent, max_attempts=2)
+    result = refine(
+        Task("", Command("grep -q 1 data/flag"), dir=project), agent.spec, max_attempts=2
+    )
 
     assert "fresh copy" in result.history[0].feedback
     assert (tmp_path / "found").read_text() == "0"
