@@ -9,6 +9,9 @@ import sys
 from pathlib import Path
 
 RESULTS = Path(__file__).with_name("results")
+REPAIR = "repair --results {results}"
+HUMANEVAL = REPAIR + " --data {data}/humanevalfix.jsonl"
+ARMS = "--arms interventions resampling:5 refinement:5"
 BENCHMARKS = {
     "evidence": "evidence",
     "routing": "routing --data {data}/swebench-outcomes.csv",
@@ -21,10 +24,11 @@ BENCHMARKS = {
     "workers": "workers",
     "stress": "stress",
     "locating": "locating --data {data}/packages",
-    "healing": "healing",
-    "planted": "repair",
-    "repair": "repair --data {data}/humanevalfix.jsonl"
-    " --arms interventions resampling refinement learning gepa",
+    "healing": "healing --results {results}/healing.jsonl",
+    "planted": f"{REPAIR} {ARMS}",
+    "repair": f"{HUMANEVAL} {ARMS} learning",
+    "held-out": f"{HUMANEVAL} --skip 30 {ARMS}",
+    "gepa": f"{HUMANEVAL} --skip 30 --sample 30 {ARMS} gepa:5",
 }
 
 
@@ -32,7 +36,8 @@ def run(name: str, data: Path, results: Path) -> str | None:
     """Its output, or nothing if it failed."""
     kept = results / f"{name}.md"
     if not kept.exists():
-        module, *arguments = (word.format(data=data) for word in BENCHMARKS[name].split())
+        words = BENCHMARKS[name].split()
+        module, *arguments = (word.format(data=data, results=results) for word in words)
         command = [sys.executable, "-m", f"benchmarks.{module}", *arguments]
         finished = subprocess.run(command, stdout=subprocess.PIPE, encoding="utf-8")
         if finished.returncode:

@@ -18,12 +18,13 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import psutil
 
 from selfmend import Command, Task, refine
 from selfmend.core.events import AttemptFinished
-from selfmend.workspace import process
+from selfmend.workspace import guardians, process
 from selfmend.workspace.copies import lease
 from selfmend.workspace.project import Project, home_folder
 from selfmend.workspace.sandbox import Isolation, Sandbox
@@ -120,6 +121,8 @@ def attempts(folder, sizes):
     }
     for name, agent in agents.items():
         print(f"  {pace(play(root, agent, sizes.attempts + 1))}  {name}")
+    with patch("selfmend.workspace.watching.MAX_FOLDERS", 0):
+        print(f"  {pace(play(root, replying(), 6))}  the same without inotify, median of 5")
 
 
 def copies(folder, sizes):
@@ -141,8 +144,9 @@ def copies(folder, sizes):
             await report("first reset", lambda _: copy.reset(base), times=1)
             await report("reset to the same snapshot", lambda _: copy.reset(base))
             await report("reset to another snapshot", lambda turn: copy.reset(edited[turn]))
-            await report("a command", lambda _: process.run("true", cwd=folder, env={}))
-            await report("a command in the sandbox", lambda _: copy.run("true", timeout=60))
+            with guardians.reused():
+                await report("a command", lambda _: process.run("true", cwd=folder, env={}))
+                await report("a command in the sandbox", lambda _: copy.run("true", timeout=60))
 
     print(f"Steps in a project of {sizes.files:,} files:")
     root = make_project(folder / f"project-{sizes.files}", sizes.files)
