@@ -22,7 +22,7 @@ def test_a_command_is_a_value():
 @pytest.mark.parametrize(
     ("command", "advice"),
     [
-        ("absent-program --flag", "--setup"),
+        ("absent-program --flag", "--setup 'uv sync'"),
         ("absent-program | cat", "--setup"),
         ("./script.sh", "chmod"),
         ("echo 'unclosed", "quoting"),
@@ -36,6 +36,8 @@ def test_a_command_is_a_value():
         ("make absent", "target"),
         ("make tool", "--setup"),
         ("npm run absent", "npm run"),
+        ("npm tset", "spelling"),
+        ("node_modules/.bin/mocha", "--setup 'npm ci'"),
     ],
 )
 async def test_a_check_that_cannot_judge_is_refused_with_advice(tmp_path, command, advice):
@@ -52,6 +54,17 @@ async def test_a_flag_that_the_project_lacks_is_an_ordinary_failure(tmp_path):
     files = {"cli.py": "import argparse\nargparse.ArgumentParser().parse_args()"}
     verdict = await Trial(tmp_path, "python cli.py --csv")(files)
     assert "unrecognized arguments: --csv" in verdict.feedback
+
+
+async def test_a_command_that_the_project_lacks_is_an_ordinary_failure(tmp_path):
+    verdict = await Trial(tmp_path, "sh cli.sh")({"cli.sh": "echo 'Unknown command: \"a\"'; false"})
+    assert "Unknown command" in verdict.feedback
+
+
+async def test_mochas_default_output_earns_advice_on_its_reporter(tmp_path):
+    printed = "> mocha\n\n  cart\n    ✔ totals\n    1) pays\n\n\n  1 passing (9ms)\n  1 failing\n"
+    verdict = await Trial(tmp_path, "cat printed; false")({"printed": printed})
+    assert "--reporter tap" in verdict.notes[1]
 
 
 async def test_the_same_trouble_after_the_baseline_is_the_candidates_failure(tmp_path):

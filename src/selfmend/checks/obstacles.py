@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from selfmend.checks.reports.report import Report
 from selfmend.core.errors import CheckError
 
-INSTALL = "Install it, give its full path, or prepare it with --setup (such as --setup 'uv sync')."
+INSTALL = "Install it, give its full path, or prepare it with --setup (such as --setup '{}')."
 CORRECT = "Correct the check so that it runs from the project's folder."
 NAME_TESTS = "Point the check at the tests, or have them written first with --tests-first."
 
+_NODE = re.compile(r"\b(?:npm|npx|pnpm|yarn|node|jest|vitest|mocha)\b")
 _SHELL = r"(?:/\S*/)?(?:ba|da|z)?sh: (?:-c: )?(?:line )?(?:\d+: )?"
 _OBSTACLES = [
     (re.compile(pattern, re.MULTILINE), suggestion)
@@ -31,6 +32,10 @@ _OBSTACLES = [
             f"{CORRECT} A plugin may need --setup.",
         ),
         (r"^npm (?:error|ERR!) Missing script: .*", "Name a script that `npm run` lists."),
+        (
+            r'^Unknown command: ".{1,99}"(?=[\s\S]{0,999}supported npm commands)',
+            "Correct the spelling. A script of package.json needs `npm run`.",
+        ),
         (r"^npm (?:error|ERR!) enoent Could not read package.json", CORRECT),
         (r"^make: \*\*\* No rule to make target \S+\.  Stop\.", "Name a target of the Makefile."),
         (r"^make: \*\*\* No targets specified and no makefile found.*", CORRECT),
@@ -50,19 +55,24 @@ def refuse_if_unusable(label: str, exit_code: int, log: str, reports: Sequence[R
     tested = any(report.cases for report in reports)
     if exit_code in (126, 127) and (said := _CANNOT_RUN.findall(log)):
         advice = INSTALL if exit_code == 127 else "Make it executable, with chmod +x."
-        raise CheckError(f"The check `{label}` cannot start: {said[-1].strip()}", advice)
+        raise _cannot_start(label, said[-1], advice)
     if tested:
         return
     # A pipe hides the exit code, but then the complaint is the last thing that was said.
     relevant = log if exit_code else log.rpartition("\n")[2]
     for pattern, suggestion in _OBSTACLES:
         if match := pattern.search(relevant):
-            raise CheckError(f"The check `{label}` cannot start: {match[0].strip()}", suggestion)
+            raise _cannot_start(label, match[0], suggestion)
     nothing_else = exit_code in (0, 5) or any(report.runner == "pytest" for report in reports)
     if reports and nothing_else and all(report.finished for report in reports):
         raise CheckError(f"The check `{label}` found no tests.", NAME_TESTS)
     if exit_code == 4 and "pytest" in label and (usage := re.search(r"(?m)^ERROR: .*", log)):
-        raise CheckError(f"The check `{label}` cannot start: {usage[0]}", CORRECT)
+        raise _cannot_start(label, usage[0], CORRECT)
+
+
+def _cannot_start(label: str, said: str, advice: str) -> CheckError:
+    setup = "npm ci" if _NODE.search(label) else "uv sync"
+    return CheckError(f"The check `{label}` cannot start: {said.strip()}", advice.format(setup))
 
 
 def missing_modules(text: str) -> list[str]:

@@ -1,6 +1,7 @@
 """The verbs that set agents to work."""
 
 import os
+import re
 import shlex
 import sys
 from collections.abc import Callable, Coroutine, Iterator
@@ -13,10 +14,14 @@ import typer
 from selfmend.cli.options import RunReference
 from selfmend.cli.terminal import prose, say
 from selfmend.cli.verbs import EXIT_CODES, Invocation, wait_for
+from selfmend.core.errors import UsageError
 
 if TYPE_CHECKING:
     from selfmend.api.driving import Watcher
     from selfmend.api.results import Result
+
+# Programs whose next word says what to run.
+_LAUNCHER = re.compile(r"npm|npx|pnpm|yarn|bun|node|go|cargo|make|just|mvn|python[\d.]*|(?:ba)?sh")
 
 
 def fix(
@@ -26,6 +31,12 @@ def fix(
     """Have an agent change the project until a check passes."""
     from selfmend.api import tasks
 
+    check = cli.settings["check"] or ""
+    if _LAUNCHER.fullmatch(check) and len(task.split()) == 1:
+        raise UsageError(
+            f"The check would be `{check}` alone, and the task {task!r}. If that is meant, say "
+            f"more in the task. If not, quote the command: --check {shlex.quote(f'{check} {task}')}"
+        )
     return watch(cli, partial(tasks.fix, cli.directory, task, cli.settings))
 
 
