@@ -124,3 +124,31 @@ def test_the_demo_is_repaired_by_the_small_model(selfmend, monkeypatch, tmp_path
     assert (result["status"], result["applied"]) == ("success", True)
     assert result["usage"]["output_tokens"] > 0
     assert result["usage"]["cost_usd"] == 0
+
+
+def test_an_unquoted_check_is_refused_before_any_spend(selfmend, scripted):
+    agent = scripted(FIX)
+
+    refusal = selfmend("fix", "--check", "make", "test", "--agent", agent.spec, code=2).stderr
+
+    assert "--check 'make test'" in refusal
+    assert not agent.prompts
+
+
+def test_a_missing_dependency_is_named_at_once_and_a_failure_is_not_offered_as_a_fix(
+    selfmend, scripted
+):
+    check, agent = "python -c 'import absent_package'", scripted(writes(calc(1))).spec
+
+    output = selfmend("fix", "--check", check, "--agent", agent, "--max-attempts", 1, code=1).stdout
+
+    assert "`absent_package` cannot be imported" in output.partition("Asking")[0]
+    assert "The best attempt has not passed, and is not applied" in output
+
+
+def test_doctor_cuts_no_path_short(selfmend, tmp_path, monkeypatch):
+    monkeypatch.setenv("SELFMEND_HOME", str(tmp_path / ("long" * 50)))
+
+    output, _ = selfmend.start("doctor").communicate()
+
+    assert "long" * 50 in "".join(output.split())

@@ -1,5 +1,6 @@
 from selfmend.cli.progress import progress
-from selfmend.core.events import InterventionTriggered
+from selfmend.core.backend import Progress
+from selfmend.core.events import AgentProgressed, InterventionTriggered
 
 
 def test_the_cause_of_being_stuck_is_given_only_when_it_changes(capsys):
@@ -11,3 +12,10 @@ def test_the_cause_of_being_stuck_is_given_only_when_it_changes(capsys):
         "It crashes.",
         "It hangs.",
     ]
+
+
+def test_an_agents_use_of_tools_is_set_off_from_the_runs_own_lines(capsys):
+    with progress(stderr=False) as show:
+        show(AgentProgressed("fix", Progress("tool", "read calc.py")))
+
+    assert capsys.readouterr().out == "  read calc.py\n"

@@ -40,6 +40,13 @@ def test_the_best_attempt_is_delivered_rather_than_the_last():
         assert advice in result.recommendation
 
 
+def test_an_agent_that_never_answers_is_blamed_rather_than_the_task():
+    result = refine(SCORED, Replies(ValueError("broken")), max_attempts=2)
+
+    assert "--agent SPEC" in result.recommendation
+    assert "split the task" not in result.recommendation
+
+
 def test_two_attempts_without_progress_are_a_plateau():
     result = refine(SCORED, Replies("0.6", "0.5", "0.60", "1.0"))
 

@@ -58,8 +58,10 @@ class _Lines:
 
     def __call__(self, event: Event) -> None:
         if self._worth_a_line(event):
+            by_agent = isinstance(event, events.AgentProgressed) and event.progress.kind == "tool"
+            indent = "  " if by_agent else ""
             with suppress(OSError):  # A reader that went away must not end the run.
-                print(harmless(_line(event)), file=self._stream, flush=True)
+                print(indent + harmless(_line(event)), file=self._stream, flush=True)
 
     def _worth_a_line(self, event: Event) -> bool:
         if isinstance(event, events.NodeChanged):

@@ -52,7 +52,9 @@ def summary(result: "Result") -> None:
     if _has_diff(result):
         state, verb = ("applied", "undo") if result.applied else ("not applied", "apply")
         run = result.run_id
-        say(prose(f"The change is {state}: `selfmend diff {run}`, `selfmend {verb} {run}`"))
+        failed = result.kind == "fix" and not any(attempt.passed for attempt in result.history)
+        what = "The best attempt has not passed, and" if failed else "The change"
+        say(prose(f"{what} is {state}: `selfmend diff {run}`, `selfmend {verb} {run}`"))
 
 
 def details(result: "Result") -> None:

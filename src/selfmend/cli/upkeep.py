@@ -18,6 +18,8 @@ def doctor(cli: Invocation) -> int:
 
     health = doctor(cli.directory)
     table = Table(box=None, show_header=False, pad_edge=False)
+    for _ in ("mark", "name", "detail"):
+        table.add_column(overflow="fold")  # A path that is cut short is of no use.
     for part in (*health.essentials, health.sandbox, *health.agents):
         mark = plain("ok", "green") if part.usable else plain("missing", "yellow")
         table.add_row(mark, plain(part.name, "bold"), prose(part.detail))

@@ -57,6 +57,8 @@ def unfinished(bench: Bench, status: Status) -> Ending:
     if status == "max_iterations_reached":
         limit = plural(bench.allowance.attempts + bench.round.spent, "attempt")
         advice = f"Allow more with `{resume} --max-attempts N`, or split the task."
+        if all(attempt.kind == "unusable" for attempt in attempts):
+            advice = f"Mend the agent or name another: `{resume} --max-attempts N --agent SPEC`."
         return Ending(status, f"No pass within {limit}. {standing} {advice}", node, notes=notes)
     idle = len(decisions.since_progress(bench.history(attempts[-1].expert)))
     approaches = tuple(dict.fromkeys(attempt.approach for attempt in attempts if attempt.approach))
