@@ -226,3 +226,32 @@ def test_the_verbs(selfmend, project):
     report = selfmend.json("analyze")
     assert (report["outcomes"], report["health"]) == (3, 0.2)
     assert report["patterns"][0].keys() >= {"id", "task_type", "issue", "frequency", "trend"}
+
+
+def test_a_status_that_names_a_cause_gives_the_issue(observe, tmp_path):
+    rows = ["200,", "200 OK,wrong answer", "429,", "503,", "Timed out,", "timeout,401 Unauthorized"]
+    text = "".join(f"{number},a,{row}\n" for number, row in enumerate([*rows, "running,"]))
+
+    (problem,) = observe(f"id,task,status,error\n{text}").problems
+
+    assert {one.id: (one.success, *one.issues) for one in stored(tmp_path)} == {
+        "0": (True,),
+        "1": (False, "wrong_output"),
+        "2": (False, "rate_limit"),
+        "3": (False, "overloaded"),
+        "4": (False, "timeout"),
+        "5": (False, "auth"),
+    }
+    assert problem.reason.startswith("status 'running' does not say")
+
+
+def test_a_result_outweighs_http_200_and_is_never_itself_a_code(observe, tmp_path):
+    intake = observe(lines({"status": 200, "result": "failed"}, {"result": 200}), "log.jsonl")
+
+    assert ([one.success for one in stored(tmp_path)], intake.unusable) == ([False], 1)
+
+
+@pytest.mark.parametrize("score", [0.9, "0,9"])
+def test_a_score_out_of_one_is_not_taken_for_the_worst_quality(score):
+    with pytest.raises(UsageError, match="1 to 5, not 0 to 1"):
+        Outcome.from_dict({"quality": score})

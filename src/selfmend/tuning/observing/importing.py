@@ -2,13 +2,16 @@
 
 import hashlib
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
 from typing import Any
 
+from selfmend.core.text import clip
 from selfmend.ledger.outcomes import PAGE, Outcomes
 from selfmend.ledger.tallies import Entry
 from selfmend.tuning.grouping import signature
@@ -23,6 +26,8 @@ MAX_LISTED_PROBLEMS = 1_000
 Rows = Callable[[], Iterable[tuple[int, Mapping[str, Any] | str]]]
 """Gives each row's line with its values or its problem. It may be called twice."""
 
+_HTTP_STATUS = re.compile(r"([245]\d\d)(?:\.0| [a-z][a-z ]*)?")
+_TIMED_OUT = re.compile(r"timed?[ _-]?out")
 _signature = ByGist(signature)
 
 
@@ -103,14 +108,20 @@ def _fields(raw: Mapping[str, Any], day_first: bool | None) -> dict[str, Any]:
     fields = read_fields(raw, day_first=day_first)
     if "success" in fields:
         return fields
-    for key in ("status", "result", "outcome"):
-        try:
-            return fields | {"success": truth(raw.get(key))}
-        except ValueError:
-            continue
-    if "error_message" not in fields:
-        raise ValueError("it does not say whether the task succeeded: give success, or an error")
-    return fields | {"success": False}
+    given = [key for key in ("status", "result", "outcome") if raw.get(key) not in (None, "")]
+    http = _HTTP_STATUS.fullmatch(str(raw.get("status")).strip().lower())
+    if http and not http[1].startswith("2"):
+        return {"success": False, "error_message": f"HTTP {http[1]}"} | fields
+    for key in given:
+        if _TIMED_OUT.fullmatch(str(raw[key]).strip().lower()):
+            return {"success": False, "error_message": "timed out"} | fields
+        with suppress(ValueError):
+            return fields | {"success": truth(raw[key])}
+    # A call can be answered with 200 and its task still fail, so that is believed last.
+    if http or "error_message" in fields:
+        return fields | {"success": "error_message" not in fields}
+    what = f"{given[0]} {clip(repr(raw[given[0]]), 60)}" if given else "it"
+    raise ValueError(f"{what} does not say whether the task succeeded: give success, or an error")
 
 
 def _day_first(rows: Rows) -> bool | None:

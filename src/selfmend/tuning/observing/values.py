@@ -58,9 +58,10 @@ def fractional(value: Any) -> float:
 def quality(value: Any) -> int:
     if type(value) is int and 1 <= value <= 5:
         return value
-    return (
-        1 if isinstance(value, int | float) and value < 1 else max(1, min(5, round(amount(value))))
-    )
+    number = 0 if isinstance(value, int | float) and value < 0 else amount(value)
+    if 0 < number < 1:  # Clamped, a score of 0.9 out of 1 would count as the worst.
+        raise ValueError("its scale is 1 to 5, not 0 to 1")
+    return max(1, min(5, round(number)))
 
 
 def milliseconds(value: Any) -> int:
