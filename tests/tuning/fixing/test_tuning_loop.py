@@ -206,3 +206,33 @@ def test_a_failing_cycle_does_not_end_the_background_loop(loop, monkeypatch):
     loop.stop_background()
 
     assert "selfmend tuning" not in [thread.name for thread in threading.enumerate()]
+
+
+def test_a_trial_says_when_outcomes_are_recorded_without_their_policy(loop, tmp_path):
+    def result():
+        loop.run_cycle()
+        return changes.listed(tmp_path)[0].result
+
+    def forgetful(tasks):
+        for _ in range(tasks):
+            loop.observer.record_simple("summarise", success=False, error=LIMITED)
+
+    forgetful(trials.MIN_UNASSIGNED)
+    assert "at random" in result()
+    forgetful(trials.MIN_UNASSIGNED - 1)
+    assert "at random" in result()
+    forgetful(1)
+    assert "`policy=`" in result()
+    work(loop, 10, fails(LIMITED))
+    assert "not decided yet" in result()
+
+
+def test_an_outcome_has_its_policys_model_unless_it_names_another(loop):
+    policy = loop.policy("summarise", models=["cheap", "dear"])
+
+    for named in ({}, {"model": "dear"}):
+        loop.observer.record_simple("summarise", policy=policy, **named)
+        with loop.observer.track("summarise", policy=policy, **named):
+            pass
+
+    assert [one.model for one in loop.observer.load_outcomes()] == ["cheap"] * 2 + ["dear"] * 2

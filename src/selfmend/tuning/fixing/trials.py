@@ -21,10 +21,16 @@ from selfmend.tuning.fixing import versions
 from selfmend.tuning.fixing.evidence import Evidence, Pair, Tally, neighbours, weigh
 from selfmend.tuning.fixing.history import History
 from selfmend.tuning.fixing.tweaks import MAX_TRIAL_DAYS, Details, Goal, Replayed, Sample
-from selfmend.tuning.observing.outcome import Outcome, outcome_of
+from selfmend.tuning.observing.outcome import SOURCE, Outcome, outcome_of
 
 ALPHA = 0.05
 MAX_PAIRS = 500
+MIN_UNASSIGNED = 20
+"""Fewer may be only the tasks that were under way when the trial began."""
+UNASSIGNED = (
+    "On trial, but the outcomes since then name no policy, so they are no evidence. Ask for a "
+    "policy before each task, and record it with `policy=`, or as `trial` and `arm`."
+)
 OUTDATED = "The policy has changed since it was proposed."
 
 
@@ -59,7 +65,9 @@ def review(ledger: Ledger, change: Change) -> Change:
     if evidence.pairs >= MAX_PAIRS or time.time() - change.moved_at > MAX_TRIAL_DAYS * DAY:
         said = f"Withdrawn for want of evidence: {figures}"
         return changes.move(change, "rolled_back", said, evidence=evidence)
-    said = f"On trial, not decided yet: {figures}" if evidence.pairs else change.result
+    said = f"On trial, not decided yet: {figures}"
+    if not evidence.pairs:
+        said = UNASSIGNED if _is_ignored(ledger, change) else change.result
     return changes.move(change, "applied", said, evidence=evidence)
 
 
@@ -91,6 +99,13 @@ def roll_back(ledger: Ledger, change: Change) -> Change:
 
 def spent(outcome: Outcome, goal: Goal) -> float | None:
     return {"cost": outcome.cost_usd, "time": outcome.duration_ms or None}.get(goal)
+
+
+def _is_ignored(ledger: Ledger, trial: Change) -> bool:
+    """An outside agent goes on recording tasks, and none of them joins any trial."""
+    latest = Outcomes(ledger).latest(trial.subject, trial.moved_at, MIN_UNASSIGNED)
+    outside = [one for one in map(outcome_of, latest) if one.source != SOURCE]
+    return sum(not (one.trial and one.arm) for one in outside) == MIN_UNASSIGNED
 
 
 def _pairs(ledger: Ledger, trial: Change) -> Iterator[Pair]:

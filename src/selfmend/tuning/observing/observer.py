@@ -97,7 +97,7 @@ class Observer:
         }
         try:
             if policy is not None:
-                given |= _assigned(policy)
+                given |= _assigned(policy, model)
             return outcome_of(self._put(given, error, capped=True))
         except Exception as fault:
             _warn(f"An outcome was not recorded: {fault}")
@@ -105,7 +105,8 @@ class Observer:
 
     def track(self, task: str, *, policy: Assignment | None = None, **fields: Any) -> Tracker:
         """A context manager or decorator that times a task and records how it ended."""
-        return Tracker(self._finish, Outcome(task_type=task, **fields, **_assigned(policy)))
+        fields |= _assigned(policy, fields.get("model"))
+        return Tracker(self._finish, Outcome(task_type=task, **fields))
 
     def load_outcomes(self, days: float | None = None) -> list[Outcome]:
         """Those of the analysis window, or of the last `days`, oldest first."""
@@ -181,11 +182,13 @@ def _readable(given: Mapping[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _assigned(policy: Assignment | None) -> dict[str, Any]:
+def _assigned(policy: Assignment | None, model: str | None) -> dict[str, Any]:
+    """The router learns from each outcome's model, which is the policy's unless one is named."""
     if policy is None:
         return {}
     names = {"policy_version": "version", "trial": "trial", "arm": "arm"}
-    return {field: getattr(policy, name, None) for field, name in names.items()}
+    fields = {field: getattr(policy, name, None) for field, name in names.items()}
+    return fields | {"model": model or getattr(policy, "model", None) or ""}
 
 
 @lru_cache(maxsize=100)
