@@ -80,6 +80,11 @@ def approve(directory: Path, reference: str) -> Change:
 
 def reject(directory: Path, reference: str) -> Change:
     with _found(directory, reference) as (home, change, actions):
+        if change.status in IN_EFFECT:
+            raise UsageError(
+                f"Change {change.id} is {change.status} already, so it cannot be rejected. "
+                f"`selfmend rollback {change.id}` takes it back."
+            )
         require_status(change, ["proposed"], "rejected")
         return actions.reject(home, change)
 

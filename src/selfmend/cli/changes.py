@@ -1,7 +1,9 @@
 """The verbs that list selfmend's changes to itself, and decide about them."""
 
+import shlex
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -26,7 +28,7 @@ def changes(cli: Invocation) -> None:
     empty = "No changes yet. They come from `selfmend improve`, and from a plan's Supervisor."
     cli.answer(
         [to_json(change) for change in found],
-        partial(describe, found) if found else partial(say, prose(empty)),
+        partial(describe, found, cli.directory) if found else partial(say, prose(empty)),
     )
 
 
@@ -51,7 +53,8 @@ def rollback(cli: Invocation, change: Reference) -> None:
     _answer(cli, rollback(cli.directory, change))
 
 
-def describe(found: Sequence["Change"]) -> None:
+def describe(found: Sequence["Change"], directory: Path) -> None:
+    there = "" if directory.resolve() == Path.cwd() else f" --dir {shlex.quote(str(directory))}"
     for index, change in enumerate(found):
         if index:
             say()
@@ -64,10 +67,11 @@ def describe(found: Sequence["Change"]) -> None:
             limit = None if change.status == "proposed" else reports.SHORT_DIFF_LINES
             reports.diff(change.diff, limit)
             if change.status == "proposed":
-                say(prose(f"  `selfmend approve {change.id}` or `selfmend reject {change.id}`"))
+                which = f"{change.id}{there}"
+                say(prose(f"  `selfmend approve {which}` or `selfmend reject {which}`"))
 
 
 def _answer(cli: Invocation, change: "Change") -> None:
     from selfmend.api.changes import to_json
 
-    cli.answer(to_json(change), partial(describe, [change]))
+    cli.answer(to_json(change), partial(describe, [change], cli.directory))

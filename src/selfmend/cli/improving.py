@@ -1,9 +1,10 @@
 """The verbs that tune the policies and show them."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -11,6 +12,7 @@ from rich.table import Table
 
 from selfmend.cli import reports
 from selfmend.cli.changes import describe
+from selfmend.cli.outcomes import ELSEWHERE
 from selfmend.cli.terminal import plain, prose, say
 from selfmend.cli.verbs import Invocation, wait_for
 from selfmend.core.durations import format_duration, parse_duration
@@ -19,6 +21,7 @@ from selfmend.core.text import plural
 
 if TYPE_CHECKING:
     from selfmend.api.improving import Cycle, Standing
+    from selfmend.core.change import Change
 
 MIN_INTERVAL, MAX_INTERVAL = 0.1, 365 * 86_400
 _ORDERS = {
@@ -44,9 +47,10 @@ def improve(
         raise UsageError("--max-cost and --max-time limit a replay, so they need --replay.")
     if every is None:
         cycle = _cycle(cli, replay)
-        cli.answer(_to_json(cycle), partial(_report, cycle))
+        cli.answer(_to_json(cycle), partial(_report, cycle, cli.directory, {}))
         return 0
     seconds, last = _interval(every), None
+    shown: dict[str, Change] = {}
     project_config(cli.directory)  # Wrong use is refused now, not every hour.
     try:
         while True:
@@ -56,8 +60,9 @@ def improve(
                 _tell(f"This cycle failed: {error}", "red")
             else:
                 if not cli.json:
-                    _report(last)
-            _tell(f"The next cycle is in {format_duration(seconds)}.")
+                    _report(last, cli.directory, shown)
+                shown = {change.id: change for change in last.changes}
+            _tell(f"{time.strftime('%F %T')}  The next cycle is in {format_duration(seconds)}.")
             time.sleep(seconds)
     except KeyboardInterrupt:
         cli.answer(_to_json(last) if last else {"format": 1}, lambda: None)
@@ -103,13 +108,11 @@ def _to_json(cycle: "Cycle") -> dict[str, Any]:
     return {"format": 1, **asdict(cycle), "changes": [*map(to_json, cycle.changes)]}
 
 
-def _report(cycle: "Cycle") -> None:
+def _report(cycle: "Cycle", directory: Path, shown: Mapping[str, "Change"]) -> None:
+    """A trial that the cycle before has `shown` gets one line, and only if it has news."""
     if cycle.health is None:
-        say(
-            prose(
-                "Health: no data. Runs record their outcomes, and `selfmend observe` adds others."
-            )
-        )
+        sources = "Runs record their outcomes, and `selfmend observe` adds others."
+        say(prose(f"Health: no data. {sources}\n{ELSEWHERE}"))
     else:
         counts = f"{plural(cycle.outcomes, 'outcome')}, {plural(cycle.patterns, 'pattern')}"
         say(plain(f"Health {cycle.health:.2f}", "bold") + plain(f"  {counts}", "dim"))
@@ -117,16 +120,24 @@ def _report(cycle: "Cycle") -> None:
         said = f"Replayed {plural(done.tasks, 'task')} twice: {reports.usage_of(done.usage)}."
         idle = "No stored task is left that could test a change on trial."
         say(prose(f"{said} {done.stopped}".strip() if done.tasks or done.stopped else idle))
-    if cycle.changes:
+    moved = []
+    for change in cycle.changes:
+        before = shown.get(change.id)
+        if before is None or before.status != change.status:
+            moved.append(change)
+        elif before.result != change.result:
+            say(plain(f"{change.id}  {change.subject}  ") + prose(change.result))
+    if moved:
         say()
-        describe(cycle.changes)
-    elif cycle.outcomes:
+        describe(moved, directory)
+    elif cycle.outcomes and not cycle.changes:
         say(prose("Nothing new to propose, and nothing on trial."))
 
 
 def _show(found: Sequence["Standing"]) -> None:
     if not found:
         say(prose("No policies yet. A task type gets one with its first run or outcome."))
+        say(prose(ELSEWHERE))
     for index, one in enumerate(found):
         now = one.policy
         rows = [

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 SHOWN_PROBLEMS = 20
 SHOWN_PATTERNS = 12
+ELSEWHERE = "If your agent records into a data_dir, name that folder with `--dir`."
 _TREND_STYLES = {"new": "yellow", "increasing": "red", "decreasing": "green", "stable": "dim"}
 
 
@@ -82,6 +83,7 @@ def _show_analysis(analysis: "Analysis") -> None:
         say(plain("Health: no data", "bold") + plain(f"  in {period}", "dim"))
         say(prose("Runs record their outcomes, and `selfmend observe FILE` reads any agent's."))
         say(prose("`selfmend analyze --days N` looks further back."))
+        say(prose(ELSEWHERE))
         return
     basis = f"{analysis.success_rate:.0%} succeeded, mean quality {analysis.mean_quality:.1f} of 5"
     say(plain(f"Health: {analysis.health:.2f}", "bold") + plain(f"  {basis}"))
