@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 from schemathesis.specs.openapi import checks
 
+from selfmend import RSILoop
 from selfmend.api import improving, runs
 from selfmend.api.home import open_home
 from selfmend.core.backend import Request
@@ -156,6 +157,16 @@ def test_an_agent_with_only_http_gets_a_better_policy_and_it_can_be_rolled_back(
     assert client.post(f"/api/changes/{change['id']}/approve").status_code == 409
     assert client.post(f"/api/changes/{change['id']}/rollback").json()["status"] == "rolled_back"
     assert client.get("/api/policy").json()["policies"][0]["retries"] == 0
+
+
+def test_starting_values_come_from_python_and_are_not_silently_dropped_from_a_query(client):
+    refused = client.get("/api/policy?task_type=summarise&timeout=120")
+    RSILoop().policy("summarise", models=["small", "large"], timeout=120)
+    policy = client.get("/api/policy?task_type=summarise").json()
+
+    assert refused.status_code == 400
+    assert "not 'timeout'" in refused.json()["error"]["message"]
+    assert (policy["timeout"], policy["model"]) == (120, "small")
 
 
 def test_metrics_credit_only_the_intervention_after_which_the_check_passed(client):

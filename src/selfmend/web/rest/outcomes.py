@@ -79,9 +79,15 @@ def record_outcomes(directory: Project, body: Annotated[bytes, Depends(_body)]) 
 
 @router.get("/policy", response_model=Assigned | Policies)
 def read_policy(
-    directory: Project, task_type: Annotated[str, Query(max_length=200)] = ""
+    request: Request, directory: Project, task_type: Annotated[str, Query(max_length=200)] = ""
 ) -> Document:
     """The policy for one task, which may be one arm of a trial. With no type, all that stand."""
+    if unknown := sorted(request.query_params.keys() - {"task_type"}):
+        raise HTTPException(
+            400,
+            f"This takes only task_type, not {unknown[0]!r}. Starting values are set once, from "
+            "Python, as in RSILoop().policy('summarise', timeout=120).",
+        )
     if not task_type:
         return Document(Policies(1, [one.to_json() for one in improving.policies(directory)]))
     policy = improving.assign(directory, task_type)
