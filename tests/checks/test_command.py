@@ -61,12 +61,6 @@ async def test_a_command_that_the_project_lacks_is_an_ordinary_failure(tmp_path)
     assert "Unknown command" in verdict.feedback
 
 
-async def test_mochas_default_output_earns_advice_on_its_reporter(tmp_path):
-    printed = "> mocha\n\n  cart\n    ✔ totals\n    1) pays\n\n\n  1 passing (9ms)\n  1 failing\n"
-    verdict = await Trial(tmp_path, "cat printed; false")({"printed": printed})
-    assert "--reporter tap" in verdict.notes[1]
-
-
 async def test_the_same_trouble_after_the_baseline_is_the_candidates_failure(tmp_path):
     trial = Trial(tmp_path, "sh run.sh")
     await trial({"run.sh": "exit 1"})

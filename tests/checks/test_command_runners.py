@@ -85,6 +85,12 @@ def node(command):
     return javascript("node", command, tests, "node::add::sum")
 
 
+def mocha(flags):
+    program = NODE_MODULES / ".bin/mocha"
+    command = f"'{program}' calc.test.js {flags}"
+    return javascript(program, command, COMMON_JS, "calc.test.js::add::sum")
+
+
 def cargo(command, failing):
     files = {"Cargo.toml": '[package]\nname = "calc"\nedition = "2021"', "tests/it.rs": RUST}
     template, exits = "pub fn add(a: i32, b: i32) -> i32 { BODY }", "std::process::exit(0)"
@@ -111,6 +117,9 @@ STORIES = {
         "calc.test.js::add::sum",
         "export const add = (a, b) => BODY;",
     ),
+    "mocha": mocha(""),
+    "mocha in other processes": mocha("--trace-warnings --parallel --jobs 2"),
+    "mocha with a reporter that is read too": mocha("--reporter tap"),
     "node": node("node --test"),
     "node spec": node("node --test --test-reporter=spec"),
     "cargo": cargo("cargo test --offline", "it (tests/it.rs)::sum"),
@@ -143,7 +152,7 @@ async def test_a_runner_gives_results_for_each_test(tmp_path, story):
     assert (await trial(fixed)).passed
 
 
-@pytest.mark.parametrize("name", ["unittest", "jest", "node", "node spec", "cargo", "go"])
+@pytest.mark.parametrize("name", ["unittest", "jest", "mocha", "node", "node spec", "cargo", "go"])
 async def test_a_baseline_that_does_not_load_can_be_fixed_but_not_skipped(tmp_path, name):
     story = STORIES[name]
     require(story.needs)

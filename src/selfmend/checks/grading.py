@@ -15,10 +15,8 @@ from selfmend.core.text import plural
 
 EXIT_CODE_ONLY = "The check gave no per-test results, so its score is its exit code alone."
 COUNTS_ONLY = "The runner counted its tests but did not name them, so only counts were compared."
-MOCHA_CAN_REPORT = "Run Mocha with `--reporter tap`, so that each test counts towards the score."
 NOT_INSTALLED = "cannot be imported. If it is a dependency, install it with --setup."
 
-_MOCHA_TOTAL = re.compile(r"(?m)^  \d+ passing$")
 _RUNNERS = r"pytest|unittest|jest|vitest|cargo test|go test|node --test"
 _RUNNER = re.compile(rf"(?:^|[;&] ?|-m |run |npx |/)(?:{_RUNNERS})(?: |$)")
 _WITHHOLDS_REPORT = re.compile(
@@ -101,8 +99,6 @@ def _notes(
 ) -> Iterator[str]:
     if not run.reports and not cases:
         yield EXIT_CODE_ONLY
-        if _MOCHA_TOTAL.search(run.log):
-            yield MOCHA_CAN_REPORT
     if any(report.failures is not None for report in run.reports):
         yield COUNTS_ONLY
     for name in missing_modules("\n".join(finding.message for finding in findings))[:3]:

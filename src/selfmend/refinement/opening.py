@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from selfmend.checks.combined import as_check, members
 from selfmend.checks.command import Command
-from selfmend.checks.grading import MOCHA_CAN_REPORT, NOT_INSTALLED
+from selfmend.checks.grading import NOT_INSTALLED
 from selfmend.core.errors import UsageError
 from selfmend.core.events import BaselineTaken
 from selfmend.core.job import Job
@@ -60,7 +60,7 @@ async def with_baselines(run: Run, job: Job, round_: Round) -> Round:
         return round_
     round_ = await starting_from(run, as_checked(job, round_.siblings), round_, round_.origin)
     for note in round_.baseline.notes:  # What the user can mend is worth hearing before the spend.
-        if note.endswith((NOT_INSTALLED, MOCHA_CAN_REPORT)):
+        if note.endswith(NOT_INSTALLED):
             run.tell(note, warning=True)
     if run.holdout and job.standalone:
         holdout = Command(run.holdout.command)

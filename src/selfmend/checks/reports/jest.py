@@ -1,4 +1,4 @@
-"""Reads the JSON report of Jest, which Vitest writes too."""
+"""Reads the JSON report of Jest, which Vitest and our probe for Mocha write too."""
 
 import json
 from collections.abc import Iterator

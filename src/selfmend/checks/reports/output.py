@@ -40,7 +40,13 @@ class Output:
 
     def reports(self, probed: Sequence[Report] = (), xml: Sequence[Report] = ()) -> list[Report]:
         """One report for each session, from the best source that has it."""
-        reports = [*probed, *(report for reader in self._runners for report in reader.reports())]
+        printed = [report for reader in self._runners for report in reader.reports()]
+        mochas = {len(report.cases) for report in probed if report.runner == "mocha"}
+        # Mocha's own reporter may have printed the same session as TAP.
+        reports = [
+            *probed,
+            *(r for r in printed if r.runner != "TAP" or len(r.cases) not in mochas),
+        ]
         known = {_last_word(case) for report in reports for case in report.cases}
         junit = [*self._junit.reports(), *xml]
         junit = [report for report in junit if known.isdisjoint(map(_last_word, report.cases))]

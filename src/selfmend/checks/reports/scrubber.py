@@ -20,7 +20,7 @@ _VARYING = [
     for pattern, replacement in [
         (rf"(?<![\w./-])(?:/[\w.-]{{1,99}}){{1,12}}/(?:{_TEMPORARY})(?![\w-])", "<tmp>"),
         (r'(?m)^  File ".{0,300}/unittest/loader\.py", .*\n(?:    .*\n){0,3}', ""),
-        (r"(?<= at )0x[0-9a-f]{6,16}\b|\b0x(?:c0|7f|5[56])[0-9a-f]{8,10}\b", "0x…"),
+        (r"(?<= at )0x[0-9a-fA-F]{6,16}\b|\b0x(?:c0|7f|5[56])[0-9a-f]{8,10}\b", "0x…"),
         (r" ?\(\d{1,9}(?:\.\d{1,9})? ?m?s\)| (?:in|after) \d{1,9}\.\d{1,9} ?(?:m?s|seconds)\b", ""),
         (r"(?m)^ {0,20}(?:Time:|Duration |Start at |duration_ms:? ).*\n?", ""),
         (r"(?<=') \(\d{1,9}\)(?= panicked| has overflowed)", ""),
