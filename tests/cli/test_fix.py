@@ -22,7 +22,7 @@ def test_json_is_one_document_with_the_promised_fields(selfmend, scripted):
     assert {"node", "iteration", "score", "technique", "agent", "feedback"} <= set(
         result["history"][0]
     )
-    assert selfmend.json("show", result["run_id"][:4]) == result
+    assert selfmend.json("show", result["run_id"][:4]) == selfmend.json("show") == result
 
 
 def test_a_pipe_gets_plain_lines_with_the_limits_and_the_protection(selfmend, scripted):

@@ -18,6 +18,7 @@ from selfmend.cli import (
     upkeep,
     work,
 )
+from selfmend.cli.help import Overview
 from selfmend.cli.options import (
     AGENT,
     EFFORT,
@@ -29,7 +30,6 @@ from selfmend.cli.options import (
     SANDBOX,
     SETUP,
 )
-from selfmend.cli.overview import Overview
 from selfmend.cli.verbs import add_verb
 
 app = typer.Typer(

@@ -26,7 +26,7 @@ def _group(panel: str | None, *options: tuple[str, Any, str | None, str]) -> Opt
 
 Directory = Annotated[
     Path,
-    typer.Option("--dir", metavar="FOLDER", help="The project.", show_default="the current folder"),
+    typer.Option("--dir", metavar="FOLDER", help="The project. Default: the current folder."),
 ]
 Json = Annotated[
     bool, typer.Option("--json", help="Print one JSON document; progress goes to standard error.")

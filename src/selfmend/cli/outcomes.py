@@ -51,7 +51,10 @@ def analyze(
     cli.answer({"format": 1, **asdict(analysis)}, partial(_show_analysis, analysis))
 
 
-def export(cli: Invocation, folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
+def export(
+    cli: Invocation,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="It is made if need be.")],
+) -> None:
     """Write outcomes.jsonl, patterns.json and proposals/ into a folder."""
     from selfmend.api.outcomes import export
 

@@ -45,7 +45,7 @@ def answer(
     cli: Invocation,
     run: RunReference,
     node: Annotated[str, typer.Argument(metavar="NODE", help="Its path, or the end of that.")],
-    text: Annotated[str, typer.Argument(metavar="TEXT")],
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="Your answer.")],
 ) -> int:
     """Answer a node that waits for a person, and go on with its run."""
     from selfmend.api import runs

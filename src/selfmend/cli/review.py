@@ -29,7 +29,7 @@ def runs(
 
 def show(
     cli: Invocation,
-    run: RunReference,
+    run: RunReference = "last",
     frame: Annotated[
         int | None, typer.Option(metavar="N", help="Print the tree after N changes, as XML.")
     ] = None,
@@ -60,7 +60,7 @@ def _print_file(content: bytes) -> None:
         sys.stdout.buffer.write(content)
 
 
-def diff(cli: Invocation, run: RunReference) -> None:
+def diff(cli: Invocation, run: RunReference = "last") -> None:
     """Print a run's best attempt as a patch."""
     from selfmend.api.showing import diff
 

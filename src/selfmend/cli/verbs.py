@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import typer
 
+from selfmend.cli.help import VerbPage
 from selfmend.cli.options import Directory, Json, Options
 from selfmend.cli.terminal import plain, say
 from selfmend.core.errors import SelfmendError, UsageError
@@ -65,7 +66,8 @@ def add_verb(app: typer.Typer, verb: Verb, *groups: Options, panel: str) -> None
     parameters = [*own, *shared, *common]
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    app.command(verb.__name__.replace("_", "-"), help=verb.__doc__, rich_help_panel=panel)(command)
+    name = verb.__name__.replace("_", "-")
+    app.command(name, cls=VerbPage, help=verb.__doc__, rich_help_panel=panel)(command)
 
 
 def _complain(invocation: Invocation, error: Exception) -> int:

@@ -122,6 +122,7 @@ def test_dropping_or_skipping_a_test_that_ran_fails_it(baseline, data):
 def test_only_the_parts_of_a_message_that_vary_are_scrubbed():
     text = "/nowhere/project/a.py /tmp/tmpab_3cd9z/x /tmp/mine /nowhere/project2 0xdeadbeef"
     assert SCRUBBER.clean(text) == "a.py <tmp>/x /tmp/mine /nowhere/project2 0xdeadbeef"
+    assert SCRUBBER.clean("<Token at 0x7F35A1B2C3D0>") == "<Token at 0x…>"
 
 
 @pytest.mark.parametrize("unit", ["a", " ", "/tmp/", "_ ", "1", "a.b:", "\x1b]", "  at ", "ok "])
