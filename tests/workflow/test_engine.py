@@ -1,6 +1,7 @@
 """The loop and the nodes, in one process."""
 
 import asyncio
+import enum
 import subprocess
 import threading
 
@@ -305,3 +306,9 @@ async def test_a_step_calls_back_and_a_call_has_a_time_limit(player):
 
     assert (told, statuses(result)["no"]) == (["on_start", "on_error"], "skipped")
     assert "it did not return within" in result.recommendation
+
+
+async def test_a_command_may_be_any_kind_of_text(player):
+    commands = enum.StrEnum("Commands", {"GREET": "echo hi"})
+
+    assert outputs(await player.play(Shell("a", commands.GREET))) == {"a": "hi"}
