@@ -1,6 +1,7 @@
 """A faulty plan gets its file and line, and its run can be resumed."""
 
 import re
+from pathlib import Path
 
 import pytest
 
@@ -35,7 +36,10 @@ async def mend(project):
         ("yield Shell('a', 'true')", "line 2: a generator is no node. Put its nodes in a list"),
         ("return Phase('p', 42)", "line 3: 42 is no node"),
         ("return [Shell('a', 'x'),\n Call('a', id)]", "line 4: 'a' is in the plan twice"),
-        ("return Phase(Shell('a', 'x'))", "line 3: Phase's name must be"),
+        ("return Phase(Shell('a', 'x'))", "line 3: Phase takes a name first"),
+        ("return Shell('ls')", "line 3: Shell takes a name, and then its command"),
+        ("return Approve('Go?')", "line 3: Approve takes a name, and then its question"),
+        ("return Supervisor('main', None)", "line 3: A Supervisor takes no name"),
         ("return Shell('a/b', 'x')", "line 3: Shell's name must be"),
         ("return Shell('a', 'x', timeout='soon')", "line 3: Shell's timeout must be"),
         ("return Call('a', print())", "line 3: Call's function must be"),
@@ -97,3 +101,20 @@ async def test_an_answer_that_nothing_can_take_is_told_why(project, nodes, node,
 
     with pytest.raises(UsageError, match=message):
         await runs.answer(project, "last", node, "yes", {}, Watcher())
+
+
+async def test_a_missing_input_does_not_advise_to_resume(project):
+    with pytest.raises(UsageError, match="Start a new run with --input k=VALUE") as raised:
+        await run(project, f"{HEAD}    return ctx.inputs['k']\n")
+
+    assert "selfmend resume" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "verb"), [("run", "t.YML", "build"), ("build", "p.py", "run")]
+)
+async def test_a_file_for_the_other_verb_is_sent_there(project, kind, name, verb):
+    (project / name).write_text("tasks:\n")
+
+    with pytest.raises(UsageError, match=f"Use `selfmend {verb} {name}`"):
+        await plans.run(project, kind, Path(name), {}, {}, Watcher())

@@ -1,5 +1,6 @@
 """Runs a plan file or a task list."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass, replace
@@ -20,11 +21,12 @@ from selfmend.ledger.log import RunLog
 from selfmend.refinement.run import Run
 from selfmend.rewriting import supervisor
 from selfmend.workflow import engine, frames, plans, tasklists
-from selfmend.workflow.context import View
+from selfmend.workflow.context import MissingInputError, View
 from selfmend.workflow.rendering import render
 from selfmend.workflow.usercode import PlanError
 
 Kind = Literal["run", "build"]
+_VERBS = {".py": "run", ".yaml": "build", ".yml": "build", ".json": "build", ".toml": "build"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,9 @@ class Source:
     @classmethod
     def read(cls, kind: Kind, file: Path, project: Path, inputs: Mapping[str, str]) -> "Source":
         """`file` is looked for from the current folder, and then from the project's."""
+        if (verb := _VERBS.get(file.suffix.lower(), kind)) != kind:
+            what = "a task list" if verb == "build" else "a plan in Python"
+            raise UsageError(f"{file} is {what}. Use `selfmend {verb} {shlex.quote(str(file))}`.")
         file = file.expanduser()
         found = project / file if not file.exists() and (project / file).exists() else file
         return cls(kind, found.resolve(), read_text(found), inputs)
@@ -114,4 +119,6 @@ def _resumable(run: Run) -> Iterator[None]:
     try:
         yield
     except PlanError as error:
+        if isinstance(error.__cause__, MissingInputError):
+            raise
         raise UsageError(f"{error}\nPut that right, then `selfmend resume {run.id}`.") from error

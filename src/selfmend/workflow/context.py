@@ -16,9 +16,13 @@ from selfmend.workflow.records import Recorded
 from selfmend.workflow.state import State, Writes
 
 
+class MissingInputError(UsageError):
+    """Resuming does not help, since a run's inputs are fixed."""
+
+
 class Inputs(dict[str, str]):
     def __missing__(self, key: str) -> str:
-        raise UsageError(
+        raise MissingInputError(
             f"The plan needs an input. Start a new run with --input {key}=VALUE, "
             f"or give it a default: ctx.inputs.get({key!r}, DEFAULT)."
         )

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from selfmend.checks.combined import as_check
+from selfmend.core.errors import UsageError
 from selfmend.workflow.nodes import (
     Agent,
     Agents,
@@ -141,6 +142,8 @@ class Supervisor(Node):
         on_rewrite: Callback = None,
         on_error: Callback = None,
     ) -> None:
+        if children and isinstance(children[0], str):
+            raise UsageError(f"A Supervisor takes no name. Leave out {children[0]!r}.")
         self.children = children
         self.goal = None if goal is None else as_check(goal)
         self.max_rewrites, self.cooldown = max_rewrites, cooldown

@@ -38,7 +38,10 @@ class Node:
     site: tuple[str, int]
     """The file and line that made it."""
 
-    def __new__(cls, *_: object, **__: object) -> Self:
+    def __new__(cls, *given: object, **keywords: object) -> Self:
+        wanted: tuple[str, ...] = getattr(cls, "__match_args__", ())
+        if len(given) == 1 and len(wanted) > 1 and wanted[1] not in keywords:
+            raise UsageError(f"{cls.__name__} takes a name, and then its {wanted[1]}.")
         node, caller = super().__new__(cls), sys._getframe(1)
         node.site = (caller.f_code.co_filename, caller.f_lineno)
         return node
@@ -64,6 +67,8 @@ class Node:
 
     def _require_name(self) -> None:
         name = self.name
+        if isinstance(name, Node | list | tuple):
+            raise UsageError(f"{self.kind} takes a name first: {self.kind}('name', ...).")
         plain = isinstance(name, str) and name.isprintable() and not set(name) & set("/[]")
         fits = plain and name.strip() and len(name) <= MAX_NAME
         self._require("name", fits, f"up to {MAX_NAME} characters of text without /, [ or ]")
