@@ -11,7 +11,7 @@ from selfmend import Approve, Call, Human, Parallel, Phase, Shell, Step, While
 from selfmend.api import plans
 from selfmend.api.driving import Watcher
 from selfmend.api.home import open_home
-from selfmend.core.events import NodeChanged
+from selfmend.core.events import NodeChanged, Notice
 from selfmend.workflow import rendering
 from tests.support.plans import Effects, Player, outputs, statuses
 
@@ -312,3 +312,25 @@ async def test_a_command_may_be_any_kind_of_text(player):
     commands = enum.StrEnum("Commands", {"GREET": "echo hi"})
 
     assert outputs(await player.play(Shell("a", commands.GREET))) == {"a": "hi"}
+
+
+async def test_a_parallel_of_one_list_warns_that_it_is_a_sequence(player):
+    def two(prefix):
+        return [Call(f"{prefix}{number}", count) for number in (1, 2)]
+
+    await player.play([Parallel("slip", two("a")), Parallel("chains", two("a"), two("b"))])
+
+    [warning] = [event for event in player.events if isinstance(event, Notice)]
+    assert "write Parallel('slip', *nodes)" in str(warning)
+
+
+async def test_groups_start_again_from_the_outside_in(player):
+    plan = Phase("a", Phase("b", Human("c", "?")))
+    await player.play(plan)
+    player.answer("a/b/c", "so")
+    player.events.clear()
+
+    await player.play(plan)
+
+    changes = [event for event in player.events if isinstance(event, NodeChanged)]
+    assert [one.node for one in changes if one.status == "running"] == ["a", "a/b"]

@@ -58,7 +58,7 @@ class Stage:
         return bool(taken)
 
     def start(self, slot: Slot, work: Work) -> None:
-        for path in lineage(parent_of(slot.path)):
+        for path in reversed(list(lineage(parent_of(slot.path)))):
             if self.board[path].status != "running":
                 self.board.update(path, status="running", detail=None)
         self.begun.update(lineage(slot.path))

@@ -18,6 +18,10 @@ from selfmend.workflow.rendering import Item, Later, Slot, Tree, slots_in
 from selfmend.workflow.stage import Stage, Work
 
 AGAIN = Ending("running", "The agent must be executed again.")
+_ONE_LIST = (
+    "Parallel {0!r} holds one list, whose nodes run one after another. "
+    "To run them side by side, write Parallel({0!r}, *nodes)."
+)
 _LEAVES: dict[type, Work] = {
     Call: leaves.call,
     Shell: leaves.shell,
@@ -109,6 +113,9 @@ class Walk:
     async def _inside(self, slot: Slot) -> Ending | None:
         node, board = slot.node, self._board
         if isinstance(node, Parallel):
+            match slot.children:
+                case [[_, _, *_]]:
+                    self._stage.run.tell(_ONE_LIST.format(node.name), warning=True)
             return await self._parallel(slot.path, slot.children, node.limit)
         if not isinstance(node, While):
             return await self._sequence(self._unfolded(slot))
