@@ -8,6 +8,7 @@ import pytest
 from selfmend import Command, UsageError
 from selfmend.api import plans, runs
 from selfmend.api.driving import Watcher
+from selfmend.cli import trees
 from selfmend.workflow import tasklists
 from tests.support.files import write_files
 from tests.support.plans import statuses
@@ -143,3 +144,12 @@ async def test_a_task_that_is_undone_twice_starts_over_each_time(project):
     ends = [await runs.resume(project, "last", None, {}, Watcher()) for _ in range(3)]
 
     assert [statuses(end)["a"] for end in ends] == ["done", "failed", "done"]
+
+
+async def test_a_dry_run_shows_what_each_task_needs(project):
+    (project / "t.yaml").write_text(YAML)
+
+    preview = await plans.preview(project, "build", Path("t.yaml"), {})
+
+    lines = trees.whole(preview.nodes, preview.needs).plain.splitlines()
+    assert lines == ["· 1  Agent  Say: no", "· no  Agent  Second", "    needs 1"]

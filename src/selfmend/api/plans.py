@@ -57,6 +57,7 @@ class Source:
 class Preview:
     nodes: tuple[NodeReport, ...]
     xml: str
+    needs: Mapping[str, tuple[str, ...]]
 
 
 async def run(
@@ -86,7 +87,8 @@ async def preview(directory: Path, kind: Kind, file: Path, inputs: Mapping[str, 
         for path, slot in tree.slots.items():
             view.recorded.shapes[path] = slot.shape(plan.version, home.ledger.codec)
         nodes = tuple(node for _, node in in_order(view.recorded.reports()))
-        return Preview(nodes, frames.as_xml(nodes))
+        needs = {path: slot.needs for path, slot in tree.slots.items() if slot.needs}
+        return Preview(nodes, frames.as_xml(nodes), needs)
 
 
 def relaunch(record: RunRecord, settings: Settings, task: str | None) -> Launch:

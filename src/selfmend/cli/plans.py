@@ -69,7 +69,8 @@ def _start(
         return watch(cli, partial(start, cli.settings))
     with keeping_json_clean(cli):
         preview = wait_for(plans.preview(cli.directory, kind, file, inputs))
-    cli.answer({"format": 1, **asdict(preview)}, lambda: say(trees.whole(preview.nodes)))
+    document = {"format": 1, "nodes": list(map(asdict, preview.nodes)), "xml": preview.xml}
+    cli.answer(document, lambda: say(trees.whole(preview.nodes, preview.needs)))
     return 0
 
 

@@ -1,6 +1,6 @@
 """A plan's nodes, drawn as a tree."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from rich.text import Text
 
@@ -23,8 +23,13 @@ _MARKS = {
 _PLAIN_FROM_THE_MARK = ("pending", "running", "done")
 
 
-def whole(nodes: Iterable[NodeReport]) -> Text:
-    return Text("\n").join(line for row in in_order(nodes) for line in _lines(*row))
+def whole(nodes: Iterable[NodeReport], needs: Mapping[str, Sequence[str]] | None = None) -> Text:
+    lines: list[Text] = []
+    for depth, node in in_order(nodes):
+        lines += _lines(depth, node)
+        if needs and node.path in needs:
+            lines.append(plain(f"{'  ' * depth}    needs {', '.join(needs[node.path])}", "dim"))
+    return Text("\n").join(lines)
 
 
 def excerpt(nodes: Iterable[NodeReport], height: int) -> list[Text]:
