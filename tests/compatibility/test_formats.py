@@ -18,7 +18,7 @@ from selfmend.web.guard import Access
 from selfmend.web.site import Site
 from tests.compatibility import kept
 from tests.support.dashboard import ORIGIN, TOKEN, bearing, events_in, text_of
-from tests.support.tuning import needs_retries, work
+from tests.support.tuning import needs_retries, statuses, work
 from tests.support.verbs import answer
 
 
@@ -131,10 +131,12 @@ def test_its_proposed_rewrite_is_approved_and_verified(earlier):
 def test_its_trial_goes_on_to_a_verdict(earlier, monkeypatch):
     ticks = itertools.count(earlier.at, 0.001)
     monkeypatch.setattr(time, "time", lambda: next(ticks))
+    monkeypatch.setattr(time, "time_ns", lambda: int(next(ticks) * 1e9))
     trial, loop = change("policy", "applied"), RSILoop()
 
     work(loop, 200, needs_retries(2))
     loop.run_cycle()
 
     assert change("policy", "verified")["id"] == trial["id"]
+    assert "applied" not in statuses(loop)
     assert (loop.policy("summarise").timeout, loop.policy("summarise").retries) == (10, 2)

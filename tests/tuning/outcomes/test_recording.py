@@ -229,3 +229,17 @@ async def test_a_decorator_times_each_call_to_its_end(observer):
 def test_a_senseless_window_is_refused(days):
     with pytest.raises(UsageError, match="analysis_window_days"):
         Config(analysis_window_days=days)
+
+
+@pytest.mark.parametrize(
+    ("given", "success"),
+    [
+        ({}, True),
+        ({"error": ""}, True),
+        ({"error": TimeoutError()}, False),
+        ({"error": "429, then retried", "success": True}, True),
+        ({"success": None}, False),
+    ],
+)
+def test_an_error_is_a_failure_unless_it_is_called_a_success(observer, given, success):
+    assert observer.record_simple("summarise", **given).success is success

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from types import EllipsisType
 from typing import Any, Protocol
 
 from selfmend.ledger.outcomes import Outcomes
@@ -65,7 +66,7 @@ class Observer:
     def record_simple(
         self,
         task: str,
-        success: bool = True,
+        success: bool | EllipsisType = ...,
         error: BaseException | str | None = None,
         model: str | None = None,
         duration_ms: float | None = None,
@@ -80,7 +81,12 @@ class Observer:
         cost_usd: float | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> Outcome:
-        """Record an outcome, and return it as stored. A failure's quality is at most 2."""
+        """Record an outcome, and return it as stored. A failure's quality is at most 2.
+
+        Without `success`, it is a failure if there is an error.
+        """
+        if success is ...:
+            success = error in (None, "")
         given = {
             "task_type": task,
             "success": success or False,

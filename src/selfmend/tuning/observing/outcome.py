@@ -27,9 +27,7 @@ def iso_time(epoch: float) -> str:
 class Outcome:
     id: str = field(default_factory=new_id)
     """Recording an id again adds nothing."""
-    timestamp: str = field(
-        default_factory=lambda: datetime.fromtimestamp(time.time(), UTC).isoformat()
-    )
+    timestamp: str = field(default_factory=lambda: datetime.now(UTC).isoformat())
     source: str = "generic"
     task_type: str = "unknown"
     success: bool = True
