@@ -194,6 +194,17 @@ async def test_a_shared_guardian_ends_a_commands_strays_before_it_goes_on(here, 
         assert not alive(tmp_path)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells a process its umask.")
+async def test_a_command_inherits_the_umask_that_we_have_now(here):
+    with guardians.reused():
+        await run("true", **here)
+        usual = os.umask(0o057)
+        try:
+            assert (await run("umask", **here)).stdout == "0057\n"
+        finally:
+            os.umask(usual)
+
+
 async def test_a_guardian_that_died_while_idle_is_replaced(here):
     with guardians.reused():
         idle = int((await run("echo $PPID", **here)).stdout)

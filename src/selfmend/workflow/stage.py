@@ -91,7 +91,7 @@ class Stage:
         if not isinstance(text, str):
             site = usercode.site_of(argument) or slot.node.site
             raise PlanError(site, f"{slot.path} needs text here, not {type(text).__name__}.")
-        return str.__str__(text)  # A subclass, such as a StrEnum, cannot be sent to a process.
+        return text
 
     async def act(
         self,

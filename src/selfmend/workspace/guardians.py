@@ -3,6 +3,8 @@
 import asyncio
 import marshal
 import os
+import re
+import resource
 import secrets
 import signal
 import socket
@@ -18,6 +20,7 @@ from selfmend.workspace import guardian
 
 KILLED = 128 + signal.SIGKILL
 MAX_IDLE = 8
+LIMITS = [limit for name, limit in vars(resource).items() if name.startswith("RLIMIT_")]
 
 
 class Guardian:
@@ -26,20 +29,21 @@ class Guardian:
         self._line, theirs = socket.socketpair()
         self._line.setblocking(False)
         self._busy = self._dismissed = False
+        self._heritage = _heritage()
         with theirs:
             arguments = [guardian.__file__, theirs.fileno(), self._marker, *sys.path]
             self._process = subprocess.Popen(
                 [sys.executable, "-I", "-S", *map(str, arguments)],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
 
     @property
     def is_free(self) -> bool:
-        return not (self._busy or self._dismissed) and self._process.poll() is None
+        alive = not self._dismissed and self._process.poll() is None
+        return alive and not self._busy and self._heritage == _heritage()
 
     async def start(
         self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], streams: Sequence[int]
@@ -49,7 +53,8 @@ class Guardian:
         self._busy = True
         self._exit_code: asyncio.Future[int] = loop.create_future()
         loop.add_reader(self._line, self._hear)
-        job = ([os.fspath(word) for word in argv], str(cwd.absolute()), dict(env))
+        variables = {_plain(name): _plain(value) for name, value in env.items()}
+        job = ([*map(_plain, argv)], _plain(cwd.absolute()), variables)
         with suppress(ConnectionError):
             socket.send_fds(self._line, [b"\0"], streams)
             await loop.sock_sendall(self._line, marshal.dumps(job))
@@ -84,6 +89,20 @@ class Guardian:
             guardian.sweep(self._process.pid, self._marker)
         self._busy = False
         self._exit_code.set_result(int(answer or KILLED))
+
+
+def _plain(text: str | Path) -> str:
+    """`marshal` refuses subclasses, such as a StrEnum."""
+    return str.__str__(os.fspath(text))
+
+
+def _heritage() -> object:
+    """What a command inherits from us by way of its guardian. A plan's code may change it."""
+    umask = None
+    with suppress(OSError):  # `os.umask` reads it only by setting it, for every thread.
+        umask = re.search(rb"Umask:.*", Path("/proc/self/status").read_bytes())
+    limits = [*map(resource.getrlimit, LIMITS)]
+    return os.geteuid(), os.getpriority(os.PRIO_PROCESS, 0), limits, umask and umask[0]
 
 
 @dataclass

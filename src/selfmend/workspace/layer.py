@@ -48,8 +48,8 @@ class Layer:
 
     def _fill(self, source: object, fill: Callable[[], set[str]]) -> None:
         def fill_and_watch() -> None:
-            folders = fill()
-            self._watch.settle(folders, lambda: folders)
+            if folders := fill():
+                self._watch.settle(folders, lambda: folders)
 
         if source != self._source or self._watch.touched() != set():
             self.forget()

@@ -210,13 +210,13 @@ def _opening(survey: Survey, suspect: Suspect) -> str:
     path, unit = suspect.focus.path, suspect.unit
     if unit is None:
         owner, _, name = suspect.focus.name.rpartition(".")
-        return f"def {name}".rstrip("_") if owner and is_python(path) else ""
+        return f"def {name}".removesuffix("__") if owner and is_python(path) else ""
     if settled := _settled_heading(survey, path, unit):
         return settled
     lines = survey.sources.lines(path)[unit.start : unit.header + 1]
     *above, header = reindent(lines, indent_of(lines[-1]), "")
     found = re.search(rf"\b{re.escape(unit.short_name)}\b", header)
-    return join_lines(above) + header[: found.end() if found else 0].rstrip("_")
+    return join_lines(above) + header[: found.end() if found else 0].removesuffix("__")
 
 
 def _settled_heading(survey: Survey, path: str, unit: Unit) -> str:
