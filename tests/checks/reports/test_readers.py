@@ -166,3 +166,29 @@ def test_huge_totals_are_cut_down_and_keep_every_failure(lines):
 def test_the_output_within_gos_json_is_made_plain_too():
     events = [{"Time": "", "Output": line} for line in as_go({"Test\ud800\x1b[0m": "passed"})]
     assert read(map(json.dumps, events))[0].cases == (Case("m::Test", "passed"),)
+
+
+def test_a_failure_from_tape_starts_with_what_was_expected():
+    printed = """TAP version 13
+not ok 1 should be deeply equivalent
+  ---
+    operator: deepEqual
+    expected: |-
+      { hex: 255 }
+    actual: |-
+      { hex: '0xff' }
+    stack: |-
+      Error: should be deeply equivalent
+          at Test.<anonymous> (test/num.js:15:4)
+  ...
+ok 2 the next
+1..2"""
+
+    (report,) = read(printed.split("\n"))
+
+    assert [case.outcome for case in report.cases] == ["failed", "passed"]
+    assert report.cases[0].message.split("\n") == [
+        "expected: { hex: 255 }",
+        "actual: { hex: '0xff' }",
+        "  at Test.<anonymous> (test/num.js:15:4)",
+    ]

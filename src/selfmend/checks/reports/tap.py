@@ -13,6 +13,8 @@ _POINT = re.compile(r"( *)(not )?ok(?: (\d{1,9}))?(?: -)?(?: (.*))?$")
 _DIRECTIVE = re.compile(r"(?:^| )# ?(?:skip|todo)", re.IGNORECASE)
 _PLAN = re.compile(r"1\.\.(\d{1,9})(?: ?#.*)?$")
 _NOISE = re.compile(r"(?:duration_ms|failureType|type|code|operator|location):|---$|\.\.\.$")
+_STACK_TITLE = re.compile(r"\w{0,99}Error\b.{0,99}?: ")
+_VALUE_BELOW = re.compile(r"(?m)^(expected:|actual:)\n +")
 
 
 class TapReader:
@@ -23,6 +25,8 @@ class TapReader:
         self.planned: int | None = None
         self.announced = self.from_node = self.bailed = self.in_block = self.in_stack = False
         self.top_level = 0
+        self.margin: int | None = None
+        """Where the keys of the present YAML block start."""
 
     @property
     def held(self) -> int:
@@ -67,14 +71,20 @@ class TapReader:
         entry = self.entries[-1]
         entry.has_block = True
         self.from_node |= text.startswith("duration_ms: ")
-        own_level = len(line) - len(text) <= entry.depth + 2
+        indent = len(line) - len(text)
+        if not self.in_block:
+            self.margin = None
+        elif text and self.margin is None:
+            self.margin = indent  # tape indents a block's keys further than its dashes.
+        own_level = self.margin is None or indent <= self.margin
         self.in_block = not (own_level and text == "...")
         if own_level and text:
             self.in_stack = text.startswith("stack:")
         if self.in_stack and not own_level:
-            entry.details.add(f"  at {text.removeprefix('at ')}")
+            if not _STACK_TITLE.match(text):
+                entry.details.add(f"  at {text.removeprefix('at ')}")
         elif text and not self.in_stack and not (own_level and _NOISE.match(text)):
-            entry.details.add(line[entry.depth + 2 :].removesuffix(" |-"))
+            entry.details.add(line[self.margin :].removesuffix(" |-"))
 
     def reports(self) -> list[Report]:
         if not self.announced and (self.planned is None or not self.entries):
@@ -85,5 +95,12 @@ class TapReader:
             tests = (as_node_test(case, self.scrubber) for case in cases)
             return [Report("node", numbered(tests), finished)]
         # A description may change with the result, so it is written as a parameter, which may.
-        tests = (replace(case, id=f"tap[{self.scrubber.clean(case.id)}]") for case in cases)
+        tests = (
+            replace(
+                case,
+                id=f"tap[{self.scrubber.clean(case.id)}]",
+                message=_VALUE_BELOW.sub(r"\1 ", case.message),
+            )
+            for case in cases
+        )
         return [Report("TAP", numbered(tests), finished)]
