@@ -174,3 +174,15 @@ def test_a_reply_is_not_begun_with_half_of_a_token(prompt_for, tmp_path):
 
     assert prompt.request.prefill.endswith("def __len")
     assert (tmp_path / "box.py").read_text() == files["box.py"].replace("0", "1")
+
+
+def test_a_variable_that_only_shares_a_tests_name_is_not_the_first_suspect(prompt_for):
+    files = {
+        "index.js": "function isFlag(word) {\n  return false;\n}\nmodule.exports = isFlag;\n",
+        "example/use.js": "var answer = require('../')('-x');\n",
+        "test/flags.js": "var answer = require('../')('-v');\nt.ok(answer);\n",
+    }
+
+    prompt = prompt_for(files, failing("should be truthy", "test/flags.js:2"), SMALL)
+
+    assert prompt.focus.path == "index.js"

@@ -75,7 +75,9 @@ def _weigh_units(
         for unit in sources.units(path):
             if unit.kind in ("function", "value"):
                 name = unit.owner if unit.short_name == "__init__" else unit.short_name
-                weight = 6 * clues.names.get(name, 0) + 4 * (name in named)
+                # A variable in a file that nothing leads to shares a test's name by chance.
+                linked = 1 if unit.kind == "function" else min(1, file_weight)
+                weight = 6 * linked * clues.names.get(name, 0) + 4 * (name in named)
                 weight += len(topics & word_parts(unit.name)) + file_weight / 50
                 weights[path, unit] = weight * (1 if unit.kind == "function" else 0.6)
     for frame, weight in clues.frames.items():
