@@ -115,7 +115,9 @@ def _standing(bench: Bench, best: Attempt | None, last: Attempt) -> str:
     said = f"The best, attempt {best.iteration}, scored {two_places(best.score)}"
     if not bench.round.has_files:
         return f"{said}."
-    return f"{said}, from a baseline of {two_places(bench.round.baseline.score)}."
+    baseline = bench.round.baseline.score
+    how = "from a" if best.score > baseline else "which is no better than the"
+    return f"{said}, {how} baseline of {two_places(baseline)}."
 
 
 def _what_was_passed(bench: Bench) -> str:
