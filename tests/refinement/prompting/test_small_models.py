@@ -179,7 +179,7 @@ def test_a_reply_is_not_begun_with_half_of_a_token(prompt_for, tmp_path):
 def test_a_variable_that_only_shares_a_tests_name_is_not_the_first_suspect(prompt_for):
     files = {
         "index.js": "function isFlag(word) {\n  return false;\n}\nmodule.exports = isFlag;\n",
-        "example/use.js": "var answer = require('../')('-x');\n",
+        "example/use.js": "var answer = 2 * 21;\nconsole.log(answer);\n",
         "test/flags.js": "var answer = require('../')('-v');\nt.ok(answer);\n",
     }
 

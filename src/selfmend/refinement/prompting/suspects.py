@@ -18,6 +18,7 @@ from selfmend.refinement.prompting.sources import Sources
 
 _FILES = 10
 _CALLERS = 8
+_LED_TO = 0.1
 _ONLY_WHEN_FAILING = 5
 _ROUND_OF_TURNS = 200
 _MISSING_FROM_MODULE = (
@@ -76,7 +77,7 @@ def _weigh_units(
             if unit.kind in ("function", "value"):
                 name = unit.owner if unit.short_name == "__init__" else unit.short_name
                 # A variable in a file that nothing leads to shares a test's name by chance.
-                linked = 1 if unit.kind == "function" else min(1, file_weight)
+                linked = unit.kind == "function" or file_weight >= _LED_TO
                 weight = 6 * linked * clues.names.get(name, 0) + 4 * (name in named)
                 weight += len(topics & word_parts(unit.name)) + file_weight / 50
                 weights[path, unit] = weight * (1 if unit.kind == "function" else 0.6)
