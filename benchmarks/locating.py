@@ -26,7 +26,8 @@ from selfmend.refinement.prompting.survey import Survey
 from selfmend.workspace.copies import blank
 from selfmend.workspace.sandbox import Isolation, Sandbox
 
-CHECK = Command(f"PYTHONPATH=src {shlex.quote(sys.executable)} -m pytest -q -o addopts=")
+VARIABLES = "PYTHONPATH=src PYTEST_DISABLE_PLUGIN_AUTOLOAD=1"
+CHECK = Command(f"{VARIABLES} {shlex.quote(sys.executable)} -m pytest -q -o addopts=")
 CHECK_SECONDS = 60
 SLIPS = {"==": "!=", "!=": "==", "<": "<=", ">": ">=", "+": "-", "-": "+", "and": "or", "or": "and"}
 TOP = (1, 3, 10)

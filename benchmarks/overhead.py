@@ -94,6 +94,8 @@ def play(root, agent, attempts, check=CHECK):
 
     def note(event):
         if isinstance(event, AttemptFinished):
+            if not readings:
+                os.sync()  # Or the disk would still be busy with the set-up.
             readings.append(Reading.now())
 
     patience = dict.fromkeys(("max_attempts", "plateau", "intervene_after"), attempts)
@@ -157,9 +159,6 @@ def start(_folder, _sizes):
     commands = {
         "selfmend --help": [Path(sys.executable).with_name("selfmend"), "--help"],
         "import typer, rich": [sys.executable, "-c", "import typer, rich"],
-        "import typer.rich_utils, as any --help does": [
-            *(sys.executable, "-c", "import typer, typer.rich_utils")
-        ],
     }
     readings = {name: [] for name in commands}
     for _, (name, command) in itertools.product(range(9), commands.items()):
