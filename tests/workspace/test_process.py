@@ -164,6 +164,20 @@ def test_no_child_outlives_a_signal_to_our_process_group(tmp_path, number):
     assert not alive(tmp_path)
 
 
+def test_a_command_that_finished_while_we_were_suspended_has_not_timed_out(tmp_path):
+    program = (
+        "import asyncio, os, pathlib; from selfmend.workspace.process import run\n"
+        "command = f'sleep 0.05; kill -STOP {os.getpid()}'\n"
+        "done = asyncio.run(run(command, cwd=pathlib.Path(), env=os.environ, timeout=2))\n"
+        "exit(done.exit_code)"
+    )
+    with subprocess.Popen([sys.executable, "-c", program], cwd=tmp_path) as owner:
+        os.waitpid(owner.pid, os.WUNTRACED)
+        time.sleep(2.2)
+        owner.send_signal(signal.SIGCONT)
+    assert owner.returncode == 0
+
+
 async def test_no_child_outlives_its_guardian(here, tmp_path):
     done = await run("echo $$ > pid; kill -9 $PPID; exec sleep 120", **here)
     assert done.exit_code == 137

@@ -36,12 +36,12 @@ async def run(
     started = time.monotonic()
     with Pipe(on_line) as out, Pipe() as err, _input(stdin) as source, guardians.hire() as parent:
         streams = (source, out.writer, (out if merge_stderr else err).writer)
-        endings: list[asyncio.Future[Any]] = [
-            await parent.start(argv, cwd, env, streams),
-            out.broken,
-        ]
+        exited = await parent.start(argv, cwd, env, streams)
+        endings: list[asyncio.Future[Any]] = [exited, out.broken]
         try:
             ended, _ = await asyncio.wait(endings, timeout=timeout, return_when="FIRST_COMPLETED")
+            if not ended:  # After Ctrl-Z, the timer is heard before an exit that came in time.
+                ended, _ = await asyncio.wait([exited], timeout=0.01)
         finally:
             exit_code = await parent.stop()
         return Completed(
