@@ -81,17 +81,17 @@ class Courier:
         self._passed = {key: one for key, one in self._passed.items() if key[1] == current}
 
         async def compare(command: str) -> None:
-            place: Place = "private" if self._run.holdout else "pooled"
-            check = partial(trial, self._run, edits[0].node, Command(command), place=place)
+            # A fresh copy is dear. Only a holdout needs one, and the edit's own pass.
+            usual: Place = "private" if self._run.holdout else "pooled"
+            final: Place = "private" if command in required else usual
+            check = partial(trial, self._run, edits[0].node, Command(command), place=usual)
             async with self._checking:
                 try:  # A new baseline, since the user may have added or removed tests.
                     before = self._passed.get((command, current)) or await check(current, None)
                 except CheckError as error:
                     raise MergeFailsCheckError(command, str(error)) from error
                 if before.passed or command in required:
-                    after = await check(
-                        merged, before, place="private" if command in required else place
-                    )
+                    after = await check(merged, before, place=final)
                     if not after.passed:
                         raise MergeFailsCheckError(command, first_line(after.feedback, 200))
                     self._passed[command, merged] = after
