@@ -12,6 +12,7 @@ RESULTS = Path(__file__).with_name("results")
 REPAIR = "repair --results {results}"
 HUMANEVAL = REPAIR + " --data {data}/humanevalfix.jsonl"
 ARMS = "--arms interventions resampling:5 refinement:5"
+TO_THE_END = "--arms interventions resampling refinement"
 BENCHMARKS = {
     "evidence": "evidence",
     "routing": "routing --data {data}/swebench-outcomes.csv",
@@ -27,8 +28,8 @@ BENCHMARKS = {
     "healing": "healing --results {results}/healing.jsonl",
     "planted": f"{REPAIR} {ARMS}",
     "repair": f"{HUMANEVAL} {ARMS} learning",
-    "held-out": f"{HUMANEVAL} --skip 30 {ARMS}",
-    "gepa": f"{HUMANEVAL} --skip 30 --sample 30 {ARMS} gepa:5",
+    "held-out": f"{HUMANEVAL} --skip 30 {TO_THE_END}",
+    "gepa": f"{HUMANEVAL} --skip 30 --sample 30 {TO_THE_END} gepa:5",
 }
 
 
