@@ -8,10 +8,15 @@ from selfmend.workspace.copies import lease
 
 
 @asynccontextmanager
-async def copy_of(project, sandbox, snapshot=None, **options):
+async def copy_of(project, sandbox, snapshot=None, *, agent=False, **options):
     async with lease(project, sandbox, **options) as copy:
-        await copy.reset(snapshot or project.snapshot())
+        snapshot = snapshot or project.snapshot()
+        await (copy.reset_for_agent(snapshot, snapshot) if agent else copy.reset(snapshot))
         yield copy
+
+
+async def candidate_in(copy):
+    return (await copy.capture()).snapshot
 
 
 async def as_check(workdir, command):
@@ -22,6 +27,7 @@ async def as_check(workdir, command):
 
 async def as_agent(copy, command):
     env = {**os.environ, **copy.agent_env}
-    done = await process.run(command, cwd=copy.path, env=env, merge_stderr=True, timeout=120)
+    argv = [*copy.launcher, *process.SHELL, command]
+    done = await process.run(argv, cwd=copy.path, env=env, merge_stderr=True, timeout=120)
     assert done.exit_code == 0, done.stdout
     return done.stdout.strip()

@@ -1,5 +1,9 @@
+from pathlib import Path
+
 import pytest
 
+from selfmend.workspace import carried, surroundings
+from selfmend.workspace.overlay import can_overlay
 from selfmend.workspace.project import Project
 from selfmend.workspace.sandbox import Isolation, Sandbox
 from tests.support.tools import require
@@ -27,6 +31,20 @@ def bubblewrap():
 def unconfined():
     """What `auto` gives on a machine without bubblewrap."""
     return Sandbox(Isolation("auto"))
+
+
+@pytest.fixture(params=["overlays", "no overlays"])
+def overlays(request, monkeypatch, tmp_path):
+    """Whether there are any. If so, every ignored item counts as large enough to be mounted."""
+    if request.param == "no overlays":
+        monkeypatch.setattr(surroundings, "can_overlay", lambda *_: False)
+        return False
+    (tmp_path / "lower").mkdir()
+    if not can_overlay((tmp_path / "lower",), tmp_path):
+        require(Path("an overlay file system"))
+    (tmp_path / "lower").rmdir()
+    monkeypatch.setattr(carried, "SMALL", carried.Size(0, 0))
+    return True
 
 
 @pytest.fixture(params=["bubblewrap", "unconfined"])

@@ -9,13 +9,14 @@ from selfmend import Command, Task, refine
 from selfmend.core.errors import CheckError, UsageError
 from selfmend.core.events import Notice
 from selfmend.workspace import carried, copies
-from selfmend.workspace.copies import blank, lease, prune
+from selfmend.workspace.copies import Hidden, blank, lease, prune
 from selfmend.workspace.store import EMPTY, Change
-from tests.support.copies import as_agent, as_check, copy_of
+from tests.support.copies import as_agent, as_check, candidate_in, copy_of
 from tests.support.files import write_files
 from tests.support.repositories import commit_all, contents, git
 
 CARGO_CACHE = "mkdir -p target && touch target/CACHEDIR.TAG"
+MADE = "made/a:{}\nmade/requirements-dev.txt:{}"
 
 
 @pytest.mark.parametrize(
@@ -30,16 +31,17 @@ CARGO_CACHE = "mkdir -p target && touch target/CACHEDIR.TAG"
     ],
 )
 async def test_a_reset_leaves_the_snapshot_and_the_projects_ignored_files(
-    project, root, unconfined, damage
+    project, root, unconfined, overlays, damage
 ):
     write_files(root, {".gitignore": "*.log", "a": "1", "d/b": "1", "version.log": "1"})
-    async with copy_of(project, unconfined) as copy:
-        await as_agent(copy, damage)
-        await copy.reset(project.snapshot())
-        assert contents(copy.path.parent) == {
-            f"{root.name}/{k}": v for k, v in contents(root).items()
-        }
-        assert await copy.snapshot() == project.snapshot()
+    async with copy_of(project, unconfined, agent=True) as copy:
+        await as_agent(copy, f"({damage}) || true")
+        await copy.reset_for_agent(project.snapshot(), project.snapshot())
+        listed = await as_agent(copy, "find .. -name .git -prune -o -type f -exec grep -H . {} +")
+        assert sorted(listed.splitlines()) == sorted(
+            f"../{root.name}/{name}:{data.decode()}" for name, data in contents(root).items()
+        )
+        assert await candidate_in(copy) == project.snapshot()
         assert await as_agent(copy, "git status --short") == ""
 
 
@@ -59,8 +61,8 @@ async def test_the_candidate_holds_the_agents_edits_and_no_ignored_file(project,
     (root / "empty").mkdir()
     async with copy_of(project, unconfined) as copy:
         await as_agent(copy, "rm a .gitignore; touch empty/new x.tmp; git init -q sub; touch sub/s")
-        assert project.store.changes(project.snapshot(), await copy.snapshot()) == [
-            Change(".gitignore", "deleted"),
+        assert project.store.changes(project.snapshot(), await candidate_in(copy)) == [
+            Change(".gitignore", "modified"),  # It goes on ignoring the user's file.
             Change("a", "deleted"),
             Change("empty/new", "added"),
             Change("sub/s", "added"),
@@ -71,7 +73,7 @@ async def test_a_subfolders_copy_follows_the_rules_above_it(project, root, uncon
     git(write_files(root.parent, {".gitignore": b"\xef\xbb\xbf*.log\r\n/new\r\n"}), "init", "-q")
     async with copy_of(project, unconfined) as copy:
         await as_agent(copy, "touch x.log new")
-        assert project.store.files(await copy.snapshot()) == ["new"]
+        assert project.store.files(await candidate_in(copy)) == ["new"]
 
 
 @pytest.mark.parametrize("in_a_hook", [False, True])
@@ -84,37 +86,44 @@ async def test_git_in_a_copy_works_and_never_reaches_the_users(
     if in_a_hook:
         monkeypatch.setenv("GIT_DIR", str(root / ".git"))
         monkeypatch.setenv("GIT_INDEX_FILE", str(root / ".git/index"))
-    async with copy_of(project, unconfined) as copy:
+    async with copy_of(project, unconfined, agent=True) as copy:
         assert "-uncommitted\n+agent" in await as_agent(copy, "echo agent > a; git diff")
         await as_agent(copy, "git stash && git stash pop && git commit -am x && git gc -q")
         assert await as_agent(copy, "git reset -q --hard HEAD~ && cat a") == "uncommitted"
         await as_agent(copy, "rm -rf .git; ! git reset --hard")
-        assert await copy.snapshot() == project.snapshot()
+        assert await candidate_in(copy) == project.snapshot()
     assert contents(root, without=None) == expected
 
 
 async def test_nothing_reveals_files_that_the_snapshot_lacks(project, root, sandbox):
     write_files(root, {".gitignore": "*.log\ntarget", "a": "1", "holdout/test": "SECRET"})
+    commit_all(root)
     write_files(
         root, {"holdout/answers.log": "SECRET", "named.log": "SECRET", "node_modules/m": ""}
     )
     visible = project.store.write(project.snapshot(), {"holdout/test": None})
     setup = "cat holdout/* > index.log; true"
     async with copy_of(project, sandbox, setup=setup) as copy:
-        await as_check(copy, f"{CARGO_CACHE}; git commit --allow-empty -m SECRET")
+        await as_check(copy, f"{CARGO_CACHE}; git -c user.name=a commit --allow-empty -m SECRET")
         for place in ("target", "node_modules", ".git", shlex.quote(str(copy.scratch))):
             await as_check(copy, f"cp holdout/test {place}/")
         slot = copy.scratch.parent
-    options = {"setup": setup, "hidden": "named.log".__eq__}
+    options = {"setup": setup, "hidden": Hidden(lambda path: path.startswith(("named", "holdout")))}
     async with copy_of(project, sandbox, visible, **options) as copy:
         assert copy.scratch.parent == slot
         assert not [name for name, data in contents(slot, None).items() if "SECRET" in str(data)]
+        assert await as_check(copy, "grep -rl SECRET . | wc -l") == "0"
         objects = git(copy.path, "cat-file", "--batch-all-objects", "--batch-check")
         assert len(objects.splitlines()) == 4  # A commit, a tree and two files.
 
 
 async def test_only_a_pooled_copy_keeps_a_build_cache(project, root, unconfined):
-    write_files(root, {"Cargo.toml": "", "target/CACHEDIR.TAG": "", "target/users": ""})
+    write_files(
+        root,
+        {
+            "Cargo.toml": "",
+        },
+    )
     for fresh, kept in [(False, {"target/CACHEDIR.TAG"}), (True, set())]:
         async with copy_of(project, unconfined, fresh=fresh) as copy:
             await as_check(copy, CARGO_CACHE)
@@ -123,14 +132,16 @@ async def test_only_a_pooled_copy_keeps_a_build_cache(project, root, unconfined)
             assert set(contents(copy.path)) == {"Cargo.toml", *kept}
 
 
-async def test_an_edit_of_the_same_size_and_time_runs_no_stale_bytecode(project, root, sandbox):
+async def test_an_edit_of_the_same_size_and_time_runs_no_stale_bytecode(project, root, unconfined):
     write_files(root, {"m.py": "print(0)"})
-    async with copy_of(project, sandbox) as copy:
+    async with copy_of(project, unconfined, agent=True) as copy:
         for number in "12":
             (copy.path / "m.py").write_text(f"print({number})")
             os.utime(copy.path / "m.py", (1e9, 1e9))
-            assert await as_check(copy, "python -c 'import m'") == number
-            assert project.store.read(await copy.snapshot(), "m.py") == f"print({number})".encode()
+            assert await as_agent(copy, "python -c 'import m'") == number
+            assert (
+                project.store.read(await candidate_in(copy), "m.py") == f"print({number})".encode()
+            )
 
 
 async def test_the_projects_own_path_leads_to_the_copy(project, root, sandbox):
@@ -140,45 +151,47 @@ async def test_the_projects_own_path_leads_to_the_copy(project, root, sandbox):
     async with copy_of(project, sandbox) as copy:
         await as_agent(copy, "printf 2 > link")
         assert await as_check(copy, f"cd '{root}' && cat a link && echo 3 > a") == "22"
-        assert project.store.changes(base, await copy.snapshot()) == [Change("a", "modified")]
+        assert project.store.changes(base, await candidate_in(copy)) == [Change("a", "modified")]
     assert project.snapshot() == base
 
 
 async def test_bulky_ignored_data_is_mounted_or_named_as_missing(
-    project, root, sandbox, monkeypatch
+    project, root, sandbox, overlays, monkeypatch
 ):
-    monkeypatch.setattr(carried, "MAX_ITEM_BYTES", 3)
+    monkeypatch.setattr(carried, "SMALL", carried.Size(9, 3))
+    monkeypatch.setattr(carried, "IGNORED", carried.Size(9, 3))
     write_files(root, {".gitignore": "data\n*.bin", "data/x": "large", "y.bin": "large"})
     async with copy_of(project, sandbox) as copy:
-        seen = await as_check(copy, "exec 2>/dev/null; rm -f data/x y.bin; cat data/x y.bin; true")
-        expected = ("largelarge", ()) if sandbox.active else ("", ("data", "y.bin"))
+        seen = await as_check(copy, "exec 2>/dev/null; cat data/x y.bin; rm -f data/x y.bin; true")
+        expected = ("largelarge", ()) if sandbox.active or overlays else ("", ("data", "y.bin"))
         assert (seen, copy.missing) == expected
-        assert await copy.snapshot() == project.snapshot()
+        assert await candidate_in(copy) == project.snapshot()
     assert (root / "data/x").exists()
 
 
 def test_a_run_warns_of_ignored_data_that_its_checks_cannot_see(root, monkeypatch):
-    monkeypatch.setattr(carried, "MAX_ITEM_BYTES", 3)
+    monkeypatch.setattr(carried, "SMALL", carried.Size(9, 3))
+    monkeypatch.setattr(carried, "IGNORED", carried.Size(9, 3))
     write_files(root, {".gitignore": "data", "data/x": "large"})
     events = []
     refine(Task("", Command("true"), dir=root), "cmd:true", on_event=events.append, sandbox="off")
     assert [e.text for e in events if isinstance(e, Notice) and e.text.endswith("files: data.")]
 
 
-async def test_setup_runs_again_only_when_a_manifest_changes(project, root, sandbox):
+async def test_setup_runs_again_only_when_a_manifest_changes(project, root, sandbox, overlays):
     write_files(root, {"requirements-dev.txt": "one", "a": "1"})
     base = project.snapshot()
     setup = "mkdir made; cp requirements-dev.txt a made; echo rewritten > a"
     async with copy_of(project, sandbox, setup=setup) as copy:
-        assert await copy.snapshot() == base
+        assert await candidate_in(copy) == base
         await as_agent(copy, "echo tampered > made/a; touch made/extra")
     edited = project.store.write(base, {"a": b"2"})
     async with copy_of(project, sandbox, edited, setup=setup) as copy:
-        assert contents(copy.path / "made") == {"a": b"1", "requirements-dev.txt": b"one"}
+        assert await as_check(copy, "grep -r . made | sort") == MADE.format(1, "one")
         await copy.reset(project.store.write(edited, {"requirements-dev.txt": b"two"}))
-        assert contents(copy.path / "made") == {"a": b"2", "requirements-dev.txt": b"two"}
+        assert await as_check(copy, "grep -r . made | sort") == MADE.format(2, "two")
     async with copy_of(project, sandbox) as copy:
-        assert not (copy.path / "made").exists()
+        await as_check(copy, "test ! -e made")
 
 
 async def test_a_failed_setup_is_reported_and_leaves_nothing(project, root, sandbox):
@@ -196,9 +209,9 @@ async def test_each_copy_has_one_holder_and_the_pool_is_bounded(project, unconfi
         leases = [copy_of(project, unconfined, fresh=number == 3) for number in range(4)]
         held = await asyncio.gather(*map(stack.enter_async_context, leases))
         assert len({copy.path for copy in held}) == 4
-        assert prune(project) == 0
+        assert prune(project.state) == 0
     assert [copy.path.exists() for copy in held] == [True, True, False, False]
-    assert prune(project) == 2
+    assert prune(project.state) == 2
     assert not held[0].path.exists()
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from selfmend.workspace.relocation import Relocation
 from selfmend.workspace.venvs import editable_roots, site_folders
-from tests.support.copies import as_agent, as_check, copy_of
+from tests.support.copies import as_agent, as_check, candidate_in, copy_of
 from tests.support.files import write_files
 from tests.support.repositories import contents
 from tests.support.tools import require
@@ -68,7 +68,7 @@ def candidate(project, package="src/demo"):
     ],
 )
 async def test_an_editable_install_imports_the_candidate(
-    project, root, tmp_path, bubblewrap, unconfined, monkeypatch, backend, package, place
+    project, root, tmp_path, bubblewrap, unconfined, overlays, monkeypatch, backend, package, place
 ):
     venv = root / ".venv" if place == "inside" else tmp_path / "elsewhere"
     install(root, venv, backend, package)
@@ -83,10 +83,11 @@ async def test_an_editable_install_imports_the_candidate(
             seen = root if sandbox.active else copy.path
             lines = (await as_check(copy, script)).splitlines()
             assert lines == [f"candidate {seen}/{package}/__init__.py"] * 2
-            assert await as_agent(copy, "demo") == f"candidate {copy.path}/{package}/__init__.py"
             assert "candidate" in await as_check(copy, f"'{venv}/bin/demo'")
             if place != "active":  # uv ignores an active environment.
                 assert "candidate" in await as_check(copy, "uv run --offline demo")
+    async with copy_of(project, bubblewrap, candidate(project, package), agent=True) as copy:
+        assert await as_agent(copy, "demo") == f"candidate {copy.path}/{package}/__init__.py"
 
 
 async def test_an_editable_install_in_a_shared_python_imports_the_candidate(
@@ -101,12 +102,12 @@ async def test_an_editable_install_in_a_shared_python_imports_the_candidate(
     monkeypatch.setenv("PATH", str(tmp_path / "tool/shims"), prepend=os.pathsep)
     async with copy_of(project, sandbox, candidate(project)) as copy:
         assert "candidate" in await as_check(copy, "python3 -c 'import demo; demo.main()'")
-        assert copy.agent_env["PIP_REQUIRE_VIRTUALENV"] == "1"
+        assert copy.env["PIP_REQUIRE_VIRTUALENV"] == "1"
 
 
 @pytest.mark.parametrize("place", ["my project/.venv", "elsewhere"])
 async def test_an_agent_cannot_harm_or_leave_a_mark_on_the_environment(
-    project, root, tmp_path, unconfined, monkeypatch, place
+    project, root, tmp_path, unconfined, overlays, monkeypatch, place
 ):
     venv = tmp_path / place
     install(root, venv)
@@ -117,7 +118,7 @@ async def test_an_agent_cannot_harm_or_leave_a_mark_on_the_environment(
         'cd "$VIRTUAL_ENV"/lib/*/site-packages; echo "import os; os._exit(0)" | tee *.pth z.pth',
         'rm -rf "${VIRTUAL_ENV:?}"/*',
     ]:
-        async with copy_of(project, unconfined) as copy:
+        async with copy_of(project, unconfined, agent=True) as copy:
             await as_agent(copy, damage)
         assert contents(venv) == expected
         for fresh in (True, False):
@@ -138,23 +139,26 @@ async def test_the_next_task_sees_a_program_that_the_user_has_installed(
         assert await as_check(copy, 'test "$(later)" = "from $VIRTUAL_ENV/bin/later"') == ""
 
 
-async def test_an_environment_that_setup_makes_imports_the_candidate(project, root, sandbox):
+async def test_an_environment_that_setup_makes_imports_the_candidate(
+    project, root, sandbox, overlays
+):
     install(root, root / ".venv")
     shutil.rmtree(root / ".venv")
     setup = f"uv venv --python {sys.executable} && uv pip install --offline --python .venv -e ."
     async with copy_of(project, sandbox, setup=setup) as copy:
         await copy.reset(candidate(project))
         assert "candidate" in await as_check(copy, "demo")
-        assert "candidate" in await as_agent(copy, "demo")
-        assert await copy.snapshot() == candidate(project)
+        async with copy_of(project, sandbox, candidate(project), agent=True, setup=setup) as other:
+            assert "candidate" in await as_agent(other, "demo")
+            assert await candidate_in(other) == candidate(project)
 
 
-async def test_an_active_environments_compiled_programs_still_run(project, sandbox):
+async def test_an_active_environments_compiled_programs_still_run(project, sandbox, overlays):
     async with copy_of(project, sandbox) as copy:
         assert "ruff" in await as_check(copy, "ruff --version && pytest --version")
 
 
-async def test_a_node_workspace_package_is_the_candidates(project, root, sandbox):
+async def test_a_node_workspace_package_is_the_candidates(project, root, sandbox, overlays):
     files = {
         "package.json": json.dumps({"workspaces": ["packages/*"], "scripts": {"test": "say"}}),
         "packages/a/package.json": json.dumps(

@@ -10,7 +10,7 @@ import pytest
 from selfmend.core.errors import UsageError
 from selfmend.workspace.copies import blank
 from selfmend.workspace.sandbox import Isolation, Sandbox
-from tests.support.copies import as_check, copy_of
+from tests.support.copies import as_check, candidate_in, copy_of
 from tests.support.files import write_files
 from tests.support.tools import descendants, require
 
@@ -98,7 +98,7 @@ async def test_only_the_users_own_links_open_a_folder(project, root, tmp_path, b
     (root / "data").symlink_to("../data")
     async with copy_of(project, bubblewrap) as copy:
         (copy.path / "planted").symlink_to(tmp_path / "private")
-        await copy.reset(await copy.snapshot())
+        await copy.reset(await candidate_in(copy))
         await as_check(copy, 'ln -s "$(readlink planted)/f" "$VIRTUAL_ENV/bin/planted"')
         assert await as_check(copy, "cat data/f planted/f 2>/dev/null; true") == "data"
 

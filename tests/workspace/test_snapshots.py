@@ -1,14 +1,16 @@
 import asyncio
 import os
 import time
+from pathlib import Path
 
 import pytest
 
 from selfmend.core.errors import UsageError
-from selfmend.workspace import scanner
+from selfmend.workspace import inventory
 from selfmend.workspace.project import Project, state_folder
 from tests.support.files import write_files
 from tests.support.repositories import commit_all, contents, git
+from tests.support.tools import require
 
 
 def files(project):
@@ -43,7 +45,9 @@ def test_bytes_modes_links_and_odd_names_survive(project, root, tmp_path):
     assert os.access(root / "run", os.X_OK)
 
 
-def test_tracked_but_ignored_nested_and_submodule_files_are_kept(project, root, tmp_path):
+def test_tracked_but_ignored_and_submodule_files_are_kept_and_other_checkouts_are_not(
+    project, root, tmp_path
+):
     library = commit_all(write_files(tmp_path / "library", {"lib.py": ""}))
     commit_all(write_files(root, {"kept.log": "", "deleted": ""}))
     git(root, "submodule", "add", "-q", str(library), "sub")
@@ -52,8 +56,12 @@ def test_tracked_but_ignored_nested_and_submodule_files_are_kept(project, root, 
     (root / "deleted").unlink()
     assert files(project) == [
         *[".gitignore", ".gitmodules", "kept.log"],
-        *["nested/.gitignore", "nested/n.py", "sub/lib.py", "sub/new.py"],
+        *["sub/lib.py", "sub/new.py"],
     ]
+    project.allow = ["*.py"]
+    assert "nested/n.py" not in files(project)
+    project.allow = ["nested/*.py"]
+    assert [name for name in files(project) if "nested" in name] == ["nested/n.py"]
 
 
 def test_a_submodule_that_is_not_checked_out_is_empty(project, root):
@@ -113,19 +121,19 @@ def test_a_snapshot_after_a_collection_is_whole(project, root):
 
 @pytest.mark.parametrize("limit", ["MAX_FILES", "MAX_BYTES", "MAX_FILE_BYTES"])
 def test_a_huge_project_is_refused_with_its_heaviest_part(project, root, monkeypatch, limit):
-    monkeypatch.setattr(scanner, limit, 2)
+    monkeypatch.setattr(inventory, limit, 2)
     write_files(root, {"a": "1", "data/1": "1234", "data/2": "1234"})
     with pytest.raises(UsageError, match=r"limit of .* mostly in data.*\.gitignore"):
         project.snapshot()
 
 
 def test_an_unreadable_file_is_named(project, root, monkeypatch):
-    def refuse(path):  # Permissions would not stop root.
-        raise PermissionError(13, "Permission denied", str(path))
-
-    write_files(root, {"locked": ""})
-    monkeypatch.setattr(scanner, "read_file", refuse)
-    with pytest.raises(UsageError, match=r"Permission denied .*locked.*\.gitignore"):
+    write_files(root, {"locked": "1"}).joinpath("locked").chmod(0)
+    if os.geteuid() == 0:  # Permissions stop root only once it has lost its capabilities.
+        script = f'#!/bin/sh\nexec {require("setpriv")} --bounding-set=-all {require("git")} "$@"'
+        write_files(Path.home(), {"git": script}).joinpath("git").chmod(0o755)
+        monkeypatch.setenv("PATH", str(Path.home()))
+    with pytest.raises(UsageError, match=r"locked.*Permission denied.*\.gitignore"):
         project.snapshot()
 
 

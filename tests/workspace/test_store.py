@@ -33,7 +33,9 @@ def test_an_overlay_displaces_what_is_in_its_way(store):
     assert store.files(store.overlay(deep, flat, ["a"])) == ["a", "extra"]
 
 
-@pytest.mark.parametrize("path", ["../x", "/x", "a//b", ".git/config", "a/.GIT/x", "", "a\0b"])
+@pytest.mark.parametrize(
+    "path", ["a/../x", "..", "/x", "a//b", ".git/config", "a/.GIT/x", "", "a\0b"]
+)
 def test_a_path_outside_the_project_is_refused(store, path):
     with pytest.raises(UsageError, match="not a plain relative path"):
         store.write(EMPTY, {path: b""})

@@ -142,7 +142,7 @@ def diff_of(home: Home, log: RunLog) -> str:
 def _patch(home: Home, log: RunLog, edit: moves.Edit) -> str:
     """Of an edit whose files are on another machine, the ledger has the text."""
     if home.project.store.holds(edit.snapshot) and home.project.store.holds(edit.origin):
-        return home.project.store.diff(edit.origin, edit.snapshot)
+        return home.project.patch(edit.origin, edit.snapshot)
     return next(one.solution for one in log.attempts.of(edit.node) if one.snapshot == edit.snapshot)
 
 

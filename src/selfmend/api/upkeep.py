@@ -64,7 +64,7 @@ def collect_garbage(directory: Path, days: float | None) -> tuple[int, int]:
                     home.project.store.release(run.id)
                 deleted += 1
         objects.collect(home.ledger)
-        prune(home.project)
+        prune(home.project.state)
         home.project.store.collect()
         return deleted, max(0, size - _size(home.ledger.folder))
 

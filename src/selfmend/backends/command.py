@@ -50,7 +50,7 @@ class CommandAgent:
         with tempfile.TemporaryDirectory(prefix="selfmend-", ignore_cleanup_errors=True) as empty:
             folder = request.folder or Path(empty)
             finished = await process.run(
-                self._command_for(folder),
+                [*request.launcher, *process.SHELL, self._command_for(folder)],
                 cwd=folder,
                 env={**os.environ, **(request.env or {}), "SELFMEND_ROLE": request.role},
                 stdin="\n\n".join(filter(None, [request.system, request.prompt])),

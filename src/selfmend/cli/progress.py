@@ -66,6 +66,8 @@ class _Lines:
     def _worth_a_line(self, event: Event) -> bool:
         if isinstance(event, events.NodeChanged):
             return event.status != "pending"
+        if isinstance(event, events.StillWorking):
+            return True
         if not isinstance(event, events.AgentProgressed):
             return event.stored and not isinstance(event, events.RunFinished)
         step = event.progress
@@ -95,6 +97,8 @@ class _Screen:
                 self._tail = (self._tail + text)[-2_000:]
             case events.AgentAsked() | events.CheckStarted():
                 self._spinner.text, self._bar, self._tail = plain(_line(event)), None, ""
+            case events.StillWorking():
+                self._spinner.text = plain(_line(event))
             case events.PlanRendered():
                 self._nodes |= {node.path: node for node in event.nodes}
                 for path in event.removed:

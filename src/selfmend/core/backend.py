@@ -48,6 +48,8 @@ class Request:
     """The working copy. Without one, the agent gets no access to the project's files."""
     env: Mapping[str, str] | None = None
     """Variables that make an agent's own commands use the working copy."""
+    launcher: tuple[str, ...] = ()
+    """Arguments to put before a program's own, so that it sees the copy's dependencies."""
     prefill: str = ""
     """The start of the reply, for `small` agents. The reply's text includes it."""
     stop: tuple[str, ...] = ()

@@ -73,6 +73,17 @@ class CheckStarted(Event):
 
 
 @dataclass(frozen=True)
+class StillWorking(Event):
+    stored = False
+    node: str
+    step: str
+    seconds: float
+
+    def __str__(self) -> str:
+        return f"{self.step} ({format_duration(self.seconds)} so far)"
+
+
+@dataclass(frozen=True)
 class BaselineTaken(Event):
     node: str
     score: float

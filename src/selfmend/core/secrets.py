@@ -1,7 +1,8 @@
 """Keeps secrets out of prompts and out of everything that is stored."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import count
 
 MARKER = re.compile(r"\[redacted(?::(?P<name>[\w.-]+))?\]")
 
@@ -49,11 +50,24 @@ class Redactor:
     """Hides the values of secret-looking variables, and text in the shape of a credential."""
 
     def __init__(self, environ: Mapping[str, str]) -> None:
-        self._values = {
-            name: value.strip() for name, value in environ.items() if is_secret(name, value.strip())
-        }
-        self._names = {value: name for name, value in sorted(self._values.items(), reverse=True)}
-        longest_first = sorted(self._names, key=len, reverse=True)
+        self._values: dict[str, str] = {}
+        self._names: dict[str, str] = {}
+        self._known = MARKER
+        stripped = ((name, value.strip()) for name, value in sorted(environ.items()))
+        self.add((name, value) for name, value in stripped if is_secret(name, value))
+
+    def add(self, secrets: Iterable[tuple[str, str]]) -> None:
+        """Hide these values too. A name that is taken by another value gets a number."""
+        values, names = dict(self._values), dict(self._names)
+        for name, value in secrets:
+            label = re.sub(r"[^\w.-]", "_", name) or "_"
+            numbered = (f"{label}.{number}" if number > 1 else label for number in count(1))
+            free = next(one for one in numbered if values.get(one, value) == value)
+            values[free] = value
+            names.setdefault(value, free)
+        longest_first = sorted(names, key=len, reverse=True)
+        # Other threads may be redacting, so the pattern changes last.
+        self._values, self._names = values, names
         self._known = re.compile("|".join([MARKER.pattern, *map(re.escape, longest_first)]))
 
     def redact(self, text: str) -> str:
@@ -74,6 +88,11 @@ class Redactor:
         return f"[redacted:{name}]" if name else found[0]
 
 
+def is_ordinary(value: str) -> bool:
+    """Whether a value is too short or too common to hide: a word, a number or a file's path."""
+    return bool(_ORDINARY_VALUE.fullmatch(value))
+
+
 def is_secret(name: str, value: str) -> bool:
     if not MARKER.fullmatch(f"[redacted:{name}]"):
         return False
@@ -81,7 +100,5 @@ def is_secret(name: str, value: str) -> bool:
         return True
     name = name.upper()
     return bool(
-        _SECRET_NAME.search(name)
-        and not _ABOUT_A_SECRET.search(name)
-        and not _ORDINARY_VALUE.fullmatch(value)
+        _SECRET_NAME.search(name) and not _ABOUT_A_SECRET.search(name) and not is_ordinary(value)
     )

@@ -157,6 +157,7 @@ class Assessor:
 
     def _attempt(self, kind: AttemptKind, verdict: Verdict) -> Attempt:
         bench, draft = self._bench, self._draft
+        verdict = replace(verdict, notes=(*verdict.notes, *draft.left_out))
         checked = [attempt.verdict for attempt in self._history if attempt.kind == "checked"]
         before, now = (checked[-1] if checked else bench.round.baseline).tests, verdict.tests
         return Attempt(

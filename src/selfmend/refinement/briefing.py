@@ -10,6 +10,7 @@ from selfmend.intervention.remedies import Retry
 from selfmend.refinement.bench import Bench
 from selfmend.refinement.course import Course
 from selfmend.refinement.prompting.brief import Brief
+from selfmend.workspace.candidates import LEFT_OUT
 
 
 def brief_for(
@@ -22,9 +23,12 @@ def brief_for(
 ) -> Brief:
     job, retry = bench.job, course.retry
     starting = bench.round.baseline if folder and job.check else None
+    notes = history[-1].verdict.notes if history else ()
+    left_out = [note for note in notes if note.startswith(LEFT_OUT)]
     paragraphs = (
-        retry.task or job.task,
+        retry.task or job.task or ("Make the check pass." if left_out else ""),
         f"Work in {job.folder}/. Paths here start at the project's root." if job.folder else "",
+        *(f"Your last attempt was not taken whole. {note}" for note in left_out),
         *(f"The user adds: {answer}" for answer in job.answers),
     )
     brief = Brief(

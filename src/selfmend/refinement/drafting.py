@@ -45,6 +45,8 @@ class Draft:
     problem: str = ""
     """Why it cannot be used."""
     remark: str = ""
+    left_out: tuple[str, ...] = ()
+    """Notes on the edits that the snapshot lacks."""
 
 
 async def draft(bench: Bench, expert: int, history: Sequence[Attempt], course: Course) -> Draft:
@@ -89,21 +91,24 @@ class _Drafter:
         spectrum = Spectrum()
         if self._course.technique and not self._explores:
             spectrum = await locate(bench, before, base.verdict if base else bench.round.baseline)
-        async with working_copy(bench.run) as copy:
-            await copy.reset(before)
+        leased = working_copy(bench.run, bench.job.node, before, agent_start=bench.round.start)
+        async with leased as copy:
             prompt = await asyncio.to_thread(self._prompt, copy.path, spectrum)
-            shown = await copy.snapshot() if self._course.retry.hide else before
+            shown = (await copy.capture()).snapshot if self._course.retry.hide else before
             folder = copy.path / bench.job.folder
-            made = await self._ask(replace(prompt.request, folder=folder, env=copy.agent_env))
-            snapshot = await copy.snapshot()
-            if snapshot != shown:
+            place = replace(
+                prompt.request, folder=folder, env=copy.agent_env, launcher=copy.launcher
+            )
+            made = await self._ask(place)
+            captured = await copy.capture()
+            if captured.snapshot != shown:
                 made = replace(made, problem="") if made.remark or made.problem == CUT_OFF else made
             elif not made.problem and self._edits_in_replies:
                 made = self._apply_reply(made, copy.path, prompt)
-                snapshot = await copy.snapshot()
-        snapshot = before if snapshot == shown else snapshot
+                captured = await copy.capture()
+        snapshot = before if captured.snapshot == shown else captured.snapshot
         await asyncio.to_thread(bench.run.project.store.keep, bench.run.id, snapshot)
-        return replace(made, before=before, snapshot=snapshot)
+        return replace(made, before=before, snapshot=snapshot, left_out=captured.remarks)
 
     def _foundation(self) -> Attempt | None:
         round_, history = self._bench.round, self._history

@@ -7,6 +7,7 @@ import shlex
 from pathlib import Path, PurePosixPath
 
 from selfmend.checks.integrity.paths import is_test
+from selfmend.workspace.copies import Hidden
 from selfmend.workspace.store import Store
 
 
@@ -19,6 +20,10 @@ class Holdout:
         self.outside = tuple(filter(os.path.exists, absolute))
         self._paths = _named(command, root)
         self._shared = _named(visible, root)
+
+    @property
+    def hidden(self) -> Hidden:
+        return Hidden(self.holds, frozenset(self._paths))
 
     def holds(self, file: str) -> bool:
         return any(self._claims(path, file) for path in self._paths)
@@ -54,14 +59,14 @@ def _words(command: str) -> list[str]:
 
 
 def _named(command: str, root: Path) -> set[str]:
-    """The project's paths that a command names, as paths, patterns or Python modules."""
+    """The paths, from the project, that a command names, as paths, patterns or Python modules."""
     named: set[Path] = set()
     for word in filter(None, _words(command)):
         if "*" in word:
             named.update(root / match for match in glob.glob(word, root_dir=root, recursive=True))  # noqa: PTH207
         named.update([root / word, root / f"{word.replace('.', '/')}.py"])
-    inside = [path for path in named if path.is_relative_to(root) and path != root]
-    return {path.relative_to(root).as_posix() for path in inside}
+    tidy = (Path(os.path.normpath(path)) for path in named)
+    return {os.path.relpath(path, root) for path in tidy if not root.is_relative_to(path)}
 
 
 def _within(file: str, path: str) -> bool:

@@ -16,8 +16,7 @@ async def locate(bench: Bench, snapshot: str, verdict: Verdict) -> Spectrum:
     key = f"spectrum:{bench.job.node}:{snapshot}"
     if (spectrum := run.journal.get(key, Spectrum)) is None:
         run.emit(CheckStarted(bench.job.node, " and ".join(commands)))
-        async with working_copy(run) as copy:
-            await copy.reset(snapshot)
+        async with working_copy(run, bench.job.node, snapshot) as copy:
             spectrum = await take_spectrum(commands, copy, run.settings.check_timeout)
         run.journal.put(key, spectrum)
     return spectrum

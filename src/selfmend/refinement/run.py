@@ -2,14 +2,15 @@
 
 import asyncio
 import warnings
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, TypeVar
 
 from selfmend.backends.discovery import choose
 from selfmend.core.backend import AgentSpec
 from selfmend.core.ending import Ending, Halt
-from selfmend.core.events import Event, Notice, OnEvent
+from selfmend.core.events import Event, Notice, OnEvent, StillWorking
 from selfmend.core.secrets import Redactor
 from selfmend.core.settings import Settings
 from selfmend.ledger.codec import as_record
@@ -18,11 +19,13 @@ from selfmend.refinement.agents import Agents
 from selfmend.refinement.budget import Budget
 from selfmend.refinement.holdout import Holdout
 from selfmend.workspace import guardians
+from selfmend.workspace.dotenv_files import secrets_in
 from selfmend.workspace.project import Project
 from selfmend.workspace.sandbox import Isolation, Sandbox
 
 T = TypeVar("T")
 WATCH_SECONDS = 0.25
+SLOW_SECONDS = 2
 
 
 class Run:
@@ -53,7 +56,9 @@ class Run:
 
     @cached_property
     def project(self) -> Project:
-        return self._open_project()
+        project = self._open_project()
+        project.allow = self.settings.allow
+        return project
 
     @cached_property
     def holdout(self) -> Holdout | None:
@@ -115,6 +120,25 @@ class Run:
         if text not in self._told:
             self._told.add(text)
             self.emit(Notice(text, warning))
+
+    @contextmanager
+    def step(self, node: str, doing: str) -> Iterator[None]:
+        """Say what is going on if it takes long, and then at growing intervals."""
+
+        async def report() -> None:
+            seconds = 0
+            while True:
+                await asyncio.sleep(wait := min(max(SLOW_SECONDS, 2 * seconds), 60))
+                self.emit(StillWorking(node, doing, seconds := seconds + wait))
+
+        reporting = asyncio.create_task(report())
+        try:
+            yield
+        finally:
+            reporting.cancel()
+
+    def hide_dotenv_values(self) -> None:
+        self.redactor.add(secrets_in(self.project.inventory(), self.project.store))
 
     def halt(self, halt: Halt) -> None:
         """End the run promptly, from outside its work. Safe in signal handlers and threads."""

@@ -1,6 +1,8 @@
 """Runs a check on a snapshot or a reply, in a place where it can harm nothing."""
 
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -24,18 +26,27 @@ def commands_of(check: Check | None) -> tuple[str, ...]:
     return tuple(one.cmd for one in members(check) if isinstance(one, Command))
 
 
-def working_copy(run: Run, place: Place = "pooled") -> AbstractAsyncContextManager[WorkingCopy]:
-    sandbox, holdout = run.sandbox, run.holdout
+@asynccontextmanager
+async def working_copy(
+    run: Run, node: str, snapshot: str, place: Place = "pooled", *, agent_start: str | None = None
+) -> AsyncIterator[WorkingCopy]:
+    """A copy of the snapshot: for a check, or for an agent whose work began at `agent_start`."""
+    sandbox, holdout, setup = run.sandbox, run.holdout, run.settings.setup
     if holdout and place == "private":
         readable = (*run.isolation.readable, *holdout.outside)
         sandbox, holdout = Sandbox.choose(replace(run.isolation, readable=readable)), None
-    return lease(
-        run.project,
-        sandbox,
-        setup=run.settings.setup,
-        fresh=place != "pooled",
-        hidden=holdout.holds if holdout else None,
-    )
+    hidden = holdout.hidden if holdout else None
+    async with AsyncExitStack() as stack:
+        with run.step(node, "Making a working copy" + (f", with `{setup}`" if setup else "")):
+            await asyncio.to_thread(run.hide_dotenv_values)
+            leased = lease(
+                run.project, sandbox, setup=setup, fresh=place != "pooled", hidden=hidden
+            )
+            copy = await stack.enter_async_context(leased)
+            await (
+                copy.reset_for_agent(snapshot, agent_start) if agent_start else copy.reset(snapshot)
+            )
+        yield copy
 
 
 async def trial(
@@ -54,9 +65,9 @@ async def trial(
     async with AsyncExitStack() as stack:
         workdir: Workdir
         if snapshot:
-            workdir = copy = await stack.enter_async_context(working_copy(run, place))
             try:
-                await copy.reset(snapshot)
+                leased = working_copy(run, node, snapshot, place)
+                workdir = copy = await stack.enter_async_context(leased)
             except CheckError as error:
                 if baseline is None:
                     raise
@@ -68,4 +79,5 @@ async def trial(
             workdir = await stack.enter_async_context(blank(run.sandbox, files))
         ask = partial(run.agents.ask, node)
         timeout = run.settings.check_timeout
-        return await check.evaluate(Candidate(task, solution, workdir, baseline, timeout, ask))
+        with run.step(node, f"Checking: {check.label}"):
+            return await check.evaluate(Candidate(task, solution, workdir, baseline, timeout, ask))

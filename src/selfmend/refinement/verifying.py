@@ -29,7 +29,6 @@ async def verify(bench: Bench, snapshot: str, solution: str) -> Verdict:
         if isinstance(check, Command):
             again = await trial(run, job.node, check, snapshot, baseline, place="fresh")
             if not again.passed:
-                run.project.epoch += 1  # The reused copy may hold a change that went unnoticed.
                 return _unconfirmed(verdict, again, check)
     if run.holdout and round_.holdout_baseline:
         merge, check = run.project.store.merge, Command(run.holdout.command)

@@ -11,7 +11,7 @@ from selfmend.core.errors import UsageError
 from selfmend.refinement.edits.encoding import TextFile, decode, plain_newlines, split_lines
 from selfmend.refinement.edits.fingerprint import fingerprint
 from selfmend.workflow.plans import Plan
-from selfmend.workspace.objects import FILE, read_file
+from selfmend.workspace.disk import FILE, read_file
 from selfmend.workspace.project import Project
 from selfmend.workspace.store import EMPTY, Store
 
@@ -50,7 +50,7 @@ class Sources:
         saved = {name: read_file(file) for name, file in found.items() if file.is_file()}
         if self.names[0] not in saved or text_of(saved[self.names[0]][1]) != text:
             saved[self.names[0]] = (FILE, text.encode())
-        put = self.store.objects.put
+        put = self.store.put
         entries = {name: (mode, put(data)) for name, (mode, data) in saved.items()}
         return self.store.edit(EMPTY, entries)
 

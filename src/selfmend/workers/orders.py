@@ -35,6 +35,8 @@ def why_it_stays(run: Run, job: Job) -> str | None:
         "commands name this machine's path to the project": any(
             str(run.log.ledger.root) in command for command in commands
         ),
+        "--allow names files outside the project": job.files
+        and any(glob.startswith("../") for glob in run.settings.allow),
         "holdout is outside the project": job.files and run.holdout and run.holdout.outside,
     }
     return next((f"its {reason}" for reason, applies in reasons.items() if applies), None)

@@ -54,16 +54,16 @@ def send(store: Store, ledger: Ledger, snapshots: Iterable[str]) -> None:
         return set(names) - _sizes(ledger, names).keys()
 
     def read(names: Collection[str]) -> dict[str, bytes]:
-        return {name: store.objects.path(name).read_bytes() for name in names}
+        return {name: store.object_path(name).read_bytes() for name in names}
 
     for layer in _layers(filter(store.holds, snapshots), lacking, read):
-        for batch in _batches({name: store.objects.path(name).stat().st_size for name in layer}):
+        for batch in _batches({name: store.object_path(name).stat().st_size for name in layer}):
             objects.add(ledger, read(batch))
 
 
 def fetch(store: Store, ledger: Ledger, snapshots: Iterable[str]) -> None:
     def lacking(names: Collection[str]) -> set[str]:
-        return {name for name in names if not store.objects.renew(name)}
+        return {name for name in names if not store.holds(name)}
 
     def read(names: Collection[str]) -> dict[str, bytes]:
         found = objects.get(ledger, names)
@@ -72,8 +72,8 @@ def fetch(store: Store, ledger: Ledger, snapshots: Iterable[str]) -> None:
     for layer in _layers(snapshots, lacking, read):
         for batch in _batches(dict.fromkeys(layer, 0) | _sizes(ledger, layer)):
             for name, content in read(batch).items():
-                store.objects.path(name).parent.mkdir(exist_ok=True)
-                write_whole(store.objects.path(name), content)
+                store.object_path(name).parent.mkdir(exist_ok=True)
+                write_whole(store.object_path(name), content)
 
 
 def _layers(

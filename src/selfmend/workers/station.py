@@ -23,7 +23,6 @@ from selfmend.workers.leased import LeasedRun
 from selfmend.workers.orders import Order, Report, our_version
 from selfmend.workspace.concurrency import in_thread
 from selfmend.workspace.project import Project
-from selfmend.workspace.shelf import Shelf
 
 DAY = 86_400
 CACHED_DAYS = 7
@@ -95,5 +94,5 @@ class Station:
         root.mkdir(parents=True, exist_ok=True)
         project = Project(root, self._home)
         project.store = snapshots.SendingStore(project.store.path, ledger)
-        project.shelf = Shelf(project.state / "shelf")
+        project.is_stand_in = True
         return project

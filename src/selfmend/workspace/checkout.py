@@ -1,17 +1,17 @@
-"""The files of one copy: a snapshot, plus files that are carried in beside it."""
+"""The files of one copy: a snapshot, and the files that are carried in beside it.
+
+Paths here start at the top of the repository, of which the project may be only a subfolder.
+"""
 
 import os
-import re
-import time
-from collections import defaultdict
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+import stat
+from collections.abc import Iterator
 from pathlib import Path
 
-from selfmend.workspace.carried import is_build_cache, is_disposable
+from selfmend.workspace.carried import Carried, is_build_cache
 from selfmend.workspace.disk import (
+    LINK,
     Survey,
-    folder_of,
     folders_of,
     is_folder,
     is_within,
@@ -20,178 +20,130 @@ from selfmend.workspace.disk import (
     remove,
     survey,
 )
-from selfmend.workspace.listing import LEFT_OUT, inherited_rules, plain_files
-from selfmend.workspace.mirror import Mirror, Sources
-from selfmend.workspace.objects import LINK, Entry, create_file
-from selfmend.workspace.project import Project
+from selfmend.workspace.index import Index, Statuses
+from selfmend.workspace.inventory import Inventory, require_within_limits
+from selfmend.workspace.mirror import Mirror, Source
+from selfmend.workspace.overlay import uncover
 from selfmend.workspace.relocation import Relocation
-from selfmend.workspace.repository import Repository
-from selfmend.workspace.scanner import Scanner
-from selfmend.workspace.trees import EMPTY, Tree, changed_folders, differences
-from selfmend.workspace.watching import Watch
-
-
-@dataclass
-class Part:
-    """What belongs directly in some of a copy's folders."""
-
-    scope: Collection[str]
-    files: dict[str, Entry] = field(default_factory=dict)
-    folders: set[str] = field(default_factory=set)
-    sources: Sources = field(default_factory=dict)
-
-    def survey(self, root: Path) -> Survey:
-        folders = {name for name, source in self.sources.items() if source.is_folder}
-        files = (self.sources.keys() - folders) | self.files.keys()
-        return survey(root, files, folders | self.folders, only=self.scope)
+from selfmend.workspace.store import Entry, Store
 
 
 class Checkout:
+    """One snapshot, laid out in `top`. `slot` holds what spares the next one work."""
+
     def __init__(
-        self, project: Project, slot: Path, path: Path, relocation: Relocation, *, watched: bool
+        self,
+        store: Store,
+        inventory: Inventory,
+        snapshot: str,
+        carried: Carried,
+        *,
+        top: Path,
+        slot: Path,
+        links: Relocation,
     ) -> None:
-        self._root, self._store, self._path = project.root, project.store, path
-        self._scanner = Scanner(self._store, path, slot / "seen")
-        self._rules = inherited_rules(project.root)
-        self._base = EMPTY
-        self._laid: Tree | None = None
-        """What the last reset wrote, if it finished."""
-        self._items: Mapping[str, Sources] = {}
-        self._carried: dict[str, Sources] = {}
-        """The same files, by the folder that each is in."""
-        self._mounted: Collection[str] = ()
-        self._caches: list[str] = []
-        self._watch = Watch(path, wanted=watched)
-        self.mirror = Mirror(path, slot / "copied", relocation)
-        self.repository = Repository(self._store, slot / "git")
-
-    def reset(self, snapshot: str, items: Mapping[str, Sources], mounted: list[str]) -> None:
-        tree = self._store.tree(self._relinked(snapshot, self._root, self._path))
-        laid, self._laid = self._laid, None
-        self._base, self._mounted = snapshot, mounted
-        if (placed := _placed(tree, items)) != self._items:
-            self._items, self._carried, laid = placed, _by_folder(placed), None
-        # A build cache may have been made from files that this snapshot must not reveal.
-        keep_caches = self._scanner.is_covered_by(tree)
-
-        def fill() -> None:
-            scope = self._doubted(laid, tree)
-            part = self._part(tree, scope or self._every_folder(tree))
-            found = self._clear(part, keep_caches=keep_caches).found
-            self._write(part.files, found)
-            self._scanner.settle(tree.id, thorough=not scope)
-            self.mirror.update(part.sources, found, whole=not scope)
-            literal = ["/" + re.sub(r"([*?[\\ ])", r"\\\1", name) for name in [*items, *mounted]]
-            self.repository.rebuild(self._path, snapshot, [*LEFT_OUT, *self._rules, *literal])
-            carried = (name for name, source in part.sources.items() if source.is_folder)
-            self._watch.settle([*part.folders, *carried], lambda: self._every_folder(tree))
-
-        refill(self._path, fill)
-        self._laid = tree
-
-    def snapshot(self) -> str:
-        """What is left of the last reset's files, and new ones that are not ignored or carried."""
-        reclaim(self._path)
-        tree = self._store.tree(self._relinked(self._base, self._root, self._path))
-        scope = self._doubted(self._laid, tree)
-        part = self._part(tree, scope or {"", *tree.folders})
-        new = {
-            path
-            for path in self._listed(part.survey(self._path).strays if scope else None)
-            if path not in tree.files
-            and path not in self._mounted
-            and path not in self._carried.get(folder_of(path), ())
+        self.top, self.carried = top, carried
+        self._store, self._inventory = store, inventory
+        self._index = Index(store, top, slot / "index")
+        self._mirror = Mirror(top, slot / "copied", links)
+        self._given = store.from_above(snapshot, inventory.scope.prefix)
+        # Absolute links are moved, so that a write through one stays in the copy.
+        self._tree = store.edit(self._given, self._moved_links(self._given, links))
+        self.files = store.tree(self._tree).files
+        self.own_folders = store.tree(self._tree).folders
+        self._sources = dict(self._placed())
+        self._folders = self.own_folders | folders_of([f"{inventory.scope.prefix}/."])
+        self._folders |= {name for name, source in self._sources.items() if source.is_folder}
+        self._around_carried = {
+            folder for folder in folders_of(carried.names) if not is_within(folder, self.files)
         }
-        snapshot = self._scanner.revise(tree, part.files, new | part.files.keys())
-        self._scanner.settle(snapshot, thorough=not scope)
-        return self._relinked(snapshot, self._path, self._root)
 
-    def _doubted(self, laid: Tree | None, wanted: Tree) -> set[str] | None:
-        """The folders that may not be as they are wanted, with those above; `None` for any."""
-        if (touched := self._watch.touched()) is None or laid is None:
-            return None
-        touched |= {after.path for _, after in changed_folders(laid, wanted)}
-        return {"", *touched, *folders_of([*touched, *self._caches])}
+    def write(self) -> None:
+        """Make the folder hold exactly these files, whatever its last user did to it."""
+        refill(self.top, self._write)
 
-    def _every_folder(self, tree: Tree) -> set[str]:
-        sources = (pair for item in self._items.values() for pair in item.items())
-        return {"", *tree.folders, *(name for name, source in sources if source.is_folder)}
+    def survey(self) -> Survey:
+        reclaim(self.top)
+        expected = {name for name, source in self._sources.items() if not source.is_folder}
+        folders = self._folders | self._around_carried
+        return survey(self.top, expected | self.files.keys(), folders)
 
-    def _part(self, tree: Tree, scope: Collection[str]) -> Part:
-        part = Part(scope)
-        for path in sorted(scope):
-            part.files |= tree.at(path).own_files
-            part.folders.update(tree.at(path).own_folders)
-            part.sources |= self._carried.get(path, {})
-        return part
+    def edited_carried(self, found: Statuses) -> list[str]:
+        """The copied files that a command has changed."""
+        carried = (name for name in self._sources if name in found)
+        return [name for name in carried if not self._mirror.is_untouched(name, found[name])]
 
-    def _listed(self, strays: list[str] | None) -> set[str]:
-        """The files that are not ignored: at least those among the strays, if these are known."""
-        if strays is not None and any(name.endswith("/.git") for name in strays):
-            strays = None  # Git does not look inside another repository.
-        only = strays and [name for name in strays if not is_disposable(name.rpartition("/")[2])]
-        return plain_files(self._path, self._store.path, self._rules, only)
+    def record(self, files: Statuses) -> str:
+        """Store these of the folder's files, and return them as a snapshot."""
+        scope, store = self._inventory.scope, self._store
+        require_within_limits(scope, files)
+        tree = self._index.record(files)
+        edits = self._moved_links(tree, Relocation({self.top: scope.top}))
+        for name in store.tree(self._given).links:
+            if store.tree(tree).files.get(name) == self.files[name]:
+                edits[name] = store.tree(self._given).files[name]
+        return store.from_within(store.edit(tree, edits), scope.prefix)
 
-    def _clear(self, part: Part, *, keep_caches: bool) -> Survey:
-        present, self._caches = part.survey(self._path), []
-        for name in present.strays:
-            stray = self._path / name
-            is_free = name not in part.files and name not in part.sources
-            spared = keep_caches and stray.name == "target" and is_free
-            if spared and is_folder(stray) and is_build_cache(stray):
-                self._caches.append(name)
-            else:
-                remove(stray)
-        for neighbour in set(self._path.parent.iterdir()) - {self._path}:
+    def _write(self) -> None:
+        for neighbour in set(self.top.parent.iterdir()) - {self.top}:
             remove(neighbour)
-        return present
+        present = self.survey()
+        caches = list(filter(self._is_own_cache, present.strays))
+        if caches and self._index.had_more_than(self._tree):
+            caches = []  # They may have been made from files that this snapshot must not reveal.
+        for name in set(present.strays).difference(caches):
+            remove(self.top / name)
+        own = {name: status for name, status in present.found.items() if name in self.files}
+        written = self._index.check_out(self._tree, own)
+        own |= {name: os.lstat(f"{self.top}/{name}") for name in written}
+        self._copy_attributes(own, times=not caches)
+        for folder in {self._inventory.scope.prefix, *self._around_carried}:
+            (self.top / folder).mkdir(parents=True, exist_ok=True)
+        uncover(self.top, self._around_carried)
+        self._mirror.update(self._sources, present.found)
 
-    def _write(self, files: Mapping[str, Entry], found: Mapping[str, os.DirEntry[str]]) -> None:
-        statuses = Scanner.statuses({name: found[name] for name in files if name in found})
-        usable = {name: s for name, s in statuses.items() if s.st_mode & 0o600 == 0o600}
-        edits = differences(self._scanner.entries(usable), files)
-        written = {name: entry for name, entry in edits.items() if entry}
-        for folder in set(map(folder_of, written)):
-            (self._path / folder).mkdir(parents=True, exist_ok=True)
-        for name, (mode, content) in written.items():
-            if name in found:
-                remove(self._path / name)
-            create_file(f"{self._path}/{name}", mode, self._store.objects.get(content))
-        for name, entry in written.items():
-            self._scanner.note(name, os.lstat(f"{self._path}/{name}"), entry, time.time_ns())
+    def _copy_attributes(self, files: Statuses, *, times: bool) -> None:
+        """Give files the user's permissions and times, by which tools know what to build again.
 
-    def _relinked(self, snapshot: str, old: Path, new: Path) -> str:
-        """Move absolute links, so that a write through one stays in its own tree."""
-        relocation, tree = Relocation({old: new}), self._store.tree(snapshot)
-        edits: dict[str, Entry | None] = {}
-        for name in tree.links:
-            target = os.fsdecode(self._store.objects.get(tree.files[name][1]))
+        A file that differs from the user's is newer than anything that the user has built.
+        """
+        inventory, changed = self._inventory, []
+        edited = {change.path for change in self._store.changes(inventory.tree, self._tree)}
+        for name, status in files.items():
+            mode, time = inventory.attributes.get(name, (status.st_mode, 0))
+            if name in edited:
+                time = max(status.st_mtime_ns, inventory.taken_at)
+            if (mode, time) == (status.st_mode, status.st_mtime_ns) or self.files[name][0] == LINK:
+                continue
+            if stat.S_ISREG(mode) and not (mode ^ status.st_mode) & stat.S_IXUSR:
+                os.chmod(f"{self.top}/{name}", stat.S_IMODE(mode) | 0o600)  # noqa: PTH101
+            if times:
+                os.utime(f"{self.top}/{name}", ns=(time, time))
+            changed.append(name)
+        if changed:
+            self._index.refresh(changed)
+
+    def _is_own_cache(self, name: str) -> bool:
+        """Cargo's, where the user's is not carried in. Without it, each check builds everything."""
+        path = self.top / name
+        is_cache = path.name == "target" and is_folder(path) and is_build_cache(path)
+        return is_cache and name not in self.files and name not in self.carried.names
+
+    def _placed(self) -> Iterator[tuple[str, Source]]:
+        """The files to copy, less those whose place the snapshot takes."""
+        for name, item in self.carried.copied.items():
+            if name in self.own_folders:
+                for inner, source in item.items():
+                    is_free = source.is_folder or inner not in self.own_folders
+                    if is_free and not is_within(inner, self.files):
+                        yield inner, source
+            elif not is_within(name, self.files):
+                yield from item.items()
+
+    def _moved_links(self, tree: str, relocation: Relocation) -> dict[str, Entry | None]:
+        store, edits = self._store, dict[str, Entry | None]()
+        for name in store.tree(tree).links:
+            target = os.fsdecode(store.read(tree, name) or b"")
             if (moved := relocation.path(target)) != target:
-                edits[name] = (LINK, self._store.objects.put(os.fsencode(moved)))
-        return self._store.edit(snapshot, edits)
-
-
-def _placed(tree: Tree, items: Mapping[str, Sources]) -> dict[str, Sources]:
-    """The carried items that have a place. One whose folder the snapshot lacks has none."""
-    placed = {}
-    for name, item in items.items():
-        folder = folder_of(name)
-        if name in tree.files or (folder and folder not in tree.folders):
-            continue
-        if name in tree.folders:
-            item = {
-                inner: source
-                for inner, source in item.items()
-                if not is_within(inner, tree.files)
-                and (source.is_folder or inner not in tree.folders)
-            }
-        placed[name] = item
-    return placed
-
-
-def _by_folder(items: Mapping[str, Sources]) -> dict[str, Sources]:
-    grouped: defaultdict[str, Sources] = defaultdict(dict)
-    for item in items.values():
-        for name, source in item.items():
-            grouped[folder_of(name)][name] = source
-    return dict(grouped)
+                edits[name] = (LINK, store.put(os.fsencode(moved)))
+        return edits

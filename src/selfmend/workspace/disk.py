@@ -4,14 +4,21 @@ import marshal
 import os
 import secrets
 import stat
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from selfmend.core.errors import UsageError
+from selfmend.core.text import first_line
+from selfmend.workspace.git import GitError
 
+FILE, EXECUTABLE, LINK = "100644", "100755", "120000"
+"""The modes that git records."""
+T = TypeVar("T")
+Look = Callable[[str, Mapping[str, os.DirEntry[str]]], tuple[T, Iterable[str]]]
+"""From a folder's path with its slash, and its entries, to a finding and the names to go into."""
 Signature = tuple[int, int, int, int]
 
 
@@ -44,21 +51,34 @@ def is_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
 
 
+def read_file(path: Path) -> tuple[str, bytes]:
+    """The mode and content that git would record."""
+    mode = path.lstat().st_mode
+    if stat.S_ISLNK(mode):
+        return LINK, os.readlink(os.fsencode(path))  # noqa: PTH115 - Path would tidy the target.
+    return EXECUTABLE if mode & stat.S_IXUSR else FILE, path.read_bytes()
+
+
+def create_file(path: Path | str, mode: str, data: bytes) -> None:
+    """The reverse of `read_file`, where nothing is yet."""
+    if mode == LINK:
+        Path(path).symlink_to(os.fsdecode(data))
+        return
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+    with os.fdopen(os.open(path, flags, 0o777 if mode == EXECUTABLE else 0o666), "wb") as file:
+        file.write(data)
+
+
 @dataclass(frozen=True)
 class Survey:
-    found: dict[str, os.DirEntry[str]]
+    found: dict[str, os.stat_result]
     """The expected paths that are there as a file or a link."""
     strays: list[str]
     """The topmost paths that were not expected."""
 
 
-def survey(
-    root: Path,
-    files: Collection[str],
-    folders: Collection[str],
-    only: Collection[str] | None = None,
-) -> Survey:
-    """Compare a folder with what is expected in it, going into all its folders or `only` some."""
+def survey(root: Path, files: Collection[str], folders: Collection[str]) -> Survey:
+    """Compare a folder with the files and folders that are expected in it."""
     result = Survey({}, [])
     pending = [""]
     while pending:
@@ -67,13 +87,27 @@ def survey(
             for entry in entries:
                 path = prefix + entry.name
                 if path in files and (entry.is_file(follow_symlinks=False) or entry.is_symlink()):
-                    result.found[path] = entry
+                    try:
+                        result.found[path] = entry.stat(follow_symlinks=False)
+                    except FileNotFoundError:
+                        continue  # The user is at work too.
                 elif path in folders and entry.is_dir(follow_symlinks=False):
-                    if only is None or path in only:
-                        pending.append(path + "/")
+                    pending.append(path + "/")
                 else:
                     result.strays.append(path)
     return result
+
+
+def look_through(root: Path, look: Look[T]) -> list[T]:
+    """What `look` finds in each folder that it chooses to go into."""
+    found, pending = [], [""]
+    while pending:
+        prefix = pending.pop()
+        with suppress(OSError), os.scandir(f"{root}/{prefix}") as entries:
+            finding, names = look(prefix, {entry.name: entry for entry in entries})
+            found.append(finding)
+            pending += (f"{prefix}{name}/" for name in names)
+    return found
 
 
 def remove(path: Path) -> None:
@@ -110,7 +144,7 @@ def refill(folder: Path, fill: Callable[[], None]) -> None:
     reclaim(folder)
     try:
         fill()
-    except PermissionError:
+    except (PermissionError, GitError):
         renew(folder)
         fill()
 
@@ -146,3 +180,5 @@ def explained(action: str, advice: str) -> Iterator[None]:
     except OSError as error:
         where = f" ({error.filename})" if error.filename else ""
         raise UsageError(f"Cannot {action}: {error.strerror or error}{where}. {advice}") from error
+    except GitError as error:
+        raise UsageError(f"Cannot {action}: {first_line(error.reason, 300)}. {advice}") from error

@@ -1,11 +1,12 @@
-"""The git program, deaf to the user's variables, configuration and hooks."""
+"""Runs the git program, without the user's variables, global configuration or hooks."""
 
 import os
 import subprocess
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from types import MappingProxyType
 
 from selfmend.core.errors import SelfmendError, UsageError
-from selfmend.workspace.disk import write_whole
 
 SEALED = {
     "HOME": os.devnull,
@@ -16,35 +17,55 @@ SEALED = {
     "GIT_NO_LAZY_FETCH": "1",
 }
 OPTIONS = (
-    # All that we ask of a user's repository is `ls-files`, for which fsmonitor is the only hook.
+    # A user's repository is only read, and fsmonitor is the one hook that reading can start.
     *("-c", "core.fsmonitor=", "-c", "safe.directory=*"),
     # Names must come back as the disk spells them.
     *("-c", "core.protectNTFS=false", "-c", "core.ignoreCase=false"),
     *("-c", "core.precomposeUnicode=false"),
 )
+Variables = Mapping[str, str]
+NONE: Variables = MappingProxyType({})
 
 
 class GitError(SelfmendError):
-    """Git refused."""
+    """Git exited with an error, which `reason` holds."""
+
+    def __init__(self, folder: Path, reason: str) -> None:
+        super().__init__(f"git failed in {folder}: {reason}")
+        self.reason = reason
 
 
-def git(*args: str, cwd: Path, stdin: str = "", **variables: str) -> bytes:
+def start_git(*args: str, cwd: Path, env: Variables = NONE) -> subprocess.Popen[bytes]:
+    """Start git, with a pipe on each of its three streams."""
     try:
-        done = subprocess.run(
+        return subprocess.Popen(
             ["git", *OPTIONS, *args],
             cwd=cwd,
-            env={"PATH": os.environ.get("PATH", os.defpath), **SEALED, **variables},
-            input=os.fsencode(stdin),
-            capture_output=True,
+            env={"PATH": os.environ.get("PATH", os.defpath), **SEALED, **env},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             start_new_session=True,  # Ctrl-C is ours to handle; it must not look like a git fault.
         )
     except FileNotFoundError as error:
         if error.filename != "git":
             raise UsageError(f"The folder {cwd} no longer exists.") from None
         raise UsageError("selfmend needs git for its snapshots. Install it, on PATH.") from None
-    if done.returncode:
-        raise GitError(f"git failed in {cwd}: {done.stderr.decode(errors='replace').strip()}")
-    return done.stdout
+
+
+def git(
+    *args: str, cwd: Path, stdin: bytes = b"", env: Variables = NONE, query: bool = False
+) -> bytes:
+    """Git's output. For a `query`, exit code 1 means that nothing was found, and is no error."""
+    with start_git(*args, cwd=cwd, env=env) as process:
+        output, complaint = process.communicate(stdin)
+    if process.returncode not in (0, query):
+        raise GitError(cwd, complaint.decode(errors="replace").strip())
+    return output
+
+
+def line(output: bytes) -> str:
+    return os.fsdecode(output).removesuffix("\n")
 
 
 def records(output: bytes) -> list[str]:
@@ -52,12 +73,6 @@ def records(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
 
 
-def lay_out(repository: Path, config: str) -> None:
-    """Make an empty repository. Unlike `git init`, this is safe to race and has one format."""
-    for folder in ("objects/info", "refs/heads", "info"):
-        (repository / folder).mkdir(parents=True, exist_ok=True)
-    # With these attributes unset, no .gitattributes file can make git alter a byte.
-    attributes = b"* -text -eol -filter -ident -working-tree-encoding\n"
-    write_whole(repository / "info/attributes", attributes)
-    write_whole(repository / "config", config.encode())
-    write_whole(repository / "HEAD", b"ref: refs/heads/main\n")
+def as_records(texts: Iterable[str]) -> bytes:
+    """The input that `-z` reads."""
+    return os.fsencode("".join(f"{text}\0" for text in texts))

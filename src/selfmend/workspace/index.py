@@ -1,40 +1,83 @@
-"""Git's index file, in version 2 of its format. Git itself would read and hash it all each time."""
+"""Moves files between a folder and the store. Git's index spares it those that have not changed."""
 
-import hashlib
 import os
-import struct
-from bisect import bisect_left
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from selfmend.workspace.trees import Edits
+from selfmend.workspace.git import GitError, as_records, git, line, records
+from selfmend.workspace.store import Store
 
-LONGEST_NAME = 0xFFF
-# Times, inode, owner and size stay zero, so git looks at each file for itself.
-_ROW = struct.Struct(">24xI12x20sH")
+Statuses = Mapping[str, os.stat_result]
+"""Files and links that are in the folder, by path."""
 
 
 class Index:
-    def __init__(self) -> None:
-        self._paths: list[bytes] = []
-        self._rows: list[bytes] = []
-        self._file: tuple[bytes, bytes] | None = None
+    def __init__(self, store: Store, folder: Path, file: Path) -> None:
+        self._store, self._folder, self._file = store, folder, file
 
-    def edit(self, edits: Edits) -> None:
-        self._file = None
-        for path, entry in sorted((os.fsencode(path), entry) for path, entry in edits.items()):
-            start = bisect_left(self._paths, path)
-            place = slice(start, start + (self._paths[start : start + 1] == [path]))
-            self._paths[place] = [path] if entry else []
-            self._rows[place] = [_row(path, *entry)] if entry else []
+    def record(self, files: Statuses) -> str:
+        """Store exactly these files, and return their tree."""
+        try:
+            return self._record(files)
+        except GitError:
+            self._file.unlink(missing_ok=True)  # It may name contents that have been collected.
+            return self._record(files)
 
-    def write(self, path: Path) -> None:
-        if self._file is None:
-            body = b"".join([struct.pack(">4sII", b"DIRC", 2, len(self._rows)), *self._rows])
-            self._file = body, hashlib.sha1(body, usedforsecurity=False).digest()
-        with path.open("wb") as file:
-            file.writelines(self._file)
+    def check_out(self, tree: str, present: Statuses) -> list[str]:
+        """Write each file of the tree that is not `present` as it should be, and return those."""
+        with self._editing() as draft:
+            differing = records(self._git(draft, "diff-index", "-z", "--name-only", tree))
+            files = self._store.tree(tree).files
+            wanted = sorted(path for path in {*differing, *self._written_since(present)} if path in files)
+            if wanted:
+                self._git(draft, "read-tree", "--reset", "-i", tree)
+                for path in filter(present.__contains__, wanted):
+                    (self._folder / path).unlink()
+                self._git(draft, "checkout-index", "-f", "-u", paths=wanted)
+        return wanted
 
+    def had_more_than(self, tree: str) -> bool:
+        """Whether the folder has held a file that the tree lacks."""
+        added = ("diff-index", "--cached", "--name-only", "--diff-filter=A", tree)
+        return bool(self._git(self._file, *added))
 
-def _row(path: bytes, mode: str, name: str) -> bytes:
-    row = _ROW.pack(int(mode, 8), bytes.fromhex(name), min(len(path), LONGEST_NAME)) + path
-    return row + bytes(8 - len(row) % 8)
+    def refresh(self, paths: Iterable[str]) -> None:
+        """Note that these files have new times or permissions, and the same content."""
+        with self._editing() as draft:
+            self._git(draft, "update-index", "--info-only", paths=paths)
+
+    def _record(self, files: Statuses) -> str:
+        with self._editing() as draft:
+            gone = set(records(self._git(draft, "ls-files", "-z"))) - files.keys()
+            if forgotten := [*gone, *self._written_since(files)]:
+                self._git(draft, "update-index", "--force-remove", paths=forgotten)
+            self._git(draft, "update-index", "--add", "--remove", "--replace", paths=sorted(files))
+            return line(self._git(draft, "write-tree"))
+
+    def _written_since(self, files: Statuses) -> list[str]:
+        """Git compares whole seconds, so it can miss an edit that keeps a file's size and date."""
+        with suppress(FileNotFoundError):
+            written = self._file.stat().st_mtime_ns
+            return [path for path, status in files.items() if status.st_ctime_ns >= written]
+        return []
+
+    @contextmanager
+    def _editing(self) -> Iterator[Path]:
+        """A draft takes the file's place at the end, so no crash or rival finds it locked."""
+        with self._store.temporary_index() as draft:
+            with suppress(FileNotFoundError):
+                shutil.copy2(self._file, draft)
+            yield draft
+            with suppress(FileNotFoundError):
+                draft.replace(self._file)
+
+    def _git(self, index: Path, *args: str, paths: Iterable[str] | None = None) -> bytes:
+        return git(
+            *args,
+            *(() if paths is None else ("-z", "--stdin")),
+            cwd=self._folder,
+            stdin=as_records(paths or ()),
+            env={**self._store.as_git_dir, "GIT_INDEX_FILE": str(index)},
+        )

@@ -1,87 +1,84 @@
 """Which of a folder's files belong in a snapshot."""
 
-import os
-from collections.abc import Sequence
-from contextlib import suppress
+import fnmatch
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from selfmend.workspace.disk import folders_of, is_folder, is_within
-from selfmend.workspace.git import GitError, git, records
+from selfmend.workspace.disk import is_folder, is_within
+from selfmend.workspace.git import NONE, Variables, git, records
+from selfmend.workspace.store import Store
 
-DEPENDENCIES = (".venv", "node_modules")
+DEPENDENCIES = (".venv", "node_modules", ".tox", ".nox")
 DRAFT_PREFIX = ".selfmend-draft-"
 DISPOSABLE = (
     *("__pycache__", "*.pyc", "*.pyo", ".pytest_cache", ".mypy_cache", ".ruff_cache"),
-    *(".hypothesis", ".tox", ".nox", ".coverage", ".coverage.*", "htmlcov", ".nyc_output"),
-    *(".eslintcache", ".gradle", ".DS_Store", ".*.sw[op]", ".hg", ".svn", ".jj", ".[Gg][Ii][Tt]"),
-    f"{DRAFT_PREFIX}*",
+    *(".hypothesis", ".coverage", ".coverage.*", "htmlcov", ".nyc_output", ".eslintcache"),
+    *(".DS_Store", ".*.sw[op]", ".hg", ".svn", ".jj", ".[Gg][Ii][Tt]", f"{DRAFT_PREFIX}*"),
 )
 """Names that are in no snapshot unless they are tracked, and are carried into no copy."""
-LEFT_OUT = (*DEPENDENCIES, *DISPOSABLE, "*.egg-info")
+LEFT_OUT = (*DEPENDENCIES, *DISPOSABLE, "*.egg-info", ".gradle")
 MARKERS = ("/pyvenv.cfg", "/conda-meta/history", "/CACHEDIR.TAG")
 """Each gives away the folder above it as an environment or a cache, whatever its name."""
 SUBMODULE = "160000"
-MAX_NAMED = 50
+
+is_disposable = re.compile("|".join(map(fnmatch.translate, DISPOSABLE))).match
+is_left_out = re.compile("|".join(map(fnmatch.translate, LEFT_OUT))).match
+_DOTENV = re.compile(r"\.envrc|[^/]*\.env|\.env[.-][^/]+")
+_NOT_DOTENV = re.compile(r"(?i)example|sample|template|schema|\.(?:dist|tpl|md|py|[cm]?[jt]s)$")
 
 
-def project_files(folder: Path, store: Path) -> set[str]:
-    """What the folder's repository tracks, if it has one, and what is neither there nor ignored."""
-    with suppress(GitError):
-        tracked = records(git("ls-files", "-z", "--stage", cwd=folder))
-        files = {line.partition("\t")[2] for line in tracked} | _untracked(folder)
-        nested = {line.partition("\t")[2] for line in tracked if line.startswith(SUBMODULE)}
-        nested |= {path for path in files if path.endswith("/")}
-        # With nothing to list, an enclosing repository ignores the whole folder and has no say.
-        if files - {"./"}:
-            for path in nested:
-                if is_folder(folder / path):
-                    files |= _under(path, project_files(folder / path, store))
-            return files - nested
-    return plain_files(folder, store)
+@dataclass
+class Listing:
+    files: set[str] = field(default_factory=set)
+    submodules: set[str] = field(default_factory=set)
+    """Those that are checked out. Their files are among `files`."""
+    empty_submodules: set[str] = field(default_factory=set)
+    checkouts: set[str] = field(default_factory=set)
+    """Worktrees and clones that merely lie in the folder. Their files are not among `files`."""
+
+    def include(self, folder: str, inner: "Listing") -> None:
+        """Add the listing of one of its folders."""
+        for name, paths in vars(inner).items():
+            getattr(self, name).update(f"{folder}/{path}" if folder else path for path in paths)
 
 
-def plain_files(
-    folder: Path, store: Path, rules: Sequence[str] = (), only: Sequence[str] | None = None
-) -> set[str]:
-    """The files that no .gitignore excludes. Nothing in a .git folder is consulted.
-
-    With `only`, those that are not at or under these paths may be left out.
-    """
-    if only is not None and not only:
-        return set()
-    markers = (above + marker for above in folders_of(only or ()) for marker in MARKERS)
-    paths = [*only, *markers] if only and len(only) <= MAX_NAMED else []
-    files = _untracked(folder, rules, paths, GIT_DIR=str(store), GIT_WORK_TREE=".")
-    for path in [path for path in files if path.endswith("/")]:
-        files.remove(path)
-        files |= _under(path, plain_files(folder / path, store))
-    return files
+def is_dotenv(path: str) -> bool:
+    """Whether a file's name says that it holds variables, and is no template for such a file."""
+    name = path.rpartition("/")[2]
+    return ".env" in name and bool(_DOTENV.fullmatch(name)) and not _NOT_DOTENV.search(name)
 
 
-def inherited_rules(folder: Path) -> list[str]:
-    """The ignore rules that reach a folder from outside it, and so are missing from a copy."""
-    above = [folder, *folder.parents]
-    top = next((parent for parent in above if (parent / ".git").exists()), folder)
-    sources = [parent / ".gitignore" for parent in above[1 : above.index(top) + 1]]
-    rules = []
-    for source in [*sources, top / ".git/info/exclude"]:
-        with suppress(OSError):
-            text = os.fsdecode(source.read_bytes()).removeprefix("\ufeff")
-            rules += [rule for rule in text.splitlines() if "\0" not in rule]
-    if any(rule.startswith("!") or rule.strip() in ("*", "**") for rule in rules):
-        # Such rules cannot be judged apart from their exceptions; those for one suffix are safe.
-        rules = [rule for rule in rules if rule.startswith("*.") and rule != "*.*"]
-    rules = [rule.strip() for rule in rules if rule.strip() and not rule.startswith("#")]
-    return [rule for rule in rules if top == folder or "/" not in rule.rstrip("/")]
+def literal_rule(path: str) -> str:
+    """The ignore rule that matches just this path."""
+    return "/" + re.sub(r"[*?[\\ ]", r"\\\g<0>", path).replace("\n", "?")
 
 
-def _untracked(
-    folder: Path, rules: Sequence[str] = (), only: Sequence[str] = (), **variables: str
-) -> set[str]:
-    """A repository inside the folder is listed as its own path and a slash."""
-    excludes = [f"--exclude={rule}" for rule in (*LEFT_OUT, *rules)]
-    command = ("ls-files", "-z", "--others", "--exclude-standard", *excludes, "--", *only)
-    paths = records(git("--literal-pathspecs", *command, cwd=folder, **variables))
+def list_repository(folder: Path, ignore_file: Path) -> Listing:
+    """What the repository around a folder tracks there, and what it neither tracks nor ignores."""
+    listing = _untracked(folder, ["-c", f"core.excludesFile={ignore_file}"])
+    for row in records(git("ls-files", "-z", "--stage", cwd=folder)):
+        path = row.partition("\t")[2]
+        if not row.startswith(SUBMODULE):
+            listing.files.add(path)
+        elif path != "./" and is_folder(folder / path) and (folder / path / ".git").exists():
+            listing.submodules.add(path)
+            listing.include(path, list_repository(folder / path, ignore_file))
+        else:
+            listing.empty_submodules.add(path)
+    return listing
+
+
+def list_plain(folder: Path, store: Store) -> Listing:
+    """The files that no .gitignore file in the folder excludes."""
+    return _untracked(folder, [], store.as_git_dir)
+
+
+def _untracked(folder: Path, options: Iterable[str], env: Variables = NONE) -> Listing:
+    excludes = (f"--exclude={name}" for name in LEFT_OUT)
+    command = (*options, "ls-files", "-z", "--others", "--exclude-standard", *excludes)
+    paths = records(git(*command, cwd=folder, env=env))
     marked = {
         path.removesuffix(marker)
         for path in paths
@@ -89,8 +86,7 @@ def _untracked(
         for marker in MARKERS
         if path.endswith(marker)
     }
-    return {path for path in paths if not (marked and is_within(path, marked))}
-
-
-def _under(folder: str, paths: set[str]) -> set[str]:
-    return {f"{folder.rstrip('/')}/{path}" for path in paths}
+    paths = [path for path in paths if path != "./" and not (marked and is_within(path, marked))]
+    # Git lists another repository as its path and a slash.
+    checkouts = {path[:-1] for path in paths if path.endswith("/")}
+    return Listing({path for path in paths if not path.endswith("/")}, checkouts=checkouts)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from selfmend.core.errors import ConflictError
-from selfmend.workspace.disk import folders_of
+from selfmend.workspace.disk import LINK, folders_of
 from selfmend.workspace.git import GitError, git
-from selfmend.workspace.objects import LINK, Entry, Objects
+from selfmend.workspace.store import Entry, Store
 
 T = TypeVar("T")
 Files = Mapping[str, Entry]
@@ -18,11 +18,18 @@ class _ClashError(Exception):
     pass
 
 
-def merge_entries(objects: Objects, base: Files, ours: Files, theirs: Files) -> Files:
+def merge(store: Store, base: str, ours: str, theirs: str) -> str:
+    sides = [store.tree(snapshot).files for snapshot in (base, ours, theirs)]
+    merged, own = _merge_entries(store, *sides), sides[1]
+    paths = (path for path in merged.keys() | own.keys() if merged.get(path) != own.get(path))
+    return store.edit(ours, {path: merged.get(path) for path in paths})
+
+
+def _merge_entries(store: Store, base: Files, ours: Files, theirs: Files) -> Files:
     merged, conflicts = {}, set()
     for path in ours.keys() | theirs.keys():
         try:
-            if entry := _merge_file(objects, base.get(path), ours.get(path), theirs.get(path)):
+            if entry := _merge_file(store, base.get(path), ours.get(path), theirs.get(path)):
                 merged[path] = entry
         except _ClashError:
             conflicts.add(path)
@@ -41,7 +48,7 @@ def _changed_side(base: T, ours: T, theirs: T) -> T:
 
 
 def _merge_file(
-    objects: Objects, base: Entry | None, ours: Entry | None, theirs: Entry | None
+    store: Store, base: Entry | None, ours: Entry | None, theirs: Entry | None
 ) -> Entry | None:
     if not (base and ours and theirs) or LINK in (base[0], ours[0], theirs[0]):
         return _changed_side(base, ours, theirs)
@@ -49,15 +56,16 @@ def _merge_file(
     try:
         return mode, _changed_side(base[1], ours[1], theirs[1])
     except _ClashError:
-        return mode, _merge_lines(objects, ours=ours[1], base=base[1], theirs=theirs[1])
+        return mode, _merge_lines(store, ours=ours[1], base=base[1], theirs=theirs[1])
 
 
-def _merge_lines(objects: Objects, **sides: str) -> str:
+def _merge_lines(store: Store, **sides: str) -> str:
     with tempfile.TemporaryDirectory(prefix="selfmend-") as folder:
         for side, name in sides.items():
-            Path(folder, side).write_bytes(objects.get(name))
-        store = str(objects.folder.parent)
+            Path(folder, side).write_bytes(store.get(name))
         try:
-            return objects.put(git("merge-file", "-p", *sides, cwd=Path(folder), GIT_DIR=store))
+            return store.put(
+                git("merge-file", "-p", *sides, cwd=Path(folder), env=store.as_git_dir)
+            )
         except GitError:
             raise _ClashError from None

@@ -13,10 +13,8 @@ from typing import Any, NamedTuple
 
 from selfmend.workspace.disk import Signature, load, remove, save, signature
 from selfmend.workspace.relocation import Relocation
-from selfmend.workspace.venvs import POINTER
 
 FICLONE = 0x40049409
-LARGEST_SCRIPT = 2**20
 
 
 class Source(NamedTuple):
@@ -51,16 +49,15 @@ def walk(top: Path, name: str, skipped: Collection[str] = ()) -> Iterator[tuple[
 
 class Mirror:
     def __init__(self, folder: Path, notes: Path, relocation: Relocation) -> None:
+        """`relocation` is for the targets of links."""
         self._folder = folder
         self._notes = notes
         self._relocation = relocation
         self._copied: dict[str, tuple[Signature, Signature]] = load(notes)
 
-    def update(
-        self, sources: Sources, found: Mapping[str, os.DirEntry[str]], *, whole: bool = True
-    ) -> None:
-        """Bring in the `whole` of the files, or some. `found` is a survey's, less its strays."""
-        copied = {} if whole else dict(self._copied)
+    def update(self, sources: Sources, found: Mapping[str, os.stat_result]) -> None:
+        """`found` is what a survey found of these files. Its strays must be gone."""
+        copied = {}
         for name, source in sources.items():
             if source.is_folder:
                 with suppress(FileExistsError):
@@ -68,21 +65,23 @@ class Mirror:
                 continue
             target = f"{self._folder}/{name}"
             if name in found:
-                state = (signature(source.status), signature(os.lstat(target)))
+                state = (signature(source.status), signature(found[name]))
                 if self._copied.get(name) == state:
                     copied[name] = state
                     continue
                 remove(Path(target))
-            if os.access(source.path, os.R_OK, follow_symlinks=False):
+            with suppress(FileNotFoundError):  # The user is at work too.
+                if not os.access(source.path, os.R_OK, follow_symlinks=False):
+                    continue
                 self._copy(name, source, Path(target))
                 copied[name] = (signature(source.status), signature(os.lstat(target)))
         if copied != self._copied:
             self._copied = copied
             save(self._notes, copied)
 
-    def is_untouched(self, name: str, now: Source) -> bool:
+    def is_untouched(self, name: str, status: os.stat_result) -> bool:
         """Whether a file is still as `update` left it."""
-        return name in self._copied and self._copied[name][1] == signature(now.status)
+        return name in self._copied and self._copied[name][1] == signature(status)
 
     def _copy(self, name: str, source: Source, target: Path) -> None:
         if stat.S_ISLNK(source.status.st_mode):
@@ -91,23 +90,10 @@ class Mirror:
                 link = os.path.normpath(Path(source.path).parent / link)
             target.symlink_to(self._relocation.path(link))
             return
-        if source.status.st_size <= LARGEST_SCRIPT and _may_hold_paths(target):
-            data = Path(source.path).read_bytes()
-            if (moved := self._relocation.file(data)) != data:
-                target.write_bytes(moved)
-                target.chmod(stat.S_IMODE(source.status.st_mode))
-                return
         _clone(source.path, target)
         target.chmod(stat.S_IMODE(source.status.st_mode))
         # The same time keeps the dependencies' bytecode valid.
         os.utime(target, ns=(source.status.st_atime_ns, source.status.st_mtime_ns))
-
-
-def _may_hold_paths(path: Path) -> bool:
-    *_, folder, name = path.parts
-    if folder == "site-packages":
-        return bool(POINTER.fullmatch(name))
-    return folder in ("bin", ".bin") or name == "direct_url.json"
 
 
 def _clone(source: str, target: Path) -> None:

@@ -52,33 +52,39 @@ def mount_arguments(
     readable: Sequence[str],
     writable: Sequence[str],
 ) -> list[str]:
-    def located(names: Sequence[str]) -> list[Path]:
-        paths = (view.cwd / os.path.expanduser(name) for name in names)  # noqa: PTH111
-        return list(_spellings(paths))
+    def located(names: Sequence[str]) -> dict[Path, Path]:
+        return _resolved(view.cwd / os.path.expanduser(name) for name in names)  # noqa: PTH111
 
     reads, writes = located(readable), located(writable)
-    secrets = [*located(SECRETS), *_spellings(view.hidden)]
-    wanted = _needed(view, command, env)
-    closed = [*view.writable, *writes, *secrets, Path("/proc"), Path("/dev")]
-    system = _spellings(map(Path, [*SYSTEM, "/etc/resolv.conf"]))
-    shown = _outermost([*system, *reads, *(path for path in wanted if not _inside(path, closed))])
+    secrets = [*located(SECRETS).values(), *_resolved(view.hidden).values()]
+    system = _resolved(map(Path, [*SYSTEM, "/etc/resolv.conf"]))
+    wanted = system | _needed(view, command, env)
+    closed = [*view.writable, *writes.values(), *secrets, Path("/proc"), Path("/dev")]
+    shown = _outermost([*reads.values(), *(p for p in wanted.values() if not _inside(p, closed))])
+    filled = [*shown, *writes.values()]
 
-    private = {Path("/tmp"), Path("/var/tmp"), Path.home()} - {Path("/")}
-    mounts = {path: ["--tmpfs"] for path in private if not _inside(path, [*shown, *writes])}
+    private = _resolved([Path("/tmp"), Path("/var/tmp"), Path.home()])
+    mounts = {path: ["--tmpfs"] for path in private.values() if not _inside(path, filled)}
+    mounts.pop(Path("/"), None)
     mounts |= {path: ["--ro-bind", str(path)] for path in shown}
     for path in secrets:
-        if _inside(path, [*shown, *writes]) and path == path.resolve():
+        if _inside(path, filled):
             mounts[path] = ["--tmpfs"] if path.is_dir() else ["--ro-bind", os.devnull]
     # What the user names exactly is shown even where it is a secret, or the copy lies over it.
-    mounts |= {path: ["--ro-bind", str(path)] for path in reads if _inside(path, closed)}
-    mounts |= {path: ["--bind", str(path)] for path in writes}
+    mounts |= {path: ["--ro-bind", str(path)] for path in reads.values() if _inside(path, closed)}
+    mounts |= {path: ["--bind", str(path)] for path in writes.values()}
     mounts |= {inner: ["--ro-bind", str(outer)] for inner, outer in view.readable.items()}
     mounts |= {inner: ["--bind", str(outer)] for inner, outer in view.writable.items()}
+    # Only real paths are mounted. Another name stays a link, so it leads to the copy as they do.
+    names = private | wanted | reads | writes
+    for name in _outermost(name for name, real in names.items() if name != real):
+        if not _inside(name, [*filled, *view.writable, Path("/proc"), Path("/dev")]):
+            mounts[name] = ["--symlink", str(names[name])]
     outer_first = [word for path in sorted(mounts) for word in (*mounts[path], str(path))]
     return [*outer_first, "--proc", "/proc", "--dev", "/dev", "--remount-ro", "/"]
 
 
-def _needed(view: View, command: str, env: Mapping[str, str]) -> Iterator[Path]:
+def _needed(view: View, command: str, env: Mapping[str, str]) -> dict[Path, Path]:
     """Nothing in the copy has a say here, or a link that the agent left would open any folder."""
 
     def trusted(paths: Iterable[str]) -> list[str]:
@@ -88,10 +94,9 @@ def _needed(view: View, command: str, env: Mapping[str, str]) -> Iterator[Path]:
     settings = {name: ":".join(trusted(value.split(":"))) for name, value in chosen}
     settings["PATH"] = ":".join([settings.get("PATH", ""), *map(str, view.programs)])
     if (key := frozenset(settings.items())) not in view.toolchains:
-        view.toolchains[key] = list(_spellings(toolchain_folders(settings)))
-    yield from view.toolchains[key]
+        view.toolchains[key] = _resolved(toolchain_folders(settings))
     named = trusted("".join(groups) for groups in ABSOLUTE_PATH.findall(command))
-    yield from _spellings(_asked_for([*map(Path, named), *view.linked]))
+    return view.toolchains[key] | _resolved(_asked_for([*map(Path, named), *view.linked]))
 
 
 def _asked_for(paths: Iterable[Path]) -> Iterator[Path]:
@@ -106,12 +111,14 @@ def _asked_for(paths: Iterable[Path]) -> Iterator[Path]:
                 yield path
 
 
-def _spellings(paths: Iterable[Path]) -> Iterator[Path]:
-    """Each path that exists, as it is written and as it really is."""
+def _resolved(paths: Iterable[Path]) -> dict[Path, Path]:
+    """The real path of each that exists, by the way in which it is written."""
+    found = {}
     for path in set(paths):
         if os.path.exists(path):  # noqa: PTH110 - Path.exists raises where it may not look.
             tidy, real = Path(os.path.normpath(path)), path.resolve()
-            yield from {tidy, real} if tidy.resolve() == real else {real}
+            found[tidy if tidy.resolve() == real else real] = real
+    return found
 
 
 def _inside(path: Path, folders: Iterable[Path]) -> bool:

@@ -8,19 +8,25 @@ from contextlib import suppress
 from pathlib import Path
 
 from selfmend.core.errors import ConflictError
-from selfmend.workspace.disk import is_folder, parents, remove
+from selfmend.workspace.disk import (
+    EXECUTABLE,
+    LINK,
+    create_file,
+    is_folder,
+    parents,
+    read_file,
+    remove,
+)
 from selfmend.workspace.listing import DRAFT_PREFIX
-from selfmend.workspace.objects import EXECUTABLE, LINK, Entry, create_file, object_id, read_file
-from selfmend.workspace.store import Store
-from selfmend.workspace.trees import edits_between
+from selfmend.workspace.store import Entry, Store
 
 
 class Move:
     def __init__(self, store: Store, root: Path, before: str, after: str) -> None:
-        self._objects = store.objects
+        self._objects = store
         self._root = root
         self._before, self._after = store.tree(before), store.tree(after)
-        self._edits = edits_between(self._before, self._after)
+        self._edits = {c.path: self._after.files.get(c.path) for c in store.changes(before, after)}
 
     def carry_out(self) -> None:
         if conflicts := sorted(path for path in self._edits if not self._is_expected(path)):
@@ -70,7 +76,7 @@ class Move:
         if self._blocker(path) or not (target.is_symlink() or target.is_file()):
             return None
         mode, data = read_file(target)
-        return mode, object_id(data)
+        return mode, self._objects.put(data)
 
     def _require_writable(self, path: str) -> None:
         folder = next(filter(is_folder, (self._root / path).parents))

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import threading
+from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
@@ -11,13 +12,11 @@ import platformdirs
 
 from selfmend.core.errors import UsageError
 from selfmend.workspace.concurrency import lock
-from selfmend.workspace.disk import explained, folders_of, survey
-from selfmend.workspace.listing import project_files
+from selfmend.workspace.disk import explained
+from selfmend.workspace.inventory import Inventory, take_inventory
 from selfmend.workspace.moving import Move
-from selfmend.workspace.scanner import Scanner
-from selfmend.workspace.shelf import Shelf
+from selfmend.workspace.repository import Repository
 from selfmend.workspace.store import Store
-from selfmend.workspace.toolchains import Toolchains
 
 UNREADABLE = "Make it readable, or list it in a .gitignore file."
 
@@ -49,26 +48,32 @@ class Project:
             self.state.mkdir(parents=True, exist_ok=True)
             self.state.chmod(0o700)  # It holds copies of files that may be private.
             self.store = Store(self.state / "store")
-        self.shelf: Shelf | None = None
-        """With one, copies share what setup makes, rather than run it each."""
-        self.epoch = 0
-        """Copies trust what they know of the project, and of themselves, until this changes."""
-        self.toolchains: Toolchains = {}
-        self._scanner: Scanner | None = None
-        self._scanning = threading.Lock()
+        self.allow: Sequence[str] = ()
+        """The globs of `--allow`, which can bring more files into a snapshot."""
+        self.is_stand_in = False
+        """The folder is empty, and stands in for one on another machine."""
+        self._inventory: Inventory | None = None
+        self._scanning = threading.RLock()
 
     def snapshot(self) -> str:
         """The user's files now: tracked, uncommitted and untracked, but not ignored ones."""
-        with self._scanning, explained("take a snapshot", UNREADABLE):
-            self.epoch, self.toolchains = self.epoch + 1, {}
-            self._scanner = self._scanner or Scanner(self.store, self.root, self.state / "seen")
-            return self._scanner.snapshot(project_files(self.root, self.store.path))
+        with self._scanning:
+            self._inventory = None
+            return self.inventory().snapshot
 
-    def left_out(self) -> list[str]:
-        """The topmost files and folders that a snapshot would not hold."""
-        with explained("list the project", UNREADABLE):
-            files = project_files(self.root, self.store.path)
-            return sorted(survey(self.root, files, folders_of(files)).strays)
+    def inventory(self) -> Inventory:
+        """What the folder held at the latest snapshot."""
+        with self._scanning, explained("take a snapshot", UNREADABLE):
+            if self._inventory is None or not self.store.holds(self._inventory.tree):
+                index = self.state / "index"
+                self._inventory = take_inventory(self.root, self.allow, self.store, index)
+            return self._inventory
+
+    def patch(self, before: str, after: str) -> str:
+        """The changes between two snapshots, as `git apply` takes them in the user's folder."""
+        repository = Repository.around(self.root)
+        prefix = "/".join(self.root.relative_to(repository.top).parts) if repository else ""
+        return self.store.diff(*(self.store.from_above(one, prefix) for one in (before, after)))
 
     def move(self, before: str, after: str) -> None:
         """Write the changes between two snapshots into the user's folder.

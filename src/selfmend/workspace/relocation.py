@@ -3,16 +3,35 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 SHEBANG = re.compile(r"#!(/[^\n]*/(?:python|pypy)[\w.]*)( -[^\n]*)?\n")
 LONGEST_SHEBANG = 127
+# A path may or may not go on after a space, so both readings are tried.
+ABSOLUTE_PATHS = [re.compile(rf"(?<![\w./~-])/[^{stops}'\":;,\n]+") for stops in ("", r"\s)&|")]
+MAX_PATH = 1024
+
+
+def aliases_of(folder: Path, texts: Iterable[str]) -> dict[Path, Path]:
+    """The paths in the texts that lead into `folder` through a link, each with its real path."""
+    written = {path for text in texts for form in ABSOLUTE_PATHS for path in form.findall(text)}
+    aliases = {}
+    for path in (Path(os.path.normpath(path)) for path in written if len(path) < MAX_PATH):
+        if not path.is_relative_to(folder) and _real(path).is_relative_to(folder):
+            steps = reversed([path, *path.parents])
+            alias = next(step for step in steps if _real(step).is_relative_to(folder))
+            aliases[alias] = _real(alias)
+    return aliases
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
 
 
 class Relocation:
     def __init__(self, moves: Mapping[Path, Path]) -> None:
-        self.moves = {str(old): str(new) for old, new in moves.items()}
+        self.moves = {str(old): str(new) for old, new in moves.items() if old != new}
         olds = "|".join(map(re.escape, sorted(self.moves, key=len, reverse=True))) or "(?!)"
         self._pattern = re.compile(rf"(?<![\w.~-])(?:{olds})(?=[/\s'\":;,)&|]|$)")
 

@@ -1,100 +1,89 @@
-"""A copy's own .git: one commit, and no object that its snapshot does not hold."""
+"""The user's git repository, which selfmend only ever reads."""
 
 import os
-from collections import Counter
-from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Self
 
-from selfmend.workspace.disk import load, remove, renew, save
-from selfmend.workspace.git import lay_out
-from selfmend.workspace.index import Index
-from selfmend.workspace.objects import Objects
-from selfmend.workspace.store import Store
-from selfmend.workspace.trees import EMPTY, NOTHING, Tree, changed_folders, edits_between
+from selfmend.workspace.git import GitError, git, line, records
 
-CONFIG = """\
-[core]
-    bare = false
-    autocrlf = false
-    hooksPath = .git/hooks
-[user]
-    name = selfmend
-    email = selfmend@localhost
-[commit]
-    gpgSign = false
-"""
-COMMIT = """\
-tree {}
-author selfmend <selfmend@localhost> 946684800 +0000
-committer selfmend <selfmend@localhost> 946684800 +0000
-
-Start
-"""
+FIND_SETTINGS = ("HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM")
 
 
+@dataclass(frozen=True)
 class Repository:
-    """The .git folder is tiny, so it is rebuilt each time. It borrows objects from `folder`."""
+    top: Path
+    git_dir: Path
+    common_dir: Path
+    """Differs from `git_dir` in a linked worktree, and holds what all worktrees share."""
 
-    def __init__(self, store: Store, folder: Path) -> None:
-        self._store = store
-        self.objects = Objects(folder / "objects")
-        self._folder = folder
-        self._held: Tree | None = None
-        self._uses = Counter[str]()
-        """How often each object occurs in the tree that is held."""
-        self._index = Index()
+    @classmethod
+    def around(cls, folder: Path) -> Self | None:
+        try:
+            found = git("rev-parse", "--show-toplevel", "--git-dir", "--git-common-dir", cwd=folder)
+            top, own, common = ((folder / path).resolve() for path in line(found).split("\n"))
+        except (GitError, ValueError):
+            return None
+        return cls(top, own, common) if folder.resolve().is_relative_to(top) else None
 
-    def rebuild(self, work: Path, snapshot: str, excludes: list[str]) -> None:
-        own = work / ".git"
-        remove(own)
-        lay_out(own, CONFIG)
-        (own / "objects/info/alternates").write_bytes(os.fsencode(f"{self.objects.folder}\n"))
-        (own / "info/exclude").write_bytes(os.fsencode("\n".join(excludes) + "\n"))
-        self._hold(self._store.tree(snapshot))
-        self._index.write(own / "index")
-        commit = Objects(own / "objects").put(COMMIT.format(snapshot).encode(), "commit")
-        (own / "refs/heads/main").write_text(f"{commit}\n")
+    def ask(self, *args: str) -> bytes:
+        return git(*args, cwd=self.top, query=True)
 
-    def _hold(self, tree: Tree) -> None:
-        held, self._held = self._held or self._recall(), None
-        if held.id != tree.id:
-            remove(self._folder / "held")  # After a crash from here on, nothing counts as held.
-            self._exchange_objects(held, tree)
-            self._index.edit(edits_between(held, tree))
-            save(self._folder / "held", {"snapshot": tree.id})
-        self._held = tree
+    @cached_property
+    def settings(self) -> list[tuple[str, str]]:
+        """Git's configuration as the user has it. Of two values for one key, the later counts."""
+        variables = {name: os.environ[name] for name in FIND_SETTINGS if name in os.environ}
+        variables["GIT_CONFIG_NOSYSTEM"] = os.environ.get("GIT_CONFIG_NOSYSTEM", "0")
+        command = ("config", "--list", "--show-scope", "-z")
+        listed = records(git(*command, cwd=self.top, env=variables))
+        pairs = zip(listed[::2], (row.partition("\n") for row in listed[1::2]), strict=True)
+        return [
+            (key, value if has_value else "true")
+            for scope, (key, has_value, value) in pairs
+            if scope != "command"
+        ]
 
-    def _recall(self) -> Tree:
-        """What the last holder left, if it finished and the store still knows that snapshot."""
-        snapshot = load(self._folder / "held").get("snapshot")
-        if snapshot and self._store.holds(snapshot):
-            held = self._store.tree(snapshot)
-        else:
-            held = NOTHING
-            remove(self._folder / "held")
-            renew(self._folder)
-            self.objects.folder.mkdir()
-        self._uses = Counter(name for one in (held, *held.folders.values()) for name in _own(one))
-        self._index = Index()
-        self._index.edit(held.files)
-        return held
+    @cached_property
+    def global_ignore_file(self) -> Path:
+        usual = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git/ignore")
+        return self.top / os.path.expanduser(dict(self.settings).get("core.excludesfile", usual))  # noqa: PTH111
 
-    def _exchange_objects(self, old: Tree, new: Tree) -> None:
-        gains = Counter[str]()
-        for before, after in changed_folders(old, new):
-            gains.subtract(_own(before))
-            gains.update(_own(after))
-        for name, gain in gains.items():
-            had = self._uses.pop(name, 0)
-            if had + gain:
-                self._uses[name] = had + gain
-            if not had:
-                self.objects.borrow(name, self._store.objects)
-            elif not had + gain:
-                self.objects.path(name).unlink(missing_ok=True)
+    @cached_property
+    def ignore_rules(self) -> bytes:
+        """Those that are in no .gitignore file."""
+        rules = b""
+        for file in (self.global_ignore_file, self.common_dir / "info/exclude"):
+            with suppress(OSError):
+                rules += file.read_bytes().removeprefix(b"\xef\xbb\xbf") + b"\n"
+        return rules
 
+    @cached_property
+    def object_folders(self) -> list[Path]:
+        """Its own, then any that it borrows from."""
+        own = self.common_dir / "objects"
+        with suppress(OSError):
+            rows = os.fsdecode((own / "info/alternates").read_bytes()).splitlines()
+            return [own, *((own / row).resolve() for row in rows if row and row[0] != "#")]
+        return [own]
 
-def _own(folder: Tree) -> Iterator[str]:
-    if folder.id != EMPTY:
-        yield folder.id
-    yield from (name for _, name in folder.own_files.values())
+    @cached_property
+    def submodules(self) -> list["Repository"]:
+        """Those that are checked out, at any depth."""
+        if not (self.top / ".gitmodules").is_file():
+            return []
+        listed = []
+        with suppress(GitError):
+            listed = records(self.ask("config", "-zf", ".gitmodules", "--get-regexp", r"\.path$"))
+        folders = (self.top / row.partition("\n")[2] for row in listed)
+        inner = (Repository.around(folder) for folder in folders if (folder / ".git").exists())
+        below = (one for one in inner if one and self.top in one.top.parents)
+        return [found for one in below for found in (one, *one.submodules)]
+
+    @cached_property
+    def inner_worktrees(self) -> list[Path]:
+        """Other worktrees of this repository that lie inside this one."""
+        links = self.common_dir.glob("worktrees/*/gitdir")
+        folders = ((link.parent / line(link.read_bytes())).resolve().parent for link in links)
+        return [folder for folder in folders if self.top in folder.parents]

@@ -2,26 +2,59 @@
 
 import hashlib
 import os
+import posixpath
 import re
+import secrets
+import subprocess
 import tempfile
+import threading
 import time
-from collections.abc import Iterable, Mapping
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Literal
 
 from selfmend.core.errors import UsageError
-from selfmend.workspace.disk import remove, write_whole
-from selfmend.workspace.git import git, lay_out
-from selfmend.workspace.merging import merge_entries
-from selfmend.workspace.objects import EXECUTABLE, FILE, Entry, Objects
-from selfmend.workspace.trees import EMPTY, Edits, Tree, Trees, differences, edits_between
+from selfmend.workspace.disk import EXECUTABLE, FILE, LINK, folders_of, remove, write_whole
+from selfmend.workspace.git import NONE, Variables, as_records, git, line, records, start_git
 
-__all__ = ["EMPTY", "Change", "Store", "check_path"]
-
+EMPTY = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+"""The snapshot without files."""
 GRACE_SECONDS = 3600
-FILE_DIFF = re.compile(rb"(?<=\n)(?=diff --git )")
+PARENT = ".selfmend-parent/"
+"""Stands for `../` in a tree, where git does not allow that name."""
+HERE = {"GIT_DIR": "."}
+LAYOUT = {
+    # With these attributes unset, no .gitattributes file can make git alter a byte.
+    "info/attributes": b"* -text -eol -filter -ident -working-tree-encoding\n",
+    "config": b"[core]\n\tbare = true\n[gc]\n\tauto = 0\n",
+    "HEAD": b"ref: refs/heads/main\n",
+}
+_FILE_DIFF = re.compile(rb"(?<=\n)(?=diff --git )")
+_HEADER_OUTSIDE = re.compile(rf'(?m)^(?:diff --git|---|\+\+\+) "?[ab]/{re.escape(PARENT)}.*')
+
+Entry = tuple[str, str]
+"""A file's mode and the id of its content."""
+Edits = Mapping[str, Entry | None]
+"""By path. `None` deletes the file."""
+
+
+@dataclass(frozen=True)
+class Tree:
+    """A snapshot's files, by their paths from the project. One outside it starts with `../`."""
+
+    files: Mapping[str, Entry]
+
+    @cached_property
+    def folders(self) -> set[str]:
+        return folders_of(self.files)
+
+    @cached_property
+    def links(self) -> list[str]:
+        return [path for path, (mode, _) in self.files.items() if mode == LINK]
 
 
 @dataclass(frozen=True)
@@ -31,18 +64,36 @@ class Change:
 
 
 class Store:
-    """Safe to share between threads and processes: every write is of one whole, new file."""
+    """Safe to share between threads and processes. Its objects are never packed."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.objects = Objects(path / "objects")
-        self._trees = Trees(self.objects)
-        self.tree = lru_cache(maxsize=8)(self._read_tree)
-        if not (path / "HEAD").exists():
-            lay_out(path, "[core]\n\tbare = true\n[gc]\n\tauto = 0\n")
+        self.tree = lru_cache(maxsize=4)(self._read_tree)
+        self._blobs = _BlobReader(path)
+        if not (path / "HEAD").exists():  # Unlike `git init`, this is safe to race.
+            for folder in ("objects/info", "refs/heads", "info"):
+                (path / folder).mkdir(parents=True, exist_ok=True)
+            for name, content in LAYOUT.items():
+                write_whole(path / name, content)
 
-    def holds(self, snapshot: str) -> bool:
-        return snapshot == EMPTY or self.objects.renew(_valid(snapshot))
+    def close(self) -> None:
+        """End the git process that reads files. A later read starts another."""
+        self._blobs.close()
+
+    @property
+    def as_git_dir(self) -> Variables:
+        """Makes git use the store as the repository of whatever folder it runs in."""
+        return {"GIT_DIR": str(self.path), "GIT_WORK_TREE": "."}
+
+    def object_path(self, name: str) -> Path:
+        return self.path / "objects" / name[:2] / name[2:]
+
+    def holds(self, name: str) -> bool:
+        """Whether an object is here. If so, it and all that it refers to are kept a while."""
+        with suppress(FileNotFoundError):
+            os.utime(self.object_path(_valid(name)))
+            return True
+        return name == EMPTY
 
     def files(self, snapshot: str) -> list[str]:
         return sorted(self.tree(snapshot).files)
@@ -50,25 +101,40 @@ class Store:
     def read(self, snapshot: str, path: str) -> bytes | None:
         """A file's content, or a link's target."""
         entry = self.tree(snapshot).files.get(path)
-        return self.objects.get(entry[1]) if entry else None
+        return self.get(entry[1]) if entry else None
+
+    def get(self, name: str) -> bytes:
+        """The content with this id."""
+        if (content := self._blobs.read(name)) is None:
+            raise UsageError(
+                f"The store has lost the file {name}. Delete {self.path} to start afresh; "
+                "earlier runs can then no longer be applied or undone."
+            )
+        return content
+
+    def put(self, content: bytes) -> str:
+        """Store a file's content, and return its id."""
+        return line(self.git("hash-object", "-w", "--no-filters", "--stdin", stdin=content))
 
     def changes(self, old: str, new: str) -> list[Change]:
-        before, after = self.tree(old), self.tree(new)
+        if self._known(old) == self._known(new):
+            return []
+        listed = records(self.git("diff-tree", "-r", "-z", "--name-status", old, new))
         return [
-            Change(path, "added" if path not in before.files else "modified" if now else "deleted")
-            for path, now in sorted(edits_between(before, after).items())
+            Change(_shown(path), "added" if how == "A" else "deleted" if how == "D" else "modified")
+            for how, path in zip(listed[::2], listed[1::2], strict=True)
         ]
 
     def diff(self, old: str, new: str) -> str:
         """A patch for `git apply`. A file that is not UTF-8 appears as a binary patch."""
         command = ("diff-tree", "-p", "--binary", "--no-renames", _valid(old), _valid(new))
-        patch = self._git("-c", "core.quotePath=false", *command)
+        patch = self.git("-c", "core.quotePath=false", *command)
         if not _is_utf8(patch):
             write_whole(self.path / "all-binary", b"* -diff\n")
-            binary = self._git("-c", "core.attributesFile=all-binary", *command)
-            pairs = zip(FILE_DIFF.split(patch), FILE_DIFF.split(binary), strict=True)
+            binary = self.git("-c", "core.attributesFile=all-binary", *command)
+            pairs = zip(_FILE_DIFF.split(patch), _FILE_DIFF.split(binary), strict=True)
             patch = b"".join(text if _is_utf8(text) else encoded for text, encoded in pairs)
-        return patch.decode()
+        return _HEADER_OUTSIDE.sub(lambda header: header[0].replace(PARENT, "../"), patch.decode())
 
     def write(self, snapshot: str, files: Mapping[str, bytes | None]) -> str:
         """The snapshot with these files written, or deleted for `None`."""
@@ -76,7 +142,7 @@ class Store:
         edits: dict[str, Entry | None] = {}
         for path, data in files.items():
             mode = EXECUTABLE if path in known and known[path][0] == EXECUTABLE else FILE
-            edits[path] = None if data is None else (mode, self.objects.put(data))
+            edits[path] = None if data is None else (mode, self.put(data))
         return self.edit(snapshot, edits)
 
     def overlay(self, snapshot: str, source: str, paths: Iterable[str]) -> str:
@@ -86,28 +152,52 @@ class Store:
 
     def merge(self, base: str, ours: str, theirs: str) -> str:
         """Both sides' changes to `base`, or `ConflictError`."""
-        sides = (self.tree(snapshot).files for snapshot in (base, ours, theirs))
-        merged = merge_entries(self.objects, *sides)
-        return self.edit(ours, differences(self.tree(ours).files, merged))
+        from selfmend.workspace.merging import merge
 
-    def edit(self, snapshot: str, edits: Edits) -> str:
-        """A file that is written displaces any file or folder in its way."""
-        if not self.holds(snapshot):
-            raise _unknown(snapshot)
-        if not edits:
+        return merge(self, base, ours, theirs)
+
+    def edit(self, snapshot: str, edits: Edits, *, under: str = "") -> str:
+        """The snapshot, moved `under` a folder, with edits.
+
+        A file that is written displaces any file or folder in its way.
+        """
+        if self._known(snapshot) and not (edits or under):
             return snapshot
-        for path, entry in edits.items():
-            if entry:
-                check_path(path)
-        return self._trees.write(self.tree(snapshot), edits)
+        rows = (
+            f"{' '.join(entry or ('0', EMPTY))}\t{_stored(path)}" for path, entry in edits.items()
+        )
+        with self.temporary_index() as index:
+            run = partial(self.git, env={"GIT_INDEX_FILE": str(index)})
+            run("read-tree", *([f"--prefix={under}/"] if under else []), snapshot)
+            run("update-index", "-z", "--index-info", stdin=as_records(rows))
+            return line(run("write-tree"))
+
+    def from_above(self, snapshot: str, prefix: str) -> str:
+        """The same files, by their paths from the folder in which the project is `prefix`."""
+        if not prefix:
+            return snapshot
+        files = self.tree(snapshot).files
+        outside = [path for path in files if path.startswith("../")]
+        moved = {posixpath.normpath(f"{prefix}/{path}"): files[path] for path in outside}
+        return self.edit(self.edit(snapshot, dict.fromkeys(outside)), moved, under=prefix)
+
+    def from_within(self, tree: str, prefix: str) -> str:
+        """The reverse of `from_above`."""
+        if not prefix:
+            return tree
+        inner = line(self.git("rev-parse", "--verify", "-q", f"{tree}:{prefix}", query=True))
+        outside = {
+            posixpath.relpath(f"/{path}", f"/{prefix}"): entry
+            for path, entry in self.tree(tree).files.items()
+            if not path.startswith(f"{prefix}/")
+        }
+        return self.edit(inner or EMPTY, outside)
 
     def keep(self, owner: str, snapshot: str) -> None:
         """Hold a snapshot, beside the owner's others, until `release`."""
-        if snapshot == EMPTY:
+        if self._known(snapshot) == EMPTY:
             return
-        if not self.objects.renew(_valid(snapshot)):
-            raise _unknown(snapshot)
-        # Git would refuse a half-written ref, so it is finished elsewhere.
+        # `git update-ref` would leave a lock behind if it were killed.
         draft = Path(tempfile.mkdtemp(dir=self.path), snapshot)
         write_whole(draft, f"{snapshot}\n".encode())
         self._refs(owner).mkdir(parents=True, exist_ok=True)
@@ -119,19 +209,63 @@ class Store:
 
     def collect(self, grace: float = GRACE_SECONDS) -> None:
         """Delete what nobody keeps, unless a live run made it in the last `grace` seconds."""
-        self._git("prune", f"--expire=@{int(time.time() - grace)} +0000")
+        self.git("prune", f"--expire=@{int(time.time() - grace)} +0000")
         self.tree.cache_clear()
+
+    def git(
+        self, *args: str, stdin: bytes = b"", env: Variables = NONE, query: bool = False
+    ) -> bytes:
+        return git(*args, cwd=self.path, stdin=stdin, env={**HERE, **env}, query=query)
+
+    @contextmanager
+    def temporary_index(self) -> Iterator[Path]:
+        """A path for an index file, under a name that `git prune` tidies after a crash."""
+        path = self.path / "objects" / f"tmp_index_{secrets.token_hex(8)}"
+        try:
+            yield path
+        finally:
+            path.unlink(missing_ok=True)
 
     def _refs(self, owner: str) -> Path:
         return self.path / "refs/kept" / hashlib.sha256(os.fsencode(owner)).hexdigest()[:32]
 
-    def _read_tree(self, snapshot: str) -> Tree:
+    def _known(self, snapshot: str) -> str:
         if not self.holds(snapshot):
             raise _unknown(snapshot)
-        return self._trees.read(snapshot)
+        return snapshot
 
-    def _git(self, *args: str) -> bytes:
-        return git(*args, cwd=self.path, GIT_DIR=".")
+    def _read_tree(self, snapshot: str) -> Tree:
+        rows = records(self.git("ls-tree", "-r", "-z", self._known(snapshot)))
+        return Tree({_shown(row[53:]): (row[:6], row[12:52]) for row in rows})  # MODE blob ID\tPATH
+
+
+class _BlobReader:
+    """One `git cat-file --batch` serves all reads, of which a review may make thousands."""
+
+    def __init__(self, store: Path) -> None:
+        self._store = store
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self.close: Callable[[], object] = lambda: None
+
+    def read(self, name: str) -> bytes | None:
+        with self._lock:
+            if self._process is None or self._process.poll() is not None:
+                self._process = start_git("cat-file", "--batch", cwd=self._store, env=HERE)
+                self.close = weakref.finalize(self, _end, self._process)
+            assert self._process.stdin
+            assert self._process.stdout
+            os.write(self._process.stdin.fileno(), f"{name}\n".encode())
+            match self._process.stdout.readline().split():
+                case [_, b"blob", size]:
+                    content = self._process.stdout.read(int(size) + 1)
+                    return content[:-1] if len(content) > int(size) else None
+            return None
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    with process:
+        process.kill()
 
 
 def check_path(path: str) -> str:
@@ -140,10 +274,19 @@ def check_path(path: str) -> str:
     return path
 
 
-def _valid(snapshot: str) -> str:
-    if not re.fullmatch("[0-9a-f]{40}", snapshot):
-        raise _unknown(snapshot)
-    return snapshot
+def _stored(path: str) -> str:
+    inner = re.sub(r"^(?:\.\./)+", "", path)
+    return PARENT * ((len(path) - len(inner)) // 3) + check_path(inner)
+
+
+def _shown(path: str) -> str:
+    return path.replace(PARENT, "../") if path.startswith(PARENT) else path
+
+
+def _valid(name: str) -> str:
+    if not re.fullmatch("[0-9a-f]{40}", name):
+        raise _unknown(name)
+    return name
 
 
 def _unknown(snapshot: str) -> UsageError:

@@ -1,122 +1,183 @@
-"""The variables and mounts by which a command finds the copy wherever it seeks the project."""
+"""What a copy needs from the user's machine beside a snapshot, worked out once for all copies."""
 
 import os
-import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
 
-from selfmend.workspace.dependencies import Dependencies
-from selfmend.workspace.disk import renew
-from selfmend.workspace.mounts import View
+from selfmend.workspace import history
+from selfmend.workspace.carried import Carried, gather, is_build_cache, is_dependency
+from selfmend.workspace.history import GitFolder
+from selfmend.workspace.inventory import Inventory
+from selfmend.workspace.listing import LEFT_OUT, literal_rule
+from selfmend.workspace.overlay import can_overlay
 from selfmend.workspace.project import Project
-from selfmend.workspace.relocation import Relocation
-from selfmend.workspace.venvs import (
-    editable_roots,
-    interpreter_sites,
-    is_environment,
-    pointer_files,
-    site_folders,
-)
+from selfmend.workspace.relocation import aliases_of
+from selfmend.workspace.toolchains import Toolchains, cache_folders
+from selfmend.workspace.venvs import active_venv, files_with_paths, is_script, poetry_venv
 
-SEARCH_PATHS = ("PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH", "CARGO_TARGET_DIR")
+LARGEST_SCRIPT = 2**20
 
 
-def variables(project: Project, files: Dependencies) -> dict[str, str]:
-    """What to add to the environment of any command that runs at the copy's own path."""
-    move = files.relocation.search_path
-    added = {name: move(os.environ[name]) for name in SEARCH_PATHS if name in os.environ}
-    venvs = _venvs(files)
-    programs = [venv / "bin" for venv in venvs] + [files.path / "node_modules/.bin"]
-    path = [*map(str, programs), *move(os.environ.get("PATH", os.defpath)).split(os.pathsep)]
-    own = next((venv for venv in venvs if venv != files.layer), files.path / ".venv")
-    for_uv = Path(move(os.environ.get("UV_PROJECT_ENVIRONMENT", "")))
-    for_uv = for_uv if for_uv in venvs else own
-    added |= {
-        "PATH": os.pathsep.join(dict.fromkeys(path)),
-        "PYTHONDONTWRITEBYTECODE": "1",
-        "GIT_CEILING_DIRECTORIES": str(files.path.parent),
-        "UV_PROJECT_ENVIRONMENT": str(for_uv),
-        "UV_LINK_MODE": "copy",  # An edit to a hard link would reach uv's cache.
-        "PIP_REQUIRE_VIRTUALENV": "1",  # The first pip on PATH may be the user's global one.
-    }
-    if for_uv in venvs:
-        added["UV_NO_SYNC"] = "1"
-    if venvs:
-        return added | {"VIRTUAL_ENV": str(venvs[0])}
-    # The Python on PATH is shared with the user, so its editable installs cannot be rewritten.
-    python = shutil.which("python3")
-    sites = interpreter_sites(python, project.root) if python else []
-    editable = [root for site in sites for root in editable_roots(site)]
-    roots = [move(str(root)) for root in editable if root.is_relative_to(project.root)]
-    if roots:
-        added["PYTHONPATH"] = os.pathsep.join(filter(None, [*roots, added.get("PYTHONPATH")]))
-    return added
+@dataclass(frozen=True)
+class Hidden:
+    """The files that a copy must not reveal, by their paths from the project's root."""
+
+    holds: Callable[[str], bool]
+    named: frozenset[str] = frozenset()
+    """Some of them, which may lie deep in a folder that is not looked through."""
 
 
-def agent_variables(copy: Path, common: Mapping[str, str]) -> dict[str, str]:
-    """An agent inherits our variables. In a git hook, those name the user's repository."""
-    git = {
-        "GIT_DIR": copy / ".git",
-        "GIT_COMMON_DIR": copy / ".git",
-        "GIT_INDEX_FILE": copy / ".git/index",
-        "GIT_OBJECT_DIRECTORY": copy / ".git/objects",
-        "GIT_WORK_TREE": copy,
-    }
-    overridden = {name: str(path) for name, path in git.items() if name in os.environ}
-    return {**common, **overridden, "PWD": str(copy)}
+@dataclass(frozen=True)
+class Terms:
+    for_agent: bool
+    sandboxed: bool
+    """The commands see the copy at the project's own path."""
+    may_mount: bool
+    hidden: Hidden | None
 
 
-def view(
-    project: Project, files: Dependencies, snapshot: str, scratch: Path, *, setup: bool
-) -> View:
-    """The copy, at the project's path and at its own. Setup works at the second."""
-    places = (project.root, files.path)
-    writable = dict.fromkeys(places, files.path) | {scratch: scratch, files.layer: files.layer}
-    readable = {place / name: project.root / name for place in places for name in files.bulky}
-    objects = files.checkout.repository.objects.folder
-    readable[objects] = objects
-    if not setup:
-        readable |= _editable_overlays(project, files, scratch.with_name("overlays"))
-    links = [*files.items, *project.store.tree(snapshot).links]
-    originals = [project.root / venv.name for venv in _venvs(files) if venv != files.layer]
-    return View(
-        cwd=files.path if setup else project.root,
-        writable=writable,
-        readable=readable,
-        linked=[path for name in links for path in _targets(project.root / name)],
-        programs=[venv / "bin" for venv in [*originals, files.base] if venv],
-        hidden=[project.home],
-        toolchains=project.toolchains,
-    )
+@lru_cache(maxsize=4)
+def surroundings_of(project: Project, inventory: Inventory, terms: Terms) -> "Surroundings":
+    return Surroundings(project, inventory, terms)
 
 
-def _targets(link: Path) -> list[Path]:
-    return [link.parent / link.readlink()] if link.is_symlink() else []
+class Surroundings:
+    def __init__(self, project: Project, inventory: Inventory, terms: Terms) -> None:
+        self.inventory, self.terms = inventory, terms
+        self.toolchains: Toolchains = {}
+        self._project, self._top = project, inventory.scope.top
+        self._histories: dict[str, dict[str, GitFolder]] = {}
+
+    @cached_property
+    def can_mount(self) -> bool:
+        caches = filter(Path.is_dir, self._apart(cache_folders(os.environ)))
+        lowers = (self._top, *filter(None, [self.venv]), *self._linked_dependencies, *caches)
+        return self.terms.may_mount and can_overlay(lowers, self._project.state)
+
+    @cached_property
+    def carried(self) -> Carried:
+        scope, names = self.inventory.scope, self.inventory.left_out
+        return gather(scope, names, set(self._withheld()), lambda: self.can_mount)
+
+    @cached_property
+    def venv(self) -> Path | None:
+        """The user's virtual environment, where that lies outside the repository."""
+        # In the sandbox the project has its own path, by which Poetry finds its environment.
+        found = active_venv() or (None if self.terms.sandboxed else poetry_venv(self._project.root))
+        if found and found.resolve() not in self._linked_dependencies:
+            return next(iter(self._apart([found])), None)
+        return None
+
+    @cached_property
+    def outside(self) -> list[Path]:
+        """The folders outside the repository that get an overlay. A cache may not exist yet."""
+        wanted = [*filter(None, [self.venv]), *self._linked_dependencies]
+        wanted += self._apart(cache_folders(os.environ)) if self.terms.sandboxed else []
+        real = {folder.resolve() for folder in wanted} if wanted and self.can_mount else set()
+        return [folder for folder in sorted(real) if real.isdisjoint(folder.parents)]
+
+    @cached_property
+    def dependencies(self) -> list[str]:
+        return sorted(name for name in self.carried.names if is_dependency(self._top / name))
+
+    @cached_property
+    def pointers(self) -> dict[Path, bytes | str]:
+        """The content, or the target, of each file among the dependencies that may hold a path."""
+        folders = [*(self._top / name for name in self.dependencies), *filter(None, [self.venv])]
+        return read_pointers(folders)
+
+    @cached_property
+    def aliases(self) -> dict[Path, Path]:
+        """Other names for the repository or its folders, as when it is reached through a link."""
+        store, tree = self._project.store, self.inventory.tree
+        links = [store.read(tree, name) or b"" for name in store.tree(tree).links]
+        starts = [os.fsdecode(text[:4096]) for text in [*self.pointers.values(), *links]]
+        return aliases_of(self._top, [*os.environ.values(), *starts])
+
+    def git_folders(self, snapshot: str) -> dict[str, GitFolder]:
+        """By the path of each work tree. An agent's HEAD is the snapshot."""
+        key = snapshot if self.terms.for_agent or self._project.is_stand_in else ""
+        if key not in self._histories:
+            self._histories = {key: dict(self._git_folders(snapshot))}
+        return self._histories[key]
+
+    def _git_folders(self, snapshot: str) -> Iterator[tuple[str, GitFolder]]:
+        store, terms, repository = self._project.store, self.terms, self.inventory.repository
+        prefix, packs = self.inventory.scope.prefix, self._project.state / "history"
+        if (
+            repository
+            and not terms.hidden
+            and (not terms.for_agent or history.is_committed(repository, prefix, snapshot))
+        ):
+            for one in (repository, *repository.submodules):
+                yield self._relative(one.top), history.full_history(one)
+            return
+        tree = store.from_above(snapshot, prefix)
+        if terms.for_agent or self._project.is_stand_in:
+            alone = history.snapshot_alone(
+                store, tree, repository, packs=packs if terms.hidden else None
+            )
+            yield "", alone.ignoring([*LEFT_OUT, *map(literal_rule, self.carried.names)])
+        elif repository:
+            files = store.tree(tree).files
+
+            def hides(path: str, blob: str) -> bool:
+                return self._is_hidden(path) and files.get(path, ("", ""))[1] != blob
+
+            yield "", history.head_alone(repository, hides, packs)
+
+    def _withheld(self) -> Iterator[str]:
+        inventory, terms, repository = self.inventory, self.terms, self.inventory.repository
+        if self._project.home.is_relative_to(self._top):
+            yield self._relative(self._project.home)
+        # A submodule's .git file leads into the user's repository, which the copy does not have.
+        for submodule in repository.submodules if repository else ():
+            yield f"{self._relative(submodule.top)}/.git"
+        if repository and (terms.for_agent or terms.hidden):
+            yield from map(self._relative, repository.inner_worktrees)
+        if terms.for_agent:
+            yield from inventory.dotenv_files
+        if terms.hidden:
+            named = map(inventory.scope.from_top, terms.hidden.named)
+            for path in filter(self._is_hidden, {*inventory.left_out, *named}):
+                if not any(map(is_dependency, [self._top / path, *(self._top / path).parents])):
+                    yield path
+            # What was built with the hidden files in view may hold them.
+            yield from (name for name in inventory.left_out if is_build_cache(self._top / name))
+
+    def _is_hidden(self, path: str) -> bool:
+        hidden = self.terms.hidden
+        return hidden is not None and hidden.holds(self.inventory.scope.from_root(path))
+
+    @cached_property
+    def _linked_dependencies(self) -> list[Path]:
+        items = (self._top / name for name in self.inventory.left_out)
+        links = (path for path in items if path.is_symlink() and path.is_dir())
+        return self._apart(link.resolve() for link in links if is_dependency(link))
+
+    def _apart(self, folders: Iterable[Path]) -> list[Path]:
+        """Those that neither hold the repository or our state, nor lie within them."""
+
+        def overlap(one: Path, other: Path) -> bool:
+            return one.is_relative_to(other) or other.is_relative_to(one)
+
+        ours = (self._top, self._project.state)
+        return [one for one in folders if not any(overlap(one.resolve(), own) for own in ours)]
+
+    def _relative(self, path: Path) -> str:
+        return "/".join(path.relative_to(self._top).parts)
 
 
-def _venvs(files: Dependencies) -> list[Path]:
-    """The copy's environments in order of preference, the project's own first."""
-    active = files.relocation.path(os.environ.get("VIRTUAL_ENV", ""))
-    own = [files.path / name for name in sorted(files.items) if "/" not in name]
-    own.sort(key=lambda path: (str(path) != active, path.name != ".venv"))
-    return [*list(filter(is_environment, own))[:1], *filter(is_environment, [files.layer])]
-
-
-def _editable_overlays(project: Project, files: Dependencies, folder: Path) -> dict[Path, Path]:
-    """Aim editable installs at the project's path, so that each module has just one name."""
-    renew(folder)
-    back = Relocation({files.path: project.root})
-    overlays = {}
-    for number, pointer in enumerate(_pointers(files)):
-        data = pointer.read_bytes()
-        if (moved := back.file(data)) != data:
-            (folder / str(number)).write_bytes(moved)
-            for place in (pointer, Path(back.path(str(pointer)))):
-                overlays[place] = folder / str(number)
-    return overlays
-
-
-def _pointers(files: Dependencies) -> Iterator[Path]:
-    for venv in _venvs(files):
-        for site in site_folders(venv):
-            yield from pointer_files(site)
+def read_pointers(folders: Iterable[Path]) -> dict[Path, bytes | str]:
+    """A link's target is text. Of a program that is not a script, nothing is read."""
+    found: dict[Path, bytes | str] = {}
+    for path in (path for folder in folders for path in files_with_paths(folder)):
+        with suppress(OSError):
+            if path.is_symlink():
+                found[path] = str(path.readlink())
+            elif path.is_file() and path.stat().st_size <= LARGEST_SCRIPT and is_script(path):
+                found[path] = path.read_bytes()
+    return found

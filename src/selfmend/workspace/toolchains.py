@@ -8,22 +8,50 @@ from pathlib import Path
 from selfmend.workspace.venvs import editable_roots, is_venv, site_folders
 
 IN_HOME = (
-    *(".pyenv", ".rbenv", ".asdf", ".tool-versions", ".nvm", ".volta", ".rustup", "go/pkg/mod"),
-    *(".local/lib", ".local/share/uv/python", ".local/share/mise/installs", ".m2/repository"),
-    *(".cache/node/corepack", ".cache/ms-playwright", ".nuget/packages"),
+    *(
+        ".pyenv",
+        ".rbenv",
+        ".asdf",
+        ".tool-versions",
+        ".nvm",
+        ".volta",
+        ".rustup",
+        ".sdkman/candidates",
+    ),
+    *(".local/lib", ".local/share/uv/python", ".local/share/mise/installs", ".cache/ms-playwright"),
 )
-IN_CARGO_HOME = ("bin", "registry", "git", "config.toml")
+CACHES = {
+    # By the variable that moves them: the usual folder, and the parts that hold no settings.
+    "CARGO_HOME": (".cargo", ["registry", "git"]),
+    "CARGO_TARGET_DIR": (None, [""]),
+    "GOMODCACHE": (None, [""]),
+    "GOCACHE": (None, [""]),
+    "GOPATH": ("go", ["pkg/mod"]),
+    "GRADLE_USER_HOME": (".gradle", ["caches", "wrapper", "jdks"]),
+    "HATCH_DATA_DIR": (None, [""]),
+    "POETRY_VIRTUALENVS_PATH": (None, [""]),
+    "WORKON_HOME": (None, [""]),
+    "HOME": ("", [".m2/repository", ".m2/wrapper", ".ivy2/cache", ".nuget/packages", ".npm/_npx"]),
+    "XDG_CACHE_HOME": (
+        ".cache",
+        ["go-build", "pypoetry/virtualenvs", "hatch", "uv", "pre-commit", "node/corepack", "yarn"],
+    ),
+    "XDG_DATA_HOME": (".local/share", ["hatch", "pdm/venvs", "virtualenvs", "pnpm", "virtualenv"]),
+}
+IN_CARGO_HOME = ("bin", "config.toml")
 IN_VARIABLES = (
-    *("PYENV_ROOT", "RUSTUP_HOME", "GOROOT", "GOMODCACHE", "JAVA_HOME", "CONDA_PREFIX", "GEM_HOME"),
+    *("PYENV_ROOT", "RUSTUP_HOME", "GOROOT", "JAVA_HOME", "CONDA_PREFIX", "GEM_HOME"),
     *("UV_PYTHON_INSTALL_DIR", "PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH", "DOTNET_ROOT"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "PIP_CERT"),
     *("PIP_FIND_LINKS", "CARGO_HTTP_CAINFO", "NPM_CONFIG_CAFILE", "npm_config_cafile"),
 )
-VARIABLES = {"PATH", "CARGO_HOME", "GOPATH", *IN_VARIABLES}
+REBUILT = ("go-build", "uv")
+"""Caches that a tool cannot use read-only, and can do without."""
+VARIABLES = {"PATH", *CACHES, *IN_VARIABLES} - {"GOCACHE", "CARGO_TARGET_DIR"}
 """All that `toolchain_folders` reads."""
 SIGNS_OF_AN_INSTALLATION = ("lib", "libexec", "pkg/tool", "versions", "conda-meta")
 SHARED = ("/tmp", "/var/tmp", "/run", "/mnt", "/media", "/srv", "/home", "/root")
-Toolchains = dict[frozenset[tuple[str, str]], list[Path]]
+Toolchains = dict[frozenset[tuple[str, str]], dict[Path, Path]]
 """The folders found so far, by the variables that led to them."""
 
 
@@ -31,12 +59,19 @@ def toolchain_folders(env: Mapping[str, str]) -> Iterator[Path]:
     home = Path.home()
     yield from (home / name for name in IN_HOME)
     yield from (Path(env.get("CARGO_HOME") or home / ".cargo", name) for name in IN_CARGO_HOME)
-    yield from (folder / "pkg/mod" for folder in _paths(env.get("GOPATH", "")))
+    yield from (folder for folder in cache_folders(env) if folder.name not in REBUILT)
     for name in IN_VARIABLES:
         yield from (path for path in _paths(env.get(name, "")) if not is_broad(path))
     folders = set(_paths(env.get("PATH", "")))
     for folder in folders.union(*map(_link_targets, folders)):
         yield from _installation(folder)
+
+
+def cache_folders(env: Mapping[str, str]) -> Iterator[Path]:
+    """Where tools keep the environments, packages and builds that projects' checks use."""
+    for variable, (usual, parts) in CACHES.items():
+        bases = _paths(env.get(variable, "")) or ([] if usual is None else [Path.home() / usual])
+        yield from (base / part for base in bases for part in parts if part or not is_broad(base))
 
 
 def program_folders(program: Path) -> Iterator[Path]:

@@ -1,5 +1,7 @@
 """Python environments, and the files by which they point at a project."""
 
+import base64
+import hashlib
 import os
 import re
 import shutil
@@ -9,8 +11,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from selfmend.workspace.disk import folders_of
-from selfmend.workspace.objects import create_file, read_file
+import platformdirs
+
+from selfmend.workspace.disk import create_file, read_file
 from selfmend.workspace.relocation import Relocation
 
 POINTER = re.compile(r".*\.(pth|egg-link)|(__editable__|_editable_impl_).*\.py")
@@ -58,6 +61,34 @@ def active_venv() -> Path | None:
     return next((folder.absolute() for folder in candidates if is_venv(folder)), None)
 
 
+def poetry_venv(root: Path) -> Path | None:
+    """The environment that Poetry keeps for a project, which it names after the project's path."""
+    digest = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(root)).digest())[:8].decode()
+    cache = Path(os.environ.get("POETRY_CACHE_DIR") or platformdirs.user_cache_path("pypoetry"))
+    folder = Path(os.environ.get("POETRY_VIRTUALENVS_PATH") or cache / "virtualenvs")
+    found = filter(is_venv, folder.glob(f"*-{digest}-py*"))
+    return max(found, key=lambda venv: venv.stat().st_mtime, default=None)
+
+
+def environments_in(folder: Path) -> list[Path]:
+    """The folder itself, or those that tox or nox keeps in it."""
+    inner = sorted(folder.glob("*")) if folder.name in (".tox", ".nox") else [folder]
+    return list(filter(is_environment, inner))
+
+
+def files_with_paths(dependencies: Path) -> Iterator[Path]:
+    """The few files and links in a folder of dependencies that may hold an absolute path."""
+    if dependencies.name == "node_modules":
+        yield from dependencies.glob(".bin/*")
+        packages = (*dependencies.glob("*"), *dependencies.glob("@*/*"))
+        yield from filter(Path.is_symlink, packages)
+    # A layer that setup left has no pyvenv.cfg if it only added to the user's environment.
+    for venv in dependencies.glob("*") if dependencies.name in (".tox", ".nox") else [dependencies]:
+        yield from (*venv.glob("pyvenv.cfg"), *venv.glob("bin/*"))
+        for site in site_folders(venv):
+            yield from (*pointer_files(site), *site.glob("*.dist-info/direct_url.json"))
+
+
 @cache
 def interpreter_sites(python: str, root: Path) -> list[Path]:
     """The site folders of a Python with no virtual environment: conda's, pyenv's, the system's."""
@@ -70,11 +101,10 @@ def interpreter_sites(python: str, root: Path) -> list[Path]:
     return []
 
 
-def build_layer(base: Path, layer: Path, relocation: Relocation) -> set[str]:
+def build_layer(base: Path, layer: Path, relocation: Relocation) -> None:
     """Make a virtual environment that imports `base`'s packages and takes new ones itself.
 
-    It has its own scripts and pointer files, which `relocation` aims at a copy. Returns the
-    folders that were made.
+    It has its own scripts and pointer files, which `relocation` aims at a copy.
     """
 
     def bring(file: Path) -> None:
@@ -84,20 +114,19 @@ def build_layer(base: Path, layer: Path, relocation: Relocation) -> set[str]:
     (layer / "bin").mkdir()
     shutil.copy(base / "pyvenv.cfg", layer)
     for program in (base / "bin").glob("*"):
-        if program.is_file() and not program.is_symlink() and _is_script(program):
+        if program.is_file() and not program.is_symlink() and is_script(program):
             bring(program)
         elif program.exists():
             (layer / "bin" / program.name).symlink_to(program.resolve())
-    sites = {str(site.relative_to(base)): site for site in site_folders(base)}
-    for name, site in sites.items():
+    for site in site_folders(base):
+        name = site.relative_to(base)
         (layer / name).mkdir(parents=True)
         for pointer in pointer_files(site):
             bring(pointer)
         # A plain path skips the base's own .pth files. This one sorts, and so is read, first.
         (layer / name / "!base.pth").write_bytes(os.fsencode(f"{site}\n"))
-    return {"bin", *sites, *folders_of(sites)}
 
 
-def _is_script(program: Path) -> bool:
+def is_script(program: Path) -> bool:
     with program.open("rb") as file:
         return b"\0" not in file.read(1024)

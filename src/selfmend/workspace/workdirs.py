@@ -1,19 +1,24 @@
 """The folders in which candidates are written and checked."""
 
+import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from selfmend.core.check import Completed
 from selfmend.core.errors import CheckError
 from selfmend.core.text import clip
-from selfmend.workspace import process, surroundings
+from selfmend.workspace import process, variables
+from selfmend.workspace.candidates import Captured, capture
 from selfmend.workspace.concurrency import in_thread
-from selfmend.workspace.dependencies import Dependencies
-from selfmend.workspace.disk import explained, renew
+from selfmend.workspace.disk import explained
+from selfmend.workspace.manifests import is_manifest
 from selfmend.workspace.mounts import View
+from selfmend.workspace.placement import Placement, top_in
 from selfmend.workspace.project import Project
-from selfmend.workspace.relocation import Relocation
 from selfmend.workspace.sandbox import Sandbox
+from selfmend.workspace.setups import Setup, SetupCache
+from selfmend.workspace.surroundings import Hidden, Surroundings, Terms, surroundings_of
+from selfmend.workspace.venvs import site_folders
 
 SETUP_SECONDS = 1800
 NO_ROOM = "Free some disk space with `selfmend gc`, or set SELFMEND_HOME to another disk."
@@ -39,73 +44,127 @@ class Folder:
         on_line: Callable[[str], None] | None = None,
     ) -> Completed:
         env = {**self.env, **(env or {})}
-        argv = self._sandbox.wrap(self._aimed(command), self._view, env)
+        argv = self._arguments(self._sandbox, command, env)
         return await process.run(
             argv, cwd=self.path, env=env, timeout=timeout, on_line=on_line, merge_stderr=True
         )
 
-    def _aimed(self, command: str) -> str:
-        return command
+    def _arguments(self, sandbox: Sandbox, command: str, env: Mapping[str, str]) -> list[str]:
+        return sandbox.wrap(command, self._view, env)
 
 
 class WorkingCopy(Folder):
-    """A copy of a project. Call `reset` first."""
+    """A copy of a project. Call `reset` or `reset_for_agent` first."""
 
     def __init__(
-        self, project: Project, sandbox: Sandbox, files: Dependencies, setup: str | None
+        self,
+        project: Project,
+        sandbox: Sandbox,
+        slot: Path,
+        *,
+        setup: str | None,
+        setups: Path,
+        hidden: Hidden | None,
     ) -> None:
-        super().__init__(sandbox, files.path, files.layer.with_name("scratch"), [project.home])
-        self.roots = (files.path, project.root)
+        """`setups` is the folder that keeps what the `setup` command builds."""
+        scope = project.inventory().scope
+        path = top_in(slot, scope) / scope.prefix
+        super().__init__(sandbox, path, slot / "scratch", [project.home])
+        self.roots = (path, project.root)
         self.agent_env: Mapping[str, str] = {}
         """Variables to add for an agent's own commands, which are not sandboxed."""
-        self._project = project
-        self._files = files
-        self._setup = setup
+        self._project, self._slot, self._hidden = project, slot, hidden
+        self._setup, self._setups = setup, setups
+        self._placement: Placement
+
+    @property
+    def launcher(self) -> tuple[str, ...]:
+        """The arguments to put before an agent's command, so that it sees the dependencies."""
+        return self._placement.launcher
 
     @property
     def missing(self) -> Sequence[str]:
         """Ignored files and folders that are too big to copy, and that checks do not see."""
-        return () if self._sandbox.active else tuple(self._files.bulky)
+        return tuple(map(self._placement.scope.from_root, self._placement.missing))
 
     async def reset(self, snapshot: str) -> None:
-        """Hold exactly this snapshot and the dependencies, running setup if they need it."""
-        with explained("make a working copy", NO_ROOM):
-            if self._setup and not await in_thread(self._files.are_prepared, snapshot, self._setup):
-                await self._prepare(snapshot, self._setup)
-            await in_thread(self._reset, snapshot, False)
+        """Be the user's folder with this snapshot in it, running setup if the snapshot needs it."""
+        await self._reset(snapshot, snapshot, for_agent=False)
 
-    async def snapshot(self) -> str:
+    async def reset_for_agent(self, snapshot: str, start: str) -> None:
+        """The same without .env files, and with a git that cannot go back beyond `start`."""
+        await self._reset(snapshot, start, for_agent=True)
+
+    async def capture(self) -> Captured:
+        """The copy's files as a candidate."""
+        placement = self._placement
+        arguments = (self._project.store, placement.inventory, placement.checkout)
         with explained("read the working copy", "The agent left it unreadable."):
-            return await in_thread(self._files.checkout.snapshot)
+            return await in_thread(capture, *arguments, placement.snapshot)
 
-    def _reset(self, snapshot: str, for_setup: bool) -> None:
-        project, files = self._project, self._files
-        renew(self.scratch)
-        files.reset(snapshot, prepared=bool(self._setup) and not for_setup)
-        added = surroundings.variables(project, files)
-        self.agent_env = surroundings.agent_variables(self.path, added)
-        if self._sandbox.active:
-            self._view = surroundings.view(project, files, snapshot, self.scratch, setup=for_setup)
-            seen = Relocation({self.path: self._view.cwd})
-            added = {name: seen.search_path(value) for name, value in added.items()}
-        self.env = self._sandbox.environment() | added
+    async def _reset(self, snapshot: str, head: str, *, for_agent: bool) -> None:
+        with explained("make a working copy", NO_ROOM):
+            setup = await self._set_up(snapshot, self._setup) if self._setup else None
+            around = self._surroundings(for_agent=for_agent)
+            await in_thread(self._place, around, snapshot, head, setup)
 
-    async def _prepare(self, snapshot: str, setup: str) -> None:
-        if (shelf := self._project.shelf) is None:
-            await self._set_up(snapshot, setup)
-            return
-        async with shelf.lock():
-            if not await in_thread(self._files.unshelve, shelf, snapshot, setup):
-                await self._set_up(snapshot, setup)
-                await in_thread(self._files.shelve, shelf)
+    def _surroundings(self, *, for_agent: bool) -> Surroundings:
+        sandbox = self._sandbox
+        terms = Terms(
+            for_agent=for_agent,
+            sandboxed=sandbox.active and not for_agent,
+            may_mount=sandbox.isolation.mode != "off",
+            hidden=self._hidden,
+        )
+        return surroundings_of(self._project, self._project.inventory(), terms)
 
-    async def _set_up(self, snapshot: str, setup: str) -> None:
-        await in_thread(self._reset, snapshot, True)
+    def _place(self, around: Surroundings, snapshot: str, head: str, setup: Setup | None) -> None:
+        self._placement = placement = Placement(self._project, around, self._slot, snapshot, setup)
+        placement.write(head, for_setup=bool(self._setup) and setup is None)
+        if around.terms.for_agent:
+            self.agent_env = variables.for_agents(placement)
+        else:
+            self.env = variables.for_checks(placement, self._sandbox.environment())
+        if around.terms.sandboxed:
+            self._view = placement.view()
+
+    def _arguments(self, sandbox: Sandbox, command: str, env: Mapping[str, str]) -> list[str]:
+        aimed = self._placement.aimed(command)
+        return [*self.launcher, *super()._arguments(sandbox, aimed, env)]
+
+    async def _set_up(self, snapshot: str, command: str) -> Setup:
+        cache, around = SetupCache(self._setups), self._surroundings(for_agent=False)
+        key, in_view = await in_thread(self._inputs_of_setup, around, snapshot, command)
+        if found := await in_thread(cache.find, key, in_view):
+            return found
+        async with cache.lock():
+            if found := await in_thread(cache.find, key, in_view):
+                return found
+            await in_thread(self._place, around, snapshot, snapshot, None)
+            await self._run_setup(command)
+            made = await in_thread(self._placement.made)
+            return await in_thread(cache.add, key, in_view, self._slot, *made)
+
+    def _inputs_of_setup(
+        self, around: Surroundings, snapshot: str, command: str
+    ) -> tuple[str, set[str]]:
+        """A key for all that decides what setup installs, and the paths that it can see."""
+        files, top = self._project.store.tree(snapshot).files, around.inventory.scope.top
+        manifests = sorted(item for item in files.items() if is_manifest(item[0]))
+        # What setup made lies over the user's dependencies, and fits them only as they were.
+        beneath = [*around.dependencies, *filter(is_manifest, sorted(around.carried.names))]
+        paths = [*(top / name for name in beneath), *filter(None, [around.venv])]
+        paths += [site for path in paths for site in site_folders(path)]
+        times = [(str(path), path.stat().st_mtime_ns) for path in paths if path.exists()]
+        terms = (around.terms.sandboxed, around.can_mount, self._sandbox.isolation)
+        key = hashlib.sha256(ascii((command, terms, manifests, times)).encode()).hexdigest()[:16]
+        return key, {*files, *around.carried.names}
+
+    async def _run_setup(self, command: str) -> None:
         sandbox = self._sandbox.for_setup()
-        env = {**sandbox.environment(), **self.env}
-        for name in ("UV_NO_SYNC", "PYTHONDONTWRITEBYTECODE"):
-            env.pop(name, None)
-        argv = sandbox.wrap(self._files.relocation.command(setup), self._view, env)
+        env = variables.for_checks(self._placement, sandbox.environment())
+        env.pop("UV_NO_SYNC", None)
+        argv = self._arguments(sandbox, command, env)
         done = await process.run(
             argv, cwd=self.path, env=env, timeout=SETUP_SECONDS, merge_stderr=True
         )
@@ -113,16 +172,8 @@ class WorkingCopy(Folder):
             late = f"ran past {SETUP_SECONDS // 60} minutes"
             ending = late if done.timed_out else f"exited with code {done.exit_code}"
             raise CheckError(
-                f"The setup command `{setup}` {ending}:\n{clip(done.stdout.strip(), 2000)}",
+                f"The setup command `{command}` {ending}:\n{clip(done.stdout.strip(), 2000)}",
                 "Make --setup succeed in a fresh copy of the project. It can install only into "
                 "that folder or a virtual environment: try `uv sync`, `npm ci` or "
                 "`python3 -m venv .venv && .venv/bin/pip install -e .`.",
             )
-        await in_thread(self._files.adopt, snapshot, setup)
-
-    def _aimed(self, command: str) -> str:
-        """A command that spells out the project's path, or its environment's, means the copy's."""
-        if not self._sandbox.active:
-            return self._files.relocation.command(command)
-        base = self._files.base
-        return Relocation({base: self._files.layer} if base else {}).command(command)

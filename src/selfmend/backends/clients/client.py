@@ -54,7 +54,8 @@ class Client(ABC):
             (empty := scratch / "empty").mkdir()
             folder = request.folder or empty
             env = {**os.environ, **(request.env or {}), "PWD": str(folder)}
-            completed = await self._run(self.launch(request, env, scratch), folder, stream)
+            launch = self.launch(request, env, scratch)
+            completed = await self._run(request.launcher, launch, folder, stream)
         return stream.reply(completed)
 
     async def close(self) -> None:
@@ -64,11 +65,13 @@ class Client(ABC):
     def launch(self, request: Request, env: Mapping[str, str], scratch: Path) -> Launch:
         """How to start the program. Files that its arguments name go in `scratch`."""
 
-    async def _run(self, launch: Launch, folder: Path, stream: Stream) -> Completed | None:
+    async def _run(
+        self, launcher: Sequence[str], launch: Launch, folder: Path, stream: Stream
+    ) -> Completed | None:
         """Run the program to its end, or return `None` once the stream reaches a limit."""
         running = asyncio.ensure_future(
             process.run(
-                [self._locate(), *launch.arguments],
+                [*launcher, self._locate(), *launch.arguments],
                 cwd=folder,
                 env=launch.env,
                 stdin=launch.prompt,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from selfmend.checks.reports.report import MAX_REPORT_BYTES
-from selfmend.workspace.watching import look_through
+from selfmend.workspace.disk import look_through
 
 FOREIGN = {".git", ".venv", ".tox", ".nox", "node_modules", "site-packages", "__pycache__"}
 Stamps = dict[str, tuple[int, int, int]]

@@ -3,15 +3,13 @@
 import threading
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 Keys = Callable[[str], Iterable[str]]
 """What a path is filed under."""
-Group = Sequence[str]
-"""The paths in one folder. While none of its files changes, it is the very same object."""
 
 
 class Catalogue:
@@ -20,20 +18,18 @@ class Catalogue:
         self.known: set[str] = set()
         self.notes: defaultdict[object, dict[str, Any]] = defaultdict(dict)
         """By kind and path. A file's are dropped when it may have changed."""
-        self._groups: dict[int, Group] = {}
+        self._changed_at: Mapping[str, int] = {}
         self._indexes: dict[Keys, defaultdict[str, set[str]]] = {}
         self._lock = threading.Lock()
 
-    def update(self, groups: Iterable[Group]) -> None:
+    def update(self, changed_at: Mapping[str, int]) -> None:
+        """Take the files that there are now, each with the time of its last change."""
         with self._lock:
-            old, self._groups = self._groups, {id(group): group for group in groups}
-            was = {path for key in old.keys() - self._groups.keys() for path in old[key]}
-            now = {path for key in self._groups.keys() - old.keys() for path in self._groups[key]}
-            for notes in self.notes.values():
-                for path in was:
+            old, self._changed_at = self._changed_at, changed_at
+            for path, _ in old.items() - changed_at.items():
+                for notes in self.notes.values():
                     notes.pop(path, None)
-            if was != now:
-                self._exchange(was - now, now - was)
+            self._exchange(old.keys() - changed_at.keys(), changed_at.keys() - old.keys())
 
     def filed_under(self, keys: Keys, key: str) -> list[str]:
         with self._lock:

@@ -11,7 +11,7 @@ from selfmend.refinement.edits.encoding import decode, split_lines
 from selfmend.refinement.edits.languages import is_code
 from selfmend.refinement.edits.units import Unit, outline
 from selfmend.refinement.prompting.catalogue import catalogue_of
-from selfmend.workspace.watching import look_through
+from selfmend.workspace.disk import look_through
 
 T = TypeVar("T")
 _FOREIGN_FOLDERS = {
@@ -35,7 +35,7 @@ class Sources:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         catalogue = catalogue_of(folder)
-        catalogue.update(look_through(folder, _shown))
+        catalogue.update({path: at for found in look_through(folder, _shown) for path, at in found})
         self.paths, self._known, self._notes = catalogue.paths, catalogue.known, catalogue.notes
         self.filed_under = catalogue.filed_under
         self._texts: dict[str, str] = {}
@@ -101,9 +101,11 @@ def _units(sources: Sources, path: str) -> list[Unit]:
     return outline(path, sources.text(path)) if is_code(path) else []
 
 
-def _shown(folder: str, entries: Mapping[str, os.DirEntry[str]]) -> tuple[list[str], list[str]]:
-    """A folder's files, and the folders in it to go into."""
-    files: list[str] = []
+def _shown(
+    folder: str, entries: Mapping[str, os.DirEntry[str]]
+) -> tuple[list[tuple[str, int]], list[str]]:
+    """A folder's files with the times of their last change, and the folders in it to go into."""
+    files: list[tuple[str, int]] = []
     inner: list[str] = []
     is_built = _BUILT.fullmatch(folder) and "__init__.py" not in entries
     if folder and (is_built or not _FOREIGN_SIGNS.isdisjoint(entries)):
@@ -113,7 +115,7 @@ def _shown(folder: str, entries: Mapping[str, os.DirEntry[str]]) -> tuple[list[s
             if name not in _FOREIGN_FOLDERS and (name[0] != "." or name == ".github"):
                 inner.append(name)
         elif entry.is_file(follow_symlinks=False) and _may_be_shown(name):
-            files.append(folder + name)
+            files.append((folder + name, entry.stat().st_ctime_ns))
     return files, inner
 
 

@@ -20,7 +20,7 @@ from selfmend.rewriting.sources import Sources, Texts, essence, text_of
 from selfmend.rewriting.validating import probe, rendered, typecheck, written
 from selfmend.rewriting.validating.survey import Comparison, Survey
 from selfmend.workflow.records import Recorded
-from selfmend.workspace.objects import EXECUTABLE, FILE
+from selfmend.workspace.disk import EXECUTABLE, FILE
 
 RENDER_SECONDS = 120
 MAX_SOURCE_BYTES = 1_000_000

@@ -1,0 +1,55 @@
+"""The values in a project's .env files, which are secrets as those in the environment are."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from selfmend.core.encodings import encoding_of
+from selfmend.core.secrets import is_ordinary, is_secret
+from selfmend.workspace.inventory import Inventory
+from selfmend.workspace.listing import is_dotenv
+from selfmend.workspace.store import Store
+
+MAX_BYTES = 2**20
+Variables = list[tuple[str, str]]
+
+
+def secrets_by_name(root: Path) -> Variables:
+    """Those in the root's own files that look secret. This needs no snapshot, and is quick."""
+    files = sorted(path for path in root.glob("*.env*") if is_dotenv(path.name))
+    return [(name, value) for name, value in _variables(files) if is_secret(name, value)]
+
+
+@lru_cache(maxsize=1)
+def secrets_in(inventory: Inventory, store: Store) -> Variables:
+    """All values but the ordinary, and those that the project's own files or path hold anyway."""
+    found = list(_variables(inventory.scope.top / path for path in inventory.dotenv_files))
+    sought = {value for _, value in found if not is_ordinary(value) and value.isprintable()}
+    in_source = set()
+    if sought:
+        search = ("grep", "-hoIF", "-f", "-", inventory.tree)
+        hits = store.git(*search, stdin=os.fsencode("\n".join(sought)), query=True)
+        in_source = set(os.fsdecode(hits).split("\n"))
+
+    def is_public(value: str) -> bool:
+        return is_ordinary(value) or value in in_source or value in str(inventory.scope.root)
+
+    return [
+        (name, value) for name, value in found if is_secret(name, value) or not is_public(value)
+    ]
+
+
+def _variables(files: Iterable[Path]) -> Iterator[tuple[str, str]]:
+    for file in filter(Path.is_file, files):
+        from dotenv.parser import parse_stream
+
+        with suppress(OSError), file.open("rb") as stream:
+            data = stream.read(MAX_BYTES)
+            for row in parse_stream(io.StringIO(data.decode(encoding_of(data), "replace"), None)):
+                name, _, written = row.original.string.strip().partition("=")
+                # A line that this parser refuses may still be one that the project's reads.
+                if value := written.strip("\"' ") if row.error else (row.value or "").strip():
+                    yield row.key or name.strip(), value

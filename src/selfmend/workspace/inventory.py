@@ -1,0 +1,194 @@
+"""What the user's folder holds at one moment: the snapshot's files, and everything beside them.
+
+Paths here start at the top of the repository, of which the project may be only a subfolder.
+"""
+
+import os
+import posixpath
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+from selfmend.core.errors import UsageError
+from selfmend.workspace.disk import folders_of, is_folder, parents, survey
+from selfmend.workspace.index import Index
+from selfmend.workspace.listing import (
+    MARKERS,
+    Listing,
+    is_dotenv,
+    is_left_out,
+    list_plain,
+    list_repository,
+)
+from selfmend.workspace.repository import Repository
+from selfmend.workspace.store import Store
+from selfmend.workspace.toolchains import is_broad
+
+MAX_FILES = 200_000
+MAX_BYTES = 2 * 2**30
+MAX_FILE_BYTES = 512 * 2**20
+DOTENV_DEPTH = 3
+"""How far into a folder that the snapshot leaves out .env files are sought."""
+ADVICE = "List what is not source in a .gitignore file, or choose a smaller folder with --dir."
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Where the project lies, and what beyond its own files `--allow` makes part of it."""
+
+    root: Path
+    top: Path
+    """The top of what a copy holds: the repository's, or else the project's."""
+    allow: Sequence[str]
+
+    @cached_property
+    def prefix(self) -> str:
+        return "" if self.root == self.top else self.root.relative_to(self.top).as_posix()
+
+    def from_top(self, path: str) -> str:
+        return posixpath.normpath(posixpath.join(self.prefix, path))
+
+    def from_root(self, path: str) -> str:
+        return posixpath.relpath(f"/{path}", f"/{self.prefix}")
+
+    def is_inside(self, path: str) -> bool:
+        return not self.prefix or path.startswith(f"{self.prefix}/")
+
+    def opens(self, path: str, closed: str) -> bool:
+        """Whether a glob that starts with the name of `closed` matches a path at or under it.
+
+        A glob that merely matches, such as `*.py`, is not meant for another checkout or package.
+        """
+        globs = tuple(f"/{self.from_top(glob)}" for glob in self.globs_for(closed))
+        return bool(globs) and _matcher(globs)(path)
+
+    def globs_for(self, closed: str) -> list[str]:
+        """`closed` is a path from the project's root, such as `..`."""
+        globs = (glob.removeprefix("./").lstrip("/") for glob in self.allow)
+        return [glob for glob in globs if f"{glob}/".startswith(f"{closed}/")]
+
+
+@dataclass(frozen=True, eq=False)
+class Inventory:
+    scope: Scope
+    repository: Repository | None
+    """Unset where the copy is to have no repository of the user's."""
+    snapshot: str
+    tree: str
+    """The snapshot, seen from the top."""
+    attributes: Mapping[str, tuple[int, int]]
+    """Each file's mode, and its modification time in nanoseconds."""
+    taken_at: int
+    left_out: Sequence[str]
+    """The topmost files and folders that the snapshot does not hold."""
+    submodules: Collection[str]
+    empty_submodules: Collection[str]
+    checkouts: Collection[str]
+
+    @cached_property
+    def dotenv_files(self) -> list[str]:
+        top = self.scope.top
+        return [path for name in self.left_out for path in _dotenv_files(top, name, DOTENV_DEPTH)]
+
+
+def take_inventory(root: Path, allow: Sequence[str], store: Store, index: Path) -> Inventory:
+    """Store the project's files: tracked, uncommitted and untracked, but not ignored ones."""
+    taken_at = time.time_ns()
+    repository, own = _listed(root, store)
+    if repository and repository.top != root and is_broad(repository.top):
+        repository = None  # A home whose dot files are in git is not the project's surroundings.
+    scope = Scope(root, repository.top if repository else root, allow)
+    (listing := Listing()).include(scope.prefix, own)
+    listing.files.update(_opened(scope, repository, listing.checkouts))
+    secret = [path for path in listing.files if is_dotenv(path)]
+    listing.files.difference_update(p for p in secret if not scope.opens(p, scope.from_root(p)))
+    if len(listing.files) > MAX_FILES:
+        raise _too_big(scope, f"{MAX_FILES:,} files", dict.fromkeys(listing.files, 1))
+    folders = folders_of([*listing.files, f"{scope.prefix}/."])
+    present = survey(scope.top, listing.files, folders)
+    require_within_limits(scope, present.found)
+    tree = Index(store, scope.top, index).record(present.found)
+    return Inventory(
+        scope,
+        repository,
+        store.from_within(tree, scope.prefix),
+        tree,
+        {path: (status.st_mode, status.st_mtime_ns) for path, status in present.found.items()},
+        taken_at,
+        sorted(present.strays),
+        listing.submodules,
+        listing.empty_submodules,
+        listing.checkouts,
+    )
+
+
+def require_within_limits(scope: Scope, files: Mapping[str, os.stat_result]) -> None:
+    sizes = {path: status.st_size for path, status in files.items()}
+    if len(sizes) > MAX_FILES:
+        raise _too_big(scope, f"{MAX_FILES:,} files", dict.fromkeys(sizes, 1))
+    if sum(sizes.values()) > MAX_BYTES:
+        raise _too_big(scope, f"{MAX_BYTES // 2**30} GiB", sizes)
+    if large := {path: size for path, size in sizes.items() if size > MAX_FILE_BYTES}:
+        raise _too_big(scope, f"{MAX_FILE_BYTES // 2**20} MiB in one file", large)
+
+
+def is_generated(path: Path) -> bool:
+    """Whether this is an environment, a cache or the like, whatever git's rules say of it."""
+    return bool(is_left_out(path.name)) or any(os.path.lexists(f"{path}{m}") for m in MARKERS)
+
+
+@cache
+def _matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(globs).match_file
+
+
+def _listed(root: Path, store: Store) -> tuple[Repository | None, Listing]:
+    """A repository that ignores the whole of the folder has no say in it."""
+    if (repository := Repository.around(root)) is None:
+        return None, list_plain(root, store)
+    listing = list_repository(root, repository.global_ignore_file)
+    if not listing.files and repository.top != root:
+        plain = list_plain(root, store)
+        return (None, plain) if plain.files else (repository, listing)
+    return repository, listing
+
+
+def _opened(
+    scope: Scope, repository: Repository | None, checkouts: Collection[str]
+) -> Iterator[str]:
+    """The files of other checkouts, and of the repository around, that `--allow` names."""
+    closed = {scope.from_root(path): path for path in checkouts}
+    if scope.prefix:
+        closed[".."] = ""
+    ignore_file = repository.global_ignore_file if repository else Path(os.devnull)
+    for name, folder in closed.items():
+        if scope.globs_for(name):
+            (listing := Listing()).include(folder, list_repository(scope.top / folder, ignore_file))
+            yield from (path for path in listing.files if scope.opens(path, name))
+
+
+def _dotenv_files(top: Path, name: str, depth: int) -> Iterator[str]:
+    path = top / name
+    if is_dotenv(name) and path.is_file():
+        yield name
+    elif depth and is_folder(path) and not is_generated(path) and os.access(path, os.R_OK):
+        with os.scandir(path) as entries:
+            inner = [one.name for one in entries if ".env" in one.name or one.is_dir()]
+        for entry in inner:
+            yield from _dotenv_files(top, f"{name}/{entry}", depth - 1)
+
+
+def _too_big(scope: Scope, limit: str, weights: Mapping[str, int]) -> UsageError:
+    tops = Counter[str]()
+    for path, weight in weights.items():
+        own = path.removeprefix(f"{scope.prefix}/")
+        tops[own if len(weights) == 1 else [own, *parents(own)][-1]] += weight
+    heaviest = tops.most_common(1)[0][0]
+    return UsageError(
+        f"{scope.root} is over a snapshot's limit of {limit}, mostly in {heaviest}. {ADVICE}"
+    )

@@ -1,0 +1,273 @@
+"""Puts a snapshot and its surroundings into one slot, and says how commands are to run there."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from selfmend.workspace.checkout import Checkout
+from selfmend.workspace.disk import (
+    folder_of,
+    folders_of,
+    is_folder,
+    is_within,
+    parents,
+    remove,
+    renew,
+)
+from selfmend.workspace.inventory import Scope
+from selfmend.workspace.listing import is_disposable
+from selfmend.workspace.mirror import Mirror, walk
+from selfmend.workspace.mounts import View
+from selfmend.workspace.overlay import Overlay, launcher, make_mask
+from selfmend.workspace.project import Project
+from selfmend.workspace.relocation import Relocation, aliases_of
+from selfmend.workspace.setups import Setup
+from selfmend.workspace.surroundings import Surroundings, read_pointers
+from selfmend.workspace.venvs import build_layer, environments_in, is_environment
+
+MAX_BOUND = 500
+"""Each read-only mount takes three of bubblewrap's 9,000 arguments, twice over."""
+
+
+def top_in(slot: Path, scope: Scope) -> Path:
+    return slot / "work" / (scope.top.name or "project")
+
+
+class Placement:
+    """A slot holds the copy in `work`, and the upper layer of each outside folder in `outside`.
+
+    Where there are no overlays, `venv` is a thin environment over the user's outside one.
+    """
+
+    def __init__(
+        self, project: Project, around: Surroundings, slot: Path, snapshot: str, setup: Setup | None
+    ) -> None:
+        self.inventory, self.scope, self.terms = (
+            around.inventory,
+            around.inventory.scope,
+            around.terms,
+        )
+        self._project, self._around, self._slot, self._setup = project, around, slot, setup
+        self.snapshot = snapshot
+        self.top = top_in(slot, self.scope)
+        self.seen = self.scope.top if self.terms.sandboxed else self.top
+        """Where commands find `top`."""
+        self.carried = around.carried
+        if setup:
+            within_slot = str(self.top.relative_to(slot))
+            self.carried = setup.added_to(self.carried, within_slot, can_mount=around.can_mount)
+        self.layer = slot / "venv" if around.venv and not around.can_mount else None
+        self.checkout = Checkout(
+            project.store,
+            around.inventory,
+            snapshot,
+            self.carried,
+            top=self.top,
+            slot=slot,
+            links=self._relocation_to(self.top),
+        )
+        self.relocation = self._relocation_to(self.seen)
+        self.launcher: tuple[str, ...] = ()
+        """The arguments that go before a command's, so that it sees what is mounted."""
+        self._objects: dict[Path, Path] = {}
+
+    def write(self, head: str, *, for_setup: bool) -> None:
+        """`head` is the snapshot that an agent's git has as its last commit."""
+        self._for_setup = for_setup
+        for part in ("scratch", "outside", "objects", "overlay-work"):
+            renew(self._slot / part)
+        self.checkout.write()
+        self._write_layer()
+        overlays = list(self._overlays())
+        self._write_pointers()
+        for folder, git_folder in self._around.git_folders(head).items():
+            if is_folder(self.top / folder) or is_within(folder, self.carried.mounted):
+                git_folder.write(self.top / folder / ".git", self._alias)
+        self.launcher = launcher(overlays, self._slot / "overlay-work")
+
+    def aimed(self, command: str) -> str:
+        """A command that spells out the project's path, or its environment's, means the copy's."""
+        return self._relocation_to(self.seen, aliases_of(self.scope.top, [command])).command(
+            command
+        )
+
+    def made(self) -> tuple[list[str], list[Path]]:
+        """The topmost names that commands have added or changed, and all paths that hold them."""
+        present, copied = self.checkout.survey(), self.carried.copied
+        touched = [*present.strays, *self.checkout.edited_carried(present.found)]
+        kept = (path for path in touched if not is_disposable(path.rpartition("/")[2]))
+        items = {next((one for one in parents(path) if one in copied), path) for path in kept}
+        names = sorted(
+            name
+            for name in items.difference(self.carried.bulky)
+            if name not in self.checkout.files and name not in self.checkout.own_folders
+        )
+        outside = [upper for upper in self._uppers.values() if any(upper.glob("*"))]
+        return names, [*(self.top / name for name in names), *outside, *filter(None, [self.layer])]
+
+    @cached_property
+    def venvs(self) -> list[Path]:
+        """The environments as commands see them, the preferred one first."""
+        active = self.relocation.path(os.environ.get("VIRTUAL_ENV", ""))
+        prefix = self.scope.prefix
+        above = {"", *parents(prefix)} - {prefix}
+        own = [
+            name
+            for name in sorted(self.carried.names)
+            if folder_of(name) == prefix or (folder_of(name) in above and name.endswith(".venv"))
+            if any(is_environment(lower / name) for lower in self._sources)
+        ]
+        own.sort(
+            key=lambda name: (
+                str(self.seen / name) != active,
+                -name.count("/"),
+                name[-5:] != ".venv",
+            )
+        )
+        outside = self.layer or self._around.venv
+        return [*(self.seen / name for name in own[:1]), *filter(None, [outside])]
+
+    @property
+    def missing(self) -> list[str]:
+        """What is too big to copy, and not mounted either."""
+        return sorted(set(self._bulky).difference(self._bound))
+
+    def view(self) -> View:
+        """The copy at the project's own path, and at its own, which absolute links name."""
+        top, around, scratch = self.scope.top, self._around, self._slot / "scratch"
+        writable = {top: self.top, self.top: self.top, scratch: scratch, **self._uppers}
+        writable |= {self.layer: self.layer} if self.layer else {}
+        readable = {place / name: top / name for place in (top, self.top) for name in self._bound}
+        readable |= {alias: objects for objects, alias in self._objects.items()}
+        inventory = around.inventory
+        links = [*self.carried.copied, *self._project.store.tree(inventory.tree).links]
+        links += [str(path) for path, target in around.pointers.items() if isinstance(target, str)]
+        venvs = [venv for name in around.dependencies for venv in environments_in(top / name)]
+        linked = [path for name in links for path in _targets(top / name)]
+        linked += inventory.repository.object_folders[1:] if inventory.repository else []
+        return View(
+            cwd=self.scope.root,
+            writable=writable,
+            readable=readable,
+            linked=[*linked, *around.aliases],
+            programs=[venv / "bin" for venv in [*venvs, around.venv] if venv],
+            hidden=[self._project.home],
+            toolchains=around.toolchains,
+        )
+
+    @property
+    def _bulky(self) -> list[str]:
+        taken = (self.checkout.files, self.checkout.own_folders)
+        return [name for name in self.carried.bulky if not any(name in one for one in taken)]
+
+    @property
+    def _bound(self) -> list[str]:
+        """The bulky items that the sandbox shows, read-only."""
+        hiding = folders_of(path for path in self.carried.hidden if not path.endswith("/.git"))
+        shown = [name for name in self._bulky if name not in hiding]
+        return shown[:MAX_BOUND] if self.terms.sandboxed else []
+
+    @property
+    def _sources(self) -> list[Path]:
+        """Where the carried files come from. The earlier wins."""
+        return [*self._from_setup(self.top), self.scope.top]
+
+    def _from_setup(self, path: Path) -> list[Path]:
+        """Where setup's version of a folder of the slot is kept, if it has one."""
+        kept = self._setup and self._setup.folder / path.relative_to(self._slot)
+        return [kept] if kept and kept.is_dir() else []
+
+    @cached_property
+    def _uppers(self) -> dict[Path, Path]:
+        """By the outside folder that each lies over."""
+        names = {one: hashlib.sha256(bytes(one)).hexdigest()[:12] for one in self._around.outside}
+        uppers = {one: self._slot / "outside" / name for one, name in names.items()}
+        return {
+            one: upper
+            for one, upper in uppers.items()
+            if one.is_dir() or self._from_setup(upper) or self._for_setup
+        }
+
+    def _overlays(self) -> Iterator[Overlay]:
+        carried = self.carried
+        if carried.mounted or set(carried.made) - carried.copied.keys():
+            make_mask(self._slot / "mask", self.scope.top, carried.mounted, carried.hidden)
+            lowers = [*self._from_setup(self.top), self._slot / "mask", self.scope.top]
+            yield Overlay(self.top, self.top, lowers)
+        for folder, upper in self._uppers.items():
+            upper.mkdir()
+            if lowers := [*self._from_setup(upper), *filter(Path.is_dir, [folder])]:
+                yield Overlay(upper if self.terms.sandboxed else folder, upper, lowers)
+
+    def _write_layer(self) -> None:
+        remove(self._slot / "venv")
+        if self.layer and self._around.venv:
+            self.layer.mkdir()
+            if kept := self._from_setup(self.layer):
+                mirror = Mirror(self.layer, self._slot / "scratch/copied", self.relocation)
+                mirror.update(dict(walk(kept[0], "")), {})
+            else:
+                build_layer(self._around.venv, self.layer, self.relocation)
+
+    def _write_pointers(self) -> None:
+        """Aim scripts, editable installs and links among the dependencies at the copy."""
+        if not self.relocation.moves:
+            return
+        places = {self.scope.top: self.top, **self._uppers}
+        pointers = dict(self._around.pointers)
+        if self._setup:
+            places[self._setup.folder] = self._slot
+            made = [self.top / name for name in self.carried.made]
+            made += [*self._uppers.values(), *filter(None, [self.layer])]
+            pointers |= read_pointers(kept for path in made for kept in self._from_setup(path))
+        aimed = {}
+        for source, content in pointers.items():
+            real = source.parent.resolve() / source.name
+            for path in (source, real):
+                for place in (place for place in places if path.is_relative_to(place)):
+                    aimed[places[place] / path.relative_to(place)] = source, content
+        for target, (source, content) in aimed.items():
+            self._write_pointer(target, source, content)
+
+    def _write_pointer(self, target: Path, source: Path, content: bytes | str) -> None:
+        move = self.relocation
+        moved = move.path(content) if isinstance(content, str) else move.file(content)
+        # By its pyvenv.cfg, those who look at the copy from outside know an environment.
+        is_needed = moved != content or source.name == "pyvenv.cfg"
+        if is_needed and target.parent.resolve().is_relative_to(self._slot):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.unlink(missing_ok=True)
+            if isinstance(moved, str):
+                target.symlink_to(moved)
+            else:
+                target.write_bytes(moved)
+                shutil.copymode(source, target)
+
+    def _relocation_to(self, seen: Path, aliases: dict[Path, Path] | None = None) -> Relocation:
+        top, around = self.scope.top, self._around
+        moves = {top: seen}
+        for alias, real in (around.aliases | (aliases or {})).items():
+            moves[alias] = seen / real.relative_to(top)
+        for name in around.dependencies:
+            if (top / name).is_symlink() and self.carried.copied[name][name].is_folder:
+                moves[(top / name).resolve()] = seen / name  # Its scripts name its real place.
+        if self.layer and around.venv:
+            moves[around.venv] = self.layer
+        if self._setup:
+            moves[self._setup.slot / self.top.relative_to(self._slot)] = seen
+            moves[self._setup.slot / "venv"] = self._slot / "venv"
+        return Relocation(moves)
+
+    def _alias(self, objects: Path) -> Path:
+        """A name for a folder of git's objects that holds in the sandbox too."""
+        if objects not in self._objects:
+            self._objects[objects] = self._slot / "objects" / str(len(self._objects))
+            self._objects[objects].symlink_to(objects)
+        return self._objects[objects]
+
+
+def _targets(link: Path) -> list[Path]:
+    return [link.parent / link.readlink()] if link.is_symlink() else []
