@@ -30,7 +30,9 @@ class Index:
         with self._editing() as draft:
             differing = records(self._git(draft, "diff-index", "-z", "--name-only", tree))
             files = self._store.tree(tree).files
-            wanted = sorted(path for path in {*differing, *self._written_since(present)} if path in files)
+            wanted = sorted(
+                path for path in {*differing, *self._written_since(present)} if path in files
+            )
             if wanted:
                 self._git(draft, "read-tree", "--reset", "-i", tree)
                 for path in filter(present.__contains__, wanted):
