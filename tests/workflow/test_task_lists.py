@@ -153,3 +153,31 @@ async def test_a_dry_run_shows_what_each_task_needs(project):
 
     lines = trees.whole(preview.nodes, preview.needs).plain.splitlines()
     assert lines == ["· 1  Agent  Say: no", "· no  Agent  Second", "    needs 1"]
+
+
+def doubling(line):
+    return "a0: &a0 {x: y}\n" + "".join(
+        f"a{n}: &a{n} {line.replace('@', f'*a{n - 1} ')}\n" for n in range(1, 60)
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        doubling("[@, @]"),
+        doubling("{@: x, @: x}"),
+        doubling("{<<: [@, @]}"),
+        "tasks: &a [*a]",
+        f"tasks: [{{id: a, description: &s {'x' * 20_000}, check: [{'*s, ' * 600}]}}]",
+    ],
+    ids=["values", "keys", "merge keys", "itself", "long text"],
+)
+def test_aliases_that_expand_without_bound_are_refused(text):
+    with pytest.raises(UsageError, match="alias"):
+        tasklists.load(Path("t.yaml"), text)
+
+
+def test_an_alias_may_share_a_check():
+    text = "tasks: [{id: a, description: A, check: &c make}, {id: b, description: B, check: *c}]"
+    second = tasklists.parse(Path("t.yaml"), text).data[0][1].data[1]
+    assert second.data[2][1].data == "make"

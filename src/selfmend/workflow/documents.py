@@ -4,6 +4,7 @@ import json
 import re
 import tomllib
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from selfmend.workflow.usercode import PlanError
 
 MAX_DEPTH = 4
 MAX_VALUES = 200_000
+MAX_REPEATED = 10_000_000
+"""The characters that YAML's aliases may add to a file."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,9 @@ def parse(file: Path, text: str) -> Value:
         if file.suffix.lower() == ".json":
             data = json.loads(text, object_pairs_hook=tuple, parse_int=str, parse_float=str)
             return _Finder(text).value(data)
-        return _Composed().value(yaml.compose(text, yaml.SafeLoader))
+        node = yaml.compose(text, yaml.SafeLoader)
+        _require_bounded(node, len(text) + MAX_REPEATED)
+        return _value(node)
     except json.JSONDecodeError as error:
         raise _invalid(file, text, error.lineno, f"Not valid JSON: {error.msg}") from None
     except yaml.MarkedYAMLError as error:
@@ -50,30 +55,48 @@ def _invalid(file: Path, text: str, line: int, problem: str, advice: str = "") -
     return PlanError((str(file), line), f"{problem}, at {words!r}. {advice}".strip())
 
 
-class _Composed:
-    def __init__(self) -> None:
-        self._count = 0
+def _require_bounded(document: yaml.Node | None, max_characters: int) -> None:
+    """Aliases can make a small file huge, so this measures it without expanding them."""
+    sizes: dict[yaml.Node, tuple[int, int] | None] = {}
 
-    def value(self, node: yaml.Node | None, depth: int = 0) -> Value:
-        self._count += 1
-        if self._count > MAX_VALUES:  # Aliases can make a small file huge.
-            raise ValueError(f"it holds more than {MAX_VALUES:,} values.")
-        line = node.start_mark.line + 1 if node else 1
-        if node is None or node.tag.endswith(":null") or depth > MAX_DEPTH:
-            return Value(None, line)
-        if not re.fullmatch(r"tag:yaml.org,2002:\w+", node.tag):
-            raise yaml.MarkedYAMLError(problem="unknown tag", problem_mark=node.start_mark)
-        if isinstance(node, yaml.SequenceNode):
-            return Value([self.value(item, depth + 1) for item in node.value], line)
-        if isinstance(node, yaml.MappingNode):
-            pairs = ((self.value(key), self.value(item, depth + 1)) for key, item in node.value)
-            return Value(tuple(pairs), line)
-        # YAML takes the `!` of a shell's `! grep x` for a tag, which would turn the check round.
-        source = node.start_mark.buffer or ""
-        negated = source.startswith("! ", node.start_mark.pointer) and not getattr(
-            node, "style", ""
-        )
-        return Value(f"! {node.value}" if negated else node.value, line)
+    def size(node: yaml.Node) -> tuple[int, int]:
+        """Its values and characters."""
+        if isinstance(node, yaml.ScalarNode):
+            return 1, len(node.value)
+        if node in sizes:
+            if known := sizes[node]:
+                return known
+            raise ValueError("an alias refers to the value that it is in. Remove that alias.")
+        sizes[node] = None
+        inner = chain(*node.value) if isinstance(node, yaml.MappingNode) else node.value
+        parts = list(map(size, inner))
+        values, characters = 1 + sum(p[0] for p in parts), sum(p[1] for p in parts)
+        advice = "with its aliases written out. Use fewer, or split the file."
+        if values > MAX_VALUES:
+            raise ValueError(f"it holds more than {MAX_VALUES:,} values, {advice}")
+        if characters > max_characters:
+            raise ValueError(f"it grows by more than {MAX_REPEATED:,} characters {advice}")
+        sizes[node] = values, characters
+        return values, characters
+
+    if document:
+        size(document)
+
+
+def _value(node: yaml.Node | None, depth: int = 0) -> Value:
+    line = node.start_mark.line + 1 if node else 1
+    if node is None or node.tag.endswith(":null") or depth > MAX_DEPTH:
+        return Value(None, line)
+    if not re.fullmatch(r"tag:yaml.org,2002:\w{1,20}", node.tag):
+        raise yaml.MarkedYAMLError(problem="unknown tag", problem_mark=node.start_mark)
+    if isinstance(node, yaml.SequenceNode):
+        return Value([_value(item, depth + 1) for item in node.value], line)
+    if isinstance(node, yaml.MappingNode):
+        return Value(tuple((_value(key), _value(one, depth + 1)) for key, one in node.value), line)
+    # YAML takes the `!` of a shell's `! grep x` for a tag, which would turn the check round.
+    source = node.start_mark.buffer or ""
+    negated = source.startswith("! ", node.start_mark.pointer) and not getattr(node, "style", "")
+    return Value(f"! {node.value}" if negated else node.value, line)
 
 
 class _Finder:
