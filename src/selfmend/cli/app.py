@@ -1,7 +1,5 @@
 """The `selfmend` command."""
 
-import io
-import sys
 from typing import Annotated
 
 import typer
@@ -30,6 +28,7 @@ from selfmend.cli.options import (
     SANDBOX,
     SETUP,
 )
+from selfmend.cli.terminal import protect_streams
 from selfmend.cli.verbs import add_verb
 
 app = typer.Typer(
@@ -84,7 +83,5 @@ def _root(
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+    protect_streams()
     app(prog_name="selfmend")

@@ -1,7 +1,10 @@
 """Writes to the terminal. Text from users, agents and checks is never markup or control codes."""
 
+import io
+import os
 import re
 import sys
+from typing import Any, TextIO
 
 from rich.console import Console, RenderableType
 from rich.text import Text
@@ -9,6 +12,31 @@ from rich.text import Text
 _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PIPE_WIDTH = 160
+
+
+class _Output(io.FileIO):
+    """A standard stream that discards what is written once its reader has gone."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except (BrokenPipeError, ConnectionResetError):
+            with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+                os.dup2(nowhere.fileno(), self.fileno())  # Child processes inherit this too.
+            return super().write(data)
+
+
+def protect_streams() -> None:
+    """Let no write to standard output or error fail over its encoding, or a closed pipe."""
+    sys.stdout, sys.stderr = _protected(sys.stdout), _protected(sys.stderr)
+
+
+def _protected(stream: TextIO) -> TextIO:
+    if not isinstance(stream, io.TextIOWrapper):
+        return stream
+    buffer = io.BufferedWriter(_Output(stream.fileno(), "w", closefd=False))
+    by_line = stream.line_buffering or stream.write_through
+    return io.TextIOWrapper(buffer, stream.encoding, "replace", line_buffering=by_line)
 
 
 def harmless(text: str) -> str:

@@ -51,8 +51,6 @@ def add_verb(app: typer.Typer, verb: Verb, *groups: Options, panel: str) -> None
         invocation = Invocation(directory, as_json, settings)
         try:
             code = verb(invocation, **arguments)
-        except BrokenPipeError:
-            raise
         except (SelfmendError, OSError) as error:
             code = _complain(invocation, error)
         raise typer.Exit(code or 0)
