@@ -26,8 +26,9 @@ from selfmend import Command, Task, refine
 from selfmend.core.events import AttemptFinished
 from selfmend.workspace import guardians, process
 from selfmend.workspace.copies import lease
-from selfmend.workspace.project import Project, home_folder
+from selfmend.workspace.project import Project
 from selfmend.workspace.sandbox import Isolation, Sandbox
+from selfmend.workspace.state import home_folder
 
 FILES_IN_A_FOLDER = 10
 TASK = "Make total_price() round its result."

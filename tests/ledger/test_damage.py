@@ -11,7 +11,7 @@ from selfmend.api.home import open_home
 from selfmend.cli.app import app
 from selfmend.ledger import damage
 from selfmend.ledger.damage import LedgerError
-from selfmend.workspace.project import home_folder, state_folder
+from selfmend.workspace.state import home_folder, state_folder
 from tests.support.dashboard import guessing, write_plan
 from tests.support.files import write_files
 from tests.support.verbs import answer

@@ -6,7 +6,8 @@ import pytest
 
 from selfmend.core.errors import UsageError
 from selfmend.workspace import scanner
-from selfmend.workspace.project import Project, state_folder
+from selfmend.workspace.project import Project
+from selfmend.workspace.state import state_folder
 from tests.support.files import write_files
 from tests.support.repositories import commit_all, contents, git
 

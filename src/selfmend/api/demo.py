@@ -14,7 +14,7 @@ from selfmend.api.driving import Watcher
 from selfmend.api.home import open_home
 from selfmend.api.results import Result
 from selfmend.api.tasks import fix
-from selfmend.workspace.project import home_folder
+from selfmend.workspace.state import home_folder
 
 # The smallest model is right only now and then, and each of its attempts takes seconds.
 ATTEMPTS = 30

@@ -12,7 +12,8 @@ from selfmend.core.secrets import Redactor
 from selfmend.ledger.addresses import is_server
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
-from selfmend.workspace.project import Project, home_folder, state_folder
+from selfmend.workspace.project import Project
+from selfmend.workspace.state import home_folder, make_state_folder, state_folder
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def open_home(
     root, folder = project_root(directory), home_folder()
     state = state_folder(root, folder)
     try:
-        state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_state_folder(state, root)
     except OSError as error:
         raise UsageError(
             f"{state} cannot be made: {error.strerror}. Set SELFMEND_HOME to a writable folder."

@@ -18,7 +18,7 @@ from selfmend.tuning.store import Store
 from selfmend.workers.queue import Queue
 from selfmend.workers.station import Station
 from selfmend.workspace import guardians
-from selfmend.workspace.project import home_folder
+from selfmend.workspace.state import home_folder
 
 
 @dataclass(frozen=True)

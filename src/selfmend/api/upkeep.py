@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,12 +12,18 @@ from selfmend.api.home import open_home
 from selfmend.api.settings import load_settings
 from selfmend.backends.discovery import survey
 from selfmend.core.errors import SelfmendError, UsageError
+from selfmend.core.secrets import Redactor
 from selfmend.core.text import plural
 from selfmend.ledger import objects
+from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.listing import Listing, Wanted
+from selfmend.ledger.ownership import any_owned
 from selfmend.workers.queue import Queue
 from selfmend.workspace.copies import prune
+from selfmend.workspace.disk import remove
 from selfmend.workspace.sandbox import Isolation, Sandbox
+from selfmend.workspace.state import Note, drop_copies, home_folder, noted_states, state_folder
+from selfmend.workspace.store import Store
 
 
 @dataclass(frozen=True)
@@ -53,20 +60,71 @@ def doctor(directory: Path) -> Health:
 
 
 def collect_garbage(directory: Path, days: float | None) -> tuple[int, int]:
-    """Delete idle copies, and runs older than `days`. Returns the runs and bytes that went."""
-    with open_home(directory) as home:
-        size, deleted = _size(home.ledger.folder), 0
-        for run in home.ledger.recent() if days is not None else ():
-            old = time.time() - run.started_at > (days or 0) * 86_400
-            if old and run.status != "running" and home.ledger.is_local(run.id):
-                with home.ledger.own(run.id):
-                    home.ledger.delete(run.id)
-                    home.project.store.release(run.id)
-                deleted += 1
+    """Delete idle copies, and runs older than `days`. Returns the runs and bytes that went.
+
+    The project's folder may be gone. Other projects whose folders are gone are cleared too.
+    """
+    root, folder = directory.expanduser().resolve(), home_folder()
+    state = state_folder(root, folder)
+    if root.is_dir() or not state.is_dir():
+        cleared = [_clear_present(root, days)]
+    else:
+        cleared = [_clear_absent(root, state, days)]
+    for other, note in noted_states(folder):
+        if other != state and not os.path.isdir(note.root):  # noqa: PTH112 - Path may raise.
+            cleared.append(_clear_absent(note.root, other, None))
+    return sum(runs for runs, _ in cleared), sum(freed for _, freed in cleared)
+
+
+def _clear_present(root: Path, days: float | None) -> tuple[int, int]:
+    with open_home(root) as home:
+        size = _size(home.ledger.folder)
+        deleted = 0 if days is None else _delete_runs(home.ledger, home.project.store, days)
         objects.collect(home.ledger)
         prune(home.project)
         home.project.store.collect()
         return deleted, max(0, size - _size(home.ledger.folder))
+
+
+def _clear_absent(root: Path, state: Path, days: float | None) -> tuple[int, int]:
+    """The project may only have moved, so its runs go only if git or the user says so."""
+    if any_owned(state):
+        return 0, 0
+    note = Note.read(state)
+    if days is not None and note and not note.is_gone():
+        where = f"is now {new}" if (new := note.renamed_to()) else "may be on an unmounted disk"
+        raise UsageError(
+            f"{root} {where}, so its runs were kept. Name its present folder with --dir, "
+            f"or delete {state} if it is gone for good."
+        )
+    if note and note.is_removed_worktree():
+        days = 0
+    if days is None:
+        size = _size(state / "copies")
+        drop_copies(state)
+        return 0, size
+    size, store = _size(state), Store(state / "store")
+    drop_copies(state)
+    url = os.environ.get("SELFMEND_DB")
+    with closing(Ledger(root, state, Redactor(os.environ), url)) as ledger:
+        deleted = _delete_runs(ledger, store, days)
+    if days:
+        store.collect()
+    else:
+        remove(state)
+    return deleted, max(0, size - _size(state))
+
+
+def _delete_runs(ledger: Ledger, store: Store, days: float) -> int:
+    deleted = 0
+    for run in ledger.recent():
+        old = time.time() - run.started_at > days * 86_400
+        if old and run.status != "running" and ledger.is_local(run.id):
+            with ledger.own(run.id):
+                ledger.delete(run.id)
+                store.release(run.id)
+            deleted += 1
+    return deleted
 
 
 def _settings(directory: Path) -> Diagnosis:

@@ -34,9 +34,12 @@ def gc(
         typer.Option(min=0, metavar="N", help="Also delete runs older than this, with their undo."),
     ] = None,
 ) -> None:
-    """Give back the disk space of idle working copies and unused snapshots."""
+    """Give back the disk space of idle copies, unused snapshots and removed worktrees."""
     from selfmend.api.upkeep import collect_garbage
 
     runs, freed = collect_garbage(cli.directory, days)
-    said = prose(f"Freed {freed / 1e6:,.1f} MB and deleted {plural(runs, 'run')}.")
+    text = f"Freed {freed / 1e6:,.1f} MB and deleted {plural(runs, 'run')}."
+    if days is None and not runs and not cli.directory.expanduser().is_dir():
+        text += " The project may have moved, so its runs are kept. `--days 0` deletes them."
+    said = prose(text)
     cli.answer({"format": 1, "deleted_runs": runs, "freed_bytes": freed}, partial(say, said))

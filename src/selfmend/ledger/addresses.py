@@ -52,6 +52,10 @@ def shared_name(root: Path) -> str:
     if remote := _REMOTE.fullmatch(_git(root, "config", "--get", "remote.origin.url")):
         folder = _git(root, "rev-parse", "--show-prefix")
         return f"{remote['host'].lower()}/{remote['path'].lower()}/{folder}".rstrip("/")
+    return name_on_this_host(root)
+
+
+def name_on_this_host(root: Path) -> str:
     return f"{socket.gethostname()}:{root}"
 
 

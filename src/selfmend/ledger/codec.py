@@ -25,10 +25,10 @@ class Codec:
         return self._redactor.redact(text).replace("\0", "\ufffd").encode(errors="replace").decode()
 
     def encode(self, value: object) -> Any:
-        return _map_text(value, self._redact)
+        return map_text(value, self._redact)
 
     def decode(self, data: Any) -> Any:
-        return _map_text(data, self._redactor.restore)
+        return map_text(data, self._redactor.restore)
 
 
 class _Remembering(dict[str, str]):
@@ -62,17 +62,18 @@ def _adapter(kind: type[Any]) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
-def _map_text(value: Any, change: Callable[[str], str]) -> Any:
+def map_text(value: Any, change: Callable[[str], str]) -> Any:
+    """`value` as plain data, with `change` applied to all the text in it."""
     if isinstance(value, str):
         return change(value)
     if value is None or isinstance(value, _NUMBERS):
         return value
     if isinstance(value, _SEQUENCES):
-        return [_map_text(item, change) for item in value]
+        return [map_text(item, change) for item in value]
     if hasattr(value, "__dataclass_fields__"):
         fields = vars(value).copy()
         for name, item in fields.items():
             if item is not None:
-                fields[name] = change(item) if type(item) is str else _map_text(item, change)
+                fields[name] = change(item) if type(item) is str else map_text(item, change)
         return fields
-    return {_map_text(key, change): _map_text(item, change) for key, item in value.items()}
+    return {map_text(key, change): map_text(item, change) for key, item in value.items()}

@@ -1,11 +1,13 @@
 """A project's runs: creating, finding and reading them."""
 
 import copy
+import hashlib
 import secrets
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,7 +16,7 @@ import sqlalchemy as sa
 from selfmend.core.ending import Ending, Status
 from selfmend.core.errors import NotFoundError, UsageError
 from selfmend.core.secrets import Redactor
-from selfmend.ledger import addresses, ownership
+from selfmend.ledger import addresses, ownership, renaming
 from selfmend.ledger.codec import Codec, as_record
 from selfmend.ledger.database import Rows, Work
 from selfmend.ledger.tables import metadata
@@ -49,6 +51,9 @@ class Ledger:
         self.project = self.codec.text(name)
         self._database = addresses.open_database(folder, url)
         self._fence: Work[object] = lambda _: None
+        # A move must reach each database that the project has used, whenever that is next opened.
+        database = hashlib.sha256(ascii(self.place).encode()).hexdigest()[:12] if url else "own"
+        self._follow_project(folder / f"place-{database}.json")
 
     @property
     def place(self) -> str:
@@ -172,6 +177,26 @@ class Ledger:
                 "`selfmend runs` lists them, and --dir names another project."
             )
         return self._record(rows[0])
+
+    def _follow_project(self, note: Path) -> None:
+        """If the project has moved, and its state folder with it, bring its rows up to date."""
+        if renaming.last_place(note) == (self.root, self.folder):
+            return
+        with ownership.exclusively(self.folder / "ledger.lock"):
+            root, folder = renaming.last_place(note) or (self.root, self.folder)
+            if root != self.root and folder != self.folder:
+                self.transact(partial(self._take_rows, root))
+            renaming.note_place(note, self.root, self.folder)
+
+    def _take_rows(self, former: Path, connection: sa.Connection) -> None:
+        old, new = (self.codec.text(str(root)) for root in (former, self.root))
+        by_path = addresses.name_on_this_host if self.shared else str
+        was, now = (self.codec.text(by_path(root)) for root in (former, self.root))
+        # A name that comes from the repository's remote, or from the user, stays as it is.
+        name = was if self.project == now else self.project
+        renaming.replace_paths(connection, name, old, new, self.is_local)
+        if name != self.project:
+            renaming.rename_project(connection, name, self.project)
 
     @contextmanager
     def _owned(self, run_id: str) -> Iterator[None]:

@@ -33,6 +33,10 @@ def is_owned(folder: Path, run_id: str) -> bool:
         return not _try_lock(file, fcntl.LOCK_SH)
 
 
+def any_owned(folder: Path) -> bool:
+    return any(is_owned(folder, file.name) for file in folder.glob("owners/*"))
+
+
 def was_owned(folder: Path, run_id: str) -> bool:
     return (folder / "owners" / run_id).exists()
 

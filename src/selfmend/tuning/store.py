@@ -18,7 +18,7 @@ from selfmend.tuning.observing.importing import Intake, Rows, entry_of, import_r
 from selfmend.tuning.observing.inbox import Inbox
 from selfmend.tuning.observing.records import Records
 from selfmend.tuning.reading import read_rows
-from selfmend.workspace.project import home_folder, state_folder
+from selfmend.workspace.state import home_folder, make_state_folder, state_folder
 
 OWN_FOLDER = ".selfmend"
 
@@ -56,7 +56,10 @@ class Store:
 
     def make_folder(self) -> None:
         try:
-            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if self.folder.name == OWN_FOLDER:
+                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            else:
+                make_state_folder(self.folder, self._project)
         except OSError as error:
             raise UsageError(
                 f"{self.folder} cannot be made: {error.strerror}. "

@@ -1,0 +1,186 @@
+"""Where a project's state lives: in a folder named for its path, which follows it when it moves."""
+
+import hashlib
+import json
+import os
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from selfmend.core.errors import UsageError
+from selfmend.ledger.ownership import any_owned, exclusively
+from selfmend.workspace.disk import explained, remove, write_whole
+from selfmend.workspace.identity import Identity, Sample, resembles, take_sample
+
+NOTE = "project.json"
+KEPT_IDENTITIES = 8
+
+
+@dataclass(frozen=True)
+class Note:
+    """What a state folder knows of its project's folder."""
+
+    path: str
+    identities: list[list[int]]
+    """Of the folders that have had this state, the latest first."""
+    device: int
+    modified: int
+    sample: Sample
+    worktree: str | None
+    """Where git keeps its record of the project's checkout, if that is a linked worktree."""
+    repository: list[int] | None
+    """The identity of the `.git` folder that holds that record."""
+
+    @classmethod
+    def read(cls, state: Path) -> "Note | None":
+        try:
+            return cls(**json.loads((state / NOTE).read_bytes()))
+        except (OSError, ValueError, TypeError):
+            return None  # The state is then found by its path alone.
+
+    @property
+    def root(self) -> Path:
+        return Path(self.path)
+
+    @property
+    def identity(self) -> Identity:
+        return Identity(*self.identities[0])
+
+    def renamed_to(self) -> Path | None:
+        """The folder's new name, if it is still in the same parent."""
+        found = self.identity.look_in(self.root.parent)
+        return found if found != self.root else None
+
+    def is_gone(self) -> bool:
+        """Whether the folder has left its place, rather than been renamed or unmounted."""
+        nearest = next(filter(os.path.isdir, (self.root, *self.root.parents)))
+        mounted = nearest.stat().st_dev == self.device
+        return nearest != self.root and mounted and not self.renamed_to()
+
+    def is_removed_worktree(self) -> bool:
+        """Whether git, too, has dropped the checkout. It keeps one that was only moved."""
+        if not (self.worktree and self.repository) or Path(self.worktree).exists():
+            return False
+        repository = Identity.of(Path(self.worktree).parent.parent)
+        return repository == Identity(*self.repository) and self.is_gone()
+
+
+def home_folder() -> Path:
+    chosen = os.environ.get("SELFMEND_HOME") or platformdirs.user_state_path("selfmend")
+    return Path(chosen).expanduser().resolve()
+
+
+def state_folder(root: Path, home: Path) -> Path:
+    """The project's state folder, which may not exist yet. That of a moved project is fetched."""
+    root = root.resolve()
+    name = re.sub(r"[^A-Za-z0-9_.-]+", "-", root.name).strip(".-")[:32] or "project"
+    state = home / "projects" / f"{name}-{hashlib.sha256(os.fsencode(root)).hexdigest()[:12]}"
+    note, identity = Note.read(state), Identity.of(root)
+    if identity is None or not os.access(state.parent, os.W_OK):
+        return state
+    with explained("find the project's state", f"Make {home} writable."):
+        if note and (note.root, note.identity) == (root, identity):
+            if note.modified != root.stat().st_mtime_ns:
+                write_note(state, root)
+            return state
+        with exclusively(home / "projects.lock"):
+            _claim(state, root, identity)
+    return state
+
+
+def write_note(state: Path, root: Path) -> None:
+    """Record in a state folder how to recognise its project."""
+    if (identity := Identity.of(root)) is None:
+        return
+    earlier, status, worktree = Note.read(state), root.stat(), _worktree_record(root)
+    others = earlier.identities if earlier else []
+    if list(identity) in others:  # Those that came after it have no claim any more.
+        others = others[others.index(list(identity)) + 1 :]
+    repository = Identity.of(worktree.parent.parent) if worktree else None
+    note = Note(
+        str(root),
+        [list(identity), *others][:KEPT_IDENTITIES],
+        status.st_dev,
+        status.st_mtime_ns,
+        take_sample(root),
+        str(worktree) if worktree else None,
+        list(repository) if repository else None,
+    )
+    with suppress(OSError):  # On a full disk, `gc` must still start.
+        write_whole(state / NOTE, json.dumps(vars(note)).encode())
+
+
+def make_state_folder(state: Path, root: Path) -> None:
+    if not state.is_dir():
+        state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_note(state, root)
+
+
+def noted_states(home: Path) -> Iterator[tuple[Path, Note]]:
+    for file in sorted(home.glob(f"projects/*/{NOTE}")):
+        if note := Note.read(file.parent):
+            yield file.parent, note
+
+
+def drop_copies(state: Path) -> None:
+    """Delete the working copies of a state that no run is using."""
+    remove(doomed := state / "dropped")
+    with suppress(FileNotFoundError):
+        (state / "copies").rename(doomed)  # In one step, so that no crash leaves half of one.
+    remove(doomed)
+
+
+def _claim(state: Path, root: Path, identity: Identity) -> None:
+    """Put the right state at a path that has none, or whose folder is not the one it was.
+
+    A folder that replaces another keeps the path's state, as a redeployed service expects. The
+    earlier folder takes it back if it turns out to have moved.
+    """
+    notes = dict(noted_states(state.parent.parent))
+    own = _left_behind(notes, root, identity)
+    owner_lives = state in notes and notes[state].renamed_to()
+    if own != state and (own or owner_lives):
+        for folder in filter(None, (own, state)):
+            if any_owned(folder):
+                raise UsageError(
+                    f"{root} was moved or replaced while a run was working on it. "
+                    "Wait for that run, or end its process; `selfmend resume` goes on from there."
+                )
+            drop_copies(folder)  # They have the old paths in them.
+        if state.exists():  # Its own project finds it by its note.
+            state.rename(state.with_name(f"{state.name}-{secrets.token_hex(4)}"))
+        if own:
+            own.rename(state)
+    if state.is_dir():
+        write_note(state, root)
+
+
+def _left_behind(notes: dict[Path, Note], root: Path, identity: Identity) -> Path | None:
+    """The state that this folder had under another path."""
+    device, alike = root.stat().st_dev, []
+    for state, note in notes.items():
+        known = list(identity) in note.identities
+        # A bind mount, or a file system's snapshot, shows one identity at two paths.
+        if known and identity.born and (note.root == root or Identity.of(note.root) != identity):
+            return state
+        # With no time of birth, or from another file system, only the files can tell.
+        moved = (
+            not os.path.lexists(note.root) if known else note.device != device and note.is_gone()
+        )
+        if moved and resembles(root, note.sample):
+            alike.append(state)
+    return alike[0] if len(alike) == 1 else None
+
+
+def _worktree_record(root: Path) -> Path | None:
+    with suppress(OSError, StopIteration):
+        top = next(folder for folder in (root, *root.parents) if (folder / ".git").exists())
+        link = os.fsdecode((top / ".git").read_bytes()).removeprefix("gitdir:").strip()
+        if (record := (top / link).resolve()).parent.name == "worktrees":
+            return record
+    return None
