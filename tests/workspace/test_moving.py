@@ -1,16 +1,20 @@
+import errno
+import itertools
 import os
 import py_compile
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from selfmend.core.errors import ConflictError
+from selfmend.core.errors import ConflictError, UsageError
 from selfmend.workspace.disk import folders_of
+from selfmend.workspace.moving import Move
 from selfmend.workspace.project import Project
-from selfmend.workspace.store import EMPTY
+from selfmend.workspace.store import EMPTY, Change
 from tests.support.files import write_files
 from tests.support.repositories import contents
 
@@ -105,3 +109,68 @@ def test_bytecode_of_changed_files_goes_with_them(project, root):
     a, b, _ = (py_compile.compile(root / name) for name in ("a.py", "b.py", "old/c.py"))
     project.move(*planned(project, {"a.py": b"x = 2", "old/c.py": None}))
     assert [os.path.lexists(path) for path in (a, b, root / "old")] == [False, True, False]
+
+
+def modes(root):
+    return {str(path.relative_to(root)): path.lstat().st_mode & 0o7777 for path in root.rglob("*")}
+
+
+@pytest.mark.parametrize("call", ["rename", "replace", "mkdir", "fsync", "chmod"])
+@pytest.mark.parametrize("links", [True, False])
+def test_whichever_step_fails_all_is_put_back(project, root, monkeypatch, call, links):
+    write_files(root, {"a": "1", "d/x": "1", "f": "1", "gone/x": "1", "z": "1"})
+    (root / "a").chmod(0o600)
+    edits = {"a": b"2", "d": b"2", "f/x": b"2", "gone/x": None, "new/x": b"2", "z": b"2"}
+    before, after = planned(project, edits)
+    expected, real = (contents(root), modes(root)), getattr(os, call)
+
+    def refuse(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    if not links:
+        monkeypatch.setattr(os, "link", refuse)
+    for failing in itertools.count():
+        calls = itertools.chain([real] * failing, [refuse], itertools.repeat(real))
+        with monkeypatch.context() as patch:
+            patch.setattr(os, call, lambda *args, _calls=calls, **kw: next(_calls)(*args, **kw))
+            try:
+                project.move(before, after)
+                break
+            except UsageError as error:
+                complaint = str(error)
+        assert "No space left" in complaint
+        assert (contents(root), modes(root)) == expected
+    assert failing
+    assert project.snapshot() == after
+
+
+def test_a_draft_is_never_more_readable_than_its_file(project, root, monkeypatch):
+    write_files(root, {"key": "1"})
+    (root / "key").chmod(0o600)
+    before, after = planned(project, {"key": b"2"})
+    seen = []
+    monkeypatch.setattr(os, "fsync", lambda file: seen.append(os.fstat(file.fileno()).st_mode))
+    project.move(before, after)
+    assert [mode & 0o77 for mode in seen] == [0]
+
+
+def test_a_sibling_package_is_written_and_no_folder_above_the_project_pruned(project, root):
+    class Above:
+        """The project's store, with every path one folder up."""
+
+        def tree(self, snapshot):
+            files = {f"../{path}": one for path, one in project.store.tree(snapshot).files.items()}
+            return SimpleNamespace(files=files, folders=folders_of(files) - {".."})
+
+        def changes(self, *sides):
+            return [Change(f"../{one.path}", one.kind) for one in project.store.changes(*sides)]
+
+        def read(self, snapshot, path):
+            return project.store.read(snapshot, path.removeprefix("../"))
+
+    (inner := root / "inner").mkdir()
+    after = project.store.write(EMPTY, {"sibling/a.py": b"1"})
+    Move(Above(), inner, EMPTY, after).carry_out()
+    assert contents(root) == {"sibling/a.py": b"1"}
+    Move(Above(), inner, after, EMPTY).carry_out()
+    assert list(root.iterdir()) == [inner]

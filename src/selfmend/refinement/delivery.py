@@ -13,6 +13,8 @@ from selfmend.refinement import moves
 from selfmend.refinement.moves import Edit
 from selfmend.refinement.run import Run
 from selfmend.refinement.trials import Place, trial
+from selfmend.workspace.project import Project
+from selfmend.workspace.reverting import Step, revert, with_unlisted
 
 CHECKS_AT_ONCE = 4
 
@@ -46,8 +48,7 @@ class Courier:
         run, self._waiting[edit] = self._run, siblings_from
         try:
             async with self._turn, run.project.lock():
-                with suppress(ConflictError):
-                    await moves.settle(run)
+                await moves.settle(run)
                 applied = {move.edit for move in moves.in_effect(run.log)}
                 if edit in applied:
                     return ()
@@ -60,7 +61,8 @@ class Courier:
 
     async def _apply(self, edits: Sequence[Edit]) -> Sequence[str]:
         run, seen = self._run, [self._waiting[edit] for edit in edits]
-        states = [await asyncio.to_thread(run.project.snapshot)]
+        changes = [(edit.origin, edit.snapshot) for edit in edits]
+        states = [await asyncio.to_thread(_current, run.project, changes)]
         for edit in edits:
             merge = run.project.store.merge
             states.append(await asyncio.to_thread(merge, edit.origin, states[-1], edit.snapshot))
@@ -106,10 +108,14 @@ async def take_back(run: Run) -> Sequence[str]:
     project = run.project
     async with project.lock():
         await moves.settle(run)
-        standing = moves.in_effect(run.log)
-        if not standing:
+        steps = [(move.before, move.after) for move in moves.since_undo(run.log)]
+        if not steps:
             return ()
-        current = undone = await asyncio.to_thread(project.snapshot)
-        for move in reversed(standing):
-            undone = await asyncio.to_thread(project.store.merge, move.after, undone, move.before)
+        current = await asyncio.to_thread(_current, project, steps)
+        undone = await asyncio.to_thread(revert, project.store, current, steps)
         return await moves.write(run, current, undone, None)
+
+
+def _current(project: Project, steps: Sequence[Step]) -> str:
+    """The user's files now, with all that these steps touch, ignored or not."""
+    return with_unlisted(project.store, project.root, project.snapshot(), steps)

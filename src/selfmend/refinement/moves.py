@@ -2,14 +2,17 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from selfmend.core.errors import ConflictError
+from selfmend.core.errors import ConflictError, UsageError
 from selfmend.core.events import Applied
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions
 from selfmend.refinement.rounds import Round, latest_rounds
+from selfmend.workspace.moving import PartlyWrittenError
+from selfmend.workspace.permissions import Permissions, Record
 
 if TYPE_CHECKING:  # `show` reads moves too, and needs no agent.
     from selfmend.refinement.run import Run
@@ -46,19 +49,28 @@ class Move:
     edit: Edit | None
     """`None` takes back all earlier moves."""
     done: bool = False
+    """Until then, the project may hold any part of it."""
+    permissions: Record = field(default_factory=dict)
 
 
 def moves(log: RunLog) -> list[Move]:
     return list(log.journal.under("move:", Move))
 
 
-def in_effect(log: RunLog) -> list[Move]:
-    """The applied moves that have not been undone."""
+def since_undo(log: RunLog) -> list[Move]:
+    """The moves that an undo would take back, those that were cut short included."""
     standing: list[Move] = []
     for move in moves(log):
-        if move.done:
-            standing = [*standing, move] if move.edit else []
+        if move.edit:
+            standing.append(move)
+        elif move.done:
+            standing = []
     return standing
+
+
+def in_effect(log: RunLog) -> list[Move]:
+    """The applied moves that have not been undone."""
+    return [move for move in since_undo(log) if move.done]
 
 
 def edits(log: RunLog) -> list[Edit]:
@@ -74,10 +86,20 @@ async def write(run: "Run", before: str, after: str, edit: Edit | None) -> Seque
     for snapshot in (before, after):
         await asyncio.to_thread(store.keep, run.id, snapshot)
     number = max((move.number for move in moves(run.log)), default=0) + 1
-    move = Move(number, before, after, edit)
     async with run.project.stillness():
+        permissions = Permissions(store, run.project.root, before, after, _permissions(run.log))
+        move = Move(number, before, after, edit, permissions=permissions.planned())
         run.journal.put(f"move:{number}", move)
-        _finish(run, move)
+        # Not in a thread: a cancellation must not come between the write and its record.
+        try:
+            run.project.move(before, after, _permissions(run.log))
+        except (ConflictError, UsageError) as error:
+            if not isinstance(error, PartlyWrittenError):
+                run.journal.put(f"move:{number}", None)
+            raise
+        run.journal.put(
+            f"move:{number}", replace(move, done=True, permissions=permissions.outcome())
+        )
     paths = tuple(change.path for change in store.changes(before, after))
     if edit and paths:
         run.emit(Applied(edit.node, paths))
@@ -85,18 +107,18 @@ async def write(run: "Run", before: str, after: str, edit: Edit | None) -> Seque
 
 
 async def settle(run: "Run") -> None:
-    """Finish a move that a crash cut short. The caller holds the project's lock."""
-    for move in moves(run.log):
+    """Finish the last move, if a crash cut it short. The caller holds the project's lock.
+
+    One that cannot be finished stays on record, so that an undo takes back the part that was made.
+    """
+    for move in moves(run.log)[-1:]:
         if not move.done:
             async with run.project.stillness():
-                _finish(run, move)
+                with suppress(ConflictError, UsageError):
+                    run.project.move(move.before, move.after, _permissions(run.log))
+                    run.journal.put(f"move:{move.number}", replace(move, done=True))
 
 
-def _finish(run: "Run", move: Move) -> None:
-    # Not in a thread: a cancellation must not come between the write and its record.
-    try:
-        run.project.move(move.before, move.after)
-    except ConflictError:
-        run.journal.put(f"move:{move.number}", None)
-        raise
-    run.journal.put(f"move:{move.number}", replace(move, done=True))
+def _permissions(log: RunLog) -> Record:
+    """The latest that the run's moves have recorded."""
+    return {key: access for move in moves(log) for key, access in move.permissions.items()}

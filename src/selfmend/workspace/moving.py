@@ -1,136 +1,226 @@
-"""Writes the difference between two snapshots into the user's own folder."""
+"""Writes the difference between two snapshots into the user's own folder: all of it, or none."""
 
-import errno
 import glob
+import hashlib
 import os
-import stat
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
-from selfmend.core.errors import ConflictError
+from selfmend.core.errors import ConflictError, UsageError
 from selfmend.workspace.disk import is_folder, parents, remove
 from selfmend.workspace.listing import DRAFT_PREFIX
-from selfmend.workspace.objects import EXECUTABLE, LINK, Entry, create_file, object_id, read_file
+from selfmend.workspace.objects import EXECUTABLE, LINK, read_file
+from selfmend.workspace.permissions import Access, Permissions, Record
 from selfmend.workspace.store import Store
-from selfmend.workspace.trees import edits_between
+
+CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store")
+"""Tools leave these behind and make them again, so they go with their folder."""
+
+
+class PartlyWrittenError(UsageError):
+    """A move failed, and so did putting back what it had written."""
 
 
 class Move:
-    def __init__(self, store: Store, root: Path, before: str, after: str) -> None:
-        self._objects = store.objects
-        self._root = root
-        self._before, self._after = store.tree(before), store.tree(after)
-        self._edits = edits_between(self._before, self._after)
+    """Each file that it replaces is kept beside its successor until all have been written."""
+
+    def __init__(
+        self, store: Store, root: Path, before: str, after: str, known: Record | None = None
+    ) -> None:
+        """`known` holds the permissions that were recorded for this move and for earlier ones."""
+        self._store, self._root = store, root
+        self._before, self._after = before, after
+        self._old, self._new = store.tree(before).files, store.tree(after).files
+        self._paths = dict.fromkeys(change.path for change in store.changes(before, after))
+        self._permissions = Permissions(store, root, before, after, known or {})
+        self._rollback: list[Callable[[], object]] = []
 
     def carry_out(self) -> None:
-        if conflicts := sorted(path for path in self._edits if not self._is_expected(path)):
+        if conflicts := sorted(path for path in self._paths if not self._is_expected(path)):
             raise ConflictError(conflicts)
-        for path, entry in self._edits.items():
-            if self._current(path) != entry:
-                self._require_writable(path)
-        # Deletions go first: a file may be taking a folder's place, or the reverse.
-        for path, entry in self._edits.items():
-            if entry is None and not self._blocker(path):
-                self._delete(path)
-        for path, entry in self._edits.items():
-            if entry and self._current(path) != entry:
-                self._write(path, entry)
+        try:
+            # Deletions go first: a file may be taking a folder's place, or the reverse.
+            for path in sorted(self._paths, key=self._new.__contains__):
+                with _blaming(self._root / path):
+                    (self._write if path in self._new else self._delete)(path)
+        except BaseException as error:
+            self._roll_back(error)
+            raise
+        for path in self._paths:
+            if not blocker(self._root, path):
+                with suppress(OSError):  # The move is made, whatever becomes of these.
+                    self._tidy(path)
 
     def _is_expected(self, path: str) -> bool:
         """Whether the path is as it was before, as it will be after, or between the two."""
-        old, new = self._before.files.get(path), self._after.files.get(path)
-        if blocker := self._blocker(path):
-            return blocker in self._edits
+        if in_the_way := blocker(self._root, path):
+            return in_the_way in self._paths
         target = self._root / path
         if is_folder(target):
-            if new is None:
-                return path in self._after.folders
-            return old is None and self._will_be_empty(target)
+            if path not in self._new:
+                return path in self._store.tree(self._after).folders
+            return path not in self._old and self._will_be_empty(path)
         if target.exists() and not (target.is_file() or target.is_symlink()):
             return False
-        return self._current(path) in (old, new)
+        found = on_disk(self._root, path)
+        return any(holds(self._store, side, path, found) for side in (self._before, self._after))
 
-    def _blocker(self, path: str) -> str | None:
-        """The file or link that stands where the path needs a folder."""
-        for parent in reversed(list(parents(path))):
-            if not is_folder(self._root / parent):
-                return parent if os.path.lexists(self._root / parent) else None
-        return None
-
-    def _will_be_empty(self, folder: Path) -> bool:
+    def _will_be_empty(self, folder: str) -> bool:
+        inside = (f"{folder}/{entry.name}" for entry in (self._root / folder).iterdir())
         return all(
-            self._will_be_empty(inner)
-            if is_folder(inner)
-            else inner.relative_to(self._root).as_posix() in self._edits or _is_bytecode(inner)
-            for inner in folder.iterdir()
+            self._is_leftover(path)
+            or (self._will_be_empty(path) if is_folder(self._root / path) else path in self._paths)
+            for path in inside
         )
 
-    def _current(self, path: str) -> Entry | None:
-        target = self._root / path
-        if self._blocker(path) or not (target.is_symlink() or target.is_file()):
-            return None
-        mode, data = read_file(target)
-        return mode, object_id(data)
-
-    def _require_writable(self, path: str) -> None:
-        folder = next(filter(is_folder, (self._root / path).parents))
-        if not os.access(folder, os.W_OK | os.X_OK):
-            raise PermissionError(errno.EACCES, "the folder is read-only", str(folder))
+    def _is_leftover(self, path: str) -> bool:
+        name = path.rpartition("/")[2]
+        wanted = path in self._new or path in self._store.tree(self._after).folders
+        return not wanted and (name in CACHES or name.startswith(DRAFT_PREFIX))
 
     def _delete(self, path: str) -> None:
-        target = self._root / path
-        if is_folder(target):
-            return
-        target.unlink(missing_ok=True)
-        self._drop_bytecode(target)
-        with suppress(OSError):  # The first folder that still holds something ends this.
-            for parent in parents(path):
-                if parent not in self._after.folders and (self._root / parent).exists():
-                    (self._root / parent).rmdir()
+        if on_disk(self._root, path):
+            self._set_aside(self._root / path)
 
-    def _write(self, path: str, entry: Entry) -> None:
-        target = self._root / path
+    def _write(self, path: str) -> None:
+        target, mode, found = self._root / path, self._new[path][0], on_disk(self._root, path)
+        if found and holds(self._store, self._after, path, found):
+            old_mode = self._old.get(path, ("",))[0]
+            if mode in (found[0], old_mode):
+                return
         if is_folder(target):
-            if not self._will_be_empty(target):
+            if not self._will_be_empty(path):
                 raise ConflictError([path])
-            remove(target)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        # The name is fixed, so the call that follows a crash takes up what the crash left.
-        draft = target.with_name(DRAFT_PREFIX + entry[1])
-        draft.unlink(missing_ok=True)
+            self._set_aside(target)
+        self._make_folders(path)
+        draft, backup = _beside(target, "new"), _beside(target, "old")
+        self._rollback.append(partial(remove, draft))
+        data = self._store.read(self._after, path) or b""
+        _create(draft, mode, data, self._permissions.of_file(path))
+        if found:
+            self._back_up(target, *found)
+        draft.replace(target)
+        self._rollback.append(partial(backup.replace, target) if found else target.unlink)
+
+    def _set_aside(self, target: Path) -> None:
+        remove(backup := _beside(target, "old"))
+        target.rename(backup)
+        self._rollback.append(partial(backup.rename, target))
+
+    def _back_up(self, target: Path, mode: str, data: bytes) -> None:
+        """Putting it back is then a rename, which a full disk allows."""
+        remove(backup := _beside(target, "old"))
+        # Once it is back, this finds nothing. If that fails, the store has its content.
+        self._rollback.append(partial(remove, backup))
         try:
-            create_file(draft, entry[0], self._objects.get(entry[1]))
-            if entry[0] != LINK:
-                _finish(draft, target, executable=entry[0] == EXECUTABLE)
-            self._drop_bytecode(target)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+            os.link(target, backup, follow_symlinks=False)
+        except OSError:  # Not every file system has hard links.
+            _create(backup, mode, data, Access.of(target.lstat()))
 
-    def _drop_bytecode(self, source: Path) -> None:
+    def _make_folders(self, path: str) -> None:
+        for folder in reversed(_folders_above(path)):
+            if not is_folder(target := self._root / folder):
+                access = self._permissions.of_folder(folder)
+                target.mkdir(0o700 if access else 0o777)
+                self._rollback.append(target.rmdir)
+                if access:
+                    access.give_to(target)
+
+    def _roll_back(self, cause: BaseException) -> None:
+        failures = []
+        for step in reversed(self._rollback):
+            try:
+                step()
+            except OSError as error:
+                failures.append(error)
+        if failures:
+            raise PartlyWrittenError(
+                f"Writing failed ({cause}), and so did putting the files back ({failures[0]}). "
+                "Put that right, then repeat the command to finish, or undo the run."
+            ) from cause
+
+    def _tidy(self, path: str) -> None:
+        target = self._root / path
+        for kind in ("old", "new"):
+            remove(_beside(target, kind))
+        self._drop_bytecode(path)
+        wanted = self._store.tree(self._after).folders
+        for folder in _folders_above(path):
+            if folder in wanted or self._permissions.predates_its_files(folder):
+                return
+            if is_folder(place := self._root / folder):
+                if not all(self._is_leftover(f"{folder}/{one.name}") for one in place.iterdir()):
+                    return
+                remove(place)
+
+    def _drop_bytecode(self, path: str) -> None:
         """Python trusts its cache while a source keeps its size and its second."""
+        source = Path(path)
         cache = source.parent / "__pycache__"
-        if source.suffix == ".py" and is_folder(cache):
+        if source.suffix == ".py" and is_folder(self._root / cache):
             with suppress(OSError):
-                for compiled in cache.glob(f"{glob.escape(source.stem)}.*.pyc"):
-                    if compiled.relative_to(self._root).as_posix() not in self._after.files:
+                for compiled in (self._root / cache).glob(f"{glob.escape(source.stem)}.*.pyc"):
+                    if (cache / compiled.name).as_posix() not in self._new:
                         compiled.unlink()
-                cache.rmdir()
+                (self._root / cache).rmdir()
 
 
-def _is_bytecode(path: Path) -> bool:
-    return path.suffix == ".pyc" and path.parent.name == "__pycache__"
+def blocker(root: Path, path: str) -> str | None:
+    """The file or link that stands where the path needs a folder."""
+    for folder in reversed(_folders_above(path)):
+        if not is_folder(root / folder):
+            return folder if os.path.lexists(root / folder) else None
+    return None
 
 
-def _finish(draft: Path, target: Path, *, executable: bool) -> None:
-    """Flush a draft, and give it the owner and permissions of the file that it replaces."""
-    with draft.open("rb") as file:
+def on_disk(root: Path, path: str) -> tuple[str, bytes] | None:
+    """The git mode and the content of the file or link at a path, through no other link."""
+    target = root / path
+    if blocker(root, path) or not (target.is_symlink() or target.is_file()):
+        return None
+    return read_file(target)
+
+
+def holds(store: Store, snapshot: str, path: str, found: tuple[str, bytes] | None) -> bool:
+    """Whether the snapshot has at a path what `on_disk` found, but for the executable bit."""
+    entry = store.tree(snapshot).files.get(path)
+    if entry is None or found is None:
+        return entry is None and found is None
+    return (entry[0] == LINK) == (found[0] == LINK) and store.read(snapshot, path) == found[1]
+
+
+def _folders_above(path: str) -> list[str]:
+    """Innermost first, and short of any that holds the project itself."""
+    return [folder for folder in parents(path) if folder.rpartition("/")[2] != ".."]
+
+
+def _beside(target: Path, kind: str) -> Path:
+    """The name is fixed, so the call that follows a crash clears what the crash left."""
+    digest = hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]
+    return target.with_name(f"{DRAFT_PREFIX}{digest}.{kind}")
+
+
+def _create(path: Path, mode: str, data: bytes, access: Access | None) -> None:
+    """Make a flushed file, or a link, that is at no moment more readable than `access` says."""
+    remove(path)
+    if mode == LINK:
+        path.symlink_to(os.fsdecode(data))
+        return
+    bits = 0o600 if access else 0o777 if mode == EXECUTABLE else 0o666
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, bits), "wb") as file:
+        file.write(data)
+        file.flush()
         os.fsync(file)
-    if target.is_file() and not target.is_symlink():
-        old = target.stat()
-        with suppress(OSError):
-            os.chown(draft, old.st_uid, old.st_gid)
-        bits = stat.S_IMODE(old.st_mode)
-        if executable != bool(bits & stat.S_IXUSR):
-            bits = bits | (bits & 0o444) >> 2 if executable else bits & ~0o111
-        draft.chmod(bits)
+    if access:
+        access.give_to(path)
+
+
+@contextmanager
+def _blaming(target: Path) -> Iterator[None]:
+    """Have an error name the user's file, and not a draft."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(target)) from error

@@ -1,36 +1,22 @@
 """The user's folder, and the place outside it where selfmend keeps its state."""
 
-import hashlib
-import os
-import re
 import threading
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
-
-import platformdirs
 
 from selfmend.core.errors import UsageError
 from selfmend.workspace.concurrency import lock
 from selfmend.workspace.disk import explained, folders_of, survey
 from selfmend.workspace.listing import project_files
 from selfmend.workspace.moving import Move
+from selfmend.workspace.permissions import Record
 from selfmend.workspace.scanner import Scanner
 from selfmend.workspace.shelf import Shelf
+from selfmend.workspace.state import state_folder, write_note
 from selfmend.workspace.store import Store
 from selfmend.workspace.toolchains import Toolchains
 
 UNREADABLE = "Make it readable, or list it in a .gitignore file."
-
-
-def home_folder() -> Path:
-    chosen = os.environ.get("SELFMEND_HOME") or platformdirs.user_state_path("selfmend")
-    return Path(chosen).expanduser().resolve()
-
-
-def state_folder(root: Path, home: Path) -> Path:
-    root = root.resolve()
-    name = re.sub(r"[^A-Za-z0-9_.-]+", "-", root.name).strip(".-")[:32] or "project"
-    return home / "projects" / f"{name}-{hashlib.sha256(os.fsencode(root)).hexdigest()[:12]}"
 
 
 class Project:
@@ -70,14 +56,15 @@ class Project:
             files = project_files(self.root, self.store.path)
             return sorted(survey(self.root, files, folders_of(files)).strays)
 
-    def move(self, before: str, after: str) -> None:
-        """Write the changes between two snapshots into the user's folder.
+    def move(self, before: str, after: str, permissions: Record | None = None) -> None:
+        """Write the changes between two snapshots into the user's folder: all, or none.
 
         Each file that they touch must be as in `before` or `after`, or this raises `ConflictError`
         and writes nothing. After a crash, call it again. To undo, swap the arguments.
         """
         with explained("write to the project", "Put that right and try again; nothing is lost."):
-            Move(self.store, self.root, before, after).carry_out()
+            Move(self.store, self.root, before, after, permissions).carry_out()
+            write_note(self.state, self.root)  # It describes files that may just have changed.
 
     def lock(self) -> AbstractAsyncContextManager[None]:
         """Exclude other tasks and processes, from a snapshot until the move that relies on it."""
