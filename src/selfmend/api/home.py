@@ -12,7 +12,9 @@ from selfmend.core.secrets import Redactor
 from selfmend.ledger.addresses import is_server
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
-from selfmend.workspace.project import Project, home_folder, state_folder
+from selfmend.workspace.dotenv_files import secrets_by_name
+from selfmend.workspace.project import Project
+from selfmend.workspace.state import home_folder, make_state_folder, state_folder
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,10 @@ class Home:
     @cached_property
     def project(self) -> Project:
         return Project(self.root, self.folder)
+
+    def close(self) -> None:
+        if "project" in vars(self):
+            self.project.store.close()
 
     def log(self, reference: str) -> RunLog:
         return RunLog(self.ledger, self.ledger.find(reference).id)
@@ -44,7 +50,7 @@ def open_home(
     root, folder = project_root(directory), home_folder()
     state = state_folder(root, folder)
     try:
-        state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_state_folder(state, root)
     except OSError as error:
         raise UsageError(
             f"{state} cannot be made: {error.strerror}. Set SELFMEND_HOME to a writable folder."
@@ -52,4 +58,6 @@ def open_home(
     redactor, url = Redactor(os.environ), os.environ.get("SELFMEND_DB")
     url = None if on_this_machine and is_server(url) else url
     with closing(Ledger(root, state, redactor, url)) as ledger:
-        yield Home(root, folder, ledger, redactor)
+        redactor.add(secrets_by_name(root))
+        with closing(Home(root, folder, ledger, redactor)) as home:
+            yield home

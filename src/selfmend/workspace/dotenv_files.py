@@ -20,7 +20,8 @@ Variables = list[tuple[str, str]]
 def secrets_by_name(root: Path) -> Variables:
     """Those in the root's own files that look secret. This needs no snapshot, and is quick."""
     files = sorted(path for path in root.glob("*.env*") if is_dotenv(path.name))
-    return [(name, value) for name, value in _variables(files) if is_secret(name, value)]
+    found = ((name, value) for name, value in _variables(files) if value not in str(root))
+    return [(name, value) for name, value in found if is_secret(name, value)]
 
 
 @lru_cache(maxsize=1)
