@@ -186,3 +186,15 @@ async def test_doctor_says_whether_temporal_has_workers(team, monkeypatch):
     assert (alone.name, alone.usable) == ("temporal", False)
     assert "Start one with `selfmend worker`" in alone.detail
     assert "must be HOST:PORT" in row().detail
+
+
+async def test_a_change_of_dependencies_is_held_and_then_checked_on_a_worker(team):
+    team.hire()
+    agent = team.agent("echo done > $task; echo lib==2 > requirements.txt")
+    held = await team.build(team.tasks("a"), agent)
+    (team.project / "README").write_text("Edited meanwhile.\n")
+
+    done = await runs.resume(team.project, "last", None, {"setup": "true"}, team.watcher)
+
+    assert (held.status, done.status, len(team.asked)) == ("human_needed", "success", 1)
+    assert "-r requirements.txt" in held.recommendation

@@ -22,6 +22,7 @@ from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.log import RunLog
 from selfmend.refinement.endings import with_best_scores
 from selfmend.refinement.executor import JobExecutor
+from selfmend.refinement.rechecking import note_settings
 from selfmend.refinement.run import Run
 from selfmend.tuning.fixing.executor import TunedExecutor
 from selfmend.tuning.observing.runs import record_run
@@ -81,10 +82,12 @@ async def restart(home: Home, log: RunLog, launch: Launch, watcher: Watcher) -> 
     """The caller owns the run."""
     before = log.record()
     changes = {"status": "running", "ending": None, "stop_requested": False}
+    note_settings(log, before.spec["settings"], launch.pinned["settings"])
     home.ledger.update(log.id, spec=launch.pinned, title=first_line(launch.title), **changes)
     try:
         return await _drive(home, log, launch, watcher, resumed=True)
     except UsageError:
+        note_settings(log, launch.pinned["settings"], before.spec["settings"])
         home.ledger.update(log.id, spec=before.spec, title=before.title)
         raise
 

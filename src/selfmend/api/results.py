@@ -1,5 +1,6 @@
 """A run as its user sees it, read from the ledger alone: a crashed run has a result too."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -10,7 +11,7 @@ from selfmend.core.attempt import Attempt, AttemptKind
 from selfmend.core.change import ChangeStatus
 from selfmend.core.ending import Ending, ErrorDetails, PlateauDetails, Status
 from selfmend.core.events import PlanEdited
-from selfmend.core.text import plural
+from selfmend.core.text import plural, some_of
 from selfmend.core.tree import UNDER_WAY, NodeReport, in_order
 from selfmend.core.usage import Usage
 from selfmend.ledger.changes import Changes
@@ -24,6 +25,10 @@ from selfmend.rewriting.records import Analysis, analyses
 from selfmend.workflow import frames
 from selfmend.workflow.questions import Question, open_questions
 from selfmend.workflow.records import Recorded
+from selfmend.workspace.installers import install_command
+from selfmend.workspace.manifests import changed_manifests, is_manifest
+
+_PATCHED_FILE = re.compile(r'^diff --git (.*?)"?$', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -96,7 +101,9 @@ def result_of(home: Home, log: RunLog) -> Result:
     rounds = latest_rounds(log)
     focus = next((one for one in rounds if one.node == ending.node), rounds[-1] if rounds else None)
     best = decisions.best(focus.attempts(log)) if focus else None
-    notes = ending.notes
+    solution = best.solution if best and not best.snapshot else None
+    patch = diff_of(home, log) if solution is None or moves.moves(log) else ""
+    notes = (*install_notes(home, log, patch), *ending.notes)
     if spend.unpriced_calls and spend.usage.cost_usd is not None:
         notes += (f"The cost leaves out {plural(spend.unpriced_calls, 'call')} of unknown price.",)
     encode, recorded = home.ledger.codec.encode, Recorded.of(log.journal)
@@ -126,7 +133,7 @@ def result_of(home: Home, log: RunLog) -> Result:
         frames=frames.count(log.journal),
         nodes=tuple(as_record(NodeReport, encode(one)) for one in _nodes(recorded, record)),
         history=tuple(as_record(AttemptReport, encode(_report(one))) for one in log.attempts),
-        solution=best.solution if best and not best.snapshot else diff_of(home, log),
+        solution=patch if solution is None else solution,
     )
 
 
@@ -137,6 +144,26 @@ def questions_of(log: RunLog, recorded: Recorded | None = None) -> tuple[Questio
 
 def diff_of(home: Home, log: RunLog) -> str:
     return "".join(_patch(home, log, edit) for edit in moves.edits(log))
+
+
+def install_notes(home: Home, log: RunLog, patch: str) -> tuple[str, ...]:
+    """How to bring the user's environment up to date, if the run wrote or undid a dependency.
+
+    `patch` is the run's diff. Unless it names a manifest, no snapshot is read.
+    """
+    if not any(map(is_manifest, _PATCHED_FILE.findall(patch))):
+        return ()
+    written = moves.in_effect(log) or [move for move in moves.moves(log) if move.done][-1:]
+    store, setup = home.project.store, log.record().spec["settings"].get("setup")
+    written = [move for move in written if store.holds(move.before) and store.holds(move.after)]
+    changed = (changed_manifests(store, move.before, move.after) for move in written)
+    if not (files := sorted({file for some in changed for file in some})):
+        return ()
+    old, new = written[0].before, written[-1].after
+    command = setup or install_command(store, old, new, files, home.root)
+    said = f"The dependencies in {some_of(files, 10)} have changed."
+    advice = "Bring your own environment up to date" + (f" with `{command}`." if command else ".")
+    return (home.redactor.redact(f"{said} {advice}"),)
 
 
 def _patch(home: Home, log: RunLog, edit: moves.Edit) -> str:

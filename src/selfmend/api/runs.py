@@ -5,12 +5,12 @@ import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from selfmend.api import tasks
 from selfmend.api.driving import Launch, Watcher, restart
-from selfmend.api.home import open_home
-from selfmend.api.results import Result, result_of
+from selfmend.api.home import Home, open_home
+from selfmend.api.results import Result, diff_of, install_notes, result_of
 from selfmend.api.settings import amend_settings
 from selfmend.api.showing import show
 from selfmend.core.ending import FINISHED
@@ -27,6 +27,15 @@ from selfmend.workflow import questions
 from selfmend.workflow.records import Recorded
 
 STOP_SECONDS = 30
+
+
+class Written(NamedTuple):
+    """What `apply` or `undo` did to the user's files."""
+
+    run_id: str
+    paths: Sequence[str]
+    notes: tuple[str, ...]
+    """What is left for the user to do."""
 
 
 async def resume(
@@ -90,20 +99,23 @@ async def stop(directory: Path, reference: str) -> Result:
         return result_of(home, log)
 
 
-async def apply(directory: Path, reference: str, on_event: OnEvent) -> tuple[str, Sequence[str]]:
-    """The run's id, and the paths that changed."""
-    async with _reopened(directory, reference, on_event) as run:
+async def apply(directory: Path, reference: str, on_event: OnEvent) -> Written:
+    async with _reopened(directory, reference, on_event) as (home, run):
         edits = moves.edits(run.log)
         if not edits:
             raise SelfmendError(f"Run {run.id} has no change to apply.")
         paths = [path for edit in edits for path in await Courier(run).deliver(edit)]
-        return run.id, list(dict.fromkeys(paths))
+        return _written(home, run, list(dict.fromkeys(paths)))
 
 
-async def undo(directory: Path, reference: str) -> tuple[str, Sequence[str]]:
-    """The run's id, and the paths that changed."""
-    async with _reopened(directory, reference) as run:
-        return run.id, await take_back(run)
+async def undo(directory: Path, reference: str) -> Written:
+    async with _reopened(directory, reference) as (home, run):
+        return _written(home, run, await take_back(run))
+
+
+def _written(home: Home, run: Run, paths: Sequence[str]) -> Written:
+    notes = install_notes(home, run.log, diff_of(home, run.log)) if paths else ()
+    return Written(run.id, paths, notes)
 
 
 def _relaunch(record: RunRecord, task: str | None, given: Mapping[str, Any]) -> Launch:
@@ -118,12 +130,12 @@ def _relaunch(record: RunRecord, task: str | None, given: Mapping[str, Any]) -> 
 @asynccontextmanager
 async def _reopened(
     directory: Path, reference: str, on_event: OnEvent | None = None
-) -> AsyncIterator[Run]:
+) -> AsyncIterator[tuple[Home, Run]]:
     with open_home(directory) as home:
         log = home.log(reference)
         with home.ledger.own(log.id):
             settings = amend_settings(log.record().spec["settings"], {})
             run = Run(log, settings, home.redactor, lambda: home.project, on_event=on_event)
             Relay(run).end_all()
-            yield run
+            yield home, run
             run.journal.commit()

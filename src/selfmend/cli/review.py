@@ -1,6 +1,7 @@
 """The verbs that look at runs and act on their results."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 from typing import Annotated
@@ -83,19 +84,26 @@ def apply(cli: Invocation, run: RunReference) -> None:
     from selfmend.cli.progress import progress
 
     with progress(stderr=cli.json) as on_event:
-        run_id, paths = wait_for(apply(cli.directory, run, on_event))
+        run_id, paths, notes = wait_for(apply(cli.directory, run, on_event))
     said = f"`selfmend undo {run_id}` takes it back." if paths else "It is applied already."
-    cli.answer({"format": 1, "run_id": run_id, "paths": paths}, partial(say, prose(said)))
+    _report_writes(cli, run_id, paths, notes, said)
 
 
 def undo(cli: Invocation, run: RunReference) -> None:
     """Take back a run's edits, and keep the ones that you made since."""
     from selfmend.api.runs import undo
 
-    run_id, paths = wait_for(undo(cli.directory, run))
+    run_id, paths, notes = wait_for(undo(cli.directory, run))
     said = f"Restored {plural(len(paths), 'file')}. `selfmend apply {run_id}` applies it again."
     said = said if paths else f"Run {run_id} has nothing applied, so nothing changed."
-    cli.answer({"format": 1, "run_id": run_id, "paths": paths}, partial(say, prose(said)))
+    _report_writes(cli, run_id, paths, notes, said)
+
+
+def _report_writes(
+    cli: Invocation, run_id: str, paths: Sequence[str], notes: Sequence[str], said: str
+) -> None:
+    document = {"format": 1, "run_id": run_id, "paths": paths, "notes": notes}
+    cli.answer(document, partial(say, prose("\n".join([said, *notes]))))
 
 
 def stop(cli: Invocation, run: RunReference) -> None:

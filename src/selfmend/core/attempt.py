@@ -10,6 +10,7 @@ AttemptKind = Literal[
     "checked",
     "unchecked",  # The task has no check.
     "unjudged",  # The check itself failed. This costs no attempt.
+    "held",  # It changes dependencies, and no setup command would install them.
     "repeat",
     "unusable",
     "breach",

@@ -14,7 +14,7 @@ from selfmend.core.check import Verdict
 from selfmend.core.errors import CheckError
 from selfmend.core.job import Job
 from selfmend.core.replies import json_in
-from selfmend.core.text import clip
+from selfmend.core.text import clip, some_of
 from selfmend.refinement.bench import Bench
 from selfmend.refinement.drafting import Draft
 from selfmend.refinement.edits.apply import NO_EDIT
@@ -22,9 +22,11 @@ from selfmend.refinement.edits.fingerprint import fingerprint
 from selfmend.refinement.prompting import replies
 from selfmend.refinement.trials import commands_of
 from selfmend.refinement.verifying import verify
+from selfmend.workspace.manifests import changed_manifests
 
 MAX_KEPT_DIFF = 200_000
 NO_FILE_CHANGED = "No file was changed, and the reply held no edit."
+NOT_INSTALLED = "It changes the dependencies in {}, and nothing here installs them."
 _READS_LAYOUT = re.compile(r"ruff|flake8|black|isort|mypy|pyright|lint|format|style|spell")
 _PYTHON = re.compile(r"^(?:def|class) ", re.MULTILINE)
 
@@ -60,6 +62,8 @@ class Assessor:
             return self._rejected("unusable", problem)
         if bench.job.check is None:
             return self._attempt("unchecked", Verdict(0.0, "There is no check."))
+        if files := await asyncio.to_thread(self._not_installed):
+            return self._rejected("held", NOT_INSTALLED.format(some_of(files, 5)))
         if repeat := self._repeat():
             return repeat
         verdict = self._known() or await verify(bench, self._snapshot, self._solution)
@@ -133,6 +137,13 @@ class Assessor:
         except ValueError as error:
             return str(error)
         return ""
+
+    def _not_installed(self) -> list[str]:
+        """The manifests whose change the check would not see, so that its verdict means nothing."""
+        bench = self._bench
+        if bench.run.settings.setup or not self._snapshot or bench.role == "rewrite":
+            return []
+        return changed_manifests(bench.run.project.store, bench.round.start, self._snapshot)
 
     def _repeat(self) -> Attempt | None:
         round_ = self._bench.round

@@ -17,6 +17,7 @@ from selfmend.refinement.experts import attempt_all
 from selfmend.refinement.loop import refine
 from selfmend.refinement.opening import as_checked, starting_from, with_baselines
 from selfmend.refinement.precedents import remember_solution
+from selfmend.refinement.rechecking import recheck
 from selfmend.refinement.rounds import Round, latest_round
 from selfmend.refinement.run import Run
 from selfmend.refinement.tests_first import bench_for_tests
@@ -78,13 +79,13 @@ def _has_nothing_to_do(run: Run, job: Job, round_: Round, last: Round | None) ->
 async def _attempt(run: Run, job: Job, round_: Round) -> Outcome:
     bench = await _bench(run, job, round_)
     if job.standalone and run.settings.tests_first and round_.start == round_.origin:
-        writing = bench_for_tests(bench)
+        writing = await recheck(bench_for_tests(bench))
         if (status := await refine(writing)) != "success":
             return Outcome(endings.unfinished(writing, status))
         tests = writing.best
         assert tests is not None
         round_ = await starting_from(run, bench.job, round_, str(tests.snapshot))
-        bench = await _bench(run, job, replace(round_, forgiven=0).save(run.log))
+        bench = await _bench(run, job, replace(round_, forgiven=0, renewed=0).save(run.log))
     bench, status = await attempt_all(bench)
     if status == "paused":
         first = [one.first for one in bench.interventions.all().values() if one.first][-1]
@@ -114,7 +115,7 @@ async def _bench(run: Run, job: Job, round_: Round) -> Bench:
     for spec in _agents_of(run, job):
         await run.agents.ready(spec)
     allowance = decisions.Allowance(
-        max(1, (job.max_attempts or settings.attempt_limit) - round_.spent),
+        max(0, (job.max_attempts or settings.attempt_limit) - round_.spent),
         settings.plateau,
         len(ladder),
         round_.forgiven,

@@ -19,19 +19,24 @@ class Allowance:
     """Attempts up to this iteration were followed by a person's answer, and no longer count."""
     intervene_after: int | None = None
     """Unset for the plain loop, which ends at a plateau."""
+    rechecked: int = 0
+    """Attempts up to this iteration are an earlier round's, checked again, and do not count."""
 
     def rung(self, history: Sequence[Attempt]) -> int:
         """Where the ladder stands. A `resume` may have brought a shorter one."""
         return min(history[-1].rung, self.rungs - 1) if history else 0
 
     def left(self, history: Sequence[Attempt]) -> int:
-        return self.attempts - sum(attempt.iteration > self.renewed for attempt in history)
+        free = max(self.renewed, self.rechecked)
+        return self.attempts - sum(attempt.iteration > free for attempt in history)
 
 
 def conclusion(history: Sequence[Attempt], allowance: Allowance) -> Status | None:
     """Why the loop must end now, if it must."""
     if any(attempt.accepted for attempt in history):
         return "success"
+    if held(history, allowance.renewed):
+        return "human_needed"
     if history and history[-1].kind == "refused" and history[-1].iteration > allowance.forgiven:
         return "human_needed"
     if allowance.left(history) <= 0:
@@ -40,6 +45,12 @@ def conclusion(history: Sequence[Attempt], allowance: Allowance) -> Status | Non
     if plain and _stuck(history, allowance) and history[-1].rung >= allowance.rungs - 1:
         return "plateau_detected"
     return None
+
+
+def held(history: Sequence[Attempt], renewed: int = 0) -> list[Attempt]:
+    """The attempts that wait for `--setup`: no answer and no attempt of their expert followed."""
+    latest = {attempt.expert: attempt for attempt in history}.values()
+    return [one for one in latest if one.kind == "held" and one.iteration > renewed]
 
 
 def next_rung(history: Sequence[Attempt], allowance: Allowance) -> int:
@@ -71,10 +82,15 @@ def foundation(history: Sequence[Attempt], baseline: float, *, persist: bool) ->
 
 
 def best(history: Sequence[Attempt]) -> Attempt | None:
-    """By the check first; then by how many experts agree; then the earliest."""
+    """By the check first; then by how many experts agree; then the earliest.
+
+    Short of a pass, an attempt that is held comes first, since it is the one to decide on.
+    """
+    if (waiting := held(history)) and not any(attempt.accepted for attempt in history):
+        return max(waiting, key=lambda attempt: attempt.iteration)
     candidates = [attempt for attempt in history if attempt.kind in ("checked", "unchecked")]
     if not candidates:
-        return next((attempt for attempt in history if attempt.kind == "unjudged"), None)
+        return next((one for one in history if one.kind in ("unjudged", "held")), None)
     behaviours = Counter(
         behaviour for behaviour, _ in {(_behaviour(a), a.expert) for a in candidates}
     )
@@ -101,9 +117,10 @@ def _behaviour(attempt: Attempt) -> object:
 
 
 def _stuck(history: Sequence[Attempt], allowance: Allowance) -> bool:
+    forgiven = max(allowance.forgiven, allowance.rechecked)
     idle = [
         attempt
         for attempt in since_progress(history)
-        if attempt.rung == history[-1].rung and attempt.iteration > allowance.forgiven
+        if attempt.rung == history[-1].rung and attempt.iteration > forgiven
     ]
     return len(idle) >= allowance.plateau

@@ -13,8 +13,11 @@ from selfmend.refinement.bench import Bench
 from selfmend.refinement.rounds import latest_rounds
 from selfmend.refinement.trials import commands_of
 from selfmend.refinement.verifying import FLAKY
+from selfmend.workspace.installers import install_command
+from selfmend.workspace.manifests import changed_manifests
 
 MAX_SCORES = 5
+MAX_FILES = 10
 
 
 def nothing_to_fix(node: str) -> Ending:
@@ -50,14 +53,18 @@ def unfinished(bench: Bench, status: Status) -> Ending:
     attempts, node = bench.attempts, bench.job.node
     resume, notes = f"selfmend resume {bench.run.id}", _notes(bench)
     best = decisions.best(attempts)
-    standing = _standing(bench, best, attempts[-1])
+    standing = _standing(bench, best, bench.run.log.attempts.of(node)[-1])
     if status == "human_needed":
-        advice = f'Go on with `selfmend answer {bench.run.id} {shlex.quote(node)} "YOUR ANSWER"`.'
+        asker = node.removesuffix(":tests") if bench.role == "tests" else node
+        answer = f"selfmend answer {bench.run.id} {shlex.quote(asker)}"
+        if best and best in decisions.held(attempts, bench.allowance.renewed):
+            return Ending(status, _hold(bench, best, answer), node, notes=notes)
+        advice = f'Go on with `{answer} "YOUR ANSWER"`.'
         return Ending(status, f"{_question(bench, standing)}\n{advice}", node, notes=notes)
     if status == "max_iterations_reached":
         limit = plural(bench.allowance.attempts + bench.round.spent, "attempt")
         advice = f"Allow more with `{resume} --max-attempts N`, or split the task."
-        if all(attempt.kind == "unusable" for attempt in attempts):
+        if attempts and all(attempt.kind == "unusable" for attempt in attempts):
             advice = f"Mend the agent or name another: `{resume} --max-attempts N --agent SPEC`."
         return Ending(status, f"No pass within {limit}. {standing} {advice}", node, notes=notes)
     idle = len(decisions.since_progress(bench.history(attempts[-1].expert)))
@@ -86,6 +93,19 @@ def with_best_scores(log: RunLog, ending: Ending) -> Ending:
 
 def waiting(bench: Bench, first: str) -> Ending:
     return Ending("paused", f"It waits for {first}, which has what it lacks.", bench.job.node)
+
+
+def _hold(bench: Bench, attempt: Attempt, answer: str) -> str:
+    project, start, snapshot = bench.run.project, bench.round.start, str(attempt.snapshot)
+    files = changed_manifests(project.store, start, snapshot)
+    setup = install_command(project.store, start, snapshot, files, project.root)
+    resume = f"selfmend resume {bench.run.id} --setup {shlex.quote(setup or 'YOUR INSTALLER')}"
+    return (
+        f"Attempt {attempt.iteration} changes the dependencies in {some_of(files, MAX_FILES)}, "
+        "so it cannot be checked until they are installed. Nothing of it was applied.\n"
+        f"To install them in a copy and check it: `{resume}`\n"
+        f'To have the agent do without: `{answer} "Leave the dependencies as they are."`'
+    )
 
 
 def _question(bench: Bench, standing: str) -> str:
@@ -129,7 +149,7 @@ def _what_was_passed(bench: Bench) -> str:
 
 def _notes(bench: Bench) -> tuple[str, ...]:
     attempts, best = bench.attempts, bench.best
-    notes = list((best.verdict if best else bench.round.baseline).notes)
+    notes = list((best.verdict if best and best.kind != "held" else bench.round.baseline).notes)
     notes += [note for one in attempts for note in one.verdict.notes if note.startswith(FLAKY)]
     if breaches := sum(attempt.kind == "breach" for attempt in attempts):
         notes.append(f"Refused for tampering with the check: {plural(breaches, 'attempt')}.")

@@ -9,7 +9,7 @@ from selfmend.core.errors import CheckError, ConflictError
 from selfmend.core.events import Notice
 from selfmend.core.job import Job, Outcome
 from selfmend.intervention.library import techniques
-from selfmend.refinement import attempting, endings
+from selfmend.refinement import attempting, endings, rechecking
 from selfmend.refinement.delivery import Courier, MergeFailsCheckError
 from selfmend.refinement.moves import Edit
 from selfmend.refinement.opening import open_round
@@ -38,9 +38,7 @@ class JobExecutor:
                     )
                 round_.save(run.log)
             else:
-                last = latest_round(run.log, job.node)
-                round_ = await open_round(run, job, last.number + 1 if last else 1)
-                round_ = replace(round_, spent=self._spent(job, last))
+                round_ = await self._next_round(job)
             return await self._see_through(job, round_, may_retry=not job.standalone)
         except CheckError as error:
             if round_ := latest_round(run.log, job.node):
@@ -48,20 +46,41 @@ class JobExecutor:
             return Outcome(endings.check_failed(job.node, error))
 
     async def _resumed(self, job: Job) -> Round | None:
-        """The job's last round, unless the job has changed, or it failed and the files have."""
+        """The job's last round, unless the job has changed, or what it failed on has."""
         last = latest_round(self._run.log, job.node)
-        if last is None or last.revision != job.revision:
+        if last is None or last.revision != job.revision or self._is_outdated(job, last):
             return None
         if last.ended in (None, *FINISHED) or not last.has_files:
             return last
         moved = await asyncio.to_thread(self._run.project.snapshot) != last.project
         return None if moved else replace(last, ended=None)
 
-    def _spent(self, job: Job, last: Round | None) -> int:
-        """Letting another task go first brings new files, but no new attempts."""
-        if last is None or (last.ended, last.revision) != ("paused", job.revision):
-            return 0
-        return last.spent + len(last.attempts(self._run.log)) // self._run.settings.experts
+    def _is_outdated(self, job: Job, last: Round) -> bool:
+        """Whether it has yet to pass, and was checked under another setup or sandbox."""
+        log = self._run.log
+        if job.check is None or last.environment == rechecking.environment(log):
+            return False
+        passed = any(attempt.accepted for attempt in last.attempts(log))
+        return not (passed and last.ended in (None, *FINISHED))
+
+    async def _next_round(self, job: Job) -> Round:
+        run, last = self._run, latest_round(self._run.log, job.node)
+        if last is None or last.revision != job.revision:
+            return await self._open(job, last.number + 1 if last else 1)
+        outdated = self._is_outdated(job, last)
+        opened = await self._open(job, last.number + 1, last.siblings if outdated else ())
+        if outdated or rechecking.is_held(run.log, last):
+            opened = await rechecking.carry(run, last, opened)
+        used = rechecking.attempts_used(run.log, last)
+        if last.ended == "paused":  # Letting another task go first brings files, not attempts.
+            limit = job.max_attempts or run.settings.attempt_limit
+            return replace(opened, spent=min(used, limit - 1))
+        same = (opened.project, opened.answers) == (last.project, last.answers)
+        return replace(opened, spent=used) if same else opened
+
+    async def _open(self, job: Job, number: int, siblings: tuple[str, ...] = ()) -> Round:
+        opened = await open_round(self._run, job, number, siblings)
+        return replace(opened, environment=rechecking.environment(self._run.log))
 
     async def _see_through(self, job: Job, opened: Round, *, may_retry: bool) -> Outcome:
         run, played = self._run, await self._play(job, opened)
@@ -77,7 +96,7 @@ class JobExecutor:
                 run.emit(Notice(f"{job.node}: {error} Trying again on the current files."))
                 broken = {error.command} if isinstance(error, MergeFailsCheckError) else set()
                 siblings = tuple(broken - set(round_.commands))
-                opened = await open_round(run, job, round_.number + 1, siblings)
+                opened = await self._open(job, round_.number + 1, siblings)
                 return await self._see_through(job, opened, may_retry=False)
             outcome = Outcome(endings.not_applied(run.id, outcome.ending, error))
         attempts = run.log.attempts.of(outcome.ending.node or job.node)

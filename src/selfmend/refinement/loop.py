@@ -3,6 +3,9 @@
 It holds no state of its own. Each turn reads the ledger, so resuming is starting it again.
 """
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from selfmend.core.attempt import Attempt
 from selfmend.core.ending import Status
 from selfmend.core.errors import CheckError
@@ -11,7 +14,7 @@ from selfmend.refinement import decisions
 from selfmend.refinement.assessing import Assessor
 from selfmend.refinement.bench import Bench
 from selfmend.refinement.course import Course
-from selfmend.refinement.drafting import draft
+from selfmend.refinement.drafting import Draft, draft
 from selfmend.refinement.steering import Steering
 
 
@@ -25,13 +28,24 @@ async def refine(bench: Bench, expert: int = 1) -> Status:
         course = await steering.course()
         if not isinstance(course, Course):
             return course  # It waits for a person, or for another task.
-        proposal = await draft(bench, expert, history, course)
-        assessor = Assessor(bench, proposal, history)
         try:
-            _record(bench, await assessor.assess())
-        except CheckError as error:
-            _record(bench, assessor.unjudged(error))
-            raise
+            proposal = await draft(bench, expert, history, course)
+        except CheckError:
+            if not history:
+                raise
+            # Setup fails on the attempt that was to be built on, so go back to the start.
+            proposal = await draft(bench, expert, history, replace(course, base=0))
+        await assess(bench, proposal, history)
+
+
+async def assess(bench: Bench, proposal: Draft, history: Sequence[Attempt]) -> None:
+    """Record the proposal as an attempt, even if the check breaks on it."""
+    assessor = Assessor(bench, proposal, history)
+    try:
+        _record(bench, await assessor.assess())
+    except CheckError as error:
+        _record(bench, assessor.unjudged(error))
+        raise
 
 
 def _record(bench: Bench, attempt: Attempt) -> None:

@@ -36,7 +36,11 @@ class Round:
     renewed: int = 0
     """How many answers a person has given, and the last iteration before the latest."""
     spent: int = 0
-    """The attempts that earlier rounds used before they let another task go first."""
+    """The attempts that earlier rounds used and that still count."""
+    environment: int = 0
+    """How often the run's setup or sandbox had been changed when it began."""
+    carried: tuple[str, ...] = ()
+    """The journal's keys of the last round's candidates, which are checked before any new one."""
 
     @property
     def has_files(self) -> bool:
