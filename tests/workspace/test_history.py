@@ -72,7 +72,8 @@ async def test_nothing_done_with_git_in_a_copy_reaches_the_user(
     expected = contents(root, without=None), contents(tmp_path / "remote", without=None)
     script = """
         ! grep SECRET .git/config && git branch -D other && git reset --hard HEAD~ &&
-        git tag -d v1.0 && git commit -qm x --allow-empty && git gc -q --prune=now && ! git push origin HEAD
+        git tag -d v1.0 && git commit -qm x --allow-empty &&
+        git gc -q --prune=now && ! git push origin HEAD
     """
     for agent, run in [(False, as_check), (True, as_agent)]:
         async with copy_of(project, sandbox, agent=agent) as copy:

@@ -11,6 +11,7 @@ from selfmend.workspace.installers import install_command
 from selfmend.workspace.manifests import changed_manifests, dependencies
 from selfmend.workspace.store import EMPTY, Store
 from tests.support.files import write_files
+from tests.support.repositories import git
 
 # In each file, 1.5 is a dependency's version, and 0.1 is anything else.
 SAMPLES = {
@@ -185,10 +186,12 @@ WORKSPACES = '{"workspaces": ["packages/*"]}'
     ],
 )
 def test_the_installer_is_the_projects_own_in_the_right_folder(tmp_path, path, others, command):
-    write_files(tmp_path, {".venv/pyvenv.cfg": "", ".venv/bin/pip": ""})
-    files = {path: "", **others}
+    git(tmp_path, "init", "-q")
+    venv = {".venv/pyvenv.cfg": "", ".venv/bin/pip": ""}
+    root = write_files(tmp_path / "packages/a", venv | others)
+    files = {path: ""} | {name: text for name, text in others.items() if name[:3] != "../"}
 
-    assert install_command(Files(), files, files, [path], tmp_path) == command
+    assert install_command(Files(), files, files, [path], root) == command
 
 
 def test_a_changed_extra_is_installed(tmp_path):

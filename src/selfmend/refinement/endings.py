@@ -1,6 +1,7 @@
 """Says how a round ended, and what the user can do about it."""
 
 import shlex
+from collections.abc import Iterator
 from dataclasses import replace
 
 from selfmend.core.attempt import Attempt
@@ -10,11 +11,13 @@ from selfmend.core.text import first_line, plural, some_of, two_places
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions
 from selfmend.refinement.bench import Bench
+from selfmend.refinement.moves import Edit
 from selfmend.refinement.rounds import latest_rounds
 from selfmend.refinement.trials import commands_of
 from selfmend.refinement.verifying import FLAKY
 from selfmend.workspace.installers import install_command
 from selfmend.workspace.manifests import changed_manifests
+from selfmend.workspace.project import Project
 
 MAX_SCORES = 5
 MAX_FILES = 10
@@ -93,6 +96,19 @@ def with_best_scores(log: RunLog, ending: Ending) -> Ending:
 
 def waiting(bench: Bench, first: str) -> Ending:
     return Ending("paused", f"It waits for {first}, which has what it lacks.", bench.job.node)
+
+
+def submodule_notes(project: Project, edit: Edit) -> Iterator[str]:
+    inventory = project.inventory()
+    if not inventory.submodules:
+        return
+    paths = [change.path for change in project.store.changes(edit.origin, edit.snapshot)]
+    for folder in map(inventory.scope.from_root, sorted(inventory.submodules)):
+        if inside := [path for path in paths if path.startswith(f"{folder}/")]:
+            yield (
+                f"The change to {some_of(inside, MAX_FILES)} lies in the submodule {folder}. "
+                "A commit of the project does not hold it: commit it in the submodule first."
+            )
 
 
 def _hold(bench: Bench, attempt: Attempt, answer: str) -> str:

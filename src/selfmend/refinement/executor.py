@@ -87,9 +87,12 @@ class JobExecutor:
         outcome, round_ = played.outcome, latest_round(run.log, job.node)
         if played.needless or round_ is None:
             return outcome
+        if edit := Edit.of(run.log, round_):
+            notes = await asyncio.to_thread(tuple, endings.submodule_notes(run.project, edit))
+            ending = replace(outcome.ending, notes=(*notes, *outcome.ending.notes))
+            outcome = replace(outcome, ending=ending)
         try:
-            wanted = run.settings.apply and outcome.ending.status in FINISHED
-            if wanted and (edit := Edit.of(run.log, round_)):
+            if edit and run.settings.apply and outcome.ending.status in FINISHED:
                 await self._courier.deliver(edit, siblings_from=round_.moves_seen)
         except (ConflictError, MergeFailsCheckError) as error:
             if may_retry:

@@ -47,7 +47,8 @@ async def open_round(run: Run, job: Job, number: int, siblings: tuple[str, ...] 
     if job.folder and not (run.project.root / job.folder).is_dir():
         raise UsageError(f"{job.node}: the project has no folder {job.folder!r}.")
     async with run.project.stillness():
-        project = await asyncio.to_thread(run.project.snapshot)
+        with run.step(job.node, "Taking a snapshot of the project"):
+            project = await asyncio.to_thread(run.project.snapshot)
         moves_seen = len(moves.moves(run.log))
     origin = await asyncio.to_thread(_without_holdout, run, project)
     for snapshot in {project, origin}:

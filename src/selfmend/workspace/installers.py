@@ -8,6 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from selfmend.workspace.manifests import dependencies, text_of
+from selfmend.workspace.repository import Repository
 from selfmend.workspace.store import Store
 from selfmend.workspace.venvs import active_venv
 
@@ -57,7 +58,8 @@ class _Installers:
     def __init__(self, store: Store, old: str, new: str, root: Path) -> None:
         self._store, self._old, self._new, self._root = store, old, new, root
         self._earlier, self._files = set(store.files(old)), set(store.files(new))
-        self._height = max((path.count("../") for path in self._files), default=0)
+        repository = Repository.around(root)
+        self._height = len(root.relative_to(repository.top).parts) if repository else 0
 
     def step(self, path: str) -> str | None:
         if path not in self._files:
@@ -82,7 +84,7 @@ class _Installers:
 
     def _python(self, folder: str) -> str:
         top = self._workspace(folder, "pyproject.toml")
-        text = text_of(self._store, self._new, posixpath.join(top, "pyproject.toml"))
+        text = self._text(posixpath.join(top, "pyproject.toml"))
         extras = self._changed(folder, "optional-dependencies", "options.extras_require")
         groups = self._changed(folder, "dependency-groups", "group", "dev-dependencies")
         locked = [tool for tool in ("uv", "poetry", "pdm") if self._has(top, f"{tool}.lock")]
@@ -102,7 +104,7 @@ class _Installers:
 
     def _node(self, folder: str) -> str:
         top = self._workspace(folder, "package.json")
-        text = text_of(self._store, self._new, posixpath.join(top, "package.json"))
+        text = self._text(posixpath.join(top, "package.json"))
         tools = [tool for tool, (_, *marks) in _NODE_TOOLS.items() if self._has(top, *marks)]
         tools += re.findall(r'"packageManager"\s*:\s*"(pnpm|yarn|bun)@', text)
         return _within(top, _NODE_TOOLS[next(iter(tools), "npm")][0])
@@ -141,7 +143,7 @@ class _Installers:
         if self._has(folder, *locks):
             return folder
         for above in self._upwards(folder):
-            text = text_of(self._store, self._new, posixpath.join(above, manifest))
+            text = self._text(posixpath.join(above, manifest))
             by_pnpm = manifest == "package.json" and self._has(above, "pnpm-workspace.yaml")
             if by_pnpm or _WORKSPACE.search(text):
                 return above
@@ -154,7 +156,17 @@ class _Installers:
             folder = "" if folder == "." else folder
 
     def _has(self, folder: str, *names: str) -> bool:
-        return any(posixpath.join(folder, name) in self._files for name in names)
+        paths = (posixpath.join(folder, name) for name in names)
+        return any(path in self._files or self._is_above(path) for path in paths)
+
+    def _text(self, path: str) -> str:
+        if path not in self._files and self._is_above(path):
+            return (self._root / path).read_text(errors="replace")
+        return text_of(self._store, self._new, path)
+
+    def _is_above(self, path: str) -> bool:
+        """Whether this is a file of the repository around the project, which no snapshot holds."""
+        return path.startswith("../") and (self._root / path).is_file()
 
 
 def _within(folder: str, command: str) -> str:
