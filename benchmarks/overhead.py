@@ -18,7 +18,6 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
-from unittest.mock import patch
 
 import psutil
 
@@ -124,8 +123,40 @@ def attempts(folder, sizes):
     }
     for name, agent in agents.items():
         print(f"  {pace(play(root, agent, sizes.attempts + 1))}  {name}")
-    with patch("selfmend.workspace.watching.MAX_FOLDERS", 0):
-        print(f"  {pace(play(root, replying(), 6))}  the same without inotify, median of 5")
+
+
+def dependencies(folder, sizes):
+    """Whole runs of the command, each with no state from before, in turns."""
+    roots = {count: make_project(folder / f"with-{count}", 20) for count in (0, sizes.dependencies)}
+    for count, root in roots.items():
+        for number in range(count):
+            file = root / f"node_modules/package{number // 20}/file{number}.js"
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text("module.exports = 1;\n" * 100)
+    os.sync()
+    print(f"A run of one attempt without and with {sizes.dependencies:,} files of dependencies:")
+    for experts in (1, 4):
+        readings = {count: [] for count in roots}
+        for _, count in itertools.product(range(5), roots):
+            readings[count].append(whole_run(roots[count], experts))
+        (bare, small), (loaded, large) = (
+            map(statistics.median, zip(*taken, strict=True)) for taken in readings.values()
+        )
+        times = f"{bare:.1f} s and {loaded:.1f} s, {loaded / bare:.2f} times"
+        print(f"  --experts {experts}: {times}; {large - small:.1f} MB more state")
+
+
+def whole_run(root, experts):
+    """Its seconds, and the megabytes of state that it leaves."""
+    check = "test ! -d node_modules || test -s node_modules/package0/file0.js && grep -q 0 cart.py"
+    command = [sys.executable, "-m", "selfmend", "fix", "--check", check, "--no-apply"]
+    command += ["--agent", "cmd:echo 'x = 0' >> cart.py", "--max-attempts", "1"]
+    with tempfile.TemporaryDirectory(dir=root.parent) as home:
+        env, started = {**os.environ, "SELFMEND_HOME": home}, time.perf_counter()
+        command += ["--experts", str(experts)]
+        subprocess.run(command, cwd=root, env=env, check=True, capture_output=True)
+        seconds = time.perf_counter() - started
+        return seconds, sum(path.lstat().st_blocks for path in Path(home).rglob("*")) * 512 / 1e6
 
 
 def copies(folder, sizes):
@@ -206,13 +237,14 @@ def apart(work, *arguments):
         return pool.submit(work, *arguments).result()
 
 
-PARTS = {part.__name__: part for part in (copies, attempts, start, endurance, output)}
+PARTS = {part.__name__: part for part in (copies, attempts, dependencies, start, endurance, output)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"Of {', '.join(PARTS)}.")
     parser.add_argument("--files", type=int, default=20_000)
+    parser.add_argument("--dependencies", type=int, default=40_000, help="Files.")
     parser.add_argument("--attempts", type=int, default=30)
     parser.add_argument("--long-run", type=int, default=1_000, help="Attempts, for endurance.")
     parser.add_argument("--megabytes", type=int, default=1_000, help="What the check prints.")

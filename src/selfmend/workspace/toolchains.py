@@ -1,6 +1,7 @@
 """The folders that the programs on PATH need in order to run, and no more."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -39,6 +40,7 @@ CACHES = {
     "XDG_DATA_HOME": (".local/share", ["hatch", "pdm/venvs", "virtualenvs", "pnpm", "virtualenv"]),
 }
 IN_CARGO_HOME = ("bin", "config.toml")
+CARGO_SOURCE = re.compile(r"""(?m)^\s*(?:directory|local-registry)\s*=\s*["'](.+)["']""")
 IN_VARIABLES = (
     *("PYENV_ROOT", "RUSTUP_HOME", "GOROOT", "JAVA_HOME", "CONDA_PREFIX", "GEM_HOME"),
     *("UV_PYTHON_INSTALL_DIR", "PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH", "DOTNET_ROOT"),
@@ -58,7 +60,11 @@ Toolchains = dict[frozenset[tuple[str, str]], dict[Path, Path]]
 def toolchain_folders(env: Mapping[str, str]) -> Iterator[Path]:
     home = Path.home()
     yield from (home / name for name in IN_HOME)
-    yield from (Path(env.get("CARGO_HOME") or home / ".cargo", name) for name in IN_CARGO_HOME)
+    cargo = Path(env.get("CARGO_HOME") or home / ".cargo")
+    yield from (cargo / name for name in IN_CARGO_HOME)
+    with suppress(OSError):
+        sources = CARGO_SOURCE.findall((cargo / "config.toml").read_text(errors="replace"))
+        yield from (path for path in map(cargo.parent.joinpath, sources) if not is_broad(path))
     yield from (folder for folder in cache_folders(env) if folder.name not in REBUILT)
     for name in IN_VARIABLES:
         yield from (path for path in _paths(env.get(name, "")) if not is_broad(path))
