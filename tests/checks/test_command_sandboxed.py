@@ -25,7 +25,8 @@ async def test_results_come_out_of_the_sandbox_with_relative_paths(tmp_path, sto
         before = await check.evaluate(candidate(copy))
         write_files(copy.path, story.code("a + b"))
         after = await check.evaluate(candidate(copy, before))
-    assert (before.score, before.notes, after.passed) == (0.5, (), True)
+    assert (before.score, after.passed) == (0.5, True)
+    assert [note[:16] for note in before.notes] == ["Skipped: 1 test:"]
     assert story.failing in before.findings[0].subject
     assert before.findings[0].trace[-1].path in story.files
     assert str(tmp_path) not in before.feedback

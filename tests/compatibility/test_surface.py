@@ -81,6 +81,7 @@ RECORDS = {
     "techniques": techniques.Techniques,
     "improve's replay": Replay,
     "doctor": upkeep.Health,
+    "doctor --check": doctor.Comparison,
     "/api/health": outcomes.Health,
     "/api/metrics": metrics.Metrics,
 }

@@ -19,6 +19,7 @@ from selfmend.ledger.keepsakes import Artifact, artifacts_of
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions, moves
+from selfmend.refinement.preflight import with_baseline_notes
 from selfmend.refinement.rounds import Round, latest_rounds
 from selfmend.rewriting.records import Analysis, analyses
 from selfmend.workflow import frames
@@ -96,7 +97,7 @@ def result_of(home: Home, log: RunLog) -> Result:
     rounds = latest_rounds(log)
     focus = next((one for one in rounds if one.node == ending.node), rounds[-1] if rounds else None)
     best = decisions.best(focus.attempts(log)) if focus else None
-    notes = ending.notes
+    notes = with_baseline_notes(log, ending.notes)
     if spend.unpriced_calls and spend.usage.cost_usd is not None:
         notes += (f"The cost leaves out {plural(spend.unpriced_calls, 'call')} of unknown price.",)
     encode, recorded = home.ledger.codec.encode, Recorded.of(log.journal)

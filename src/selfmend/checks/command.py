@@ -8,7 +8,7 @@ from selfmend.checks.grading import Run, grade
 from selfmend.checks.obstacles import refuse_if_unusable
 from selfmend.checks.reports.collector import Collector
 from selfmend.checks.reports.scrubber import Scrubber
-from selfmend.core.check import Candidate, Verdict
+from selfmend.core.check import Candidate, Verdict, Workdir
 from selfmend.core.errors import UsageError
 from selfmend.core.text import clip
 
@@ -30,20 +30,28 @@ class Command:
         return self.cmd
 
     async def evaluate(self, candidate: Candidate) -> Verdict:
-        workdir, timeout = candidate.workdir, candidate.timeout
+        workdir = candidate.workdir
         scrubber = Scrubber(workdir.path, workdir.roots, workdir.scratch)
-        with closing(await asyncio.to_thread(Collector, workdir, scrubber, timeout)) as collector:
-            completed = await workdir.run(
-                collector.keeping_probe(self.cmd),
-                timeout=timeout,
-                env=collector.env,
-                on_line=collector.feed,
-            )
-            reports = await asyncio.to_thread(collector.reports)
-        log = scrubber.clean(clip(completed.stdout, MAX_LOG))
-        if candidate.baseline is None and not completed.timed_out:
-            refuse_if_unusable(self.label, completed.exit_code, log, reports)
-        run = Run(
-            self.cmd, completed.exit_code, timeout if completed.timed_out else None, log, reports
+        run = await execute(self.cmd, workdir, scrubber, candidate.timeout)
+        return await verdict_on(run, candidate.baseline, scrubber)
+
+
+async def execute(command: str, workdir: Workdir, scrubber: Scrubber, timeout: float) -> Run:
+    """Run a command, and collect the reports of the test runners that it starts."""
+    with closing(await asyncio.to_thread(Collector, workdir, scrubber, timeout)) as collector:
+        completed = await workdir.run(
+            collector.keeping_probe(command),
+            timeout=timeout,
+            env=collector.env,
+            on_line=collector.feed,
         )
-        return await asyncio.to_thread(grade, run, candidate.baseline, scrubber)
+        reports = await asyncio.to_thread(collector.reports)
+    log = scrubber.clean(clip(completed.stdout, MAX_LOG))
+    return Run(command, completed.exit_code, timeout if completed.timed_out else None, log, reports)
+
+
+async def verdict_on(run: Run, baseline: Verdict | None, scrubber: Scrubber) -> Verdict:
+    """Raises `CheckError` if this run is the baseline, and shows that the command cannot judge."""
+    if baseline is None and run.timed_out_after is None:
+        refuse_if_unusable(run.command, run.exit_code, run.log, run.reports)
+    return await asyncio.to_thread(grade, run, baseline, scrubber)

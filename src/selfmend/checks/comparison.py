@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from selfmend.checks.reports.report import LOADING, NOT_RUN, Case, Report
+from selfmend.checks.reports.report import LOADING, NOT_RUN, PATCHED, Case, Report
 from selfmend.core.check import TestOutcome
 
 MISSING = "Ran before the change, but was not reported now. Every test must still run."
@@ -73,23 +73,24 @@ def _missing(
     expected = {
         name.removesuffix(NOT_RUN): outcome == "skipped" or name.endswith(NOT_RUN)
         for name, outcome in baseline.items()
-        if not name.endswith((LOADING, " (patched)"))
+        if not name.endswith((LOADING, PATCHED))
     }
     stand_ins: dict[tuple[str, bool], int] = defaultdict(int)
     for name, case in cases.items():
         if name not in expected:
-            stand_ins[_family(name), case.outcome == "skipped"] += 1
+            stand_ins[family(name), case.outcome == "skipped"] += 1
     # A test that failed before it reached its subtests is a group once it is fixed.
     lost = [name for name in expected if name not in cases and name not in scopes]
     broken = any(n.endswith(LOADING) and c.outcome == "failed" for n, c in cases.items())
     for name in sorted(lost, key=expected.__getitem__):
-        kinds = [(_family(name), True)] * expected[name] + [(_family(name), False)]
+        kinds = [(family(name), True)] * expected[name] + [(family(name), False)]
         if kind := next((kind for kind in kinds if stand_ins[kind]), None):
             stand_ins[kind] -= 1
         else:
             yield Case(name, "failed", NEVER_REACHED if broken else MISSING)
 
 
-def _family(name: str) -> str:
+def family(name: str) -> str:
+    """A test's id without the parameters and numbers that may change from run to run."""
     scope, separator, test = name.partition("::")
     return scope + separator + _VARYING.sub("#", test) if separator else _VARYING.sub("#", name)

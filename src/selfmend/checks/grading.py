@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from selfmend.checks.comparison import SHARED_MESSAGES, settle
 from selfmend.checks.feedback import describe, findings_of, log_finding
 from selfmend.checks.obstacles import missing_modules
-from selfmend.checks.reports.report import LOADING, Case, Report
+from selfmend.checks.reports.report import LOADING, PATCHED, Case, Report
 from selfmend.checks.reports.scrubber import Scrubber
 from selfmend.core.check import Finding, Verdict
-from selfmend.core.text import plural
+from selfmend.core.text import first_line, plural, some_of
 
 EXIT_CODE_ONLY = "The check gave no per-test results, so its score is its exit code alone."
 COUNTS_ONLY = "The runner counted its tests but did not name them, so only counts were compared."
 NOT_INSTALLED = "cannot be imported. If it is a dependency, install it with --setup."
+SKIPPED = "Skipped: "
+MAX_REASONS = 5
 
 _RUNNERS = r"pytest|unittest|jest|vitest|cargo test|go test|node --test"
 _RUNNER = re.compile(rf"(?:^|[;&] ?|-m |run |npx |/)(?:{_RUNNERS})(?: |$)")
@@ -101,6 +103,15 @@ def _notes(
         yield EXIT_CODE_ONLY
     if any(report.failures is not None for report in run.reports):
         yield COUNTS_ONLY
+    if skips := [c for c in cases if c.outcome == "skipped" and not c.id.endswith(PATCHED)]:
+        yield _skips_note(skips, scrubber)
     for name in missing_modules("\n".join(finding.message for finding in findings))[:3]:
         if not scrubber.has_module(name):
             yield f"`{name}` {NOT_INSTALLED}"
+
+
+def _skips_note(skips: Sequence[Case], scrubber: Scrubber) -> str:
+    """How many tests were skipped, with the commonest reasons."""
+    reasons = Counter(first_line(scrubber.relative(case.reason)) for case in skips)
+    counts = [f"{reason or 'no reason given'} ({n:,})" for reason, n in reasons.most_common()]
+    return f"{SKIPPED}{plural(len(skips), 'test')}: {some_of(counts, MAX_REASONS)}."

@@ -21,6 +21,7 @@ from selfmend.cli import (
 from selfmend.cli.help import Overview
 from selfmend.cli.options import (
     AGENT,
+    COMPARED,
     EFFORT,
     FIX,
     LIMITS,
@@ -59,7 +60,7 @@ for shared in (sharing.worker, sharing.copy_ledger):
     add_verb(app, shared, panel="Many machines")
 add_verb(app, serving.serve, panel="Servers")
 add_verb(app, serving.mcp, AGENT, SETUP, LIMITS, SANDBOX, panel="Servers")
-add_verb(app, upkeep.doctor, panel="Upkeep")
+add_verb(app, upkeep.doctor, COMPARED, SETUP, SANDBOX, panel="Upkeep")
 add_verb(app, upkeep.gc, panel="Upkeep")
 
 

@@ -43,6 +43,9 @@ AGENT = _group(
         "Repeat it for a ladder, cheapest first.",
     ),
 )
+COMPARED = _group(
+    None, ("check", str, "CMD", "Run this in your own folder and in a copy, and compare the two.")
+)
 FIX = _group(
     None,
     ("check", str, "CMD", "The command that must pass."),
@@ -79,8 +82,8 @@ LIMITS = _group(
 SANDBOX = _group(
     "Sandbox",
     ("sandbox", str, "auto|require|off", "Run checks under bubblewrap. Default: auto."),
-    ("sandbox_network", bool, None, "Let checks use the network."),
-    ("sandbox_env", list[str], "NAME", "Pass this variable to checks."),
+    ("sandbox_network", bool, None, "Let checks use the network, or go on without it."),
+    ("sandbox_env", list[str], "NAME", "Pass this variable to checks; !NAME withholds it."),
     ("sandbox_read", list[str], "PATH", "Let checks read this."),
     ("sandbox_write", list[str], "PATH", "Let checks write here."),
 )

@@ -2,18 +2,29 @@
 
 from dataclasses import asdict
 from functools import partial
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.table import Table
 
 from selfmend.cli.terminal import plain, prose, say
-from selfmend.cli.verbs import Invocation
-from selfmend.core.text import plural
+from selfmend.cli.verbs import Invocation, wait_for
+from selfmend.core.errors import UsageError
+from selfmend.core.text import plural, some_of
+
+if TYPE_CHECKING:
+    from selfmend.api.doctor import Comparison
+
+MAX_ROWS = 20
+OTHER_CAUSES = "It may be chance, what your settings withhold, or what `--setup` can build."
 
 
 def doctor(cli: Invocation) -> int:
-    """Say what is usable here, and what is missing."""
+    """Say what is usable here; with --check, whether a check runs in a copy as it does for you."""
+    if cli.settings["check"] is not None:
+        return _compare(cli)
+    if any(value is not None for value in cli.settings.values()):
+        raise UsageError("The flags for setup and the sandbox need --check CMD.")
     from selfmend.api.upkeep import doctor
 
     health = doctor(cli.directory)
@@ -25,6 +36,35 @@ def doctor(cli: Invocation) -> int:
         table.add_row(mark, plain(part.name, "bold"), prose(part.detail))
     cli.answer({"format": 1, **asdict(health)}, partial(say, table))
     return 0 if health.ready else 1
+
+
+def _compare(cli: Invocation) -> int:
+    from selfmend.api.doctor import compare
+
+    found = wait_for(compare(cli.directory, cli.settings, lambda t: say(prose(t), stderr=True)))
+    cli.answer({"format": 1, **asdict(found)}, partial(_show_comparison, found))
+    return 0 if found.same else 1
+
+
+def _show_comparison(found: "Comparison") -> None:
+    if found.same:
+        say(prose(f"`{found.check}` does the same in a copy as in your folder: it {found.home}."))
+        return
+    table = Table("Test", "Your folder", "A copy", "", box=None, pad_edge=False)
+    for column in table.columns:
+        column.overflow = "fold"
+    for one in found.differences[:MAX_ROWS]:
+        cells = (one.test, one.home or "not run", one.copy or "not run", one.detail)
+        table.add_row(*map(plain, cells))
+    say(table)
+    if rest := found.differences[MAX_ROWS:]:
+        say(prose(f"{plural(len(rest), 'more test')}; `--json` lists all."))
+    if found.settings:
+        extent = "part of the difference" if found.unexplained else "the difference"
+        say(prose(f"\nThese lines in `selfmend.toml` close {extent}:\n"))
+        say(plain("\n".join(found.settings), "bold"))
+    if found.unexplained:
+        say(prose(f"\nNo setting explains {some_of(found.unexplained, MAX_ROWS)}. {OTHER_CAUSES}"))
 
 
 def gc(

@@ -43,6 +43,11 @@ _URL_PASSWORD = re.compile(
         (?![$<*]|%[s(]|(?i:pass|password|passwd|pwd?|p|secret)@)[^\s/"'{}\[\]]{1,200}(?=@)""",
     re.VERBOSE,
 )
+# A login in a URL, an option such as -Dpassword=, or a long run of letters and digits.
+_POSSIBLE_SECRET = re.compile(
+    r"://[^\s/@]{1,300}@|(?i:pass|pwd|secret|token|key|sig)\w{0,9}[\"']?[=:]"
+    r"|(?=[A-Za-z]{0,19}\d)[A-Za-z0-9]{20}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-"
+)
 
 
 class Redactor:
@@ -85,3 +90,10 @@ def is_secret(name: str, value: str) -> bool:
         and not _ABOUT_A_SECRET.search(name)
         and not _ORDINARY_VALUE.fullmatch(value)
     )
+
+
+def may_be_secret(name: str, value: str) -> bool:
+    """Wider than `is_secret`, for where a doubt costs little: a short password counts too."""
+    named = _SECRET_NAME.search(name.upper()) and not _ABOUT_A_SECRET.search(name.upper())
+    shapes = (_PRIVATE_KEY, _TOKEN, _HEADER, _POSSIBLE_SECRET)
+    return bool(named) or any(shape.search(value) for shape in shapes)

@@ -57,7 +57,8 @@ class Settings(BaseModel):
     check_timeout: Timeout = 5 * 60
 
     sandbox: Literal["auto", "require", "off"] = "auto"
-    sandbox_network: bool = False
+    sandbox_network: bool | None = None
+    """Unset means no network too, but a check that needs it then stops the run."""
     sandbox_env: Texts = ()
     sandbox_read: Texts = ()
     sandbox_write: Texts = ()

@@ -12,9 +12,10 @@ from selfmend.core.events import BaselineTaken
 from selfmend.core.job import Job
 from selfmend.core.text import clip
 from selfmend.refinement import moves
+from selfmend.refinement.preflight import preflight
 from selfmend.refinement.rounds import NOT_YET_JUDGED, Round
 from selfmend.refinement.run import Run
-from selfmend.refinement.trials import commands_of, trial
+from selfmend.refinement.trials import commands_of
 
 
 def as_checked(job: Job, siblings: tuple[str, ...]) -> Job:
@@ -64,7 +65,7 @@ async def with_baselines(run: Run, job: Job, round_: Round) -> Round:
             run.tell(note, warning=True)
     if run.holdout and job.standalone:
         holdout = Command(run.holdout.command)
-        unseen = await trial(run, job.node, holdout, round_.project, None, place="private")
+        unseen = await preflight(run, job.node, holdout, round_.project, place="private")
         round_ = replace(round_, holdout_baseline=unseen, commands=(*round_.commands, holdout.cmd))
     return round_
 
@@ -72,7 +73,7 @@ async def with_baselines(run: Run, job: Job, round_: Round) -> Round:
 async def starting_from(run: Run, job: Job, round_: Round, start: str) -> Round:
     if job.check is None:
         return replace(round_, start=start)
-    baseline = await trial(run, job.node, job.check, start, None, task=job.task)
+    baseline = await preflight(run, job.node, job.check, start, task=job.task)
     run.emit(BaselineTaken(job.node, baseline.score, baseline.feedback))
     return replace(round_, start=start, baseline=baseline)
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from selfmend.backends.discovery import choose
+from selfmend.checks.preflight.inquiry import Inquiries
 from selfmend.core.backend import AgentSpec
 from selfmend.core.ending import Ending, Halt
 from selfmend.core.events import Event, Notice, OnEvent
@@ -46,6 +47,7 @@ class Run:
         self.watchers: tuple[OnEvent, ...] = (on_event,) if on_event else ()
         self.overhear: OnEvent | None = None
         """The engine's ear. Unlike watchers, it gets events as they are, unredacted."""
+        self.inquiries = Inquiries()
         self._open_project = open_project
         self.given_ladder = ladder or settings.agent
         self._told: set[str] = set()
@@ -62,14 +64,7 @@ class Run:
 
     @cached_property
     def isolation(self) -> Isolation:
-        chosen = self.settings
-        return Isolation(
-            chosen.sandbox,
-            network=chosen.sandbox_network,
-            env=chosen.sandbox_env,
-            readable=chosen.sandbox_read,
-            writable=chosen.sandbox_write,
-        )
+        return Isolation.of(self.settings)
 
     @cached_property
     def sandbox(self) -> Sandbox:

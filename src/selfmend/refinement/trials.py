@@ -24,11 +24,13 @@ def commands_of(check: Check | None) -> tuple[str, ...]:
     return tuple(one.cmd for one in members(check) if isinstance(one, Command))
 
 
-def working_copy(run: Run, place: Place = "pooled") -> AbstractAsyncContextManager[WorkingCopy]:
-    sandbox, holdout = run.sandbox, run.holdout
+def working_copy(
+    run: Run, place: Place = "pooled", sandbox: Sandbox | None = None
+) -> AbstractAsyncContextManager[WorkingCopy]:
+    sandbox, holdout = sandbox or run.sandbox, run.holdout
     if holdout and place == "private":
-        readable = (*run.isolation.readable, *holdout.outside)
-        sandbox, holdout = Sandbox.choose(replace(run.isolation, readable=readable)), None
+        readable = (*sandbox.isolation.readable, *holdout.outside)
+        sandbox, holdout = Sandbox.choose(replace(sandbox.isolation, readable=readable)), None
     return lease(
         run.project,
         sandbox,

@@ -7,6 +7,7 @@ from selfmend.checks.combined import with_verdicts
 from selfmend.checks.command import Command
 from selfmend.core.check import Verdict
 from selfmend.refinement.bench import Bench
+from selfmend.refinement.preflight import examine_new_skips
 from selfmend.refinement.trials import trial
 
 FLAKY = "Flaky: "
@@ -31,12 +32,14 @@ async def verify(bench: Bench, snapshot: str, solution: str) -> Verdict:
             if not again.passed:
                 run.project.epoch += 1  # The reused copy may hold a change that went unnoticed.
                 return _unconfirmed(verdict, again, check)
+            await examine_new_skips(run, job.node, check, snapshot, baseline, again)
     if run.holdout and round_.holdout_baseline:
         merge, check = run.project.store.merge, Command(run.holdout.command)
         whole = await asyncio.to_thread(merge, round_.origin, round_.project, snapshot)
         unseen = await trial(run, job.node, check, whole, round_.holdout_baseline, place="private")
         if not unseen.passed:
             return replace(verdict, score=NEARLY, passed=False, feedback=HOLDOUT_FAILED)
+        await examine_new_skips(run, job.node, check, whole, round_.holdout_baseline, unseen)
     return verdict
 
 

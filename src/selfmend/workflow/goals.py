@@ -13,6 +13,7 @@ from selfmend.core.errors import CheckError
 from selfmend.core.text import clip
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import endings, moves
+from selfmend.refinement.preflight import preflight
 from selfmend.refinement.rounds import NOT_YET_JUDGED
 from selfmend.refinement.run import Run
 from selfmend.refinement.trials import commands_of, trial
@@ -63,7 +64,7 @@ def _reached_by(run: Run, commands: tuple[str, ...]) -> list[str]:
 
 async def _verdict(run: Run, check: Check, snapshot: str) -> Verdict:
     if isinstance(check, Command):
-        return await trial(run, GOAL, check, snapshot, None, place="fresh")
+        return await preflight(run, GOAL, check, snapshot, place="fresh")
     edits = (move.edit for move in moves.in_effect(run.log) if move.edit)
     diff = "".join(run.project.store.diff(edit.origin, edit.snapshot) for edit in edits)
     task = run.log.record().title

@@ -4,7 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Literal, Self
 
 from selfmend.core.errors import UsageError
+from selfmend.core.secrets import may_be_secret
+from selfmend.core.settings import Settings
 from selfmend.core.text import first_line
 from selfmend.workspace.mounts import SYSTEM, View, mount_arguments
 from selfmend.workspace.process import SHELL
@@ -28,6 +30,19 @@ KEPT_VARIABLES = """
     CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN RUSTFLAGS GOROOT GOPATH GOMODCACHE GOFLAGS GOTOOLCHAIN
     JAVA_HOME GEM_HOME GEM_PATH RBENV_ROOT RBENV_VERSION DOTNET_ROOT
 """.split()  # noqa: SIM905
+TOOL_VARIABLES = """
+    COLUMNS LINES FORCE_COLOR PY_COLORS SOURCE_DATE_EPOCH XDG_CACHE_HOME
+    PYTHONDEVMODE PYTHONOPTIMIZE PYTHONUNBUFFERED PYTHONIOENCODING PYTHONSAFEPATH PYTHONNOUSERSITE
+    PYTHONFAULTHANDLER PYTHONASYNCIODEBUG PYTHONBREAKPOINT PYTHONWARNDEFAULTENCODING PYTHON_GIL
+    PYTEST_ADDOPTS PYTEST_PLUGINS PYTEST_DISABLE_PLUGIN_AUTOLOAD SETUPTOOLS_SCM_PRETEND_VERSION*
+    TOXENV TOX_* NOXSESSION NOX_* POETRY_VIRTUALENVS_* POETRY_CACHE_DIR HATCH_DATA_DIR NX_*
+    RUST_BACKTRACE RUST_LOG RUST_MIN_STACK RUST_TEST_THREADS RUSTDOCFLAGS CARGO_TARGET_DIR
+    CARGO_INCREMENTAL CARGO_BUILD_JOBS CARGO_NET_OFFLINE CARGO_PROFILE_*
+    GOCACHE GODEBUG GOEXPERIMENT GOMAXPROCS GOWORK GO111MODULE CGO_*
+    GRADLE_USER_HOME GRADLE_OPTS MAVEN_OPTS JAVA_OPTS JAVA_TOOL_OPTIONS
+""".split()  # noqa: SIM905
+"""Passed on too, unless one looks as if it holds a secret."""
+CACHE_VARIABLES = ("XDG_CACHE_HOME", "GOCACHE")
 INSTALLER_VARIABLES = """
     *_PROXY *_proxy GOPROXY GOSUMDB GOPRIVATE CARGO_HTTP_CAINFO
     PIP_*INDEX* PIP_CERT PIP_TRUSTED_HOST PIP_FIND_LINKS UV_*INDEX* UV_NATIVE_TLS UV_SYSTEM_CERTS
@@ -38,16 +53,69 @@ INSTALLER_SETTINGS = ("~/.config/pip", "~/.pip", "~/.config/uv")
 
 
 @dataclass(frozen=True)
+class Grant:
+    """One thing that the setting `sandbox_<kind>` can let a check have."""
+
+    kind: Literal["network", "env", "read", "write"]
+    name: str = ""
+    """The variable or the path."""
+
+
+@dataclass(frozen=True)
 class Isolation:
-    """What the user asked for. Each field after `mode` widens the sandbox."""
+    """What the user asked for. Each field after `mode` widens the sandbox.
+
+    A variable or path that starts with `!` is one that the user has chosen to withhold.
+    """
 
     mode: Literal["auto", "require", "off"] = "auto"
-    network: bool = False
+    network: bool | None = None
+    """`None` where the user has not chosen, which gives no network."""
     env: tuple[str, ...] = ()
     """Names of variables to pass on; `*` matches any text."""
     readable: tuple[str, ...] = ()
     writable: tuple[str, ...] = ()
     """These paths may start with `~`, or be relative to the project."""
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(
+            settings.sandbox,
+            network=settings.sandbox_network,
+            env=settings.sandbox_env,
+            readable=settings.sandbox_read,
+            writable=settings.sandbox_write,
+        )
+
+    def listed(self, kind: str) -> tuple[str, ...]:
+        """The entries of the setting for one kind of grant."""
+        return {"env": self.env, "read": self.readable, "write": self.writable}.get(kind, ())
+
+    def declines(self, grant: Grant) -> bool:
+        """Whether the user has chosen that checks do without this."""
+        if grant.kind == "network":
+            return self.network is False
+        refusals = (entry[1:] for entry in self.listed(grant.kind) if entry.startswith("!"))
+        name = os.path.expanduser(grant.name)  # noqa: PTH111
+        patterns = (os.path.expanduser(entry).rstrip("/") for entry in refusals)  # noqa: PTH111
+        return any(name == one or _matches(name, [one, f"{one}/*"]) for one in patterns)
+
+    @property
+    def declines_any(self) -> bool:
+        entries = [*self.env, *self.readable, *self.writable]
+        return self.network is False or _given(entries) != entries
+
+    def granting(self, grants: Collection[Grant]) -> Self:
+        def extended(kind: str) -> tuple[str, ...]:
+            return (*self.listed(kind), *(grant.name for grant in grants if grant.kind == kind))
+
+        return replace(
+            self,
+            network=Grant("network") in grants or self.network,
+            env=extended("env"),
+            readable=extended("read"),
+            writable=extended("write"),
+        )
 
 
 @dataclass(frozen=True)
@@ -76,6 +144,11 @@ class Sandbox:
         return self.program is not None
 
     @property
+    def offline(self) -> bool:
+        """Whether commands have a network namespace of their own, which nothing can leave."""
+        return self.active and not self.isolation.network
+
+    @property
     def summary(self) -> str:
         asked = self.isolation
         if asked.mode == "off":
@@ -98,20 +171,26 @@ class Sandbox:
         """Those of our variables that a command may have."""
         if self.isolation.mode == "off":
             return {name: value for name, value in os.environ.items() if not _aims_git(name)}
-        patterns = (*KEPT_VARIABLES, *self.isolation.env)
-        kept = {
-            name: value
-            for name, value in os.environ.items()
-            if any(fnmatchcase(name, pattern) for pattern in patterns)
-        }
+        kept = {name: value for name, value in os.environ.items() if self._passes(name, value)}
         return kept | ({"TMPDIR": "/tmp"} if self.active else {})
+
+    def _passes(self, name: str, value: str) -> bool:
+        if self.isolation.declines(Grant("env", name)):
+            return False
+        if _matches(name, [*KEPT_VARIABLES, *self.isolation.env]):
+            return True
+        if self.active and name in CACHE_VARIABLES:
+            # A tool that cannot write its cache fails, where its default place would have served.
+            places = map(os.path.expanduser, ("~", "/tmp", *self.isolation.writable))
+            return any(map(Path(value).is_relative_to, places))
+        return _matches(name, TOOL_VARIABLES) and not may_be_secret(name, value)
 
     def wrap(self, command: str, view: View, env: Mapping[str, str]) -> list[str]:
         """The arguments that run a shell command in this sandbox."""
         if self.program is None:
             return [*SHELL, command]
         asked = self.isolation
-        mounts = mount_arguments(view, command, env, asked.readable, asked.writable)
+        mounts = mount_arguments(view, command, env, _given(asked.readable), _given(asked.writable))
         network = ["--share-net"] if asked.network else []
         start = ["--chdir", str(view.cwd), "--", *SHELL, command]
         return [self.program, *CONFINEMENT, *network, *mounts, *start]
@@ -122,8 +201,16 @@ def _aims_git(name: str) -> bool:
     return name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 
 
-def _listed(prefix: str, items: Sequence[str]) -> str:
-    return f"{prefix} {', '.join(items)}" if items else ""
+def _matches(name: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def _given(entries: Sequence[str]) -> list[str]:
+    return [entry for entry in entries if not entry.startswith("!")]
+
+
+def _listed(prefix: str, entries: Sequence[str]) -> str:
+    return f"{prefix} {', '.join(given)}" if (given := _given(entries)) else ""
 
 
 def _absence() -> str:

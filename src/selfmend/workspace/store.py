@@ -13,7 +13,7 @@ from typing import Literal
 
 from selfmend.core.errors import UsageError
 from selfmend.workspace.disk import remove, write_whole
-from selfmend.workspace.git import git, lay_out
+from selfmend.workspace.git import GitError, git, lay_out
 from selfmend.workspace.merging import merge_entries
 from selfmend.workspace.objects import EXECUTABLE, FILE, Entry, Objects
 from selfmend.workspace.trees import EMPTY, Edits, Tree, Trees, differences, edits_between
@@ -121,6 +121,18 @@ class Store:
         """Delete what nobody keeps, unless a live run made it in the last `grace` seconds."""
         self._git("prune", f"--expire=@{int(time.time() - grace)} +0000")
         self.tree.cache_clear()
+
+    def search(self, snapshot: str, words: Iterable[str]) -> list[tuple[str, str]]:
+        """Each text file that holds one of these whole words, with that word."""
+        pattern = "|".join(re.sub(r"[][\\.*+?(){}|^$]", r"\\\g<0>", word) for word in words)
+        if not pattern:
+            return []
+        try:
+            found = self._git("grep", "-IEwoz", "-e", pattern, _valid(snapshot))
+        except GitError:  # That is also how it says that nothing matches.
+            return []
+        hits = re.findall(r"[0-9a-f]{40}:([^\0]*)\0(.*)\n", os.fsdecode(found))
+        return list(dict.fromkeys(hits))
 
     def _refs(self, owner: str) -> Path:
         return self.path / "refs/kept" / hashlib.sha256(os.fsencode(owner)).hexdigest()[:32]

@@ -45,7 +45,8 @@ class _Binary:
 
     def case(self, name: str, outcome: TestOutcome) -> Case:
         message = str(self.output.get(name, "")) if outcome == "failed" else ""
-        return Case(f"{self.scope}::{_LINE_NUMBER.sub('', name)}", outcome, message)
+        reason = self.said[name].partition(", ")[2] if outcome == "skipped" else ""
+        return Case(f"{self.scope}::{_LINE_NUMBER.sub('', name)}", outcome, message, reason=reason)
 
     def report(self, totals: list[int] | None, most: int) -> Report:
         if totals and sum(totals) and not self.said:  # `cargo test --quiet` prints dots.

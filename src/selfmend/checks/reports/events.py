@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter, ValidationError
 
 from selfmend.checks.integrity.paths import is_test
-from selfmend.checks.reports.report import LOADING, NOT_RUN, Case, Reach, Report
+from selfmend.checks.reports.report import LOADING, NOT_RUN, PATCHED, Case, Reach, Report
 from selfmend.checks.reports.scrubber import Scrubber
 from selfmend.core.check import Location, TestOutcome
 
@@ -22,6 +22,7 @@ class Event:
     root: str = ""
     outcome: TestOutcome = "failed"
     message: str = ""
+    reason: str = ""
     trace: tuple[tuple[str, int], ...] = ()
     calls: tuple[tuple[str, int, str, str], ...] = ()
 
@@ -73,7 +74,7 @@ class _Session:
                 scope = self._name(event.id) if event.id.strip(".") else self.runner
                 self._keep(scope + LOADING, event)
             case "patched" if not _belongs_to_tests(event.message):
-                name = f"{event.id} (patched)"
+                name = event.id + PATCHED
                 message = f"The runner's own {event.id} was replaced by {event.message}."
                 self.cases[name] = Case(name, "skipped", message, suspect=True)
 
@@ -101,24 +102,24 @@ class _Session:
         )
         if suspect:
             message = "It was skipped by the code under test."
-        self.cases[name] = Case(name, event.outcome, message, trace, suspect)
+        self.cases[name] = Case(name, event.outcome, message, trace, suspect, event.reason)
 
     def report(self) -> Report:
         cases = (*self.cases.values(), *self._without_result())
         return Report(self.runner, cases, self.finished, tuple(self.empty), reach=self.reach)
 
     def _without_result(self) -> Iterator[Case]:
-        skipped_scopes = tuple(
-            name.removesuffix(LOADING) + "."
+        skipped_scopes = {
+            name.removesuffix(LOADING) + ".": case.reason
             for name, case in self.cases.items()
             if name.endswith(LOADING) and case.outcome == "skipped"
-        )
+        }
         for name in self.collected | self.begun:
             if name in self.cases:
                 continue
             if name in self.begun:
                 yield Case(name, "failed", "The run ended in the middle of this test.")
-            elif name.startswith(skipped_scopes):  # A skip in unittest's setUpClass.
-                yield Case(name, "skipped")
+            elif scope := next(filter(name.startswith, skipped_scopes), None):
+                yield Case(name, "skipped", reason=skipped_scopes[scope])  # As by setUpClass.
             else:
                 yield Case(name + NOT_RUN, "failed")

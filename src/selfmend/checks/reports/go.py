@@ -13,6 +13,7 @@ _TURN = re.compile(r"=== (?:RUN|CONT|NAME|PAUSE) +(\S+)$")
 _RESULT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$")
 _PACKAGE = re.compile(r"(ok  |FAIL|\?   )\t(\S+)[\t ](.*)")
 _COMPILER = re.compile(r"\S+\.go:\d+:\d+: ")
+_LOG_PLACE = re.compile(r"(?m)^\S+\.go:\d+:")
 _FRAME = re.compile(r"\t(\S+\.go:\d+)")
 _OUTCOMES: dict[str, TestOutcome] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
 
@@ -47,7 +48,12 @@ class _Package:
         groups = {name.rpartition("/")[0] for name in self.outcomes}
         explained = {name.rpartition("/")[0] for name in failed}
         return [
-            Case(f"{package}::{name}", outcome or "failed", self._message(name))
+            Case(
+                f"{package}::{name}",
+                outcome or "failed",
+                self._message(name),
+                reason=self._reason(name),
+            )
             for name, outcome in self.outcomes.items()
             if name not in groups or (name in failed and name not in explained)
         ]
@@ -56,6 +62,11 @@ class _Package:
         if self.outcomes[name] is None:
             return f"The run ended in the middle of this test.\n{self.output[name]}"
         return str(self.output[name]) if self.outcomes[name] == "failed" else ""
+
+    def _reason(self, name: str) -> str:
+        """What `t.Skip` logged, which is the last thing that a skipped test says."""
+        said = str(self.output[name]) if self.outcomes[name] == "skipped" else ""
+        return _LOG_PLACE.split(said)[-1].strip()
 
 
 class GoReader:

@@ -69,7 +69,9 @@ def _cases(root: ElementTree.Element) -> Iterator[Case]:
             if summary == "collection failure" or name in ("", "initializationError"):
                 test_id = "JUnit" + LOADING
             yield Case(test_id, "failed", text if summary in text else f"{summary}\n{text}")
-        elif test.find("skipped") is not None or test.get("status") in ("notrun", "disabled"):
+        elif (skip := test.find("skipped")) is not None:
+            yield Case(test_id, "skipped", reason=skip.get("message") or (skip.text or "").strip())
+        elif test.get("status") in ("notrun", "disabled"):
             yield Case(test_id, "skipped")
         else:
             yield Case(test_id, "passed")

@@ -22,6 +22,7 @@ class Entry:
     has_block: bool = False
     printed: str = ""
     """What came just before it, which is where a file that crashed has its error."""
+    reason: str = ""
 
 
 def flatten(entries: list[Entry]) -> list[Case]:
@@ -38,7 +39,7 @@ def flatten(entries: list[Entry]) -> list[Case]:
         del open_groups[start:]
         explained = any(case.outcome == "failed" for case in inner)
         if not inner or (entry.outcome == "failed" and not explained):
-            inner.append(Case(entry.name, entry.outcome, _message(entry)))
+            inner.append(Case(entry.name, entry.outcome, _message(entry), reason=entry.reason))
         open_groups.append((depth, inner))
     return [case for _, members in open_groups for case in members]
 

@@ -61,7 +61,8 @@ class NodeSpecReader:
             return
         self.unexplained = {}
         outcome: TestOutcome = "skipped" if directive else "failed" if mark == FAILED else "passed"
-        self.entries.append(Entry(len(indent), name, outcome, printed="\n".join(self.printed)))
+        printed, reason = "\n".join(self.printed), directive[3:].removeprefix("SKIP")
+        self.entries.append(Entry(len(indent), name, outcome, printed=printed, reason=reason))
         self.printed.clear()
 
     def reports(self) -> list[Report]:

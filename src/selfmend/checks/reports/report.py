@@ -12,6 +12,8 @@ LOADING = " (loading)"
 """Ends the id that stands for the unknown tests of a file, package or runner that did not load."""
 NOT_RUN = " (not run)"
 """Ends the id of a test that was found but never reached."""
+PATCHED = " (patched)"
+"""Ends the id that stands for a function of the runner that the code under test replaced."""
 
 MAX_REPORT_BYTES = 64 * 2**20
 MAX_COUNTED = 20_000
@@ -25,6 +27,8 @@ class Case:
     trace: tuple[Location, ...] = ()
     suspect: bool = False
     """A skip that the code under test caused. It stands only if the baseline had it too."""
+    reason: str = ""
+    """Why it was skipped, where the runner says."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Makes a runner's text the same from one run to the next, and finds the places that it names."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -15,10 +15,10 @@ _TEMPORARY = (
     r"pytest-\d+(?:/popen-gw\d+)?|\.?tmp\.?\w{6,10}|go-build\d+|Test\w{1,99}\d{6}|probe-\w{8}"
 )
 _FOREIGN_FRAME = r"node:|node_modules/|<anonymous>\)$|\(index \d|/rustc/"
+_TEMPORARY_PATH = re.compile(rf"(?<![\w./-])(?:/[\w.-]{{1,99}}){{1,12}}/(?:{_TEMPORARY})(?![\w-])")
 _VARYING = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
-        (rf"(?<![\w./-])(?:/[\w.-]{{1,99}}){{1,12}}/(?:{_TEMPORARY})(?![\w-])", "<tmp>"),
         (r'(?m)^  File ".{0,300}/unittest/loader\.py", .*\n(?:    .*\n){0,3}', ""),
         (r"(?<= at )0x[0-9a-fA-F]{6,16}\b|\b0x(?:c0|7f|5[56])[0-9a-f]{8,10}\b", "0x…"),
         (r" ?\(\d{1,9}(?:\.\d{1,9})? ?m?s\)| (?:in|after) \d{1,9}\.\d{1,9} ?(?:m?s|seconds)\b", ""),
@@ -56,8 +56,10 @@ class Scrubber:
         """The text with the project's paths made relative."""
         return self._root.sub(lambda match: "" if match[1] else ".", plain(text))
 
-    def clean(self, text: str) -> str:
+    def clean(self, text: str, keep: Callable[[str], bool] = lambda _: False) -> str:
+        """The text without what varies, such as the temporary folders that `keep` rejects."""
         text = self.relative(text.replace(self._scratch, "/scratch"))
+        text = _TEMPORARY_PATH.sub(lambda path: path[0] if keep(path[0]) else "<tmp>", text)
         for pattern, replacement in _VARYING:
             text = pattern.sub(replacement, text)
         return text.strip("\n").rstrip()

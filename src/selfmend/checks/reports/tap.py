@@ -10,7 +10,7 @@ from selfmend.checks.reports.scrubber import Scrubber
 from selfmend.core.check import TestOutcome
 
 _POINT = re.compile(r"( *)(not )?ok(?: (\d{1,9}))?(?: -)?(?: (.*))?$")
-_DIRECTIVE = re.compile(r"(?:^| )# ?(?:skip|todo)", re.IGNORECASE)
+_DIRECTIVE = re.compile(r"(?:^| )# ?(?:skip\S*|(?=todo))", re.IGNORECASE)
 _PLAN = re.compile(r"1\.\.(\d{1,9})(?: ?#.*)?$")
 _NOISE = re.compile(r"(?:duration_ms|failureType|type|code|operator|location):|---$|\.\.\.$")
 _STACK_TITLE = re.compile(r"\w{0,99}Error\b.{0,99}?: ")
@@ -54,7 +54,9 @@ class TapReader:
         outcome: TestOutcome = "skipped" if directive else "failed" if negated else "passed"
         name = re.sub(r"\\([#\\])", r"\1", rest[: directive.start()] if directive else rest)
         printed = "\n".join(self.comments)
-        self.entries.append(Entry(len(indent), name or number, outcome, printed=printed))
+        reason = rest[directive.end() :].strip() if directive else ""
+        entry = Entry(len(indent), name or number, outcome, printed=printed, reason=reason)
+        self.entries.append(entry)
         self.comments.clear()
         self.top_level += not indent
 

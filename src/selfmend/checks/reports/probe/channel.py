@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 FOLDER = Path(__file__).parent.parent
 STARTED_IN = Path.cwd()
 SETTINGS = json.loads((FOLDER / "settings.json").read_text(encoding="utf-8"))
+EXPECTED_TO_FAIL = "expected to fail"
 
 # Bound now, because tests replace these. Libraries that freeze time leave os.times alone.
 _dumps, _times = json.dumps, os.times

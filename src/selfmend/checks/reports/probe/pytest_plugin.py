@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import unittest
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 from _pytest import python, reports, runner
 
-from .channel import Channel, hidden
+from .channel import EXPECTED_TO_FAIL, Channel, hidden
 from .explain import explain, show, trace
 from .reach import Reach
 from .tampering import Seal, code_of, origin_of
@@ -195,4 +196,13 @@ def _result(report: Any) -> dict[str, Any]:
     if hasattr(report, "context"):
         label = report.head_line.partition(" ")[2]
         details = {**details, "message": f"Subtest {label}: {details.get('message', '')}"}
+    if report.skipped:
+        details = {**details, "reason": _reason(report)}
     return {"outcome": report.outcome, **details}
+
+
+def _reason(report: Any) -> str:
+    if hasattr(report, "wasxfail"):
+        return EXPECTED_TO_FAIL
+    said = report.longrepr[-1] if isinstance(report.longrepr, (tuple, list)) else ""
+    return re.sub(r"^Skipped(: |$)", "", str(said))[:2000]

@@ -24,11 +24,22 @@ def _extend_unittest(unittest: Any) -> None:
         install()
 
 
+def _extend_launcher(_: Any) -> None:
+    from .launchers import pass_on_probe
+
+    pass_on_probe()
+
+
 class _AfterImport:
     """An import hook that calls a function once its module has loaded."""
 
     def __init__(self) -> None:
-        self.waiting = {"_pytest.config": _extend_pytest, "unittest": _extend_unittest}
+        self.waiting = {
+            "_pytest.config": _extend_pytest,
+            "unittest": _extend_unittest,
+            "tox": _extend_launcher,
+            "nox": _extend_launcher,
+        }
         self.searching = False
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:

@@ -8,7 +8,7 @@ import unittest
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
-from .channel import Channel, hidden
+from .channel import EXPECTED_TO_FAIL, Channel, hidden
 from .explain import explain, trace
 from .reach import Reach
 from .tampering import Seal
@@ -90,6 +90,8 @@ class Recorder:
             fields["trace"] = trace(error)
         elif error and name != "addExpectedFailure":
             fields = {"outcome": "failed", **explain(error)}
+        if fields["outcome"] == "skipped":
+            fields["reason"] = str(details[0])[:2000] if name == "addSkip" else EXPECTED_TO_FAIL
         if name == "addSubTest":
             label = details[0].id()[len(test.id()) :].strip()
             fields["message"] = f"Subtest {label}: {fields['message']}"

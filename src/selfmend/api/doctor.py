@@ -1,0 +1,228 @@
+"""Runs a check in the user's folder and in a copy, and finds settings that make the two agree."""
+
+import asyncio
+import json
+import os
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from selfmend.api.home import open_home
+from selfmend.api.settings import load_settings
+from selfmend.checks.preflight import causes, symptoms
+from selfmend.checks.preflight.inquiry import fewest
+from selfmend.checks.preflight.observation import Observation, changes, observe
+from selfmend.checks.preflight.suspects import find_suspects, withheld_variables
+from selfmend.core.check import Completed
+from selfmend.core.errors import CheckError, SelfmendError
+from selfmend.core.settings import Settings
+from selfmend.core.text import first_line
+from selfmend.workspace import process
+from selfmend.workspace.copies import lease
+from selfmend.workspace.project import Project
+from selfmend.workspace.sandbox import Grant, Isolation, Sandbox
+
+MAX_WIDENINGS = 5
+_OBSTACLES = (
+    *(symptoms.ABSENT, symptoms.UNSET, symptoms.READ_ONLY),
+    *(symptoms.REFUSED, symptoms.NO_ROUTE),
+)
+
+
+@dataclass(frozen=True)
+class Difference:
+    test: str
+    """A test's id, or the command where no test differs."""
+    home: str | None
+    copy: str | None
+    """The outcome in each place; `None` where the test was not reported."""
+    detail: str
+    """The line of its failure or skip that says the most."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    check: str
+    home: str
+    """How the check ended in the user's folder."""
+    same: bool
+    differences: tuple[Difference, ...]
+    settings: tuple[str, ...]
+    """The lines of `selfmend.toml` that close the differences, as far as any do."""
+    unexplained: tuple[str, ...]
+    """The tests that still differ with those."""
+
+
+async def compare(
+    directory: Path, given: Mapping[str, Any], tell: Callable[[str], None]
+) -> Comparison:
+    """Runs the check in the user's own folder, with no sandbox, and in copies."""
+    with open_home(directory) as home:
+        settings, redact = load_settings(home.root, given), home.redactor.redact
+        snapshot = await asyncio.to_thread(home.project.snapshot)
+        copies = _Copies(home.project, snapshot, settings, lambda text: tell(redact(text)))
+        # The copy goes first, so that it has nothing that the run at home leaves behind.
+        first = await copies.run(copies.isolation)
+        tell(redact(f"Running `{copies.command}` in your own folder, {home.root}, unsandboxed."))
+        with tempfile.TemporaryDirectory(prefix="selfmend-") as scratch:
+            folder = _UsersFolder(home.root, Path(scratch).resolve())
+            at_home = await observe(copies.command, folder, settings.check_timeout)
+        if isinstance(at_home.verdict, CheckError) and isinstance(first.seen.verdict, CheckError):
+            raise SelfmendError(redact(f"{at_home.verdict}\n{at_home.verdict.suggestion}"))
+        isolation, closest = await _closest(copies, at_home, first)
+        left = _differing(at_home, closest.seen)
+        outcomes = changes(at_home, first.seen).keys() | changes(at_home, closest.seen).keys()
+        # Two failures may differ in their words by chance. That counts only if a setting mends it.
+        wants = _differing(at_home, first.seen)
+        tests = [test for test in wants if test in outcomes or test not in left]
+        tests = [test for test in tests if test != copies.command] or tests
+        return Comparison(
+            redact(copies.command),
+            at_home.outcomes[copies.command],
+            not tests,
+            tuple(_difference(test, wants[test], at_home, first.seen, redact) for test in tests),
+            tuple(_toml(copies.isolation, isolation)),
+            tuple(redact(test) for test in tests if test in left),
+        )
+
+
+@dataclass(frozen=True)
+class _CopyRun:
+    seen: Observation
+    suspects: list[Grant]
+    """What the run gives some reason to grant."""
+    others: list[Grant]
+    """The network, and every variable that was withheld."""
+
+
+class _Copies:
+    def __init__(
+        self, project: Project, snapshot: str, settings: Settings, tell: Callable[[str], None]
+    ) -> None:
+        self.command, self.isolation = str(settings.check), Isolation.of(settings)
+        self._project, self._snapshot = project, snapshot
+        self._settings, self._tell = settings, tell
+
+    async def run(self, isolation: Isolation) -> _CopyRun:
+        sandbox, project, settings = Sandbox.choose(isolation), self._project, self._settings
+        tried = first_line("; ".join(_toml(self.isolation, isolation)))
+        self._tell(f"Running it in a copy, with {tried}" if tried else "Running it in a copy.")
+        async with lease(project, sandbox, setup=settings.setup) as copy:
+            await copy.reset(self._snapshot)
+            timeout, offline = settings.check_timeout, sandbox.offline
+            seen = await observe(self.command, copy, timeout, offline=offline)
+            found = await find_suspects(seen, copy, sandbox, project, self._snapshot)
+            withheld = withheld_variables(sandbox, copy.env)
+        network = [causes.NETWORK] if offline else []
+        writes = causes.read_only(seen, project.root) if sandbox.active else ()
+        suspects = [
+            *(network if found.ports or causes.tried_the_network(seen) else ()),
+            *(grant for cause in writes for grant in cause.grants),
+            *(Grant("read", causes.shown(path)) for path in found.paths),
+            *(Grant("env", name) for name in found.variables),
+        ]
+        others = [*network, *(Grant("env", name) for name in withheld)]
+        suspects, others = (
+            [g for g in some if not isolation.declines(g)] for some in (suspects, others)
+        )
+        return _CopyRun(seen, suspects, others)
+
+
+async def _closest(
+    copies: _Copies, at_home: Observation, first: _CopyRun
+) -> tuple[Isolation, _CopyRun]:
+    """The narrowest isolation under which a copy comes as near to home as it can, and its run."""
+
+    def distance(run: _CopyRun) -> int:
+        return len(_differing(at_home, run.seen))
+
+    grants: list[Grant] = []
+    best, last, best_grants = first, first, grants
+    for _ in range(MAX_WIDENINGS):  # One grant can show the need for the next.
+        fresh = [
+            [one for one in some if one not in grants] for some in (last.suspects, last.others)
+        ]
+        if not distance(last) or not any(fresh):
+            break
+        grants = [*grants, *(fresh[0] or fresh[1])]
+        last = await copies.run(copies.isolation.granting(grants))
+        if distance(last) < distance(best):
+            best, best_grants = last, grants
+
+    async def enough(some: list[Grant]) -> bool:
+        return distance(await copies.run(copies.isolation.granting(some))) <= distance(best)
+
+    # The riskiest are dropped first.
+    ordered = sorted(
+        best_grants, key=lambda one: ["network", "write", "read", "env"].index(one.kind)
+    )
+    isolation = copies.isolation.granting(await fewest(ordered, enough))
+    if best_grants:
+        best = await copies.run(isolation)
+    if changes(at_home, best.seen) and isolation.mode != "off" and not isolation.declines_any:
+        unsandboxed = replace(copies.isolation, mode="off")
+        if distance(last := await copies.run(unsandboxed)) < distance(best):
+            isolation, best = unsandboxed, last
+    # A test that passes by chance would make any setting look like the cure.
+    if best is not first and distance(await copies.run(copies.isolation)) <= distance(best):
+        return copies.isolation, first
+    return isolation, best
+
+
+def _differing(at_home: Observation, in_copy: Observation) -> dict[str, str]:
+    """The tests that differ in outcome, or that fail in the copy alone for want of something.
+
+    Each has the line that says what it wants, if one does.
+    """
+    usual, wants = set(at_home.complaints()), {}
+    for test, line in in_copy.complaints():
+        if (test, line) not in usual and any(sign.search(line) for sign in _OBSTACLES):
+            wants[test] = line
+    failing = {test: line for test, line in wants.items() if test in at_home.failures}
+    return {test: wants.get(test, "") for test in changes(at_home, in_copy)} | failing
+
+
+def _difference(
+    test: str, want: str, at_home: Observation, in_copy: Observation, redact: Callable[[str], str]
+) -> Difference:
+    said = {**at_home.failures, **at_home.skips, **in_copy.failures, **in_copy.skips}
+    detail = first_line(redact(want or said.get(test, "")), 200)
+    return Difference(redact(test), at_home.outcomes.get(test), in_copy.outcomes.get(test), detail)
+
+
+def _toml(old: Isolation, new: Isolation) -> list[str]:
+    """The settings that differ. Each line replaces any that the file has for its key."""
+    values: dict[str, tuple[object, object]] = {
+        "sandbox": (old.mode, new.mode),
+        "sandbox_network": (old.network, new.network),
+        **{f"sandbox_{k}": (old.listed(k), new.listed(k)) for k in ("env", "read", "write")},
+    }
+    return [
+        f"{key} = {json.dumps(after, ensure_ascii=False)}"
+        for key, (before, after) in values.items()
+        if before != after
+    ]
+
+
+class _UsersFolder:
+    """The project itself as a `Workdir`, with the user's whole environment."""
+
+    def __init__(self, path: Path, scratch: Path) -> None:
+        self.path, self.scratch = path, scratch
+        self.roots: Sequence[Path] = (path,)
+        self.env: Mapping[str, str] = dict(os.environ)
+
+    async def run(
+        self,
+        command: str,
+        *,
+        timeout: float,
+        env: Mapping[str, str] | None = None,
+        on_line: Callable[[str], None] | None = None,
+    ) -> Completed:
+        env = {**self.env, **(env or {})}
+        return await process.run(
+            command, cwd=self.path, env=env, timeout=timeout, on_line=on_line, merge_stderr=True
+        )

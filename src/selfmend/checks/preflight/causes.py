@@ -1,0 +1,139 @@
+"""Why a check does not run as it does for the user, where one run is enough to show it."""
+
+import os
+import re
+import shlex
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from selfmend.checks.preflight import symptoms
+from selfmend.checks.preflight.observation import Observation
+from selfmend.checks.preflight.suspects import paths_in
+from selfmend.core.errors import CheckError
+from selfmend.core.text import first_line, some_of
+from selfmend.workspace.sandbox import Grant, Isolation
+
+NETWORK = Grant("network")
+MAX_NAMED = 5
+_OUTSIDE_COUNTERS = ("IpOutNoRoutes", "Ip6OutNoRoutes", "UdpNoPorts", "Udp6NoPorts")
+"""A look-up of a name counts as no route, or as no port where the resolver is on the loopback."""
+
+
+@dataclass(frozen=True)
+class Cause:
+    lack: str
+    """A sentence that says what the check does not get."""
+    tests: Collection[str]
+    grants: Collection[Grant]
+    mended_by_grants: bool = True
+    """If not, they serve only to say that the user does without."""
+
+
+def tried_the_network(seen: Observation) -> bool:
+    return any(seen.counters.get(name) for name in _OUTSIDE_COUNTERS)
+
+
+def no_network(seen: Observation, withheld: Iterable[str], *, offline: bool) -> Iterator[Cause]:
+    """Tests that could not reach another machine, for want of the network or of its proxy."""
+    proxies = [Grant("env", name) for name in withheld if name.lower().endswith("_proxy")]
+    failures = {t: m for t, m in seen.failures.items() if not symptoms.INVALID_HOST.search(m)}
+    lines = [(test, line) for test, line in seen.complaints() if test in failures]
+    tests = [test for test, line in lines if symptoms.NO_ROUTE.search(line)]
+    if not offline:
+        if tests and proxies:
+            yield Cause("Your proxy's variables are withheld.", tests, proxies)
+    elif tried_the_network(seen):
+        tests += [
+            test
+            for test, line in lines
+            if symptoms.CONNECTION_ERROR.search(line)
+            if not symptoms.REFUSED.search(failures[test])
+        ]
+        tests += filter(lambda test: _speaks_of_the_network(seen.skips[test]), seen.skips)
+        if tests:
+            yield Cause("The sandbox has no network.", tests, [NETWORK, *proxies])
+
+
+def _speaks_of_the_network(reason: str) -> bool:
+    said = symptoms.OFFLINE_REASON.search(reason) and not symptoms.OPT_IN.search(reason)
+    return bool(said or symptoms.NO_ROUTE.search(reason))
+
+
+def no_loopback(ports: Iterable[int], tests: Collection[str]) -> Cause:
+    listed = some_of([str(port) for port in ports], MAX_NAMED)
+    return Cause(f"The sandbox cannot reach port {listed} of your machine.", tests, [NETWORK])
+
+
+def refused_ports(seen: Observation, ports: Iterable[int]) -> Iterator[Cause]:
+    """Tests that say that they were refused one of these ports."""
+    lines = [(test, line) for test, line in seen.complaints() if symptoms.REFUSED.search(line)]
+    for port in ports:
+        address = re.compile(rf"(?:(?:localhost|\.\d+|::1\]?)(?::|', )|port[ =]){port}\b")
+        if tests := [test for test, line in lines if address.search(line)]:
+            yield no_loopback([port], tests)
+
+
+def read_only(seen: Observation, root: Path) -> Iterator[Cause]:
+    """Tests that could not write where the user can."""
+    places: dict[Path, list[str]] = {}
+    for test, line in seen.complaints():
+        if symptoms.READ_ONLY.search(line) and (paths := list(paths_in(line, [root]))):
+            place = next(filter(os.path.exists, [paths[-1], *paths[-1].parents]))
+            # A new name directly under / is far more often a bug in building a path.
+            if place != Path("/") and os.access(place, os.W_OK):
+                places.setdefault(place, []).append(test)
+    for place, tests in places.items():
+        name = shown(place)
+        yield Cause(f"The sandbox cannot write to {name}.", tests, [Grant("write", name)])
+
+
+def not_copied(seen: Observation, missing: Iterable[str]) -> Iterator[Cause]:
+    """Tests that lack an ignored file which only the sandbox could show."""
+    for name in missing:
+        if tests := missing_it(seen, name):
+            lack = (
+                f"{name} is ignored and too large to copy. The sandbox would show it "
+                "(--sandbox auto, with bubblewrap); or keep it elsewhere, and link to it."
+            )
+            yield Cause(lack, tests, [Grant("read", name)], mended_by_grants=False)
+
+
+def missing_it(seen: Observation, name: str) -> list[str]:
+    """The tests that name a file as their reason to skip, or fail saying that it is absent."""
+    return [
+        test
+        for test, line in seen.complaints()
+        if symptoms.names(line, name) and (test in seen.skips or symptoms.ABSENT.search(line))
+    ]
+
+
+def shown(path: Path) -> str:
+    """The path as a setting would have it, so that it can serve other users too."""
+    home = Path.home()
+    inside = path.is_relative_to(home) and home not in (path, Path("/"))
+    return f"~/{path.relative_to(home)}" if inside else str(path)
+
+
+def refusal(command: str, causes: Sequence[Cause], isolation: Isolation, run_id: str) -> CheckError:
+    """The error that ends a run, with the flags that mend the causes and those that accept them."""
+    lines = [f"The check `{command}` would not run as it does in your folder."]
+    for cause in causes[:MAX_NAMED]:
+        tests = [first_line(test) for test in dict.fromkeys(cause.tests) if test != command]
+        lines.append(cause.lack + (f" That affects {some_of(tests, MAX_NAMED)}." if tests else ""))
+    advice = []
+    if mending := [grant for one in causes if one.mended_by_grants for grant in one.grants]:
+        advice.append(f"To allow it: `selfmend resume {run_id} {_flags(isolation, mending, '')}`")
+    every = [grant for cause in causes for grant in cause.grants]
+    advice.append(f"To go on without: `selfmend resume {run_id} {_flags(isolation, every, '!')}`")
+    return CheckError("\n".join(lines), "\n".join(advice))
+
+
+def _flags(isolation: Isolation, grants: Sequence[Grant], mark: str) -> str:
+    """A flag replaces its setting's whole list, so the entries that it has are given again."""
+    words = ["--no-sandbox-network" if mark else "--sandbox-network"] if NETWORK in grants else []
+    for kind in ("env", "read", "write"):
+        if added := [mark + grant.name for grant in grants if grant.kind == kind]:
+            for entry in dict.fromkeys([*isolation.listed(kind), *added]):
+                words += [f"--sandbox-{kind}", entry]
+    return shlex.join(words)

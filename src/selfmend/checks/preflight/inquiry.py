@@ -1,0 +1,204 @@
+"""Settles which suspects matter, by running the baseline again with them."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable, Collection, Hashable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from selfmend.checks.preflight import causes, symptoms
+from selfmend.checks.preflight.causes import MAX_NAMED, Cause, shown
+from selfmend.checks.preflight.observation import Observation, StandIns, changes
+from selfmend.checks.preflight.stand_ins import MARK, mark_of, may_be_shown, trial_value
+from selfmend.checks.preflight.suspects import Suspects
+from selfmend.checks.reports.report import LOADING
+from selfmend.core.text import some_of
+from selfmend.workspace.sandbox import Grant
+
+T = TypeVar("T")
+Suspect = str | Path
+"""A variable or a path."""
+Rerun = Callable[[Sequence[Grant], StandIns], Awaitable[Observation]]
+"""Runs the baseline's command on the same files, with these additions."""
+Effect = Callable[[Observation, Sequence[Suspect]], set[str]]
+QUICK_SECONDS = 5
+
+
+@dataclass
+class Findings:
+    causes: list[Cause] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    """Sentences on what may matter, though nothing shows that it does."""
+
+
+class Inquiries:
+    """A run's experiments. The nodes of a plan that share a check share their results."""
+
+    def __init__(self) -> None:
+        self._lock = asyncio.Lock()
+        self._findings: dict[Hashable, Findings] = {}
+
+    async def settle(
+        self, seen: Observation, suspects: Suspects, rerun: Rerun, *, offline: bool
+    ) -> Findings:
+        if suspects == Suspects():
+            return Findings()
+        inquiry = _Inquiry(seen, rerun, offline)
+        complained_of = [one for one in suspects.variables if inquiry.complaints_about(one)]
+        key = (seen.run.command, suspects, *sorted(seen.skips), *complained_of)
+        async with self._lock:
+            if key not in self._findings:
+                self._findings[key] = await inquiry.settle(suspects)
+            return self._findings[key]
+
+
+async def fewest(items: Sequence[T], enough: Callable[[list[T]], Awaitable[bool]]) -> list[T]:
+    """A part of `items` that is enough, and from which none can be taken. All of them are enough.
+
+    It drops halves, then quarters and so on, the earlier ones first, and never tries nothing.
+    """
+    kept, size = list(items), len(items)
+    while size > 1:
+        size, start = (min(size, len(kept)) + 1) // 2, 0
+        while start < len(kept):
+            rest = kept[:start] + kept[start + size :]
+            if rest and await enough(rest):
+                kept = rest
+            else:
+                start += size
+    return kept
+
+
+class _Inquiry:
+    def __init__(self, seen: Observation, rerun: Rerun, offline: bool) -> None:
+        self.seen, self.rerun, self.offline = seen, rerun, offline
+        self.findings = Findings()
+        self.showable: Collection[Path] = ()
+
+    async def settle(self, suspects: Suspects) -> Findings:
+        await self._ports(suspects.ports)
+        if self.offline:
+            self.showable = await asyncio.to_thread(set, filter(may_be_shown, suspects.paths))
+        await self._variables_and_paths([*suspects.variables, *suspects.paths])
+        if not self.findings.causes:
+            self._paths_not_shown([path for path in suspects.paths if path not in self.showable])
+        return self.findings
+
+    async def _ports(self, ports: Sequence[int]) -> None:
+        """The counters do not say which port was refused, but a stand-in that is reached does."""
+        seen, found = self.seen, self.findings.causes
+        found += causes.refused_ports(seen, ports)
+        if ports and not found:
+            tried = await self.rerun((), StandIns(ports=ports))
+            # Tests that start their own server on that port have no need of the user's.
+            if tried.ports_reached and not symptoms.PORT_IN_USE.search(tried.run.log):
+                before, after = {**seen.failures, **seen.skips}, {**tried.failures, **tried.skips}
+                tests = [test for test in before if before[test] != after.get(test)]
+                found.append(causes.no_loopback(tried.ports_reached, tests))
+
+    async def _variables_and_paths(self, suspects: Sequence[Suspect]) -> None:
+        if not suspects:
+            return
+        tried = await self._with(suspects)
+        if await self._blame(suspects, tried, self._gains):
+            return
+        variables = [one for one in suspects if isinstance(one, str)]
+        said = "\n".join(tried.failures.values())
+        rejected = [name for name in variables if mark_of(name) in said]
+        if rejected and not self.seen.passed:
+            # That a test rejects a made-up value says nothing of the real one.
+            self.findings.doubts.append(
+                f"The check reads {some_of(rejected, MAX_NAMED)}, which it is not given. "
+                "If that matters, use --sandbox-env."
+            )
+            await self._variables_and_paths([one for one in suspects if one not in rejected])
+        elif variables and self._losses(tried, variables):
+            # A path is shown read-only, which by itself can break a test that writes there.
+            alone = tried if variables == suspects else await self._with(variables)
+            await self._blame(variables, alone, self._losses)
+
+    async def _blame(self, suspects: Sequence[Suspect], tried: Observation, effect: Effect) -> bool:
+        """Record the fewest suspects that have this effect, if it is real."""
+        tests = await self._repeatable(effect(tried, suspects), suspects, effect)
+        if not tests:
+            return False
+
+        async def enough(some: list[Suspect]) -> bool:
+            return tests <= effect(await self._with(some), some)
+
+        needed = await fewest(suspects, enough)
+        # An id that only the experiment reported could carry what the experiment was shown.
+        known = [test for test in {**self.seen.outcomes, **self.seen.failures} if test in tests]
+        self.findings.causes.append(_withheld(needed, known))
+        return True
+
+    async def _repeatable(
+        self, tests: set[str], suspects: Sequence[Suspect], effect: Effect
+    ) -> set[str]:
+        """Those that do not merely pass and fail by chance."""
+        named = {test for one in suspects for test, _ in self.complaints_about(one)}
+        if certain := tests & {*named, *self.seen.skips}:
+            return certain
+        for _ in range(4 if self.seen.seconds < QUICK_SECONDS else 1):
+            if tests:
+                tests -= changes(self.seen, await self._with(())).keys()
+            if tests:
+                tests &= effect(await self._with(suspects), suspects)
+        return tests
+
+    def _gains(self, tried: Observation, given: Sequence[Suspect]) -> set[str]:
+        """The tests that now run or pass, or no longer complain of what they were given."""
+        complaints = set(tried.complaints())
+        tests = {
+            test for one in given for test, _ in self.complaints_about(one).difference(complaints)
+        }
+        for test, (before, after) in changes(self.seen, tried).items():
+            broken = test.endswith(LOADING) or MARK in tried.failures.get(test, "")
+            if after and before != "passed" and (before == "skipped" or not broken):
+                tests.add(test)
+        return tests
+
+    def _losses(self, tried: Observation, _: Sequence[Suspect]) -> set[str]:
+        """The tests that pass only while the suspects are withheld."""
+        changed = changes(self.seen, tried) if tried.run.timed_out_after is None else {}
+        return {test for test, (before, _) in changed.items() if before == "passed"}
+
+    def complaints_about(self, suspect: Suspect) -> set[tuple[str, str]]:
+        """The lines that say that the suspect is not there, each with its test."""
+        lines = list(self.seen.complaints())
+        if isinstance(suspect, str):
+            name, signs = suspect, [symptoms.ABSENT, symptoms.UNSET]
+        elif suspect.is_socket():  # A failure to connect seldom says to what.
+            return {(test, line) for test, line in lines if symptoms.ABSENT.search(line)}
+        else:
+            name, signs = suspect.name, [symptoms.ABSENT]
+        return {
+            (test, line)
+            for test, line in lines
+            if symptoms.names(line, name)
+            if test in self.seen.skips or any(sign.search(line) for sign in signs)
+        }
+
+    def _paths_not_shown(self, paths: Sequence[Path]) -> None:
+        """An empty stand-in for a socket or a credential may leave a complaint as it was."""
+        for path in paths:
+            names = [str(path), shown(path), *([path.stem] if path.is_socket() else [])]
+            if tests := [test for name in names for test in causes.missing_it(self.seen, name)]:
+                self.findings.causes.append(_withheld([path], tests))
+
+    async def _with(self, suspects: Sequence[Suspect]) -> Observation:
+        names = [one for one in suspects if isinstance(one, str)]
+        paths = [one for one in suspects if isinstance(one, Path)]
+        env = {name: trial_value(name, os.environ[name], offline=self.offline) for name in names}
+        grants = [Grant("read", str(path)) for path in paths if path in self.showable]
+        empty = [path for path in paths if path not in self.showable]
+        return await self.rerun(grants, StandIns(env, empty))
+
+
+def _withheld(suspects: Sequence[Suspect], tests: Collection[str]) -> Cause:
+    grants = [
+        Grant("env", one) if isinstance(one, str) else Grant("read", shown(one)) for one in suspects
+    ]
+    names = some_of([grant.name for grant in grants], MAX_NAMED)
+    return Cause(f"Checks are not given {names}, which you have.", tests, grants)

@@ -1,0 +1,115 @@
+"""Takes a baseline, and ends the run if selfmend itself keeps the check from running as at home."""
+
+from collections.abc import Sequence
+
+from selfmend.checks.combined import as_check, members
+from selfmend.checks.command import Command
+from selfmend.checks.grading import SKIPPED
+from selfmend.checks.preflight import causes
+from selfmend.checks.preflight.causes import Cause
+from selfmend.checks.preflight.observation import Observation, StandIns, observe
+from selfmend.checks.preflight.suspects import Suspects, find_suspects, withheld_variables
+from selfmend.checks.reports.report import LOADING, NOT_RUN
+from selfmend.core.check import Candidate, Check, Verdict
+from selfmend.core.errors import CheckError
+from selfmend.core.text import plural
+from selfmend.ledger.log import RunLog
+from selfmend.refinement.run import Run
+from selfmend.refinement.trials import Place, trial, working_copy
+from selfmend.workspace.copies import WorkingCopy
+from selfmend.workspace.sandbox import Grant, Sandbox
+
+MAX_SKIP_NOTES = 10
+TRIED_THE_NETWORK = (
+    "The check tried to use the network, which the sandbox does not have. "
+    "If that matters, use --sandbox-network."
+)
+_NOTES = "baseline notes:"
+
+
+async def preflight(
+    run: Run, node: str, check: Check, snapshot: str, *, task: str = "", place: Place = "pooled"
+) -> Verdict:
+    """The check's baseline on a snapshot, or a `CheckError` that names what it was not given."""
+    checks = [
+        _Examined(run, one.cmd, snapshot, place) if isinstance(one, Command) else one
+        for one in members(check)
+    ]
+    examined = [one for one in checks if isinstance(one, _Examined)]
+    verdict = await trial(run, node, as_check(checks), snapshot, None, task=task, place=place)
+    doubts = [doubt for one in examined for doubt in await one.conclude()]
+    skips = [note for note in verdict.notes if note.startswith(SKIPPED)]
+    if place == "private":
+        skips = [f"In the holdout: {note}" for note in skips]
+    for doubt in doubts:
+        run.tell(doubt, warning=True)
+    key, notes = f"{_NOTES}{node}:{place}", "\n".join([*skips, *doubts])
+    if notes != (run.journal.get(key, str) or ""):
+        run.journal.put(key, notes)
+    return verdict
+
+
+async def examine_new_skips(
+    run: Run, node: str, check: Command, snapshot: str, baseline: Verdict, now: Verdict
+) -> None:
+    """A baseline that did not compile, or that stopped early, could not show its skips."""
+    cut_short = any(test.endswith((LOADING, NOT_RUN)) for test in baseline.tests)
+    skipped = (test for test, outcome in now.tests.items() if outcome == "skipped")
+    if (cut_short or not baseline.tests) and any(test not in baseline.tests for test in skipped):
+        holdout = run.holdout and check.cmd == run.holdout.command
+        await preflight(run, node, check, snapshot, place="private" if holdout else "fresh")
+
+
+def with_baseline_notes(log: RunLog, notes: Sequence[str]) -> tuple[str, ...]:
+    """An ending's notes with those of the run's baselines, which hold however the run ended."""
+    counted = any(note.startswith(SKIPPED) for note in notes)  # An attempt's count is newer.
+    earlier = (note for text in log.journal.under(_NOTES, str) for note in text.splitlines())
+    earlier = (note for note in earlier if not (counted and note.startswith(SKIPPED)))
+    merged = list(dict.fromkeys([*notes, *earlier]))
+    excess = [note for note in merged if note.startswith(SKIPPED)][MAX_SKIP_NOTES:]
+    more = [f"Tests were skipped in {plural(len(excess), 'more check')}."] if excess else []
+    return (*(note for note in merged if note not in excess), *more)
+
+
+class _Examined:
+    """A command as a check that also gathers evidence, while it has the working copy."""
+
+    def __init__(self, run: Run, command: str, snapshot: str, place: Place) -> None:
+        self.label = command
+        self._run, self._snapshot, self._place = run, snapshot, place
+        self._evidence: tuple[Observation, Suspects, list[Cause]] | None = None
+
+    async def evaluate(self, candidate: Candidate) -> Verdict:
+        run, sandbox, copy = self._run, self._run.sandbox, candidate.workdir
+        assert isinstance(copy, WorkingCopy)
+        seen = await observe(self.label, copy, candidate.timeout, offline=sandbox.offline)
+        suspects = await find_suspects(seen, copy, sandbox, run.project, self._snapshot)
+        withheld = withheld_variables(sandbox, copy.env)
+        evident = [
+            *causes.no_network(seen, withheld, offline=sandbox.offline),
+            *(causes.read_only(seen, run.project.root) if sandbox.active else ()),
+            *causes.not_copied(seen, copy.missing),
+        ]
+        self._evidence = seen, suspects, evident
+        return seen.verdict if isinstance(seen.verdict, Verdict) else Verdict(0.0)
+
+    async def conclude(self) -> list[str]:
+        """Any doubts, or `CheckError` if the command lacks something or cannot start."""
+        assert self._evidence is not None
+        run, (seen, suspects, evident) = self._run, self._evidence
+        found = await run.inquiries.settle(seen, suspects, self._rerun, offline=run.sandbox.offline)
+        chosen = run.isolation.declines
+        if unchosen := [c for c in (*evident, *found.causes) if not any(map(chosen, c.grants))]:
+            raise causes.refusal(self.label, unchosen, run.isolation, run.id)
+        if isinstance(seen.verdict, CheckError):
+            raise seen.verdict
+        unsure = causes.tried_the_network(seen) and not chosen(causes.NETWORK)
+        return [*found.doubts, *([TRIED_THE_NETWORK] if unsure else [])]
+
+    async def _rerun(self, grants: Sequence[Grant], stand_ins: StandIns) -> Observation:
+        run = self._run
+        run.tell(f"Running `{self.label}` again, to see whether it needs something withheld.")
+        sandbox = Sandbox.choose(run.isolation.granting(grants))
+        async with working_copy(run, self._place, sandbox) as copy:
+            await copy.reset(self._snapshot)
+            return await observe(self.label, copy, run.settings.check_timeout, stand_ins=stand_ins)

@@ -1,0 +1,70 @@
+"""`doctor --check` compares the user's folder with a copy."""
+
+import socket
+
+import pytest
+
+from tests.refinement.test_preflight import CHECK, SECRET, suite
+from tests.support.files import write_files
+from tests.support.tools import require
+
+
+@pytest.fixture(autouse=True)
+def sandboxed():
+    require("bwrap")
+
+
+def test_a_check_that_fails_alike_in_both_places_is_the_same(project, selfmend):
+    write_files(project, {"test_calc.py": suite()})
+    done = selfmend("doctor", "--check", CHECK)
+    assert f"in your own folder, {project}" in done.stderr
+    assert "does the same" in done.stdout
+
+
+def test_the_lines_that_it_prints_are_the_fewest_and_close_the_difference(
+    project, selfmend, monkeypatch, tmp_path
+):
+    for name in ("APP_TOKEN", "APP_COLOUR", "UNUSED"):
+        monkeypatch.setenv(name, SECRET)
+    data = write_files(tmp_path, {"data": "1"}) / "data"
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        body = f"os.getenv('APP_COLOUR'); open('{data}'); socket.create_connection({server.getsockname()})"  # noqa: E501
+        tests = suite(body, "os.getenv('APP_' + 'TOKEN')", "no login")
+        write_files(project, {"test_calc.py": tests})
+
+        found = selfmend.json("doctor", "--check", CHECK, code=1)
+        write_files(project, {"selfmend.toml": "\n".join(found["settings"])})
+        assert selfmend.json("doctor", "--check", CHECK)["same"]
+
+    test = "test_calc.T.test_other"
+    assert found["differences"] == [
+        {"test": test, "home": "passed", "copy": "skipped", "detail": "no login"}
+    ]
+    assert found["settings"] == [
+        "sandbox_network = true",
+        'sandbox_env = ["APP_TOKEN"]',
+        f'sandbox_read = ["{data}"]',
+    ]
+    assert found["unexplained"] == []
+
+
+def test_no_sandbox_is_the_last_resort(selfmend):
+    sees_other_processes = "test $(ls /proc | grep -c '^[0-9]') -gt 7 && test $$ -gt 20"
+    assert 'sandbox = "off"' in selfmend("doctor", "--check", sees_other_processes, code=1).stdout
+
+
+def test_what_no_setting_explains_is_listed(project, selfmend):
+    check = f"test $(stat -c %i calc.py) = {(project / 'calc.py').stat().st_ino}"
+    found = selfmend.json("doctor", "--check", check, code=1)
+    assert (found["settings"], found["unexplained"]) == ([], [check])
+
+
+def test_a_check_that_starts_nowhere_is_an_error(selfmend):
+    assert "cannot start" in selfmend("doctor", "--check", "no-such-runner", code=1).stderr
+
+
+def test_a_check_in_the_settings_is_not_run_unasked(project, selfmend):
+    write_files(project, {"selfmend.toml": 'check = "touch ran"'})
+    assert "essentials" in selfmend.json("doctor")
+    assert "--check" in selfmend("doctor", "--sandbox-network", code=2).stderr
+    assert not (project / "ran").exists()
