@@ -16,7 +16,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import selfmend
-from selfmend.api import browsing, outcomes, techniques, upkeep
+from selfmend.api import browsing, doctor, outcomes, techniques, upkeep
 from selfmend.cli.verbs import EXIT_CODES
 from selfmend.core import events
 from selfmend.core.attempt import Attempt

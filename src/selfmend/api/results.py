@@ -19,7 +19,7 @@ from selfmend.ledger.keepsakes import Artifact, artifacts_of
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions, moves
-from selfmend.refinement.preflight import with_baseline_notes
+from selfmend.refinement.baseline_notes import with_baseline_notes
 from selfmend.refinement.rounds import Round, latest_rounds
 from selfmend.rewriting.records import Analysis, analyses
 from selfmend.workflow import frames

@@ -10,13 +10,12 @@ from selfmend.checks.feedback import describe, findings_of, log_finding
 from selfmend.checks.obstacles import missing_modules
 from selfmend.checks.reports.report import LOADING, PATCHED, Case, Report
 from selfmend.checks.reports.scrubber import Scrubber
-from selfmend.core.check import Finding, Verdict
+from selfmend.core.check import SKIPPED, Finding, Verdict
 from selfmend.core.text import first_line, plural, some_of
 
 EXIT_CODE_ONLY = "The check gave no per-test results, so its score is its exit code alone."
 COUNTS_ONLY = "The runner counted its tests but did not name them, so only counts were compared."
 NOT_INSTALLED = "cannot be imported. If it is a dependency, install it with --setup."
-SKIPPED = "Skipped: "
 MAX_REASONS = 5
 
 _RUNNERS = r"pytest|unittest|jest|vitest|cargo test|go test|node --test"

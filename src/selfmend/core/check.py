@@ -8,6 +8,8 @@ from typing import Literal, Protocol, runtime_checkable
 from selfmend.core.backend import AgentSpec, Reply, Request
 
 TestOutcome = Literal["passed", "failed", "skipped"]
+SKIPPED = "Skipped: "
+"""Begins the note that counts a verdict's skipped tests."""
 
 
 @dataclass(frozen=True)

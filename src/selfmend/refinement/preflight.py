@@ -4,27 +4,23 @@ from collections.abc import Sequence
 
 from selfmend.checks.combined import as_check, members
 from selfmend.checks.command import Command
-from selfmend.checks.grading import SKIPPED
 from selfmend.checks.preflight import causes
 from selfmend.checks.preflight.causes import Cause
 from selfmend.checks.preflight.observation import Observation, StandIns, observe
 from selfmend.checks.preflight.suspects import Suspects, find_suspects, withheld_variables
 from selfmend.checks.reports.report import LOADING, NOT_RUN
-from selfmend.core.check import Candidate, Check, Verdict
+from selfmend.core.check import SKIPPED, Candidate, Check, Verdict
 from selfmend.core.errors import CheckError
-from selfmend.core.text import plural
-from selfmend.ledger.log import RunLog
+from selfmend.refinement.baseline_notes import keep_baseline_notes
 from selfmend.refinement.run import Run
 from selfmend.refinement.trials import Place, trial, working_copy
 from selfmend.workspace.copies import WorkingCopy
 from selfmend.workspace.sandbox import Grant, Sandbox
 
-MAX_SKIP_NOTES = 10
 TRIED_THE_NETWORK = (
     "The check tried to use the network, which the sandbox does not have. "
     "If that matters, use --sandbox-network."
 )
-_NOTES = "baseline notes:"
 
 
 async def preflight(
@@ -43,9 +39,7 @@ async def preflight(
         skips = [f"In the holdout: {note}" for note in skips]
     for doubt in doubts:
         run.tell(doubt, warning=True)
-    key, notes = f"{_NOTES}{node}:{place}", "\n".join([*skips, *doubts])
-    if notes != (run.journal.get(key, str) or ""):
-        run.journal.put(key, notes)
+    keep_baseline_notes(run.log, f"{node}:{place}", [*skips, *doubts])
     return verdict
 
 
@@ -58,17 +52,6 @@ async def examine_new_skips(
     if (cut_short or not baseline.tests) and any(test not in baseline.tests for test in skipped):
         holdout = run.holdout and check.cmd == run.holdout.command
         await preflight(run, node, check, snapshot, place="private" if holdout else "fresh")
-
-
-def with_baseline_notes(log: RunLog, notes: Sequence[str]) -> tuple[str, ...]:
-    """An ending's notes with those of the run's baselines, which hold however the run ended."""
-    counted = any(note.startswith(SKIPPED) for note in notes)  # An attempt's count is newer.
-    earlier = (note for text in log.journal.under(_NOTES, str) for note in text.splitlines())
-    earlier = (note for note in earlier if not (counted and note.startswith(SKIPPED)))
-    merged = list(dict.fromkeys([*notes, *earlier]))
-    excess = [note for note in merged if note.startswith(SKIPPED)][MAX_SKIP_NOTES:]
-    more = [f"Tests were skipped in {plural(len(excess), 'more check')}."] if excess else []
-    return (*(note for note in merged if note not in excess), *more)
 
 
 class _Examined:
