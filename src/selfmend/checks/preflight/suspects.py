@@ -134,11 +134,12 @@ def _outside_paths(seen: Observation, values: str, code: _Code, project: Project
     named += [Path(program) for word in words[:MAX_PATHS] if (program := shutil.which(word))]
     for file in _files_of_tests(seen, code):
         named += paths_in(code.read(file), [root, (root / file).parent])
+    never = (root, project.home, Path("/proc"), Path("/dev"))
     return [
         path
         for path in list(dict.fromkeys(named))[:MAX_PATHS]
         if os.path.exists(path) and not is_broad(path)  # noqa: PTH110 - It may be too long.
-        if not any(map(path.resolve().is_relative_to, (root, project.home, "/proc", "/dev")))
+        if not any(map(path.resolve().is_relative_to, never))
         if not root.is_relative_to(path)
     ]
 
