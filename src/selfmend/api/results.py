@@ -20,6 +20,7 @@ from selfmend.ledger.keepsakes import Artifact, artifacts_of
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions, moves
+from selfmend.refinement.baseline_notes import with_baseline_notes
 from selfmend.refinement.rounds import Round, latest_rounds
 from selfmend.rewriting.records import Analysis, analyses
 from selfmend.workflow import frames
@@ -103,7 +104,7 @@ def result_of(home: Home, log: RunLog) -> Result:
     best = decisions.best(focus.attempts(log)) if focus else None
     solution = best.solution if best and not best.snapshot else None
     patch = diff_of(home, log) if solution is None or moves.moves(log) else ""
-    notes = (*install_notes(home, log, patch), *ending.notes)
+    notes = (*install_notes(home, log, patch), *with_baseline_notes(log, ending.notes))
     if spend.unpriced_calls and spend.usage.cost_usd is not None:
         notes += (f"The cost leaves out {plural(spend.unpriced_calls, 'call')} of unknown price.",)
     encode, recorded = home.ledger.codec.encode, Recorded.of(log.journal)

@@ -28,13 +28,19 @@ def commands_of(check: Check | None) -> tuple[str, ...]:
 
 @asynccontextmanager
 async def working_copy(
-    run: Run, node: str, snapshot: str, place: Place = "pooled", *, agent_start: str | None = None
+    run: Run,
+    node: str,
+    snapshot: str,
+    place: Place = "pooled",
+    *,
+    agent_start: str | None = None,
+    sandbox: Sandbox | None = None,
 ) -> AsyncIterator[WorkingCopy]:
     """A copy of the snapshot: for a check, or for an agent whose work began at `agent_start`."""
-    sandbox, holdout, setup = run.sandbox, run.holdout, run.settings.setup
+    sandbox, holdout, setup = sandbox or run.sandbox, run.holdout, run.settings.setup
     if holdout and place == "private":
-        readable = (*run.isolation.readable, *holdout.outside)
-        sandbox, holdout = Sandbox.choose(replace(run.isolation, readable=readable)), None
+        readable = (*sandbox.isolation.readable, *holdout.outside)
+        sandbox, holdout = Sandbox.choose(replace(sandbox.isolation, readable=readable)), None
     hidden = holdout.hidden if holdout else None
     async with AsyncExitStack() as stack:
         with run.step(node, "Making a working copy" + (f", with `{setup}`" if setup else "")):

@@ -26,6 +26,8 @@ SECRETS = (
     *("~/.cargo/credentials", "~/.cargo/credentials.toml"),
 )
 """Covered over, should a folder above one of them be let in."""
+REBUILT_CACHES = ("XDG_CACHE_HOME", "GOCACHE", "CARGO_TARGET_DIR", "GRADLE_USER_HOME")
+"""A tool fails if it cannot write where one of these points."""
 ABSOLUTE_PATH = re.compile(r"""'(/[^']+)'|"(/[^"]+)"|(?<![^\s=(;&|<])(/[^\s'";&|<>():]+)""")
 
 
@@ -65,6 +67,9 @@ def mount_arguments(
 
     private = _resolved([Path("/tmp"), Path("/var/tmp"), Path.home()])
     mounts = {path: ["--tmpfs"] for path in private.values() if not _inside(path, filled)}
+    for cache in (Path(env[name]) for name in REBUILT_CACHES if env.get(name, "")[:1] == "/"):
+        if not _inside(cache.resolve(), [*closed, *mounts]):
+            mounts[cache.resolve()] = ["--tmpfs"]
     mounts.pop(Path("/"), None)
     mounts |= {path: ["--ro-bind", str(path)] for path in shown}
     for path in secrets:

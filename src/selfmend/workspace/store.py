@@ -212,6 +212,15 @@ class Store:
         self.git("prune", f"--expire=@{int(time.time() - grace)} +0000")
         self.tree.cache_clear()
 
+    def search(self, snapshot: str, words: Iterable[str]) -> list[tuple[str, str]]:
+        """Each text file that holds one of these whole words, with that word."""
+        pattern = "|".join(re.sub(r"[][\\.*+?(){}|^$]", r"\\\g<0>", word) for word in words)
+        if not pattern:
+            return []
+        found = self.git("grep", "-IEwoz", "-e", pattern, _valid(snapshot), query=True)
+        hits = re.findall(r"[0-9a-f]{40}:([^\0]*)\0(.*)\n", os.fsdecode(found))
+        return [(_shown(path), word) for path, word in dict.fromkeys(hits)]
+
     def git(
         self, *args: str, stdin: bytes = b"", env: Variables = NONE, query: bool = False
     ) -> bytes:

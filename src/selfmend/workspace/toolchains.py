@@ -30,6 +30,8 @@ CACHES = {
     "GOPATH": ("go", ["pkg/mod"]),
     "GRADLE_USER_HOME": (".gradle", ["caches", "wrapper", "jdks"]),
     "HATCH_DATA_DIR": (None, [""]),
+    "POETRY_CACHE_DIR": (None, ["virtualenvs"]),
+    "TOX_WORK_DIR": (None, [""]),
     "POETRY_VIRTUALENVS_PATH": (None, [""]),
     "WORKON_HOME": (None, [""]),
     "HOME": ("", [".m2/repository", ".m2/wrapper", ".ivy2/cache", ".nuget/packages", ".npm/_npx"]),
