@@ -124,7 +124,6 @@ def test_with_the_network_open_an_experiment_gets_no_value_but_a_switch():
 def test_tools_settings_are_passed_on_unless_secret_or_withheld(monkeypatch):
     passed = {"RUST_LOG": "debug", "NX_DAEMON": "false", "GOCACHE": f"{Path.home()}/go"}
     withheld = {"NX_CLOUD_ACCESS_TOKEN": "abc", "MAVEN_OPTS": "-Dpassword=abc", "TZ": "UTC"}
-    withheld["XDG_CACHE_HOME"] = "/not/writable"
     for name, value in (passed | withheld).items():
         monkeypatch.setenv(name, value)
     env = Sandbox(Isolation(env=("!TZ",)), "bwrap").environment()

@@ -94,6 +94,12 @@ def test_a_check_that_waits_for_the_network_until_its_timeout_stops_the_run(fix)
     assert_stopped(fix(suite(), check, check_timeout=4), "--sandbox-network")
 
 
+def test_an_installer_that_names_the_network_only_in_warnings_stops_the_run(fix):
+    said = "ERROR: Could not find a version that satisfies the requirement x (from versions: none)"
+    check = f'python -c "import socket; {OUTSIDE}" 2>&1 | sed s/^/WARNING:/; echo "{said}"; false'
+    assert_stopped(fix(suite(), check), "--sandbox-network")
+
+
 def test_an_attempt_at_the_network_that_does_not_matter_is_only_noted(fix):
     result = fix(suite(f"works(lambda: {OUTSIDE})"))
     assert_fixed(result)

@@ -9,7 +9,7 @@ import pytest
 from selfmend import Command, Task, refine
 from selfmend.workspace.state import home_folder
 from tests.support.files import write_files
-from tests.support.projects import FIX, PYTEST, Replies, calc, reply
+from tests.support.projects import FIX, PYTEST, Replies, calc, reply, writes
 from tests.support.repositories import commit_all, contents, git
 from tests.support.tools import require
 
@@ -112,13 +112,10 @@ def test_an_edit_in_a_submodule_is_named(tmp_path, project):
     assert "lib/calc.py lies in the submodule lib" in result.notes[0]
 
 
-def test_the_agent_is_told_of_a_new_file_that_git_ignores(project):
+def test_the_agent_is_told_of_a_new_file_that_git_ignores(project, scripted):
     write_files(project, {".gitignore": "lib/"})
-    hidden = (
-        f"lib/real.py\n```python\n{calc(5)}```\ncalc.py\n```python\nfrom lib.real import *\n```"
-    )
-    agent = Replies(hidden, reply(5))
-    assert refine(Task("", Command(PYTEST), dir=project), agent).status == "success"
+    agent = scripted(f"{writes(calc(5), 'lib/real.py')}; {writes('from lib.real import *')}", FIX)
+    assert refine(Task("", Command(PYTEST), dir=project), agent.spec).status == "success"
     assert "since git ignores them" in agent.prompts[1]
 
 

@@ -83,6 +83,12 @@ async def test_a_tools_cache_in_the_home_can_be_used_and_not_changed(
     assert contents(Path.home()) == expected
 
 
+async def test_a_cache_that_a_variable_names_can_be_written(project, bubblewrap, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", "/not/there")
+    async with copy_of(project, bubblewrap) as copy:
+        await as_check(copy, 'test $XDG_CACHE_HOME = /not/there && mkdir "$XDG_CACHE_HOME/tool"')
+
+
 async def test_what_setup_builds_lasts_and_serves_other_copies(project, root, sandbox, overlays):
     write_files(root, {".gitignore": "deps", "deps/old": "", "deps/kept": ""})
     setup = "mkdir out; touch out/CACHEDIR.TAG deps/new; rm deps/old; echo $$ $(date +%N) > out/id"

@@ -21,8 +21,9 @@ NO_ROUTE = re.compile(
 CONNECTION_ERROR = re.compile(
     r"(?i)fetch failed|Connect(?:ion)? ?(?:Error|Exception)|(?:not|n't|unable to|failed to) connect"
     r"|failed to (?:download|fetch)|could not (?:GET|transfer)"
+    r"|\(from versions: none\)|could not (?:resolve (?:all )?(?:dep|files|artifact)|install pack)"
 )
-"""These do not say whether the address was a local one."""
+"""These do not say whether the address was a local one. pip names the cause only in warnings."""
 INVALID_HOST = re.compile(
     r"(?:://|['\"]|host:? |lookup |EAI_AGAIN )[\w.-]{1,200}\.invalid(?![\w.])"
 )
