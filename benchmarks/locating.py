@@ -18,11 +18,11 @@ from pathlib import Path
 
 from benchmarks.tables import share, table
 from selfmend import Command
-from selfmend.checks.integrity.paths import is_test
 from selfmend.checks.spectrum import Spectrum, take_spectrum
+from selfmend.code.paths import is_test
 from selfmend.core.check import Candidate
-from selfmend.refinement.prompting.brief import Brief
-from selfmend.refinement.prompting.survey import Survey
+from selfmend.strategies.brief import Brief
+from selfmend.strategies.survey import Survey
 from selfmend.workspace.copies import blank
 from selfmend.workspace.sandbox import Isolation, Sandbox
 

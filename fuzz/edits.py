@@ -3,10 +3,10 @@
 import os
 import shutil
 
-from selfmend.refinement.edits.apply import apply_edits
-from selfmend.refinement.edits.errors import EditError
-from selfmend.refinement.edits.fingerprint import fingerprint
-from selfmend.refinement.edits.focus import Focus
+from selfmend.code.edits.apply import apply_edits
+from selfmend.code.edits.errors import EditError
+from selfmend.code.edits.focus import Focus
+from selfmend.code.fingerprint import fingerprint
 
 CART = b'''"""Carts."""
 import math

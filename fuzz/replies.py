@@ -3,7 +3,7 @@
 import json
 
 from selfmend.core.replies import json_in
-from selfmend.refinement.prompting import replies
+from selfmend.strategies import replies
 
 SEEDS = [
     b'{"complexity": 3, "reason": "It is \\"small\\" \\u00e9.", "parts": [1.5e3, null, true]}',

@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from tests.refinement.test_preflight import CHECK, SECRET, suite
+from tests.runtime.test_preflight import CHECK, SECRET, suite
 from tests.support.files import write_files
 from tests.support.tools import require
 

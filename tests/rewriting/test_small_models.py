@@ -31,7 +31,7 @@ def small_model(monkeypatch):
                 return Reply(request.prefill + reply)
 
         requests = []
-        monkeypatch.setattr("selfmend.refinement.agents.open_backend", lambda _: Small(print))
+        monkeypatch.setattr("selfmend.runtime.agents.open_backend", lambda _: Small(print))
         return requests
 
     return script

@@ -18,7 +18,7 @@ from selfmend.ledger.leases import Claim, FencedError, Leases, Note
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.reservations import Account
 from selfmend.ledger.tables.workers import objects as stored
-from selfmend.refinement.budget import Budget, share_of
+from selfmend.runtime.budget import Budget, share_of
 from selfmend.workers import snapshots
 from selfmend.workers.queue import Queue
 from selfmend.workers.temporal.connection import Connection, TemporalError

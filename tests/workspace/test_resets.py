@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from selfmend.refinement.prompting.definitions import definers_of
-from selfmend.refinement.prompting.sources import Sources
+from selfmend.code.definitions import definers_of
+from selfmend.code.sources import Sources
 from selfmend.workspace.copies import lease
 from tests.support.copies import as_agent, candidate_in, copy_of
 from tests.support.files import write_files

@@ -23,14 +23,14 @@ from selfmend.ledger.log import RunLog
 from selfmend.refinement.endings import with_best_scores
 from selfmend.refinement.executor import JobExecutor
 from selfmend.refinement.rechecking import note_settings
-from selfmend.refinement.run import Run
+from selfmend.runtime.context import RunContext
 from selfmend.tuning.fixing.executor import TunedExecutor
 from selfmend.tuning.observing.runs import record_run
 from selfmend.workers.queue import Queue
 from selfmend.workers.relay import Relay
 
 T = TypeVar("T")
-Work = Callable[[Run], Coroutine[Any, Any, Ending]]
+Work = Callable[[RunContext], Coroutine[Any, Any, Ending]]
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Launch:
         return {**self.spec, "settings": self.settings.model_dump(mode="json")}
 
 
-def executor_for(run: Run) -> Executor:
+def executor_for(run: RunContext) -> Executor:
     """What carries out the run's agents' jobs."""
     if (queue := Queue.from_environment()) is None:
         Relay(run).end_all()  # An earlier owner of the run may have had workers.
@@ -106,7 +106,7 @@ def blocking(work: Coroutine[Any, Any, T]) -> T:
 async def _drive(
     home: Home, log: RunLog, launch: Launch, watcher: Watcher, *, resumed: bool
 ) -> Result:
-    run = Run(
+    run = RunContext(
         log,
         launch.settings,
         home.redactor,
@@ -132,7 +132,7 @@ async def _drive(
     return result_of(home, log)
 
 
-def _end(run: Run, ending: Ending, *, tell: bool = True) -> None:
+def _end(run: RunContext, ending: Ending, *, tell: bool = True) -> None:
     Relay(run).end_all()  # Jobs that a resumed plan no longer has, or never got to.
     if tell:
         run.emit(RunFinished(run.id, ending.status))
@@ -142,7 +142,7 @@ def _end(run: Run, ending: Ending, *, tell: bool = True) -> None:
 
 
 @contextmanager
-def _interruptible(run: Run, wanted: bool) -> Iterator[None]:
+def _interruptible(run: RunContext, wanted: bool) -> Iterator[None]:
     def interrupt(number: int, _frame: object) -> None:
         run.halt(run.interruption)
         signal.signal(number, signal.SIG_DFL)  # A second one kills at once, which is safe too.

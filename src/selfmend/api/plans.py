@@ -18,8 +18,8 @@ from selfmend.core.settings import Settings
 from selfmend.core.tree import NodeReport, in_order
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
-from selfmend.refinement.run import Run
 from selfmend.rewriting import supervisor
+from selfmend.runtime.context import RunContext
 from selfmend.workflow import engine, frames, plans, tasklists
 from selfmend.workflow.context import MissingInputError, View
 from selfmend.workflow.rendering import render
@@ -102,7 +102,7 @@ def relaunch(record: RunRecord, settings: Settings, task: str | None) -> Launch:
 
 
 def _launch(source: Source, settings: Settings, finished: Ending | None = None) -> Launch:
-    async def work(run: Run) -> Ending:
+    async def work(run: RunContext) -> Ending:
         with chdir(run.log.ledger.root), _resumable(run):
             plan = await source.load()
             if finished and plan.version == engine.version_played(run.log):
@@ -117,7 +117,7 @@ def _launch(source: Source, settings: Settings, finished: Ending | None = None) 
 
 
 @contextmanager
-def _resumable(run: Run) -> Iterator[None]:
+def _resumable(run: RunContext) -> Iterator[None]:
     try:
         yield
     except PlanError as error:

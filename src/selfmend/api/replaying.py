@@ -22,8 +22,8 @@ from selfmend.ledger import solutions
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.policies import pin
-from selfmend.refinement.budget import Budget
-from selfmend.refinement.run import Run
+from selfmend.runtime.budget import Budget
+from selfmend.runtime.context import RunContext
 from selfmend.tuning.fixing import replay as replays
 from selfmend.tuning.fixing.replay import Allowance, Replay, Rerun, StoredTask
 from selfmend.tuning.store import Store
@@ -72,7 +72,7 @@ async def _rerun(
     }
     with home.ledger.create(KIND, task.run.title, spec) as run_id:
         log = RunLog(home.ledger, run_id)
-        run = Run(log, settings, home.redactor, lambda: home.project)
+        run = RunContext(log, settings, home.redactor, lambda: home.project)
         # Not in the run's settings, where a cost limit would refuse any agent of unknown price.
         run.budget = Budget(log, settings.model_copy(update=limits))
         # A round that has begun is carried on from its own snapshot, not from the user's files.
@@ -94,7 +94,7 @@ async def _rerun(
     return Rerun(status == "success" if telling else None, usage, run.budget.seconds)
 
 
-async def _attempt(run: Run, task: StoredTask) -> Ending:
+async def _attempt(run: RunContext, task: StoredTask) -> Ending:
     spec, judge = task.run.spec, run.settings.judge
     check = as_check([restored(spec["checks"]), *([Judge(judge)] if judge else [])])
     job = Job(task.round.node, spec["task"], check, files=spec["files"], standalone=True)

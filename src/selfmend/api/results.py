@@ -14,15 +14,16 @@ from selfmend.core.events import PlanEdited
 from selfmend.core.text import plural, some_of
 from selfmend.core.tree import UNDER_WAY, NodeReport, in_order
 from selfmend.core.usage import Usage
+from selfmend.delivery import writes
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.keepsakes import Artifact, artifacts_of
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
-from selfmend.refinement import decisions, moves
-from selfmend.refinement.baseline_notes import with_baseline_notes
+from selfmend.refinement import decisions
 from selfmend.refinement.rounds import Round, latest_rounds
 from selfmend.rewriting.records import Analysis, analyses
+from selfmend.runtime.baseline_notes import with_baseline_notes
 from selfmend.workflow import frames
 from selfmend.workflow.questions import Question, open_questions
 from selfmend.workflow.records import Recorded
@@ -103,7 +104,7 @@ def result_of(home: Home, log: RunLog) -> Result:
     focus = next((one for one in rounds if one.node == ending.node), rounds[-1] if rounds else None)
     best = decisions.best(focus.attempts(log)) if focus else None
     solution = best.solution if best and not best.snapshot else None
-    patch = diff_of(home, log) if solution is None or moves.moves(log) else ""
+    patch = diff_of(home, log) if solution is None or writes.moves(log) else ""
     notes = (*install_notes(home, log, patch), *with_baseline_notes(log, ending.notes))
     if spend.unpriced_calls and spend.usage.cost_usd is not None:
         notes += (f"The cost leaves out {plural(spend.unpriced_calls, 'call')} of unknown price.",)
@@ -117,7 +118,7 @@ def result_of(home: Home, log: RunLog) -> Result:
         best_iteration=best.iteration if best else None,
         recommendation=ending.recommendation,
         notes=notes,
-        applied=bool(moves.in_effect(log)),
+        applied=bool(writes.in_effect(log)),
         usage=spend.usage,
         started_at=timestamp(record.started_at),
         seconds=round(record.seconds, 2),
@@ -144,7 +145,7 @@ def questions_of(log: RunLog, recorded: Recorded | None = None) -> tuple[Questio
 
 
 def diff_of(home: Home, log: RunLog) -> str:
-    return "".join(_patch(home, log, edit) for edit in moves.edits(log))
+    return "".join(_patch(home, log, edit) for edit in writes.edits(log))
 
 
 def install_notes(home: Home, log: RunLog, patch: str) -> tuple[str, ...]:
@@ -154,7 +155,7 @@ def install_notes(home: Home, log: RunLog, patch: str) -> tuple[str, ...]:
     """
     if not any(map(is_manifest, _PATCHED_FILE.findall(patch))):
         return ()
-    written = moves.in_effect(log) or [move for move in moves.moves(log) if move.done][-1:]
+    written = writes.in_effect(log) or [move for move in writes.moves(log) if move.done][-1:]
     store, setup = home.project.store, log.record().spec["settings"].get("setup")
     written = [move for move in written if store.holds(move.before) and store.holds(move.after)]
     changed = (changed_manifests(store, move.before, move.after) for move in written)
@@ -167,7 +168,7 @@ def install_notes(home: Home, log: RunLog, patch: str) -> tuple[str, ...]:
     return (home.redactor.redact(f"{said} {advice}"),)
 
 
-def _patch(home: Home, log: RunLog, edit: moves.Edit) -> str:
+def _patch(home: Home, log: RunLog, edit: writes.Edit) -> str:
     """Of an edit whose files are on another machine, the ledger has the text."""
     if home.project.store.holds(edit.snapshot) and home.project.store.holds(edit.origin):
         return home.project.patch(edit.origin, edit.snapshot)

@@ -16,12 +16,12 @@ from selfmend.api.showing import show
 from selfmend.core.ending import FINISHED
 from selfmend.core.errors import SelfmendError
 from selfmend.core.events import OnEvent
+from selfmend.delivery import writes
+from selfmend.delivery.applier import Courier, take_back
 from selfmend.ledger import answers
 from selfmend.ledger.leases import Leases
 from selfmend.ledger.ledger import RunRecord
-from selfmend.refinement import moves
-from selfmend.refinement.delivery import Courier, take_back
-from selfmend.refinement.run import Run
+from selfmend.runtime.context import RunContext
 from selfmend.workers.relay import Relay
 from selfmend.workflow import questions
 from selfmend.workflow.records import Recorded
@@ -101,7 +101,7 @@ async def stop(directory: Path, reference: str) -> Result:
 
 async def apply(directory: Path, reference: str, on_event: OnEvent) -> Written:
     async with _reopened(directory, reference, on_event) as (home, run):
-        edits = moves.edits(run.log)
+        edits = writes.edits(run.log)
         if not edits:
             raise SelfmendError(f"Run {run.id} has no change to apply.")
         paths = [path for edit in edits for path in await Courier(run).deliver(edit)]
@@ -113,7 +113,7 @@ async def undo(directory: Path, reference: str) -> Written:
         return _written(home, run, await take_back(run))
 
 
-def _written(home: Home, run: Run, paths: Sequence[str]) -> Written:
+def _written(home: Home, run: RunContext, paths: Sequence[str]) -> Written:
     notes = install_notes(home, run.log, diff_of(home, run.log)) if paths else ()
     return Written(run.id, paths, notes)
 
@@ -130,12 +130,12 @@ def _relaunch(record: RunRecord, task: str | None, given: Mapping[str, Any]) -> 
 @asynccontextmanager
 async def _reopened(
     directory: Path, reference: str, on_event: OnEvent | None = None
-) -> AsyncIterator[tuple[Home, Run]]:
+) -> AsyncIterator[tuple[Home, RunContext]]:
     with open_home(directory) as home:
         log = home.log(reference)
         with home.ledger.own(log.id):
             settings = amend_settings(log.record().spec["settings"], {})
-            run = Run(log, settings, home.redactor, lambda: home.project, on_event=on_event)
+            run = RunContext(log, settings, home.redactor, lambda: home.project, on_event=on_event)
             Relay(run).end_all()
             yield home, run
             run.journal.commit()

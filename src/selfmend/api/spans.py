@@ -10,7 +10,7 @@ from selfmend.core.backend import AgentError, Ask, Reply, Request
 from selfmend.core.ending import FINISHED, WAITING
 from selfmend.core.tree import UNDER_WAY, parent_of
 from selfmend.core.usage import Usage
-from selfmend.refinement.run import Run
+from selfmend.runtime.context import RunContext
 
 _NO_FAULT = (*FINISHED, *WAITING, "interrupted")
 _PROVIDERS = {"claude": "anthropic", "codex": "openai"}
@@ -18,7 +18,7 @@ _AGENTS = ("claude", "codex", "cmd")
 
 
 class Spans:
-    def __init__(self, run: Run, kind: str, provider: TracerProvider | None) -> None:
+    def __init__(self, run: RunContext, kind: str, provider: TracerProvider | None) -> None:
         self._run = run
         self._tracer = trace.get_tracer("selfmend", tracer_provider=provider)
         attributes = {

@@ -18,8 +18,8 @@ from selfmend.core.ending import Ending
 from selfmend.core.errors import UsageError
 from selfmend.core.events import OnEvent
 from selfmend.core.settings import Settings
-from selfmend.refinement.run import Run
-from selfmend.refinement.trials import commands_of
+from selfmend.runtime.check_runs import commands_of
+from selfmend.runtime.context import RunContext
 from selfmend.workflow import engine
 from selfmend.workflow.fingerprints import digest
 from selfmend.workflow.nodes import Solo
@@ -113,7 +113,7 @@ def _launch(task: str, check: Check, files: bool, settings: Settings) -> Launch:
         check = as_check([check, Judge(settings.judge)])
     plan = Plan(lambda _: Solo(NODE, task, check, files=files), version=digest(task))
 
-    async def work(run: Run) -> Ending:
+    async def work(run: RunContext) -> Ending:
         return await engine.play(run, executor_for(run), plan, {})
 
     return Launch("fix", title, spec, settings, work)

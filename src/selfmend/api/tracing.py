@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING
 
-from selfmend.refinement.run import Run
+from selfmend.runtime.context import RunContext
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace import TracerProvider
@@ -17,7 +17,7 @@ INSTALL = "pip install opentelemetry-sdk opentelemetry-exporter-otlp-proto-http"
 
 
 @contextmanager
-def traced(run: Run, kind: str) -> Iterator[None]:
+def traced(run: RunContext, kind: str) -> Iterator[None]:
     """To the calling program's own provider if it has set one, else as the variables say."""
     hosted = _hosted()
     own = None if hosted else _from_variables(run)
@@ -39,7 +39,7 @@ def _hosted() -> bool:
     return bool(trace and not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider))
 
 
-def _from_variables(run: Run) -> "TracerProvider | None":
+def _from_variables(run: RunContext) -> "TracerProvider | None":
     default = "otlp" if any(map(os.environ.get, ENDPOINTS)) else "none"
     listed = (os.environ.get("OTEL_TRACES_EXPORTER") or default).lower().split(",")
     if not (names := {name.strip() for name in listed} - {"none", ""}):

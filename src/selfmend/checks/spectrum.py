@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
-from selfmend.checks.integrity.paths import is_test
 from selfmend.checks.reports.collector import Collector
 from selfmend.checks.reports.report import Report
 from selfmend.checks.reports.scrubber import Scrubber
+from selfmend.code.paths import is_test
 from selfmend.core.check import Location, Workdir
 
 MAX_FUNCTIONS = 100

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from selfmend.checks.integrity.paths import is_test
+from selfmend.code.paths import is_test
 from selfmend.core.check import Finding, Verdict
 from selfmend.core.text import clip, first_line
 

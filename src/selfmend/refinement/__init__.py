@@ -1,1 +1,1 @@
-"""The attempt loop: attempt, check, feed back, repeat."""
+"""The attempt loop: decide, draft, assess, record."""

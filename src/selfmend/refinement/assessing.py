@@ -8,6 +8,8 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
+from selfmend.code.edits.apply import NO_EDIT
+from selfmend.code.fingerprint import fingerprint
 from selfmend.core.attempt import Attempt, AttemptKind
 from selfmend.core.backend import Traits
 from selfmend.core.check import Verdict
@@ -17,11 +19,9 @@ from selfmend.core.replies import json_in
 from selfmend.core.text import clip, some_of
 from selfmend.refinement.bench import Bench
 from selfmend.refinement.drafting import Draft
-from selfmend.refinement.edits.apply import NO_EDIT
-from selfmend.refinement.edits.fingerprint import fingerprint
-from selfmend.refinement.prompting import replies
-from selfmend.refinement.trials import commands_of
 from selfmend.refinement.verifying import verify
+from selfmend.runtime.check_runs import commands_of
+from selfmend.strategies import replies
 from selfmend.workspace.manifests import changed_manifests
 
 MAX_KEPT_DIFF = 200_000

@@ -19,9 +19,9 @@ from selfmend.refinement.opening import as_checked, starting_from, with_baseline
 from selfmend.refinement.precedents import remember_solution
 from selfmend.refinement.rechecking import recheck
 from selfmend.refinement.rounds import Round, latest_round
-from selfmend.refinement.run import Run
 from selfmend.refinement.tests_first import bench_for_tests
-from selfmend.refinement.trials import commands_of
+from selfmend.runtime.check_runs import commands_of
+from selfmend.runtime.context import RunContext
 
 PROVES_NOTHING = (
     "The check already passes, so it could not show that the task was done. Write a test that "
@@ -39,7 +39,7 @@ class Played:
 Play = Callable[[Job, Round], Awaitable[Played]]
 
 
-async def play(run: Run, job: Job, round_: Round) -> Played:
+async def play(run: RunContext, job: Job, round_: Round) -> Played:
     """Go on with the round if it is saved. Otherwise take its baselines first, and save it."""
     if commands_of(job.check) and run.sandbox.warning:
         run.tell(run.sandbox.warning, warning=True)
@@ -56,12 +56,12 @@ async def play(run: Run, job: Job, round_: Round) -> Played:
     return Played(await _attempt(run, job, round_.save(run.log)))
 
 
-def _agents_of(run: Run, job: Job) -> list[AgentSpec]:
+def _agents_of(run: RunContext, job: Job) -> list[AgentSpec]:
     judges = (check.agent for check in members(job.check) if isinstance(check, Judge))
     return [*(job.agents or run.ladder), *judges]
 
 
-def _has_nothing_to_do(run: Run, job: Job, round_: Round, last: Round | None) -> bool:
+def _has_nothing_to_do(run: RunContext, job: Job, round_: Round, last: Round | None) -> bool:
     parts = with_verdicts(job.check, round_.baseline)
     hard = [verdict for check, verdict in parts if not isinstance(check, Judge)]
     hard += filter(None, [round_.holdout_baseline])
@@ -76,7 +76,7 @@ def _has_nothing_to_do(run: Run, job: Job, round_: Round, last: Round | None) ->
     return False
 
 
-async def _attempt(run: Run, job: Job, round_: Round) -> Outcome:
+async def _attempt(run: RunContext, job: Job, round_: Round) -> Outcome:
     bench = await _bench(run, job, round_)
     if job.standalone and run.settings.tests_first and round_.start == round_.origin:
         writing = await recheck(bench_for_tests(bench))
@@ -98,7 +98,7 @@ async def _attempt(run: Run, job: Job, round_: Round) -> Outcome:
     return Outcome(endings.finished(bench), output_of(job, best.reply))
 
 
-async def _bench(run: Run, job: Job, round_: Round) -> Bench:
+async def _bench(run: RunContext, job: Job, round_: Round) -> Bench:
     settings, job = run.settings, as_checked(job, round_.siblings)
     protection = None
     if round_.has_files:

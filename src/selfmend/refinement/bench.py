@@ -12,11 +12,11 @@ from selfmend.core.job import Job
 from selfmend.intervention.record import Intervention
 from selfmend.ledger.interventions import Interventions
 from selfmend.refinement import decisions
-from selfmend.refinement.prompting.brief import Brief
-from selfmend.refinement.prompting.compose import Prompt, compose
 from selfmend.refinement.rounds import Round
-from selfmend.refinement.run import Run
-from selfmend.refinement.trials import commands_of
+from selfmend.runtime.check_runs import commands_of
+from selfmend.runtime.context import RunContext
+from selfmend.strategies.brief import Brief
+from selfmend.strategies.compose import Prompt, compose
 
 
 class Guard(Protocol):
@@ -30,7 +30,7 @@ class Guard(Protocol):
 
 @dataclass(frozen=True)
 class Bench:
-    run: Run
+    run: RunContext
     job: Job
     round: Round
     ladder: tuple[AgentSpec, ...]

@@ -9,7 +9,7 @@ from selfmend.core.check import Verdict
 from selfmend.intervention.remedies import Retry
 from selfmend.refinement.bench import Bench
 from selfmend.refinement.course import Course
-from selfmend.refinement.prompting.brief import Brief
+from selfmend.strategies.brief import Brief
 from selfmend.workspace.candidates import LEFT_OUT
 
 

@@ -6,22 +6,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from selfmend.checks.spectrum import Spectrum
+from selfmend.code.edits.apply import apply_edits
+from selfmend.code.edits.errors import EditError, NoEditError
 from selfmend.core.attempt import Attempt
 from selfmend.core.backend import AgentError, Backend, Request
 from selfmend.core.events import Notice
 from selfmend.core.text import clip, first_line
 from selfmend.core.usage import Usage
 from selfmend.refinement import decisions
-from selfmend.refinement.agents import AgentTimeoutError, Unavailable
 from selfmend.refinement.bench import Bench
 from selfmend.refinement.briefing import brief_for
 from selfmend.refinement.course import Course
-from selfmend.refinement.edits.apply import apply_edits
-from selfmend.refinement.edits.errors import EditError, NoEditError
 from selfmend.refinement.locating import locate
-from selfmend.refinement.prompting.blanking import blank_suspect
-from selfmend.refinement.prompting.compose import Prompt
-from selfmend.refinement.trials import working_copy
+from selfmend.runtime.agents import AgentTimeoutError, Unavailable
+from selfmend.runtime.check_runs import working_copy
+from selfmend.strategies.blanking import blank_suspect
+from selfmend.strategies.compose import Prompt
 
 CUT_OFF = "The reply was cut off at its length limit, so none of it was used. Be briefer."
 

@@ -8,13 +8,13 @@ from selfmend.core.attempt import Attempt
 from selfmend.core.ending import FINISHED, Ending, ErrorDetails, PlateauDetails, Status
 from selfmend.core.errors import CheckError, SelfmendError
 from selfmend.core.text import first_line, plural, some_of, two_places
+from selfmend.delivery.writes import Edit
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions
 from selfmend.refinement.bench import Bench
-from selfmend.refinement.moves import Edit
 from selfmend.refinement.rounds import latest_rounds
-from selfmend.refinement.trials import commands_of
 from selfmend.refinement.verifying import FLAKY
+from selfmend.runtime.check_runs import commands_of
 from selfmend.workspace.installers import install_command
 from selfmend.workspace.manifests import changed_manifests
 from selfmend.workspace.project import Project

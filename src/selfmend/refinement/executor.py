@@ -8,17 +8,17 @@ from selfmend.core.ending import FINISHED
 from selfmend.core.errors import CheckError, ConflictError
 from selfmend.core.events import Notice
 from selfmend.core.job import Job, Outcome
+from selfmend.delivery.applier import Courier, MergeFailsCheckError
+from selfmend.delivery.writes import Edit
 from selfmend.intervention.library import techniques
 from selfmend.refinement import attempting, endings, rechecking
-from selfmend.refinement.delivery import Courier, MergeFailsCheckError
-from selfmend.refinement.moves import Edit
 from selfmend.refinement.opening import open_round
 from selfmend.refinement.rounds import Round, latest_round
-from selfmend.refinement.run import Run
+from selfmend.runtime.context import RunContext
 
 
 class JobExecutor:
-    def __init__(self, run: Run, play: attempting.Play | None = None) -> None:
+    def __init__(self, run: RunContext, play: attempting.Play | None = None) -> None:
         """Rounds are played on this machine, unless `play` does that elsewhere."""
         self._run = run
         self._play = play or partial(attempting.play, run)

@@ -23,8 +23,8 @@ from selfmend.intervention.selection import offers
 from selfmend.intervention.technique import Situation, Technique
 from selfmend.ledger import interventions, solutions
 from selfmend.refinement import decisions
-from selfmend.refinement.agents import Unavailable
 from selfmend.refinement.bench import Bench
+from selfmend.runtime.agents import Unavailable
 
 MAX_SPLITS = 2
 CLIMB = ("tool_change", Retry(next_agent=True))

@@ -4,7 +4,7 @@ from selfmend.checks.spectrum import Spectrum, take_spectrum
 from selfmend.core.check import Verdict
 from selfmend.core.events import CheckStarted
 from selfmend.refinement.bench import Bench
-from selfmend.refinement.trials import commands_of, working_copy
+from selfmend.runtime.check_runs import commands_of, working_copy
 
 
 async def locate(bench: Bench, snapshot: str, verdict: Verdict) -> Spectrum:

@@ -11,11 +11,11 @@ from selfmend.core.errors import UsageError
 from selfmend.core.events import BaselineTaken
 from selfmend.core.job import Job
 from selfmend.core.text import clip
-from selfmend.refinement import moves
-from selfmend.refinement.preflight import preflight
+from selfmend.delivery import writes
 from selfmend.refinement.rounds import NOT_YET_JUDGED, Round
-from selfmend.refinement.run import Run
-from selfmend.refinement.trials import commands_of
+from selfmend.runtime.check_runs import commands_of
+from selfmend.runtime.context import RunContext
+from selfmend.runtime.preflight import preflight
 
 
 def as_checked(job: Job, siblings: tuple[str, ...]) -> Job:
@@ -30,7 +30,9 @@ def as_checked(job: Job, siblings: tuple[str, ...]) -> Job:
     return replace(job, check=as_check(checks) if checks else None)
 
 
-async def open_round(run: Run, job: Job, number: int, siblings: tuple[str, ...] = ()) -> Round:
+async def open_round(
+    run: RunContext, job: Job, number: int, siblings: tuple[str, ...] = ()
+) -> Round:
     """A round on the files as they are now. It is not saved, and has no baseline yet."""
     job = as_checked(job, siblings)
     commands = commands_of(job.check)
@@ -50,14 +52,14 @@ async def open_round(run: Run, job: Job, number: int, siblings: tuple[str, ...] 
     async with run.project.stillness():
         with run.step(job.node, "Taking a snapshot of the project"):
             project = await asyncio.to_thread(run.project.snapshot)
-        moves_seen = len(moves.moves(run.log))
+        moves_seen = len(writes.moves(run.log))
     origin = await asyncio.to_thread(_without_holdout, run, project)
     for snapshot in {project, origin}:
         await asyncio.to_thread(run.project.store.keep, run.id, snapshot)
     return replace(round_, project=project, origin=origin, moves_seen=moves_seen)
 
 
-async def with_baselines(run: Run, job: Job, round_: Round) -> Round:
+async def with_baselines(run: RunContext, job: Job, round_: Round) -> Round:
     if not round_.has_files:
         return round_
     round_ = await starting_from(run, as_checked(job, round_.siblings), round_, round_.origin)
@@ -71,7 +73,7 @@ async def with_baselines(run: Run, job: Job, round_: Round) -> Round:
     return round_
 
 
-async def starting_from(run: Run, job: Job, round_: Round, start: str) -> Round:
+async def starting_from(run: RunContext, job: Job, round_: Round, start: str) -> Round:
     if job.check is None:
         return replace(round_, start=start)
     baseline = await preflight(run, job.node, job.check, start, task=job.task)
@@ -79,7 +81,7 @@ async def starting_from(run: Run, job: Job, round_: Round, start: str) -> Round:
     return replace(round_, start=start, baseline=baseline)
 
 
-def _without_holdout(run: Run, project: str) -> str:
+def _without_holdout(run: RunContext, project: str) -> str:
     if run.holdout is None:
         return project
     hidden = run.holdout.files(run.project.store, project)

@@ -22,8 +22,8 @@ from selfmend.refinement.bench import Bench
 from selfmend.refinement.drafting import Draft
 from selfmend.refinement.loop import assess
 from selfmend.refinement.rounds import Round
-from selfmend.refinement.run import Run
 from selfmend.refinement.tests_first import with_its_tests
+from selfmend.runtime.context import RunContext
 from selfmend.workspace.manifests import changed_manifests
 
 
@@ -51,7 +51,7 @@ def attempts_used(log: RunLog, round_: Round) -> int:
     return round_.spent + max(by_expert.values(), default=0)
 
 
-async def carry(run: Run, last: Round, opened: Round) -> Round:
+async def carry(run: RunContext, last: Round, opened: Round) -> Round:
     """`opened`, with those candidates of `last` that still apply to its files."""
     declined = opened.answers > last.answers and not run.settings.setup
     keys = []
@@ -119,7 +119,7 @@ def _as_draft(attempt: Attempt) -> Draft:
 
 
 def _rebased(
-    run: Run, drafts: Sequence[Draft], old: str, new: str, *, declined: bool
+    run: RunContext, drafts: Sequence[Draft], old: str, new: str, *, declined: bool
 ) -> list[Draft]:
     """The drafts as edits of `new`. Those that need `--setup` lead if it is set, or else trail."""
     store, plain, with_dependencies = run.project.store, list[Draft](), list[Draft]()

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from selfmend.checks.combined import with_verdicts
 from selfmend.checks.command import Command
 from selfmend.checks.comparison import NEVER_REACHED
-from selfmend.checks.integrity.paths import is_test
 from selfmend.checks.integrity.protection import Review
+from selfmend.code.paths import is_test
 from selfmend.core.check import Candidate, Verdict
 from selfmend.core.errors import UsageError
 from selfmend.refinement.bench import Bench, Guard

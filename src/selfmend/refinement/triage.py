@@ -10,8 +10,8 @@ from selfmend.core.events import Notice
 from selfmend.core.replies import json_in
 from selfmend.core.templates import render
 from selfmend.core.text import clip, first_line, plural
-from selfmend.refinement.agents import Unavailable
 from selfmend.refinement.bench import Bench
+from selfmend.runtime.agents import Unavailable
 
 Strategy = Literal["one pass", "refinement", "experts", "decomposition"]
 EXPERTS = 3

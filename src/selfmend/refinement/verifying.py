@@ -7,8 +7,8 @@ from selfmend.checks.combined import with_verdicts
 from selfmend.checks.command import Command
 from selfmend.core.check import Verdict
 from selfmend.refinement.bench import Bench
-from selfmend.refinement.preflight import examine_new_skips
-from selfmend.refinement.trials import trial
+from selfmend.runtime.check_runs import trial
+from selfmend.runtime.preflight import examine_new_skips
 
 FLAKY = "Flaky: "
 NEARLY = 0.99

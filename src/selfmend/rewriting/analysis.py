@@ -9,8 +9,8 @@ from selfmend.core.errors import SelfmendError
 from selfmend.core.replies import json_in
 from selfmend.core.templates import render
 from selfmend.core.text import first_line
-from selfmend.refinement.run import Run
 from selfmend.rewriting.records import NODE, Analysis, Trouble
+from selfmend.runtime.context import RunContext
 
 SCHEMA = {
     "type": "object",
@@ -35,7 +35,7 @@ def by_rule(trouble: Trouble, version: str, frame: int) -> Analysis:
 
 
 async def by_model(
-    run: Run, spec: AgentSpec, ruled: Analysis, dossier: Mapping[str, object]
+    run: RunContext, spec: AgentSpec, ruled: Analysis, dossier: Mapping[str, object]
 ) -> Analysis:
     """`ruled` stands if the reply is unusable. A small model's view is not worth its time."""
     if run.agents.open(spec).traits.small:

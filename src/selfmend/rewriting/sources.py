@@ -6,10 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from selfmend.code.encoding import TextFile, decode, plain_newlines, split_lines
+from selfmend.code.fingerprint import fingerprint
 from selfmend.core.encodings import encoding_of
 from selfmend.core.errors import UsageError
-from selfmend.refinement.edits.encoding import TextFile, decode, plain_newlines, split_lines
-from selfmend.refinement.edits.fingerprint import fingerprint
 from selfmend.workflow.plans import Plan
 from selfmend.workspace.disk import FILE, read_file
 from selfmend.workspace.project import Project

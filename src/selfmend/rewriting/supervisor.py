@@ -10,12 +10,12 @@ from selfmend.core.ending import Ending
 from selfmend.core.events import Notice
 from selfmend.core.job import Executor
 from selfmend.ledger.log import RunLog
-from selfmend.refinement.run import Run
 from selfmend.rewriting import cases
 from selfmend.rewriting.playing import Next, Playing
 from selfmend.rewriting.records import Trouble
 from selfmend.rewriting.rewrites import Rewrite
 from selfmend.rewriting.workflow import Workflow
+from selfmend.runtime.context import RunContext
 from selfmend.workflow import engine, usercode
 from selfmend.workflow.context import Context, View
 from selfmend.workflow.groups import Supervisor
@@ -24,7 +24,13 @@ from selfmend.workflow.plans import Plan
 
 
 async def play(
-    run: Run, executor: Executor, plan: Plan, text: str, inputs: Mapping[str, str], *, forced: bool
+    run: RunContext,
+    executor: Executor,
+    plan: Plan,
+    text: str,
+    inputs: Mapping[str, str],
+    *,
+    forced: bool,
 ) -> Ending:
     """As `engine.play`, under the plan's Supervisor if it has one or one is `forced` on it."""
     # As a new run would find it, so that no node can change the settings through state.

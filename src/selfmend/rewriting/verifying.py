@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from selfmend.checks.integrity.protection import Protection
 from selfmend.core.ending import Ending, ErrorDetails
-from selfmend.refinement.trials import commands_of
 from selfmend.rewriting import trials
 from selfmend.rewriting.records import Metrics
 from selfmend.rewriting.rewrites import NOT_EFFECTS, Rewrite
 from selfmend.rewriting.validating import survey
 from selfmend.rewriting.validating.safeguards import lost
 from selfmend.rewriting.workflow import Workflow
+from selfmend.runtime.check_runs import commands_of
 from selfmend.workflow.usercode import PlanError
 
 _JUDGES = "judges"

@@ -12,8 +12,8 @@ from selfmend.core.events import AgentProgressed, Event, NodeChanged
 from selfmend.core.text import first_line, plural
 from selfmend.core.tree import OVER, UNDER_WAY, lineage
 from selfmend.ledger.journal import Journal
-from selfmend.refinement.run import Run
 from selfmend.rewriting.records import NODE, Metrics, Trigger, Trouble
+from selfmend.runtime.context import RunContext
 from selfmend.workflow import frames, usercode
 from selfmend.workflow.context import Context
 from selfmend.workflow.groups import Supervisor
@@ -47,7 +47,7 @@ class Mark:
     attempts: dict[str, int]
 
     @classmethod
-    def now(cls, run: Run, version: str) -> "Mark":
+    def now(cls, run: RunContext, version: str) -> "Mark":
         attempts = dict(Counter(attempt.node for attempt in run.log.attempts))
         return cls(version, _totals(run, _turns(run.journal)), attempts)
 
@@ -55,7 +55,7 @@ class Mark:
 class Watch:
     def __init__(
         self,
-        run: Run,
+        run: RunContext,
         settings: Supervisor,
         mark: Mark,
         muted: Collection[Trigger],
@@ -201,7 +201,7 @@ def _turns(journal: Journal) -> int:
     return sum(path.endswith("]") for path, _ in journal.items("node:", Record))
 
 
-def _totals(run: Run, turns: int, errors: int = 0) -> Metrics:
+def _totals(run: RunContext, turns: int, errors: int = 0) -> Metrics:
     """What the supervisor itself has spent is no fault of the plan."""
     whole, own = run.log.calls.spend(), run.log.calls.spend(NODE)
     cost = (whole.usage.cost_usd or 0.0) - (own.usage.cost_usd or 0.0)

@@ -7,10 +7,10 @@ from functools import cached_property
 from selfmend.core.backend import AgentSpec
 from selfmend.core.change import OPEN, Change
 from selfmend.core.events import RewriteChanged
-from selfmend.refinement.run import Run
 from selfmend.rewriting import loading, trials
 from selfmend.rewriting.rewrites import Rewrite, Rewrites
 from selfmend.rewriting.sources import Sources
+from selfmend.runtime.context import RunContext
 from selfmend.workflow import usercode
 from selfmend.workflow.context import Context
 from selfmend.workflow.groups import Supervisor
@@ -29,7 +29,7 @@ class Inheritance:
 
 @dataclass
 class Workflow:
-    run: Run
+    run: RunContext
     plan: Plan
     text: str
     """With `plan` and `settings`, the user's own version."""

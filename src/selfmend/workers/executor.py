@@ -11,7 +11,7 @@ from selfmend.ledger.leases import CLOSED, UNCLAIMED, Lease
 from selfmend.refinement.attempting import Played, play
 from selfmend.refinement.executor import JobExecutor
 from selfmend.refinement.rounds import Round
-from selfmend.refinement.run import Run
+from selfmend.runtime.context import RunContext
 from selfmend.workers import snapshots
 from selfmend.workers.orders import Order, Report, terms_of, why_it_stays
 from selfmend.workers.queue import Queue
@@ -24,7 +24,7 @@ QUEUED_AFTER = 1.0
 
 
 class WorkersExecutor:
-    def __init__(self, run: Run, queue: Queue) -> None:
+    def __init__(self, run: RunContext, queue: Queue) -> None:
         self._run, self._dispatcher = run, Dispatcher(run, queue)
         self._relay = Relay(run)
         self._inherited = self._relay.leases.by_node()

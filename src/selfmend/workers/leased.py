@@ -10,8 +10,8 @@ from selfmend.ledger.attempts import Attempts
 from selfmend.ledger.journal import MAX_STORED_EVENTS, Journal
 from selfmend.ledger.leases import Claim, Note
 from selfmend.ledger.log import RunLog
-from selfmend.refinement.run import Run
 from selfmend.refinement.tests_first import with_its_tests
+from selfmend.runtime.context import RunContext
 from selfmend.workers.orders import Order, Report
 from selfmend.workspace.project import Project
 
@@ -46,7 +46,7 @@ class Notebook(Journal):
         self._claim.add([*self._notes, Note("report", "", report)])
 
 
-class LeasedRun(Run):
+class LeasedRun(RunContext):
     def __init__(
         self, claim: Claim, order: Order, redactor: Redactor, open_project: Callable[[], Project]
     ) -> None:

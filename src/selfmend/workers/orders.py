@@ -13,8 +13,8 @@ from selfmend.ledger.codec import as_record
 from selfmend.ledger.journal import Journal
 from selfmend.refinement.attempting import Played
 from selfmend.refinement.rounds import Round
-from selfmend.refinement.run import Run
-from selfmend.refinement.trials import commands_of
+from selfmend.runtime.check_runs import commands_of
+from selfmend.runtime.context import RunContext
 from selfmend.workflow.fingerprints import digest
 from selfmend.workflow.pins import described, restored
 
@@ -24,7 +24,7 @@ def our_version() -> str:
     return version("selfmend")
 
 
-def why_it_stays(run: Run, job: Job) -> str | None:
+def why_it_stays(run: RunContext, job: Job) -> str | None:
     """What keeps a job from travelling, if anything does."""
     commands = [*commands_of(job.check), run.settings.setup or "", run.settings.holdout or ""]
     reasons = {
@@ -42,7 +42,7 @@ def why_it_stays(run: Run, job: Job) -> str | None:
     return next((f"its {reason}" for reason, applies in reasons.items() if applies), None)
 
 
-def terms_of(run: Run, job: Job) -> str:
+def terms_of(run: RunContext, job: Job) -> str:
     """A worker may go on with a job for a resumed run only while this stays the same."""
     return digest(job.revision, str(len(job.answers)), run.settings.model_dump_json())
 
@@ -61,7 +61,7 @@ class Order:
     """The entries of the run's journal that concern the job."""
 
     @classmethod
-    def of(cls, run: Run, job: Job, round_: Round) -> "Order":
+    def of(cls, run: RunContext, job: Job, round_: Round) -> "Order":
         return cls(
             our_version(),
             run.log.ledger.root.name,

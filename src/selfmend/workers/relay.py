@@ -6,8 +6,8 @@ import time
 from selfmend.core import events
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.leases import Lease, Leases
-from selfmend.refinement.run import Run
 from selfmend.refinement.tests_first import with_its_tests
+from selfmend.runtime.context import RunContext
 from selfmend.workers import snapshots
 from selfmend.workers.orders import Report
 
@@ -15,7 +15,7 @@ POLL_SECONDS = 0.1
 
 
 class Relay:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: RunContext) -> None:
         self.leases = Leases(run.log.ledger, run.id)
         self._run = run
         self._seen: dict[str, Lease] = {}

@@ -17,7 +17,7 @@ from selfmend.core.job import Job, Outcome
 from selfmend.core.templates import render
 from selfmend.core.text import clip
 from selfmend.core.tree import NodeStatus
-from selfmend.refinement.agents import through
+from selfmend.runtime.agents import through
 from selfmend.workflow import frames, goals, usercode
 from selfmend.workflow.branches import may_go_first
 from selfmend.workflow.fingerprints import digest

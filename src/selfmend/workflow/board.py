@@ -9,7 +9,7 @@ from selfmend.core.ending import Halt
 from selfmend.core.errors import SelfmendError
 from selfmend.core.events import Event, NodeChanged, PlanRendered
 from selfmend.core.tree import UNDER_WAY, parent_of
-from selfmend.refinement.run import Run
+from selfmend.runtime.context import RunContext
 from selfmend.workflow import identity
 from selfmend.workflow.context import View
 from selfmend.workflow.records import Change, Record, Shape
@@ -24,7 +24,7 @@ class Board:
     No effect starts and no watcher is told before what led to it is on disk.
     """
 
-    def __init__(self, run: Run, view: View) -> None:
+    def __init__(self, run: RunContext, view: View) -> None:
         self._run, self._view, self._recorded = run, view, view.recorded
         self._changes = sum(map(len, view.recorded.state.values()))
         self._events: list[Event] = []

@@ -11,7 +11,7 @@ from functools import partial
 from selfmend.core.ending import FINISHED, Ending, Halt
 from selfmend.core.job import Executor
 from selfmend.ledger.log import RunLog
-from selfmend.refinement.run import Run
+from selfmend.runtime.context import RunContext
 from selfmend.workflow import agents, conclusions, goals, identity, rechecks
 from selfmend.workflow.context import View
 from selfmend.workflow.groups import Supervisor, TaskList
@@ -25,7 +25,9 @@ from selfmend.workflow.walking import Outdated, Walk
 POLL_SECONDS = 0.25
 
 
-async def play(run: Run, executor: Executor, plan: Plan, inputs: Mapping[str, str]) -> Ending:
+async def play(
+    run: RunContext, executor: Executor, plan: Plan, inputs: Mapping[str, str]
+) -> Ending:
     """Take the plan as far as it goes. It may be called again, with this plan or another.
 
     A plan that cannot even be rendered raises `PlanError`, and nothing has changed.

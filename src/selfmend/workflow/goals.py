@@ -11,12 +11,13 @@ from selfmend.core.check import Check, Verdict
 from selfmend.core.ending import Ending, ErrorDetails
 from selfmend.core.errors import CheckError
 from selfmend.core.text import clip
+from selfmend.delivery import writes
 from selfmend.ledger.log import RunLog
-from selfmend.refinement import endings, moves
-from selfmend.refinement.preflight import preflight
+from selfmend.refinement import endings
 from selfmend.refinement.rounds import NOT_YET_JUDGED
-from selfmend.refinement.run import Run
-from selfmend.refinement.trials import commands_of, trial
+from selfmend.runtime.check_runs import commands_of, trial
+from selfmend.runtime.context import RunContext
+from selfmend.runtime.preflight import preflight
 from selfmend.workflow.stage import Stage, current_files
 
 GOAL = "[goal]"
@@ -24,7 +25,7 @@ GOAL = "[goal]"
 _SCORE = "goal score"
 
 
-async def judge(run: Run, goal: Check, ending: Ending) -> Ending:
+async def judge(run: RunContext, goal: Check, ending: Ending) -> Ending:
     """How a run ends whose nodes have all finished: the goal decides, on the current files."""
     snapshot = await current_files(run)
     try:
@@ -56,16 +57,16 @@ async def off_limits(stage: Stage) -> list[str]:
     return ["/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path) for path in paths]
 
 
-def _reached_by(run: Run, commands: tuple[str, ...]) -> list[str]:
+def _reached_by(run: RunContext, commands: tuple[str, ...]) -> list[str]:
     store, snapshot = run.project.store, run.project.snapshot()
     goal, anyway = (Protection(store, snapshot, commands=some) for some in (commands, ()))
     return [path for path in store.files(snapshot) if goal.covers(path) and not anyway.covers(path)]
 
 
-async def _verdict(run: Run, check: Check, snapshot: str) -> Verdict:
+async def _verdict(run: RunContext, check: Check, snapshot: str) -> Verdict:
     if isinstance(check, Command):
         return await preflight(run, GOAL, check, snapshot, place="fresh")
-    edits = (move.edit for move in moves.in_effect(run.log) if move.edit)
+    edits = (move.edit for move in writes.in_effect(run.log) if move.edit)
     diff = "".join(run.project.store.diff(edit.origin, edit.snapshot) for edit in edits)
     task = run.log.record().title
     return await trial(run, GOAL, check, snapshot, NOT_YET_JUDGED, task=task, solution=diff)

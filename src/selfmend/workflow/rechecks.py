@@ -10,7 +10,7 @@ from selfmend.core.errors import CheckError
 from selfmend.core.text import clip
 from selfmend.core.tree import lineage
 from selfmend.refinement.rounds import latest_round
-from selfmend.refinement.trials import trial
+from selfmend.runtime.check_runs import trial
 from selfmend.workflow.groups import Parallel
 from selfmend.workflow.nodes import Agent, Human
 from selfmend.workflow.rendering import Item, Later, Slot

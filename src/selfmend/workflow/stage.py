@@ -11,7 +11,7 @@ from selfmend.core.events import Notice
 from selfmend.core.job import Executor
 from selfmend.core.tree import lineage, parent_of
 from selfmend.ledger import answers
-from selfmend.refinement.run import Run
+from selfmend.runtime.context import RunContext
 from selfmend.workflow import usercode
 from selfmend.workflow.board import Board
 from selfmend.workflow.context import Acts, Context, View
@@ -25,7 +25,7 @@ Work = Callable[["Stage", Slot], Awaitable[None]]
 
 
 class Stage:
-    def __init__(self, run: Run, executor: Executor, view: View, plan: Plan) -> None:
+    def __init__(self, run: RunContext, executor: Executor, view: View, plan: Plan) -> None:
         self.run, self.executor, self.view, self.plan = run, executor, view, plan
         self.board = Board(run, view)
         self.pins = Pins(run.journal, plan.version)
@@ -168,7 +168,7 @@ class Stage:
             del self.running[slot.path]
 
 
-async def current_files(run: Run) -> str:
+async def current_files(run: RunContext) -> str:
     """A snapshot that has no edit half applied."""
     async with run.project.lock():
         return await asyncio.to_thread(run.project.snapshot)

@@ -13,7 +13,7 @@ from selfmend.core.templates import render
 from selfmend.core.text import clip, first_line
 from selfmend.ledger import keepsakes
 from selfmend.ledger.journal import Journal
-from selfmend.refinement.run import Run
+from selfmend.runtime.context import RunContext
 from selfmend.workflow.nodes import Agent, Approve, Node, Subplan, several
 
 TRIES = 2
@@ -55,7 +55,7 @@ def steps_of(journal: Journal, path: str, fingerprint: str, node: Subplan) -> li
     return nodes
 
 
-async def write(run: Run, path: str, fingerprint: str, node: Subplan, task: str) -> None:
+async def write(run: RunContext, path: str, fingerprint: str, node: Subplan, task: str) -> None:
     if run.journal.get(key := f"outline:{fingerprint}:{path}", Outline):
         return
     outline = Outline(task, await _by_model(run, path, node, task) or _by_rule(task))
@@ -82,7 +82,7 @@ def _validated(reply: str) -> tuple[str, ...]:
     raise ValueError(f'Reply with {{"steps": [...]}}, holding 1 to {MAX_STEPS} short texts.')
 
 
-async def _by_model(run: Run, path: str, node: Subplan, task: str) -> tuple[str, ...]:
+async def _by_model(run: RunContext, path: str, node: Subplan, task: str) -> tuple[str, ...]:
     planner = node.planner or (several(node.agent) or run.ladder)[0]
     values = {"task": task, "limit": MAX_STEPS, "files": await _files(run)}
     problem = ""
@@ -97,7 +97,7 @@ async def _by_model(run: Run, path: str, node: Subplan, task: str) -> tuple[str,
     return ()
 
 
-async def _files(run: Run) -> Sequence[str]:
+async def _files(run: RunContext) -> Sequence[str]:
     snapshot = await asyncio.to_thread(run.project.snapshot)
     files = run.project.store.files(snapshot)
     return sorted(files, key=lambda path: path.count("/"))[:MAX_FILES_SHOWN]

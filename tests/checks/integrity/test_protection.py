@@ -1,6 +1,6 @@
 import pytest
 
-from selfmend.checks.integrity.paths import is_test
+from selfmend.code.paths import is_test
 from selfmend.core.errors import UsageError
 from tests.support.protection import CALC, FIXED, PYTHON, TESTS, Guarded
 

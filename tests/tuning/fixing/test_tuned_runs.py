@@ -9,7 +9,7 @@ from selfmend.api.driving import Watcher
 from selfmend.api.home import open_home
 from selfmend.core.change import Change
 from selfmend.ledger.changes import Changes
-from selfmend.refinement import outages
+from selfmend.runtime import outages
 from selfmend.tuning.fixing.tweaks import Details, Tweak
 from tests.support.projects import Replies
 

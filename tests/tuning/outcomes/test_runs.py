@@ -4,7 +4,7 @@ from selfmend import Config, Function, Observer, Task, Verdict, refine
 from selfmend.api.home import open_home
 from selfmend.core.policy import Policy
 from selfmend.core.settings import Settings
-from selfmend.refinement.run import Run
+from selfmend.runtime.context import RunContext
 from selfmend.tuning.observing.runs import record_run
 from tests.support.projects import FIX, Replies
 
@@ -42,7 +42,7 @@ def test_an_outcome_names_the_policy_in_the_journal(recorded):
     with open_home(".") as home:
         log = home.log(result.run_id)
         log.journal.put("policy:fix", Policy("fix", version=2, trial="t", arm="new"))
-        record_run(Run(log, Settings(), home.redactor, lambda: home.project), "success")
+        record_run(RunContext(log, Settings(), home.redactor, lambda: home.project), "success")
 
     assert [(o.policy_version, o.trial, o.arm) for o in recorded()] == [(2, "t", "new")]
 

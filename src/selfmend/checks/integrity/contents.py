@@ -9,12 +9,12 @@ from itertools import chain
 
 from selfmend.checks.integrity import rust_tests
 from selfmend.checks.integrity.other_attacks import attacks_in
-from selfmend.checks.integrity.paths import fold, is_test
 from selfmend.checks.integrity.python_attacks import attacks_in_source, attacks_in_tests
 from selfmend.checks.integrity.python_tests import inline_tests
 from selfmend.checks.integrity.reach import Reach
 from selfmend.checks.integrity.settings import changed_settings
 from selfmend.checks.integrity.syntax import Imports, parse
+from selfmend.code.paths import fold, is_test
 
 MAX_PARSED_BYTES = 1_000_000
 _MAX_SALVAGED_LINES = 3_000

@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Callable, Iterator
 
-from selfmend.checks.integrity.paths import CODE, fold, is_test
+from selfmend.code.paths import CODE, fold, is_test
 from selfmend.workspace.disk import LINK
 from selfmend.workspace.store import Store
 

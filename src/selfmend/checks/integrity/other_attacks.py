@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from selfmend.checks.integrity import rust_tests
-from selfmend.checks.integrity.paths import JAVASCRIPT
 from selfmend.checks.integrity.syntax import blanked
+from selfmend.code.paths import JAVASCRIPT
 
 _EXITS = "exits with success before the check has finished"
 _SNIFFS = "looks for the test runner, to behave differently under test"

@@ -10,11 +10,11 @@ from pathspec import GitIgnoreSpec
 
 from selfmend.checks.integrity import contents, links
 from selfmend.checks.integrity.contents import Edit, text_of
-from selfmend.checks.integrity.paths import fold, is_runner_config, is_test
 from selfmend.checks.integrity.python_tests import only_adds_tests
 from selfmend.checks.integrity.reach import Reach
 from selfmend.checks.integrity.shadows import Shadows
 from selfmend.checks.integrity.syntax import parse
+from selfmend.code.paths import fold, is_runner_config, is_test
 from selfmend.core.errors import UsageError
 from selfmend.core.text import plural
 from selfmend.workspace.store import Change, Store

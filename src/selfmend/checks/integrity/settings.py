@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from selfmend.checks.integrity import makefiles
-from selfmend.checks.integrity.paths import fold
 from selfmend.checks.integrity.reach import Reach
+from selfmend.code.paths import fold
 
 Part = dict[str, object]
 

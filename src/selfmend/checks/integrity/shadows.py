@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Callable, Collection
 
-from selfmend.checks.integrity.paths import (
+from selfmend.code.paths import (
     fold,
     is_runner_module,
     is_standard_module,

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import psutil
 
-from selfmend.checks.integrity.paths import is_test
 from selfmend.checks.preflight import symptoms
 from selfmend.checks.preflight.observation import Observation, invisible
 from selfmend.checks.reports.files import read_bounded
+from selfmend.code.paths import is_test
 from selfmend.core.check import Workdir
 from selfmend.workspace.project import Project
 from selfmend.workspace.sandbox import Grant, Sandbox

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter, ValidationError
 
-from selfmend.checks.integrity.paths import is_test
 from selfmend.checks.reports.report import LOADING, NOT_RUN, PATCHED, Case, Reach, Report
 from selfmend.checks.reports.scrubber import Scrubber
+from selfmend.code.paths import is_test
 from selfmend.core.check import Location, TestOutcome
 
 

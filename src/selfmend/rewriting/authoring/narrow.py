@@ -9,16 +9,16 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from selfmend.code.edits.draft import Draft
+from selfmend.code.edits.errors import EditError
 from selfmend.core.backend import Request, Traits
 from selfmend.core.templates import render
 from selfmend.core.text import clip
-from selfmend.refinement.edits.draft import Draft
-from selfmend.refinement.edits.errors import EditError
-from selfmend.refinement.prompting.brief import Brief
-from selfmend.refinement.prompting.compose import Prompt, compose
 from selfmend.rewriting.authoring import facts
 from selfmend.rewriting.authoring.scene import Piece, Scene, literal, paths_in
 from selfmend.rewriting.validating.survey import Entry
+from selfmend.strategies.brief import Brief
+from selfmend.strategies.compose import Prompt, compose
 
 Form = Literal["command", "task", "condition", "function", "expression"]
 _FENCES: dict[Form, str] = {"command": "```sh\n", "task": "```text\n"}

@@ -13,14 +13,14 @@ from selfmend.refinement import decisions
 from selfmend.refinement.bench import Bench
 from selfmend.refinement.loop import refine
 from selfmend.refinement.rounds import Round
-from selfmend.refinement.run import Run
-from selfmend.refinement.trials import trial
 from selfmend.rewriting.authoring import narrow, rules
 from selfmend.rewriting.authoring.scene import Scene
 from selfmend.rewriting.records import NODE
 from selfmend.rewriting.sources import essence
 from selfmend.rewriting.validating.survey import Comparison
 from selfmend.rewriting.validating.validator import SourcesOnly, Validator
+from selfmend.runtime.check_runs import trial
+from selfmend.runtime.context import RunContext
 
 MAX_RULE_CANDIDATES = 6
 UNCHANGED = 0.5
@@ -45,7 +45,7 @@ class Authored:
 
 @dataclass(frozen=True)
 class Rewriter:
-    run: Run
+    run: RunContext
     ladder: tuple[AgentSpec, ...]
     scene: Scene
     validator: Validator

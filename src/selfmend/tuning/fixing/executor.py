@@ -10,8 +10,8 @@ from selfmend.core.policy import Policy
 from selfmend.core.settings import Settings
 from selfmend.core.templates import render
 from selfmend.ledger.policies import pin, pinned
-from selfmend.refinement import outages
-from selfmend.refinement.run import Run
+from selfmend.runtime import outages
+from selfmend.runtime.context import RunContext
 from selfmend.tuning.fixing.history import History
 from selfmend.tuning.fixing.tweaks import Knob
 from selfmend.tuning.observing.runs import task_type_of
@@ -22,7 +22,7 @@ DEFAULT_TIMEOUT = Settings().agent_timeout
 class TunedExecutor:
     """A node's policy is drawn once and pinned, so a resumed run stays in its arm of a trial."""
 
-    def __init__(self, run: Run, inner: Executor) -> None:
+    def __init__(self, run: RunContext, inner: Executor) -> None:
         self._run = run
         self._inner = inner
 

@@ -12,7 +12,7 @@ from selfmend.ledger.outcomes import Outcomes, oldest_kept
 from selfmend.ledger.policies import pinned
 from selfmend.refinement import decisions
 from selfmend.refinement.rounds import Round, latest_rounds
-from selfmend.refinement.run import Run
+from selfmend.runtime.context import RunContext
 from selfmend.tuning.observing.importing import entry_of
 from selfmend.tuning.observing.outcome import SOURCE
 from selfmend.tuning.observing.records import Records
@@ -25,7 +25,7 @@ _ISSUES_OF_ATTEMPTS = {
 }
 
 
-def record_run(run: Run, status: Status) -> None:
+def record_run(run: RunContext, status: Status) -> None:
     """After a resumption, a task's new outcome takes the place of its earlier one."""
     records, outcomes = Records(run.redactor), Outcomes(run.log.ledger)
     found = (_task(run.log, round_, status) for round_ in latest_rounds(run.log))

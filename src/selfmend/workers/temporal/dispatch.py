@@ -10,7 +10,7 @@ from temporalio.common import WorkflowIDConflictPolicy, WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from selfmend.core.durations import format_duration
-from selfmend.refinement.run import Run
+from selfmend.runtime.context import RunContext
 from selfmend.workers.queue import Queue
 from selfmend.workers.temporal.connection import CALL_TIMEOUT, Connection, TemporalError
 from selfmend.workers.temporal.errand import Errand
@@ -20,7 +20,7 @@ NO_WORKER_SECONDS = 300
 
 
 class Dispatcher:
-    def __init__(self, run: Run, queue: Queue) -> None:
+    def __init__(self, run: RunContext, queue: Queue) -> None:
         self._run, self._queue = run, queue
         self._warn = partial(run.tell, warning=True)
         self._connection = Connection(queue, self._warn, run.settings.max_wait)

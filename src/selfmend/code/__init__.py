@@ -1,0 +1,1 @@
+"""Source as data: syntax, definitions, suspects, and the edits in a reply."""

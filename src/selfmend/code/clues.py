@@ -1,0 +1,136 @@
+"""What a task and a failed check say about where to look."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+
+from selfmend.code.imports import find_module, fixture_files, imports_of
+from selfmend.code.paths import is_test
+from selfmend.code.sources import Sources
+from selfmend.code.syntax import words
+from selfmend.code.units import Unit
+from selfmend.core.check import Finding, Location, Verdict
+from selfmend.core.text import clip
+
+_FINDINGS = 12
+_FRAMES = 12
+_HELPERS = 5
+_FILES_FOLLOWED = 20
+_READ_CHARACTERS = 20_000
+_FILE = re.compile(r"([\w./-]++)(?:(?::|\(|\", line )(\d{1,9}))?")
+
+
+@dataclass(frozen=True)
+class Clues:
+    task: str
+    messages: str
+    named: list[str]
+    """The files that the task names."""
+    entries: list[str] = field(default_factory=list)
+    """The files that the failures start from: the failing tests, or the check's own script."""
+    frames: dict[Location, float] = field(default_factory=dict)
+    """From 0 to 1: highest for the innermost frame of a trace."""
+    names: dict[str, float] = field(default_factory=dict)
+    """From 0 to 1: highest for a name in the failing line of every failing test."""
+    reached: dict[Location, float] = field(default_factory=dict)
+    """From 0 to 1: highest for a function that failing tests run and passing tests do not."""
+
+
+def gather(
+    sources: Sources,
+    task: str,
+    check: str,
+    verdict: Verdict | None,
+    reached: Mapping[Location, float],
+) -> Clues:
+    """`check` is the check's label, and `reached` how suspect each function that tests ran is."""
+    task = clip(task.partition("````")[0], _READ_CHARACTERS)
+    findings = _findings(check, verdict)
+    messages = "\n".join(finding.message for finding in findings)
+    clues = Clues(task, messages, [place.path for place in _places(task, sources)])
+    clues.reached.update({place: reached[place] for place in reached if place.path in sources})
+    names: Counter[str] = Counter()
+    for finding in findings:
+        trace = [frame for frame in finding.trace if frame.path in sources]
+        trace = list(dict.fromkeys(trace or _places(finding.message, sources)))
+        trace = trace[:1] + trace[1:][-_FRAMES:]
+        if test := _test_of(finding.subject, trace, sources):
+            clues.entries.append(test.path)
+            clues.frames.setdefault(test, 0.1)
+            names.update(_names_in_test(test, sources))
+        names.update(words(finding.message))
+        for depth, frame in enumerate(reversed(trace)):
+            clues.frames[frame] = max(clues.frames.get(frame, 0), 1 / (1 + depth))
+    clues.names.update({name: votes / (4 * len(findings)) for name, votes in names.items()})
+    if not clues.entries:
+        clues.entries.extend(place.path for place in _places(check[:1000], sources))
+    _add_aliases(clues, sources)
+    return clues
+
+
+def _add_aliases(clues: Clues, sources: Sources) -> None:
+    """A name that a test imports may have been renamed on its way there."""
+    trail = list(dict.fromkeys(clues.entries))
+    for path in islice(trail, _FILES_FOLLOWED):
+        for found in imports_of(sources, path):
+            if weight := max((clues.names.get(name, 0) for name in found.names), default=0):
+                clues.names.update(dict.fromkeys(found.names, weight))
+                trail += [] if found.path in trail else [found.path]
+
+
+def _findings(check: str, verdict: Verdict | None) -> list[Finding]:
+    if verdict is None or verdict.passed:
+        return []
+    findings = verdict.findings[:_FINDINGS] or [Finding(check, verdict.feedback)]
+    return [Finding(f.subject[:500], clip(f.message, 4000), f.trace) for f in findings]
+
+
+def _places(text: str, sources: Sources) -> Iterator[Location]:
+    """The project's files that a text mentions; line 0 where it gives none."""
+    for name, line in _FILE.findall(text):
+        tail = name.rstrip(".").removeprefix("./")[-300:]
+        if "." not in tail and tail not in sources:
+            continue
+        matches = sources.ending_with(tail)
+        while not matches and "/" in tail and not re.search("node_modules|site-packages", name):
+            tail = tail.partition("/")[2]
+            matches = [tail] if tail in sources else []
+        if matches:
+            yield Location(matches[0], int(line or 0))
+
+
+def _test_of(subject: str, trace: list[Location], sources: Sources) -> Location | None:
+    """Where a failing test is: from its trace, or else from its id."""
+    if frame := next((frame for frame in trace if is_test(frame.path)), None):
+        return frame
+    paths = [place.path for place in _places(subject, sources)]
+    for dotted in re.findall(r"[\w.]+", subject):
+        parts = dotted.split(".")
+        modules = (find_module(sources, ".".join(parts[:n])) for n in range(len(parts), 0, -1))
+        paths += [path for path in modules if path and is_test(path)]
+    if not paths:
+        return None
+    named = words(subject)
+    tests = [u for u in sources.units(paths[0]) if u.kind == "function" and u.short_name in named]
+    return Location(paths[0], tests[0].header + 1 if tests else 0)
+
+
+def _names_in_test(test: Location, sources: Sources) -> Counter[str]:
+    """A vote each for being in the test or its helpers, in its failing line, and in its title."""
+    lines = sources.lines(test.path)
+    unit = sources.unit_at(test.path, test.line - 1)
+    around = lines[max(0, test.line - 8) : test.line] if test.line else lines
+    body = lines[unit.header : unit.end] if unit and unit.kind == "function" else around
+    names = words("\n".join(body)[:_READ_CHARACTERS])
+    for path in (test.path, *fixture_files(sources, test.path)):
+        helpers = [u for u in sources.units(path) if u.kind == "function" and u.name in names]
+        for helper in helpers[:_HELPERS]:
+            names |= words("\n".join(sources.lines(path)[helper.header : helper.end][:100]))
+    failing = words("".join(lines[test.line - 1 : test.line])[:1000]) if test.line else set()
+    return Counter([*names, *failing, *(name for name in names if _is_titled(unit, name))])
+
+
+def _is_titled(test: Unit | None, name: str) -> bool:
+    return test is not None and len(name) > 2 and name.lower() in test.name.lower()

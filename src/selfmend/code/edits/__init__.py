@@ -1,0 +1,1 @@
+"""Reads the edits in a reply, and writes them to a folder."""

@@ -1,0 +1,225 @@
+"""Applies the edits in a reply: whole files, definitions, search and replace, unified diffs."""
+
+from itertools import product
+from pathlib import Path, PurePosixPath
+
+from selfmend.code.edits import labels
+from selfmend.code.edits.blocks import (
+    REPLACE,
+    SEARCH,
+    Block,
+    search_and_replace,
+    split_blocks,
+)
+from selfmend.code.edits.diffs import FileDiff, parse_diff, unfenced_diff
+from selfmend.code.edits.draft import Draft
+from selfmend.code.edits.errors import EditError, NoEditError
+from selfmend.code.edits.focus import Focus
+from selfmend.code.edits.hazards import refuse_elisions, unredact
+from selfmend.code.edits.replacement import Replacement, locate, replace_lines
+from selfmend.code.edits.rewrite import (
+    replace_range,
+    rewrite,
+    shares_definitions,
+    supplies_names,
+)
+from selfmend.code.encoding import join_lines, split_lines
+from selfmend.code.languages import could_be
+from selfmend.code.syntax import is_python, parse
+
+MAX_REPLY_CHARACTERS = 2_000_000
+MAX_BLOCKS = 200
+_MOST_EXTRAS = 10
+_CUT_OFF = "Your reply ended in the middle of a block of code. Send a shorter, complete edit."
+NO_EDIT = (
+    "Your reply held no edit that could be placed. Put the file's path on a line of its own, "
+    "then the code in a fenced block."
+)
+
+
+def apply_edits(reply: str, folder: Path, focus: Focus | None) -> list[str]:
+    """Make all of the reply's edits, or raise `EditError` and make none.
+
+    Returns the paths that changed: none if the reply only repeats the code that is there.
+    """
+    if len(reply) > MAX_REPLY_CHARACTERS:
+        raise EditError(f"Your reply is over {MAX_REPLY_CHARACTERS:,} characters. Send less.")
+    editor = _Editor(Draft(folder), focus)
+    if reply.lstrip().startswith("<think>"):  # Its drafts are not edits.
+        reply = reply.partition("</think>")[2]
+    blocks = split_blocks(reply)
+    if sum(block.fenced for block in blocks) > MAX_BLOCKS:
+        raise EditError(f"Your reply has over {MAX_BLOCKS} blocks of code. Send fewer.")
+    code = next((block for block in blocks if block.fenced), None)
+    if focus and focus.prefilled and code and not code.is_search:
+        editor.fill(focus, code.lines)
+    else:
+        editor.apply(blocks)
+    if not editor.edited:
+        raise NoEditError(NO_EDIT)
+    return editor.draft.commit()
+
+
+class _Editor:
+    def __init__(self, draft: Draft, focus: Focus | None) -> None:
+        self.draft, self.focus = draft, focus
+        self.shown = (focus.path, *focus.others) if focus else ()
+        self.edited: list[str] = []
+
+    def fill(self, focus: Focus, lines: list[str]) -> None:
+        """The reply is the very code that the prompt asked for."""
+        if not any(map(str.strip, lines)):
+            return
+        text = self.draft.read(focus.path) or ""
+        code = join_lines(unredact(focus.path, lines, split_lines(text)))
+        if focus.lines is not None:
+            self._write(focus.path, replace_range(text, code, focus.lines))
+        else:
+            new = rewrite(focus.path, text, code, may_be_whole=not focus.name, wanted=focus.name)
+            self._write(focus.path, new)
+
+    def apply(self, blocks: list[Block]) -> None:
+        if not all(block.closed for block in blocks):
+            raise EditError(_CUT_OFF)
+        unlabelled: list[Block] = []
+        lead = ""
+        for block in blocks:
+            path, lines = self._label(block, lead) if block.fenced else ("", block.lines)
+            if block.is_search:
+                self._search(block.lines, path)
+            elif block.fenced and block.is_diff and not path.endswith((".diff", ".patch")):
+                self._patch(block.lines, path)
+            elif not block.fenced:
+                self._patch(list(unfenced_diff(lines)), "")
+            elif path:
+                self._code(path, lines, whole=True)
+            else:
+                unlabelled.append(block)
+            lead = "" if block.fenced else next(filter(str.strip, reversed(lines)), "")
+        if len(blocks) == 1 and not blocks[0].fenced and parse(join_lines(blocks[0].lines)):
+            unlabelled = blocks
+        self._place(unlabelled)
+
+    def _place(self, blocks: list[Block]) -> None:
+        """Code that names no file. Beside a real edit to the same file, it only illustrates it."""
+        explicit = set(self.edited)
+        homeless = []
+        for block in blocks:
+            if not (path := self._home(block, alone=len(blocks) == 1)):
+                homeless.append(block)
+            elif path not in explicit:
+                self._code(path, block.lines, whole=not self._wanted(path))
+        for block, path in product(homeless[:_MOST_EXTRAS], dict.fromkeys(self.edited)):
+            text, code = self.draft.read(path) or "", join_lines(block.lines)
+            if is_python(path) and supplies_names(path, text, code):
+                self._code(path, block.lines, whole=False)
+
+    def _wanted(self, path: str) -> str:
+        return self.focus.name if self.focus and path == self.focus.path else ""
+
+    def _exists(self, name: str) -> bool:
+        try:
+            return self.draft.read(self._meant(name)) is not None
+        except EditError:
+            return False
+
+    def _meant(self, name: str) -> str:
+        """The file that was shown, where the reply gives only the end of its path."""
+        matches = [path for path in self.shown if path.endswith("/" + name)]
+        return matches[0] if len(matches) == 1 and self.draft.read(name) is None else name
+
+    def _label(self, block: Block, lead: str) -> tuple[str, list[str]]:
+        """The block's file, and its lines without a comment that only names that file."""
+        lines, first = block.lines, "".join(block.lines[:1])
+        comment = labels.path_in_comment(first, self._exists)
+        path = labels.path_in_info(block.info, self._exists) or labels.bare_path(lead, self._exists)
+        if not path:
+            path = comment or labels.path_in_sentence(lead, self._exists)
+            if not (block.is_search or block.is_diff or could_be(path, block.language)):
+                return "", lines
+        if comment and PurePosixPath(comment).name == PurePosixPath(path).name:
+            kept = (self.draft.read(self._meant(path)) or "").startswith(first)
+            lines = lines if kept else lines[1:]
+        return path and self._meant(path), lines
+
+    def _home(self, block: Block, *, alone: bool) -> str:
+        """The file for code that names none."""
+        code = join_lines(block.lines)
+        for path in self.shown:
+            text, wanted = self.draft.read(path) or "", self._wanted(path)
+            if could_be(path, block.language) and shares_definitions(path, text, code, wanted):
+                return path
+        if len(self.shown) != 1 or not alone or not block.fenced or self.edited:
+            return ""
+        return self.shown[0] if block.language and could_be(self.shown[0], block.language) else ""
+
+    def _code(self, path: str, lines: list[str], *, whole: bool) -> None:
+        text = self.draft.read(path) or ""
+        code = join_lines(unredact(path, lines, split_lines(text)))
+        if text and not code.strip():
+            raise EditError(f"Your block for {path} is empty. To delete a file, send a diff.")
+        self._write(path, rewrite(path, text, code, may_be_whole=whole, wanted=self._wanted(path)))
+
+    def _search(self, lines: list[str], path: str) -> None:
+        body: list[str] | None = None
+        for line in lines:
+            if body is None and SEARCH.fullmatch(line):
+                body = []
+            elif body is None:
+                named = labels.bare_path(line, self._exists)
+                named = named or labels.path_in_comment(line, self._exists)
+                path = named or labels.path_in_sentence(line, self._exists) or path
+            elif REPLACE.fullmatch(line):
+                self._replace(self._meant(path) if path else "", search_and_replace(body))
+                body = None
+            else:
+                body.append(line)
+        if body is not None:
+            raise EditError(_CUT_OFF)
+
+    def _replace(self, path: str, edit: Replacement) -> None:
+        path = path or self._holder(edit)
+        text = self.draft.read(path)
+        if text is None and edit.old:
+            raise EditError(f"There is no file {path}. Give the path from the project's root.")
+        self._write(path, join_lines(replace_lines(path, split_lines(text or ""), edit)))
+
+    def _holder(self, edit: Replacement) -> str:
+        """The file for an edit that names none: the only one with its lines, or the last edited."""
+        paths = list(dict.fromkeys([*self.edited[-1:], *self.shown]))
+        holders = [p for p in paths if locate(split_lines(self.draft.read(p) or ""), edit.old)]
+        if holders and (len(holders) == 1 or holders[:1] == self.edited[-1:]):
+            return holders[0]
+        if len(paths) == 1:
+            return paths[0]
+        raise EditError("An edit does not name its file. Put the path on the line before it.")
+
+    def _patch(self, lines: list[str], label: str) -> None:
+        for diff in parse_diff(lines):
+            source, target = self._ends(diff, label)
+            if source is None and target:
+                self._write(target, "")
+            elif source and source != target:
+                self.draft.move(source, target)
+                self.edited.append(target or source)
+            if target is not None:
+                shift = 0
+                for hunk in diff.hunks:
+                    line = None if hunk.line is None else hunk.line + shift
+                    self._replace(target, Replacement(hunk.old, hunk.new, line))
+                    shift += len(hunk.new) - len(hunk.old)
+
+    def _ends(self, diff: FileDiff, label: str) -> tuple[str | None, str | None]:
+        """The diff's two paths, without git's `a/` and `b/`."""
+        source, target = diff.source, diff.target
+        if (source is None or source[:2] == "a/") and (target is None or target[:2] == "b/"):
+            source, target = source and source[2:], target and target[2:]
+        if source and target and not self._exists(source):
+            source = target
+        source, target = source and self._meant(source), target and self._meant(target)
+        return (label, label) if target == "" else (source, target)
+
+    def _write(self, path: str, text: str) -> None:
+        refuse_elisions(path, split_lines(self.draft.read(path) or ""), split_lines(text))
+        self.draft.write(path, text)
+        self.edited.append(path)

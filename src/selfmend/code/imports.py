@@ -1,0 +1,128 @@
+"""Which of the project's own files a file depends on."""
+
+import ast
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from selfmend.code.languages import is_code, language_of
+from selfmend.code.paths import is_test
+from selfmend.code.sources import Sources
+from selfmend.code.syntax import is_python, parse, words
+
+_READ_CHARACTERS = 100_000
+_PYTHON_IMPORT = re.compile(r"^[ \t]*((?:from \S+ )?import [\w., ]+)", re.MULTILINE)
+_QUOTED_IMPORT = re.compile(
+    r"""\b(?:from|import|require|require_relative|include|source)[ (]{1,2}['"]([^'"\n]{1,200})"""
+)
+_SCRIPT_ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs")
+_GO_PACKAGE = re.compile(r'"[\w.-]+/([\w./-]+)"')
+_QUALIFIED_IMPORT = re.compile(r"^[ \t]*(?:pub )?(?:use|mod|import|using) ([^;\n]+)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Import:
+    path: str
+    names: frozenset[str] = frozenset()
+    """The names that are taken from it, where the language says."""
+
+
+def imports_of(sources: Sources, path: str) -> list[Import]:
+    if is_python(path):
+        found = [*_python_imports(sources, path), *map(Import, fixture_files(sources, path))]
+    else:
+        found = [Import(other) for other in dict.fromkeys(_other_imports(sources, path))]
+    return [each for each in found if each.path != path]
+
+
+def fixture_files(sources: Sources, path: str) -> list[str]:
+    """The files that pytest loads for a test without an import."""
+    shared = sources.ending_with("conftest.py") if is_python(path) and is_test(path) else []
+    return [other for other in shared if path.startswith(other.removesuffix("conftest.py"))]
+
+
+def find_module(sources: Sources, module: str, near: str = "") -> str | None:
+    """The file of a dotted Python name, under any root: the project, `src` or beside `near`."""
+    stem = module.replace(".", "/")
+    for tail in (f"{stem}/__init__.py", f"{stem}.py"):
+        for path in sorted(sources.ending_with(tail), key=lambda path: -_shared(path, near)):
+            root = path.removesuffix(tail)
+            if not root or f"{root}__init__.py" not in sources or near.startswith(root):
+                return path
+    return None
+
+
+def _shared(path: str, other: str) -> int:
+    return posixpath.commonprefix([path, other]).count("/")
+
+
+def _import_statements(sources: Sources, path: str) -> list[ast.AST]:
+    text = sources.text(path)
+    whole = parse(text)
+    trees = [whole] if whole else map(parse, _PYTHON_IMPORT.findall(text[:_READ_CHARACTERS]))
+    nodes = (node for tree in trees if tree for node in ast.walk(tree))
+    return [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
+
+
+def _python_imports(sources: Sources, path: str) -> Iterator[Import]:
+    for node in sources.noted(_import_statements, path):
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                if found := find_module(sources, alias.name, path):
+                    yield Import(found, frozenset([alias.asname or alias.name.partition(".")[0]]))
+        elif isinstance(node, ast.ImportFrom):
+            for alias in node.names:
+                submodule = f"{node.module}.{alias.name}" if node.module else alias.name
+                for module in (submodule, node.module or ""):
+                    if found := _resolve(sources, path, module, node.level):
+                        yield Import(found, frozenset([alias.name, alias.asname or alias.name]))
+                        break
+
+
+def _resolve(sources: Sources, importer: str, module: str, level: int) -> str | None:
+    if not level:
+        return find_module(sources, module, importer)
+    stem = "/".join([*importer.split("/")[:-level], *filter(None, module.split("."))])
+    options = (posixpath.join(stem, "__init__.py"), f"{stem}.py")
+    return next((path for path in options if path in sources), None)
+
+
+def _other_imports(sources: Sources, path: str) -> Iterator[str]:
+    text, folder = sources.text(path)[:_READ_CHARACTERS], posixpath.dirname(path)
+    ending = posixpath.splitext(path)[1]
+    if language_of(path) == "go":
+        packages = {folder, *(name for n in _GO_PACKAGE.findall(text) for name in _tails(n))}
+        for other in sources.paths:
+            is_source = other.endswith(".go") and not other.endswith("_test.go")
+            if is_source and other.rpartition("/")[0] in packages:
+                yield other
+        return
+    for name in _QUOTED_IMPORT.findall(text):
+        yield from _quoted_file(sources, folder, name, ending)[:1]
+    if ending not in _SCRIPT_ENDINGS:
+        for name in sorted(words(" ".join(_QUALIFIED_IMPORT.findall(text)))):
+            yield from (
+                sources.ending_with(name + ending) or sources.ending_with(f"{name}/mod.rs")
+            )[:2]
+    if ending == ".rs":
+        yield from sorted(sources.ending_with("src/lib.rs"), key=lambda p: -_shared(p, path))[:1]
+
+
+def _tails(name: str) -> list[str]:
+    parts = name.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def _quoted_file(sources: Sources, folder: str, name: str, ending: str) -> list[str]:
+    # TypeScript names a file by what it compiles to.
+    stem = re.sub(r"\.[cm]?jsx?$", "", name)
+    endings = (ending, *_SCRIPT_ENDINGS)
+    tails = [name, *(stem + part + end for part in ("", "/index") for end in endings)]
+    beside = [posixpath.normpath(posixpath.join(folder, tail)) for tail in tails]
+    if found := [path for path in beside if path in sources]:
+        return found
+    if ending in _SCRIPT_ENDINGS and not name.startswith(("@/", "~/", "src/")):
+        return []
+    anywhere = (sources.ending_with(tail.removeprefix("@/").removeprefix("~/")) for tail in tails)
+    return [path for paths in anywhere for path in paths if is_code(path)]

@@ -1,0 +1,124 @@
+"""The files of a project that may be shown to a model."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from selfmend.code.catalogue import catalogue_of
+from selfmend.code.edits.draft import MAX_FILE_BYTES
+from selfmend.code.encoding import decode, split_lines
+from selfmend.code.languages import is_code
+from selfmend.code.units import Unit, outline
+from selfmend.workspace.disk import look_through
+
+T = TypeVar("T")
+_FOREIGN_FOLDERS = {
+    *("node_modules", "bower_components", "site-packages", "vendor", "third_party", "Pods"),
+    *("__pycache__", "__pypackages__", "conda-meta"),
+}
+_FOREIGN_SIGNS = {"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"}
+_BUILT = re.compile(r"(?:build|dist|target|coverage|htmlcov)/")
+_GENERATED = re.compile(r"\.(?:lock|map|min\.js|min\.css)$|-lock\.(?:json|yaml)$|^go\.sum$")
+_SECRET = re.compile(
+    r"^\.env|\.env$|^\.(?:netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials)$|^id_(?:rsa|dsa|ec|ed)"
+    r"|\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|gpg|asc|tfvars|tfstate)$"
+    r"|^\.?(?:secrets?|credentials?|service[-_]account[\w-]*)(?:\.(?:json|ya?ml|toml|ini|txt))?$",
+    re.IGNORECASE,
+)
+
+
+class Sources:
+    """Leaves out links, secrets, dependencies, and generated and binary files."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        catalogue = catalogue_of(folder)
+        catalogue.update({path: at for found in look_through(folder, _shown) for path, at in found})
+        self.paths, self._known, self._notes = catalogue.paths, catalogue.known, catalogue.notes
+        self.filed_under = catalogue.filed_under
+        self._texts: dict[str, str] = {}
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._known
+
+    def is_taken(self, path: str) -> bool:
+        """Whether a new file cannot go there, perhaps because of one that is not shown."""
+        return path.startswith(("/", "..")) or os.path.lexists(self._folder / path)
+
+    def ending_with(self, tail: str) -> list[str]:
+        """The paths whose last parts are `tail`, shallowest first."""
+        named = self.filed_under(_name, tail.rpartition("/")[2])
+        matches = (path for path in named if path == tail or path.endswith("/" + tail))
+        return sorted(matches, key=lambda path: path.count("/"))
+
+    def text(self, path: str) -> str:
+        """Empty for a file that cannot be shown."""
+        if path not in self._texts:
+            data = self.head(path, MAX_FILE_BYTES + 1)
+            file = decode(data) if len(data) <= MAX_FILE_BYTES else None
+            holds_a_key = b"PRIVATE KEY-----" in data and not is_code(path)
+            self._texts[path] = file.text if file and not holds_a_key else ""
+        return self._texts[path]
+
+    def lines(self, path: str) -> list[str]:
+        return split_lines(self.text(path))
+
+    def notes(self, kind: Callable[["Sources", str], T]) -> dict[str, T]:
+        """By path, what has been worked out from files that have not changed since."""
+        return self._notes[kind]
+
+    def noted(self, work_out: Callable[["Sources", str], T], path: str) -> T:
+        if path not in self:
+            return work_out(self, path)
+        if path not in (notes := self.notes(work_out)):
+            notes[path] = work_out(self, path)
+        return notes[path]
+
+    def units(self, path: str) -> list[Unit]:
+        return self.noted(_units, path)
+
+    def unit_at(self, path: str, line: int) -> Unit | None:
+        """The innermost unit around a line, counted from 0."""
+        return next((u for u in reversed(self.units(path)) if u.start <= line < u.end), None)
+
+    def head(self, path: str, size: int) -> bytes:
+        if path not in self:
+            return b""
+        try:
+            with (self._folder / path).open("rb") as file:
+                return file.read(min(size, os.fstat(file.fileno()).st_size))
+        except OSError:
+            return b""
+
+
+def _name(path: str) -> list[str]:
+    return [path.rpartition("/")[2]]
+
+
+def _units(sources: Sources, path: str) -> list[Unit]:
+    return outline(path, sources.text(path)) if is_code(path) else []
+
+
+def _shown(
+    folder: str, entries: Mapping[str, os.DirEntry[str]]
+) -> tuple[list[tuple[str, int]], list[str]]:
+    """A folder's files with the times of their last change, and the folders in it to go into."""
+    files: list[tuple[str, int]] = []
+    inner: list[str] = []
+    is_built = _BUILT.fullmatch(folder) and "__init__.py" not in entries
+    if folder and (is_built or not _FOREIGN_SIGNS.isdisjoint(entries)):
+        return files, inner
+    for name, entry in entries.items():
+        if entry.is_dir(follow_symlinks=False):
+            if name not in _FOREIGN_FOLDERS and (name[0] != "." or name == ".github"):
+                inner.append(name)
+        elif entry.is_file(follow_symlinks=False) and _may_be_shown(name):
+            files.append((folder + name, entry.stat().st_ctime_ns))
+    return files, inner
+
+
+def _may_be_shown(name: str) -> bool:
+    hidden = name == ".git" or _SECRET.search(name) or _GENERATED.search(name)
+    return name.isprintable() and not hidden

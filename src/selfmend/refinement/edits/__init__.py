@@ -1,1 +1,0 @@
-"""Turns the code in a reply into changes to files."""

@@ -1,1 +1,0 @@
-"""Decides what an agent is shown, and reads what it says besides code."""

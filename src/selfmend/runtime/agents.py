@@ -1,0 +1,160 @@
+"""Every call to an agent goes through here: budgeted, redacted, recorded, timed and retried."""
+
+import asyncio
+import random
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from typing import TYPE_CHECKING
+
+from selfmend.backends.specs import open_backend
+from selfmend.core.backend import (
+    AgentError,
+    AgentSpec,
+    Ask,
+    Backend,
+    Middleware,
+    Progress,
+    Reply,
+    Request,
+)
+from selfmend.core.durations import format_duration
+from selfmend.core.ending import Halt
+from selfmend.core.errors import UsageError
+from selfmend.core.events import AgentAsked, AgentProgressed, Notice, Waiting
+from selfmend.core.failures import Failure
+from selfmend.core.text import clip, first_line
+from selfmend.core.usage import Usage
+from selfmend.ledger.calls import Call
+from selfmend.ledger.policies import pinned
+from selfmend.runtime import outages
+
+if TYPE_CHECKING:
+    from selfmend.runtime.context import RunContext
+
+NEEDS_THE_USER = {"auth", "model_not_found"}
+
+
+class AgentTimeoutError(AgentError):
+    """The agent was still at work when its time ran out. That is no outage."""
+
+
+class Unavailable(Halt):
+    """The agent is out of reach for longer than the run may wait. Another may stand in."""
+
+
+def through(middleware: Sequence[Middleware], node: str, ask: Ask) -> Ask:
+    """`ask` within the middleware, of which the first is outermost."""
+    if not middleware:
+        return ask
+    return lambda request: middleware[0](node, request, through(middleware[1:], node, ask))
+
+
+class Agents:
+    def __init__(self, run: "RunContext") -> None:
+        self.middleware: tuple[Middleware, ...] = ()
+        self._run = run
+        self._opened: list[tuple[AgentSpec, Backend]] = []  # A callable need not be hashable.
+        self._prepared: set[int] = set()
+        self._preparing = asyncio.Lock()
+
+    def open(self, spec: AgentSpec) -> Backend:
+        for known, backend in self._opened:
+            if known == spec:
+                return backend
+        self._opened.append((spec, open_backend(spec)))
+        return self._opened[-1][1]
+
+    async def ready(self, spec: AgentSpec) -> Backend:
+        backend = self.open(spec)
+        async with self._preparing:
+            if id(backend) not in self._prepared:
+                await backend.prepare(partial(self._relay, "", None))
+                if self._run.settings.max_cost and not backend.traits.priced:
+                    raise UsageError(
+                        f"--max-cost cannot be enforced, since the cost of {backend.name} is "
+                        "unknown. Limit it with --max-attempts, --max-tokens or --max-time."
+                    )
+                if not backend.traits.priced:
+                    self._run.tell("An agent's cost is unknown, so only the other limits bind it.")
+                self._prepared.add(id(backend))
+        return backend
+
+    async def close(self) -> None:
+        for _, backend in self._opened:
+            await backend.close()
+
+    async def ask(
+        self, node: str, spec: AgentSpec, request: Request, *, timeout: float | None = None
+    ) -> Reply:
+        """A reply, after waiting out any outage that will pass in time."""
+        ask = partial(self._ask, node, spec, timeout)
+        return await through(self.middleware, node, ask)(request)
+
+    async def _ask(
+        self, node: str, spec: AgentSpec, timeout: float | None, request: Request
+    ) -> Reply:
+        backend = await self.ready(spec)
+        redact = self._run.redactor.redact
+        request = replace(request, prompt=redact(request.prompt), system=redact(request.system))
+        timeout = timeout or self._run.settings.agent_timeout
+        retries = 0
+        while True:
+            try:
+                return await self._call(node, backend, request, timeout)
+            except AgentTimeoutError:
+                raise
+            except AgentError as error:
+                if not error.failure.outage and error.failure.kind not in NEEDS_THE_USER:
+                    raise
+                await self._wait_out(node, backend, error, retries)
+                retries += 1
+
+    async def _call(self, node: str, backend: Backend, request: Request, timeout: float) -> Reply:
+        async with self._run.budget.call(node, backend, request) as (granted, call):
+            self._run.emit(AgentAsked(node, backend.name, request.role))
+            try:
+                async with asyncio.timeout(timeout):
+                    reply = await backend.ask(granted, partial(self._relay, node, call))
+            except TimeoutError:
+                message = f"The agent timed out after {format_duration(timeout)}."
+                call.finish(Usage(), message, "timeout")
+                late = AgentTimeoutError(message, Failure("timeout"))
+                late.call = call.number
+                raise late from None
+            except AgentError as error:
+                call.finish(error.usage, str(error), error.failure.kind)
+                error.call = call.number
+                raise
+            call.finish(reply.usage, reply.text)
+            return replace(reply, call=call.number)
+
+    async def _wait_out(self, node: str, backend: Backend, error: AgentError, retries: int) -> None:
+        run, failure = self._run, error.failure
+        problem = f"{first_line(backend.name)} failed ({failure.kind}): {clip(str(error), 400)}"
+        resume = f"`selfmend resume {run.id}`"
+        if failure.kind in NEEDS_THE_USER:
+            raise Halt("paused", f"{problem}\nNo attempt was spent. Correct it, then {resume}.")
+        policy = pinned(run.journal, node)
+        seconds = outages.delay(failure, retries, datetime.now(UTC), random.random(), policy)
+        if seconds is None or seconds > run.budget.wait_left:
+            resets = failure.resets_at and failure.resets_at.astimezone()
+            when = f"after {resets:%Y-%m-%d %H:%M %Z}" if resets else "when it is back"
+            raise Unavailable("paused", f"{problem}\nNo attempt was spent. Run {resume} {when}.")
+        run.emit(Waiting(node, backend.name, failure.kind, seconds))
+        with run.budget.waiting():
+            # By the wall clock, which keeps running while a laptop sleeps.
+            until = time.time() + seconds
+            while (left := until - time.time()) > 0:  # noqa: ASYNC110
+                await asyncio.sleep(min(left, 30))
+
+    def _relay(self, node: str, call: Call | None, progress: Progress) -> None:
+        if progress.kind == "usage":
+            if call and progress.usage:
+                call.bill(progress.usage)
+        elif progress.kind == "notice":
+            self._run.emit(Notice(progress.text))
+        else:
+            self._run.emit(AgentProgressed(node, progress))

@@ -1,0 +1,93 @@
+"""What a prompt says about the present failure and about earlier attempts."""
+
+from dataclasses import dataclass
+
+from selfmend.core.attempt import Attempt
+from selfmend.core.check import Finding, Verdict
+from selfmend.core.text import first_line, two_places
+from selfmend.strategies import tokens
+from selfmend.strategies.brief import Brief
+
+_ATTEMPTS = 5
+_SMALLEST_SHARE = 120
+
+
+@dataclass(frozen=True)
+class Recollection:
+    iteration: int
+    kind: str
+    score: str
+    is_base: bool
+    approach: str
+    fixed: str
+    broke: str
+    feedback: str
+    """Empty for the base, whose feedback the prompt has already."""
+
+
+def recall(brief: Brief, budget: int) -> list[Recollection]:
+    """The latest attempt, the best, and the most recent others that differ; oldest first."""
+    if brief.retry.fresh or brief.retry.prune:
+        return []
+    history = [a for a in brief.history if a.round == brief.history[-1].round]
+    best = best_attempt(brief)
+    preferred = [*history[-1:], *([best] if best in history else []), *reversed(history)]
+    distinct: dict[object, Attempt] = {}
+    for attempt in filter(None, preferred):
+        distinct.setdefault((attempt.kind, attempt.approach, attempt.score), attempt)
+    chosen = list(distinct.values())[: min(_ATTEMPTS, budget // _SMALLEST_SHARE)]
+    chosen.sort(key=lambda attempt: attempt.iteration)
+    return [_recollect(attempt, brief.base, budget // len(chosen) - 50) for attempt in chosen]
+
+
+def best_attempt(brief: Brief) -> Attempt | None:
+    history = () if brief.retry.fresh else brief.history
+    checked = [a for a in history if a.kind == "checked" and a.round == history[-1].round]
+    return brief.base or max(checked, key=lambda attempt: attempt.score, default=None)
+
+
+def stalls(brief: Brief) -> int:
+    """How many attempts have failed to improve on the files as they are now."""
+    if not brief.history:
+        return 0
+    latest, since = brief.history[-1], brief.base.iteration if brief.base else 0
+    if latest.round == 1:
+        return latest.iteration - since  # The history may hold only the last few.
+    return sum(a.iteration > since and a.round == latest.round for a in brief.history)
+
+
+def _recollect(attempt: Attempt, base: Attempt | None, budget: int) -> Recollection:
+    is_base = base is not None and attempt.iteration == base.iteration
+    feedback = failures(attempt.verdict, budget // 2, most=2)
+    return Recollection(
+        attempt.iteration,
+        attempt.kind,
+        two_places(attempt.score),
+        is_base,
+        tokens.fit(first_line(attempt.approach[:1000], 300), budget // 4),
+        tokens.fit(_some(attempt.fixed), budget // 8),
+        tokens.fit(_some(attempt.broke), budget // 8),
+        "" if is_base or attempt.kind == "repeat" else feedback,
+    )
+
+
+def _some(tests: tuple[str, ...]) -> str:
+    return ", ".join(tests[:3]) + (f" and {len(tests) - 3:,} more" if tests[3:] else "")
+
+
+def failures(verdict: Verdict | None, budget: int, *, most: int = 8) -> str:
+    """The check's own feedback if it fits, and else its first findings."""
+    if verdict is None or verdict.passed:
+        return ""
+    feedback = verdict.feedback.strip()
+    if not verdict.findings or (feedback and tokens.fits(feedback, budget)):
+        return tokens.fit(feedback, budget)
+    shown = verdict.findings[: max(1, min(most, budget // _SMALLEST_SHARE))]
+    parts = [tokens.fit(_describe(finding), (budget - 15) // len(shown) - 1) for finding in shown]
+    more = len(verdict.findings) - len(shown)
+    return "\n".join([*parts, f"And {more:,} more."] if more else parts)
+
+
+def _describe(finding: Finding) -> str:
+    place = f" ({finding.trace[-1].path}:{finding.trace[-1].line})" if finding.trace else ""
+    return f"{finding.subject}{place}\n{finding.message.strip()}"

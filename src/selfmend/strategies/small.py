@@ -1,0 +1,253 @@
+"""Prompts for small models: one unit of code, a few failures, and a reply that is begun."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from selfmend.code.edits.focus import Focus
+from selfmend.code.encoding import join_lines
+from selfmend.code.imports import imports_of
+from selfmend.code.indentation import indent_of, reindent
+from selfmend.code.languages import language_of
+from selfmend.code.suspects import Suspect, next_suspect
+from selfmend.code.syntax import is_python, used_names
+from selfmend.code.units import Unit
+from selfmend.core.backend import Request
+from selfmend.core.templates import render
+from selfmend.strategies import examples, tokens
+from selfmend.strategies.blanking import blanked, hideable
+from selfmend.strategies.brief import Brief
+from selfmend.strategies.excerpts import Excerpt, around, select, with_gaps
+from selfmend.strategies.history import stalls
+from selfmend.strategies.survey import Survey
+
+# Reading is slow on a processor, and more context does not help such a model.
+_CONTEXT_TOKENS = 400
+_FAILURE_TOKENS = 330
+_CALL_TOKENS = 120
+_UNIT_TOKENS = 1600
+_NEW_CODE_TOKENS = 700
+_REWRITE_TOKENS = 300
+_THINKING_TOKENS = 250
+_FAILURES = 3
+_IMPORTED_FILES = 3
+_MORE_CASES = 6
+_THINKING = {"algorithm": "The algorithm:\n1.", "trace": "Tracing the first failing input:\n1."}
+_COMPARISON = re.compile(r"`.*` returned .*, expected ")
+_CLOSING_FENCE = "\n```"
+_USAGE_EXAMPLES = (
+    "\n# Test",
+    "\n# Example",
+    "\nprint(",
+    "\nassert ",
+    "\ndef test",
+    "\nif __name__",
+)
+
+
+def sampled(request: Request, brief: Brief) -> Request:
+    """A new seed for each attempt, and more heat the longer nothing improves.
+
+    Heat is what keeps it from copying. With nothing to copy, its likeliest code comes first.
+    """
+    latest = brief.history[-1].iteration if brief.history else 0
+    heat = 0.7 + 0.15 * stalls(brief)
+    if brief.retry.hide:
+        heat = 0.3 + 0.4 * sum(bool(attempt.technique) for attempt in brief.history)
+    return replace(
+        request,
+        temperature=round(min(heat, 1.0), 2),
+        seed=(brief.seed * 1_000_003 + latest * 7919) % 2**31,
+    )
+
+
+def compose_small(survey: Survey, room: int, reply_room: int) -> tuple[Request, Focus]:
+    brief = survey.brief
+    if brief.role == "tests":
+        suspect = Suspect(Focus(survey.new_test_path()), 1)
+        paths = [s.focus.path for s in survey.suspects[:1]] + [survey.example_test() or ""]
+        code = survey.excerpts(paths, min(room // 2, 3 * _CONTEXT_TOKENS))
+    else:
+        suspect = _choose(survey, min(room // 2, reply_room * 2 // 3, _UNIT_TOKENS))
+        code = _code(survey, suspect, min(room // 8, _CONTEXT_TOKENS))
+    focus, old, retry = suspect.focus, _text(survey, suspect), brief.retry
+    hidden = _is_hidden(survey, suspect)
+    most = _MORE_CASES if retry.examples else _FAILURES if hidden else 0
+    cases = examples.cases(survey, most, min(room // 6, _FAILURE_TOKENS))
+    failures = _failures(brief, min(room // 6, _FAILURE_TOKENS))
+    if (called := survey.call_of(suspect)) and hidden:
+        called = replace(called, result="")
+    prompt = render(
+        __package__,
+        "small.jinja",
+        role=brief.role,
+        task=tokens.fit(brief.words, room // 6),
+        code=code,
+        failures="" if hidden and cases else failures,
+        cases=Excerpt(focus.path, "\n".join(cases)).block if cases else "",
+        call=tokens.fit(str(called), _CALL_TOKENS) if called else "",
+        focus=focus,
+        exists=bool(old) and not hidden,
+        lines=Excerpt(focus.path, old).block,
+        reasoning=retry.reasoning,
+    )
+    size = tokens.count(old) + (_REWRITE_TOKENS if hidden else 250) if old else _NEW_CODE_TOKENS
+    if retry.reasoning:
+        prefill, limit = _THINKING[retry.reasoning], min(reply_room, size + _THINKING_TOKENS)
+        request = Request(
+            prompt, prefill=prefill, stop=("\n```\n", *_USAGE_EXAMPLES), max_output_tokens=limit
+        )
+    else:
+        opening = _opening(survey, suspect)
+        request = Request(
+            prompt,
+            prefill=f"```{language_of(focus.path)}\n{opening}",
+            stop=(_CLOSING_FENCE, *(_USAGE_EXAMPLES if opening else ())),
+            max_output_tokens=min(reply_room, size),
+        )
+    return request, replace(focus, prefilled=True)
+
+
+def _choose(survey: Survey, budget: int) -> Suspect:
+    """The suspect whose turn it is, among those short enough to write out again."""
+    options = [
+        option for suspect in survey.suspects[:40] for option in _within(survey, suspect, budget)
+    ]
+    if survey.brief.retry.hide:
+        options = [one for one in options if one.unit] or options
+    elif survey.brief.retry.whole_files:
+        options = [one for one in options if not (one.focus.name or one.focus.lines)] or options
+    return next_suspect(options or [Suspect(Focus("solution.py"), 1)], stalls(survey.brief))
+
+
+def _is_hidden(survey: Survey, suspect: Suspect) -> bool:
+    return survey.brief.retry.hide and bool(hideable(survey, [suspect]))
+
+
+def _within(survey: Survey, suspect: Suspect, budget: int) -> Iterator[Suspect]:
+    """The suspect itself, or a long function in pieces, those with a failing line first."""
+    path, unit = suspect.focus.path, suspect.unit
+    if tokens.fits(_text(survey, suspect), budget):
+        yield suspect
+    elif unit:
+        failing = [frame.line - 1 for frame in survey.clues.frames if frame.path == path]
+        for start in range(unit.start, unit.end, 20)[:50]:
+            lines = range(start, min(start + 20, unit.end))
+            share = 1 if any(line in lines for line in failing) else 0.6
+            piece = Suspect(Focus(path, lines=lines), suspect.weight * share)
+            if tokens.fits(text := _text(survey, piece), budget) and text.strip():
+                yield piece
+
+
+def _text(survey: Survey, suspect: Suspect) -> str:
+    """The code that the reply replaces."""
+    focus, unit = suspect.focus, suspect.unit
+    span = range(unit.start, unit.end) if unit else focus.lines
+    if span is None:
+        return "" if focus.name else survey.sources.text(focus.path)
+    return join_lines(survey.sources.lines(focus.path)[span.start : span.stop])
+
+
+def _code(survey: Survey, suspect: Suspect, budget: int) -> list[Excerpt]:
+    """The suspect among the definitions that it uses. For what is missing, its test too."""
+    focus, unit, old = suspect.focus, suspect.unit, _text(survey, suspect)
+    if not old:
+        return survey.excerpts([focus.path, *survey.clues.entries[:1]], 2 * budget)
+    if unit is None and focus.lines is None:
+        return [Excerpt(focus.path, old)]
+    lines = survey.sources.lines(focus.path)
+    own = focus.lines or range(unit.start, unit.end) if unit else focus.lines or range(0)
+    spans = _context(survey, focus.path, unit, old) if unit else [around(own[0]), around(own[-1])]
+    numbers = sorted({*own, *select(lines, spans, 0 if survey.brief.retry.prune else budget)})
+    if unit and _is_hidden(survey, suspect):
+        whole, lines = lines, blanked(focus.path, unit, lines)
+        numbers = [number for number in numbers if lines[number] == whole[number] or lines[number]]
+    imported = _imported(survey, focus.path, old, 0 if survey.brief.retry.prune else budget // 2)
+    return [*imported, Excerpt(focus.path, with_gaps(lines, numbers, marked=False))]
+
+
+def _imported(survey: Survey, path: str, code: str, budget: int) -> Iterator[Excerpt]:
+    """The functions that it takes from other files, each up to its docstring if it has one."""
+    sources, used = survey.sources, used_names(path, code, attributes=True)
+    homes = (one.path for one in imports_of(sources, path) if not one.names or one.names & used)
+    for home in list(dict.fromkeys(homes))[:_IMPORTED_FILES]:
+        lines = sources.lines(home)
+        wanted = (u for u in sources.units(home) if u.kind == "function" and u.name in used)
+        spans = (range(unit.start, unit.docstring.stop or unit.end) for unit in wanted)
+        if numbers := select(lines, spans, budget):
+            yield (excerpt := Excerpt(home, with_gaps(lines, numbers, marked=False)))
+            budget -= tokens.count(excerpt.block)
+
+
+def _context(survey: Survey, path: str, unit: Unit, code: str) -> Iterator[range]:
+    units, lines, used = (
+        survey.sources.units(path),
+        survey.sources.lines(path),
+        used_names(path, code, attributes=True),
+    )
+    yield from (range(u.start, u.header + 1) for u in units if u.name == unit.owner != "")
+    for other in units:
+        is_import = other.kind == "import" and (not other.name or used & {*other.name.split(",")})
+        is_state = other.owner == unit.owner != "" and other.short_name in (
+            "__init__",
+            "constructor",
+        )
+        if is_import or is_state or (other.defines and other.short_name in used):
+            yield range(other.start, other.end)
+    if unit.kind == "value":
+        users = (
+            u for u in units if u.kind == "function" and unit.short_name in "".join(u.cut(lines))
+        )
+        yield from (range(user.start, user.end) for user in users)
+
+
+def _opening(survey: Survey, suspect: Suspect) -> str:
+    """The definition up to its name, so that the model can only go on to write it.
+
+    A name's last letter ends a token in any vocabulary, whereas `__(` may be one token. After a
+    newline, some models think the function is over.
+    """
+    path, unit = suspect.focus.path, suspect.unit
+    if unit is None:
+        owner, _, name = suspect.focus.name.rpartition(".")
+        return f"def {name}".removesuffix("__") if owner and is_python(path) else ""
+    if settled := _settled_heading(survey, path, unit):
+        return settled
+    lines = survey.sources.lines(path)[unit.start : unit.header + 1]
+    *above, header = reindent(lines, indent_of(lines[-1]), "")
+    found = re.search(rf"\b{re.escape(unit.short_name)}\b", header)
+    return join_lines(above) + header[: found.end() if found else 0].removesuffix("__")
+
+
+def _settled_heading(survey: Survey, path: str, unit: Unit) -> str:
+    """The signature and docstring, if no fault can be there. They are slow to copy out."""
+    lines = survey.sources.lines(path)[unit.start : unit.docstring.stop]
+    if not unit.docstring or not survey.clues.messages or "argument" in survey.clues.messages:
+        return ""
+    lines = reindent(lines, indent_of(lines[0]), "")
+    signature, indent = lines[: -len(unit.docstring)], indent_of(lines[-len(unit.docstring)])
+    if not signature or "=" in "".join(signature) or not indent.startswith(" "):
+        return ""
+    return join_lines(lines) + indent[:-1]  # The last space belongs to the next word's token.
+
+
+def _failures(brief: Brief, budget: int) -> str:
+    """Only the messages: the ids and places of tests mean nothing to the model."""
+    verdict = brief.verdict
+    if verdict is None or verdict.passed:
+        return ""
+    # Tests that crash on the same line have one thing to say.
+    distinct: dict[tuple[str, ...], str] = {}
+    for finding in verdict.findings[:20]:
+        message = _gist(finding.message.strip())
+        distinct.setdefault(tuple(message.split("\n", 2)[:2]), message)
+    shown = list(distinct.values())[:_FAILURES] or [verdict.feedback.strip()]
+    return "\n".join(tokens.fit(message, budget // len(shown)) for message in shown)
+
+
+def _gist(message: str) -> str:
+    """Where a line gives the input, the result and what was expected, the rest says it again."""
+    first, *rest = message.split("\n")
+    if not _COMPARISON.match(first):
+        return message
+    return "\n".join([first, *(line for line in rest if line.startswith("with "))])

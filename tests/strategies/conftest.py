@@ -1,0 +1,16 @@
+import pytest
+
+from selfmend.code.paths import is_test
+from selfmend.strategies.brief import Brief
+from selfmend.strategies.compose import compose
+from tests.support.briefs import CAPABLE
+from tests.support.files import write_files
+
+
+@pytest.fixture
+def prompt_for(tmp_path):
+    def run(files, verdict=None, traits=CAPABLE, task="", check="pytest -q", **more):
+        folder = write_files(tmp_path, files)
+        return compose(Brief(task, check, verdict, folder, protected=is_test, **more), traits)
+
+    return run
