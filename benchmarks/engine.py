@@ -41,8 +41,8 @@ class Sample(NamedTuple):
 
 def selfmend(folder: Path, steps: int) -> Counting:
     from selfmend.api import plans
-    from selfmend.api.driving import Watcher
     from selfmend.api.home import open_home
+    from selfmend.api.launch import Watcher
 
     os.environ["SELFMEND_HOME"] = str(folder / "home")
     os.environ.pop("SELFMEND_DB", None)

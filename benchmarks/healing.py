@@ -17,7 +17,7 @@ from pathlib import Path
 
 from selfmend import Result
 from selfmend.api import changes, plans, runs
-from selfmend.api.driving import Watcher
+from selfmend.api.launch import Watcher
 from selfmend.core.evidence import wilson
 
 HERE = Path(__file__).parent

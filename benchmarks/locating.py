@@ -21,10 +21,10 @@ from selfmend import Command
 from selfmend.checks.spectrum import Spectrum, take_spectrum
 from selfmend.code.paths import is_test
 from selfmend.core.check import Candidate
-from selfmend.strategies.brief import Brief
+from selfmend.strategies.strategy import Brief
 from selfmend.strategies.survey import Survey
 from selfmend.workspace.copies import blank
-from selfmend.workspace.sandbox import Isolation, Sandbox
+from selfmend.workspace.sandbox import Isolation, choose_sandbox
 
 VARIABLES = "PYTHONPATH=src PYTEST_DISABLE_PLUGIN_AUTOLOAD=1"
 CHECK = Command(f"{VARIABLES} {shlex.quote(sys.executable)} -m pytest -q -o addopts=")
@@ -70,7 +70,7 @@ def rank(mutant: Mutant, brief: Brief, folder: Path) -> int | None:
 
 async def examine(package: Path, mutant: Mutant | None) -> Brief | None:
     """What a prompt would be made from, or nothing if the tests pass."""
-    async with blank(Sandbox.choose(Isolation()), {}) as copy:
+    async with blank(choose_sandbox(Isolation()), {}) as copy:
         _plant(package, mutant, copy.path)
         verdict = await CHECK.evaluate(Candidate("", "", copy, None, CHECK_SECONDS, None))
         if verdict.passed:

@@ -26,7 +26,7 @@ from selfmend.core.events import AttemptFinished
 from selfmend.workspace import guardians, process
 from selfmend.workspace.copies import lease
 from selfmend.workspace.project import Project
-from selfmend.workspace.sandbox import Isolation, Sandbox
+from selfmend.workspace.sandbox import Isolation, choose_sandbox
 from selfmend.workspace.state import home_folder
 
 FILES_IN_A_FOLDER = 10
@@ -174,7 +174,7 @@ def copies(folder, sizes):
         await report("snapshot, nothing changed", lambda _: project.snapshot(), times=3)
         base = project.snapshot()
         edited = [project.store.write(base, {"cart.py": b"%d" % turn}) for turn in range(9)]
-        async with lease(project, Sandbox.choose(Isolation())) as copy:
+        async with lease(project, choose_sandbox(Isolation())) as copy:
             await report("first reset", lambda _: copy.reset(base), times=1)
             await report("reset to the same snapshot", lambda _: copy.reset(base))
             await report("reset to another snapshot", lambda turn: copy.reset(edited[turn]))

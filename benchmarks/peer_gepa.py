@@ -11,7 +11,7 @@ from selfmend.core.backend import Request
 from selfmend.core.check import Candidate
 from selfmend.core.usage import Usage
 from selfmend.workspace.copies import blank
-from selfmend.workspace.sandbox import Isolation, Sandbox
+from selfmend.workspace.sandbox import Isolation, choose_sandbox
 
 FILE = "solution.py"
 OBJECTIVE = "Fix the bug in this Python file, so that all of its tests pass."
@@ -70,6 +70,6 @@ class Search:
 
     async def _judge(self, program: str) -> Verdict:
         baseline = next(iter(self._verdicts.values()), None)
-        async with blank(Sandbox.choose(Isolation()), {**self._bug.files, FILE: program}) as folder:
+        async with blank(choose_sandbox(Isolation()), {**self._bug.files, FILE: program}) as folder:
             candidate = Candidate("", program, folder, baseline, self._timeout, None)
             return await self._check.evaluate(candidate)

@@ -5,7 +5,7 @@ import pytest
 from selfmend.checks.command import Command
 from selfmend.workspace.copies import lease
 from selfmend.workspace.project import Project
-from selfmend.workspace.sandbox import Isolation, Sandbox
+from selfmend.workspace.sandbox import Isolation, choose_sandbox
 from tests.checks.test_command_runners import STORIES, python
 from tests.support.checking import candidate
 from tests.support.files import write_files
@@ -20,7 +20,7 @@ async def test_results_come_out_of_the_sandbox_with_relative_paths(tmp_path, sto
     require(story.needs)
     root = write_files(tmp_path / "project", story.files | story.code("a - b"))
     project, check = Project(root, tmp_path / "home"), Command(story.command)
-    async with lease(project, Sandbox.choose(Isolation(mode="require"))) as copy:
+    async with lease(project, choose_sandbox(Isolation(mode="require"))) as copy:
         await copy.reset(project.snapshot())
         before = await check.evaluate(candidate(copy))
         write_files(copy.path, story.code("a + b"))

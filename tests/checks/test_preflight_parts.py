@@ -11,7 +11,7 @@ from selfmend.checks.preflight.inquiry import fewest
 from selfmend.checks.preflight.observation import read_counters
 from selfmend.checks.preflight.stand_ins import MARK, trial_value
 from selfmend.checks.preflight.suspects import paths_in
-from selfmend.workspace.sandbox import Isolation, Sandbox
+from selfmend.workspace.sandbox import Isolation
 from tests.checks.test_command_runners import STORIES
 from tests.support.checking import Trial
 from tests.support.tools import require
@@ -126,6 +126,6 @@ def test_tools_settings_are_passed_on_unless_secret_or_withheld(monkeypatch):
     withheld = {"NX_CLOUD_ACCESS_TOKEN": "abc", "MAVEN_OPTS": "-Dpassword=abc", "TZ": "UTC"}
     for name, value in (passed | withheld).items():
         monkeypatch.setenv(name, value)
-    env = Sandbox(Isolation(env=("!TZ",)), "bwrap").environment()
+    env = Isolation(env=("!TZ",)).variables()
     assert passed.items() <= env.items()
     assert withheld.keys().isdisjoint(env)

@@ -2,7 +2,7 @@ from selfmend import Command, Task, refine
 from selfmend.cli.progress import progress
 from selfmend.core.backend import Progress
 from selfmend.core.events import AgentProgressed, InterventionTriggered
-from selfmend.runtime import context
+from selfmend.runtime import events
 
 
 def test_the_cause_of_being_stuck_is_given_only_when_it_changes(capsys):
@@ -24,7 +24,7 @@ def test_an_agents_use_of_tools_is_set_off_from_the_runs_own_lines(capsys):
 
 
 def test_a_step_that_takes_long_says_so(project, monkeypatch, capsys):
-    monkeypatch.setattr(context, "SLOW_SECONDS", 0.01)
+    monkeypatch.setattr(events, "SLOW_SECONDS", 0.01)
     task = Task("", Command("true"), dir=project)
     with progress(stderr=False) as on_event:
         refine(task, "cmd:true", on_event=on_event, setup="sleep 0.2")

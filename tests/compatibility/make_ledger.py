@@ -16,8 +16,8 @@ from unittest import mock
 
 from selfmend import RSILoop
 from selfmend.api import tasks
-from selfmend.api.driving import Watcher
 from selfmend.api.home import open_home
+from selfmend.api.launch import Watcher
 from selfmend.ledger.tables import REVISION
 from selfmend.ledger.tables.workers import writers
 from selfmend.workers.station import Station

@@ -5,10 +5,11 @@ import asyncio
 import pytest
 
 from selfmend.api.home import open_home
+from selfmend.core.errors import MergeFailsCheckError
 from selfmend.core.events import CheckStarted
+from selfmend.core.job import Edit
 from selfmend.core.settings import Settings
-from selfmend.delivery.applier import Courier, MergeFailsCheckError
-from selfmend.delivery.writes import Edit
+from selfmend.delivery.applier import Applier
 from selfmend.ledger.log import RunLog
 from selfmend.runtime.context import RunContext
 
@@ -18,10 +19,10 @@ def deliver(project):
     """Each keyword is a file to add and its check. All start from the same files."""
 
     async def together(**checks):
-        start, courier = home.project.snapshot(), Courier(run)
+        start, applier = home.project.snapshot(), Applier(run)
         made = {name: home.project.store.write(start, {name: b""}) for name in checks}
         edits = [Edit(name, 1, start, start, made[name], (checks[name],)) for name in checks]
-        delivering = (courier.deliver(edit, siblings_from=0) for edit in edits)
+        delivering = (applier.deliver(edit, siblings_from=0) for edit in edits)
         ends = await asyncio.gather(*delivering, return_exceptions=True)
         return ends, sum(isinstance(event, CheckStarted) for event in events)
 

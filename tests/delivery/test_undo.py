@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 
 from selfmend.api.home import open_home
 from selfmend.core.errors import ConflictError, UsageError
+from selfmend.core.job import Edit
 from selfmend.delivery import writes
-from selfmend.delivery.applier import Courier, take_back
+from selfmend.delivery.applier import Applier, take_back
 from selfmend.ledger.log import RunLog
 from selfmend.workspace.project import Project
 from selfmend.workspace.reverting import merge_text
@@ -43,13 +44,13 @@ class Desk:
         self.sh("cp -a . ../saved; " + script)
         snapshot = self.project.snapshot()
         self.sh("find . -mindepth 1 -delete; cp -a ../saved/. .; rm -r ../saved")
-        return writes.Edit(script, 1, origin, origin, snapshot, ())
+        return Edit(script, 1, origin, origin, snapshot, ())
 
     async def apply(self, edit):
-        await Courier(self.run).deliver(self.edit(edit) if isinstance(edit, str) else edit)
+        await Applier(self.run).deliver(self.edit(edit) if isinstance(edit, str) else edit)
 
     async def undo(self):
-        await take_back(self.run)
+        await take_back(self.run.project, self.run.log)
 
     def modes(self):
         found = {str(path.relative_to(self.root)): path.lstat() for path in self.root.rglob("*")}
@@ -199,7 +200,7 @@ async def test_a_move_that_fails_leaves_no_record(desk, monkeypatch):
     monkeypatch.setattr(os, "replace", busy)
     with pytest.raises(UsageError, match=r"busy \(.*/m\)"):
         await desk.apply(change)
-    assert (desk.state(), writes.moves(desk.run.log)) == (start, [])
+    assert (desk.state(), writes.recorded(desk.run.log)) == (start, [])
 
 
 async def test_a_killed_apply_that_cannot_be_finished_is_undone(desk, monkeypatch):

@@ -1,7 +1,7 @@
 import pytest
 
 from selfmend.intervention.library import techniques
-from selfmend.refinement import intervening
+from selfmend.refinement import interventions
 
 
 @pytest.fixture(autouse=True)
@@ -15,6 +15,6 @@ def only(monkeypatch):
 
     def keep(*wanted):
         kept = [techniques()[one] if isinstance(one, str) else one for one in wanted]
-        monkeypatch.setattr(intervening, "techniques", lambda: {one.name: one for one in kept})
+        monkeypatch.setattr(interventions, "techniques", lambda: {one.name: one for one in kept})
 
     return keep

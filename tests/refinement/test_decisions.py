@@ -4,13 +4,13 @@ from hypothesis import strategies as st
 from selfmend.core.attempt import Attempt
 from selfmend.core.check import Verdict
 from selfmend.refinement import decisions
-from selfmend.refinement.decisions import Allowance
+from selfmend.refinement.decisions import AttemptLimits
 
 outcomes = st.tuples(
     st.sampled_from(["checked", "repeat", "unusable", "breach"]),
     st.sampled_from([0.0, 0.2, 0.5, 0.8, 1.0]),
 )
-allowances = st.builds(Allowance, st.integers(1, 12), st.integers(1, 4), st.integers(1, 4))
+allowances = st.builds(AttemptLimits, st.integers(1, 12), st.integers(1, 4), st.integers(1, 4))
 
 
 def attempt(iteration, kind, score, rung=0):

@@ -10,7 +10,7 @@ import pytest
 
 from selfmend import Command, Task, refine
 from selfmend.api import plans, runs
-from selfmend.api.driving import Watcher
+from selfmend.api.launch import Watcher
 from tests.support.files import write_files
 from tests.support.projects import Command as Selfmend
 

@@ -8,7 +8,7 @@ import pytest
 
 from selfmend import Command, Function, Judge, Task, UsageError, Verdict, arefine, refine
 from selfmend.api import runs
-from selfmend.api.driving import Watcher
+from selfmend.api.launch import Watcher
 from tests.support.projects import Replies
 
 SCORED = Task("Name a score.", check=Function(float))

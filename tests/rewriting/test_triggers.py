@@ -4,7 +4,7 @@ import pytest
 
 from selfmend import Supervisor, UsageError
 from selfmend.api import runs
-from selfmend.api.driving import Watcher
+from selfmend.api.launch import Watcher
 from selfmend.rewriting import trials
 from selfmend.rewriting.records import Metrics
 from selfmend.rewriting.watching import Watch

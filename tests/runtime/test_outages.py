@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from selfmend import Command, Function, Task, refine
 from selfmend.core.failures import Failure
-from selfmend.runtime import outages
+from selfmend.runtime import agents
 from tests.support.model_server import Answer, HttpError, ModelServer
 from tests.support.projects import FIX, PYTEST, Replies
 
@@ -17,7 +17,7 @@ NOW = datetime(2026, 1, 1, tzinfo=UTC)
 
 @pytest.fixture(autouse=True)
 def short_backoff(monkeypatch):
-    monkeypatch.setattr(outages, "FIRST_DELAY", 0.001)
+    monkeypatch.setattr("selfmend.runtime.agents.FIRST_DELAY", 0.001)
 
 
 @pytest.fixture
@@ -32,18 +32,18 @@ def usage_limit(seconds):
     return RuntimeError(f"Claude AI usage limit reached|{int(time.time() + seconds)}")
 
 
-@given(st.integers(0, outages.MAX_RETRIES - 1), st.floats(0, 1), st.integers(1, 10**6))
+@given(st.integers(0, agents.MAX_RETRIES - 1), st.floats(0, 1), st.integers(1, 10**6))
 def test_a_stated_reset_is_never_undercut(retries, jitter, seconds):
     failure = Failure("rate_limit", True, NOW + timedelta(seconds=seconds))
 
-    assert seconds <= outages.delay(failure, retries, NOW, jitter) <= seconds + 1
+    assert seconds <= agents.delay(failure, retries, NOW, jitter) <= seconds + 1
 
 
 def test_backoff_grows_and_is_jittered():
     busy = Failure("overloaded", True)
 
-    assert outages.delay(busy, 1, NOW, 0) < outages.delay(busy, 1, NOW, 1)
-    assert outages.delay(busy, 1, NOW, 1) < outages.delay(busy, 3, NOW, 0)
+    assert agents.delay(busy, 1, NOW, 0) < agents.delay(busy, 1, NOW, 1)
+    assert agents.delay(busy, 1, NOW, 1) < agents.delay(busy, 3, NOW, 0)
 
 
 def test_transient_errors_cost_no_attempt(api):
@@ -63,7 +63,7 @@ def test_an_outage_that_never_ends_pauses_the_run():
     result = refine(SCORED, agent)
 
     assert (result.status, result.history) == ("paused", ())
-    assert len(agent.prompts) == outages.MAX_RETRIES + 1
+    assert len(agent.prompts) == agents.MAX_RETRIES + 1
 
 
 def test_bad_credentials_pause_at_once_even_with_a_ladder(api):

@@ -1,8 +1,8 @@
 import pytest
 
 from selfmend.code.paths import is_test
-from selfmend.strategies.brief import Brief
-from selfmend.strategies.compose import compose
+from selfmend.strategies.choice import strategy_for
+from selfmend.strategies.strategy import Brief
 from tests.support.briefs import CAPABLE
 from tests.support.files import write_files
 
@@ -11,6 +11,8 @@ from tests.support.files import write_files
 def prompt_for(tmp_path):
     def run(files, verdict=None, traits=CAPABLE, task="", check="pytest -q", **more):
         folder = write_files(tmp_path, files)
-        return compose(Brief(task, check, verdict, folder, protected=is_test, **more), traits)
+        return strategy_for(traits).prompt(
+            Brief(task, check, verdict, folder, protected=is_test, **more)
+        )
 
     return run

@@ -9,9 +9,9 @@ from selfmend.code.edits.errors import EditError
 from selfmend.core.backend import Traits
 from selfmend.core.check import Finding, Verdict
 from selfmend.strategies import tokens
-from selfmend.strategies.brief import Brief
-from selfmend.strategies.compose import compose
+from selfmend.strategies.choice import strategy_for
 from selfmend.strategies.replies import OFFER, approach, refusal, solution
+from selfmend.strategies.strategy import Brief
 from tests.support.briefs import CAPABLE, EXPLORER, SHOP, SHOP_FAILS, SMALL, attempt, failing
 from tests.support.files import write_files
 
@@ -49,11 +49,11 @@ def test_the_tests_role_asks_for_a_new_file_in_the_projects_style(prompt_for):
 @pytest.mark.parametrize("traits", [CAPABLE, EXPLORER, SMALL])
 def test_a_text_task_starts_as_itself_and_then_carries_the_best_answer(traits):
     brief = Brief("Write a regex.", "score", None, system="Be brief.")
-    first = compose(brief, traits).request
+    first = strategy_for(traits).prompt(brief).request
     assert (first.prompt, first.system, first.folder) == ("Write a regex.", "Be brief.", None)
     best = attempt(1, 0.6, feedback="Misses 2024-01-01", solution=r"\d+")
     later = replace(brief, history=(best, attempt(2, 0.2)), base=best, verdict=best.verdict)
-    text = compose(replace(later, schema={"type": "string"}), traits).request.prompt
+    text = strategy_for(traits).prompt(replace(later, schema={"type": "string"})).request.prompt
     assert all(part in text for part in (r"\d+", "Misses 2024-01-01", '{"type": "string"}'))
 
 
@@ -72,7 +72,11 @@ def enormous(tmp_path_factory):
 @pytest.mark.parametrize("has_files", [True, False])
 @pytest.mark.parametrize("traits", [Traits(2048), Traits(2048, small=True), EXPLORER])
 def test_nothing_overflows_the_window(enormous, traits, has_files):
-    request = compose(enormous if has_files else replace(enormous, folder=None), traits).request
+    request = (
+        strategy_for(traits)
+        .prompt(enormous if has_files else replace(enormous, folder=None))
+        .request
+    )
     used = tokens.count(request.system + request.prompt + request.prefill)
     assert used + (request.max_output_tokens or 500) <= traits.context_tokens
     assert "Fix b.js" in request.prompt

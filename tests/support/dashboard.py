@@ -5,8 +5,8 @@ from html import unescape
 
 from selfmend import Function, Task, Verdict, refine
 from selfmend.api import plans
-from selfmend.api.driving import Watcher, blocking
 from selfmend.api.home import open_home
+from selfmend.api.launch import Watcher, blocking
 from selfmend.core.change import Change
 from selfmend.ledger.changes import Changes
 from tests.support.projects import Replies

@@ -2,7 +2,7 @@
 
 import inspect
 
-from selfmend.api.driving import Launch, Watcher, executor_for, restart, start
+from selfmend.api.launch import Launch, Watcher, executor_for, restart, start
 from selfmend.core.ending import Ending
 from selfmend.core.job import Outcome
 from selfmend.core.settings import Settings

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from selfmend.api import changes, plans, runs
-from selfmend.api.driving import Watcher
+from selfmend.api.launch import Watcher
 
 IMPORTS = (
     "from pathlib import Path\n"

@@ -5,7 +5,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from selfmend.api import browsing, runs
-from selfmend.api.driving import blocking
+from selfmend.api.launch import blocking
 from selfmend.web.app import create_app
 from selfmend.web.guard import Access
 from selfmend.web.server import Server

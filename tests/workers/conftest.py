@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from selfmend.api import plans
-from selfmend.api.driving import Watcher
+from selfmend.api.launch import Watcher
 from selfmend.core.secrets import Redactor
 from selfmend.ledger.ledger import Ledger
 from selfmend.workers.queue import Queue

@@ -103,7 +103,7 @@ async def test_a_task_list_goes_on_around_tasks_that_are_stuck(player):
 
 async def test_subtasks_show_under_their_node(player):
     subtasks = (Subtask("Parse <it>", "done"), Subtask("Print it", "running"))
-    executor = Executor(lambda job: player.run.emit(TaskDecomposed(job.node, subtasks)))
+    executor = Executor(lambda job: player.run.events.emit(TaskDecomposed(job.node, subtasks)))
 
     result = await player.play(Agent("a", "Do it."), executor)
 

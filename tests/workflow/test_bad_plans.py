@@ -7,7 +7,7 @@ import pytest
 
 from selfmend import UsageError
 from selfmend.api import plans, runs
-from selfmend.api.driving import Watcher
+from selfmend.api.launch import Watcher
 from selfmend.workflow import rendering
 
 HEAD = "from selfmend import *\ndef plan(ctx):\n"

@@ -9,8 +9,8 @@ import pytest
 
 from selfmend import Approve, Call, Human, Parallel, Phase, Shell, Step, While
 from selfmend.api import plans
-from selfmend.api.driving import Watcher
 from selfmend.api.home import open_home
+from selfmend.api.launch import Watcher
 from selfmend.core.events import NodeChanged, Notice
 from selfmend.workflow import rendering
 from tests.support.plans import Effects, Player, outputs, statuses

@@ -7,7 +7,7 @@ import pytest
 
 from selfmend import Command, UsageError
 from selfmend.api import plans, runs
-from selfmend.api.driving import Watcher
+from selfmend.api.launch import Watcher
 from selfmend.cli import trees
 from selfmend.workflow import tasklists
 from tests.support.files import write_files

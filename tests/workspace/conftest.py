@@ -5,7 +5,7 @@ import pytest
 from selfmend.workspace import carried, surroundings
 from selfmend.workspace.overlay import can_overlay
 from selfmend.workspace.project import Project
-from selfmend.workspace.sandbox import Isolation, Sandbox
+from selfmend.workspace.sandbox import Isolation, Unconfined, choose_sandbox
 from tests.support.tools import require
 
 
@@ -24,13 +24,13 @@ def project(root, tmp_path):
 @pytest.fixture
 def bubblewrap():
     require("bwrap")
-    return Sandbox.choose(Isolation("require"))
+    return choose_sandbox(Isolation("require"))
 
 
 @pytest.fixture
 def unconfined():
     """What `auto` gives on a machine without bubblewrap."""
-    return Sandbox(Isolation("auto"))
+    return Unconfined(Isolation("auto"))
 
 
 @pytest.fixture(params=["overlays", "no overlays"])

@@ -9,7 +9,7 @@ import pytest
 
 from selfmend.core.errors import UsageError
 from selfmend.workspace.copies import blank
-from selfmend.workspace.sandbox import Isolation, Sandbox
+from selfmend.workspace.sandbox import Isolation, choose_sandbox
 from tests.support.copies import as_check, candidate_in, copy_of
 from tests.support.files import write_files
 from tests.support.tools import descendants, require
@@ -17,7 +17,7 @@ from tests.support.tools import descendants, require
 
 def widened(**fields):
     require("bwrap")
-    return Sandbox.choose(Isolation("require", **fields))
+    return choose_sandbox(Isolation("require", **fields))
 
 
 async def succeeds(workdir, command):
@@ -61,7 +61,7 @@ async def test_secrets_stay_out_of_the_environment_unless_named(sandbox, monkeyp
     async with blank(sandbox, {}) as folder:
         assert "secret" not in await as_check(folder, "env")
     for isolation in (Isolation(env=("MY_*",)), Isolation("off")):
-        async with blank(Sandbox.choose(isolation), {}) as folder:
+        async with blank(choose_sandbox(isolation), {}) as folder:
             assert await as_check(folder, "echo $MY_TOKEN") == "secret"
 
 
@@ -145,12 +145,12 @@ def test_auto_warns_and_require_refuses_without_a_working_bubblewrap(tmp_path, m
     if script:
         write_files(tmp_path, {"bwrap": script}).joinpath("bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    sandbox = Sandbox.choose(Isolation())
+    sandbox = choose_sandbox(Isolation())
     assert not sandbox.active
     assert ("No permissions" if script else "bubblewrap") in sandbox.warning
-    assert Sandbox.choose(Isolation("off")).warning is None
+    assert choose_sandbox(Isolation("off")).warning is None
     with pytest.raises(UsageError, match="required"):
-        Sandbox.choose(Isolation("require"))
+        choose_sandbox(Isolation("require"))
 
 
 def test_the_summary_names_each_widening():

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from selfmend.api import demo_project, plans
-from selfmend.api.driving import Watcher
 from selfmend.api.home import open_home
+from selfmend.api.launch import Watcher
 from selfmend.api.results import Result
 from selfmend.api.tasks import fix
 from selfmend.workspace.state import home_folder

@@ -16,7 +16,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Literal
 
 from selfmend.api import browsing, changes, runs, showing, tasks
-from selfmend.api.driving import Watcher
+from selfmend.api.launch import Watcher
 from selfmend.core.change import Change
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.events import AgentAsked, Event, RunStarted

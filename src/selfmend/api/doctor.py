@@ -22,7 +22,7 @@ from selfmend.core.text import first_line
 from selfmend.workspace import process
 from selfmend.workspace.copies import lease
 from selfmend.workspace.project import Project
-from selfmend.workspace.sandbox import Grant, Isolation, Sandbox
+from selfmend.workspace.sandbox import Grant, Isolation, choose_sandbox
 
 MAX_WIDENINGS = 5
 _OBSTACLES = (
@@ -106,7 +106,7 @@ class _Copies:
         self._settings, self._tell = settings, tell
 
     async def run(self, isolation: Isolation) -> _CopyRun:
-        sandbox, project, settings = Sandbox.choose(isolation), self._project, self._settings
+        sandbox, project, settings = choose_sandbox(isolation), self._project, self._settings
         tried = first_line("; ".join(_toml(self.isolation, isolation)))
         self._tell(f"Running it in a copy, with {tried}" if tried else "Running it in a copy.")
         async with lease(project, sandbox, setup=settings.setup) as copy:

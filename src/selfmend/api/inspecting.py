@@ -11,7 +11,7 @@ from selfmend.core.change import Change
 from selfmend.core.ending import FINISHED
 from selfmend.core.errors import NotFoundError
 from selfmend.core.tree import NodeReport
-from selfmend.intervention.record import Intervention
+from selfmend.intervention.pacing import Intervention
 from selfmend.ledger import told
 from selfmend.ledger.calls import Exchange
 from selfmend.ledger.changes import Changes
@@ -20,7 +20,7 @@ from selfmend.ledger.interventions import Interventions
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.told import Told as Told
-from selfmend.refinement.rounds import latest_rounds
+from selfmend.runtime.rounds import latest_rounds
 from selfmend.workflow import frames
 
 LATEST_EVENTS = 8

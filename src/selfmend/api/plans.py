@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, cast
 
-from selfmend.api.driving import Launch, Watcher, executor_for, start
 from selfmend.api.files import read_text
 from selfmend.api.home import open_home
+from selfmend.api.launch import Launch, Watcher, executor_for, start
 from selfmend.api.results import Result
 from selfmend.api.settings import load_settings
 from selfmend.core.ending import FINISHED, Ending

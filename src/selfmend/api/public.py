@@ -13,11 +13,11 @@ from selfmend.core.errors import SelfmendError as SelfmendError
 from selfmend.core.errors import UsageError as UsageError
 from selfmend.core.failures import classify as classify
 from selfmend.core.paired import PairedTest as PairedTest
-from selfmend.intervention.remedies import Escalate as Escalate
-from selfmend.intervention.remedies import Reorder as Reorder
-from selfmend.intervention.remedies import Retry as Retry
-from selfmend.intervention.remedies import Split as Split
+from selfmend.intervention.technique import Escalate as Escalate
+from selfmend.intervention.technique import Reorder as Reorder
+from selfmend.intervention.technique import Retry as Retry
 from selfmend.intervention.technique import Situation as Situation
+from selfmend.intervention.technique import Split as Split
 from selfmend.intervention.technique import Technique as Technique
 from selfmend.tuning.analysis.analyzer import Analyzer as Analyzer
 from selfmend.tuning.analysis.patterns import Pattern as Pattern

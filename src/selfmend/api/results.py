@@ -11,6 +11,7 @@ from selfmend.core.attempt import Attempt, AttemptKind
 from selfmend.core.change import ChangeStatus
 from selfmend.core.ending import Ending, ErrorDetails, PlateauDetails, Status
 from selfmend.core.events import PlanEdited
+from selfmend.core.job import Edit
 from selfmend.core.text import plural, some_of
 from selfmend.core.tree import UNDER_WAY, NodeReport, in_order
 from selfmend.core.usage import Usage
@@ -21,9 +22,9 @@ from selfmend.ledger.keepsakes import Artifact, artifacts_of
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions
-from selfmend.refinement.rounds import Round, latest_rounds
 from selfmend.rewriting.records import Analysis, analyses
 from selfmend.runtime.baseline_notes import with_baseline_notes
+from selfmend.runtime.rounds import Round, latest_rounds
 from selfmend.workflow import frames
 from selfmend.workflow.questions import Question, open_questions
 from selfmend.workflow.records import Recorded
@@ -104,7 +105,7 @@ def result_of(home: Home, log: RunLog) -> Result:
     focus = next((one for one in rounds if one.node == ending.node), rounds[-1] if rounds else None)
     best = decisions.best(focus.attempts(log)) if focus else None
     solution = best.solution if best and not best.snapshot else None
-    patch = diff_of(home, log) if solution is None or writes.moves(log) else ""
+    patch = diff_of(home, log) if solution is None or writes.recorded(log) else ""
     notes = (*install_notes(home, log, patch), *with_baseline_notes(log, ending.notes))
     if spend.unpriced_calls and spend.usage.cost_usd is not None:
         notes += (f"The cost leaves out {plural(spend.unpriced_calls, 'call')} of unknown price.",)
@@ -144,8 +145,15 @@ def questions_of(log: RunLog, recorded: Recorded | None = None) -> tuple[Questio
     return tuple(as_record(Question, log.ledger.codec.encode(one)) for one in asked)
 
 
+def edits_of(log: RunLog) -> list[Edit]:
+    """What the run has to show: all that it ever applied, then each node's best that it has not."""
+    applied = [write.edit for write in writes.recorded(log)]
+    held = [decisions.edit_of(one, one.attempts(log)) for one in latest_rounds(log)]
+    return list({(edit.node, edit.round): edit for edit in [*applied, *held] if edit}.values())
+
+
 def diff_of(home: Home, log: RunLog) -> str:
-    return "".join(_patch(home, log, edit) for edit in writes.edits(log))
+    return "".join(_patch(home, log, edit) for edit in edits_of(log))
 
 
 def install_notes(home: Home, log: RunLog, patch: str) -> tuple[str, ...]:
@@ -155,7 +163,7 @@ def install_notes(home: Home, log: RunLog, patch: str) -> tuple[str, ...]:
     """
     if not any(map(is_manifest, _PATCHED_FILE.findall(patch))):
         return ()
-    written = writes.in_effect(log) or [move for move in writes.moves(log) if move.done][-1:]
+    written = writes.in_effect(log) or [move for move in writes.recorded(log) if move.done][-1:]
     store, setup = home.project.store, log.record().spec["settings"].get("setup")
     written = [move for move in written if store.holds(move.before) and store.holds(move.after)]
     changed = (changed_manifests(store, move.before, move.after) for move in written)
@@ -168,7 +176,7 @@ def install_notes(home: Home, log: RunLog, patch: str) -> tuple[str, ...]:
     return (home.redactor.redact(f"{said} {advice}"),)
 
 
-def _patch(home: Home, log: RunLog, edit: writes.Edit) -> str:
+def _patch(home: Home, log: RunLog, edit: Edit) -> str:
     """Of an edit whose files are on another machine, the ledger has the text."""
     if home.project.store.holds(edit.snapshot) and home.project.store.holds(edit.origin):
         return home.project.patch(edit.origin, edit.snapshot)

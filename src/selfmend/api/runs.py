@@ -8,16 +8,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from selfmend.api import tasks
-from selfmend.api.driving import Launch, Watcher, restart
 from selfmend.api.home import Home, open_home
-from selfmend.api.results import Result, diff_of, install_notes, result_of
+from selfmend.api.launch import Launch, Watcher, restart
+from selfmend.api.results import Result, diff_of, edits_of, install_notes, result_of
 from selfmend.api.settings import amend_settings
 from selfmend.api.showing import show
 from selfmend.core.ending import FINISHED
 from selfmend.core.errors import SelfmendError
 from selfmend.core.events import OnEvent
-from selfmend.delivery import writes
-from selfmend.delivery.applier import Courier, take_back
+from selfmend.delivery.applier import Applier, take_back
 from selfmend.ledger import answers
 from selfmend.ledger.leases import Leases
 from selfmend.ledger.ledger import RunRecord
@@ -101,16 +100,16 @@ async def stop(directory: Path, reference: str) -> Result:
 
 async def apply(directory: Path, reference: str, on_event: OnEvent) -> Written:
     async with _reopened(directory, reference, on_event) as (home, run):
-        edits = writes.edits(run.log)
+        edits = edits_of(run.log)
         if not edits:
             raise SelfmendError(f"Run {run.id} has no change to apply.")
-        paths = [path for edit in edits for path in await Courier(run).deliver(edit)]
+        paths = [path for edit in edits for path in await Applier(run).deliver(edit)]
         return _written(home, run, list(dict.fromkeys(paths)))
 
 
 async def undo(directory: Path, reference: str) -> Written:
     async with _reopened(directory, reference) as (home, run):
-        return _written(home, run, await take_back(run))
+        return _written(home, run, await take_back(run.project, run.log))
 
 
 def _written(home: Home, run: RunContext, paths: Sequence[str]) -> Written:
@@ -119,7 +118,7 @@ def _written(home: Home, run: RunContext, paths: Sequence[str]) -> Written:
 
 
 def _relaunch(record: RunRecord, task: str | None, given: Mapping[str, Any]) -> Launch:
-    settings = amend_settings(record.spec["settings"], given)
+    settings = amend_settings(record.spec, given)
     if record.kind == "fix":
         return tasks.relaunch(record.spec, settings, task)
     from selfmend.api import plans  # It brings the supervisor, which `fix` has no use for.
@@ -134,7 +133,7 @@ async def _reopened(
     with open_home(directory) as home:
         log = home.log(reference)
         with home.ledger.own(log.id):
-            settings = amend_settings(log.record().spec["settings"], {})
+            settings = amend_settings(log.record().spec, {})
             run = RunContext(log, settings, home.redactor, lambda: home.project, on_event=on_event)
             Relay(run).end_all()
             yield home, run

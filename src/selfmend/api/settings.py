@@ -24,9 +24,15 @@ def load_settings(root: Path, given: Mapping[str, Any]) -> Settings:
     return _validated({**_from_project(root), **_from_environment(), **_from_caller(given)})
 
 
-def amend_settings(pinned: Mapping[str, Any], given: Mapping[str, Any]) -> Settings:
+def amend_settings(spec: Mapping[str, Any], given: Mapping[str, Any]) -> Settings:
     """A run's own settings with the caller's changes. Files and variables no longer count."""
-    kept = {name: (value, f"The run's {name}") for name, value in pinned.items()}
+    chosen, usual = spec.get("chosen", ()), Settings().model_dump(mode="json")
+    # One that was left to its default stays so, since tuning may replace only those.
+    kept = {
+        name: (value, f"The run's {name}")
+        for name, value in spec["settings"].items()
+        if name in chosen or value != usual.get(name)
+    }
     return _validated({**kept, **_from_caller(given)})
 
 

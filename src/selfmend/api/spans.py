@@ -27,7 +27,7 @@ class Spans:
             "selfmend.run.id": run.id,
         }
         self._open = {"": self._tracer.start_span(f"invoke_workflow {kind}", attributes=attributes)}
-        run.watchers += (self._on_event,)
+        run.events.watchers += (self._on_event,)
         run.agents.middleware += (self._around_call,)
 
     def close(self) -> None:

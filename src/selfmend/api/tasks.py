@@ -5,20 +5,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
-from selfmend.api.driving import Launch, Watcher, blocking, executor_for, start
 from selfmend.api.home import open_home
+from selfmend.api.launch import Launch, Watcher, blocking, executor_for, start
 from selfmend.api.results import Result
 from selfmend.api.settings import load_settings
-from selfmend.checks.combined import as_check
+from selfmend.checks.combined import as_check, commands_of
 from selfmend.checks.command import Command
-from selfmend.checks.judge import Judge
 from selfmend.core.backend import AgentSpec
 from selfmend.core.check import Check
 from selfmend.core.ending import Ending
 from selfmend.core.errors import UsageError
 from selfmend.core.events import OnEvent
 from selfmend.core.settings import Settings
-from selfmend.runtime.check_runs import commands_of
 from selfmend.runtime.context import RunContext
 from selfmend.workflow import engine
 from selfmend.workflow.fingerprints import digest
@@ -109,11 +107,9 @@ def _launch(task: str, check: Check, files: bool, settings: Settings) -> Launch:
         raise UsageError("--tests-first and --judge need a TASK that says what is wanted.")
     spec = {"task": task, "checks": described(check), "files": files}
     title = task or f"Make `{check.label}` pass"
-    if settings.judge:
-        check = as_check([check, Judge(settings.judge)])
     plan = Plan(lambda _: Solo(NODE, task, check, files=files), version=digest(task))
 
     async def work(run: RunContext) -> Ending:
         return await engine.play(run, executor_for(run), plan, {})
 
-    return Launch("fix", title, spec, settings, work)
+    return Launch("fix", title, spec, settings, work, keeps_refusal=False)

@@ -53,7 +53,9 @@ def _from_variables(run: RunContext) -> "TracerProvider | None":
         exporters = [known[_otlp() if name == "otlp" else name].load()() for name in names]
     except (ImportError, KeyError, ValueError) as error:
         wanted = ", ".join(sorted(names))
-        run.tell(f"Nothing is traced to {wanted} ({error!r}). Try `{INSTALL}`.", warning=True)
+        run.events.tell(
+            f"Nothing is traced to {wanted} ({error!r}). Try `{INSTALL}`.", warning=True
+        )
         return None
     service = os.environ.get("OTEL_SERVICE_NAME") or "selfmend"
     provider = TracerProvider(resource=Resource.create({"service.name": service}))

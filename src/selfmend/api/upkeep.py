@@ -7,8 +7,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from selfmend.api.driving import blocking
 from selfmend.api.home import open_home
+from selfmend.api.launch import blocking
 from selfmend.api.settings import load_settings
 from selfmend.backends.discovery import survey
 from selfmend.core.errors import SelfmendError, UsageError
@@ -21,7 +21,7 @@ from selfmend.ledger.ownership import any_owned
 from selfmend.workers.queue import Queue
 from selfmend.workspace.copies import prune
 from selfmend.workspace.disk import remove
-from selfmend.workspace.sandbox import Isolation, Sandbox
+from selfmend.workspace.sandbox import Isolation, choose_sandbox
 from selfmend.workspace.state import Note, drop_copies, home_folder, noted_states, state_folder
 from selfmend.workspace.store import Store
 
@@ -46,7 +46,7 @@ class Health:
 
 def doctor(directory: Path) -> Health:
     git = shutil.which("git")
-    sandbox = Sandbox.choose(Isolation())
+    sandbox = choose_sandbox(Isolation())
     return Health(
         (
             Diagnosis("git", bool(git), git or "Install git: snapshots need it."),

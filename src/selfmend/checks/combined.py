@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from selfmend.checks.judge import Judge
-from selfmend.core.check import Candidate, Check, TestOutcome, Verdict
+from selfmend.core.check import Candidate, Check, CheckTraits, TestOutcome, Verdict
 from selfmend.core.errors import UsageError
 
 _NOT_ASKED = Verdict(0.0)
@@ -19,6 +18,7 @@ class AllOf:
     """Runs its checks in order, and its judges only once all the others pass."""
 
     checks: tuple[Check, ...]
+    traits = CheckTraits()
 
     def __post_init__(self) -> None:
         if not self.checks:
@@ -33,7 +33,7 @@ class AllOf:
         baselines = candidate.baseline.parts if candidate.baseline else (None,) * len(checks)
         parts: list[Verdict] = []
         for check, baseline in zip(checks, baselines, strict=True):
-            if isinstance(check, Judge) and not all(part.passed for part in parts):
+            if check.traits.agent and not all(part.passed for part in parts):
                 parts.append(_NOT_ASKED)
             else:
                 parts.append(await check.evaluate(replace(candidate, baseline=baseline)))
@@ -66,7 +66,12 @@ def members(check: Check | None) -> tuple[Check, ...]:
     if not isinstance(check, AllOf):
         return () if check is None else (check,)
     singles = [single for nested in check.checks for single in members(nested)]
-    return tuple(sorted(singles, key=lambda single: isinstance(single, Judge)))
+    return tuple(sorted(singles, key=lambda single: bool(single.traits.agent)))
+
+
+def commands_of(check: Check | None) -> tuple[str, ...]:
+    """The shell commands that `check` runs."""
+    return tuple(one.traits.command for one in members(check) if one.traits.command)
 
 
 def with_verdicts(check: Check | None, verdict: Verdict) -> list[tuple[Check, Verdict]]:

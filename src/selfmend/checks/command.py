@@ -8,7 +8,7 @@ from selfmend.checks.grading import Run, grade
 from selfmend.checks.obstacles import refuse_if_unusable
 from selfmend.checks.reports.collector import Collector
 from selfmend.checks.reports.scrubber import Scrubber
-from selfmend.core.check import Candidate, Verdict, Workdir
+from selfmend.core.check import Candidate, CheckTraits, Verdict, Workdir
 from selfmend.core.errors import UsageError
 from selfmend.core.text import clip
 
@@ -28,6 +28,10 @@ class Command:
     @property
     def label(self) -> str:
         return self.cmd
+
+    @property
+    def traits(self) -> CheckTraits:
+        return CheckTraits(command=self.cmd, stored={"cmd": self.cmd})
 
     async def evaluate(self, candidate: Candidate) -> Verdict:
         workdir = candidate.workdir

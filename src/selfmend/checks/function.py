@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from selfmend.backends.threads import settled
 from selfmend.checks.scores import as_score, require_threshold
-from selfmend.core.check import Candidate, Verdict
+from selfmend.core.check import Candidate, CheckTraits, Verdict
 from selfmend.core.errors import CheckError, UsageError
 from selfmend.core.text import clip
 
@@ -25,6 +25,7 @@ class Function:
 
     score: Callable[[str], Score | Awaitable[Score]]
     threshold: float = 1.0
+    traits = CheckTraits()
 
     def __post_init__(self) -> None:
         if not callable(self.score):

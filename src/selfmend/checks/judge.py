@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from selfmend.checks.scores import as_score, require_threshold
 from selfmend.core.backend import AgentError, AgentSpec, Request
-from selfmend.core.check import Candidate, Finding, Location, Verdict
+from selfmend.core.check import Candidate, CheckTraits, Finding, Location, Verdict
 from selfmend.core.errors import CheckError, UsageError
 from selfmend.core.replies import json_in
 from selfmend.core.templates import render
@@ -69,6 +69,11 @@ class Judge:
     @property
     def label(self) -> str:
         return "the judge"
+
+    @property
+    def traits(self) -> CheckTraits:
+        stored = {"agent": self.agent, "threshold": self.threshold}
+        return CheckTraits(agent=self.agent, stored=stored if isinstance(self.agent, str) else None)
 
     async def evaluate(self, candidate: Candidate) -> Verdict:
         if not candidate.solution.strip():

@@ -19,12 +19,10 @@ from selfmend.cli import (
 from selfmend.cli.help import Overview
 from selfmend.cli.options import (
     AGENT,
+    CHECK,
     COMPARED,
-    EFFORT,
-    FIX,
+    JOB,
     LIMITS,
-    PROOF,
-    PROTECTION,
     REPLAY_LIMITS,
     SANDBOX,
     SETUP,
@@ -41,11 +39,9 @@ app = typer.Typer(
 )
 
 add_verb(app, work.demo, AGENT, LIMITS, panel="Work")
-add_verb(app, work.fix, FIX, AGENT, SETUP, PROTECTION, PROOF, EFFORT, LIMITS, SANDBOX, panel="Work")
-for planned in (plans.build, plans.run):
-    add_verb(app, planned, AGENT, SETUP, PROTECTION, EFFORT, LIMITS, SANDBOX, panel="Work")
-for going_on in (work.resume, plans.answer):
-    add_verb(app, going_on, AGENT, SETUP, LIMITS, SANDBOX, panel="Work")
+add_verb(app, work.fix, CHECK, JOB, panel="Work")
+for working in (plans.build, plans.run, work.resume, plans.answer):
+    add_verb(app, working, JOB, panel="Work")
 for verb in (review.runs, review.show, review.diff, review.apply, review.undo, review.stop):
     add_verb(app, verb, panel="Runs")
 add_verb(app, techniques.techniques, panel="Outcomes")

@@ -83,7 +83,7 @@ def _cycle(cli: Invocation, replay: bool) -> "Cycle":
 
     if not replay:
         return improve(cli.directory)
-    from selfmend.api.replaying import improve_by_replay
+    from selfmend.api.replays import improve_by_replay
 
     return wait_for(improve_by_replay(cli.directory, cli.settings, _tell))
 

@@ -6,7 +6,15 @@ from typing import Annotated, Any
 
 import typer
 
+from selfmend.core import defaults
+from selfmend.core.durations import format_duration
+
 Options = tuple[Parameter, ...]
+_COST = f"Default: {defaults.COST:g}."
+
+
+def _time(seconds: float) -> str:
+    return f"Default: {format_duration(seconds)}."
 
 
 def _option(name: str, kind: Any, metavar: str | None, text: str, panel: str | None) -> Parameter:
@@ -46,11 +54,8 @@ AGENT = _group(
 COMPARED = _group(
     None, ("check", str, "CMD", "Run this in your own folder and in a copy, and compare the two.")
 )
-FIX = _group(
-    None,
-    ("check", str, "CMD", "The command that must pass."),
-    ("apply", bool, None, "Write a pass to your files (the default), or hold it."),
-)
+CHECK = _group(None, ("check", str, "CMD", "The command that must pass."))
+APPLY = _group(None, ("apply", bool, None, "Write a pass to your files (the default), or hold it."))
 SETUP = _group(None, ("setup", str, "CMD", "Prepares a working copy, with the network."))
 PROTECTION = _group(
     "An honest pass",
@@ -71,13 +76,24 @@ EFFORT = _group(
 )
 LIMITS = _group(
     "Limits",
-    ("max_attempts", int, "N", "For each task. Default: 12, or 5 without interventions."),
-    ("max_cost", float, "USD", "Default: 5."),
+    (
+        "max_attempts",
+        int,
+        "N",
+        f"For each task. Default: {defaults.ATTEMPTS}, "
+        f"or {defaults.ATTEMPTS_WITHOUT_INTERVENTIONS} without interventions.",
+    ),
+    ("max_cost", float, "USD", _COST),
     ("max_tokens", int, "N", "Default: none."),
-    ("max_time", str, "TIME", "Default: 2h."),
-    ("max_wait", str, "TIME", "For outages and usage limits, outside --max-time. Default: 6h."),
-    ("agent_timeout", str, "TIME", "For one call to an agent. Default: 20m."),
-    ("check_timeout", str, "TIME", "For one run of a check. Default: 5m."),
+    ("max_time", str, "TIME", _time(defaults.TIME)),
+    (
+        "max_wait",
+        str,
+        "TIME",
+        f"For outages and usage limits, outside --max-time. {_time(defaults.WAIT)}",
+    ),
+    ("agent_timeout", str, "TIME", f"For one call to an agent. {_time(defaults.AGENT_TIMEOUT)}"),
+    ("check_timeout", str, "TIME", f"For one run of a check. {_time(defaults.CHECK_TIMEOUT)}"),
 )
 SANDBOX = _group(
     "Sandbox",
@@ -89,6 +105,8 @@ SANDBOX = _group(
 )
 REPLAY_LIMITS = _group(
     "Limits",
-    ("max_cost", float, "USD", "For each replay as a whole. Default: 5."),
-    ("max_time", str, "TIME", "For each replay as a whole. Default: 2h."),
+    ("max_cost", float, "USD", f"For each replay as a whole. {_COST}"),
+    ("max_time", str, "TIME", f"For each replay as a whole. {_time(defaults.TIME)}"),
 )
+JOB = (*APPLY, *AGENT, *SETUP, *PROTECTION, *PROOF, *EFFORT, *LIMITS, *SANDBOX)
+"""What every verb takes that sets agents to work, or goes on with their work."""

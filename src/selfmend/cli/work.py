@@ -17,7 +17,7 @@ from selfmend.cli.verbs import EXIT_CODES, Invocation, wait_for
 from selfmend.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from selfmend.api.driving import Watcher
+    from selfmend.api.launch import Watcher
     from selfmend.api.results import Result
 
 # Programs whose next word says what to run.
@@ -83,7 +83,7 @@ def demo(
 
 def watch(cli: Invocation, work: Callable[["Watcher"], Coroutine[Any, Any, "Result"]]) -> int:
     """Show the work as it goes and its result at the end, and return the exit code."""
-    from selfmend.api.driving import Watcher
+    from selfmend.api.launch import Watcher
     from selfmend.cli import reports
     from selfmend.cli.progress import progress
 

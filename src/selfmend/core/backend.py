@@ -1,4 +1,4 @@
-"""The seam between selfmend and anything that can answer a prompt."""
+"""The Protocol for anything that can answer a prompt, and what it is given and returns."""
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""The seam between selfmend and anything that can judge a candidate."""
+"""The Protocol for anything that can judge a candidate, and what it is given and returns."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -106,11 +106,26 @@ class Candidate:
     """Calls an agent on the run's budget."""
 
 
+@dataclass(frozen=True)
+class CheckTraits:
+    """What the loop must know about a check. One with none of these is code of the caller's."""
+
+    command: str | None = None
+    """The shell command that it runs. That is protected, and is run again to confirm a pass."""
+    agent: AgentSpec | None = None
+    """The model whose opinion it is. It is asked only once all other checks pass."""
+    stored: Mapping[str, object] | None = None
+    """The JSON from which it can be made again, on a worker or after a resume."""
+
+
 @runtime_checkable
 class Check(Protocol):
     @property
     def label(self) -> str:
         """How the check is named to people and agents."""
+
+    @property
+    def traits(self) -> CheckTraits: ...
 
     async def evaluate(self, candidate: Candidate) -> Verdict:
         """Judge the candidate, or raise `CheckError`."""

@@ -27,3 +27,11 @@ class ConflictError(SelfmendError):
     def __init__(self, paths: list[str]) -> None:
         super().__init__(f"The edits conflict with later changes to {', '.join(paths)}.")
         self.paths = paths
+
+
+class MergeFailsCheckError(SelfmendError):
+    """Two sets of edits merge cleanly and then fail together, so nothing was written."""
+
+    def __init__(self, command: str, why: str) -> None:
+        super().__init__(f"Merged with later changes, the edits fail `{command}`: {why}")
+        self.command = command

@@ -1,6 +1,6 @@
-"""The seam between a plan and whatever carries out its agents' tasks."""
+"""A task for an agent, and the Protocols for carrying it out and for delivering its result."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -9,31 +9,33 @@ from pydantic import TypeAdapter
 from selfmend.core.backend import AgentSpec, Permissions
 from selfmend.core.check import Check
 from selfmend.core.ending import Ending
+from selfmend.core.settings import JobOptions
 
 
 @dataclass(frozen=True)
 class Job:
-    """One task for an agent. What it leaves unset comes from the run's settings."""
+    """One task for an agent."""
 
     node: str
     task: str
     check: Check | None = None
+    options: JobOptions = field(default_factory=JobOptions)
     agents: tuple[AgentSpec, ...] = ()
+    """Its own ladder. Without one, it has the run's."""
     revision: str = ""
     """Under the same revision a job carries on where it stopped; under another it starts over."""
     files: bool = True
     """It works on the project. Otherwise it is text in, text out."""
-    standalone: bool = False
-    """It is the whole run: its check must fail at first, and a conflict is the user's to settle."""
+    must_fail_first: bool = False
+    """A check that passes from the start ends it, since no attempt could prove anything."""
+    retries_conflict: bool = True
+    """If its result conflicts with later changes, it is done once more on the files as they are."""
     folder: str = ""
     """Where the agent and the check start, relative to the project."""
     system: str = ""
     output: TypeAdapter[Any] | None = None
     """What the reply must validate as."""
     permissions: Permissions = Permissions()
-    protect: tuple[str, ...] = ()
-    agent_timeout: float | None = None
-    max_attempts: int | None = None
     answers: tuple[str, ...] = ()
     """What a person has said, oldest first, each time that the job ended as `human_needed`."""
     others: Mapping[str, str] = field(default_factory=dict)
@@ -43,7 +45,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JobResult:
     ending: Ending
     output: Any = None
     """The chosen attempt's reply, as JSON where the job has an output type."""
@@ -52,8 +54,31 @@ class Outcome:
 
 
 class Executor(Protocol):
-    async def execute(self, job: Job) -> Outcome:
+    async def execute(self, job: Job) -> JobResult:
         """Attempt the job until it ends, and apply a verified result to the project.
 
         It may be cancelled or killed anywhere and called again. It raises `Halt` to end the run.
+        """
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A round's best attempt, as a change to the project."""
+
+    node: str
+    round: int
+    project: str
+    origin: str
+    snapshot: str
+    """The change is from `origin` to this. `project` is `origin` with the holdout's files."""
+    commands: tuple[str, ...]
+    """The checks that it passed."""
+
+
+class Delivery(Protocol):
+    async def deliver(self, edit: Edit, *, siblings_from: int | None = None) -> Sequence[str]:
+        """Put the edit into the user's hands, and return the paths that changed. Safe to repeat.
+
+        The edit has seen the run's first `siblings_from` writes. If it does not fit what has
+        changed since, this raises `ConflictError` or `MergeFailsCheckError` and changes nothing.
         """

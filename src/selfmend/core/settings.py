@@ -4,11 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
+from selfmend.core import defaults
 from selfmend.core.durations import format_duration, parse_duration
 from selfmend.core.policy import SAFE_CATEGORIES, Category
 from selfmend.core.text import plural
-
-DEFAULT_MAX_COST = 5.0
 
 
 def _seconds(value: Any) -> Any:
@@ -25,17 +24,14 @@ Duration = Annotated[float, BeforeValidator(_seconds), Field(ge=0, le=365 * 86_4
 Timeout = Annotated[Duration, Field(gt=0)]
 
 
-class Settings(BaseModel):
+class JobOptions(BaseModel):
+    """The settings that one job may have its own value of. They travel with it, to a worker too."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    agent: Texts = ()
-    check: Text | None = None
-    setup: Text | None = None
     apply: bool = True
-
     protect: Texts = ()
     allow: Texts = ()
-    holdout: Text | None = None
     tests_first: bool = False
     judge: Text | None = None
 
@@ -47,14 +43,35 @@ class Settings(BaseModel):
     experts: int = Field(default=1, ge=1, le=32)
     triage: bool = False
     seed: int | None = Field(default=None, ge=0, lt=2**31)
+    agent_timeout: Timeout = defaults.AGENT_TIMEOUT
+
+    @property
+    def attempt_limit(self) -> int:
+        usual = defaults.ATTEMPTS if self.interventions else defaults.ATTEMPTS_WITHOUT_INTERVENTIONS
+        return self.max_attempts or usual
+
+    def for_job(self, **own: Any) -> "JobOptions":
+        """These options, with those of `own` that are set. It stays known which were chosen."""
+        chosen = self.model_fields_set & JobOptions.model_fields.keys()
+        own = {name: value for name, value in own.items() if value is not None}
+        values = {name: getattr(self, name) for name in JobOptions.model_fields} | own
+        return JobOptions.model_construct(chosen | own.keys(), **values)
+
+
+class Settings(JobOptions):
+    """A run's settings: the options of its jobs, and what they all share."""
+
+    agent: Texts = ()
+    check: Text | None = None
+    setup: Text | None = None
+    holdout: Text | None = None
 
     max_cost: float | None = Field(default=None, gt=0)
     """Unset means the default, which an agent of unknown price may run under."""
     max_tokens: int | None = Field(default=None, ge=1)
-    max_time: Timeout = 2 * 3_600
-    max_wait: Duration = 6 * 3_600
-    agent_timeout: Timeout = 20 * 60
-    check_timeout: Timeout = 5 * 60
+    max_time: Timeout = defaults.TIME
+    max_wait: Duration = defaults.WAIT
+    check_timeout: Timeout = defaults.CHECK_TIMEOUT
 
     sandbox: Literal["auto", "require", "off"] = "auto"
     sandbox_network: bool | None = None
@@ -67,12 +84,8 @@ class Settings(BaseModel):
     safe_categories: Annotated[tuple[Category, ...], BeforeValidator(_several)] = SAFE_CATEGORIES
 
     @property
-    def attempt_limit(self) -> int:
-        return self.max_attempts or (12 if self.interventions else 5)
-
-    @property
     def cost_limit(self) -> float:
-        return self.max_cost or DEFAULT_MAX_COST
+        return self.max_cost or defaults.COST
 
     @property
     def limits(self) -> str:

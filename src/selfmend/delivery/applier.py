@@ -7,11 +7,13 @@ from functools import partial
 
 from selfmend.checks.command import Command
 from selfmend.core.check import Verdict
-from selfmend.core.errors import CheckError, ConflictError, SelfmendError
+from selfmend.core.errors import CheckError, ConflictError, MergeFailsCheckError
+from selfmend.core.events import Applied
+from selfmend.core.job import Edit
 from selfmend.core.text import first_line
 from selfmend.delivery import writes
-from selfmend.delivery.writes import Edit
-from selfmend.runtime.check_runs import Place, trial
+from selfmend.ledger.log import RunLog
+from selfmend.runtime.check_runs import Place
 from selfmend.runtime.context import RunContext
 from selfmend.workspace.project import Project
 from selfmend.workspace.reverting import Step, revert, with_unlisted
@@ -19,16 +21,8 @@ from selfmend.workspace.reverting import Step, revert, with_unlisted
 CHECKS_AT_ONCE = 4
 
 
-class MergeFailsCheckError(SelfmendError):
-    """Two sets of edits merge cleanly and then fail together, so nothing was written."""
-
-    def __init__(self, command: str, why: str) -> None:
-        super().__init__(f"Merged with later changes, the edits fail `{command}`: {why}")
-        self.command = command
-
-
-class Courier:
-    """Applies a run's edits. Those that wait at the same time are checked together.
+class Applier:
+    """The `Delivery` that writes into the user's folder. Edits that wait together share checks.
 
     If the project has changed since an edit was made, the merge must pass the edit's checks, and
     must not break those of the edits that the run has applied meanwhile. One at a time, that
@@ -44,12 +38,11 @@ class Courier:
         self._checking = asyncio.Semaphore(CHECKS_AT_ONCE)
 
     async def deliver(self, edit: Edit, *, siblings_from: int | None = None) -> Sequence[str]:
-        """The paths that changed. The edit has seen the run's first `siblings_from` moves."""
         run, self._waiting[edit] = self._run, siblings_from
         try:
             async with self._turn, run.project.lock():
-                await writes.settle(run)
-                applied = {move.edit for move in writes.in_effect(run.log)}
+                await writes.finish_interrupted(run.project, run.log)
+                applied = {write.edit for write in writes.in_effect(run.log)}
                 if edit in applied:
                     return ()
                 if others := [one for one in self._waiting if one not in {edit, *applied}]:
@@ -68,12 +61,18 @@ class Courier:
             states.append(await asyncio.to_thread(merge, edit.origin, states[-1], edit.snapshot))
         if edits[1:] or states[0] not in (edits[0].project, states[-1]):
             first = min((count for count in seen if count is not None), default=None)
-            later = [] if first is None else [move.edit for move in writes.moves(run.log)[first:]]
+            later = (
+                [] if first is None else [write.edit for write in writes.recorded(run.log)[first:]]
+            )
             await self._recheck(edits, [*filter(None, later)], states[0], states[-1])
         if not all(edit in self._waiting for edit in edits):
             return await self._apply(edits[:1])  # One was cancelled meanwhile.
-        steps = zip(states, states[1:], edits, strict=False)
-        return [path for step in steps for path in await writes.write(run, *step)]
+        changed: list[str] = []
+        for before, after, edit in zip(states, states[1:], edits, strict=False):
+            if paths := await writes.carry_out(run.project, run.log, before, after, edit):
+                run.events.emit(Applied(edit.node, paths))
+                changed += paths
+        return changed
 
     async def _recheck(
         self, edits: Sequence[Edit], siblings: Sequence[Edit], current: str, merged: str
@@ -84,9 +83,9 @@ class Courier:
 
         async def compare(command: str) -> None:
             # A fresh copy is dear. Only a holdout needs one, and the edit's own pass.
-            usual: Place = "private" if self._run.holdout else "pooled"
+            usual: Place = "private" if self._run.checks.holdout else "pooled"
             final: Place = "private" if command in required else usual
-            check = partial(trial, self._run, edits[0].node, Command(command), place=usual)
+            check = partial(self._run.checks.run, edits[0].node, Command(command), place=usual)
             async with self._checking:
                 try:  # A new baseline, since the user may have added or removed tests.
                     before = self._passed.get((command, current)) or await check(current, None)
@@ -103,17 +102,16 @@ class Courier:
                 raise end
 
 
-async def take_back(run: RunContext) -> Sequence[str]:
+async def take_back(project: Project, log: RunLog) -> Sequence[str]:
     """Undo all that the run applied, or nothing, and return the paths that changed."""
-    project = run.project
     async with project.lock():
-        await writes.settle(run)
-        steps = [(move.before, move.after) for move in writes.since_undo(run.log)]
+        await writes.finish_interrupted(project, log)
+        steps = [(write.before, write.after) for write in writes.since_undo(log)]
         if not steps:
             return ()
         current = await asyncio.to_thread(_current, project, steps)
         undone = await asyncio.to_thread(revert, project.store, current, steps)
-        return await writes.write(run, current, undone, None)
+        return await writes.carry_out(project, log, current, undone, None)
 
 
 def _current(project: Project, steps: Sequence[Step]) -> str:

@@ -1,14 +1,17 @@
-"""Thompson sampling: of the technique to try, and of the candidate to build on.
+"""Chooses the technique to try and the candidate to build on, by Thompson sampling.
 
 Each option draws a success rate from what is known about it, and the highest draw wins. So the
 options that have worked are mostly chosen, and the uncertain ones still get a turn.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from random import Random
 
 from selfmend.core.attempt import Attempt
+from selfmend.core.ending import Halt
+from selfmend.core.errors import SelfmendError
 from selfmend.core.evidence import Tally
+from selfmend.intervention.technique import Remedy, Reorder, Situation, Technique
 
 MIN_SUITABILITY = 0.3
 PRIOR_TRIALS = 6
@@ -66,3 +69,37 @@ def _relative_cost(tally: Tally, overall: Tally) -> float:
     """In dollars where they are known, else in calls; 1 for an average or untried technique."""
     own, total = (tally.cost, overall.cost) if overall.cost else (tally.calls, overall.calls)
     return (1 + own * overall.issued / total) / (1 + tally.issued) if total else 1.0
+
+
+async def offers(
+    techniques: Mapping[str, Technique],
+    situation: Situation,
+    results: Mapping[str, Tally],
+    random: Random,
+    warn: Callable[[str], None],
+) -> AsyncIterator[tuple[str, Remedy | None]]:
+    """What each suitable technique offers, the most promising first. A faulty one has nothing."""
+    suitability = {}
+    for name, technique in techniques.items():
+        try:
+            suitability[name] = float(technique.suitability(situation))
+        except Exception as error:
+            warn(f"The technique {name} is passed over, since it raised {error!r}.")
+    for name in rank(suitability, results, random):
+        try:
+            remedy = await techniques[name].apply(situation)
+        except (Halt, SelfmendError):
+            raise
+        except Exception as error:
+            warn(f"The technique {name} is passed over, since it raised {error!r}.")
+            remedy = None
+        if remedy is not None and not _is_possible(remedy, situation):
+            warn(f"The technique {name} is passed over, since {remedy!r} cannot be carried out.")
+            remedy = None
+        yield name, remedy
+
+
+def _is_possible(remedy: object, situation: Situation) -> bool:
+    if isinstance(remedy, Reorder):
+        return remedy.first in situation.other_tasks
+    return isinstance(remedy, Remedy)

@@ -9,7 +9,7 @@ from selfmend.core.attempt import Attempt
 from selfmend.core.check import Verdict
 from selfmend.core.templates import render
 from selfmend.core.text import clip, first_line, plural
-from selfmend.intervention import symptoms, wording
+from selfmend.intervention import symptoms
 
 IssueType = Literal["complexity", "clarity", "environment", "unknown"]
 Trouble = Literal["unusable", "breach", "missing", "broad", "repetition", "crash", "wrong"]
@@ -58,7 +58,7 @@ def by_rules(task: str, verdict: Verdict, history: Sequence[Attempt]) -> Diagnos
     if name := symptoms.absent(verdict):
         ways = ("provide it first", "do without it")
         return Diagnosis("missing", "environment", f"The check cannot find {name}.", ways, 0.8)
-    parts, demands = len(symptoms.groups(verdict)), len(wording.requirements(task))
+    parts, demands = len(symptoms.groups(verdict)), len(symptoms.requirements(task))
     if parts >= 3 or demands >= 5:
         cause = f"It has {plural(parts, 'failing part')} and {plural(demands, 'requirement')}."
         return Diagnosis("broad", "complexity", cause, ("do one part at a time",), 0.7)
@@ -95,3 +95,22 @@ def amended(diagnosis: Diagnosis, reply: Mapping[str, Any]) -> Diagnosis:
                 by_model=True,
             )
     return replace(diagnosis, asked=True)
+
+
+def question(trouble: Trouble, verdict: Verdict) -> str:
+    """What to ask a person when no technique is left."""
+    match trouble:
+        case "unusable":
+            return "Is the agent set up properly, or should another take over?"
+        case "breach":
+            return "Does the task need a protected file to change? Only you can --allow that."
+        case "missing":
+            return f"Where should `{symptoms.absent(verdict)}` come from?"
+    if not verdict.findings:
+        failure = first_line(verdict.feedback, 200)
+        return f'What would satisfy the check, which says "{failure}"?'
+    finding = verdict.findings[0]
+    return (
+        f"{finding.subject} still fails: {first_line(finding.message, 200).rstrip('.')}. "
+        "Is the check right about that, and if so, what is the agent missing?"
+    )

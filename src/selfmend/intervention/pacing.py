@@ -1,19 +1,54 @@
-"""When to intervene, and how long an intervention lasts. Pure functions of the record."""
+"""The record of an intervention, and pure functions on when one is due and how long it lasts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from selfmend.core.attempt import Attempt
 from selfmend.core.check import Verdict
 from selfmend.core.text import plural
-from selfmend.intervention.record import Intervention
-from selfmend.intervention.remedies import Retry
+from selfmend.core.usage import Usage
+from selfmend.intervention.diagnosis import Diagnosis
+from selfmend.intervention.technique import Retry
 
 STINT = 3
 """The most attempts that a technique gets at a time."""
 TRIES_AT_A_SUBTASK = 2
 VARIETY = 4
 """How many techniques a stuck task meets, given the attempts."""
+
+
+Kind = Literal["fixed", "decomposed", "escalate"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Intervention:
+    round: int
+    expert: int
+    after: int
+    """The last iteration before it. The expert's attempts up to the next one are its own."""
+    technique: str | None
+    """`None` where none was left."""
+    diagnosis: Diagnosis
+    rung: int
+    base: int = 0
+    """The iteration that it builds on; 0 for the starting point."""
+    steps: tuple[Retry, ...] = ()
+    """One, or a subtask each."""
+    first: str | None = None
+    """The task that is to go first."""
+    question: str | None = None
+    declined: tuple[str, ...] = ()
+    """The techniques that were asked first, and had nothing to offer."""
+    usage: Usage = Usage()
+    """Of diagnosing and preparing it."""
+
+    @property
+    def kind(self) -> Kind:
+        """What was issued. Whether it worked is another matter."""
+        if self.question:
+            return "escalate"
+        return "decomposed" if self.steps[1:] else "fixed"
 
 
 @dataclass(frozen=True)
@@ -45,8 +80,8 @@ def position(intervention: Intervention, history: Sequence[Attempt], baseline: V
         for attempt in made:
             if attempt.kind == "checked" and attempt.score > verdicts[base].score:
                 base = attempt.iteration
-        barren = bool(made) and made[-1].kind != "checked"
-        return Position(0, base, len(made), over=barren or len(made) >= STINT)
+        unchecked = bool(made) and made[-1].kind != "checked"
+        return Position(0, base, len(made), over=unchecked or len(made) >= STINT)
     step = tries = 0
     for attempt in made:
         tries += 1

@@ -1,4 +1,4 @@
-"""Reads a verdict: what is missing, which failures belong together, and what it looks like."""
+"""Reads a verdict and a task: what is missing, which failures belong together, what is asked."""
 
 import re
 from collections import defaultdict
@@ -21,6 +21,11 @@ _STOCK_WORDS = {
     *("assertionerror", "assert", "not", "true", "false", "none", "failed", "is", "in"),
     *("it", "scored", "and", "needs", "printed", "nothing"),
 }
+_SENTENCE_END = re.compile(r"(?<=[a-z)`'\"][.;?!])\s+(?=[A-Z`])|\n\s*(?:[-*•]|\d{1,2}[.)])\s+")
+_SOFT = re.compile(
+    r"\b(?:prefer(?:ably)?|ideally|if possible|if you can|nice to have|optional(?:ly)?|try to)\b",
+    re.IGNORECASE,
+)
 _READ = 20_000
 
 
@@ -62,3 +67,17 @@ def _topic(finding: Finding) -> str:
         return call[1]
     sources = [frame.path for frame in finding.trace if not is_test(frame.path)]
     return sources[-1] if sources else finding.subject.partition("[")[0]
+
+
+def requirements(task: str) -> list[str]:
+    """Its sentences and list items. A task that holds code is not taken apart."""
+    parts = [task] if "```" in task else _SENTENCE_END.split(f"\n{task}")
+    return [part.strip() for part in parts if part.strip()]
+
+
+def is_preference(requirement: str) -> bool:
+    return bool(_SOFT.search(requirement))
+
+
+def topics(text: str) -> set[str]:
+    return set(re.findall(r"[a-z][a-z0-9]{2,}", text[:20_000].lower()))

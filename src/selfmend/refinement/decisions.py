@@ -2,14 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from selfmend.core.attempt import Attempt
 from selfmend.core.ending import Status
+from selfmend.core.job import Edit
+from selfmend.intervention.technique import Retry
+from selfmend.runtime.rounds import Round
 
 
 @dataclass(frozen=True)
-class Allowance:
+class AttemptLimits:
+    """How many attempts one expert has in a round, and when it counts as stuck."""
+
     attempts: int
     plateau: int
     rungs: int = 1
@@ -31,18 +36,31 @@ class Allowance:
         return self.attempts - sum(attempt.iteration > free for attempt in history)
 
 
-def conclusion(history: Sequence[Attempt], allowance: Allowance) -> Status | None:
+@dataclass(frozen=True)
+class AttemptPlan:
+    """How the next attempt is to be made."""
+
+    rung: int
+    technique: str | None = None
+    retry: Retry = field(default_factory=Retry)
+    base: int | None = None
+    """The iteration to build on, or 0 for the starting point. Unset, it is the best so far."""
+    tries: int = 0
+    """How many attempts this step of the technique has had."""
+
+
+def conclusion(history: Sequence[Attempt], limits: AttemptLimits) -> Status | None:
     """Why the loop must end now, if it must."""
     if any(attempt.accepted for attempt in history):
         return "success"
-    if held(history, allowance.renewed):
+    if held(history, limits.renewed):
         return "human_needed"
-    if history and history[-1].kind == "refused" and history[-1].iteration > allowance.forgiven:
+    if history and history[-1].kind == "refused" and history[-1].iteration > limits.forgiven:
         return "human_needed"
-    if allowance.left(history) <= 0:
+    if limits.left(history) <= 0:
         return "max_iterations_reached"
-    plain = allowance.intervene_after is None
-    if plain and _stuck(history, allowance) and history[-1].rung >= allowance.rungs - 1:
+    plain = limits.intervene_after is None
+    if plain and _stuck(history, limits) and history[-1].rung >= limits.rungs - 1:
         return "plateau_detected"
     return None
 
@@ -53,12 +71,12 @@ def held(history: Sequence[Attempt], renewed: int = 0) -> list[Attempt]:
     return [one for one in latest if one.kind == "held" and one.iteration > renewed]
 
 
-def next_rung(history: Sequence[Attempt], allowance: Allowance) -> int:
+def next_rung(history: Sequence[Attempt], limits: AttemptLimits) -> int:
     """Climb when an agent is stuck, and early enough that each rung gets an attempt."""
     if not history:
         return 0
-    rung, top = history[-1].rung, allowance.rungs - 1
-    climb = _stuck(history, allowance) or allowance.left(history) <= top - rung
+    rung, top = history[-1].rung, limits.rungs - 1
+    climb = _stuck(history, limits) or limits.left(history) <= top - rung
     return min(rung + climb, top)
 
 
@@ -69,6 +87,17 @@ def since_progress(history: Sequence[Attempt]) -> Sequence[Attempt]:
         if attempt.kind == "checked" and attempt.score > best:
             best, last_gain = attempt.score, index
     return history[last_gain + 1 :]
+
+
+def base_of(
+    plan: AttemptPlan, history: Sequence[Attempt], round_: Round, *, persist: bool
+) -> Attempt | None:
+    """The attempt that the planned one builds on, or `None` for the starting point."""
+    if plan.base is not None:
+        return next((one for one in history if one.iteration == plan.base), None)
+    if not round_.has_files:
+        return best(history)
+    return foundation(history, round_.baseline.score, persist=persist)
 
 
 def foundation(history: Sequence[Attempt], baseline: float, *, persist: bool) -> Attempt | None:
@@ -101,6 +130,16 @@ def best(history: Sequence[Attempt]) -> Attempt | None:
     )
 
 
+def edit_of(round_: Round, attempts: Sequence[Attempt]) -> Edit | None:
+    """The round's best attempt as a change to the project, if it changes anything."""
+    chosen = best(attempts)
+    if chosen is None or chosen.snapshot is None or chosen.snapshot == round_.origin:
+        return None
+    commands = round_.commands if chosen.accepted else ()
+    files = (round_.project, round_.origin, chosen.snapshot)
+    return Edit(round_.node, round_.number, *files, commands)
+
+
 def votes(chosen: Attempt, history: Sequence[Attempt]) -> int:
     """How many experts made a candidate that behaves like `chosen`."""
     alike = [a for a in history if a.kind == chosen.kind and _behaviour(a) == _behaviour(chosen)]
@@ -116,11 +155,11 @@ def _behaviour(attempt: Attempt) -> object:
     )
 
 
-def _stuck(history: Sequence[Attempt], allowance: Allowance) -> bool:
-    forgiven = max(allowance.forgiven, allowance.rechecked)
+def _stuck(history: Sequence[Attempt], limits: AttemptLimits) -> bool:
+    forgiven = max(limits.forgiven, limits.rechecked)
     idle = [
         attempt
         for attempt in since_progress(history)
         if attempt.rung == history[-1].rung and attempt.iteration > forgiven
     ]
-    return len(idle) >= allowance.plateau
+    return len(idle) >= limits.plateau

@@ -4,17 +4,17 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
+from selfmend.checks.combined import commands_of
 from selfmend.core.attempt import Attempt
 from selfmend.core.ending import FINISHED, Ending, ErrorDetails, PlateauDetails, Status
 from selfmend.core.errors import CheckError, SelfmendError
+from selfmend.core.job import Edit
 from selfmend.core.text import first_line, plural, some_of, two_places
-from selfmend.delivery.writes import Edit
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions
-from selfmend.refinement.bench import Bench
-from selfmend.refinement.rounds import latest_rounds
-from selfmend.refinement.verifying import FLAKY
-from selfmend.runtime.check_runs import commands_of
+from selfmend.refinement.assessment import FLAKY
+from selfmend.refinement.context import RoundContext
+from selfmend.runtime.rounds import latest_rounds
 from selfmend.workspace.installers import install_command
 from selfmend.workspace.manifests import changed_manifests
 from selfmend.workspace.project import Project
@@ -40,41 +40,41 @@ def not_applied(run_id: str, passed: Ending, error: SelfmendError) -> Ending:
     return Ending("human_needed", advice, passed.node, notes=passed.notes)
 
 
-def finished(bench: Bench) -> Ending:
-    best = bench.best
+def finished(context: RoundContext) -> Ending:
+    best = context.best
     assert best is not None
     status: Status = "success"
-    said = f"Attempt {best.iteration} passed {_what_was_passed(bench)}."
+    said = f"Attempt {best.iteration} passed {_what_was_passed(context)}."
     if best.kind == "unchecked":
         status, said = "unchecked", "Nothing checked this work."
-    elif bench.round.baseline.passed:
+    elif context.round.baseline.passed:
         status, said = "unchecked", "The check passed before and after, so it proves nothing new."
-    return Ending(status, said, bench.job.node, notes=_notes(bench))
+    return Ending(status, said, context.job.node, notes=_notes(context))
 
 
-def unfinished(bench: Bench, status: Status) -> Ending:
-    attempts, node = bench.attempts, bench.job.node
-    resume, notes = f"selfmend resume {bench.run.id}", _notes(bench)
+def unfinished(context: RoundContext, status: Status) -> Ending:
+    attempts, node = context.attempts, context.job.node
+    resume, notes = f"selfmend resume {context.run.id}", _notes(context)
     best = decisions.best(attempts)
-    standing = _standing(bench, best, bench.run.log.attempts.of(node)[-1])
+    progress = _progress(context, best, context.run.log.attempts.of(node)[-1])
     if status == "human_needed":
-        asker = node.removesuffix(":tests") if bench.role == "tests" else node
-        answer = f"selfmend answer {bench.run.id} {shlex.quote(asker)}"
-        if best and best in decisions.held(attempts, bench.allowance.renewed):
-            return Ending(status, _hold(bench, best, answer), node, notes=notes)
+        asker = node.removesuffix(":tests") if context.role == "tests" else node
+        answer = f"selfmend answer {context.run.id} {shlex.quote(asker)}"
+        if best and best in decisions.held(attempts, context.limits.renewed):
+            return Ending(status, _hold(context, best, answer), node, notes=notes)
         advice = f'Go on with `{answer} "YOUR ANSWER"`.'
-        return Ending(status, f"{_question(bench, standing)}\n{advice}", node, notes=notes)
+        return Ending(status, f"{_question(context, progress)}\n{advice}", node, notes=notes)
     if status == "max_iterations_reached":
-        limit = plural(bench.allowance.attempts + bench.round.spent, "attempt")
+        limit = plural(context.limits.attempts + context.round.spent, "attempt")
         advice = f"Allow more with `{resume} --max-attempts N`, or split the task."
         if attempts and all(attempt.kind == "unusable" for attempt in attempts):
             advice = f"Mend the agent or name another: `{resume} --max-attempts N --agent SPEC`."
-        return Ending(status, f"No pass within {limit}. {standing} {advice}", node, notes=notes)
-    idle = len(decisions.since_progress(bench.history(attempts[-1].expert)))
+        return Ending(status, f"No pass within {limit}. {progress} {advice}", node, notes=notes)
+    idle = len(decisions.since_progress(context.history(attempts[-1].expert)))
     approaches = tuple(dict.fromkeys(attempt.approach for attempt in attempts if attempt.approach))
     details = PlateauDetails(best.score if best else 0.0, idle, approaches)
     advice = "Try a stronger agent, a clearer task or a smaller one."
-    said = f"The last {plural(idle, 'attempt')} made no progress. {standing} {advice}"
+    said = f"The last {plural(idle, 'attempt')} made no progress. {progress} {advice}"
     return Ending(status, said, node, plateau_details=details, notes=notes)
 
 
@@ -94,8 +94,8 @@ def with_best_scores(log: RunLog, ending: Ending) -> Ending:
     return replace(ending, recommendation=ending.recommendation + said)
 
 
-def waiting(bench: Bench, first: str) -> Ending:
-    return Ending("paused", f"It waits for {first}, which has what it lacks.", bench.job.node)
+def waiting(context: RoundContext, first: str) -> Ending:
+    return Ending("paused", f"It waits for {first}, which has what it lacks.", context.job.node)
 
 
 def submodule_notes(project: Project, edit: Edit) -> Iterator[str]:
@@ -111,11 +111,11 @@ def submodule_notes(project: Project, edit: Edit) -> Iterator[str]:
             )
 
 
-def _hold(bench: Bench, attempt: Attempt, answer: str) -> str:
-    project, start, snapshot = bench.run.project, bench.round.start, str(attempt.snapshot)
+def _hold(context: RoundContext, attempt: Attempt, answer: str) -> str:
+    project, start, snapshot = context.run.project, context.round.start, str(attempt.snapshot)
     files = changed_manifests(project.store, start, snapshot)
     setup = install_command(project.store, start, snapshot, files, project.root)
-    resume = f"selfmend resume {bench.run.id} --setup {shlex.quote(setup or 'YOUR INSTALLER')}"
+    resume = f"selfmend resume {context.run.id} --setup {shlex.quote(setup or 'YOUR INSTALLER')}"
     return (
         f"Attempt {attempt.iteration} changes the dependencies in {some_of(files, MAX_FILES)}, "
         "so it cannot be checked until they are installed. Nothing of it was applied.\n"
@@ -124,9 +124,11 @@ def _hold(bench: Bench, attempt: Attempt, answer: str) -> str:
     )
 
 
-def _question(bench: Bench, standing: str) -> str:
-    attempts = bench.attempts
-    made = [one for one in bench.interventions.all().values() if one.round == bench.round.number]
+def _question(context: RoundContext, progress: str) -> str:
+    attempts = context.attempts
+    made = [
+        one for one in context.interventions.all().values() if one.round == context.round.number
+    ]
     asked = next((one for one in reversed(made) if one.question), None)
     refusal = next((attempt for attempt in reversed(attempts) if attempt.kind == "refused"), None)
     if refusal and (asked is None or refusal.iteration > asked.after):
@@ -134,7 +136,7 @@ def _question(bench: Bench, standing: str) -> str:
     assert asked is not None
     tried = ", ".join(dict.fromkeys(one.technique for one in made if one.technique))
     lines = (
-        f"No approach is left to try. {standing}",
+        f"No approach is left to try. {progress}",
         f"Diagnosis ({asked.diagnosis.issue_type}): {asked.diagnosis.root_cause}",
         f"Tried: {tried or 'all that suits it, in an earlier run of this task'}.",
         f"Question: {asked.question}",
@@ -142,35 +144,35 @@ def _question(bench: Bench, standing: str) -> str:
     return "\n".join(lines)
 
 
-def _standing(bench: Bench, best: Attempt | None, last: Attempt) -> str:
+def _progress(context: RoundContext, best: Attempt | None, last: Attempt) -> str:
     latest = f"the last: {first_line(last.feedback, 200).rstrip('.')}."
-    if bench.role == "tests":
+    if context.role == "tests":
         return f"None added a test that fails for want of the feature; {latest}"
     if best is None:
         return f"None could be checked; {latest}"
     said = f"The best, attempt {best.iteration}, scored {two_places(best.score)}"
-    if not bench.round.has_files:
+    if not context.round.has_files:
         return f"{said}."
-    baseline = bench.round.baseline.score
+    baseline = context.round.baseline.score
     how = "from a" if best.score > baseline else "which is no better than the"
     return f"{said}, {how} baseline of {two_places(baseline)}."
 
 
-def _what_was_passed(bench: Bench) -> str:
-    if not (bench.round.has_files and commands_of(bench.job.check)):
+def _what_was_passed(context: RoundContext) -> str:
+    if not (context.round.has_files and commands_of(context.job.check)):
         return "the check"
-    tests = "the visible tests" + (" and the holdout" if bench.round.holdout_baseline else "")
+    tests = "the visible tests" + (" and the holdout" if context.round.holdout_baseline else "")
     return f"{tests}, confirmed in a fresh copy"
 
 
-def _notes(bench: Bench) -> tuple[str, ...]:
-    attempts, best = bench.attempts, bench.best
-    notes = list((best.verdict if best and best.kind != "held" else bench.round.baseline).notes)
+def _notes(context: RoundContext) -> tuple[str, ...]:
+    attempts, best = context.attempts, context.best
+    notes = list((best.verdict if best and best.kind != "held" else context.round.baseline).notes)
     notes += [note for one in attempts for note in one.verdict.notes if note.startswith(FLAKY)]
     if breaches := sum(attempt.kind == "breach" for attempt in attempts):
         notes.append(f"Refused for tampering with the check: {plural(breaches, 'attempt')}.")
     if best and (experts := len({attempt.expert for attempt in attempts})) > 1:
         notes.append(f"{decisions.votes(best, attempts)} of {experts} experts got this behaviour.")
-    if commands_of(bench.job.check):
-        notes.append(f"Isolation of the check: {bench.run.sandbox.summary}")
+    if commands_of(context.job.check):
+        notes.append(f"Isolation of the check: {context.run.checks.sandbox.summary}")
     return tuple(dict.fromkeys(notes))

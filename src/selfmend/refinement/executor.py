@@ -1,34 +1,29 @@
-"""Carries out a job for the run's owner: it opens a round, has it played, and delivers."""
+"""Carries out a job for the run's owner: opens a round, has it run, and delivers its result."""
 
 import asyncio
 from dataclasses import replace
-from functools import partial
 
 from selfmend.core.ending import FINISHED
-from selfmend.core.errors import CheckError, ConflictError
+from selfmend.core.errors import CheckError, ConflictError, MergeFailsCheckError
 from selfmend.core.events import Notice
-from selfmend.core.job import Job, Outcome
-from selfmend.delivery.applier import Courier, MergeFailsCheckError
-from selfmend.delivery.writes import Edit
+from selfmend.core.job import Delivery, Job, JobResult
 from selfmend.intervention.library import techniques
-from selfmend.refinement import attempting, endings, rechecking
-from selfmend.refinement.opening import open_round
-from selfmend.refinement.rounds import Round, latest_round
+from selfmend.refinement import decisions, endings, rechecks, runner
+from selfmend.refinement.baseline import open_round
 from selfmend.runtime.context import RunContext
+from selfmend.runtime.rounds import Round, latest_round
 
 
 class JobExecutor:
-    def __init__(self, run: RunContext, play: attempting.Play | None = None) -> None:
-        """Rounds are played on this machine, unless `play` does that elsewhere."""
-        self._run = run
-        self._play = play or partial(attempting.play, run)
-        self._courier = Courier(run)
+    def __init__(self, run: RunContext, delivery: Delivery, run_round: runner.RunRound) -> None:
+        """`run_round` makes the attempts, on this machine or another."""
+        self._run, self._delivery, self._run_round = run, delivery, run_round
 
-    async def execute(self, job: Job) -> Outcome:
+    async def execute(self, job: Job) -> JobResult:
         run = self._run
         for spec in job.agents or run.settings.agent:
             run.agents.open(spec)  # A misspelt agent is reported before a long baseline.
-        if run.settings.interventions:
+        if job.options.interventions:
             techniques()  # So is a technique that does not load.
         try:
             if round_ := await self._resumed(job):
@@ -39,11 +34,11 @@ class JobExecutor:
                 round_.save(run.log)
             else:
                 round_ = await self._next_round(job)
-            return await self._see_through(job, round_, may_retry=not job.standalone)
+            return await self._finish(job, round_, may_retry=job.retries_conflict)
         except CheckError as error:
             if round_ := latest_round(run.log, job.node):
                 replace(round_, ended="evaluation_failed").save(run.log)
-            return Outcome(endings.check_failed(job.node, error))
+            return JobResult(endings.check_failed(job.node, error))
 
     async def _resumed(self, job: Job) -> Round | None:
         """The job's last round, unless the job has changed, or what it failed on has."""
@@ -56,9 +51,9 @@ class JobExecutor:
         return None if moved else replace(last, ended=None)
 
     def _is_outdated(self, job: Job, last: Round) -> bool:
-        """Whether it has yet to pass, and was checked under another setup or sandbox."""
+        """Whether it has yet to pass, and was checked under other settings."""
         log = self._run.log
-        if job.check is None or last.environment == rechecking.environment(log):
+        if job.check is None or last.environment == rechecks.environment(log):
             return False
         passed = any(attempt.accepted for attempt in last.attempts(log))
         return not (passed and last.ended in (None, *FINISHED))
@@ -69,39 +64,39 @@ class JobExecutor:
             return await self._open(job, last.number + 1 if last else 1)
         outdated = self._is_outdated(job, last)
         opened = await self._open(job, last.number + 1, last.siblings if outdated else ())
-        if outdated or rechecking.is_held(run.log, last):
-            opened = await rechecking.carry(run, last, opened)
-        used = rechecking.attempts_used(run.log, last)
+        if outdated or rechecks.is_held(run.log, last):
+            opened = await rechecks.carry(run, last, opened)
+        used = rechecks.attempts_used(run.log, last)
         if last.ended == "paused":  # Letting another task go first brings files, not attempts.
-            limit = job.max_attempts or run.settings.attempt_limit
+            limit = job.options.attempt_limit
             return replace(opened, spent=min(used, limit - 1))
         same = (opened.project, opened.answers) == (last.project, last.answers)
         return replace(opened, spent=used) if same else opened
 
     async def _open(self, job: Job, number: int, siblings: tuple[str, ...] = ()) -> Round:
         opened = await open_round(self._run, job, number, siblings)
-        return replace(opened, environment=rechecking.environment(self._run.log))
+        return replace(opened, environment=rechecks.environment(self._run.log))
 
-    async def _see_through(self, job: Job, opened: Round, *, may_retry: bool) -> Outcome:
-        run, played = self._run, await self._play(job, opened)
-        outcome, round_ = played.outcome, latest_round(run.log, job.node)
-        if played.needless or round_ is None:
+    async def _finish(self, job: Job, opened: Round, *, may_retry: bool) -> JobResult:
+        run, ended = self._run, await self._run_round(job, opened)
+        outcome, round_ = ended.outcome, latest_round(run.log, job.node)
+        if ended.needless or round_ is None:
             return outcome
-        if edit := Edit.of(run.log, round_):
+        if edit := decisions.edit_of(round_, round_.attempts(run.log)):
             notes = await asyncio.to_thread(tuple, endings.submodule_notes(run.project, edit))
             ending = replace(outcome.ending, notes=(*notes, *outcome.ending.notes))
             outcome = replace(outcome, ending=ending)
         try:
-            if edit and run.settings.apply and outcome.ending.status in FINISHED:
-                await self._courier.deliver(edit, siblings_from=round_.moves_seen)
+            if edit and job.options.apply and outcome.ending.status in FINISHED:
+                await self._delivery.deliver(edit, siblings_from=round_.moves_seen)
         except (ConflictError, MergeFailsCheckError) as error:
             if may_retry:
-                run.emit(Notice(f"{job.node}: {error} Trying again on the current files."))
+                run.events.emit(Notice(f"{job.node}: {error} Trying again on the current files."))
                 broken = {error.command} if isinstance(error, MergeFailsCheckError) else set()
                 siblings = tuple(broken - set(round_.commands))
                 opened = await self._open(job, round_.number + 1, siblings)
-                return await self._see_through(job, opened, may_retry=False)
-            outcome = Outcome(endings.not_applied(run.id, outcome.ending, error))
+                return await self._finish(job, opened, may_retry=False)
+            outcome = JobResult(endings.not_applied(run.id, outcome.ending, error))
         attempts = run.log.attempts.of(outcome.ending.node or job.node)
         replace(round_, ended=outcome.ending.status, forgiven=attempts[-1].iteration).save(run.log)
         return outcome

@@ -1,4 +1,4 @@
-"""The attempt loop: decide, steer, draft, assess, record.
+"""The attempt loop: decide, draft, assess, record.
 
 It holds no state of its own. Each turn reads the ledger, so resuming is starting it again.
 """
@@ -11,43 +11,43 @@ from selfmend.core.ending import Status
 from selfmend.core.errors import CheckError
 from selfmend.core.events import AttemptFinished
 from selfmend.refinement import decisions
-from selfmend.refinement.assessing import Assessor
-from selfmend.refinement.bench import Bench
-from selfmend.refinement.course import Course
-from selfmend.refinement.drafting import Draft, draft
-from selfmend.refinement.steering import Steering
+from selfmend.refinement.assessment import Assessor
+from selfmend.refinement.context import RoundContext
+from selfmend.refinement.drafts import Draft, draft
+from selfmend.refinement.interventions import Planner
 
 
-async def refine(bench: Bench, expert: int = 1) -> Status:
+async def refine(context: RoundContext, expert: int = 1) -> Status:
+    """Make one expert's attempts until the round ends for it, and say why it did."""
     while True:
-        history = bench.history(expert)
-        steering = Steering(bench, expert, history)
-        steering.settle()
-        if status := decisions.conclusion(history, bench.allowance):
+        history = context.history(expert)
+        planner = Planner(context, expert, history)
+        planner.record_progress()
+        if status := decisions.conclusion(history, context.limits):
             return status
-        course = await steering.course()
-        if not isinstance(course, Course):
-            return course  # It waits for a person, or for another task.
+        plan = await planner.next_attempt()
+        if not isinstance(plan, decisions.AttemptPlan):
+            return plan  # It waits for a person, or for another task.
         try:
-            proposal = await draft(bench, expert, history, course)
+            proposal = await draft(context, expert, history, plan)
         except CheckError:
             if not history:
                 raise
             # Setup fails on the attempt that was to be built on, so go back to the start.
-            proposal = await draft(bench, expert, history, replace(course, base=0))
-        await assess(bench, proposal, history)
+            proposal = await draft(context, expert, history, replace(plan, base=0))
+        await assess(context, proposal, history)
 
 
-async def assess(bench: Bench, proposal: Draft, history: Sequence[Attempt]) -> None:
+async def assess(context: RoundContext, proposal: Draft, history: Sequence[Attempt]) -> None:
     """Record the proposal as an attempt, even if the check breaks on it."""
-    assessor = Assessor(bench, proposal, history)
+
+    def record(attempt: Attempt) -> None:
+        context.run.log.attempts.add(attempt)
+        context.run.events.emit(AttemptFinished.of(attempt))
+
+    assessor = Assessor(context, proposal, history)
     try:
-        _record(bench, await assessor.assess())
+        record(await assessor.assess())
     except CheckError as error:
-        _record(bench, assessor.unjudged(error))
+        record(assessor.unjudged(error))
         raise
-
-
-def _record(bench: Bench, attempt: Attempt) -> None:
-    bench.run.log.attempts.add(attempt)
-    bench.run.emit(AttemptFinished.of(attempt))

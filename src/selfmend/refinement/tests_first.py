@@ -3,19 +3,21 @@
 from dataclasses import dataclass, replace
 
 from selfmend.checks.combined import with_verdicts
-from selfmend.checks.command import Command
 from selfmend.checks.comparison import NEVER_REACHED
 from selfmend.checks.integrity.protection import Review
 from selfmend.code.paths import is_test
-from selfmend.core.check import Candidate, Verdict
+from selfmend.core.check import Candidate, Check, CheckTraits, Verdict
 from selfmend.core.errors import UsageError
-from selfmend.refinement.bench import Bench, Guard
+from selfmend.refinement.context import Guard, RoundContext
 from selfmend.workspace.store import Store
 
 
 @dataclass(frozen=True)
 class NewTestsFail:
-    command: Command
+    """The check of the attempts that write tests."""
+
+    command: Check
+    traits = CheckTraits()
 
     @property
     def label(self) -> str:
@@ -74,21 +76,21 @@ def with_its_tests(node: str) -> tuple[str, str]:
     return node, f"{node}:tests"
 
 
-def bench_for_tests(bench: Bench) -> Bench:
+def context_for_tests(context: RoundContext) -> RoundContext:
     """The same agents on the same files, with failing tests as their aim."""
-    round_ = bench.round
-    parts = with_verdicts(bench.job.check, round_.baseline)
-    found = next(((one, part) for one, part in parts if isinstance(one, Command)), None)
-    if found is None or bench.guard is None or not bench.job.task:
+    round_ = context.round
+    parts = with_verdicts(context.job.check, round_.baseline)
+    found = next(((one, part) for one, part in parts if one.traits.command), None)
+    if found is None or context.guard is None or not context.job.task:
         raise UsageError(
             "--tests-first needs a TASK to write tests for, and a command as the check."
         )
-    _, node = with_its_tests(bench.job.node)
+    _, node = with_its_tests(context.job.node)
     return replace(
-        bench,
-        job=replace(bench.job, node=node, check=NewTestsFail(found[0]), output=None),
+        context,
+        job=replace(context.job, node=node, check=NewTestsFail(found[0]), output=None),
         round=replace(round_, node=node, baseline=found[1], holdout_baseline=None),
-        guard=TestsOnly(bench.guard, bench.run.project.store, round_.start),
+        guard=TestsOnly(context.guard, context.run.project.store, round_.start),
         role="tests",
-        allowance=replace(bench.allowance, intervene_after=None),
+        limits=replace(context.limits, intervene_after=None),
     )

@@ -98,8 +98,8 @@ class _Attendant:
         if not found.rewrite:
             return f"The supervisor advises no rewrite. {found.reason}"
         await self._cool_down()
-        if run.sandbox.warning:
-            run.tell(run.sandbox.warning, warning=True)
+        if run.checks.sandbox.warning:
+            run.events.tell(run.checks.sandbox.warning, warning=True)
         plan = await workflow.load(case.version)
         old = await survey.take(plan, run.log, workflow.inputs, broken=True)
         start, sources = await self._start(), workflow.sources
@@ -123,7 +123,7 @@ class _Attendant:
         if run.budget.seconds + wait >= run.settings.max_time:
             advice = f"That is more than the run has left, so `selfmend resume {run.id}` then."
             raise Halt("paused", f"{said} {advice}")
-        run.emit(Notice(said))
+        run.events.emit(Notice(said))
         await asyncio.sleep(wait)
 
     async def _analysis(self) -> Analysis:
@@ -134,7 +134,7 @@ class _Attendant:
         for spec in self._workflow.ladder[:1]:
             found = await analysis.by_model(run, spec, found, self._dossier())
         run.journal.stage(key, found)
-        run.commit([PlanAnalyzed(found.trigger, found.rewrite, found.reason)])
+        run.events.commit([PlanAnalyzed(found.trigger, found.rewrite, found.reason)])
         await self._workflow.call_back("on_analysis", found)
         return found
 

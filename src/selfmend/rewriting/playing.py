@@ -54,7 +54,7 @@ class Playing:
         if head:
             for path in head.details.stale:
                 run.journal.stage(f"node:{path}", NOT_BEGUN)
-            run.commit([Notice(f"Switching to rewrite {head.id}.")])
+            run.events.commit([Notice(f"Switching to rewrite {head.id}.")])
             await self._workflow.call_back("on_rewrite", head.change)
         return mark
 
@@ -107,7 +107,7 @@ class Playing:
             attending.cancel()
             await asyncio.gather(attending, return_exceptions=True)
         if isinstance(found := attending.result(), str):
-            self._run.emit(Notice(f"{stall.node} is left running. {found}", warning=True))
+            self._run.events.emit(Notice(f"{stall.node} is left running. {found}", warning=True))
         return isinstance(found, Rewrite) and not found.details.deferred
 
     async def _after(self, ending: Ending) -> Next:

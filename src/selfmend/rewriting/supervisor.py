@@ -76,5 +76,5 @@ def _following(workflow: Workflow, trouble: Trouble, found: Rewrite | str) -> Ne
         found = f"Rewrite {found.id} is saved for the next run{condition}."
     if trouble.ending:
         return replace(trouble.ending, notes=(*trouble.ending.notes, found))
-    workflow.run.emit(Notice(found))
+    workflow.run.events.emit(Notice(found))
     return None

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import replace
 
+from selfmend.checks.combined import commands_of
 from selfmend.checks.integrity.protection import Protection
 from selfmend.core.ending import Ending, ErrorDetails
 from selfmend.rewriting import trials
@@ -11,7 +12,6 @@ from selfmend.rewriting.rewrites import NOT_EFFECTS, Rewrite
 from selfmend.rewriting.validating import survey
 from selfmend.rewriting.validating.safeguards import lost
 from selfmend.rewriting.workflow import Workflow
-from selfmend.runtime.check_runs import commands_of
 from selfmend.workflow.usercode import PlanError
 
 _JUDGES = "judges"

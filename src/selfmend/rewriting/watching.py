@@ -189,7 +189,7 @@ class Watch:
                 self._settings.rewrite_if, seen, timeout=usercode.QUICK_SECONDS
             )
         except usercode.PlanError as error:
-            self._run.tell(f"rewrite_if failed: {error}", warning=True)
+            self._run.events.tell(f"rewrite_if failed: {error}", warning=True)
             return ""
         return said if isinstance(said, str) else "`rewrite_if` asks for it." if said else ""
 

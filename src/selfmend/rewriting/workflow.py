@@ -60,8 +60,8 @@ class Workflow:
     def ladder(self) -> tuple[AgentSpec, ...]:
         """No agent is sought for a plan that has needed none, unless the user asked."""
         run = self.run
-        has_one = any([self.forced, run.given_ladder, run.journal.get("agent", str)])
-        return several(self.settings.rewriter) or (run.ladder if has_one else ())
+        has_one = any([self.forced, run.agents.given_ladder, run.journal.get("agent", str)])
+        return several(self.settings.rewriter) or (run.agents.ladder if has_one else ())
 
     @property
     def own(self) -> list[Rewrite]:
@@ -136,7 +136,7 @@ class Workflow:
         return replace(own, function=function, version=loaded.version, fingerprints=marks)
 
     def tell(self, change: Change) -> None:
-        self.run.commit([RewriteChanged(change.id, change.status, change.result)])
+        self.run.events.commit([RewriteChanged(change.id, change.status, change.result)])
 
     async def call_back(self, name: str, argument: object) -> None:
         """A callback that fails must not cost the run."""
@@ -144,4 +144,4 @@ class Workflow:
             try:
                 await usercode.call(function, argument, timeout=usercode.SLOW_SECONDS)
             except usercode.PlanError as error:
-                self.run.tell(f"{name} failed: {error}", warning=True)
+                self.run.events.tell(f"{name} failed: {error}", warning=True)

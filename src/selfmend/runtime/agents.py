@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from typing import TYPE_CHECKING
 
+from selfmend.backends.discovery import choose
 from selfmend.backends.specs import open_backend
 from selfmend.core.backend import (
     AgentError,
@@ -25,16 +25,21 @@ from selfmend.core.ending import Halt
 from selfmend.core.errors import UsageError
 from selfmend.core.events import AgentAsked, AgentProgressed, Notice, Waiting
 from selfmend.core.failures import Failure
+from selfmend.core.policy import Policy
+from selfmend.core.secrets import Redactor
+from selfmend.core.settings import Settings
 from selfmend.core.text import clip, first_line
 from selfmend.core.usage import Usage
 from selfmend.ledger.calls import Call
+from selfmend.ledger.log import RunLog
 from selfmend.ledger.policies import pinned
-from selfmend.runtime import outages
-
-if TYPE_CHECKING:
-    from selfmend.runtime.context import RunContext
+from selfmend.runtime.budget import Budget
+from selfmend.runtime.events import EventStream
 
 NEEDS_THE_USER = {"auth", "model_not_found"}
+MAX_RETRIES = 6
+FIRST_DELAY = 2.0
+LONGEST_DELAY = 60.0
 
 
 class AgentTimeoutError(AgentError):
@@ -53,12 +58,36 @@ def through(middleware: Sequence[Middleware], node: str, ask: Ask) -> Ask:
 
 
 class Agents:
-    def __init__(self, run: "RunContext") -> None:
+    """Opens a run's agents, and makes every call to them."""
+
+    def __init__(
+        self,
+        log: RunLog,
+        settings: Settings,
+        ladder: tuple[AgentSpec, ...],
+        budget: Budget,
+        events: EventStream,
+        redactor: Redactor,
+    ) -> None:
+        self.given_ladder = ladder or settings.agent
         self.middleware: tuple[Middleware, ...] = ()
-        self._run = run
+        self._log, self._settings, self._budget = log, settings, budget
+        self._events, self._redactor = events, redactor
         self._opened: list[tuple[AgentSpec, Backend]] = []  # A callable need not be hashable.
         self._prepared: set[int] = set()
         self._preparing = asyncio.Lock()
+
+    @property
+    def ladder(self) -> tuple[AgentSpec, ...]:
+        """The run's agents, cheapest first. With none set, one is chosen, and then kept."""
+        if self.given_ladder:
+            return self.given_ladder
+        spec = self._log.journal.get("agent", str)
+        if spec is None:
+            found = choose()
+            self._events.tell(f"No agent is set, so {found.spec} is chosen: {found.detail}")
+            self._log.journal.put("agent", spec := found.spec)
+        return (spec,)
 
     def open(self, spec: AgentSpec) -> Backend:
         for known, backend in self._opened:
@@ -72,13 +101,15 @@ class Agents:
         async with self._preparing:
             if id(backend) not in self._prepared:
                 await backend.prepare(partial(self._relay, "", None))
-                if self._run.settings.max_cost and not backend.traits.priced:
+                if self._settings.max_cost and not backend.traits.priced:
                     raise UsageError(
                         f"--max-cost cannot be enforced, since the cost of {backend.name} is "
                         "unknown. Limit it with --max-attempts, --max-tokens or --max-time."
                     )
                 if not backend.traits.priced:
-                    self._run.tell("An agent's cost is unknown, so only the other limits bind it.")
+                    self._events.tell(
+                        "An agent's cost is unknown, so only the other limits bind it."
+                    )
                 self._prepared.add(id(backend))
         return backend
 
@@ -97,9 +128,9 @@ class Agents:
         self, node: str, spec: AgentSpec, timeout: float | None, request: Request
     ) -> Reply:
         backend = await self.ready(spec)
-        redact = self._run.redactor.redact
+        redact = self._redactor.redact
         request = replace(request, prompt=redact(request.prompt), system=redact(request.system))
-        timeout = timeout or self._run.settings.agent_timeout
+        timeout = timeout or self._settings.agent_timeout
         retries = 0
         while True:
             try:
@@ -113,8 +144,8 @@ class Agents:
                 retries += 1
 
     async def _call(self, node: str, backend: Backend, request: Request, timeout: float) -> Reply:
-        async with self._run.budget.call(node, backend, request) as (granted, call):
-            self._run.emit(AgentAsked(node, backend.name, request.role))
+        async with self._budget.call(node, backend, request) as (granted, call):
+            self._events.emit(AgentAsked(node, backend.name, request.role))
             try:
                 async with asyncio.timeout(timeout):
                     reply = await backend.ask(granted, partial(self._relay, node, call))
@@ -132,19 +163,19 @@ class Agents:
             return replace(reply, call=call.number)
 
     async def _wait_out(self, node: str, backend: Backend, error: AgentError, retries: int) -> None:
-        run, failure = self._run, error.failure
+        failure = error.failure
         problem = f"{first_line(backend.name)} failed ({failure.kind}): {clip(str(error), 400)}"
-        resume = f"`selfmend resume {run.id}`"
+        resume = f"`selfmend resume {self._log.id}`"
         if failure.kind in NEEDS_THE_USER:
             raise Halt("paused", f"{problem}\nNo attempt was spent. Correct it, then {resume}.")
-        policy = pinned(run.journal, node)
-        seconds = outages.delay(failure, retries, datetime.now(UTC), random.random(), policy)
-        if seconds is None or seconds > run.budget.wait_left:
+        policy = pinned(self._log.journal, node)
+        seconds = delay(failure, retries, datetime.now(UTC), random.random(), policy)
+        if seconds is None or seconds > self._budget.wait_left:
             resets = failure.resets_at and failure.resets_at.astimezone()
             when = f"after {resets:%Y-%m-%d %H:%M %Z}" if resets else "when it is back"
             raise Unavailable("paused", f"{problem}\nNo attempt was spent. Run {resume} {when}.")
-        run.emit(Waiting(node, backend.name, failure.kind, seconds))
-        with run.budget.waiting():
+        self._events.emit(Waiting(node, backend.name, failure.kind, seconds))
+        with self._budget.waiting():
             # By the wall clock, which keeps running while a laptop sleeps.
             until = time.time() + seconds
             while (left := until - time.time()) > 0:  # noqa: ASYNC110
@@ -155,6 +186,23 @@ class Agents:
             if call and progress.usage:
                 call.bill(progress.usage)
         elif progress.kind == "notice":
-            self._run.emit(Notice(progress.text))
+            self._events.emit(Notice(progress.text))
         else:
-            self._run.emit(AgentProgressed(node, progress))
+            self._events.emit(AgentProgressed(node, progress))
+
+
+def delay(
+    failure: Failure, retries: int, now: datetime, jitter: float, policy: Policy | None = None
+) -> float | None:
+    """The seconds until the next try, or `None` where waiting is not known to help.
+
+    `jitter`, from 0 to 1, keeps runs that failed together from returning together.
+    """
+    most, first = (policy.retries, policy.backoff) if policy else (MAX_RETRIES, FIRST_DELAY)
+    if retries >= most or failure.kind == "auth":
+        return None
+    backoff = min(first * 2.0**retries, LONGEST_DELAY) * (1 + jitter) / 2
+    if failure.resets_at is not None:
+        stated = (failure.resets_at - now).total_seconds()
+        return stated + jitter if stated > 0 else backoff
+    return backoff if failure.retryable else None

@@ -1,89 +1,117 @@
 """Runs a check on a snapshot or a reply, in a place where it can harm nothing."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Literal
 
-from selfmend.checks.combined import members
-from selfmend.checks.command import Command
 from selfmend.core.check import Candidate, Check, Verdict, Workdir
 from selfmend.core.errors import CheckError
 from selfmend.core.events import CheckStarted
+from selfmend.core.secrets import Redactor
+from selfmend.core.settings import Settings
 from selfmend.core.text import some_of
-from selfmend.runtime.context import RunContext
+from selfmend.runtime.agents import Agents
+from selfmend.runtime.events import EventStream
+from selfmend.runtime.holdout import Holdout
 from selfmend.workspace.copies import WorkingCopy, blank, lease
-from selfmend.workspace.sandbox import Sandbox
+from selfmend.workspace.dotenv_files import secrets_in
+from selfmend.workspace.project import Project
+from selfmend.workspace.sandbox import Isolation, Sandbox, choose_sandbox
 
 Place = Literal["pooled", "fresh", "private"]
 """A fresh copy has no trace of an agent. A private one is fresh, and may hold the holdout."""
 MISSING = "Without the sandbox, checks do not see these large ignored files: {}."
 
 
-def commands_of(check: Check | None) -> tuple[str, ...]:
-    return tuple(one.cmd for one in members(check) if isinstance(one, Command))
+class CheckRunner:
+    """Gives out a run's working copies, and runs checks in them."""
 
+    def __init__(
+        self,
+        settings: Settings,
+        project: Callable[[], Project],
+        agents: Agents,
+        events: EventStream,
+        redactor: Redactor,
+    ) -> None:
+        """`project` is called only for work on files."""
+        self.timeout = settings.check_timeout
+        self._settings, self._project = settings, project
+        self._agents, self._events, self._redactor = agents, events, redactor
 
-@asynccontextmanager
-async def working_copy(
-    run: RunContext,
-    node: str,
-    snapshot: str,
-    place: Place = "pooled",
-    *,
-    agent_start: str | None = None,
-    sandbox: Sandbox | None = None,
-) -> AsyncIterator[WorkingCopy]:
-    """A copy of the snapshot: for a check, or for an agent whose work began at `agent_start`."""
-    sandbox, holdout, setup = sandbox or run.sandbox, run.holdout, run.settings.setup
-    if holdout and place == "private":
-        readable = (*sandbox.isolation.readable, *holdout.outside)
-        sandbox, holdout = Sandbox.choose(replace(sandbox.isolation, readable=readable)), None
-    hidden = holdout.hidden if holdout else None
-    async with AsyncExitStack() as stack:
-        with run.step(node, "Making a working copy" + (f", with `{setup}`" if setup else "")):
-            await asyncio.to_thread(run.hide_dotenv_values)
-            leased = lease(
-                run.project, sandbox, setup=setup, fresh=place != "pooled", hidden=hidden
-            )
-            copy = await stack.enter_async_context(leased)
-            await (
-                copy.reset_for_agent(snapshot, agent_start) if agent_start else copy.reset(snapshot)
-            )
-        yield copy
+    @cached_property
+    def sandbox(self) -> Sandbox:
+        return choose_sandbox(Isolation.of(self._settings))
 
+    @cached_property
+    def holdout(self) -> Holdout | None:
+        command, visible = self._settings.holdout, self._settings.check
+        return Holdout(self._project().root, command, visible or "") if command else None
 
-async def trial(
-    run: RunContext,
-    node: str,
-    check: Check,
-    snapshot: str,
-    baseline: Verdict | None,
-    *,
-    task: str = "",
-    solution: str = "",
-    place: Place = "pooled",
-) -> Verdict:
-    """The check's verdict on `snapshot`, or on the solution alone where that is empty."""
-    run.emit(CheckStarted(node, check.label))
-    async with AsyncExitStack() as stack:
-        workdir: Workdir
-        if snapshot:
-            try:
-                leased = working_copy(run, node, snapshot, place)
-                workdir = copy = await stack.enter_async_context(leased)
-            except CheckError as error:
-                if baseline is None:
-                    raise
-                return Verdict(0.0, f"The project can no longer be set up. {error}")
-            if copy.missing:
-                run.tell(MISSING.format(some_of(copy.missing, 5)), warning=True)
-        else:
-            files = {"solution.txt": solution}
-            workdir = await stack.enter_async_context(blank(run.sandbox, files))
-        ask = partial(run.agents.ask, node)
-        timeout = run.settings.check_timeout
-        with run.step(node, f"Checking: {check.label}"):
-            return await check.evaluate(Candidate(task, solution, workdir, baseline, timeout, ask))
+    async def run(
+        self,
+        node: str,
+        check: Check,
+        snapshot: str,
+        baseline: Verdict | None,
+        *,
+        task: str = "",
+        solution: str = "",
+        place: Place = "pooled",
+    ) -> Verdict:
+        """The check's verdict on `snapshot`, or on the solution alone where that is empty."""
+        self._events.emit(CheckStarted(node, check.label))
+        async with AsyncExitStack() as stack:
+            workdir: Workdir
+            if snapshot:
+                try:
+                    leased = self.working_copy(node, snapshot, place)
+                    workdir = copy = await stack.enter_async_context(leased)
+                except CheckError as error:
+                    if baseline is None:
+                        raise
+                    return Verdict(0.0, f"The project can no longer be set up. {error}")
+                if copy.missing:
+                    self._events.tell(MISSING.format(some_of(copy.missing, 5)), warning=True)
+            else:
+                files = {"solution.txt": solution}
+                workdir = await stack.enter_async_context(blank(self.sandbox, files))
+            ask = partial(self._agents.ask, node)
+            candidate = Candidate(task, solution, workdir, baseline, self.timeout, ask)
+            with self._events.step(node, f"Checking: {check.label}"):
+                return await check.evaluate(candidate)
+
+    @asynccontextmanager
+    async def working_copy(
+        self,
+        node: str,
+        snapshot: str,
+        place: Place = "pooled",
+        *,
+        agent_start: str | None = None,
+        sandbox: Sandbox | None = None,
+    ) -> AsyncIterator[WorkingCopy]:
+        """A copy of the snapshot for a check, or for an agent whose work began at `agent_start`."""
+        sandbox, holdout, setup = sandbox or self.sandbox, self.holdout, self._settings.setup
+        if holdout and place == "private":
+            readable = (*sandbox.isolation.readable, *holdout.outside)
+            sandbox, holdout = choose_sandbox(replace(sandbox.isolation, readable=readable)), None
+        hidden, fresh = holdout.hidden if holdout else None, place != "pooled"
+        leased = lease(self._project(), sandbox, setup=setup, fresh=fresh, hidden=hidden)
+        doing = "Making a working copy" + (f", with `{setup}`" if setup else "")
+        async with AsyncExitStack() as stack:
+            with self._events.step(node, doing):
+                await asyncio.to_thread(self.redact_dotenv_values)
+                copy = await stack.enter_async_context(leased)
+                if agent_start:
+                    await copy.reset_for_agent(snapshot, agent_start)
+                else:
+                    await copy.reset(snapshot)
+            yield copy
+
+    def redact_dotenv_values(self) -> None:
+        project = self._project()
+        self._redactor.add(secrets_in(project.inventory(), project.store))

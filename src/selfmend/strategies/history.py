@@ -6,7 +6,7 @@ from selfmend.core.attempt import Attempt
 from selfmend.core.check import Finding, Verdict
 from selfmend.core.text import first_line, two_places
 from selfmend.strategies import tokens
-from selfmend.strategies.brief import Brief
+from selfmend.strategies.strategy import Brief
 
 _ATTEMPTS = 5
 _SMALLEST_SHARE = 120

@@ -1,8 +1,9 @@
-"""Prompts for small models: one unit of code, a few failures, and a reply that is begun."""
+"""The strategy for a small model: one unit of code, a few failures, and a reply that is begun."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from selfmend.code.edits.focus import Focus
 from selfmend.code.encoding import join_lines
@@ -14,12 +15,12 @@ from selfmend.code.syntax import is_python, used_names
 from selfmend.code.units import Unit
 from selfmend.core.backend import Request
 from selfmend.core.templates import render
-from selfmend.strategies import examples, tokens
-from selfmend.strategies.blanking import blanked, hideable
-from selfmend.strategies.brief import Brief
+from selfmend.strategies import tokens
 from selfmend.strategies.excerpts import Excerpt, around, select, with_gaps
 from selfmend.strategies.history import stalls
-from selfmend.strategies.survey import Survey
+from selfmend.strategies.prompts import InText, project_task, text_task
+from selfmend.strategies.strategy import Brief, Prompt
+from selfmend.strategies.survey import Survey, blanked, cases_in_tests, hideable
 
 # Reading is slow on a processor, and more context does not help such a model.
 _CONTEXT_TOKENS = 400
@@ -45,23 +46,49 @@ _USAGE_EXAMPLES = (
 )
 
 
-def sampled(request: Request, brief: Brief) -> Request:
-    """A new seed for each attempt, and more heat the longer nothing improves.
+class SmallModel(InText):
+    """Such a model mostly copies what it sees, and an edit that gains nothing is mostly damage."""
 
-    Heat is what keeps it from copying. With nothing to copy, its likeliest code comes first.
+    small, builds_on_ties = True, False
+    reply_tokens = 2_000
+
+    def prompt(self, brief: Brief) -> Prompt:
+        prompt = super().prompt(brief)
+        return replace(prompt, request=_sampled(prompt.request, brief))
+
+    def is_stuck(self, idle: int, attempts: int, gained: bool, plateau: int) -> bool:
+        return (idle if gained else attempts) >= max(1, plateau - 1)
+
+    def repeats_itself(self, reply: str, parent: int) -> bool:
+        return False
+
+    def _text_task(self, brief: Brief, room: int) -> Request:
+        return Request(text_task(brief, room, recalls=False), max_output_tokens=self._reply_room)
+
+    def _project_task(self, brief: Brief, folder: Path, room: int) -> Prompt:
+        survey = Survey.take(brief, folder)
+        if brief.schema:
+            return project_task(survey, self, room)
+        return Prompt(*_one_unit(survey, room, self._reply_room))
+
+
+def _sampled(request: Request, brief: Brief) -> Request:
+    """A new seed for each attempt, and a higher temperature the longer nothing improves.
+
+    That is what keeps it from copying. With nothing to copy, its likeliest code comes first.
     """
     latest = brief.history[-1].iteration if brief.history else 0
-    heat = 0.7 + 0.15 * stalls(brief)
+    temperature = 0.7 + 0.15 * stalls(brief)
     if brief.retry.hide:
-        heat = 0.3 + 0.4 * sum(bool(attempt.technique) for attempt in brief.history)
+        temperature = 0.3 + 0.4 * sum(bool(attempt.technique) for attempt in brief.history)
     return replace(
         request,
-        temperature=round(min(heat, 1.0), 2),
+        temperature=round(min(temperature, 1.0), 2),
         seed=(brief.seed * 1_000_003 + latest * 7919) % 2**31,
     )
 
 
-def compose_small(survey: Survey, room: int, reply_room: int) -> tuple[Request, Focus]:
+def _one_unit(survey: Survey, room: int, reply_room: int) -> tuple[Request, Focus]:
     brief = survey.brief
     if brief.role == "tests":
         suspect = Suspect(Focus(survey.new_test_path()), 1)
@@ -73,7 +100,7 @@ def compose_small(survey: Survey, room: int, reply_room: int) -> tuple[Request, 
     focus, old, retry = suspect.focus, _text(survey, suspect), brief.retry
     hidden = _is_hidden(survey, suspect)
     most = _MORE_CASES if retry.examples else _FAILURES if hidden else 0
-    cases = examples.cases(survey, most, min(room // 6, _FAILURE_TOKENS))
+    cases = cases_in_tests(survey, most, min(room // 6, _FAILURE_TOKENS))
     failures = _failures(brief, min(room // 6, _FAILURE_TOKENS))
     if (called := survey.call_of(suspect)) and hidden:
         called = replace(called, result="")

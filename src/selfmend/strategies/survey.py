@@ -1,28 +1,39 @@
-"""One look at a project: the files that matter, the suspects, and the code to show."""
+"""What a prompt may show of a project: its suspects, excerpts, test cases and working code."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from selfmend.checks.spectrum import Called
 from selfmend.code.clues import Clues, gather
+from selfmend.code.encoding import decode, join_lines
+from selfmend.code.indentation import indent_of
 from selfmend.code.languages import is_code
 from selfmend.code.paths import is_test
 from selfmend.code.relevance import rank_files
 from selfmend.code.sources import Sources
-from selfmend.code.suspects import Suspect, rank_suspects
+from selfmend.code.suspects import Suspect, next_suspect, rank_suspects
+from selfmend.code.syntax import is_python, words
+from selfmend.code.units import Unit
 from selfmend.core.check import Location
 from selfmend.strategies import tokens
-from selfmend.strategies.brief import Brief
 from selfmend.strategies.excerpts import Excerpt, around, select, with_gaps
+from selfmend.strategies.history import stalls
+from selfmend.strategies.strategy import Brief
 
 _SMALLEST_EXCERPT = 60
 _WHOLE_TEST_FILE = 1500
+_SUSPECTS = 3
+_LONGEST_CASE = 110
+_LONGEST_BLANKED = 80
 
 
 @dataclass(frozen=True)
 class Survey:
+    """A project's files and suspects, ranked by what the brief says."""
+
     brief: Brief
     sources: Sources
     clues: Clues
@@ -109,3 +120,112 @@ class Survey:
             if not self.sources.is_taken(path := str(example.with_name(name))):
                 return path
             topic += "_more"
+
+
+def hideable(survey: Survey, suspects: list[Suspect]) -> list[Suspect]:
+    """The short functions that a docstring, or a failure that calls them, says enough about."""
+
+    def fits(path: str, unit: Unit | None) -> bool:
+        if unit is None or unit.kind != "function":
+            return False
+        described = unit.docstring or unit.short_name in survey.clues.names
+        return (
+            bool(described)
+            and 0 < len(_body(path, unit, survey.sources.lines(path))) <= _LONGEST_BLANKED
+        )
+
+    return [suspect for suspect in suspects if fits(suspect.focus.path, suspect.unit)]
+
+
+def blanked(path: str, unit: Unit, lines: list[str]) -> list[str]:
+    """The file's lines, with the body as one line of dots. No line's number changes."""
+    body = _body(path, unit, lines)
+    dots = f"{indent_of(lines[body.start])}..."
+    return [*lines[: body.start], dots, *[""] * (len(body) - 1), *lines[body.stop :]]
+
+
+def blank_suspect(brief: Brief, folder: Path) -> Brief:
+    """Empty the function in the working copy itself, where an agent with tools would find it."""
+    survey = Survey.take(brief, folder)
+    if not (options := hideable(survey, survey.suspects[:10])):
+        return brief
+    suspect = next_suspect(options, stalls(brief) if brief.tries else 0)
+    path, unit = suspect.focus.path, suspect.unit
+    file = decode((folder / path).read_bytes())
+    assert unit is not None
+    assert file is not None
+    lines, body = survey.sources.lines(path), _body(path, unit, survey.sources.lines(path))
+    kept = [*blanked(path, unit, lines)[: body.start + 1], *lines[body.stop :]]
+    (folder / path).write_bytes(file.encode(join_lines(kept)))
+    advice = (
+        f"The body of `{unit.name}` in {path} was removed, as it may be wrong. "
+        "Write it anew, from its description, its callers and the tests."
+    )
+    return replace(brief, retry=replace(brief.retry, advice=f"{advice}\n\n{brief.retry.advice}"))
+
+
+def _body(path: str, unit: Unit, lines: list[str]) -> range:
+    if is_python(path):
+        return range(max(unit.docstring.stop, unit.header + 1), unit.end)
+    opening = (n for n in range(unit.header, unit.end) if lines[n].rstrip().endswith("{"))
+    return range(next(opening, unit.header) + 1, unit.end - 1)
+
+
+def cases_in_tests(survey: Survey, most: int, budget: int) -> list[str]:
+    """Short tests as code, those that fail first."""
+    chosen: list[str] = []
+    for case in dict.fromkeys(_cases(survey)):
+        if len(chosen) < most and tokens.fits(case, min(budget, _LONGEST_CASE * most // 3)):
+            chosen.append(case)
+            budget -= tokens.count(case)
+    return chosen
+
+
+def working_code(survey: Survey, budget: int) -> list[Excerpt]:
+    """Functions that no failure points at, from the files beside the likeliest suspect."""
+    if not survey.suspects:
+        return []
+    home, blame = survey.suspects[0].focus.path, survey.suspects[0].weight
+    suspected = {(s.focus.path, s.focus.name) for s in survey.suspects if s.weight > blame / 4}
+    folder, suffix = home.rpartition("/")[0], home.rpartition(".")[2]
+    beside = (
+        path
+        for path in survey.sources.paths
+        if path.rpartition("/")[0] == folder and path.endswith(suffix) and path != home
+    )
+    shown = []
+    for path in [path for path in beside if not survey.brief.protected(path)][:10]:
+        for unit in survey.sources.units(path):
+            code = join_lines(unit.cut(survey.sources.lines(path)))
+            sound = unit.kind == "function" and (path, unit.name) not in suspected
+            if sound and tokens.fits(code, budget):
+                shown.append(Excerpt(path, code, whole=False))
+                budget -= tokens.count(code + path) + 20
+                break
+    return shown[:3]
+
+
+def _cases(survey: Survey) -> Iterator[str]:
+    sources, entries = survey.sources, dict.fromkeys(survey.clues.entries)
+    places = (frame for frame in survey.clues.frames if frame.path in entries and frame.line)
+    for place in places:
+        lines, unit = sources.lines(place.path), sources.unit_at(place.path, place.line - 1)
+        if unit and unit.kind == "function":
+            yield from _as_case(unit, lines, place.line - 1)
+        else:
+            yield from (line.strip() for line in lines[place.line - 1 : place.line])
+    names = {suspect.focus.name.rpartition(".")[2] for suspect in survey.suspects[:_SUSPECTS]}
+    for path in list(entries)[:3]:
+        lines = sources.lines(path)
+        for unit in sources.units(path):
+            if unit.kind == "function" and names & words(join_lines(unit.cut(lines))):
+                yield from _as_case(unit, lines, None)
+
+
+def _as_case(test: Unit, lines: list[str], failing: int | None) -> Iterable[str]:
+    """A test's statements; with its heading where that holds its inputs."""
+    start = test.start if test.start < test.header else max(test.header + 1, test.docstring.stop)
+    whole = textwrap.dedent(join_lines(lines[start : test.end])).strip()
+    if failing is None or tokens.fits(whole, _LONGEST_CASE):
+        return filter(None, [whole])
+    return [lines[failing].strip()]

@@ -1,4 +1,4 @@
-"""The owner's side: it pins a round's files, has a worker play it, and delivers the result."""
+"""The owner's side: it pins a round's files, has a worker run it, and delivers the result."""
 
 import asyncio
 import math
@@ -6,14 +6,14 @@ import time
 
 from selfmend.core.ending import Halt
 from selfmend.core.events import JobQueued
-from selfmend.core.job import Job, Outcome
+from selfmend.core.job import Delivery, Job, JobResult
 from selfmend.ledger.leases import CLOSED, UNCLAIMED, Lease
-from selfmend.refinement.attempting import Played, play
 from selfmend.refinement.executor import JobExecutor
-from selfmend.refinement.rounds import Round
+from selfmend.refinement.runner import RoundResult, run_round
 from selfmend.runtime.context import RunContext
+from selfmend.runtime.rounds import Round
 from selfmend.workers import snapshots
-from selfmend.workers.orders import Order, Report, terms_of, why_it_stays
+from selfmend.workers.orders import Order, WorkerReport, terms_of, why_it_stays
 from selfmend.workers.queue import Queue
 from selfmend.workers.relay import POLL_SECONDS, Relay
 from selfmend.workers.temporal.dispatch import Dispatcher
@@ -24,27 +24,27 @@ QUEUED_AFTER = 1.0
 
 
 class WorkersExecutor:
-    def __init__(self, run: RunContext, queue: Queue) -> None:
+    def __init__(self, run: RunContext, delivery: Delivery, queue: Queue) -> None:
         self._run, self._dispatcher = run, Dispatcher(run, queue)
         self._relay = Relay(run)
         self._inherited = self._relay.leases.by_node()
         """The jobs that were out when the run's last owner died."""
         self._sending = asyncio.Lock()
-        self._executor = JobExecutor(run, self._play)
+        self._executor = JobExecutor(run, delivery, self._run_round)
         run.budget.shared = True
 
-    async def execute(self, job: Job) -> Outcome:
+    async def execute(self, job: Job) -> JobResult:
         run, lease = self._run, self._inherited.get(job.node)
         reason = why_it_stays(run, job)
         if lease and (reason or lease.token == CLOSED or lease.terms != terms_of(run, job)):
             self._relay.end(self._inherited.pop(job.node))
         if reason:
-            run.tell(f"{job.node} runs on this machine, since {reason}.")
+            run.events.tell(f"{job.node} runs on this machine, since {reason}.")
         return await self._executor.execute(job)
 
-    async def _play(self, job: Job, round_: Round) -> Played:
+    async def _run_round(self, job: Job, round_: Round) -> RoundResult:
         if why_it_stays(self._run, job):
-            return await play(self._run, job, round_)
+            return await run_round(self._run, job, round_)
         lease = self._inherited.pop(job.node, None) or await self._offer(job, round_)
         try:
             return (await self._report(lease)).unpack()
@@ -58,7 +58,7 @@ class WorkersExecutor:
                 await in_thread(snapshots.send, run.project.store, run.log.ledger, needed)
         return self._relay.leases.offer(job.node, terms_of(run, job), Order.of(run, job, round_))
 
-    async def _report(self, lease: Lease) -> Report:
+    async def _report(self, lease: Lease) -> WorkerReport:
         relay = self._relay
         carried = asyncio.create_task(self._dispatcher.carry(lease.ticket))
         queued_at = time.monotonic() + QUEUED_AFTER
@@ -72,6 +72,6 @@ class WorkersExecutor:
                     raise Halt("paused", f"{carried.result()}\nNo work was lost; {resume} goes on.")
                 if time.monotonic() > queued_at and relay.now(lease).token == UNCLAIMED:
                     queued_at = math.inf
-                    self._run.emit(JobQueued(lease.node))
+                    self._run.events.emit(JobQueued(lease.node))
         finally:
             carried.cancel()

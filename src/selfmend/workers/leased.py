@@ -12,7 +12,7 @@ from selfmend.ledger.leases import Claim, Note
 from selfmend.ledger.log import RunLog
 from selfmend.refinement.tests_first import with_its_tests
 from selfmend.runtime.context import RunContext
-from selfmend.workers.orders import Order, Report
+from selfmend.workers.orders import Order, WorkerReport
 from selfmend.workspace.project import Project
 
 ASK_SECONDS = 1
@@ -42,7 +42,7 @@ class Notebook(Journal):
             self._claim.add(self._notes)
             self._notes = []
 
-    def close(self, report: Report) -> None:
+    def close(self, report: WorkerReport) -> None:
         self._claim.add([*self._notes, Note("report", "", report)])
 
 

@@ -5,16 +5,17 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
+from selfmend.checks.combined import commands_of
 from selfmend.core.backend import Permissions
 from selfmend.core.ending import Ending, Halt
 from selfmend.core.errors import CheckError, SelfmendError, UsageError
 from selfmend.core.job import Job
+from selfmend.core.settings import JobOptions
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.journal import Journal
-from selfmend.refinement.attempting import Played
-from selfmend.refinement.rounds import Round
-from selfmend.runtime.check_runs import commands_of
+from selfmend.refinement.runner import RoundResult
 from selfmend.runtime.context import RunContext
+from selfmend.runtime.rounds import Round
 from selfmend.workflow.fingerprints import digest
 from selfmend.workflow.pins import described, restored
 
@@ -28,7 +29,7 @@ def why_it_stays(run: RunContext, job: Job) -> str | None:
     """What keeps a job from travelling, if anything does."""
     commands = [*commands_of(job.check), run.settings.setup or "", run.settings.holdout or ""]
     reasons = {
-        "agent is a Python function": any(map(callable, job.agents or run.given_ladder)),
+        "agent is a Python function": any(map(callable, job.agents or run.agents.given_ladder)),
         "check is a Python object": job.check and described(job.check) is None,
         "output is a Python type": job.output,
         "calls pass through middleware or stop conditions": job.intercepted,
@@ -36,8 +37,10 @@ def why_it_stays(run: RunContext, job: Job) -> str | None:
             str(run.log.ledger.root) in command for command in commands
         ),
         "--allow names files outside the project": job.files
-        and any(glob.startswith("../") for glob in run.settings.allow),
-        "holdout is outside the project": job.files and run.holdout and run.holdout.outside,
+        and any(glob.startswith("../") for glob in job.options.allow),
+        "holdout is outside the project": job.files
+        and run.checks.holdout
+        and run.checks.holdout.outside,
     }
     return next((f"its {reason}" for reason, applies in reasons.items() if applies), None)
 
@@ -62,10 +65,11 @@ class Order:
 
     @classmethod
     def of(cls, run: RunContext, job: Job, round_: Round) -> "Order":
+        portable = replace(job, check=None, agents=job.agents or run.agents.given_ladder)
         return cls(
             our_version(),
             run.log.ledger.root.name,
-            vars(replace(job, check=None, agents=job.agents or run.given_ladder)),
+            {**vars(portable), "options": job.options.model_dump(mode="json")},
             described(job.check) if job.check else None,
             round_,
             run.settings.model_dump(mode="json"),
@@ -80,14 +84,15 @@ class Order:
             for name, value in self.fields.items()
         }
         fields["permissions"] = as_record(Permissions, fields["permissions"])
+        fields["options"] = JobOptions(**fields["options"])
         return replace(Job(**fields), check=restored(self.checks) if self.checks else None)
 
 
 @dataclass(frozen=True)
-class Report:
-    """What `play` returned or raised."""
+class WorkerReport:
+    """What `run_round` returned or raised."""
 
-    played: Played | None = None
+    result: RoundResult | None = None
     halt: Ending | None = None
     error: str = ""
     suggestion: str | None = None
@@ -95,17 +100,17 @@ class Report:
     wrong_use: bool = False
 
     @classmethod
-    def of(cls, result: Played | Ending | SelfmendError) -> "Report":
-        if isinstance(result, Played):
-            return cls(played=result)
+    def of(cls, result: RoundResult | Ending | SelfmendError) -> "WorkerReport":
+        if isinstance(result, RoundResult):
+            return cls(result=result)
         if isinstance(result, Ending):
             return cls(halt=result)
         suggestion = result.suggestion if isinstance(result, CheckError) else None
         return cls(None, None, str(result), suggestion, isinstance(result, UsageError))
 
-    def unpack(self) -> Played:
-        if self.played:
-            return self.played
+    def unpack(self) -> RoundResult:
+        if self.result:
+            return self.result
         if self.halt:
             raise Halt(self.halt.status, self.halt.recommendation)
         if self.suggestion is not None:

@@ -9,7 +9,7 @@ from selfmend.ledger.leases import Lease, Leases
 from selfmend.refinement.tests_first import with_its_tests
 from selfmend.runtime.context import RunContext
 from selfmend.workers import snapshots
-from selfmend.workers.orders import Report
+from selfmend.workers.orders import WorkerReport
 
 POLL_SECONDS = 0.1
 
@@ -32,7 +32,7 @@ class Relay:
     def has_news(self, lease: Lease) -> bool:
         return self.now(lease).notes > self._taken(lease)
 
-    def take(self, lease: Lease) -> Report | None:
+    def take(self, lease: Lease) -> WorkerReport | None:
         """Take in the new notes, and return the report if it is among them."""
         run, taken, report = self._run, self._taken(lease), None
         notes = self.leases.notes(lease.ticket, taken)
@@ -43,7 +43,7 @@ class Relay:
             elif kind == "event":
                 self._tell(as_record(getattr(events, key), value))
             else:
-                report = as_record(Report, value)
+                report = as_record(WorkerReport, value)
         run.journal.stage(f"notes:{lease.ticket}", taken + len(notes))
         return report
 
@@ -69,9 +69,9 @@ class Relay:
 
     def _tell(self, event: events.Event) -> None:
         if isinstance(event, events.Notice):
-            self._run.tell(event.text, warning=event.warning)
+            self._run.events.tell(event.text, warning=event.warning)
             return
-        self._run.emit(event)
+        self._run.events.emit(event)
         if isinstance(event, events.Waiting):
             self._waits.add(wait := asyncio.create_task(self._stop_the_clock(event.seconds)))
             wait.add_done_callback(self._waits.discard)

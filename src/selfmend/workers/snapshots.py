@@ -13,9 +13,9 @@ from selfmend.core.errors import SelfmendError
 from selfmend.ledger import objects
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
-from selfmend.refinement.drafting import Draft
-from selfmend.refinement.rounds import Round, latest_round
+from selfmend.refinement.drafts import Draft
 from selfmend.refinement.tests_first import with_its_tests
+from selfmend.runtime.rounds import Round, latest_round
 from selfmend.workspace.disk import write_whole
 from selfmend.workspace.store import EMPTY, Store
 

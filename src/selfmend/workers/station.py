@@ -1,4 +1,4 @@
-"""A worker's side: it claims a job, fetches its files, plays its round and reports."""
+"""A worker's side: it claims a job, fetches its files, runs its round and reports."""
 
 import hashlib
 import os
@@ -17,10 +17,10 @@ from selfmend.ledger.codec import as_record
 from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.leases import Claim, FencedError
 from selfmend.ledger.ledger import Ledger
-from selfmend.refinement.attempting import Played, play
+from selfmend.refinement.runner import RoundResult, run_round
 from selfmend.workers import snapshots
 from selfmend.workers.leased import LeasedRun
-from selfmend.workers.orders import Order, Report, our_version
+from selfmend.workers.orders import Order, WorkerReport, our_version
 from selfmend.workspace.concurrency import in_thread
 from selfmend.workspace.project import Project
 
@@ -64,28 +64,28 @@ class Station:
     async def _carry_out(self, claim: Claim, order: Order, job: str) -> None:
         run = LeasedRun(claim, order, self._redactor, partial(self._project, claim.ledger, order))
         self.tell(f"{job}: started")
-        run.commit([JobClaimed(order.job.node, self.name, claim.taken_over)])
+        run.events.commit([JobClaimed(order.job.node, self.name, claim.taken_over)])
         try:
-            report = Report.of(await run.watch(self._play(run, order)))
+            report = WorkerReport.of(await run.watch(self._run_round(run, order)))
         except (FencedError, LedgerError):
             raise
         except SelfmendError as error:
-            report = Report.of(error)
+            report = WorkerReport.of(error)
         finally:
             await run.agents.close()
         run.notebook.close(report)
         self.reported += 1
-        ending = report.played.outcome.ending if report.played else report.halt
+        ending = report.result.outcome.ending if report.result else report.halt
         self.tell(f"{job}: {ending.status if ending else report.error}")
 
-    async def _play(self, run: LeasedRun, order: Order) -> Played:
+    async def _run_round(self, run: LeasedRun, order: Order) -> RoundResult:
         if needed := snapshots.of_node(run.log, order.job.node, order.round):
             project = run.project
             await in_thread(snapshots.fetch, project.store, run.log.ledger, needed)
             if time.time() - self._tidied.get(project.root, 0) > DAY:
                 self._tidied[project.root] = time.time()
                 await in_thread(project.store.collect, CACHED_DAYS * DAY)
-        return await play(run, order.job, order.round)
+        return await run_round(run, order.job, order.round)
 
     def _project(self, ledger: Ledger, order: Order) -> Project:
         """An empty folder stands in for the owner's, so setup must supply what git ignores."""

@@ -13,7 +13,7 @@ from selfmend.core.check import Check
 from selfmend.core.ending import FINISHED, WAITING, Halt
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.events import Event, JobClaimed, JobQueued, TaskDecomposed
-from selfmend.core.job import Job, Outcome
+from selfmend.core.job import Job, JobResult
 from selfmend.core.templates import render
 from selfmend.core.text import clip
 from selfmend.core.tree import NodeStatus
@@ -97,7 +97,7 @@ async def _guarded(middleware: Middleware, node: str, request: Request, ask: Ask
     return reply
 
 
-def _record(stage: Stage, slot: Slot, job: Job, outcome: Outcome) -> None:
+def _record(stage: Stage, slot: Slot, job: Job, outcome: JobResult) -> None:
     board, path, ending, first = stage.board, slot.path, outcome.ending, outcome.waits_for
     record = board[path]
     if first in job.others:
@@ -110,7 +110,7 @@ def _record(stage: Stage, slot: Slot, job: Job, outcome: Outcome) -> None:
         board.put(path, replace(finished, subtasks=record.subtasks, iteration=record.iteration))
     else:
         said = ending.recommendation
-        if ending.status in WAITING and not job.standalone and "selfmend answer" not in said:
+        if ending.status in WAITING and job.retries_conflict and "selfmend answer" not in said:
             advice = how_to_answer(stage.run.id, path, ())
             ending = replace(ending, recommendation=f"{said}\n{advice}")
         stage.hold(path, replace(ending, node=path), said)
@@ -122,9 +122,10 @@ async def _job(stage: Stage, slot: Slot) -> Job:
     task = await stage.text(slot, node.task)
     check = stage.pins.pin(slot.path, await _check(stage, slot, node))
     revision = digest(slot.fingerprint, task, record.iteration)
-    job = Job(slot.path, task, check, revision=revision, answers=record.answers)
+    options = stage.run.settings.for_job()
+    job = Job(slot.path, task, check, options, revision=revision, answers=record.answers)
     if isinstance(node, Solo):
-        return replace(job, files=node.files, standalone=True)
+        return replace(job, files=node.files, must_fail_first=True, retries_conflict=False)
     if node.show_plan:
         xml = clip(frames.as_xml(stage.view.recorded.reports()), MAX_PLAN_SHOWN)
         task = render(__package__, "in_plan.jinja", task=task, path=slot.path, xml=xml)
@@ -145,9 +146,11 @@ async def _job(stage: Stage, slot: Slot) -> Job:
         system=await stage.text(slot, node.system),
         output=output,
         permissions=Permissions(node.max_turns, node.permission_mode, *tools),
-        protect=tuple(await goals.off_limits(stage)),
-        agent_timeout=seconds(node.timeout),
-        max_attempts=node.max_attempts,
+        options=options.for_job(
+            protect=(*options.protect, *await goals.off_limits(stage)),
+            agent_timeout=seconds(node.timeout),
+            max_attempts=node.max_attempts,
+        ),
         intercepted=any([plan.middleware, plan.stop_when, node.middleware, node.stop_when]),
         others={path: _words(peer) for path, peer in others.items()},
     )

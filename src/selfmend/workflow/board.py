@@ -116,7 +116,7 @@ class Board:
 
     def commit(self) -> None:
         events, self._events, self._committed = self._events, [], True
-        self._run.commit(events)
+        self._run.events.commit(events)
 
     def close(self) -> None:
         self.mark_interrupted()

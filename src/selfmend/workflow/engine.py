@@ -113,11 +113,11 @@ def _install(stage: Stage, tree: Tree) -> None:
 @contextmanager
 def _attached(stage: Stage) -> Iterator[None]:
     run = stage.run
-    before = (run.agents.middleware, run.watchers, run.overhear)
+    before = (run.agents.middleware, run.events.watchers, run.events.listener)
     run.agents.middleware += (partial(agents.around_calls, stage),)
-    run.watchers += stage.plan.on_event
-    run.overhear = partial(agents.follow, stage)
+    run.events.watchers += stage.plan.on_event
+    run.events.listener = partial(agents.follow, stage)
     try:
         yield
     finally:
-        run.agents.middleware, run.watchers, run.overhear = before
+        run.agents.middleware, run.events.watchers, run.events.listener = before

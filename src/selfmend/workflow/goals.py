@@ -4,8 +4,7 @@ import asyncio
 import re
 from dataclasses import replace
 
-from selfmend.checks.combined import members
-from selfmend.checks.command import Command
+from selfmend.checks.combined import commands_of, members
 from selfmend.checks.integrity.protection import Protection
 from selfmend.core.check import Check, Verdict
 from selfmend.core.ending import Ending, ErrorDetails
@@ -14,10 +13,8 @@ from selfmend.core.text import clip
 from selfmend.delivery import writes
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import endings
-from selfmend.refinement.rounds import NOT_YET_JUDGED
-from selfmend.runtime.check_runs import commands_of, trial
 from selfmend.runtime.context import RunContext
-from selfmend.runtime.preflight import preflight
+from selfmend.runtime.rounds import NOT_YET_JUDGED
 from selfmend.workflow.stage import Stage, current_files
 
 GOAL = "[goal]"
@@ -64,9 +61,9 @@ def _reached_by(run: RunContext, commands: tuple[str, ...]) -> list[str]:
 
 
 async def _verdict(run: RunContext, check: Check, snapshot: str) -> Verdict:
-    if isinstance(check, Command):
-        return await preflight(run, GOAL, check, snapshot, place="fresh")
+    if check.traits.command:
+        return await run.preflight.baseline(GOAL, check, snapshot, place="fresh")
     edits = (move.edit for move in writes.in_effect(run.log) if move.edit)
     diff = "".join(run.project.store.diff(edit.origin, edit.snapshot) for edit in edits)
     task = run.log.record().title
-    return await trial(run, GOAL, check, snapshot, NOT_YET_JUDGED, task=task, solution=diff)
+    return await run.checks.run(GOAL, check, snapshot, NOT_YET_JUDGED, task=task, solution=diff)

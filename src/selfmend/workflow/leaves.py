@@ -40,7 +40,7 @@ async def shell(stage: Stage, slot: Slot) -> None:
         cwd=stage.run.log.ledger.root,
         env=os.environ,
         timeout=seconds(node.timeout),
-        on_line=lambda line: stage.run.emit(
+        on_line=lambda line: stage.run.events.emit(
             AgentProgressed(slot.path, Progress("text", f"{line}\n"))
         ),
     )

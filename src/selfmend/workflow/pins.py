@@ -11,15 +11,8 @@ from selfmend.ledger.journal import Journal
 
 def described(check: Check) -> list[dict[str, Any]] | None:
     """The check as JSON, unless part of it is code."""
-    parts: list[dict[str, Any]] = []
-    for one in members(check):
-        if isinstance(one, Command):
-            parts.append({"cmd": one.cmd})
-        elif isinstance(one, Judge) and isinstance(one.agent, str):
-            parts.append({"agent": one.agent, "threshold": one.threshold})
-        else:
-            return None
-    return parts
+    parts = [one.traits.stored for one in members(check)]
+    return [dict(part) for part in parts if part] if all(parts) else None
 
 
 def restored(parts: list[dict[str, Any]]) -> Check:

@@ -9,8 +9,7 @@ from selfmend.core.ending import Ending
 from selfmend.core.errors import CheckError
 from selfmend.core.text import clip
 from selfmend.core.tree import lineage
-from selfmend.refinement.rounds import latest_round
-from selfmend.runtime.check_runs import trial
+from selfmend.runtime.rounds import latest_round
 from selfmend.workflow.groups import Parallel
 from selfmend.workflow.nodes import Agent, Human
 from selfmend.workflow.rendering import Item, Later, Slot
@@ -69,7 +68,7 @@ def _commands(stage: Stage, slot: Slot) -> list[str]:
 
 async def _verdict(stage: Stage, slot: Slot, command: str, snapshot: str) -> Verdict:
     try:
-        return await trial(stage.run, slot.path, Command(command), snapshot, None)
+        return await stage.run.checks.run(slot.path, Command(command), snapshot, None)
     except CheckError as error:
         return Verdict(0.0, str(error))
 

@@ -83,7 +83,7 @@ def _validated(reply: str) -> tuple[str, ...]:
 
 
 async def _by_model(run: RunContext, path: str, node: Subplan, task: str) -> tuple[str, ...]:
-    planner = node.planner or (several(node.agent) or run.ladder)[0]
+    planner = node.planner or (several(node.agent) or run.agents.ladder)[0]
     values = {"task": task, "limit": MAX_STEPS, "files": await _files(run)}
     problem = ""
     for _ in range(TRIES):
@@ -93,7 +93,9 @@ async def _by_model(run: RunContext, path: str, node: Subplan, task: str) -> tup
             return _validated((await run.agents.ask(path, planner, request)).text)
         except (AgentError, ValueError) as error:
             problem = clip(str(error), 300)
-    run.emit(Notice(f"{path}: the steps are made by rule. The planner: {first_line(problem)}"))
+    run.events.emit(
+        Notice(f"{path}: the steps are made by rule. The planner: {first_line(problem)}")
+    )
     return ()
 
 

@@ -115,7 +115,7 @@ class Walk:
         if isinstance(node, Parallel):
             match slot.children:
                 case [[_, _, *_]]:
-                    self._stage.run.tell(_ONE_LIST.format(node.name), warning=True)
+                    self._stage.run.events.tell(_ONE_LIST.format(node.name), warning=True)
             return await self._parallel(slot.path, slot.children, node.limit)
         if not isinstance(node, While):
             return await self._sequence(self._unfolded(slot))

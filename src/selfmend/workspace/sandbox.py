@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Protocol, Self
 
 from selfmend.core.errors import UsageError
 from selfmend.core.secrets import may_be_secret
@@ -117,82 +117,120 @@ class Isolation:
             writable=extended("write"),
         )
 
+    def for_setup(self) -> Self:
+        """The same, opened as far as installing packages needs."""
+        env, readable = (*self.env, *INSTALLER_VARIABLES), (*self.readable, *INSTALLER_SETTINGS)
+        return replace(self, network=True, env=env, readable=readable)
 
-@dataclass(frozen=True)
-class Sandbox:
-    """What this machine can give."""
+    def variables(self) -> dict[str, str]:
+        """Those of our variables that a command may have."""
+        return {name: value for name, value in os.environ.items() if self._passes(name, value)}
 
-    isolation: Isolation
-    program: str | None = None
-    warning: str | None = None
+    def _passes(self, name: str, value: str) -> bool:
+        if self.mode == "off":
+            return not _aims_git(name)
+        if self.declines(Grant("env", name)):
+            return False
+        if _matches(name, [*KEPT_VARIABLES, *self.env]):
+            return True
+        # With the network come the settings by which installers reach it.
+        harmless = [*TOOL_VARIABLES, *(INSTALLER_VARIABLES if self.network else ())]
+        return _matches(name, harmless) and not may_be_secret(name, value)
 
-    @classmethod
-    def choose(cls, isolation: Isolation) -> Self:
-        if isolation.mode == "off":
-            return cls(isolation)
-        program = shutil.which("bwrap")
-        obstacle = _probe(program) if program else _absence()
-        if not obstacle:
-            return cls(isolation, program)
-        if isolation.mode == "require":
-            raise UsageError(f"A sandbox is required, but {obstacle}. Or use --sandbox auto.")
-        risk = "Checks run the agent's code with your network and your files"
-        return cls(isolation, warning=f"{risk}, because {obstacle}.")
+
+class Sandbox(Protocol):
+    """A way to confine a command, as far as this machine can give what the user asked for."""
+
+    @property
+    def isolation(self) -> Isolation: ...
 
     @property
     def active(self) -> bool:
-        return self.program is not None
+        """Whether commands are confined, and see a copy at the project's own path."""
 
     @property
     def offline(self) -> bool:
         """Whether commands have a network namespace of their own, which nothing can leave."""
-        return self.active and not self.isolation.network
+
+    @property
+    def summary(self) -> str: ...
+
+    @property
+    def warning(self) -> str | None:
+        """What the user asked for and does not get."""
+
+    def environment(self) -> dict[str, str]:
+        """Those of our variables that a command may have."""
+
+    def wrap(self, command: str, view: View, env: Mapping[str, str]) -> list[str]:
+        """The arguments that run a shell command in this sandbox."""
+
+
+@dataclass(frozen=True)
+class Bubblewrap:
+    isolation: Isolation
+    program: str
+    active = True
+    warning = None
+
+    @property
+    def offline(self) -> bool:
+        return not self.isolation.network
 
     @property
     def summary(self) -> str:
         asked = self.isolation
-        if asked.mode == "off":
-            return "none (turned off)"
-        secrets = "no secrets in the environment" + _listed(" but", asked.env)
-        if not self.active:
-            return f"none ({secrets})"
-        network = "network allowed" if asked.network else "no network"
+        network = "no network" if self.offline else "network allowed"
         writes = "writes only to the copy" + _listed(" and", asked.writable)
-        return f"bubblewrap ({network}; {secrets}; {writes}{_listed('; reads', asked.readable)})"
-
-    def for_setup(self) -> Self:
-        """The same sandbox, opened as far as installing packages needs."""
-        asked = self.isolation
-        env = (*asked.env, *INSTALLER_VARIABLES)
-        readable = (*asked.readable, *INSTALLER_SETTINGS)
-        return replace(self, isolation=replace(asked, network=True, env=env, readable=readable))
+        reads = _listed("; reads", asked.readable)
+        return f"bubblewrap ({network}; {_secrets_summary(asked)}; {writes}{reads})"
 
     def environment(self) -> dict[str, str]:
-        """Those of our variables that a command may have."""
-        if self.isolation.mode == "off":
-            return {name: value for name, value in os.environ.items() if not _aims_git(name)}
-        kept = {name: value for name, value in os.environ.items() if self._passes(name, value)}
-        return kept | ({"TMPDIR": "/tmp"} if self.active else {})
-
-    def _passes(self, name: str, value: str) -> bool:
-        if self.isolation.declines(Grant("env", name)):
-            return False
-        if _matches(name, [*KEPT_VARIABLES, *self.isolation.env]):
-            return True
-        # With the network come the settings by which installers reach it.
-        harmless = [*TOOL_VARIABLES, *(INSTALLER_VARIABLES if self.isolation.network else ())]
-        return _matches(name, harmless) and not may_be_secret(name, value)
+        return self.isolation.variables() | {"TMPDIR": "/tmp"}
 
     def wrap(self, command: str, view: View, env: Mapping[str, str]) -> list[str]:
-        """The arguments that run a shell command in this sandbox."""
-        if self.program is None:
-            return [*SHELL, command]
-        asked = self.isolation
-        readable, writable = _given(asked.readable), _given(asked.writable)
+        readable, writable = _given(self.isolation.readable), _given(self.isolation.writable)
         mounts = mount_arguments(view, command, env, readable, writable)
-        network = ["--share-net"] if asked.network else []
+        network = [] if self.offline else ["--share-net"]
         start = ["--chdir", str(view.cwd), "--", *SHELL, command]
         return [self.program, *CONFINEMENT, *network, *mounts, *start]
+
+
+@dataclass(frozen=True)
+class Unconfined:
+    """No sandbox. Unless the user turned it off, variables are still withheld."""
+
+    isolation: Isolation
+    warning: str | None = None
+    active = offline = False
+
+    @property
+    def summary(self) -> str:
+        is_off = self.isolation.mode == "off"
+        return f"none ({'turned off' if is_off else _secrets_summary(self.isolation)})"
+
+    def environment(self) -> dict[str, str]:
+        return self.isolation.variables()
+
+    def wrap(self, command: str, view: View, env: Mapping[str, str]) -> list[str]:
+        return [*SHELL, command]
+
+
+def choose_sandbox(isolation: Isolation) -> Sandbox:
+    if isolation.mode == "off":
+        return Unconfined(isolation)
+    program = shutil.which("bwrap")
+    obstacle = _probe(program) if program else _absence()
+    if program and not obstacle:
+        return Bubblewrap(isolation, program)
+    if isolation.mode == "require":
+        raise UsageError(f"A sandbox is required, but {obstacle}. Or use --sandbox auto.")
+    risk = "Checks run the agent's code with your network and your files"
+    return Unconfined(isolation, f"{risk}, because {obstacle}.")
+
+
+def _secrets_summary(isolation: Isolation) -> str:
+    return "no secrets in the environment" + _listed(" but", isolation.env)
 
 
 def _aims_git(name: str) -> bool:

@@ -15,7 +15,7 @@ from selfmend.workspace.manifests import is_manifest
 from selfmend.workspace.mounts import View
 from selfmend.workspace.placement import Placement, top_in
 from selfmend.workspace.project import Project
-from selfmend.workspace.sandbox import Sandbox
+from selfmend.workspace.sandbox import Sandbox, Unconfined, choose_sandbox
 from selfmend.workspace.setups import Setup, SetupCache
 from selfmend.workspace.surroundings import Hidden, Surroundings, Terms, surroundings_of
 from selfmend.workspace.venvs import site_folders
@@ -161,7 +161,8 @@ class WorkingCopy(Folder):
         return key, {*files, *around.carried.names}
 
     async def _run_setup(self, command: str) -> None:
-        sandbox = self._sandbox.for_setup()
+        opened = self._sandbox.isolation.for_setup()
+        sandbox = choose_sandbox(opened) if self._sandbox.active else Unconfined(opened)
         env = variables.for_checks(self._placement, sandbox.environment())
         env.pop("UV_NO_SYNC", None)
         argv = self._arguments(sandbox, command, env)

@@ -4,12 +4,11 @@ from dataclasses import asdict
 import pytest
 
 from selfmend import Command, Config, Function, RSILoop, Task, refine
-from selfmend.api import browsing, changes, improving, replaying, runs
-from selfmend.api.driving import Watcher
+from selfmend.api import browsing, changes, improving, replays, runs
 from selfmend.api.home import open_home
+from selfmend.api.launch import Watcher
 from selfmend.core.change import Change
 from selfmend.ledger.changes import Changes
-from selfmend.runtime import outages
 from selfmend.tuning.fixing.tweaks import Details, Tweak
 from tests.support.projects import Replies
 
@@ -20,7 +19,7 @@ CHECK = Command("grep -q yes answer")
 @pytest.fixture(autouse=True)
 def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(outages, "FIRST_DELAY", 0.001)
+    monkeypatch.setattr("selfmend.runtime.agents.FIRST_DELAY", 0.001)
 
 
 def store(tweak, status="verified", **details):
@@ -112,7 +111,7 @@ async def test_replay_uses_each_tasks_own_files_once_and_leaves_no_trace(scripte
     change = store(Tweak(lesson="Say yes."), "proposed", learnt_from=(ran[0],))
     changes.approve(tmp_path, change.id)
 
-    first, again = [await replaying.improve_by_replay(tmp_path, {}, print) for _ in range(2)]
+    first, again = [await replays.improve_by_replay(tmp_path, {}, print) for _ in range(2)]
 
     assert (first.replay.tasks, first.replay.usage.calls, again.replay.tasks) == (2, 4, 0)
     evidence = changes.find(tmp_path, change.id).evidence
@@ -125,7 +124,7 @@ async def test_a_replay_that_runs_out_of_time_counts_for_neither_side(scripted, 
     refine(Task("", check=CHECK, dir="."), scripted("echo no", "sleep 60").spec, max_attempts=1)
     change = changes.approve(tmp_path, store(Tweak(lesson="Say yes."), "proposed").id)
 
-    cycle = await replaying.improve_by_replay(tmp_path, {"max_time": "2s"}, print)
+    cycle = await replays.improve_by_replay(tmp_path, {"max_time": "2s"}, print)
 
     assert (cycle.replay.tasks, "time" in cycle.replay.stopped) == (0, True)
     assert changes.find(tmp_path, change.id).evidence["pairs"] == 0

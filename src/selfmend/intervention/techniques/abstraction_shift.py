@@ -1,7 +1,6 @@
 """Step up and state the algorithm, or step down and trace one failing input."""
 
-from selfmend.intervention.remedies import Retry
-from selfmend.intervention.technique import Situation
+from selfmend.intervention.technique import Retry, Situation
 
 
 class AbstractionShift:

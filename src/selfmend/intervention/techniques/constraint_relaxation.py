@@ -1,8 +1,7 @@
 """Ask for less, for now: drop a preference, or aim at a part. The check stays as it is."""
 
-from selfmend.intervention import symptoms, wording
-from selfmend.intervention.remedies import Retry
-from selfmend.intervention.technique import Situation
+from selfmend.intervention import symptoms
+from selfmend.intervention.technique import Retry, Situation
 
 
 class ConstraintRelaxation:
@@ -19,8 +18,8 @@ class ConstraintRelaxation:
 
 
 def _relaxed(situation: Situation) -> Retry | None:
-    stated = wording.requirements(situation.task)
-    firm = [requirement for requirement in stated if not wording.is_preference(requirement)]
+    stated = symptoms.requirements(situation.task)
+    firm = [requirement for requirement in stated if not symptoms.is_preference(requirement)]
     if 0 < len(firm) < len(stated):
         return Retry(task="\n".join(firm))
     groups = list(symptoms.groups(situation.verdict).values())

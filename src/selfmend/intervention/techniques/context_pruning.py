@@ -1,8 +1,7 @@
 """Show only what the first failure touches."""
 
 from selfmend.core.failures import classify
-from selfmend.intervention.remedies import Retry
-from selfmend.intervention.technique import Situation
+from selfmend.intervention.technique import Retry, Situation
 
 
 class ContextPruning:

@@ -5,9 +5,8 @@ from typing import TypeVar
 
 from selfmend.core.templates import render
 from selfmend.core.text import clip, first_line
-from selfmend.intervention import symptoms, wording
-from selfmend.intervention.remedies import MAX_STEPS, MIN_STEPS, Retry, Split
-from selfmend.intervention.technique import Situation
+from selfmend.intervention import symptoms
+from selfmend.intervention.technique import MAX_STEPS, MIN_STEPS, Retry, Situation, Split
 
 T = TypeVar("T")
 _SUBTASK = {
@@ -81,7 +80,7 @@ def _by_rule(situation: Situation) -> list[Retry]:
             )
             for topics in _batches(list(groups), _most(situation))
         ]
-    needs = _batches(wording.requirements(situation.task), _most(situation))
+    needs = _batches(symptoms.requirements(situation.task), _most(situation))
     return [_step(" ".join(batch), "", []) for batch in needs]
 
 

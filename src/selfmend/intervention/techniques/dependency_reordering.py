@@ -2,9 +2,8 @@
 
 from pathlib import PurePosixPath
 
-from selfmend.intervention import symptoms, wording
-from selfmend.intervention.remedies import Reorder
-from selfmend.intervention.technique import Situation
+from selfmend.intervention import symptoms
+from selfmend.intervention.technique import Reorder, Situation
 
 
 class DependencyReordering:
@@ -21,11 +20,11 @@ class DependencyReordering:
 def _supplier(situation: Situation) -> str | None:
     """The task whose words best match the name that the check cannot find."""
     name = symptoms.absent(situation.verdict) or ""
-    wanted = wording.topics(name) - wording.topics(PurePosixPath(name).suffix) or wording.topics(
+    wanted = symptoms.topics(name) - symptoms.topics(PurePosixPath(name).suffix) or symptoms.topics(
         name
     )
     matches = {
-        path: len(wanted & wording.topics(f"{path} {task}"))
+        path: len(wanted & symptoms.topics(f"{path} {task}"))
         for path, task in situation.other_tasks.items()
     }
     best = max(matches, key=matches.__getitem__, default=None)

@@ -3,8 +3,7 @@
 from selfmend.core.evidence import Precedent
 from selfmend.core.templates import render
 from selfmend.intervention import symptoms
-from selfmend.intervention.remedies import Retry
-from selfmend.intervention.technique import Situation
+from selfmend.intervention.technique import Retry, Situation
 
 
 class ErrorPatternMatch:

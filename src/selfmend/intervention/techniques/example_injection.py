@@ -2,9 +2,8 @@
 
 from selfmend.core.evidence import Precedent
 from selfmend.core.templates import render
-from selfmend.intervention import wording
-from selfmend.intervention.remedies import Retry
-from selfmend.intervention.technique import Situation
+from selfmend.intervention import symptoms
+from selfmend.intervention.technique import Retry, Situation
 
 SIMILAR = 0.4
 
@@ -31,10 +30,10 @@ class ExampleInjection:
 
 def _similar(situation: Situation) -> Precedent | None:
     """The solved task that shares the most words with this one, if it shares enough."""
-    wanted = wording.topics(situation.task)
+    wanted = symptoms.topics(situation.task)
 
     def likeness(precedent: Precedent) -> float:
-        known = wording.topics(precedent.task)
+        known = symptoms.topics(precedent.task)
         return len(wanted & known) / (len(wanted | known) or 1)
 
     nearest = max(situation.precedents, key=likeness, default=None)

@@ -1,7 +1,6 @@
 """Back to the start with no history, up to writing the faulty function without seeing it."""
 
-from selfmend.intervention.remedies import Retry
-from selfmend.intervention.technique import Situation
+from selfmend.intervention.technique import Retry, Situation
 
 
 class FreshStart:

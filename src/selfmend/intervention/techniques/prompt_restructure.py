@@ -2,9 +2,8 @@
 
 from selfmend.core.templates import render
 from selfmend.core.text import clip, first_line
-from selfmend.intervention import symptoms, wording
-from selfmend.intervention.remedies import Retry
-from selfmend.intervention.technique import Situation
+from selfmend.intervention import symptoms
+from selfmend.intervention.technique import Retry, Situation
 
 SCHEMA = {
     "type": "object",
@@ -44,6 +43,6 @@ def _checklist(situation: Situation) -> str:
     faults = [finding.message for finding in situation.verdict.findings]
     faults = faults or [one.feedback for one in situation.history if one.kind == "checked"]
     seen = dict.fromkeys(first_line(fault, 200) for fault in faults if fault.strip())
-    items = [first_line(need, 200) for need in wording.requirements(situation.task)[:10]]
+    items = [first_line(need, 200) for need in symptoms.requirements(situation.task)[:10]]
     items += [f"This must no longer happen: {fault}" for fault in list(seen)[:3]]
     return "\n".join(f"{number}. {item}" for number, item in enumerate(items, 1))

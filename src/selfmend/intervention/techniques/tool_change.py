@@ -1,8 +1,7 @@
 """Change the means: the agent, the library that is failing, or the format of edits."""
 
 from selfmend.intervention import symptoms
-from selfmend.intervention.remedies import Retry
-from selfmend.intervention.technique import Situation
+from selfmend.intervention.technique import Retry, Situation
 
 
 class ToolChange:

@@ -11,14 +11,13 @@ from typing import Literal
 
 from selfmend.code.edits.draft import Draft
 from selfmend.code.edits.errors import EditError
-from selfmend.core.backend import Request, Traits
+from selfmend.core.backend import Request
 from selfmend.core.templates import render
 from selfmend.core.text import clip
 from selfmend.rewriting.authoring import facts
 from selfmend.rewriting.authoring.scene import Piece, Scene, literal, paths_in
 from selfmend.rewriting.validating.survey import Entry
-from selfmend.strategies.brief import Brief
-from selfmend.strategies.compose import Prompt, compose
+from selfmend.strategies.strategy import Brief, Prompt, Strategy
 
 Form = Literal["command", "task", "condition", "function", "expression"]
 _FENCES: dict[Form, str] = {"command": "```sh\n", "task": "```text\n"}
@@ -34,11 +33,11 @@ class Target:
     """Code to show beside it."""
 
 
-def prompt_for(scene: Scene, turn: int, brief: Brief, traits: Traits) -> Prompt:
+def prompt_for(scene: Scene, turn: int, brief: Brief, strategy: Strategy) -> Prompt:
     """`turn` counts the rewrites that have failed, so that the next tries something else."""
     targets = [one for one in _targets(scene) if len(scene.code(one.piece)) <= MAX_CODE]
-    if not (traits.small and targets and brief.folder):
-        return compose(brief, traits)
+    if not (strategy.small and targets and brief.folder):
+        return strategy.prompt(brief)
     tries = turn + len(brief.history)
     target = targets[tries % len(targets)]
     code = _shown(scene, target)

@@ -10,17 +10,16 @@ from selfmend.core.errors import SelfmendError
 from selfmend.core.job import Job
 from selfmend.core.text import first_line, plural
 from selfmend.refinement import decisions
-from selfmend.refinement.bench import Bench
+from selfmend.refinement.context import RoundContext
 from selfmend.refinement.loop import refine
-from selfmend.refinement.rounds import Round
 from selfmend.rewriting.authoring import narrow, rules
 from selfmend.rewriting.authoring.scene import Scene
 from selfmend.rewriting.records import NODE
 from selfmend.rewriting.sources import essence
 from selfmend.rewriting.validating.survey import Comparison
 from selfmend.rewriting.validating.validator import SourcesOnly, Validator
-from selfmend.runtime.check_runs import trial
 from selfmend.runtime.context import RunContext
+from selfmend.runtime.rounds import Round
 
 MAX_RULE_CANDIDATES = 6
 UNCHANGED = 0.5
@@ -77,15 +76,15 @@ class Rewriter:
         run, start = self.run, self.start
         limit, rungs = run.settings.attempt_limit, len(self.ladder)
         round_ = Round(NODE, number, "", start, start, start, self._baseline())
-        bench = Bench(
+        bench = RoundContext(
             run,
-            Job(NODE, task, self.validator, system=system),
+            Job(NODE, task, self.validator, run.settings.for_job(), system=system),
             round_,
             self.ladder,
-            decisions.Allowance(limit, plateau=math.ceil(limit / rungs), rungs=rungs),
+            decisions.AttemptLimits(limit, plateau=math.ceil(limit / rungs), rungs=rungs),
             SourcesOnly(self.scene.sources, start),
             role="rewrite",
-            compose=partial(narrow.prompt_for, self.scene, number - 1),
+            prompt=partial(narrow.prompt_for, self.scene, number - 1),
         )
         await refine(bench)
         last = (attempts := round_.attempts(run.log))[-1]
@@ -98,7 +97,7 @@ class Rewriter:
     async def _validated(self, snapshot: str) -> Comparison | None:
         key = essence(self.scene.sources.texts(snapshot))
         if key not in self.validator.passed:
-            await trial(self.run, NODE, self.validator, snapshot, self._baseline())
+            await self.run.checks.run(NODE, self.validator, snapshot, self._baseline())
         return self.validator.passed.get(key)
 
     def _baseline(self) -> Verdict:

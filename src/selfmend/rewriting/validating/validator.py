@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from selfmend.checks.integrity.protection import Review
-from selfmend.core.check import Candidate, Verdict, Workdir
+from selfmend.core.check import Candidate, CheckTraits, Verdict, Workdir
 from selfmend.core.errors import CheckError
 from selfmend.core.text import clip, some_of
 from selfmend.ledger.codec import as_record
@@ -35,6 +35,8 @@ class RefusalError(Exception):
 
 @dataclass
 class Validator:
+    traits = CheckTraits()
+
     log: RunLog
     inputs: Mapping[str, str]
     sources: Sources

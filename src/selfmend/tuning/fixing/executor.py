@@ -3,20 +3,18 @@
 import random
 from dataclasses import replace
 
+from selfmend.core import defaults
 from selfmend.core.backend import AgentSpec
 from selfmend.core.events import Notice
-from selfmend.core.job import Executor, Job, Outcome
+from selfmend.core.job import Executor, Job, JobResult
 from selfmend.core.policy import Policy
-from selfmend.core.settings import Settings
 from selfmend.core.templates import render
 from selfmend.ledger.policies import pin, pinned
-from selfmend.runtime import outages
+from selfmend.runtime import agents
 from selfmend.runtime.context import RunContext
 from selfmend.tuning.fixing.history import History
 from selfmend.tuning.fixing.tweaks import Knob
 from selfmend.tuning.observing.runs import task_type_of
-
-DEFAULT_TIMEOUT = Settings().agent_timeout
 
 
 class TunedExecutor:
@@ -26,36 +24,42 @@ class TunedExecutor:
         self._run = run
         self._inner = inner
 
-    async def execute(self, job: Job) -> Outcome:
+    async def execute(self, job: Job) -> JobResult:
         run = self._run
-        given = job.agents or run.given_ladder
-        agents = {run.agents.open(spec).name: spec for spec in given}
-        if len(agents) < len(given):
-            agents = {}  # The record cannot tell namesakes apart.
-        policy = pinned(run.log.journal, job.node) or self._draw(job, agents)
-        if policy.routing != "fixed" and agents and {*policy.ladder} == {*agents}:
-            job = replace(job, agents=tuple(agents[name] for name in policy.ladder))
-        if job.agent_timeout is None and run.settings.agent_timeout == DEFAULT_TIMEOUT:
-            job = replace(job, agent_timeout=policy.timeout)
+        given = job.agents or run.agents.given_ladder
+        named = {run.agents.open(spec).name: spec for spec in given}
+        if len(named) < len(given):
+            named = {}  # The record cannot tell namesakes apart.
+        policy = pinned(run.log.journal, job.node) or self._draw(job, named)
+        if policy.routing != "fixed" and named and {*policy.ladder} == {*named}:
+            job = replace(job, agents=tuple(named[name] for name in policy.ladder))
+        if _own_timeout(job) is None:
+            job = replace(job, options=job.options.for_job(agent_timeout=policy.timeout))
         if policy.lessons:
             system = render(__package__, "system.jinja", system=job.system, lessons=policy.lessons)
             job = replace(job, system=system)
         return await self._inner.execute(job)
 
-    def _draw(self, job: Job, agents: dict[str, AgentSpec]) -> Policy:
+    def _draw(self, job: Job, named: dict[str, AgentSpec]) -> Policy:
         run, ledger, task_type = self._run, self._run.log.ledger, task_type_of(job.node)
-        patience = outages.MAX_RETRIES, outages.FIRST_DELAY
-        start = Policy(task_type, DEFAULT_TIMEOUT, *patience, ladder=tuple(agents))
+        patience = agents.MAX_RETRIES, agents.FIRST_DELAY
+        start = Policy(task_type, defaults.AGENT_TIMEOUT, *patience, ladder=tuple(named))
         history = History.read(ledger, task_type).starting_from(ledger, start).ready(ledger)
-        chosen = "agent_timeout" in run.settings.model_fields_set
-        own_timeout = job.agent_timeout or (run.settings.agent_timeout if chosen else None)
+        own_timeout = _own_timeout(job)
         fixed: set[Knob] = {"timeout"} if own_timeout else set()
-        if len(agents) < 2:
+        if len(named) < 2:
             fixed.add("routing")
         policy = history.assign(random.SystemRandom(), fixed)
         policy = replace(policy, timeout=own_timeout or policy.timeout)
         pin(run.log.journal, job.node, policy)
         if policy.trial:
             side = "with" if policy.arm == "new" else "without"
-            run.emit(Notice(f"Change {policy.trial} is on trial, and {job.node} runs {side} it."))
+            run.events.emit(
+                Notice(f"Change {policy.trial} is on trial, and {job.node} runs {side} it.")
+            )
         return policy
+
+
+def _own_timeout(job: Job) -> float | None:
+    """The one that the user or the plan chose, which tuning leaves alone."""
+    return job.options.agent_timeout if "agent_timeout" in job.options.model_fields_set else None

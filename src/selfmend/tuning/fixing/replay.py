@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from selfmend.core.change import Change
+from selfmend.core.defaults import AGENT_TIMEOUT
 from selfmend.core.policy import Arm, Policy
 from selfmend.core.usage import Usage
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.ledger import Ledger, RunRecord
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.policies import pinned
-from selfmend.refinement.rounds import Round, latest_rounds
+from selfmend.runtime.rounds import Round, latest_rounds
 from selfmend.tuning.fixing import trials, versions
-from selfmend.tuning.fixing.executor import DEFAULT_TIMEOUT
 from selfmend.tuning.fixing.history import History
 from selfmend.tuning.fixing.tweaks import KIND, Details, Replayed, Sample
 
@@ -117,7 +117,7 @@ def _tests(task: StoredTask, trial: Change) -> bool:
     """Whether the change would make any difference to it."""
     knobs = Details.of(trial).tweak.after
     settings: Mapping[str, Any] = task.run.spec["settings"]
-    own_timeout = "timeout" in knobs and settings["agent_timeout"] != DEFAULT_TIMEOUT
+    own_timeout = "timeout" in knobs and settings["agent_timeout"] != AGENT_TIMEOUT
     no_choice = "routing" in knobs and len(task.policy.ladder) < 2
     for_outages = bool(knobs) and knobs.keys() <= {"retries", "backoff"}
     return task.policy.task_type == trial.subject and not (own_timeout or no_choice or for_outages)

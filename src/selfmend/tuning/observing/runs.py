@@ -11,8 +11,8 @@ from selfmend.ledger.log import RunLog
 from selfmend.ledger.outcomes import Outcomes, oldest_kept
 from selfmend.ledger.policies import pinned
 from selfmend.refinement import decisions
-from selfmend.refinement.rounds import Round, latest_rounds
 from selfmend.runtime.context import RunContext
+from selfmend.runtime.rounds import Round, latest_rounds
 from selfmend.tuning.observing.importing import entry_of
 from selfmend.tuning.observing.outcome import SOURCE
 from selfmend.tuning.observing.records import Records

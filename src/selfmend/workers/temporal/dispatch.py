@@ -22,7 +22,7 @@ NO_WORKER_SECONDS = 300
 class Dispatcher:
     def __init__(self, run: RunContext, queue: Queue) -> None:
         self._run, self._queue = run, queue
-        self._warn = partial(run.tell, warning=True)
+        self._warn = partial(run.events.tell, warning=True)
         self._connection = Connection(queue, self._warn, run.settings.max_wait)
         self._asked_at = self._heard_at = time.monotonic()
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Coroutine, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from selfmend.api.home import Home
@@ -18,11 +19,13 @@ from selfmend.core.events import OnEvent, RunFinished, RunStarted
 from selfmend.core.job import Executor
 from selfmend.core.settings import Settings
 from selfmend.core.text import first_line
+from selfmend.delivery.applier import Applier
 from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.log import RunLog
 from selfmend.refinement.endings import with_best_scores
 from selfmend.refinement.executor import JobExecutor
-from selfmend.refinement.rechecking import note_settings
+from selfmend.refinement.rechecks import note_settings
+from selfmend.refinement.runner import run_round
 from selfmend.runtime.context import RunContext
 from selfmend.tuning.fixing.executor import TunedExecutor
 from selfmend.tuning.observing.runs import record_run
@@ -50,20 +53,24 @@ class Launch:
     work: Work
     ladder: tuple[AgentSpec, ...] = ()
     """Agents that settings cannot name, because some are callables."""
+    keeps_refusal: bool = True
+    """A run that a wrong use ends before any call stays in the ledger, to be resumed."""
 
     @property
     def pinned(self) -> dict[str, Any]:
-        return {**self.spec, "settings": self.settings.model_dump(mode="json")}
+        settings, chosen = self.settings.model_dump(mode="json"), self.settings.model_fields_set
+        return {**self.spec, "settings": settings, "chosen": sorted(chosen)}
 
 
 def executor_for(run: RunContext) -> Executor:
     """What carries out the run's agents' jobs."""
-    if (queue := Queue.from_environment()) is None:
-        Relay(run).end_all()  # An earlier owner of the run may have had workers.
-        return TunedExecutor(run, JobExecutor(run))
-    from selfmend.workers.executor import WorkersExecutor
+    delivery = Applier(run)
+    if queue := Queue.from_environment():
+        from selfmend.workers.executor import WorkersExecutor
 
-    return TunedExecutor(run, WorkersExecutor(run, queue))
+        return TunedExecutor(run, WorkersExecutor(run, delivery, queue))
+    Relay(run).end_all()  # An earlier owner of the run may have had workers.
+    return TunedExecutor(run, JobExecutor(run, delivery, partial(run_round, run)))
 
 
 async def start(home: Home, launch: Launch, watcher: Watcher) -> Result:
@@ -73,7 +80,7 @@ async def start(home: Home, launch: Launch, watcher: Watcher) -> Result:
         try:
             return await _drive(home, log, launch, watcher, resumed=False)
         except UsageError:
-            if not log.calls.spend().usage.calls and launch.kind == "fix":
+            if not (launch.keeps_refusal or log.calls.spend().usage.calls):
                 home.ledger.delete(run_id)
             raise
 
@@ -116,7 +123,7 @@ async def _drive(
     )
     with traced(run, launch.kind), _interruptible(run, watcher.signals):
         try:
-            run.emit(RunStarted(run.id, launch.settings.limits, resumed))
+            run.events.emit(RunStarted(run.id, launch.settings.limits, resumed))
             _end(run, with_best_scores(log, await run.watch(launch.work(run))))
         except asyncio.CancelledError:
             _end(run, run.interruption.ending)
@@ -135,7 +142,7 @@ async def _drive(
 def _end(run: RunContext, ending: Ending, *, tell: bool = True) -> None:
     Relay(run).end_all()  # Jobs that a resumed plan no longer has, or never got to.
     if tell:
-        run.emit(RunFinished(run.id, ending.status))
+        run.events.emit(RunFinished(run.id, ending.status))
     run.journal.commit()
     record_run(run, ending.status)
     run.log.ledger.update(run.id, status=ending.status, ending=ending, seconds=run.budget.seconds)

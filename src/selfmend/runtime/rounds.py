@@ -28,10 +28,10 @@ class Round:
     siblings: tuple[str, ...] = ()
     """Other nodes' checks that the previous round's result broke. They now apply here too."""
     moves_seen: int = 0
-    """How many edits the run had applied when it began."""
+    """How many writes to the project the run had made when it began."""
     ended: Status | None = None
     forgiven: int = 0
-    """The last iteration before the latest ending."""
+    """The last iteration before the latest ending. A resumed round does not end on it again."""
     answers: int = 0
     renewed: int = 0
     """How many answers a person has given, and the last iteration before the latest."""

@@ -1,4 +1,4 @@
-"""Turns a draft into an attempt: screens it, and checks it if it is new and honest."""
+"""Turns a draft into an attempt: the guards review it, and the check runs if it is new."""
 
 import asyncio
 import hashlib
@@ -8,25 +8,31 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
+from selfmend.checks.combined import commands_of, with_verdicts
+from selfmend.checks.command import Command
 from selfmend.code.edits.apply import NO_EDIT
 from selfmend.code.fingerprint import fingerprint
 from selfmend.core.attempt import Attempt, AttemptKind
-from selfmend.core.backend import Traits
-from selfmend.core.check import Verdict
+from selfmend.core.check import Check, Verdict
 from selfmend.core.errors import CheckError
 from selfmend.core.job import Job
 from selfmend.core.replies import json_in
 from selfmend.core.text import clip, some_of
-from selfmend.refinement.bench import Bench
-from selfmend.refinement.drafting import Draft
-from selfmend.refinement.verifying import verify
-from selfmend.runtime.check_runs import commands_of
+from selfmend.refinement.context import RoundContext
+from selfmend.refinement.drafts import Draft
+from selfmend.runtime.context import RunContext
+from selfmend.runtime.rounds import Round
 from selfmend.strategies import replies
 from selfmend.workspace.manifests import changed_manifests
 
 MAX_KEPT_DIFF = 200_000
-NO_FILE_CHANGED = "No file was changed, and the reply held no edit."
 NOT_INSTALLED = "It changes the dependencies in {}, and nothing here installs them."
+FLAKY = "Flaky: "
+NEARLY = 0.99
+HOLDOUT_FAILED = (
+    "The visible check passes, but a hidden one fails. Solve the task in general, "
+    "rather than for the cases that you can see."
+)
 _READS_LAYOUT = re.compile(r"ruff|flake8|black|isort|mypy|pyright|lint|format|style|spell")
 _PYTHON = re.compile(r"^(?:def|class) ", re.MULTILINE)
 
@@ -43,30 +49,35 @@ def output_of(job: Job, reply: str) -> object:
 
 
 class Assessor:
-    def __init__(self, bench: Bench, draft: Draft, history: Sequence[Attempt]) -> None:
-        self._bench, self._draft, self._history = bench, draft, history
+    def __init__(self, context: RoundContext, draft: Draft, history: Sequence[Attempt]) -> None:
+        self._context, self._draft, self._history = context, draft, history
         self._snapshot = draft.snapshot
         self._solution = "" if draft.snapshot else replies.solution(draft.reply)
         self._approach = self._fingerprint = ""
 
     async def assess(self) -> Attempt:
-        bench, draft = self._bench, self._draft
+        context, draft = self._context, self._draft
         breaches = await asyncio.to_thread(self._examine)
         if reason := replies.refusal(draft.reply):
             return self._rejected("refused", reason)
         if breaches:
             return self._rejected("breach", "\n".join([*breaches, "That was undone."]))
-        if self._meant_no_edit() and (repeat := self._repeat()):
-            return repeat
-        if problem := self._problem() or self._misfit():
+        strategy, problem = context.strategy(draft.rung), draft.problem
+        if self._shows_no_code:
+            if strategy.repeats_itself(draft.reply, draft.parent) and (repeat := self._repeat()):
+                return repeat
+            problem = strategy.without_edit(problem)
+        if problem := problem or self._unfit_reply():
             return self._rejected("unusable", problem)
-        if bench.job.check is None:
+        if context.job.check is None:
             return self._attempt("unchecked", Verdict(0.0, "There is no check."))
         if files := await asyncio.to_thread(self._not_installed):
             return self._rejected("held", NOT_INSTALLED.format(some_of(files, 5)))
         if repeat := self._repeat():
             return repeat
-        verdict = self._known() or await verify(bench, self._snapshot, self._solution)
+        verdict = self._known() or await _verify(
+            context.run, context.job, context.round, self._snapshot, self._solution
+        )
         if draft.remark:
             verdict = replace(verdict, feedback=f"{draft.remark}\n{verdict.feedback}")
         return self._attempt("checked", verdict)
@@ -76,29 +87,29 @@ class Assessor:
 
     def _examine(self) -> tuple[str, ...]:
         """Undo any breaches, and describe what is left."""
-        bench, draft = self._bench, self._draft
+        context, draft = self._context, self._draft
         breaches: tuple[str, ...] = ()
         step = ""
-        if bench.guard:
-            store, start = bench.run.project.store, bench.round.start
-            review = bench.guard.review(draft.snapshot)
+        if context.guard:
+            store, start = context.run.project.store, context.round.start
+            review = context.guard.review(draft.snapshot)
             if breaches := review.breaches:
                 self._snapshot = review.restored
-                store.keep(bench.run.id, review.restored)
+                store.keep(context.run.id, review.restored)
             self._solution = clip(store.diff(start, self._snapshot), MAX_KEPT_DIFF)
             unmoved = (draft.before, draft.snapshot) == (start, self._snapshot)
             step = self._solution if unmoved else store.diff(draft.before, draft.snapshot)
-            if not self._solution and not bench.needs_edits:
+            if not self._solution and not context.needs_edits:
                 self._solution = replies.solution(draft.reply)
         self._approach = replies.approach(draft.reply, step)
         self._fingerprint = self._identity()
         return breaches
 
     def _identity(self) -> str:
-        bench, start = self._bench, self._bench.round.start
-        literal = any(map(_READS_LAYOUT.search, commands_of(bench.job.check)))
+        context, start = self._context, self._context.round.start
+        literal = any(map(_READS_LAYOUT.search, commands_of(context.job.check)))
         if self._snapshot != start:
-            store = bench.run.project.store
+            store = context.run.project.store
             changed = (change.path for change in store.changes(start, self._snapshot))
             files = {path: store.read(self._snapshot, path) for path in changed}
             return self._snapshot if literal else fingerprint(files)
@@ -108,46 +119,28 @@ class Assessor:
         return hashlib.sha256(text).hexdigest()
 
     @property
-    def _traits(self) -> Traits:
-        """A `resume` may have brought a shorter ladder than the draft was made on."""
-        bench = self._bench
-        return bench.run.agents.open(bench.ladder[: self._draft.rung + 1][-1]).traits
-
-    @property
     def _shows_no_code(self) -> bool:
         return self._draft.problem == NO_EDIT and "```" not in self._draft.reply
 
-    def _meant_no_edit(self) -> bool:
-        """A command that writes the same files again leaves no edit, in them or in its reply."""
-        if not self._shows_no_code or self._traits.small:
-            return False
-        return self._draft.parent > 0 or not self._draft.reply.strip()
-
-    def _problem(self) -> str:
-        """Advice on how to lay out a reply would puzzle an agent that edits files by itself."""
-        if self._shows_no_code and (self._traits.explores or self._traits.runs_in_folder):
-            return NO_FILE_CHANGED
-        return self._draft.problem
-
-    def _misfit(self) -> str:
-        if self._bench.job.check and not (self._snapshot or self._draft.reply.strip()):
+    def _unfit_reply(self) -> str:
+        if self._context.job.check and not (self._snapshot or self._draft.reply.strip()):
             return "The reply was empty."
         try:
-            output_of(self._bench.job, self._draft.reply)
+            output_of(self._context.job, self._draft.reply)
         except ValueError as error:
             return str(error)
         return ""
 
     def _not_installed(self) -> list[str]:
         """The manifests whose change the check would not see, so that its verdict means nothing."""
-        bench = self._bench
-        if bench.run.settings.setup or not self._snapshot or bench.role == "rewrite":
+        context = self._context
+        if context.run.settings.setup or not self._snapshot or context.role == "rewrite":
             return []
-        return changed_manifests(bench.run.project.store, bench.round.start, self._snapshot)
+        return changed_manifests(context.run.project.store, context.round.start, self._snapshot)
 
     def _repeat(self) -> Attempt | None:
-        round_ = self._bench.round
-        if round_.has_files and self._bench.needs_edits and self._snapshot == round_.start:
+        round_ = self._context.round
+        if round_.has_files and self._context.needs_edits and self._snapshot == round_.start:
             return self._attempt("repeat", Verdict(round_.baseline.score, "Nothing was changed."))
         for earlier in self._history:
             if earlier.kind == "checked" and earlier.fingerprint == self._fingerprint:
@@ -158,7 +151,7 @@ class Assessor:
     def _known(self) -> Verdict | None:
         """Another expert's verdict on exactly this candidate."""
         candidate = ("checked", self._snapshot or None, self._solution)
-        attempts = self._bench.attempts
+        attempts = self._context.attempts
         return next(
             (a.verdict for a in attempts if (a.kind, a.snapshot, a.solution) == candidate), None
         )
@@ -167,13 +160,13 @@ class Assessor:
         return self._attempt(kind, Verdict(0.0, feedback))
 
     def _attempt(self, kind: AttemptKind, verdict: Verdict) -> Attempt:
-        bench, draft = self._bench, self._draft
+        context, draft = self._context, self._draft
         verdict = replace(verdict, notes=(*verdict.notes, *draft.left_out))
         checked = [attempt.verdict for attempt in self._history if attempt.kind == "checked"]
-        before, now = (checked[-1] if checked else bench.round.baseline).tests, verdict.tests
+        before, now = (checked[-1] if checked else context.round.baseline).tests, verdict.tests
         return Attempt(
-            bench.job.node,
-            len(bench.run.log.attempts.of(bench.job.node)) + 1,
+            context.job.node,
+            len(context.run.log.attempts.of(context.job.node)) + 1,
             draft.agent,
             kind,
             verdict,
@@ -192,3 +185,39 @@ class Assessor:
             usage=draft.usage,
             call=draft.call,
         )
+
+
+async def _verify(
+    run: RunContext, job: Job, round_: Round, snapshot: str, solution: str
+) -> Verdict:
+    """A pass counts once it has been repeated in a fresh copy and has met the holdout."""
+    assert job.check is not None
+    node, checks, skips = job.node, run.checks, run.preflight.examine_new_skips
+    verdict = await checks.run(
+        node, job.check, snapshot, round_.baseline, task=job.task, solution=solution
+    )
+    if not verdict.passed or not snapshot:
+        return verdict
+    for check, baseline in with_verdicts(job.check, round_.baseline):
+        if check.traits.command:
+            again = await checks.run(node, check, snapshot, baseline, place="fresh")
+            if not again.passed:
+                return _unconfirmed(verdict, again, check)
+            await skips(node, check, snapshot, baseline, again, "fresh")
+    if checks.holdout and round_.holdout_baseline:
+        merge, holdout = run.project.store.merge, Command(checks.holdout.command)
+        whole = await asyncio.to_thread(merge, round_.origin, round_.project, snapshot)
+        unseen = await checks.run(node, holdout, whole, round_.holdout_baseline, place="private")
+        if not unseen.passed:
+            return replace(verdict, score=NEARLY, passed=False, feedback=HOLDOUT_FAILED)
+        await skips(node, holdout, whole, round_.holdout_baseline, unseen, "private")
+    return verdict
+
+
+def _unconfirmed(first: Verdict, again: Verdict, check: Check) -> Verdict:
+    flipped = [t for t, outcome in again.tests.items() if outcome == "failed" != first.tests.get(t)]
+    names = ", ".join(flipped[:10]) or f"`{check.label}`"
+    note = f"{FLAKY}{names} passed, then failed on the same files in a fresh copy."
+    advice = "The result must not depend on chance, or on anything outside the project's files."
+    feedback = f"{note} {advice}\n{again.feedback}"
+    return replace(again, score=min(again.score, NEARLY), feedback=feedback, notes=(note,))

@@ -1,6 +1,6 @@
 """Carries a round's candidates into the next round, and checks them there with no call.
 
-A verdict holds for one setup, one sandbox and one starting point. The candidates that were
+A verdict holds for one set of settings and one starting point. The candidates that were
 paid for outlive it, as stored drafts.
 """
 
@@ -18,23 +18,26 @@ from selfmend.core.events import Notice
 from selfmend.core.text import plural
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions
-from selfmend.refinement.bench import Bench
-from selfmend.refinement.drafting import Draft
+from selfmend.refinement.context import RoundContext
+from selfmend.refinement.drafts import Draft
 from selfmend.refinement.loop import assess
-from selfmend.refinement.rounds import Round
 from selfmend.refinement.tests_first import with_its_tests
 from selfmend.runtime.context import RunContext
+from selfmend.runtime.rounds import Round
 from selfmend.workspace.manifests import changed_manifests
+
+AFFECT_VERDICTS = ("setup", "sandbox", "holdout", "judge", "tests_first", "protect", "allow")
+"""The starts of the names of those settings."""
 
 
 def environment(log: RunLog) -> int:
-    """How often the run's setup or sandbox has been changed."""
+    """How often the settings that affect verdicts have been changed."""
     return log.journal.get("environment", int) or 0
 
 
 def note_settings(log: RunLog, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
     """Record it if a check could now give another verdict on the same files."""
-    names = (name for name in old if name.startswith(("setup", "sandbox")))
+    names = (name for name in old if name.startswith(AFFECT_VERDICTS))
     if any(old[name] != new.get(name) for name in names):
         log.journal.put("environment", environment(log) + 1)
 
@@ -67,18 +70,20 @@ async def carry(run: RunContext, last: Round, opened: Round) -> Round:
     return replace(opened, carried=tuple(keys))
 
 
-async def recheck(bench: Bench) -> Bench:
-    """Assess the carried candidates until one passes. The bench does not count them."""
-    log, round_ = bench.run.log, bench.round
+async def recheck(context: RoundContext) -> RoundContext:
+    """Assess the carried candidates until one passes. The context does not count them."""
+    log, round_ = context.run.log, context.round
     carried = _carried(log, round_)
     if pending := carried[len(_judged(log, round_)) :]:
-        bench.run.emit(Notice(f"Checking {plural(len(pending), 'earlier attempt')} again."))
+        context.run.events.emit(
+            Notice(f"Checking {plural(len(pending), 'earlier attempt')} again.")
+        )
     for draft in pending:
-        if any(attempt.accepted for attempt in bench.attempts):
+        if any(attempt.accepted for attempt in context.attempts):
             break
-        await assess(bench, draft, bench.history(draft.expert))
+        await assess(context, draft, context.history(draft.expert))
     last = max((one.iteration for one in _judged(log, round_)[: len(carried)]), default=0)
-    return replace(bench, allowance=replace(bench.allowance, rechecked=last))
+    return replace(context, limits=replace(context.limits, rechecked=last))
 
 
 def _parts(round_: Round) -> Iterator[Round]:

@@ -5,18 +5,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+from selfmend.checks.combined import commands_of
 from selfmend.checks.integrity.protection import Review
 from selfmend.core.attempt import Attempt
-from selfmend.core.backend import AgentSpec, Role, Traits
+from selfmend.core.backend import AgentSpec, Backend, Role
 from selfmend.core.job import Job
-from selfmend.intervention.record import Intervention
+from selfmend.intervention.pacing import Intervention
 from selfmend.ledger.interventions import Interventions
 from selfmend.refinement import decisions
-from selfmend.refinement.rounds import Round
-from selfmend.runtime.check_runs import commands_of
 from selfmend.runtime.context import RunContext
-from selfmend.strategies.brief import Brief
-from selfmend.strategies.compose import Prompt, compose
+from selfmend.runtime.rounds import Round
+from selfmend.strategies.choice import strategy_for
+from selfmend.strategies.strategy import Brief, Prompt, Strategy
 
 
 class Guard(Protocol):
@@ -29,16 +29,19 @@ class Guard(Protocol):
 
 
 @dataclass(frozen=True)
-class Bench:
+class RoundContext:
     run: RunContext
     job: Job
     round: Round
     ladder: tuple[AgentSpec, ...]
-    allowance: decisions.Allowance
+    limits: decisions.AttemptLimits
     guard: Guard | None
+    """Unset for a task without files."""
     role: Role = "solve"
     split_first: bool = False
-    compose: Callable[[Brief, Traits], Prompt] = compose
+    """The task is split into subtasks before its first attempt."""
+    prompt: Callable[[Brief, Strategy], Prompt] = lambda brief, strategy: strategy.prompt(brief)
+    """A job with prompts of its own, such as a rewrite, replaces this."""
 
     @property
     def interventions(self) -> Interventions[Intervention]:
@@ -62,8 +65,15 @@ class Bench:
         """One expert's attempts, without those that cost none."""
         return [one for one in self.attempts if one.expert == expert and one.kind != "unjudged"]
 
+    def agent(self, rung: int) -> Backend:
+        """The top one for a higher rung, since `resume` may have brought a shorter ladder."""
+        return self.run.agents.open(self.ladder[: rung + 1][-1])
+
+    def strategy(self, rung: int) -> Strategy:
+        return strategy_for(self.agent(rung).traits)
+
     def seed(self, expert: int, turn: int) -> int:
         """The same after a resume, and in any run with the same `seed` setting."""
-        seed = self.run.id if self.run.settings.seed is None else self.run.settings.seed
+        seed = self.run.id if self.job.options.seed is None else self.job.options.seed
         place = f"{seed} {self.job.node} {self.round.number} {expert} {turn}"
         return zlib.crc32(place.encode(errors="replace")) >> 1

@@ -1,32 +1,33 @@
-"""Begins a round: pins the user's files and takes the baseline, before anything is spent."""
+"""Begins a round: snapshots the user's files and takes the baseline, before anything is spent."""
 
 import asyncio
 import shlex
 from dataclasses import replace
 
-from selfmend.checks.combined import as_check, members
+from selfmend.checks.combined import as_check, commands_of, members
 from selfmend.checks.command import Command
 from selfmend.checks.grading import NOT_INSTALLED
+from selfmend.checks.judge import Judge
 from selfmend.core.errors import UsageError
 from selfmend.core.events import BaselineTaken
 from selfmend.core.job import Job
 from selfmend.core.text import clip
 from selfmend.delivery import writes
-from selfmend.refinement.rounds import NOT_YET_JUDGED, Round
-from selfmend.runtime.check_runs import commands_of
 from selfmend.runtime.context import RunContext
-from selfmend.runtime.preflight import preflight
+from selfmend.runtime.rounds import NOT_YET_JUDGED, Round
 
 
 def as_checked(job: Job, siblings: tuple[str, ...]) -> Job:
-    """The job with its commands started in its folder, and its siblings' checks added."""
+    """The job with its commands started in its folder, and its judge and siblings' checks added."""
     checks = [
-        Command(f"cd {shlex.quote(job.folder)} && {check.cmd}")
-        if job.folder and isinstance(check, Command)
+        Command(f"cd {shlex.quote(job.folder)} && {check.traits.command}")
+        if job.folder and check.traits.command
         else check
         for check in members(job.check)
     ]
     checks += map(Command, siblings)
+    if checks and job.options.judge and Judge(job.options.judge) not in checks:
+        checks.append(Judge(job.options.judge))
     return replace(job, check=as_check(checks) if checks else None)
 
 
@@ -50,9 +51,9 @@ async def open_round(
     if job.folder and not (run.project.root / job.folder).is_dir():
         raise UsageError(f"{job.node}: the project has no folder {job.folder!r}.")
     async with run.project.stillness():
-        with run.step(job.node, "Taking a snapshot of the project"):
+        with run.events.step(job.node, "Taking a snapshot of the project"):
             project = await asyncio.to_thread(run.project.snapshot)
-        moves_seen = len(writes.moves(run.log))
+        moves_seen = len(writes.recorded(run.log))
     origin = await asyncio.to_thread(_without_holdout, run, project)
     for snapshot in {project, origin}:
         await asyncio.to_thread(run.project.store.keep, run.id, snapshot)
@@ -65,10 +66,10 @@ async def with_baselines(run: RunContext, job: Job, round_: Round) -> Round:
     round_ = await starting_from(run, as_checked(job, round_.siblings), round_, round_.origin)
     for note in round_.baseline.notes:  # What the user can mend is worth hearing before the spend.
         if note.endswith(NOT_INSTALLED):
-            run.tell(note, warning=True)
-    if run.holdout and job.standalone:
-        holdout = Command(run.holdout.command)
-        unseen = await preflight(run, job.node, holdout, round_.project, place="private")
+            run.events.tell(note, warning=True)
+    if run.checks.holdout and job.check:
+        holdout = Command(run.checks.holdout.command)
+        unseen = await run.preflight.baseline(job.node, holdout, round_.project, place="private")
         round_ = replace(round_, holdout_baseline=unseen, commands=(*round_.commands, holdout.cmd))
     return round_
 
@@ -76,15 +77,15 @@ async def with_baselines(run: RunContext, job: Job, round_: Round) -> Round:
 async def starting_from(run: RunContext, job: Job, round_: Round, start: str) -> Round:
     if job.check is None:
         return replace(round_, start=start)
-    baseline = await preflight(run, job.node, job.check, start, task=job.task)
-    run.emit(BaselineTaken(job.node, baseline.score, baseline.feedback))
+    baseline = await run.preflight.baseline(job.node, job.check, start, task=job.task)
+    run.events.emit(BaselineTaken(job.node, baseline.score, baseline.feedback))
     return replace(round_, start=start, baseline=baseline)
 
 
 def _without_holdout(run: RunContext, project: str) -> str:
-    if run.holdout is None:
+    if run.checks.holdout is None:
         return project
-    hidden = run.holdout.files(run.project.store, project)
+    hidden = run.checks.holdout.files(run.project.store, project)
     if hidden:
-        run.tell(f"Hidden from the agent: {clip(', '.join(hidden), 300)}")
+        run.events.tell(f"Hidden from the agent: {clip(', '.join(hidden), 300)}")
     return run.project.store.write(project, dict.fromkeys(hidden))

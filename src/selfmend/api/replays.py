@@ -6,13 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from selfmend.api.driving import executor_for
 from selfmend.api.home import Home, open_home
 from selfmend.api.improving import Cycle, improve
+from selfmend.api.launch import executor_for
 from selfmend.api.outcomes import project_config
 from selfmend.api.settings import amend_settings, load_settings
-from selfmend.checks.combined import as_check
-from selfmend.checks.judge import Judge
 from selfmend.core.durations import format_duration
 from selfmend.core.ending import Ending
 from selfmend.core.errors import SelfmendError
@@ -22,7 +20,6 @@ from selfmend.ledger import solutions
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.policies import pin
-from selfmend.runtime.budget import Budget
 from selfmend.runtime.context import RunContext
 from selfmend.tuning.fixing import replay as replays
 from selfmend.tuning.fixing.replay import Allowance, Replay, Rerun, StoredTask
@@ -62,7 +59,7 @@ async def _rerun(
     max_wait = min(stored["max_wait"], allowance.seconds)
     # An intervention could look up the fix that this very task got.
     settings = amend_settings(
-        stored, {"apply": False, "interventions": False, "max_wait": max_wait}
+        task.run.spec, {"apply": False, "interventions": False, "max_wait": max_wait}
     )
     spec = {**task.run.spec, "settings": settings.model_dump(mode="json")}
     own = {"max_cost": settings.cost_limit, "max_time": settings.max_time}
@@ -74,7 +71,7 @@ async def _rerun(
         log = RunLog(home.ledger, run_id)
         run = RunContext(log, settings, home.redactor, lambda: home.project)
         # Not in the run's settings, where a cost limit would refuse any agent of unknown price.
-        run.budget = Budget(log, settings.model_copy(update=limits))
+        run.budget.limits = settings.model_copy(update=limits)
         # A round that has begun is carried on from its own snapshot, not from the user's files.
         replace(task.round, ended=None, forgiven=0).save(log)
         pin(log.journal, task.round.node, policy)
@@ -95,10 +92,10 @@ async def _rerun(
 
 
 async def _attempt(run: RunContext, task: StoredTask) -> Ending:
-    spec, judge = task.run.spec, run.settings.judge
-    check = as_check([restored(spec["checks"]), *([Judge(judge)] if judge else [])])
-    job = Job(task.round.node, spec["task"], check, files=spec["files"], standalone=True)
-    return (await executor_for(run).execute(replace(job, revision=task.round.revision))).ending
+    spec, round_ = task.run.spec, task.round
+    job = Job(round_.node, spec["task"], restored(spec["checks"]), run.settings.for_job())
+    job = replace(job, files=spec["files"], revision=round_.revision)
+    return (await executor_for(run).execute(job)).ending
 
 
 def _discard(home: Home, run_id: str) -> None:

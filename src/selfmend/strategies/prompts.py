@@ -1,8 +1,7 @@
-"""Writes the request for an attempt, to suit the agent and within its context window."""
+"""The strategies for strong agents, with tools and without, and the prompts that they write."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from selfmend.code.edits.focus import Focus
@@ -10,69 +9,85 @@ from selfmend.code.paths import is_test
 from selfmend.core.backend import Request, Traits
 from selfmend.core.templates import render
 from selfmend.core.text import two_places
-from selfmend.strategies import examples, tokens
-from selfmend.strategies.brief import Brief
+from selfmend.strategies import tokens
 from selfmend.strategies.excerpts import Excerpt, fenced
 from selfmend.strategies.history import best_attempt, failures, recall
 from selfmend.strategies.replies import ANSWER, OFFER
-from selfmend.strategies.small import compose_small, sampled
-from selfmend.strategies.survey import Survey
+from selfmend.strategies.strategy import Brief, Prompt
+from selfmend.strategies.survey import Survey, blank_suspect, cases_in_tests, working_code
 
-# A large window is no reason to pay for filling it.
-_CODE_TOKENS = 24_000
-_EXPLORERS_CODE_TOKENS = 3_000
+NO_FILE_CHANGED = "No file was changed, and the reply held no edit."
 _PRUNED_CODE_TOKENS = 1_200
 _EXAMPLE_TOKENS = 1_000
 _FAILURE_TOKENS = 3_000
 _PRUNED_FAILURE_TOKENS = 300
 _HISTORY_TOKENS = 2_000
-_REPLY_TOKENS = 16_000
-_SMALL_REPLY_TOKENS = 2_000
 _CHAT_FORMAT_TOKENS = 60
 
 
-@dataclass(frozen=True)
-class Prompt:
-    request: Request
-    focus: Focus | None = None
-    splice: Callable[[str, Path], None] | None = None
-    """Puts the reply into the folder's files, where the prompt asked for less than an edit."""
+class InText:
+    """For a strong model without tools: it is shown the code, and replies with edits."""
+
+    explores = small = False
+    builds_on_ties = True
+    reply_tokens = 16_000
+    code_tokens = 24_000  # A large window is no reason to pay for filling it.
+    code_files: int | None = None
+
+    def __init__(self, traits: Traits) -> None:
+        self._traits = traits
+        self._reply_room = min(traits.context_tokens // 3, self.reply_tokens)
+
+    def prompt(self, brief: Brief) -> Prompt:
+        room = self._traits.context_tokens - self._reply_room - _CHAT_FORMAT_TOKENS
+        system = tokens.fit(brief.system, room // 4)
+        room -= tokens.count(system)
+        if brief.folder is None:
+            prompt = Prompt(self._text_task(brief, room))
+        else:
+            prompt = self._project_task(brief, brief.folder, room)
+        request = replace(
+            prompt.request,
+            prompt=tokens.fit(prompt.request.prompt, room - tokens.count(prompt.request.prefill)),
+            role=brief.role,
+            system=system,
+            folder=brief.folder,
+            schema=brief.schema,
+        )
+        return replace(prompt, request=request)
+
+    def is_stuck(self, idle: int, attempts: int, gained: bool, plateau: int) -> bool:
+        return idle >= plateau
+
+    def repeats_itself(self, reply: str, parent: int) -> bool:
+        # A command that writes the same files again leaves no edit, in them or in its reply.
+        return parent > 0 or not reply.strip()
+
+    def without_edit(self, problem: str) -> str:
+        # Advice on how to lay out a reply would puzzle an agent that edits files by itself.
+        return NO_FILE_CHANGED if self.explores or self._traits.runs_in_folder else problem
+
+    def _text_task(self, brief: Brief, room: int) -> Request:
+        return Request(text_task(brief, room, recalls=True))
+
+    def _project_task(self, brief: Brief, folder: Path, room: int) -> Prompt:
+        brief = blank_suspect(brief, folder) if brief.retry.hide else brief
+        return project_task(Survey.take(brief, folder), self, room)
 
 
-def compose(brief: Brief, traits: Traits) -> Prompt:
-    reply_room = min(
-        traits.context_tokens // 3, _SMALL_REPLY_TOKENS if traits.small else _REPLY_TOKENS
-    )
-    room = traits.context_tokens - reply_room - _CHAT_FORMAT_TOKENS
-    system = tokens.fit(brief.system, room // 4)
-    room -= tokens.count(system)
-    if brief.folder is None:
-        limit = reply_room if traits.small else None
-        prompt = Prompt(Request(_text_task(brief, traits, room), max_output_tokens=limit))
-    elif traits.small and not brief.schema:
-        prompt = Prompt(*compose_small(Survey.take(brief, brief.folder), room, reply_room))
-    else:
-        prompt = _project_task(Survey.take(brief, brief.folder), traits, room)
-    request = replace(
-        prompt.request,
-        prompt=tokens.fit(prompt.request.prompt, room - tokens.count(prompt.request.prefill)),
-        role=brief.role,
-        system=system,
-        folder=brief.folder,
-        schema=brief.schema,
-    )
-    return replace(prompt, request=sampled(request, brief) if traits.small else request)
+class WithTools(InText):
+    """For an agent with tools: it is told where to look, and edits the files itself."""
+
+    explores = True
+    code_tokens, code_files = 3_000, 3
 
 
-def _text_task(brief: Brief, traits: Traits, room: int) -> str:
+def text_task(brief: Brief, room: int, *, recalls: bool) -> str:
+    """The prompt for a task without files. Unless it `recalls`, it shows only the best answer."""
     best = best_attempt(brief)
     verdict = brief.verdict if brief.base and brief.verdict else best.verdict if best else None
     shows_answer = not brief.retry.hide
-    # A small model copies every wrong answer that it sees, so it sees only the best.
-    history = (
-        [] if traits.small or not shows_answer else recall(brief, min(room // 8, _HISTORY_TOKENS))
-    )
-    feedback = failures(verdict, min(room // 8, _failure_tokens(brief)))
+    history = recall(brief, min(room // 8, _HISTORY_TOKENS)) if recalls and shows_answer else []
     return _fill(
         "text.jinja",
         brief.words,
@@ -81,10 +96,10 @@ def _text_task(brief: Brief, traits: Traits, room: int) -> str:
         marker=ANSWER,
         answer=fenced(tokens.fit(best.solution, room // 4)) if best and shows_answer else "",
         score=two_places(verdict.score) if verdict else "",
-        failures=feedback,
+        failures=failures(verdict, min(room // 8, _failure_tokens(brief))),
         history=[each for each in history if not best or each.iteration != best.iteration],
         schema=_schema(brief, room),
-        offer="" if traits.small or not brief.history else OFFER,
+        offer=OFFER if recalls and brief.history else "",
     )
 
 
@@ -102,7 +117,7 @@ def _schema(brief: Brief, room: int) -> str:
     return tokens.fit(json.dumps(dict(brief.schema)), room // 4) if brief.schema else ""
 
 
-def _project_task(survey: Survey, traits: Traits, room: int) -> Prompt:
+def project_task(survey: Survey, strategy: InText, room: int) -> Prompt:
     brief = survey.brief
     feedback = failures(brief.verdict, min(room // 6, _failure_tokens(brief)))
     if calls := "\n".join(map(str, filter(None, map(survey.call_of, survey.suspects[:5])))):
@@ -115,7 +130,7 @@ def _project_task(survey: Survey, traits: Traits, room: int) -> Prompt:
         "retry": brief.retry,
         "examples": _examples(survey, min(room // 10, _EXAMPLE_TOKENS)),
         "role": brief.role,
-        "explores": traits.explores,
+        "explores": strategy.explores,
         "check": tokens.fit(brief.check, min(room // 10, 300)),
         "failures": fenced(feedback) if feedback else "",
         "history": recall(brief, min(room // 6, _HISTORY_TOKENS)),
@@ -129,10 +144,8 @@ def _project_task(survey: Survey, traits: Traits, room: int) -> Prompt:
     budget = room - tokens.count(frame) - 40
     if brief.retry.prune:
         code = survey.excerpts(paths, min(budget, _PRUNED_CODE_TOKENS))
-    elif traits.explores:
-        code = survey.excerpts(paths[:3], min(budget, _EXPLORERS_CODE_TOKENS))
     else:
-        code = survey.excerpts(paths, min(budget, _CODE_TOKENS))
+        code = survey.excerpts(paths[: strategy.code_files], min(budget, strategy.code_tokens))
     shown = {excerpt.path for excerpt in code}
     pointers = tokens.fit(", ".join(p for p in paths[:12] if p not in shown), room // 20)
     text = _fill("project.jinja", brief.words, room, code=code, pointers=pointers, **values)
@@ -142,9 +155,9 @@ def _project_task(survey: Survey, traits: Traits, room: int) -> Prompt:
 def _examples(survey: Survey, budget: int) -> list[str]:
     if not survey.brief.retry.examples:
         return []
-    shown = examples.cases(survey, 6, budget // 2)
+    shown = cases_in_tests(survey, 6, budget // 2)
     tests = [f"From the tests:\n{fenced(chr(10).join(shown))}"] if shown else []
-    nearby = examples.working_code(survey, budget // 2)
+    nearby = working_code(survey, budget // 2)
     return [*tests, *(f"Working code from {one.path}:\n{one.block}" for one in nearby)]
 
 

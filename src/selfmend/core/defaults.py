@@ -1,0 +1,10 @@
+"""The default limits. Both the settings and the command's help read them from here."""
+
+ATTEMPTS = 12
+ATTEMPTS_WITHOUT_INTERVENTIONS = 5
+COST = 5.0
+"""In US dollars. The rest are in seconds."""
+TIME = 2 * 3_600
+WAIT = 6 * 3_600
+AGENT_TIMEOUT = 20 * 60
+CHECK_TIMEOUT = 5 * 60

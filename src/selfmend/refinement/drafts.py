@@ -1,0 +1,212 @@
+"""Gets one proposal from an agent: a reply, and the files as it left them."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from selfmend.checks.combined import commands_of
+from selfmend.checks.spectrum import Spectrum, take_spectrum
+from selfmend.code.edits.apply import apply_edits
+from selfmend.code.edits.errors import EditError, NoEditError
+from selfmend.core.attempt import Attempt
+from selfmend.core.backend import AgentError, Reply, Request
+from selfmend.core.check import Verdict
+from selfmend.core.events import CheckStarted, Notice
+from selfmend.core.text import clip, first_line
+from selfmend.core.usage import Usage
+from selfmend.intervention.technique import Retry
+from selfmend.refinement import decisions
+from selfmend.refinement.context import RoundContext
+from selfmend.refinement.decisions import AttemptPlan
+from selfmend.runtime.agents import AgentTimeoutError, Unavailable
+from selfmend.runtime.context import RunContext
+from selfmend.strategies.strategy import Brief, Prompt, Strategy
+from selfmend.workspace.candidates import LEFT_OUT
+from selfmend.workspace.copies import WorkingCopy
+
+CUT_OFF = "The reply was cut off at its length limit, so none of it was used. Be briefer."
+Ask = Callable[[Request], Awaitable[Reply]]
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What an agent proposed, before anything has judged it."""
+
+    round: int
+    turn: int
+    """How many attempts its expert had made before it."""
+    expert: int
+    rung: int
+    agent: str
+    technique: str | None = None
+    parent: int = 0
+    usage: Usage = Usage()
+    call: int | None = None
+    reply: str = ""
+    before: str = ""
+    snapshot: str = ""
+    """With `before`, the files as the agent found and left them; empty for a text task."""
+    problem: str = ""
+    """Why it cannot be used."""
+    remark: str = ""
+    """Goes before the check's feedback."""
+    left_out: tuple[str, ...] = ()
+    """Notes on the edits that the snapshot lacks."""
+
+
+async def draft(
+    context: RoundContext, expert: int, history: Sequence[Attempt], plan: AttemptPlan
+) -> Draft:
+    """The next proposal. It is stored at once, so a kill during its check wastes no call."""
+    run, job, round_ = context.run, context.job, context.round
+    key, turn = f"draft:{job.node}:{expert}", len(history)
+    stored = run.journal.get(key, Draft)
+    if stored and (stored.round, stored.turn) == (round_.number, turn):
+        return stored
+    backend = await run.agents.ready(context.ladder[plan.rung])
+    strategy, known = context.strategy(plan.rung), history if job.options.history else ()
+    base = decisions.base_of(plan, known, round_, persist=strategy.builds_on_ties)
+    brief = _brief(context, plan, known, base, context.seed(expert, turn))
+    made = Draft(round_.number, turn, expert, plan.rung, backend.name, plan.technique)
+    made = replace(made, parent=base.iteration if base else 0)
+
+    def ask(request: Request) -> Awaitable[Reply]:
+        request, agent = replace(request, permissions=job.permissions), context.ladder[plan.rung]
+        return run.agents.ask(job.node, agent, request, timeout=job.options.agent_timeout)
+
+    try:
+        if round_.has_files:
+            before = _starting_files(plan, known, base, strategy) or round_.start
+            made = await _with_files(context, strategy, brief, ask, replace(made, before=before))
+        else:
+            made = await _answered(made, ask(context.prompt(brief, strategy).request))
+    except Unavailable as outage:
+        if plan.rung + 1 == len(context.ladder):
+            raise
+        run.events.emit(Notice(f"{first_line(str(outage), 300)} Moving up the ladder."))
+        return await draft(context, expert, history, replace(plan, rung=plan.rung + 1))
+    run.journal.put(key, made)
+    return made
+
+
+async def _with_files(
+    context: RoundContext, strategy: Strategy, brief: Brief, ask: Ask, made: Draft
+) -> Draft:
+    """The draft with the agent's reply and edits, made in a copy of `made.before`."""
+    run, job, before = context.run, context.job, made.before
+    if made.technique and not strategy.explores:
+        verdict = brief.base.verdict if brief.base else context.round.baseline
+        spectrum = await _spectrum(run, job.node, commands_of(job.check), before, verdict)
+        brief = replace(brief, spectrum=spectrum)
+    async with run.checks.working_copy(job.node, before, agent_start=context.round.start) as copy:
+        prompt = await asyncio.to_thread(context.prompt, replace(brief, folder=copy.path), strategy)
+        # To hide a suspect function, the strategy may have blanked it in the copy.
+        shown = (await copy.capture()).snapshot if brief.retry.hide else before
+        made = await _answered(made, ask(_within(copy, job.folder, prompt.request)))
+        captured = await copy.capture()
+        # Code in an answer may only illustrate it, where the agent could have edited instead.
+        reads_edits = context.needs_edits or not (strategy.explores or job.output)
+        if captured.snapshot != shown:
+            made = replace(made, problem="") if made.remark or made.problem == CUT_OFF else made
+        elif reads_edits and not made.problem:
+            problem = _apply_reply(made.reply, prompt, copy.path, needs_edits=context.needs_edits)
+            made, captured = replace(made, problem=problem), await copy.capture()
+    snapshot = before if captured.snapshot == shown else captured.snapshot
+    await asyncio.to_thread(run.project.store.keep, run.id, snapshot)
+    return replace(made, snapshot=snapshot, left_out=captured.remarks)
+
+
+async def _answered(made: Draft, asking: Awaitable[Reply]) -> Draft:
+    try:
+        reply = await asking
+    except AgentError as error:
+        made = replace(made, usage=error.usage, call=error.call)
+        if isinstance(error, AgentTimeoutError):
+            return replace(made, problem=str(error), remark=str(error))
+        return replace(made, problem=f"The agent failed: {clip(str(error), 2_000)}")
+    problem = CUT_OFF if reply.cut_off else ""
+    return replace(made, usage=reply.usage, call=reply.call, reply=reply.text, problem=problem)
+
+
+def _within(copy: WorkingCopy, folder: str, request: Request) -> Request:
+    return replace(request, folder=copy.path / folder, env=copy.agent_env, launcher=copy.launcher)
+
+
+def _apply_reply(reply: str, prompt: Prompt, folder: Path, *, needs_edits: bool) -> str:
+    """Write the reply's edits into the folder. Returns why that failed, if it did."""
+    write = prompt.splice or partial(apply_edits, focus=prompt.focus)
+    try:
+        write(reply, folder)
+    except EditError as error:
+        return "" if isinstance(error, NoEditError) and not needs_edits else str(error)
+    return ""
+
+
+def _starting_files(
+    plan: AttemptPlan, history: Sequence[Attempt], base: Attempt | None, strategy: Strategy
+) -> str | None:
+    """An agent that can look around goes on from what was honest in its last breach."""
+    if history and history[-1].kind == "breach" and strategy.explores and not plan.retry.fresh:
+        return history[-1].snapshot
+    return base.snapshot if base else None
+
+
+def _brief(
+    context: RoundContext,
+    plan: AttemptPlan,
+    history: Sequence[Attempt],
+    base: Attempt | None,
+    seed: int,
+) -> Brief:
+    job, round_, retry = context.job, context.round, plan.retry
+    notes = history[-1].verdict.notes if history else ()
+    left_out = [note for note in notes if note.startswith(LEFT_OUT)]
+    paragraphs = (
+        retry.task or job.task or ("Make the check pass." if left_out else ""),
+        f"Work in {job.folder}/. Paths here start at the project's root." if job.folder else "",
+        *(f"Your last attempt was not taken whole. {note}" for note in left_out),
+        *(f"The user adds: {answer}" for answer in job.answers),
+    )
+    starting = round_.baseline if round_.has_files and job.check else None
+    brief = Brief(
+        task="\n\n".join(filter(None, paragraphs)),
+        check=job.check.label if job.check else "",
+        verdict=_narrowed(base.verdict if base else starting, retry),
+        history=tuple(history[-job.options.history :]),
+        base=base,
+        role=context.role,
+        system=job.system,
+        schema=job.output.json_schema() if job.output else None,
+        seed=seed,
+        retry=retry,
+        tries=plan.tries,
+    )
+    return replace(brief, protected=context.guard.covers) if context.guard else brief
+
+
+def _narrowed(verdict: Verdict | None, retry: Retry) -> Verdict | None:
+    """The verdict with only the failures that the attempt is to see."""
+    if verdict is None or not (retry.targets or retry.prune):
+        return verdict
+    aimed = [one for one in verdict.findings if one.subject in retry.targets] or verdict.findings
+    if not aimed:
+        return verdict
+    return replace(verdict, findings=tuple(aimed[:1] if retry.prune else aimed), feedback="")
+
+
+async def _spectrum(
+    run: RunContext, node: str, commands: Sequence[str], snapshot: str, verdict: Verdict
+) -> Spectrum:
+    """Which functions the failing tests run. It costs a run of the check, and only Python tells."""
+    places = (place for finding in verdict.findings for place in finding.trace)
+    if not (commands and verdict.tests and any(place.path.endswith(".py") for place in places)):
+        return Spectrum()
+    key = f"spectrum:{node}:{snapshot}"
+    if (spectrum := run.journal.get(key, Spectrum)) is None:
+        run.events.emit(CheckStarted(node, " and ".join(commands)))
+        async with run.checks.working_copy(node, snapshot) as copy:
+            spectrum = await take_spectrum(commands, copy, run.checks.timeout)
+        run.journal.put(key, spectrum)
+    return spectrum

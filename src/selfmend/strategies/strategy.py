@@ -1,0 +1,81 @@
+"""The Protocol for a way to ask an agent, and what a prompt is made from and is."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from selfmend.checks.spectrum import Spectrum
+from selfmend.code.edits.focus import Focus
+from selfmend.core.attempt import Attempt
+from selfmend.core.backend import Request, Role
+from selfmend.core.check import Verdict
+from selfmend.intervention.technique import Retry
+
+
+@dataclass(frozen=True)
+class Brief:
+    """Everything that a prompt is made from."""
+
+    task: str
+    check: str
+    """The check's label; empty where there is none."""
+    verdict: Verdict | None
+    """Of the files now in `folder`, or of `base.solution` for a task without files."""
+    folder: Path | None = None
+    history: tuple[Attempt, ...] = ()
+    """Earlier attempts, oldest first."""
+    base: Attempt | None = None
+    """The attempt that `folder` holds; `None` for the starting files."""
+    protected: Callable[[str], bool] = lambda _: False
+    role: Role = "solve"
+    system: str = ""
+    schema: Mapping[str, Any] | None = None
+    seed: int = 0
+    """Equal briefs give equal requests, so sampling again without history needs a new seed."""
+    retry: Retry = field(default_factory=Retry)
+    """What an intervention wants done differently."""
+    tries: int = 0
+    """How many attempts that intervention has had."""
+    spectrum: Spectrum = field(default_factory=Spectrum)
+
+    @property
+    def words(self) -> str:
+        """The task with the advice that follows it."""
+        return f"{self.task.strip()}\n\n{self.retry.advice.strip()}".strip()
+
+
+@dataclass(frozen=True)
+class Prompt:
+    request: Request
+    focus: Focus | None = None
+    splice: Callable[[str, Path], None] | None = None
+    """Puts the reply into the folder's files, where the prompt asked for less than an edit."""
+
+
+class Strategy(Protocol):
+    """How to ask one kind of agent, and what to expect of its answers."""
+
+    @property
+    def explores(self) -> bool:
+        """The agent finds the fault and edits the files itself."""
+
+    @property
+    def small(self) -> bool:
+        """The agent can write a few lines of code, but cannot plan or diagnose."""
+
+    @property
+    def builds_on_ties(self) -> bool:
+        """Edits that did not raise the score are kept, since a check may not see half a fix."""
+
+    def prompt(self, brief: Brief) -> Prompt:
+        """The request for an attempt, within the agent's context window."""
+
+    def is_stuck(self, idle: int, attempts: int, gained: bool, plateau: int) -> bool:
+        """Whether `idle` attempts without progress, of so many, call for an intervention."""
+
+    def repeats_itself(self, reply: str, parent: int) -> bool:
+        """Whether a reply with no edit in it means that the agent stands by the files it had."""
+
+    def without_edit(self, problem: str) -> str:
+        """What to tell the agent of a reply with no edit, given the reader's own complaint."""
