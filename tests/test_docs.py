@@ -1,4 +1,4 @@
-"""The documentation's examples run, and what it names exists."""
+"""The examples in the docs run, as do those of each release, and what the docs name exists."""
 
 import re
 import subprocess
@@ -13,7 +13,9 @@ from selfmend.core.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 MANUAL = sorted((ROOT / "docs").glob("*.md"))
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *MANUAL]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *MANUAL]
+RELEASED = sorted((ROOT / "tests/compatibility/released").glob("*/*.md"))
+"""The code blocks of each release's docs."""
 VERBS = typer.main.get_command(app).commands
 
 
@@ -21,16 +23,24 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```$", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
-def test_a_pages_python_runs_from_top_to_bottom(page, tmp_path):
-    (tmp_path / "example.py").write_text("\n".join(blocks(page, "python")))
+def title(page):
+    return f"{page.parent.name}/{page.name}" if page in RELEASED else page.name
+
+
+PROGRAMS = {"\n".join(blocks(page, "python")): title(page) for page in [*RELEASED, *PAGES]}
+"""Keyed by source, so an example that has not changed since a release runs once."""
+
+
+@pytest.mark.parametrize("program", [one for one in PROGRAMS if one], ids=PROGRAMS.get)
+def test_a_pages_python_runs_from_top_to_bottom(program, tmp_path):
+    (tmp_path / "example.py").write_text(program)
 
     ran = subprocess.run([sys.executable, "example.py"], cwd=tmp_path, capture_output=True)
 
     assert ran.returncode == 0, ran.stderr.decode()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, *RELEASED], ids=title)
 def test_commands_use_real_verbs_and_flags(page):
     for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
         unquoted = re.sub(r"\"[^\"]*\"|'[^']*'|#.*", "", line)
@@ -40,11 +50,18 @@ def test_commands_use_real_verbs_and_flags(page):
             assert set(re.findall(r"--[\w-]+", command[2])) <= flags, line
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+@pytest.mark.parametrize("page", PAGES, ids=title)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
+        target = page.parent / path if path else page
+
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
 
 
 def test_every_page_is_in_the_readme_and_every_setting_is_documented():

@@ -1,6 +1,9 @@
-"""All that is promised, as surface.txt lists it. A line may be added there, but never taken out.
+"""The public surface is the one that surface.txt lists.
 
-After an addition: PYTEST_UPDATE=1 uv run pytest tests/compatibility/test_surface.py
+A program that follows a release's docs keeps working. So a name or a default leaves the list only
+where users gain, and only with its step under "Upgrading" in CHANGELOG.md.
+
+After any change: PYTEST_UPDATE=1 uv run pytest tests/compatibility/test_surface.py
 """
 
 import asyncio
@@ -40,12 +43,14 @@ from selfmend.web.site import Site
 from selfmend.workflow.context import Context
 from selfmend.workflow.state import State
 from tests.compatibility import kept
+from tests.compatibility.departures import unannounced
 from tests.compatibility.describing import call, fields, indented, member
 from tests.support.dashboard import ORIGIN, TOKEN, bearing
 from tests.support.verbs import answer, command
 
 SURFACE = Path(__file__).with_name("surface.txt")
 DOCS = Path(__file__).parents[2] / "docs"
+CHANGELOG = DOCS.with_name("CHANGELOG.md")
 NODES = "Agent Approve Call Human Parallel Phase Shell Step Subplan Supervisor While"
 ONLY_MADE = {*NODES.split(), "Command", "Function", "Judge"}
 """Their members are the engine's."""
@@ -55,6 +60,8 @@ ONLY_GIVEN = {
     "verdict",
 }
 """selfmend makes these, so only their members are promised: some, or all."""
+ONLY_POSITIONAL = {"Verdict"}
+"""Their keyword-only arguments are for selfmend's own checks."""
 WITH_ATTRIBUTES = ("Analyzer", "Fixer", "Observer", "PairedTest", "RSILoop")
 HANDED_OUT = {
     "ctx": (Context, None),
@@ -63,6 +70,7 @@ HANDED_OUT = {
     "classify()": (Failure, "kind outage resets_at retryable"),
     "Analyzer.report()": (outcomes.Analysis, None),
     "Situation.history[]": (Attempt, "feedback score technique"),
+    "Situation.verdict": (selfmend.Verdict, "breakdown feedback passed score tests"),
     "Situation.diagnosis": (Diagnosis, "confidence issue_type root_cause suggested_approaches"),
     "middleware's request": (Request, "prompt role system"),
     "middleware's reply": (Reply, "text usage"),
@@ -98,6 +106,8 @@ def python():
         thing = getattr(selfmend, name)
         if name in ONLY_GIVEN:
             yield from (name, *indented(members(thing, ONLY_GIVEN[name])))
+        elif name in ONLY_POSITIONAL:
+            yield re.sub(r", \*, .*", ")", call(name, thing))
         elif name in ONLY_MADE or not inspect.isclass(thing):
             yield call(name, thing)
         elif issubclass(thing, Exception):
@@ -197,7 +207,8 @@ def test_the_surface_is_the_one_that_is_promised(earlier):
         "SELFMEND_ROLE": sorted(get_args(Role)),
     }
     now = "\n\n".join("\n".join([f"# {title}", *lines]) for title, lines in sections.items()) + "\n"
+
+    assert unannounced(SURFACE.read_text(), now, CHANGELOG.read_text()) == [], __doc__
     if os.environ.get("PYTEST_UPDATE"):
         SURFACE.write_text(now)
-
     assert now.splitlines() == SURFACE.read_text().splitlines(), __doc__
