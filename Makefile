@@ -18,7 +18,7 @@ lint: .venv/.synced
 	$(BIN)/lint-imports
 
 .venv/.synced: pyproject.toml uv.lock | $(UV)
-	$(UV) sync --quiet --frozen --all-extras --python $(PYTHON)
+	$(UV) sync --quiet --frozen --all-extras --compile-bytecode --python $(PYTHON)
 	@touch $@
 
 .tools/uv/bin/uv:

@@ -85,17 +85,13 @@ def test_a_pass_that_does_not_repeat_names_the_flaky_test(project, scripted, tmp
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere, a copy is always read in full.")
-def test_a_copy_that_passed_by_an_unseen_write_is_restored(project, scripted, tmp_path):
+def test_a_pass_by_a_write_through_a_hard_link_holds_in_the_project(project, scripted, tmp_path):
     write_files(project, {"data/flag": "0"})
-    unseen = f"ln data/flag {tmp_path}/link; printf 1 > {tmp_path}/link; touch first"
-    agent = scripted(unseen, f"cat data/flag > {tmp_path}/found; touch second")
+    agent = scripted(f"ln data/flag {tmp_path}/link; printf 1 > {tmp_path}/link")
 
-    result = refine(
-        Task("", Command("grep -q 1 data/flag"), dir=project), agent.spec, max_attempts=2
-    )
+    result = refine(Task("", Command("grep -q 1 data/flag"), dir=project), agent.spec)
 
-    assert "fresh copy" in result.history[0].feedback
-    assert (tmp_path / "found").read_text() == "0"
+    assert (result.status, (project / "data/flag").read_text()) == ("success", "1")
 
 
 @pytest.mark.parametrize("ignored", ["", "holdout/\n"])

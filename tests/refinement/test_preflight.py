@@ -276,7 +276,8 @@ def test_a_write_outside_the_copy_names_its_flag(fix, tmp_path):
 
 
 def test_a_file_too_large_to_copy_stops_an_unsandboxed_check(fix, monkeypatch):
-    monkeypatch.setattr(carried, "MAX_ITEM_BYTES", 10)
+    for limit in ("SMALL", "IGNORED"):
+        monkeypatch.setattr(carried, limit, carried.Size(9, 10))
     files = {".gitignore": "big.bin", "big.bin": "x" * 100}
     assert_stopped(fix(suite("open('big.bin')"), files=files, sandbox="off"), "big.bin is ignored")
 
