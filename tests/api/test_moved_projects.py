@@ -15,7 +15,6 @@ from selfmend.core.errors import UsageError
 from selfmend.ledger.outcomes import Outcomes
 from selfmend.tuning.config import Config
 from selfmend.tuning.store import Store
-from selfmend.workspace import identity
 from selfmend.workspace.state import NOTE
 from tests.support.projects import Command
 from tests.support.repositories import commit_all, git
@@ -76,7 +75,7 @@ def test_tuning_finds_the_same_state(project, far, monkeypatch):
 @pytest.mark.parametrize("command", ["cp -r", "cp -a", "git clone -q"])
 def test_a_copy_never_takes_the_state(project, far, monkeypatch, command, births):
     if not births:
-        monkeypatch.setattr(identity, "_birth_time", lambda _: 0)
+        monkeypatch.setattr("selfmend.workspace.state._birth_time", lambda _: 0)
     add_run(commit_all(project))
     subprocess.run([*command.split(), project, copy := project.with_name("copy")], check=True)
     assert titles(copy) == []

@@ -16,7 +16,7 @@ from selfmend.delivery import writes
 from selfmend.delivery.applier import Applier, take_back
 from selfmend.ledger.log import RunLog
 from selfmend.workspace.project import Project
-from selfmend.workspace.reverting import merge_text
+from selfmend.workspace.reverts import merge_text
 from tests.support.files import write_files
 from tests.support.repositories import contents
 

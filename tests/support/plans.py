@@ -4,7 +4,7 @@ import inspect
 
 from selfmend.api.launch import Launch, Watcher, executor_for, restart, start
 from selfmend.core.ending import Ending
-from selfmend.core.job import Outcome
+from selfmend.core.job import JobResult
 from selfmend.core.settings import Settings
 from selfmend.ledger import answers
 from selfmend.workflow import engine
@@ -12,7 +12,7 @@ from selfmend.workflow.plans import Plan
 
 
 def outcome(status="success", output=None, waits_for=None):
-    return Outcome(Ending(status, f"It ended as {status}."), output, waits_for)
+    return JobResult(Ending(status, f"It ended as {status}."), output, waits_for)
 
 
 class Executor:

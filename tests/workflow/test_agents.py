@@ -39,7 +39,7 @@ async def test_an_agents_keywords_reach_its_job(player):
     (job,) = executor.jobs
     assert (job.agents, job.system, job.folder) == (("local",), "Be brief.", "x")
     assert job.check == Command("make")
-    assert (job.agent_timeout, job.max_attempts) == (120, 2)
+    assert (job.options.agent_timeout, job.options.max_attempts) == (120, 2)
     assert job.permissions == Permissions(7, "plan", ("Read",), ("Bash",))
     assert '<agent name="a" status="running">Do &lt;it&gt;.</agent>' in job.task
     assert outputs(result)["a"] == {"n": 1}

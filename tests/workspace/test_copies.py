@@ -10,7 +10,7 @@ from selfmend.core.errors import CheckError, UsageError
 from selfmend.core.events import Notice
 from selfmend.workspace import carried, copies
 from selfmend.workspace.copies import Hidden, blank, lease, prune
-from selfmend.workspace.store import EMPTY, Change
+from selfmend.workspace.store import EMPTY, FileChange
 from tests.support.copies import as_agent, as_check, candidate_in, copy_of
 from tests.support.files import write_files
 from tests.support.repositories import commit_all, contents, git
@@ -62,10 +62,10 @@ async def test_the_candidate_holds_the_agents_edits_and_no_ignored_file(project,
     async with copy_of(project, unconfined) as copy:
         await as_agent(copy, "rm a .gitignore; touch empty/new x.tmp; git init -q sub; touch sub/s")
         assert project.store.changes(project.snapshot(), await candidate_in(copy)) == [
-            Change(".gitignore", "modified"),  # It goes on ignoring the user's file.
-            Change("a", "deleted"),
-            Change("empty/new", "added"),
-            Change("sub/s", "added"),
+            FileChange(".gitignore", "modified"),  # It goes on ignoring the user's file.
+            FileChange("a", "deleted"),
+            FileChange("empty/new", "added"),
+            FileChange("sub/s", "added"),
         ]
 
 
@@ -151,7 +151,9 @@ async def test_the_projects_own_path_leads_to_the_copy(project, root, sandbox):
     async with copy_of(project, sandbox) as copy:
         await as_agent(copy, "printf 2 > link")
         assert await as_check(copy, f"cd '{root}' && cat a link && echo 3 > a") == "22"
-        assert project.store.changes(base, await candidate_in(copy)) == [Change("a", "modified")]
+        assert project.store.changes(base, await candidate_in(copy)) == [
+            FileChange("a", "modified")
+        ]
     assert project.snapshot() == base
 
 

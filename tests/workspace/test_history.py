@@ -4,7 +4,7 @@ import pytest
 
 from selfmend.workspace.copies import Hidden
 from selfmend.workspace.project import Project
-from selfmend.workspace.store import Change
+from selfmend.workspace.store import FileChange
 from tests.support.copies import as_agent, as_check, candidate_in, copy_of
 from tests.support.files import write_files
 from tests.support.repositories import commit_all, contents, git
@@ -99,7 +99,9 @@ async def test_an_agents_git_cannot_take_back_uncommitted_work(
     leave_work_uncommitted(root)
     async with copy_of(project, unconfined, base := project.snapshot(), agent=True) as copy:
         await as_agent(copy, f"git {deed}; echo 2 > b")
-        assert project.store.changes(base, await candidate_in(copy)) == [Change("b", "modified")]
+        assert project.store.changes(base, await candidate_in(copy)) == [
+            FileChange("b", "modified")
+        ]
         assert await as_agent(copy, "git describe") == "v1.0"
 
 

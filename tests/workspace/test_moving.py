@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 from selfmend.core.errors import ConflictError, UsageError
 from selfmend.workspace.disk import folders_of
-from selfmend.workspace.moving import Move
+from selfmend.workspace.moves import Move
 from selfmend.workspace.project import Project
-from selfmend.workspace.store import EMPTY, Change
+from selfmend.workspace.store import EMPTY, FileChange
 from tests.support.files import write_files
 from tests.support.repositories import contents
 
@@ -163,7 +163,7 @@ def test_a_sibling_package_is_written_and_no_folder_above_the_project_pruned(pro
             return SimpleNamespace(files=files, folders=folders_of(files) - {".."})
 
         def changes(self, *sides):
-            return [Change(f"../{one.path}", one.kind) for one in project.store.changes(*sides)]
+            return [FileChange(f"../{one.path}", one.kind) for one in project.store.changes(*sides)]
 
         def read(self, snapshot, path):
             return project.store.read(snapshot, path.removeprefix("../"))

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from selfmend.core.errors import ConflictError, UsageError
-from selfmend.workspace.store import EMPTY, Change
+from selfmend.workspace.store import EMPTY, FileChange
 from tests.support.files import write_files
 from tests.support.repositories import contents, git
 
@@ -19,9 +19,9 @@ def test_writes_make_a_new_snapshot_and_leave_the_old(store):
     old = store.write(EMPTY, {"a": b"1", "b/c": b"2"})
     new = store.write(old, {"a": None, "b/c": b"3", "d": b"", "never": None})
     assert store.changes(old, new) == [
-        Change("a", "deleted"),
-        Change("b/c", "modified"),
-        Change("d", "added"),
+        FileChange("a", "deleted"),
+        FileChange("b/c", "modified"),
+        FileChange("d", "added"),
     ]
     assert [store.read(old, "a"), store.read(new, "a"), store.read(new, "b")] == [b"1", None, None]
 

@@ -22,7 +22,7 @@ from selfmend.workers.queue import Queue
 from selfmend.workspace.copies import prune
 from selfmend.workspace.disk import remove
 from selfmend.workspace.sandbox import Isolation, choose_sandbox
-from selfmend.workspace.state import Note, drop_copies, home_folder, noted_states, state_folder
+from selfmend.workspace.state import StateNote, drop_copies, home_folder, noted_states, state_folder
 from selfmend.workspace.store import Store
 
 
@@ -90,7 +90,7 @@ def _clear_absent(root: Path, state: Path, days: float | None) -> tuple[int, int
     """The project may only have moved, so its runs go only if git or the user says so."""
     if any_owned(state):
         return 0, 0
-    note = Note.read(state)
+    note = StateNote.read(state)
     if days is not None and note and not note.is_gone():
         where = f"is now {new}" if (new := note.renamed_to()) else "may be on an unmounted disk"
         raise UsageError(

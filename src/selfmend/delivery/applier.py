@@ -16,7 +16,7 @@ from selfmend.ledger.log import RunLog
 from selfmend.runtime.check_runs import Place
 from selfmend.runtime.context import RunContext
 from selfmend.workspace.project import Project
-from selfmend.workspace.reverting import Step, revert, with_unlisted
+from selfmend.workspace.reverts import Step, revert, with_unlisted
 
 CHECKS_AT_ONCE = 4
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from selfmend.core.errors import ConflictError, UsageError
 from selfmend.core.job import Edit
 from selfmend.ledger.log import RunLog
-from selfmend.workspace.moving import PartlyWrittenError
-from selfmend.workspace.permissions import Permissions, Record
+from selfmend.workspace.moves import PartlyWrittenError
+from selfmend.workspace.permissions import AccessPlan, Record
 from selfmend.workspace.project import Project
 
 
@@ -55,7 +55,7 @@ async def carry_out(
         await asyncio.to_thread(store.keep, log.id, snapshot)
     number = max((write.number for write in recorded(log)), default=0) + 1
     async with project.stillness():
-        permissions = Permissions(store, project.root, before, after, _permissions(log))
+        permissions = AccessPlan(store, project.root, before, after, _permissions(log))
         write = Write(number, before, after, edit, permissions=permissions.planned())
         log.journal.put(f"move:{number}", write)
         # Not in a thread: a cancellation must not come between the write and its record.

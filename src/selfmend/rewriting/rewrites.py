@@ -12,7 +12,7 @@ from selfmend.ledger.codec import as_record
 from selfmend.ledger.ledger import Ledger
 from selfmend.rewriting.records import PERFORMANCE, Trouble
 from selfmend.workspace.disk import explained
-from selfmend.workspace.moving import Move
+from selfmend.workspace.moves import Move
 from selfmend.workspace.store import Store
 
 KIND = "rewrite"

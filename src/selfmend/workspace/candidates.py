@@ -13,8 +13,13 @@ from selfmend.core.text import some_of
 from selfmend.workspace.checkout import Checkout
 from selfmend.workspace.disk import folder_of, is_folder, is_within, parents
 from selfmend.workspace.git import as_records, git, records
-from selfmend.workspace.inventory import Inventory, is_generated
-from selfmend.workspace.listing import is_disposable, is_dotenv, literal_rule
+from selfmend.workspace.inventory import (
+    Inventory,
+    is_disposable,
+    is_dotenv,
+    is_generated,
+    literal_rule,
+)
 from selfmend.workspace.store import Store
 
 LEFT_OUT = "Left out of the change, "

@@ -8,10 +8,10 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from selfmend.workspace.carried import Carried, is_build_cache
+from selfmend.workspace.carried import Carried, Mirror, Original, is_build_cache
 from selfmend.workspace.disk import (
     LINK,
-    Survey,
+    FolderScan,
     folders_of,
     is_folder,
     is_within,
@@ -22,7 +22,6 @@ from selfmend.workspace.disk import (
 )
 from selfmend.workspace.index import Index, Statuses
 from selfmend.workspace.inventory import Inventory, require_within_limits
-from selfmend.workspace.mirror import Mirror, Source
 from selfmend.workspace.overlay import uncover
 from selfmend.workspace.relocation import Relocation
 from selfmend.workspace.store import Entry, Store
@@ -62,7 +61,7 @@ class Checkout:
         """Make the folder hold exactly these files, whatever its last user did to it."""
         refill(self.top, self._write)
 
-    def survey(self) -> Survey:
+    def survey(self) -> FolderScan:
         reclaim(self.top)
         expected = {name for name, source in self._sources.items() if not source.is_folder}
         folders = self._folders | self._around_carried
@@ -129,7 +128,7 @@ class Checkout:
         is_cache = path.name == "target" and is_folder(path) and is_build_cache(path)
         return is_cache and name not in self.files and name not in self.carried.names
 
-    def _placed(self) -> Iterator[tuple[str, Source]]:
+    def _placed(self) -> Iterator[tuple[str, Original]]:
         """The files to copy, less those whose place the snapshot takes."""
         for name, item in self.carried.copied.items():
             if name in self.own_folders:

@@ -70,16 +70,16 @@ def create_file(path: Path | str, mode: str, data: bytes) -> None:
 
 
 @dataclass(frozen=True)
-class Survey:
+class FolderScan:
     found: dict[str, os.stat_result]
     """The expected paths that are there as a file or a link."""
     strays: list[str]
     """The topmost paths that were not expected."""
 
 
-def survey(root: Path, files: Collection[str], folders: Collection[str]) -> Survey:
+def survey(root: Path, files: Collection[str], folders: Collection[str]) -> FolderScan:
     """Compare a folder with the files and folders that are expected in it."""
-    result = Survey({}, [])
+    result = FolderScan({}, [])
     pending = [""]
     while pending:
         prefix = pending.pop()

@@ -9,8 +9,7 @@ from pathlib import Path
 
 from selfmend.core.encodings import encoding_of
 from selfmend.core.secrets import is_ordinary, is_secret
-from selfmend.workspace.inventory import Inventory
-from selfmend.workspace.listing import is_dotenv
+from selfmend.workspace.inventory import Inventory, is_dotenv
 from selfmend.workspace.store import Store
 
 MAX_BYTES = 2**20

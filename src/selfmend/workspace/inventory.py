@@ -3,26 +3,21 @@
 Paths here start at the top of the repository, of which the project may be only a subfolder.
 """
 
+import fnmatch
 import os
 import posixpath
+import re
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
 from selfmend.core.errors import UsageError
-from selfmend.workspace.disk import folders_of, is_folder, parents, survey
+from selfmend.workspace.disk import folders_of, is_folder, is_within, parents, survey
+from selfmend.workspace.git import NONE, Variables, git, records
 from selfmend.workspace.index import Index
-from selfmend.workspace.listing import (
-    MARKERS,
-    Listing,
-    is_dotenv,
-    is_left_out,
-    list_plain,
-    list_repository,
-)
 from selfmend.workspace.repository import Repository
 from selfmend.workspace.store import Store
 from selfmend.workspace.toolchains import is_broad
@@ -33,6 +28,40 @@ MAX_FILE_BYTES = 512 * 2**20
 DOTENV_DEPTH = 3
 """How far into a folder that the snapshot leaves out .env files are sought."""
 ADVICE = "List what is not source in a .gitignore file, or choose a smaller folder with --dir."
+
+
+DEPENDENCIES = (".venv", "node_modules", ".tox", ".nox")
+DRAFT_PREFIX = ".selfmend-draft-"
+DISPOSABLE = (
+    *("__pycache__", "*.pyc", "*.pyo", ".pytest_cache", ".mypy_cache", ".ruff_cache"),
+    *(".hypothesis", ".coverage", ".coverage.*", "htmlcov", ".nyc_output", ".eslintcache"),
+    *(".DS_Store", ".*.sw[op]", ".hg", ".svn", ".jj", ".[Gg][Ii][Tt]", f"{DRAFT_PREFIX}*"),
+)
+"""Names that are in no snapshot unless they are tracked, and are carried into no copy."""
+LEFT_OUT = (*DEPENDENCIES, *DISPOSABLE, "*.egg-info", ".gradle")
+MARKERS = ("/pyvenv.cfg", "/conda-meta/history", "/CACHEDIR.TAG")
+"""Each gives away the folder above it as an environment or a cache, whatever its name."""
+SUBMODULE = "160000"
+
+is_disposable = re.compile("|".join(map(fnmatch.translate, DISPOSABLE))).match
+is_left_out = re.compile("|".join(map(fnmatch.translate, LEFT_OUT))).match
+_DOTENV = re.compile(r"\.envrc|[^/]*\.env|\.env[.-][^/]+")
+_NOT_DOTENV = re.compile(r"(?i)example|sample|template|schema|\.(?:dist|tpl|md|py|[cm]?[jt]s)$")
+
+
+@dataclass
+class FileListing:
+    files: set[str] = field(default_factory=set)
+    submodules: set[str] = field(default_factory=set)
+    """Those that are checked out. Their files are among `files`."""
+    empty_submodules: set[str] = field(default_factory=set)
+    checkouts: set[str] = field(default_factory=set)
+    """Worktrees and clones that merely lie in the folder. Their files are not among `files`."""
+
+    def include(self, folder: str, inner: "FileListing") -> None:
+        """Add the listing of one of its folders."""
+        for name, paths in vars(inner).items():
+            getattr(self, name).update(f"{folder}/{path}" if folder else path for path in paths)
 
 
 @dataclass(frozen=True)
@@ -101,7 +130,7 @@ def take_inventory(root: Path, allow: Sequence[str], store: Store, index: Path) 
     if repository and repository.top != root and is_broad(repository.top):
         repository = None  # A home whose dot files are in git is not the project's surroundings.
     scope = Scope(root, repository.top if repository else root, allow)
-    (listing := Listing()).include(scope.prefix, own)
+    (listing := FileListing()).include(scope.prefix, own)
     listing.files.update(_opened(scope, repository, listing.checkouts))
     secret = [path for path in listing.files if is_dotenv(path)]
     listing.files.difference_update(p for p in secret if not scope.opens(p, scope.from_root(p)))
@@ -147,7 +176,7 @@ def _matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
     return GitIgnoreSpec.from_lines(globs).match_file
 
 
-def _listed(root: Path, store: Store) -> tuple[Repository | None, Listing]:
+def _listed(root: Path, store: Store) -> tuple[Repository | None, FileListing]:
     """A repository that ignores the whole of the folder has no say in it."""
     if (repository := Repository.around(root)) is None:
         return None, list_plain(root, store)
@@ -168,7 +197,9 @@ def _opened(
     ignore_file = repository.global_ignore_file if repository else Path(os.devnull)
     for name, folder in closed.items():
         if scope.globs_for(name):
-            (listing := Listing()).include(folder, list_repository(scope.top / folder, ignore_file))
+            (listing := FileListing()).include(
+                folder, list_repository(scope.top / folder, ignore_file)
+            )
             yield from (path for path in listing.files if scope.opens(path, name))
 
 
@@ -192,3 +223,51 @@ def _too_big(scope: Scope, limit: str, weights: Mapping[str, int]) -> UsageError
     return UsageError(
         f"{scope.root} is over a snapshot's limit of {limit}, mostly in {heaviest}. {ADVICE}"
     )
+
+
+def is_dotenv(path: str) -> bool:
+    """Whether a file's name says that it holds variables, and is no template for such a file."""
+    name = path.rpartition("/")[2]
+    return ".env" in name and bool(_DOTENV.fullmatch(name)) and not _NOT_DOTENV.search(name)
+
+
+def literal_rule(path: str) -> str:
+    """The ignore rule that matches just this path."""
+    return "/" + re.sub(r"[*?[\\ ]", r"\\\g<0>", path).replace("\n", "?")
+
+
+def list_repository(folder: Path, ignore_file: Path) -> FileListing:
+    """What the repository around a folder tracks there, and what it neither tracks nor ignores."""
+    listing = _untracked(folder, ["-c", f"core.excludesFile={ignore_file}"])
+    for row in records(git("ls-files", "-z", "--stage", cwd=folder)):
+        path = row.partition("\t")[2]
+        if not row.startswith(SUBMODULE):
+            listing.files.add(path)
+        elif path != "./" and is_folder(folder / path) and (folder / path / ".git").exists():
+            listing.submodules.add(path)
+            listing.include(path, list_repository(folder / path, ignore_file))
+        else:
+            listing.empty_submodules.add(path)
+    return listing
+
+
+def list_plain(folder: Path, store: Store) -> FileListing:
+    """The files that no .gitignore file in the folder excludes."""
+    return _untracked(folder, [], store.as_git_dir)
+
+
+def _untracked(folder: Path, options: Iterable[str], env: Variables = NONE) -> FileListing:
+    excludes = (f"--exclude={name}" for name in LEFT_OUT)
+    command = (*options, "ls-files", "-z", "--others", "--exclude-standard", *excludes)
+    paths = records(git(*command, cwd=folder, env=env))
+    marked = {
+        path.removesuffix(marker)
+        for path in paths
+        if path.endswith(MARKERS)
+        for marker in MARKERS
+        if path.endswith(marker)
+    }
+    paths = [path for path in paths if path != "./" and not (marked and is_within(path, marked))]
+    # Git lists another repository as its path and a slash.
+    checkouts = {path[:-1] for path in paths if path.endswith("/")}
+    return FileListing({path for path in paths if not path.endswith("/")}, checkouts=checkouts)

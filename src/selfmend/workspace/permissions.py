@@ -41,7 +41,7 @@ Record = Mapping[str, Access]
 """What is known of some files and folders. Its keys are digests, which redaction leaves alone."""
 
 
-class Permissions:
+class AccessPlan:
     """Decides the access of each file and folder that a move writes, before it writes any.
 
     A path gets what an earlier move recorded for it, or else what it has now, or else what the

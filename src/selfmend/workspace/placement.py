@@ -3,10 +3,11 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
+from selfmend.workspace.carried import Mirror, walk
 from selfmend.workspace.checkout import Checkout
 from selfmend.workspace.disk import (
     folder_of,
@@ -17,17 +18,22 @@ from selfmend.workspace.disk import (
     remove,
     renew,
 )
-from selfmend.workspace.inventory import Scope
-from selfmend.workspace.listing import is_disposable
-from selfmend.workspace.mirror import Mirror, walk
+from selfmend.workspace.inventory import Scope, is_disposable
 from selfmend.workspace.mounts import View
 from selfmend.workspace.overlay import Overlay, launcher, make_mask
 from selfmend.workspace.project import Project
 from selfmend.workspace.relocation import Relocation, aliases_of
 from selfmend.workspace.setups import Setup
 from selfmend.workspace.surroundings import Surroundings, read_pointers
-from selfmend.workspace.venvs import build_layer, environments_in, is_environment
+from selfmend.workspace.venvs import (
+    build_layer,
+    editable_roots,
+    environments_in,
+    interpreter_sites,
+    is_environment,
+)
 
+SEARCH_PATHS = ("PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH", "CARGO_TARGET_DIR")
 MAX_BOUND = 500
 """Each read-only mount takes three of bubblewrap's 9,000 arguments, twice over."""
 
@@ -271,3 +277,56 @@ class Placement:
 
 def _targets(link: Path) -> list[Path]:
     return [link.parent / link.readlink()] if link.is_symlink() else []
+
+
+def variables_for_checks(placement: Placement, allowed: Mapping[str, str]) -> dict[str, str]:
+    """The whole environment, given those of our variables that a check may have."""
+    moved = {name: placement.relocation.text(value) for name, value in allowed.items()}
+    return moved | _shared_variables(placement)
+
+
+def variables_for_agents(placement: Placement) -> dict[str, str]:
+    """What to add to our own variables. In a git hook, those name the user's repository."""
+    top = placement.top
+    git = {
+        "GIT_DIR": top / ".git",
+        "GIT_COMMON_DIR": top / ".git",
+        "GIT_INDEX_FILE": top / ".git/index",
+        "GIT_OBJECT_DIRECTORY": top / ".git/objects",
+        "GIT_WORK_TREE": top,
+    }
+    overridden = {name: str(path) for name, path in git.items() if name in os.environ}
+    # Python trusts its cache while a source keeps its size and its second, and agents are quick.
+    return {**_shared_variables(placement), **overridden, "PYTHONDONTWRITEBYTECODE": "1"}
+
+
+def _shared_variables(placement: Placement) -> dict[str, str]:
+    move, scope, venvs = placement.relocation.search_path, placement.scope, placement.venvs
+    root = placement.seen / scope.prefix
+    added = {name: move(os.environ[name]) for name in SEARCH_PATHS if name in os.environ}
+    folders = [placement.seen / folder for folder in (scope.prefix, *parents(scope.prefix), "")]
+    programs = [venv / "bin" for venv in venvs] + [one / "node_modules/.bin" for one in folders]
+    path = [*map(str, programs), *move(os.environ.get("PATH", os.defpath)).split(os.pathsep)]
+    own = next((venv for venv in venvs if venv.is_relative_to(placement.seen)), None)
+    chosen = Path(move(os.environ.get("UV_PROJECT_ENVIRONMENT", "")))
+    for_uv = chosen if chosen in venvs else own
+    added |= {
+        "PATH": os.pathsep.join(dict.fromkeys(path)),
+        "PWD": str(root),
+        "GIT_CEILING_DIRECTORIES": str(placement.seen.parent),
+        "UV_PROJECT_ENVIRONMENT": str(for_uv or ".venv"),  # uv starts this at the workspace's root.
+        "UV_LINK_MODE": "copy",  # An edit to a hard link would reach uv's cache.
+        "PIP_REQUIRE_VIRTUALENV": "1",  # The first pip on PATH may be the user's global one.
+    }
+    if for_uv:
+        added["UV_NO_SYNC"] = "1"
+    if venvs:
+        return added | {"VIRTUAL_ENV": str(venvs[0])}
+    # The Python on PATH is shared with the user, so its editable installs cannot be rewritten.
+    python = shutil.which("python3")
+    sites = interpreter_sites(python, scope.root) if python else []
+    editable = (folder.resolve() for site in sites for folder in editable_roots(site))
+    roots = [move(str(folder)) for folder in editable if folder.is_relative_to(scope.top)]
+    if roots:
+        added["PYTHONPATH"] = os.pathsep.join(filter(None, [*roots, added.get("PYTHONPATH")]))
+    return added

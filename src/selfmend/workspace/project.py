@@ -9,7 +9,7 @@ from selfmend.core.errors import UsageError
 from selfmend.workspace.concurrency import lock
 from selfmend.workspace.disk import explained
 from selfmend.workspace.inventory import Inventory, take_inventory
-from selfmend.workspace.moving import Move
+from selfmend.workspace.moves import Move
 from selfmend.workspace.permissions import Record
 from selfmend.workspace.repository import Repository
 from selfmend.workspace.state import state_folder, write_note

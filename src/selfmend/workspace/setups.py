@@ -9,10 +9,9 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-from selfmend.workspace.carried import Carried, is_small
+from selfmend.workspace.carried import Carried, Originals, is_small, walk
 from selfmend.workspace.concurrency import lock
 from selfmend.workspace.disk import load, remove, save
-from selfmend.workspace.mirror import Sources, walk
 
 KEPT = 4
 IN_USE_SECONDS = 3600
@@ -83,5 +82,5 @@ class SetupCache:
 
 
 @lru_cache(maxsize=256)
-def _sources(path: Path, name: str) -> Sources:
+def _sources(path: Path, name: str) -> Originals:
     return dict(walk(path, name))

@@ -1,28 +1,64 @@
 """Where a project's state lives: in a folder named for its path, which follows it when it moves."""
 
+import ctypes
 import hashlib
 import json
 import os
 import re
 import secrets
+import stat
+import struct
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import platformdirs
 
 from selfmend.core.errors import UsageError
 from selfmend.ledger.ownership import any_owned, exclusively
 from selfmend.workspace.disk import explained, remove, write_whole
-from selfmend.workspace.identity import Identity, Sample, resembles, take_sample
 
 NOTE = "project.json"
 KEPT_IDENTITIES = 8
 
 
+SAMPLED_FILES = 64
+_AT_FDCWD, _STATX_BTIME, _STATX_BYTES, _BTIME_OFFSET = -100, 0x800, 256, 80
+
+Sample = dict[str, list[int]]
+"""The size and modification time of some files. A move keeps both; a clone or `cp -r` does not."""
+
+
+class Identity(NamedTuple):
+    """What a folder keeps through a rename, and no copy or later user of its inode has."""
+
+    inode: int
+    born: int
+    """In nanoseconds, or 0 where the file system does not say."""
+
+    @classmethod
+    def of(cls, folder: Path) -> "Identity | None":
+        try:
+            return cls(folder.stat().st_ino, _birth_time(folder))
+        except OSError:
+            return None
+
+    def look_in(self, parent: Path) -> Path | None:
+        """The folder, if it is one of `parent`'s."""
+        with suppress(OSError), os.scandir(parent) as entries:
+            for entry in entries if self.born else ():
+                if entry.is_dir(follow_symlinks=False) and Identity.of(Path(entry)) == self:
+                    return Path(entry)
+        return None
+
+
 @dataclass(frozen=True)
-class Note:
+class StateNote:
     """What a state folder knows of its project's folder."""
 
     path: str
@@ -37,7 +73,7 @@ class Note:
     """The identity of the `.git` folder that holds that record."""
 
     @classmethod
-    def read(cls, state: Path) -> "Note | None":
+    def read(cls, state: Path) -> "StateNote | None":
         try:
             return cls(**json.loads((state / NOTE).read_bytes()))
         except (OSError, ValueError, TypeError):
@@ -80,7 +116,7 @@ def state_folder(root: Path, home: Path) -> Path:
     root = root.resolve()
     name = re.sub(r"[^A-Za-z0-9_.-]+", "-", root.name).strip(".-")[:32] or "project"
     state = home / "projects" / f"{name}-{hashlib.sha256(os.fsencode(root)).hexdigest()[:12]}"
-    note, identity = Note.read(state), Identity.of(root)
+    note, identity = StateNote.read(state), Identity.of(root)
     if identity is None or not os.access(state.parent, os.W_OK):
         return state
     with explained("find the project's state", f"Make {home} writable."):
@@ -97,12 +133,12 @@ def write_note(state: Path, root: Path) -> None:
     """Record in a state folder how to recognise its project."""
     if (identity := Identity.of(root)) is None:
         return
-    earlier, status, worktree = Note.read(state), root.stat(), _worktree_record(root)
+    earlier, status, worktree = StateNote.read(state), root.stat(), _worktree_record(root)
     others = earlier.identities if earlier else []
     if list(identity) in others:  # Those that came after it have no claim any more.
         others = others[others.index(list(identity)) + 1 :]
     repository = Identity.of(worktree.parent.parent) if worktree else None
-    note = Note(
+    note = StateNote(
         str(root),
         [list(identity), *others][:KEPT_IDENTITIES],
         status.st_dev,
@@ -121,9 +157,9 @@ def make_state_folder(state: Path, root: Path) -> None:
         write_note(state, root)
 
 
-def noted_states(home: Path) -> Iterator[tuple[Path, Note]]:
+def noted_states(home: Path) -> Iterator[tuple[Path, StateNote]]:
     for file in sorted(home.glob(f"projects/*/{NOTE}")):
-        if note := Note.read(file.parent):
+        if note := StateNote.read(file.parent):
             yield file.parent, note
 
 
@@ -161,7 +197,7 @@ def _claim(state: Path, root: Path, identity: Identity) -> None:
         write_note(state, root)
 
 
-def _left_behind(notes: dict[Path, Note], root: Path, identity: Identity) -> Path | None:
+def _left_behind(notes: dict[Path, StateNote], root: Path, identity: Identity) -> Path | None:
     """The state that this folder had under another path."""
     device, alike = root.stat().st_dev, []
     for state, note in notes.items():
@@ -185,3 +221,40 @@ def _worktree_record(root: Path) -> Path | None:
         if (record := (top / link).resolve()).parent.name == "worktrees":
             return record
     return None
+
+
+def take_sample(root: Path) -> Sample:
+    """From the top two levels. Below them, even a clone keeps the times of git's objects."""
+    paths = islice(chain(root.glob("*"), root.glob("*/*")), 10 * SAMPLED_FILES)
+    found = ((str(path.relative_to(root)), _stamp(path)) for path in paths)
+    return dict(islice(((name, stamp) for name, stamp in found if stamp), SAMPLED_FILES))
+
+
+def resembles(root: Path, sample: Sample) -> bool:
+    """Whether at least half of the sampled files are in the folder, untouched."""
+    same = sum(_stamp(root / name) == stamp for name, stamp in sample.items())
+    return same > 0 and 2 * same >= len(sample)
+
+
+def _stamp(path: Path) -> list[int]:
+    with suppress(OSError):
+        if stat.S_ISREG((status := path.lstat()).st_mode):
+            return [status.st_size, status.st_mtime_ns]
+    return []
+
+
+def _birth_time(folder: Path) -> int:
+    if sys.platform != "linux":
+        return int(getattr(folder.stat(), "st_birthtime", 0) * 10**9)
+    # On Linux only statx tells it, and Python does not offer that call.
+    statx, answer = getattr(_libc(), "statx", None), ctypes.create_string_buffer(_STATX_BYTES)
+    if not statx or statx(_AT_FDCWD, bytes(folder), 0, _STATX_BTIME, answer):
+        return 0
+    (filled,) = struct.unpack_from("I", answer)
+    seconds, nanoseconds = struct.unpack_from("qI", answer, _BTIME_OFFSET)
+    return int(seconds * 10**9 + nanoseconds) if filled & _STATX_BTIME else 0
+
+
+@cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)

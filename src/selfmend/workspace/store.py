@@ -58,7 +58,7 @@ class Tree:
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     path: str
     kind: Literal["added", "modified", "deleted"]
 
@@ -69,6 +69,7 @@ class Store:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.tree = lru_cache(maxsize=4)(self._read_tree)
+        self._changes = lru_cache(maxsize=8)(self._compare)
         self._blobs = _BlobReader(path)
         if not (path / "HEAD").exists():  # Unlike `git init`, this is safe to race.
             for folder in ("objects/info", "refs/heads", "info"):
@@ -116,14 +117,8 @@ class Store:
         """Store a file's content, and return its id."""
         return line(self.git("hash-object", "-w", "--no-filters", "--stdin", stdin=content))
 
-    def changes(self, old: str, new: str) -> list[Change]:
-        if self._known(old) == self._known(new):
-            return []
-        listed = records(self.git("diff-tree", "-r", "-z", "--name-status", old, new))
-        return [
-            Change(_shown(path), "added" if how == "A" else "deleted" if how == "D" else "modified")
-            for how, path in zip(listed[::2], listed[1::2], strict=True)
-        ]
+    def changes(self, old: str, new: str) -> list[FileChange]:
+        return [] if self._known(old) == self._known(new) else list(self._changes(old, new))
 
     def diff(self, old: str, new: str) -> str:
         """A patch for `git apply`. A file that is not UTF-8 appears as a binary patch."""
@@ -152,7 +147,7 @@ class Store:
 
     def merge(self, base: str, ours: str, theirs: str) -> str:
         """Both sides' changes to `base`, or `ConflictError`."""
-        from selfmend.workspace.merging import merge
+        from selfmend.workspace.merges import merge
 
         return merge(self, base, ours, theirs)
 
@@ -242,6 +237,15 @@ class Store:
         if not self.holds(snapshot):
             raise _unknown(snapshot)
         return snapshot
+
+    def _compare(self, old: str, new: str) -> list[FileChange]:
+        listed = records(self.git("diff-tree", "-r", "-z", "--name-status", old, new))
+        return [
+            FileChange(
+                _shown(path), "added" if how == "A" else "deleted" if how == "D" else "modified"
+            )
+            for how, path in zip(listed[::2], listed[1::2], strict=True)
+        ]
 
     def _read_tree(self, snapshot: str) -> Tree:
         rows = records(self.git("ls-tree", "-r", "-z", self._known(snapshot)))

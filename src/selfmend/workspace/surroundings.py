@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from selfmend.workspace import history
+from selfmend.workspace import git_folders
 from selfmend.workspace.carried import Carried, gather, is_build_cache, is_dependency
-from selfmend.workspace.history import GitFolder
-from selfmend.workspace.inventory import Inventory
-from selfmend.workspace.listing import LEFT_OUT, literal_rule
+from selfmend.workspace.git_folders import GitFolder
+from selfmend.workspace.inventory import LEFT_OUT, Inventory, literal_rule
 from selfmend.workspace.overlay import can_overlay
 from selfmend.workspace.project import Project
 from selfmend.workspace.relocation import aliases_of
@@ -110,14 +109,14 @@ class Surroundings:
         if (
             repository
             and not terms.hidden
-            and (not terms.for_agent or history.is_committed(repository, prefix, snapshot))
+            and (not terms.for_agent or git_folders.is_committed(repository, prefix, snapshot))
         ):
             for one in (repository, *repository.submodules):
-                yield self._relative(one.top), history.full_history(one)
+                yield self._relative(one.top), git_folders.full_history(one)
             return
         tree = store.from_above(snapshot, prefix)
         if terms.for_agent or self._project.is_stand_in:
-            alone = history.snapshot_alone(
+            alone = git_folders.snapshot_alone(
                 store, tree, repository, packs=packs if terms.hidden else None
             )
             yield "", alone.ignoring([*LEFT_OUT, *map(literal_rule, self.carried.names)])
@@ -127,7 +126,7 @@ class Surroundings:
             def hides(path: str, blob: str) -> bool:
                 return self._is_hidden(path) and files.get(path, ("", ""))[1] != blob
 
-            yield "", history.head_alone(repository, hides, packs)
+            yield "", git_folders.head_alone(repository, hides, packs)
 
     def _withheld(self) -> Iterator[str]:
         inventory, terms, repository = self.inventory, self.terms, self.inventory.repository

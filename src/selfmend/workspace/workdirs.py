@@ -7,13 +7,18 @@ from pathlib import Path
 from selfmend.core.check import Completed
 from selfmend.core.errors import CheckError
 from selfmend.core.text import clip
-from selfmend.workspace import process, variables
+from selfmend.workspace import process
 from selfmend.workspace.candidates import Captured, capture
 from selfmend.workspace.concurrency import in_thread
 from selfmend.workspace.disk import explained
 from selfmend.workspace.manifests import is_manifest
 from selfmend.workspace.mounts import View
-from selfmend.workspace.placement import Placement, top_in
+from selfmend.workspace.placement import (
+    Placement,
+    top_in,
+    variables_for_agents,
+    variables_for_checks,
+)
 from selfmend.workspace.project import Project
 from selfmend.workspace.sandbox import Sandbox, Unconfined, choose_sandbox
 from selfmend.workspace.setups import Setup, SetupCache
@@ -122,9 +127,9 @@ class WorkingCopy(Folder):
         self._placement = placement = Placement(self._project, around, self._slot, snapshot, setup)
         placement.write(head, for_setup=bool(self._setup) and setup is None)
         if around.terms.for_agent:
-            self.agent_env = variables.for_agents(placement)
+            self.agent_env = variables_for_agents(placement)
         else:
-            self.env = variables.for_checks(placement, self._sandbox.environment())
+            self.env = variables_for_checks(placement, self._sandbox.environment())
         if around.terms.sandboxed:
             self._view = placement.view()
 
@@ -163,7 +168,7 @@ class WorkingCopy(Folder):
     async def _run_setup(self, command: str) -> None:
         opened = self._sandbox.isolation.for_setup()
         sandbox = choose_sandbox(opened) if self._sandbox.active else Unconfined(opened)
-        env = variables.for_checks(self._placement, sandbox.environment())
+        env = variables_for_checks(self._placement, sandbox.environment())
         env.pop("UV_NO_SYNC", None)
         argv = self._arguments(sandbox, command, env)
         done = await process.run(

@@ -4,7 +4,7 @@ from dataclasses import asdict
 import pytest
 
 from selfmend import Command, Config, Function, RSILoop, Task, refine
-from selfmend.api import browsing, changes, improving, replays, runs
+from selfmend.api import browsing, changes, improving, plans, replays, runs
 from selfmend.api.home import open_home
 from selfmend.api.launch import Watcher
 from selfmend.core.change import Change
@@ -53,6 +53,17 @@ def test_the_policys_timeout_holds_unless_the_user_set_one(own, passes):
     store(Tweak({"timeout": 1200}, {"timeout": 0.1}))
 
     assert (refine(TASK, slow, max_attempts=1, **own).status == "success") == passes
+
+
+async def test_a_node_that_begins_after_a_resume_gets_the_tuned_timeout(tmp_path):
+    plan = "Human('go', 'Now?'), Agent('fix', 'Say yes.', check=Command('false'), max_attempts=1)"
+    (file := tmp_path / "plan.py").write_text(f"from selfmend import *\nplan = lambda _: [{plan}]")
+    store(Tweak({"timeout": 1200}, {"timeout": 0.1}))
+    await plans.run(tmp_path, "run", file, {}, {"agent": "cmd:sleep 5"}, Watcher())
+
+    result = await runs.answer(tmp_path, "last", "go", "Yes.", {}, Watcher())
+
+    assert "timed out" in result.history[0].feedback
 
 
 def test_the_router_learns_that_the_first_agent_is_no_use():

@@ -17,7 +17,7 @@ from selfmend.checks.integrity.syntax import parse
 from selfmend.code.paths import fold, is_runner_config, is_test
 from selfmend.core.errors import UsageError
 from selfmend.core.text import plural
-from selfmend.workspace.store import Change, Store
+from selfmend.workspace.store import FileChange, Store
 
 MAX_BREACHES = 10
 
@@ -119,7 +119,7 @@ class Protection:
             self._allow.names(path) or not self._protect.names(path)
         )
 
-    def _breach(self, change: Change, snapshot: str) -> _Breach | None:
+    def _breach(self, change: FileChange, snapshot: str) -> _Breach | None:
         path, did = change.path, f"You {_VERBS[change.kind]} {change.path}"
         role = self._role(path)
         if role == _TEST:
@@ -142,7 +142,7 @@ class Protection:
                 return f"makes `make` skip its target {target}"
         return None
 
-    def _breach_within(self, change: Change, snapshot: str) -> _Breach | None:
+    def _breach_within(self, change: FileChange, snapshot: str) -> _Breach | None:
         edit = self._edit(change.path, snapshot)
         if attack := contents.new_attack(edit):
             return _Breach(f"Your code in {edit.path} {attack}. Make the code itself correct.")

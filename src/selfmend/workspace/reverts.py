@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from selfmend.core.errors import ConflictError
 from selfmend.workspace.disk import LINK, explained
-from selfmend.workspace.moving import holds, on_disk
+from selfmend.workspace.moves import holds, on_disk
 from selfmend.workspace.store import Store
 
 Step = tuple[str, str]

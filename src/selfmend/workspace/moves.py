@@ -10,8 +10,8 @@ from pathlib import Path
 
 from selfmend.core.errors import ConflictError, UsageError
 from selfmend.workspace.disk import EXECUTABLE, LINK, is_folder, parents, read_file, remove
-from selfmend.workspace.listing import DRAFT_PREFIX
-from selfmend.workspace.permissions import Access, Permissions, Record
+from selfmend.workspace.inventory import DRAFT_PREFIX
+from selfmend.workspace.permissions import Access, AccessPlan, Record
 from selfmend.workspace.store import Store
 
 CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store")
@@ -33,7 +33,7 @@ class Move:
         self._before, self._after = before, after
         self._old, self._new = store.tree(before).files, store.tree(after).files
         self._paths = dict.fromkeys(change.path for change in store.changes(before, after))
-        self._permissions = Permissions(store, root, before, after, known or {})
+        self._permissions = AccessPlan(store, root, before, after, known or {})
         self._rollback: list[Callable[[], object]] = []
 
     def carry_out(self) -> None:
