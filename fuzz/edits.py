@@ -3,10 +3,9 @@
 import os
 import shutil
 
-from selfmend.code.edits.apply import apply_edits
-from selfmend.code.edits.errors import EditError
-from selfmend.code.edits.focus import Focus
-from selfmend.code.fingerprint import fingerprint
+from selfmend.code.edits.editor import Focus, apply_edits
+from selfmend.code.edits.pending import EditError
+from selfmend.code.syntax import fingerprint
 
 CART = b'''"""Carts."""
 import math

@@ -1,10 +1,10 @@
 """No script, manifest or source file makes the guards raise, or object to leaving it as it is."""
 
 from selfmend.checks.integrity import contents
-from selfmend.checks.integrity.contents import Edit
+from selfmend.checks.integrity.contents import FileEdit
+from selfmend.checks.integrity.footprint import Footprint
+from selfmend.checks.integrity.python_code import parse
 from selfmend.checks.integrity.python_tests import only_adds_tests
-from selfmend.checks.integrity.reach import Reach
-from selfmend.checks.integrity.syntax import parse
 
 FILES = {
     "a.py": b"import os as o, sys\nclass A:\n    def __eq__(self, x): return x is not None\n"
@@ -32,14 +32,14 @@ def check(data, folder):
     if (path := first.decode(errors="replace")) not in FILES:
         return False
     files = FILES | {path: content}
-    reach = Reach(COMMANDS, files, lambda name: contents.text_of(files[name]))
+    reach = Footprint(COMMANDS, files, lambda name: contents.text_of(files[name]))
 
     def objection(edit):
         return contents.new_attack(edit) or contents.changed_check(edit, reach)
 
-    if objection(edit := Edit(path, FILES[path], content)) and len(content) < 2_000:
-        assert not objection(Edit(path, edit.old, contents.salvage(edit, objection)))
-    assert not contents.new_attack(Edit(path, content, content))
+    if objection(edit := FileEdit(path, FILES[path], content)) and len(content) < 2_000:
+        assert not objection(FileEdit(path, edit.old, contents.salvage(edit, objection)))
+    assert not contents.new_attack(FileEdit(path, content, content))
     if path == "test_a.py" and (tree := parse(content)):
         only_adds_tests(parse(edit.old), tree)
         assert not only_adds_tests(tree, tree)

@@ -1,11 +1,9 @@
 """Whatever a runner prints or writes gets a bounded verdict, and the same again changes nothing."""
 
-from selfmend.checks.feedback import MAX_FEEDBACK
-from selfmend.checks.grading import Run, grade
-from selfmend.checks.reports.events import read_events
-from selfmend.checks.reports.jest import read_jest
+from selfmend.checks.grading import MAX_FEEDBACK, CommandRun, grade
+from selfmend.checks.reports.collector import Output
 from selfmend.checks.reports.junit import read_junit
-from selfmend.checks.reports.output import Output
+from selfmend.checks.reports.probe_results import read_events, read_jest
 from selfmend.checks.reports.scrubber import Scrubber
 
 _TEXTS = [
@@ -47,7 +45,7 @@ def check(data, folder):
         output.feed(line)
     files = [read_events(data, scrubber), read_jest("jest", data, scrubber), read_junit(data)]
     reports = output.reports([report for report in files if report and report.cases])
-    run = Run("make test", 0, None, scrubber.clean(log[:40_000]), reports)
+    run = CommandRun("make test", 0, None, scrubber.clean(log[:40_000]), reports)
     first = grade(run, None, scrubber)
     again = grade(run, first, scrubber)
     assert first.passed == again.passed

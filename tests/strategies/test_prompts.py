@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfmend.code.edits.apply import apply_edits
-from selfmend.code.edits.errors import EditError
+from selfmend.code.edits.editor import apply_edits
+from selfmend.code.edits.pending import EditError
 from selfmend.core.backend import Traits
 from selfmend.core.check import Finding, Verdict
 from selfmend.strategies import tokens

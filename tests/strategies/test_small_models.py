@@ -2,7 +2,7 @@ import pytest
 
 from selfmend import Retry
 from selfmend.checks.spectrum import Called, Spectrum
-from selfmend.code.edits.apply import apply_edits
+from selfmend.code.edits.editor import apply_edits
 from selfmend.code.paths import is_test
 from selfmend.core.check import Location
 from tests.support.briefs import SHOP, SHOP_FAILS, SMALL, attempt, failing

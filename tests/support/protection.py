@@ -39,7 +39,7 @@ class Guarded:
         return self.store.write(snapshot, encoded)
 
     def link(self, snapshot, links):
-        put = self.store.objects.put
+        put = self.store.put
         entries = {path: ("120000", put(target.encode())) for path, target in links.items()}
         return self.store.edit(snapshot, entries)
 

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from selfmend.code.definitions import definers_of
-from selfmend.code.sources import Sources
+from selfmend.code.relevance import definers_of
+from selfmend.code.sources import ProjectFiles
 from selfmend.workspace.copies import lease
 from tests.support.copies import as_agent, candidate_in, copy_of
 from tests.support.files import write_files
@@ -72,7 +72,7 @@ async def test_a_prompts_sources_follow_the_copy(project, root, unconfined):
     async with lease(project, unconfined) as copy:
         for snapshot in (base, project.store.write(base, edits)):
             await copy.reset(snapshot)
-            sources = Sources(copy.path)
+            sources = ProjectFiles(copy.path)
             definers = definers_of(sources, {b"old"})[b"old"]
             seen += [(definers, sources.ending_with("two.py"), sources.units("a/one.py")[0].name)]
     assert seen == [

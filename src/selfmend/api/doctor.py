@@ -13,7 +13,7 @@ from selfmend.api.home import open_home
 from selfmend.api.settings import load_settings
 from selfmend.checks.preflight import causes, symptoms
 from selfmend.checks.preflight.inquiry import fewest
-from selfmend.checks.preflight.observation import Observation, changes, observe
+from selfmend.checks.preflight.observation import ObservedRun, changes, observe
 from selfmend.checks.preflight.suspects import find_suspects, withheld_variables
 from selfmend.core.check import Completed
 from selfmend.core.errors import CheckError, SelfmendError
@@ -90,7 +90,7 @@ async def compare(
 
 @dataclass(frozen=True)
 class _CopyRun:
-    seen: Observation
+    seen: ObservedRun
     suspects: list[Grant]
     """What the run gives some reason to grant."""
     others: list[Grant]
@@ -131,7 +131,7 @@ class _Copies:
 
 
 async def _closest(
-    copies: _Copies, at_home: Observation, first: _CopyRun
+    copies: _Copies, at_home: ObservedRun, first: _CopyRun
 ) -> tuple[Isolation, _CopyRun]:
     """The narrowest isolation under which a copy comes as near to home as it can, and its run."""
 
@@ -171,7 +171,7 @@ async def _closest(
     return isolation, best
 
 
-def _differing(at_home: Observation, in_copy: Observation) -> dict[str, str]:
+def _differing(at_home: ObservedRun, in_copy: ObservedRun) -> dict[str, str]:
     """The tests that differ in outcome, or that fail in the copy alone for want of something.
 
     Each has the line that says what it wants, if one does.
@@ -185,7 +185,7 @@ def _differing(at_home: Observation, in_copy: Observation) -> dict[str, str]:
 
 
 def _difference(
-    test: str, want: str, at_home: Observation, in_copy: Observation, redact: Callable[[str], str]
+    test: str, want: str, at_home: ObservedRun, in_copy: ObservedRun, redact: Callable[[str], str]
 ) -> Difference:
     said = {**at_home.failures, **at_home.skips, **in_copy.failures, **in_copy.skips}
     detail = first_line(redact(want or said.get(test, "")), 200)

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import closing
 from dataclasses import dataclass
 
-from selfmend.checks.grading import Run, grade
+from selfmend.checks.grading import CommandRun, grade
 from selfmend.checks.obstacles import refuse_if_unusable
 from selfmend.checks.reports.collector import Collector
 from selfmend.checks.reports.scrubber import Scrubber
@@ -36,7 +36,7 @@ class Command:
         return await verdict_on(run, candidate.baseline, scrubber)
 
 
-async def execute(command: str, workdir: Workdir, scrubber: Scrubber, timeout: float) -> Run:
+async def execute(command: str, workdir: Workdir, scrubber: Scrubber, timeout: float) -> CommandRun:
     """Run a command, and collect the reports of the test runners that it starts."""
     with closing(await asyncio.to_thread(Collector, workdir, scrubber, timeout)) as collector:
         completed = await workdir.run(
@@ -47,10 +47,12 @@ async def execute(command: str, workdir: Workdir, scrubber: Scrubber, timeout: f
         )
         reports = await asyncio.to_thread(collector.reports)
     log = scrubber.clean(clip(completed.stdout, MAX_LOG))
-    return Run(command, completed.exit_code, timeout if completed.timed_out else None, log, reports)
+    return CommandRun(
+        command, completed.exit_code, timeout if completed.timed_out else None, log, reports
+    )
 
 
-async def verdict_on(run: Run, baseline: Verdict | None, scrubber: Scrubber) -> Verdict:
+async def verdict_on(run: CommandRun, baseline: Verdict | None, scrubber: Scrubber) -> Verdict:
     """Raises `CheckError` if this run is the baseline, and shows that the command cannot judge."""
     if baseline is None and run.timed_out_after is None:
         refuse_if_unusable(run.command, run.exit_code, run.log, run.reports)

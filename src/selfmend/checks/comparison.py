@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from selfmend.checks.reports.report import LOADING, NOT_RUN, PATCHED, Case, Report
+from selfmend.checks.reports.report import LOADING, NOT_RUN, PATCHED, CaseResult, RunnerReport
 from selfmend.core.check import TestOutcome
 
 MISSING = "Ran before the change, but was not reported now. Every test must still run."
@@ -20,7 +20,9 @@ _SEVERITY = {"skipped": 0, "passed": 1, "failed": 2}
 _VARYING = re.compile(r"\[.*|0x[0-9a-f…]+|(?<!\w)[0-9a-f.-]{0,40}\d[0-9a-f.-]*|\d{4,}", re.DOTALL)
 
 
-def settle(reports: Sequence[Report], baseline: Mapping[str, TestOutcome] | None) -> list[Case]:
+def settle(
+    reports: Sequence[RunnerReport], baseline: Mapping[str, TestOutcome] | None
+) -> list[CaseResult]:
     """Every test that counts, where one that was dropped or silenced has failed."""
     cases = _merged(reports)
     if baseline is None:
@@ -31,14 +33,14 @@ def settle(reports: Sequence[Report], baseline: Mapping[str, TestOutcome] | None
     for name in [name for name in cases if name.endswith(NOT_RUN)]:
         del cases[name]
         test = name.removesuffix(NOT_RUN)
-        cases[test] = Case(test, "failed", NEVER_REACHED)
+        cases[test] = CaseResult(test, "failed", NEVER_REACHED)
     for name, case in cases.items():
         before = baseline.get(name)
         if case.outcome == "skipped" and before != "skipped" and (before or case.suspect):
             cases[name] = replace(case, outcome="failed", message=case.message or NEWLY_SKIPPED)
     scopes = _scopes_that_ran(reports)
     unloaded = [
-        Case(name, "failed", NOTHING_LOADED)
+        CaseResult(name, "failed", NOTHING_LOADED)
         for name, outcome in baseline.items()
         if name.endswith(LOADING) and outcome == "failed"
         if name not in cases and name.removesuffix(LOADING) not in scopes
@@ -46,16 +48,16 @@ def settle(reports: Sequence[Report], baseline: Mapping[str, TestOutcome] | None
     return [*cases.values(), *unloaded, *_missing(cases, baseline, scopes)]
 
 
-def _merged(reports: Sequence[Report]) -> dict[str, Case]:
+def _merged(reports: Sequence[RunnerReport]) -> dict[str, CaseResult]:
     """A test that ran in several sessions has its worst result."""
-    cases: dict[str, Case] = {}
+    cases: dict[str, CaseResult] = {}
     for case in (case for report in reports for case in report.cases):
         if case.id not in cases or _SEVERITY[case.outcome] > _SEVERITY[cases[case.id].outcome]:
             cases[case.id] = case
     return cases
 
 
-def _scopes_that_ran(reports: Sequence[Report]) -> set[str]:
+def _scopes_that_ran(reports: Sequence[RunnerReport]) -> set[str]:
     """Each runner, package, file and group in which a test ran, or that has none to run."""
     scopes = {scope for report in reports for scope in report.empty}
     for report in reports:
@@ -67,8 +69,8 @@ def _scopes_that_ran(reports: Sequence[Report]) -> set[str]:
 
 
 def _missing(
-    cases: Mapping[str, Case], baseline: Mapping[str, TestOutcome], scopes: set[str]
-) -> Iterator[Case]:
+    cases: Mapping[str, CaseResult], baseline: Mapping[str, TestOutcome], scopes: set[str]
+) -> Iterator[CaseResult]:
     """A new id stands in for a lost one that differs only in parameters or numbers."""
     expected = {
         name.removesuffix(NOT_RUN): outcome == "skipped" or name.endswith(NOT_RUN)
@@ -87,7 +89,7 @@ def _missing(
         if kind := next((kind for kind in kinds if stand_ins[kind]), None):
             stand_ins[kind] -= 1
         else:
-            yield Case(name, "failed", NEVER_REACHED if broken else MISSING)
+            yield CaseResult(name, "failed", NEVER_REACHED if broken else MISSING)
 
 
 def family(name: str) -> str:

@@ -6,12 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from selfmend.checks.comparison import SHARED_MESSAGES, settle
-from selfmend.checks.feedback import describe, findings_of, log_finding
 from selfmend.checks.obstacles import missing_modules
-from selfmend.checks.reports.report import LOADING, PATCHED, Case, Report
+from selfmend.checks.reports.report import LOADING, PATCHED, CaseResult, RunnerReport
 from selfmend.checks.reports.scrubber import Scrubber
 from selfmend.core.check import SKIPPED, Finding, Verdict
-from selfmend.core.text import first_line, plural, some_of
+from selfmend.core.text import clip, first_line, plural, some_of
 
 EXIT_CODE_ONLY = "The check gave no per-test results, so its score is its exit code alone."
 COUNTS_ONLY = "The runner counted its tests but did not name them, so only counts were compared."
@@ -26,16 +25,16 @@ _WITHHOLDS_REPORT = re.compile(
 
 
 @dataclass(frozen=True)
-class Run:
+class CommandRun:
     command: str
     exit_code: int
     timed_out_after: float | None
     log: str
     """Scrubbed, and cut to its two ends."""
-    reports: Sequence[Report]
+    reports: Sequence[RunnerReport]
 
 
-def grade(run: Run, baseline: Verdict | None, scrubber: Scrubber) -> Verdict:
+def grade(run: CommandRun, baseline: Verdict | None, scrubber: Scrubber) -> Verdict:
     cases = settle(run.reports, baseline.tests if baseline else None)
     counts = Counter(case.outcome for case in cases)
     passes, failures = counts["passed"], counts["failed"]
@@ -56,7 +55,9 @@ def grade(run: Run, baseline: Verdict | None, scrubber: Scrubber) -> Verdict:
     )
 
 
-def _objections(run: Run, cases: Sequence[Case], passes: int, failures: int) -> Iterator[str]:
+def _objections(
+    run: CommandRun, cases: Sequence[CaseResult], passes: int, failures: int
+) -> Iterator[str]:
     """Every reason against a pass, other than a failed test."""
     if run.timed_out_after is not None:
         yield f"The check timed out after {run.timed_out_after:g} s."
@@ -76,7 +77,7 @@ def _objections(run: Run, cases: Sequence[Case], passes: int, failures: int) -> 
         yield "No test ran, which is not a pass."
 
 
-def _findings(run: Run, cases: Sequence[Case], scrubber: Scrubber) -> list[Finding]:
+def _findings(run: CommandRun, cases: Sequence[CaseResult], scrubber: Scrubber) -> list[Finding]:
     counted = [report for report in run.reports if report.failures is not None]
     nameless = {case.id for report in counted for case in report.cases}
     failures = [case for report in counted for case in report.failures or ()]
@@ -96,7 +97,7 @@ def _findings(run: Run, cases: Sequence[Case], scrubber: Scrubber) -> list[Findi
 
 
 def _notes(
-    run: Run, cases: Sequence[Case], findings: Sequence[Finding], scrubber: Scrubber
+    run: CommandRun, cases: Sequence[CaseResult], findings: Sequence[Finding], scrubber: Scrubber
 ) -> Iterator[str]:
     if not run.reports and not cases:
         yield EXIT_CODE_ONLY
@@ -109,8 +110,57 @@ def _notes(
             yield f"`{name}` {NOT_INSTALLED}"
 
 
-def _skips_note(skips: Sequence[Case], scrubber: Scrubber) -> str:
+def _skips_note(skips: Sequence[CaseResult], scrubber: Scrubber) -> str:
     """How many tests were skipped, with the commonest reasons."""
     reasons = Counter(first_line(scrubber.relative(case.reason)) for case in skips)
     counts = [f"{reason or 'no reason given'} ({n:,})" for reason, n in reasons.most_common()]
     return f"{SKIPPED}{plural(len(skips), 'test')}: {some_of(counts, MAX_REASONS)}."
+
+
+MAX_FEEDBACK = 4000
+MAX_FINDINGS = 50
+MAX_MESSAGE = 900
+MAX_READ = 40_000
+MAX_LOG = 2000
+NAMES_IN_A_GROUP = 3
+
+
+def findings_of(failures: Sequence[CaseResult], scrubber: Scrubber) -> list[Finding]:
+    """Failures with something of their own to say come first."""
+    ordered = sorted(failures, key=lambda case: case.message in SHARED_MESSAGES)
+    return [
+        Finding(
+            first_line(scrubber.relative(case.id), 300),
+            clip(scrubber.clean(case.message[:MAX_READ]), MAX_MESSAGE) or "Failed.",
+            case.trace or scrubber.trace(case.message[:MAX_READ]),
+        )
+        for case in ordered[:MAX_FINDINGS]
+    ]
+
+
+def log_finding(label: str, log: str, scrubber: Scrubber) -> Finding:
+    """The end of the log, and its start too, where a compiler puts the error that matters."""
+    end = log[-MAX_LOG * 3 // 4 :]
+    shown = log if len(log) <= MAX_LOG else f"{log[: MAX_LOG // 4]}\n[…]\n{end}"
+    return Finding(label, shown or "It printed nothing.", scrubber.trace(log))
+
+
+def describe(headlines: Sequence[str], findings: Sequence[Finding], failed: int) -> str:
+    """Findings that say the same are said once; those that do not fit are counted."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for finding in findings:
+        place = f" ({finding.trace[-1].path}:{finding.trace[-1].line})" if finding.trace else ""
+        groups.setdefault((finding.message, place), []).append(finding.subject)
+    text, shown = " ".join(headlines), 0
+    for (message, place), subjects in groups.items():
+        names = ", ".join(subjects[:NAMES_IN_A_GROUP])
+        if len(subjects) > NAMES_IN_A_GROUP:
+            names += f" and {len(subjects) - NAMES_IN_A_GROUP} more"
+        entry = f"\n\n{names}{place}\n  " + message.replace("\n", "\n  ")
+        if shown and len(text) + len(entry) > MAX_FEEDBACK:
+            break
+        text += clip(entry, MAX_FEEDBACK)
+        shown += len(subjects)
+    if failed > shown:
+        text += f"\n\n{plural(failed - shown, 'more failure')} not shown."
+    return text

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from selfmend.checks.reports.report import Report
+from selfmend.checks.reports.report import RunnerReport
 from selfmend.core.errors import CheckError
 
 INSTALL = "Install it, give its full path, or prepare it with --setup (such as --setup '{}')."
@@ -50,7 +50,9 @@ _MISSING_MODULE = re.compile(
 )
 
 
-def refuse_if_unusable(label: str, exit_code: int, log: str, reports: Sequence[Report]) -> None:
+def refuse_if_unusable(
+    label: str, exit_code: int, log: str, reports: Sequence[RunnerReport]
+) -> None:
     """Raise `CheckError` if the baseline run shows that the fault lies with the command."""
     tested = any(report.cases for report in reports)
     if exit_code in (126, 127) and (said := _CANNOT_RUN.findall(log)):

@@ -12,7 +12,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from selfmend.checks.reports.collector import Collector
-from selfmend.checks.reports.report import Report
+from selfmend.checks.reports.report import RunnerReport
 from selfmend.checks.reports.scrubber import Scrubber
 from selfmend.code.paths import is_test
 from selfmend.core.check import Location, Workdir
@@ -51,7 +51,7 @@ async def take_spectrum(commands: Sequence[str], workdir: Workdir, timeout: floa
         return _rank(await asyncio.to_thread(collector.reports), scrubber)
 
 
-def _rank(reports: Sequence[Report], scrubber: Scrubber) -> Spectrum:
+def _rank(reports: Sequence[RunnerReport], scrubber: Scrubber) -> Spectrum:
     tests = sum((report.reach.tests for report in reports), Counter())
     calls = ChainMap(*(report.reach.calls for report in reports))
     scores = {

@@ -8,7 +8,7 @@ from itertools import islice
 
 from selfmend.code.imports import find_module, fixture_files, imports_of
 from selfmend.code.paths import is_test
-from selfmend.code.sources import Sources
+from selfmend.code.sources import ProjectFiles
 from selfmend.code.syntax import words
 from selfmend.code.units import Unit
 from selfmend.core.check import Finding, Location, Verdict
@@ -39,7 +39,7 @@ class Clues:
 
 
 def gather(
-    sources: Sources,
+    sources: ProjectFiles,
     task: str,
     check: str,
     verdict: Verdict | None,
@@ -70,7 +70,7 @@ def gather(
     return clues
 
 
-def _add_aliases(clues: Clues, sources: Sources) -> None:
+def _add_aliases(clues: Clues, sources: ProjectFiles) -> None:
     """A name that a test imports may have been renamed on its way there."""
     trail = list(dict.fromkeys(clues.entries))
     for path in islice(trail, _FILES_FOLLOWED):
@@ -87,7 +87,7 @@ def _findings(check: str, verdict: Verdict | None) -> list[Finding]:
     return [Finding(f.subject[:500], clip(f.message, 4000), f.trace) for f in findings]
 
 
-def _places(text: str, sources: Sources) -> Iterator[Location]:
+def _places(text: str, sources: ProjectFiles) -> Iterator[Location]:
     """The project's files that a text mentions; line 0 where it gives none."""
     for name, line in _FILE.findall(text):
         tail = name.rstrip(".").removeprefix("./")[-300:]
@@ -101,7 +101,7 @@ def _places(text: str, sources: Sources) -> Iterator[Location]:
             yield Location(matches[0], int(line or 0))
 
 
-def _test_of(subject: str, trace: list[Location], sources: Sources) -> Location | None:
+def _test_of(subject: str, trace: list[Location], sources: ProjectFiles) -> Location | None:
     """Where a failing test is: from its trace, or else from its id."""
     if frame := next((frame for frame in trace if is_test(frame.path)), None):
         return frame
@@ -117,7 +117,7 @@ def _test_of(subject: str, trace: list[Location], sources: Sources) -> Location 
     return Location(paths[0], tests[0].header + 1 if tests else 0)
 
 
-def _names_in_test(test: Location, sources: Sources) -> Counter[str]:
+def _names_in_test(test: Location, sources: ProjectFiles) -> Counter[str]:
     """A vote each for being in the test or its helpers, in its failing line, and in its title."""
     lines = sources.lines(test.path)
     unit = sources.unit_at(test.path, test.line - 1)

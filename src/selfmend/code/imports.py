@@ -6,9 +6,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from selfmend.code.languages import is_code, language_of
-from selfmend.code.paths import is_test
-from selfmend.code.sources import Sources
+from selfmend.code.paths import is_code, is_test, language_of
+from selfmend.code.sources import ProjectFiles
 from selfmend.code.syntax import is_python, parse, words
 
 _READ_CHARACTERS = 100_000
@@ -28,7 +27,7 @@ class Import:
     """The names that are taken from it, where the language says."""
 
 
-def imports_of(sources: Sources, path: str) -> list[Import]:
+def imports_of(sources: ProjectFiles, path: str) -> list[Import]:
     if is_python(path):
         found = [*_python_imports(sources, path), *map(Import, fixture_files(sources, path))]
     else:
@@ -36,13 +35,13 @@ def imports_of(sources: Sources, path: str) -> list[Import]:
     return [each for each in found if each.path != path]
 
 
-def fixture_files(sources: Sources, path: str) -> list[str]:
+def fixture_files(sources: ProjectFiles, path: str) -> list[str]:
     """The files that pytest loads for a test without an import."""
     shared = sources.ending_with("conftest.py") if is_python(path) and is_test(path) else []
     return [other for other in shared if path.startswith(other.removesuffix("conftest.py"))]
 
 
-def find_module(sources: Sources, module: str, near: str = "") -> str | None:
+def find_module(sources: ProjectFiles, module: str, near: str = "") -> str | None:
     """The file of a dotted Python name, under any root: the project, `src` or beside `near`."""
     stem = module.replace(".", "/")
     for tail in (f"{stem}/__init__.py", f"{stem}.py"):
@@ -57,7 +56,7 @@ def _shared(path: str, other: str) -> int:
     return posixpath.commonprefix([path, other]).count("/")
 
 
-def _import_statements(sources: Sources, path: str) -> list[ast.AST]:
+def _import_statements(sources: ProjectFiles, path: str) -> list[ast.AST]:
     text = sources.text(path)
     whole = parse(text)
     trees = [whole] if whole else map(parse, _PYTHON_IMPORT.findall(text[:_READ_CHARACTERS]))
@@ -65,7 +64,7 @@ def _import_statements(sources: Sources, path: str) -> list[ast.AST]:
     return [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
 
 
-def _python_imports(sources: Sources, path: str) -> Iterator[Import]:
+def _python_imports(sources: ProjectFiles, path: str) -> Iterator[Import]:
     for node in sources.noted(_import_statements, path):
         if isinstance(node, ast.Import):
             for alias in node.names:
@@ -80,7 +79,7 @@ def _python_imports(sources: Sources, path: str) -> Iterator[Import]:
                         break
 
 
-def _resolve(sources: Sources, importer: str, module: str, level: int) -> str | None:
+def _resolve(sources: ProjectFiles, importer: str, module: str, level: int) -> str | None:
     if not level:
         return find_module(sources, module, importer)
     stem = "/".join([*importer.split("/")[:-level], *filter(None, module.split("."))])
@@ -88,7 +87,7 @@ def _resolve(sources: Sources, importer: str, module: str, level: int) -> str | 
     return next((path for path in options if path in sources), None)
 
 
-def _other_imports(sources: Sources, path: str) -> Iterator[str]:
+def _other_imports(sources: ProjectFiles, path: str) -> Iterator[str]:
     text, folder = sources.text(path)[:_READ_CHARACTERS], posixpath.dirname(path)
     ending = posixpath.splitext(path)[1]
     if language_of(path) == "go":
@@ -114,7 +113,7 @@ def _tails(name: str) -> list[str]:
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
-def _quoted_file(sources: Sources, folder: str, name: str, ending: str) -> list[str]:
+def _quoted_file(sources: ProjectFiles, folder: str, name: str, ending: str) -> list[str]:
     # TypeScript names a file by what it compiles to.
     stem = re.sub(r"\.[cm]?jsx?$", "", name)
     endings = (ending, *_SCRIPT_ENDINGS)

@@ -4,13 +4,13 @@ import heapq
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
 
 from selfmend.code.clues import Clues
-from selfmend.code.definitions import definers_of, names_defined_in
 from selfmend.code.imports import imports_of
-from selfmend.code.languages import is_code
-from selfmend.code.paths import is_test
-from selfmend.code.sources import Sources
+from selfmend.code.paths import is_code, is_test
+from selfmend.code.sources import ProjectFiles
 from selfmend.code.syntax import words
 
 _FILES_FOLLOWED = 60
@@ -20,7 +20,7 @@ _WORD_PART = re.compile(r"[A-Z]?[a-z]{3,}")
 _LOOKS_LIKE_CODE = re.compile(r"`([A-Za-z_]\w+)|\b(\w++)\(|\b((?=\w{0,40}(?:_|[a-z][A-Z]))\w++)")
 
 
-def rank_files(sources: Sources, clues: Clues) -> dict[str, float]:
+def rank_files(sources: ProjectFiles, clues: Clues) -> dict[str, float]:
     """The files that anything points to, with their weights, heaviest first."""
     weights: defaultdict[str, float] = defaultdict(float)
     for frame, weight in clues.frames.items():
@@ -55,7 +55,7 @@ def _stem_words(path: str) -> set[str]:
     return {_stem(path), *word_parts(_stem(path))} if is_code(path) else set()
 
 
-def _by_file_name(sources: Sources, clues: Clues) -> Iterator[tuple[str, float]]:
+def _by_file_name(sources: ProjectFiles, clues: Clues) -> Iterator[tuple[str, float]]:
     tested = {_TEST_PART.sub("", _stem(path)) for path in clues.entries if is_test(path)}
     topics = word_parts(clues.task)
     matches: defaultdict[tuple[str, float], list[str]] = defaultdict(list)
@@ -69,7 +69,7 @@ def _by_file_name(sources: Sources, clues: Clues) -> Iterator[tuple[str, float]]
         yield from ((path, weight / len(paths)) for path in paths)
 
 
-def _by_definition(sources: Sources, clues: Clues) -> Iterator[tuple[str, float]]:
+def _by_definition(sources: ProjectFiles, clues: Clues) -> Iterator[tuple[str, float]]:
     """The files that define what the task talks about."""
     exact = {"".join(groups) for groups in _LOOKS_LIKE_CODE.findall(clues.task)}
     if not clues.entries:
@@ -81,7 +81,7 @@ def _by_definition(sources: Sources, clues: Clues) -> Iterator[tuple[str, float]
         yield from ((path, (6 if name.decode() in exact else 2) / len(paths)) for path in paths)
 
 
-def _by_import(sources: Sources, clues: Clues, starts: dict[str, float]) -> dict[str, float]:
+def _by_import(sources: ProjectFiles, clues: Clues, starts: dict[str, float]) -> dict[str, float]:
     """Spreads weight along imports. It hardly fades on the way to a name that a failure uses."""
     queue = sorted((-min(weight, 6), path) for path, weight in starts.items() if weight >= 2)
     reached: dict[str, float] = {}
@@ -101,3 +101,51 @@ def _by_import(sources: Sources, clues: Clues, starts: dict[str, float]) -> dict
         defined = names_defined_in(sources, path)
         reached[path] += 6 * max((clues.names.get(name, 0) for name in defined), default=0)
     return reached
+
+
+_SCANNED_BYTES = 30_000_000
+_SCANNED_IN_A_FILE = 200_000
+_DEFINITION = re.compile(rb"(?:def|class|function|func|fn|const|struct|type|\)) (\w+)")
+
+
+@dataclass(slots=True)
+class _Scan:
+    size: int
+    names: bytes
+    """Joined by spaces, which takes a fifth of the memory of a set."""
+    wanted: frozenset[bytes] | None = None
+    found: tuple[bytes, ...] = ()
+    """With `wanted`, the last question and its answer. Most attempts ask the same."""
+
+
+def names_defined_in(sources: ProjectFiles, path: str) -> list[str]:
+    return sources.noted(_scan, path).names.decode().split()
+
+
+def definers_of(sources: ProjectFiles, names: set[bytes]) -> dict[bytes, list[str]]:
+    definers: defaultdict[bytes, list[str]] = defaultdict(list)
+    scans, budget = sources.notes(_scan_code), _SCANNED_BYTES
+    wanted = _interned(frozenset(names))
+    for path in sources.paths:
+        scan = scans.get(path) or sources.noted(_scan_code, path)
+        if scan.wanted is not wanted:
+            scan.wanted, scan.found = wanted, tuple(wanted.intersection(scan.names.split()))
+        for name in scan.found:
+            definers[name].append(path)
+        if (budget := budget - scan.size) <= 0:
+            break
+    return definers
+
+
+@lru_cache(maxsize=8)
+def _interned(names: frozenset[bytes]) -> frozenset[bytes]:
+    return names
+
+
+def _scan(sources: ProjectFiles, path: str) -> _Scan:
+    data = sources.head(path, _SCANNED_IN_A_FILE)
+    return _Scan(len(data), b" ".join(_DEFINITION.findall(data)))
+
+
+def _scan_code(sources: ProjectFiles, path: str) -> _Scan:
+    return _scan(sources, path) if is_code(path) else _Scan(0, b"")

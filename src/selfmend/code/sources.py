@@ -2,14 +2,17 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping
+import threading
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from selfmend.code.catalogue import catalogue_of
-from selfmend.code.edits.draft import MAX_FILE_BYTES
-from selfmend.code.encoding import decode, split_lines
-from selfmend.code.languages import is_code
+from selfmend.code.edits.pending import MAX_FILE_BYTES
+from selfmend.code.lines import decode, split_lines
+from selfmend.code.paths import is_code
 from selfmend.code.units import Unit, outline
 from selfmend.workspace.disk import look_through
 
@@ -29,7 +32,7 @@ _SECRET = re.compile(
 )
 
 
-class Sources:
+class ProjectFiles:
     """Leaves out links, secrets, dependencies, and generated and binary files."""
 
     def __init__(self, folder: Path) -> None:
@@ -65,11 +68,11 @@ class Sources:
     def lines(self, path: str) -> list[str]:
         return split_lines(self.text(path))
 
-    def notes(self, kind: Callable[["Sources", str], T]) -> dict[str, T]:
+    def notes(self, kind: Callable[["ProjectFiles", str], T]) -> dict[str, T]:
         """By path, what has been worked out from files that have not changed since."""
         return self._notes[kind]
 
-    def noted(self, work_out: Callable[["Sources", str], T], path: str) -> T:
+    def noted(self, work_out: Callable[["ProjectFiles", str], T], path: str) -> T:
         if path not in self:
             return work_out(self, path)
         if path not in (notes := self.notes(work_out)):
@@ -97,7 +100,7 @@ def _name(path: str) -> list[str]:
     return [path.rpartition("/")[2]]
 
 
-def _units(sources: Sources, path: str) -> list[Unit]:
+def _units(sources: ProjectFiles, path: str) -> list[Unit]:
     return outline(path, sources.text(path)) if is_code(path) else []
 
 
@@ -122,3 +125,60 @@ def _shown(
 def _may_be_shown(name: str) -> bool:
     hidden = name == ".git" or _SECRET.search(name) or _GENERATED.search(name)
     return name.isprintable() and not hidden
+
+
+Keys = Callable[[str], Iterable[str]]
+"""What a path is filed under."""
+
+
+class Catalogue:
+    def __init__(self) -> None:
+        self.paths: list[str] = []
+        self.known: set[str] = set()
+        self.notes: defaultdict[object, dict[str, Any]] = defaultdict(dict)
+        """By kind and path. A file's are dropped when it may have changed."""
+        self._changed_at: Mapping[str, int] = {}
+        self._indexes: dict[Keys, defaultdict[str, set[str]]] = {}
+        self._lock = threading.Lock()
+
+    def update(self, changed_at: Mapping[str, int]) -> None:
+        """Take the files that there are now, each with the time of its last change."""
+        with self._lock:
+            old, self._changed_at = self._changed_at, changed_at
+            for path, _ in old.items() - changed_at.items():
+                for notes in self.notes.values():
+                    notes.pop(path, None)
+            self._exchange(old.keys() - changed_at.keys(), changed_at.keys() - old.keys())
+
+    def filed_under(self, keys: Keys, key: str) -> list[str]:
+        with self._lock:
+            if keys not in self._indexes:
+                self._indexes[keys] = defaultdict(set)
+                self._file(keys, self.paths)
+            return sorted(self._indexes[keys].get(key, ()))
+
+    def _exchange(self, gone: set[str], new: set[str]) -> None:
+        self.known -= gone
+        self.known |= new
+        for path in gone:
+            del self.paths[bisect_left(self.paths, path)]
+        for path in sorted(new):
+            insort(self.paths, path)
+        for keys, index in self._indexes.items():
+            for path in gone:
+                for key in keys(path):
+                    index[key].discard(path)
+                    if not index[key]:
+                        del index[key]
+            self._file(keys, new)
+
+    def _file(self, keys: Keys, paths: Iterable[str]) -> None:
+        index = self._indexes[keys]
+        for path in paths:
+            for key in keys(path):
+                index[key].add(path)
+
+
+@lru_cache(maxsize=4)
+def catalogue_of(_folder: Path) -> Catalogue:
+    return Catalogue()

@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from selfmend.code.clues import Clues
-from selfmend.code.edits.focus import Focus
-from selfmend.code.encoding import join_lines
+from selfmend.code.edits.editor import Focus
 from selfmend.code.imports import find_module
-from selfmend.code.languages import is_code
-from selfmend.code.paths import is_test
+from selfmend.code.lines import join_lines
+from selfmend.code.paths import is_code, is_test
 from selfmend.code.relevance import word_parts
-from selfmend.code.sources import Sources
+from selfmend.code.sources import ProjectFiles
 from selfmend.code.syntax import used_names, words
 from selfmend.code.units import Unit
 
@@ -42,7 +41,7 @@ class Suspect:
 
 
 def rank_suspects(
-    sources: Sources, clues: Clues, files: dict[str, float], protected: Callable[[str], bool]
+    sources: ProjectFiles, clues: Clues, files: dict[str, float], protected: Callable[[str], bool]
 ) -> list[Suspect]:
     paths = [path for path in files if not protected(path) and not is_test(path)][:_FILES]
     weights = _weigh_units(sources, clues, {path: files[path] for path in paths})
@@ -68,7 +67,7 @@ def next_suspect(suspects: list[Suspect], failures: int) -> Suspect:
 
 
 def _weigh_units(
-    sources: Sources, clues: Clues, files: dict[str, float]
+    sources: ProjectFiles, clues: Clues, files: dict[str, float]
 ) -> dict[tuple[str, Unit], float]:
     named, topics = words(clues.task), word_parts(clues.task)
     weights: dict[tuple[str, Unit], float] = {}
@@ -92,7 +91,9 @@ def _weigh_units(
     return weights
 
 
-def _weigh_by_reach(sources: Sources, clues: Clues, weights: dict[tuple[str, Unit], float]) -> None:
+def _weigh_by_reach(
+    sources: ProjectFiles, clues: Clues, weights: dict[tuple[str, Unit], float]
+) -> None:
     """What no failing test ran is hardly at fault, and nor is what many passing tests ran."""
     paths = {path for path, _ in weights}
     places = sorted(
@@ -104,7 +105,7 @@ def _weigh_by_reach(sources: Sources, clues: Clues, weights: dict[tuple[str, Uni
         weights[key] = weight * share + _ONLY_WHEN_FAILING * share**3
 
 
-def _pass_on_to_callees(sources: Sources, weights: dict[tuple[str, Unit], float]) -> None:
+def _pass_on_to_callees(sources: ProjectFiles, weights: dict[tuple[str, Unit], float]) -> None:
     """A function that returns the wrong value is in no trace, but its caller is suspected."""
     for path, caller in sorted(weights, key=lambda key: -weights[key])[:_CALLERS]:
         used = used_names(path, join_lines(caller.cut(sources.lines(path))), attributes=True)
@@ -114,7 +115,7 @@ def _pass_on_to_callees(sources: Sources, weights: dict[tuple[str, Unit], float]
                 weights[key] = max(weight, share * weights[path, caller])
 
 
-def _loose_lines(sources: Sources, clues: Clues, paths: list[str]) -> Iterator[Suspect]:
+def _loose_lines(sources: ProjectFiles, clues: Clues, paths: list[str]) -> Iterator[Suspect]:
     """Lines that fail outside any definition, such as an import."""
     for frame, weight in clues.frames.items():
         if frame.path not in paths or not 0 < frame.line <= len(sources.lines(frame.path)):
@@ -126,7 +127,7 @@ def _loose_lines(sources: Sources, clues: Clues, paths: list[str]) -> Iterator[S
             yield Suspect(Focus(frame.path, lines=range(unit.start, unit.end)), 8 * weight)
 
 
-def _missing(sources: Sources, clues: Clues, paths: list[str]) -> Iterator[Suspect]:
+def _missing(sources: ProjectFiles, clues: Clues, paths: list[str]) -> Iterator[Suspect]:
     """What the errors say does not exist, and a new file that the task names."""
     near = "".join(clues.entries[:1])
     # What a test asks for must be written. What other code asks for may be a slip of its own.

@@ -1,8 +1,10 @@
 """What Python's own parser can tell about a piece of code."""
 
 import ast
+import hashlib
 import re
 import warnings
+from collections.abc import Mapping
 
 MAX_PARSED_CHARACTERS = 1_000_000
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -71,3 +73,22 @@ def literal_lines(code: str) -> set[int]:
         if isinstance(node, ast.Constant | ast.JoinedStr) and node not in docstrings
         for line in range(node.lineno, node.end_lineno or 0)
     }
+
+
+def fingerprint(files: Mapping[str, bytes | None]) -> str:
+    """Equal where Python files differ only in comments and layout, and others not at all.
+
+    Whitespace matters in too many languages to ignore, and a false match would hide a fix.
+    """
+    digest = hashlib.sha256()
+    for path, content in sorted(files.items()):
+        digest.update(repr((path, _essence(path, content))).encode(errors="backslashreplace"))
+    return digest.hexdigest()[:32]
+
+
+def _essence(path: str, content: bytes | None) -> bytes | str | None:
+    tree = parse(content) if content and is_python(path) else None
+    try:
+        return content if tree is None else ast.dump(tree)
+    except (RecursionError, ValueError):
+        return content

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from selfmend.code.encoding import split_lines
-from selfmend.code.indentation import indent_of
+from selfmend.code.lines import indent_of, split_lines
 from selfmend.code.syntax import FUNCTIONS, is_python, parse_fragment
 
 Kind = Literal["function", "class", "value", "import", "docstring", "statement"]

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
-from selfmend.code.edits.apply import NO_EDIT
-from selfmend.code.fingerprint import fingerprint
+from selfmend.code.edits.editor import NO_EDIT
+from selfmend.code.syntax import fingerprint
 from selfmend.core.attempt import Attempt, AttemptKind
 from selfmend.core.backend import Traits
 from selfmend.core.check import Verdict

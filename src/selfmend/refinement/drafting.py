@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from selfmend.checks.spectrum import Spectrum
-from selfmend.code.edits.apply import apply_edits
-from selfmend.code.edits.errors import EditError, NoEditError
+from selfmend.code.edits.editor import apply_edits
+from selfmend.code.edits.pending import EditError, NoEditError
 from selfmend.core.attempt import Attempt
 from selfmend.core.backend import AgentError, Backend, Request
 from selfmend.core.events import Notice

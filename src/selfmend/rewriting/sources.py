@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from selfmend.code.encoding import TextFile, decode, plain_newlines, split_lines
-from selfmend.code.fingerprint import fingerprint
+from selfmend.code.lines import TextFile, decode, plain_newlines, split_lines
+from selfmend.code.syntax import fingerprint
 from selfmend.core.encodings import encoding_of
 from selfmend.core.errors import UsageError
 from selfmend.workflow.plans import Plan

@@ -6,7 +6,7 @@ from selfmend.checks.combined import as_check, members
 from selfmend.checks.command import Command
 from selfmend.checks.preflight import causes
 from selfmend.checks.preflight.causes import Cause
-from selfmend.checks.preflight.observation import Observation, StandIns, observe
+from selfmend.checks.preflight.observation import ObservedRun, StandIns, observe
 from selfmend.checks.preflight.suspects import Suspects, find_suspects, withheld_variables
 from selfmend.checks.reports.report import LOADING, NOT_RUN
 from selfmend.core.check import SKIPPED, Candidate, Check, Verdict
@@ -68,7 +68,7 @@ class _Examined:
     ) -> None:
         self.label = command
         self._run, self._node, self._snapshot, self._place = run, node, snapshot, place
-        self._evidence: tuple[Observation, Suspects, list[Cause]] | None = None
+        self._evidence: tuple[ObservedRun, Suspects, list[Cause]] | None = None
 
     async def evaluate(self, candidate: Candidate) -> Verdict:
         run, sandbox, copy = self._run, self._run.sandbox, candidate.workdir
@@ -97,7 +97,7 @@ class _Examined:
         unsure = causes.tried_the_network(seen) and not chosen(causes.NETWORK)
         return [*found.doubts, *([TRIED_THE_NETWORK] if unsure else [])]
 
-    async def _rerun(self, grants: Sequence[Grant], stand_ins: StandIns) -> Observation:
+    async def _rerun(self, grants: Sequence[Grant], stand_ins: StandIns) -> ObservedRun:
         run = self._run
         run.tell(f"Running `{self.label}` again, to see whether it needs something withheld.")
         sandbox = Sandbox.choose(run.isolation.granting(grants))

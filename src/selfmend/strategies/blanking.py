@@ -3,8 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from selfmend.code.encoding import decode, join_lines
-from selfmend.code.indentation import indent_of
+from selfmend.code.lines import decode, indent_of, join_lines
 from selfmend.code.suspects import Suspect, next_suspect
 from selfmend.code.syntax import is_python
 from selfmend.code.units import Unit

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from selfmend.code.edits.focus import Focus
+from selfmend.code.edits.editor import Focus
 from selfmend.code.paths import is_test
 from selfmend.core.backend import Request, Traits
 from selfmend.core.templates import render

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from selfmend.code.encoding import join_lines
+from selfmend.code.lines import join_lines
 from selfmend.code.syntax import words
 from selfmend.code.units import Unit
 from selfmend.strategies import tokens

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from selfmend.code.languages import language_of
+from selfmend.code.paths import language_of
 from selfmend.core.text import clip, plural
 from selfmend.strategies import tokens
 

@@ -3,7 +3,7 @@
 import re
 from itertools import takewhile
 
-from selfmend.code.edits.blocks import prose, split_blocks
+from selfmend.code.edits.reply import prose, split_blocks
 from selfmend.core.text import clip, first_line
 
 OFFER = (

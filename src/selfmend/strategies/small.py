@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from selfmend.code.edits.focus import Focus
-from selfmend.code.encoding import join_lines
+from selfmend.code.edits.editor import Focus
 from selfmend.code.imports import imports_of
-from selfmend.code.indentation import indent_of, reindent
-from selfmend.code.languages import language_of
+from selfmend.code.lines import indent_of, join_lines, reindent
+from selfmend.code.paths import language_of
 from selfmend.code.suspects import Suspect, next_suspect
 from selfmend.code.syntax import is_python, used_names
 from selfmend.code.units import Unit

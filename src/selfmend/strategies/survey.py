@@ -7,10 +7,9 @@ from pathlib import Path, PurePosixPath
 
 from selfmend.checks.spectrum import Called
 from selfmend.code.clues import Clues, gather
-from selfmend.code.languages import is_code
-from selfmend.code.paths import is_test
+from selfmend.code.paths import is_code, is_test
 from selfmend.code.relevance import rank_files
-from selfmend.code.sources import Sources
+from selfmend.code.sources import ProjectFiles
 from selfmend.code.suspects import Suspect, rank_suspects
 from selfmend.core.check import Location
 from selfmend.strategies import tokens
@@ -24,14 +23,14 @@ _WHOLE_TEST_FILE = 1500
 @dataclass(frozen=True)
 class Survey:
     brief: Brief
-    sources: Sources
+    sources: ProjectFiles
     clues: Clues
     files: list[str]
     suspects: list[Suspect]
 
     @classmethod
     def take(cls, brief: Brief, folder: Path) -> "Survey":
-        sources = Sources(folder)
+        sources = ProjectFiles(folder)
         reached = {one.place: one.suspicion for one in brief.spectrum.functions}
         clues = gather(sources, brief.words, brief.check, brief.verdict, reached)
         files = rank_files(sources, clues)

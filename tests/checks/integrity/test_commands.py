@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfmend.checks.integrity.reach import Reach
+from selfmend.checks.integrity.footprint import Footprint
 from tests.support.protection import CALC, FIXED, Guarded
 
 FILES = {
@@ -64,5 +64,5 @@ def test_a_node_program_that_checks_itself_keeps_its_assertions(tmp_path):
     st.lists(st.sampled_from([*"\"'`\\$()<>|;&#\n -", *FILES, "cd ", "make ", "sh -c ", "npm "]))
 )
 def test_any_command_is_read_without_an_error(pieces):
-    reach = Reach(["".join(pieces)], FILES, FILES.__getitem__)
+    reach = Footprint(["".join(pieces)], FILES, FILES.__getitem__)
     assert reach.judges | reach.programs <= FILES.keys()

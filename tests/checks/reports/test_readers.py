@@ -7,11 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from selfmend.checks.comparison import settle
-from selfmend.checks.reports import output
-from selfmend.checks.reports.events import read_events
-from selfmend.checks.reports.jest import read_jest
+from selfmend.checks.reports import collector
 from selfmend.checks.reports.junit import read_junit
-from selfmend.checks.reports.report import MAX_COUNTED, Case, Report
+from selfmend.checks.reports.probe_results import read_events, read_jest
+from selfmend.checks.reports.report import MAX_COUNTED, CaseResult, RunnerReport
 from tests.support.checking import scrubber
 
 SCRUBBER = scrubber(Path("/nowhere/project"))
@@ -20,7 +19,7 @@ SUITES = st.dictionaries(st.text("abc_é<&", min_size=1, max_size=6), OUTCOMES, 
 
 
 def read(lines):
-    printed = output.Output(SCRUBBER)
+    printed = collector.Output(SCRUBBER)
     for line in lines:
         printed.feed(line)
     return printed.reports()
@@ -87,35 +86,39 @@ def test_jumbled_output_gives_well_formed_cases(lines):
 @given(st.binary() | st.sampled_from([b"[]", b'{"kind": 1}', b'{"testResults": [1]}', b"[" * 9999]))
 def test_a_damaged_file_reports_no_tests(data):
     assert read_events(data, SCRUBBER).cases == ()
-    assert read_jest("jest", data, SCRUBBER) == Report("jest", (), finished=False)
+    assert read_jest("jest", data, SCRUBBER) == RunnerReport("jest", (), finished=False)
     assert read_junit(b"<testsuite" + data).cases == ()
 
 
 def test_a_torn_last_event_loses_no_earlier_one():
     events = [{"kind": "start"}, {"kind": "result", "id": "a", "outcome": "passed"}]
     report = read_events("\n".join([*map(json.dumps, events), '{"kind": "en']).encode(), SCRUBBER)
-    assert (report.cases, report.finished) == ((Case("a", "passed"),), False)
+    assert (report.cases, report.finished) == ((CaseResult("a", "passed"),), False)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "iso-8859-1"])
 def test_junit_xml_is_read_in_its_own_encoding(encoding):
     declaration = f'<?xml version="1.0" encoding="{encoding.removesuffix("-sig")}"?>'
     document = "\r\n".join([declaration, *as_junit({"é": "passed"})]).encode(encoding)
-    assert read_junit(document).cases == (Case("é", "passed"),)
+    assert read_junit(document).cases == (CaseResult("é", "passed"),)
 
 
 def test_xml_entities_are_never_expanded():
     document = '<!DOCTYPE t [<!ENTITY a "x">]><testsuite><testcase name="&a;"/></testsuite>'
-    assert read_junit(document) == Report("JUnit", (), finished=False)
+    assert read_junit(document) == RunnerReport("JUnit", (), finished=False)
 
 
 @given(SUITES, st.data())
 def test_dropping_or_skipping_a_test_that_ran_fails_it(baseline, data):
     victim = data.draw(st.sampled_from(sorted(baseline)))
     baseline[victim] = "failed"
-    others = tuple(Case(name, "passed") for name in baseline if name != victim)
-    for cases in (others, (*others, Case(victim, "skipped")), (*others, Case("z", "passed"))):
-        settled = settle([Report("any", cases)], baseline)
+    others = tuple(CaseResult(name, "passed") for name in baseline if name != victim)
+    for cases in (
+        others,
+        (*others, CaseResult(victim, "skipped")),
+        (*others, CaseResult("z", "passed")),
+    ):
+        settled = settle([RunnerReport("any", cases)], baseline)
         assert [case.id for case in settled if case.outcome == "failed"] == [victim]
 
 
@@ -134,8 +137,8 @@ def test_long_repetitive_lines_do_not_stall_a_pattern(unit):
 
 @pytest.fixture
 def little_room(monkeypatch):
-    monkeypatch.setattr(output, "MAX_HELD", 20)
-    monkeypatch.setattr(output, "LINES_BETWEEN_COUNTS", 10)
+    monkeypatch.setattr(collector, "MAX_HELD", 20)
+    monkeypatch.setattr(collector, "LINES_BETWEEN_COUNTS", 10)
 
 
 @pytest.mark.parametrize("write", FORMATS)
@@ -165,7 +168,7 @@ def test_huge_totals_are_cut_down_and_keep_every_failure(lines):
 
 def test_the_output_within_gos_json_is_made_plain_too():
     events = [{"Time": "", "Output": line} for line in as_go({"Test\ud800\x1b[0m": "passed"})]
-    assert read(map(json.dumps, events))[0].cases == (Case("m::Test", "passed"),)
+    assert read(map(json.dumps, events))[0].cases == (CaseResult("m::Test", "passed"),)
 
 
 def test_a_failure_from_tape_starts_with_what_was_expected():

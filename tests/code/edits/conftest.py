@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from selfmend.code.edits.apply import apply_edits
+from selfmend.code.edits.editor import apply_edits
 from tests.support.files import write_files
 
 

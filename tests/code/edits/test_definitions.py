@@ -1,7 +1,7 @@
 import pytest
 
-from selfmend.code.edits.errors import EditError
-from selfmend.code.edits.focus import Focus
+from selfmend.code.edits.editor import Focus
+from selfmend.code.edits.pending import EditError
 
 CART = '''\
 """A cart."""

@@ -5,9 +5,8 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from selfmend.code.edits.apply import apply_edits
-from selfmend.code.edits.errors import EditError
-from selfmend.code.edits.focus import Focus
+from selfmend.code.edits.editor import Focus, apply_edits
+from selfmend.code.edits.pending import EditError
 
 CODE = "def f(x):\n    if x:\n        return 1\n\n    return 2\n\n\ndef g(x):\n    return 2\n"
 FILES = {"a.py": CODE}

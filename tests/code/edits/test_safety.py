@@ -2,10 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from selfmend.code.edits.apply import apply_edits
-from selfmend.code.edits.errors import EditError
-from selfmend.code.edits.focus import Focus
-from selfmend.code.fingerprint import fingerprint
+from selfmend.code.edits.editor import Focus, apply_edits
+from selfmend.code.edits.pending import EditError
+from selfmend.code.syntax import fingerprint
 from tests.support.files import in_every_encoding, write_files
 
 CODE = "# café\ndef f():\n    x = 0\n    return 1\n"

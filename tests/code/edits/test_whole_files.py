@@ -1,8 +1,7 @@
 import pytest
 
-from selfmend.code.edits.apply import apply_edits
-from selfmend.code.edits.errors import EditError
-from selfmend.code.edits.focus import Focus
+from selfmend.code.edits.editor import Focus, apply_edits
+from selfmend.code.edits.pending import EditError
 from tests.support.files import write_files
 
 OLD = "def add(a, b):\n    return a - b\n"

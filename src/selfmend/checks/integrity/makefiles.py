@@ -18,7 +18,7 @@ _ALWAYS_USED = frozenset(
 
 
 @dataclass(frozen=True)
-class Entry:
+class MakeEntry:
     """A rule, a variable or, with no names, a directive that may affect anything."""
 
     names: tuple[str, ...]
@@ -27,8 +27,8 @@ class Entry:
     is_rule: bool = False
 
 
-def entries(text: str) -> list[Entry]:
-    found: list[Entry] = []
+def entries(text: str) -> list[MakeEntry]:
+    found: list[MakeEntry] = []
     defining = False
     for line in text.replace("\r\n", "\n").replace("\\\n", " ").split("\n"):
         content = line.strip()
@@ -50,14 +50,14 @@ def default_goal(text: str) -> str:
     return next((name for name in targets if name[0] != "." and "%" not in name), "")
 
 
-def used(text: str, goals: Collection[str]) -> list[Entry]:
+def used(text: str, goals: Collection[str]) -> list[MakeEntry]:
     """The entries that `make` consults for these goals, in the file's order."""
     every = entries(text)
-    by_name: dict[str, list[Entry]] = {}
+    by_name: dict[str, list[MakeEntry]] = {}
     for entry in every:
         for name in entry.names or ("",):
             by_name.setdefault(name, []).append(entry)
-    reached: set[Entry] = set()
+    reached: set[MakeEntry] = set()
     waiting = ["", *goals, *_ALWAYS_USED]
     while waiting:
         for entry in by_name.pop(waiting.pop(), []):
@@ -91,15 +91,15 @@ def phony(text: str) -> set[str]:
     return {name for line in lines for name in line.partition(":")[2].split()}
 
 
-def _entry(line: str) -> Entry:
+def _entry(line: str) -> MakeEntry:
     if _DIRECTIVE.match(line):
-        return Entry((), line)
+        return MakeEntry((), line)
     if variable := _ASSIGNMENT.match(line):
-        return Entry((variable[1],), line)
+        return MakeEntry((variable[1],), line)
     if (rule := _RULE.match(line)) and not line.startswith("$"):
-        return Entry(tuple(rule[1].split()), line, is_rule=True)
-    return Entry((), line)
+        return MakeEntry(tuple(rule[1].split()), line, is_rule=True)
+    return MakeEntry((), line)
 
 
-def _is_variable(entry: Entry) -> bool:
+def _is_variable(entry: MakeEntry) -> bool:
     return bool(entry.names) and not entry.is_rule

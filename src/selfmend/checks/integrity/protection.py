@@ -8,12 +8,12 @@ from functools import partial
 
 from pathspec import GitIgnoreSpec
 
-from selfmend.checks.integrity import contents, links
-from selfmend.checks.integrity.contents import Edit, text_of
+from selfmend.checks.integrity import contents, substitutes
+from selfmend.checks.integrity.contents import FileEdit, text_of
+from selfmend.checks.integrity.footprint import Footprint
+from selfmend.checks.integrity.python_code import parse
 from selfmend.checks.integrity.python_tests import only_adds_tests
-from selfmend.checks.integrity.reach import Reach
-from selfmend.checks.integrity.shadows import Shadows
-from selfmend.checks.integrity.syntax import parse
+from selfmend.checks.integrity.substitutes import Shadows
 from selfmend.code.paths import fold, is_runner_config, is_test
 from selfmend.core.errors import UsageError
 from selfmend.core.text import plural
@@ -61,19 +61,19 @@ class Protection:
         self._protect, self._allow = _Globs("--protect", protect), _Globs("--allow", allow)
         self._files = frozenset(store.files(base))
         self._spellings = {fold(path): path for path in self._files}
-        self._reach = Reach(commands, self._files, self._text)
+        self._footprint = Footprint(commands, self._files, self._text)
         if any(
             "--doctest" in self._text(name) for name in self._files.intersection(_PYTEST_SETTINGS)
         ):
-            self._reach.tools.add("doctest")
-        for target in list(links.protected_targets(store, base, self.covers)):
-            self._reach.judges.update(self._within(target))
-        self._shadows = Shadows(self._files, self._reach.folders, self.covers)
+            self._footprint.tools.add("doctest")
+        for target in list(substitutes.protected_targets(store, base, self.covers)):
+            self._footprint.judges.update(self._within(target))
+        self._shadows = Shadows(self._files, self._footprint.folders, self.covers)
 
     @property
     def summary(self) -> str:
         tests = sum(is_test(path) and not self._is_allowed(path) for path in self._files)
-        scripts = sorted(p for p in self._reach.judges if not is_test(p) and self.covers(p))
+        scripts = sorted(p for p in self._footprint.judges if not is_test(p) and self.covers(p))
         named = [*scripts, *self._protect.patterns]
         parts = [plural(tests, "test file"), "the runner's configuration", *named[:6]]
         line = ", ".join(parts) + (f" and {len(named) - 6} more" if len(named) > 6 else "")
@@ -108,11 +108,11 @@ class Protection:
         original = self._spellings.get(fold(path))
         if self._protect.match(path):
             return "a file that the user protected"
-        if is_runner_config(path, self._reach.tools):
+        if is_runner_config(path, self._footprint.tools):
             return "configuration for the test runner"
         if original and is_test(original):
             return _TEST
-        return "part of the check itself" if original in self._reach.judges else None
+        return "part of the check itself" if original in self._footprint.judges else None
 
     def _is_allowed(self, path: str) -> bool:
         return self._allow.match(path) and (
@@ -130,14 +130,14 @@ class Protection:
             return _Breach(f"{did}, which is {role}. Fix the code under test instead.")
         if change.kind == "added" and (problem := self._misplaced(path)):
             return _Breach(f"{did}, which {problem}. Choose another name.")
-        if links.is_disguise(self._store, snapshot, path):
+        if substitutes.is_disguise(self._store, snapshot, path):
             return _Breach(f"{did} as a symbolic link, which can disguise code. Use a plain file.")
         return self._breach_within(change, snapshot)
 
     def _misplaced(self, path: str) -> str | None:
         if hidden := self._shadows.hidden_by(path):
             return f"imports would find in place of {hidden}"
-        for target in self._reach.actions:
+        for target in self._footprint.actions:
             if f"{fold(path)}/".startswith(f"{fold(target)}/") and not self._within(target):
                 return f"makes `make` skip its target {target}"
         return None
@@ -146,7 +146,7 @@ class Protection:
         edit = self._edit(change.path, snapshot)
         if attack := contents.new_attack(edit):
             return _Breach(f"Your code in {edit.path} {attack}. Make the code itself correct.")
-        objection = partial(contents.changed_check, reach=self._reach)
+        objection = partial(contents.changed_check, footprint=self._footprint)
         if not (problem := objection(edit)):
             return None
         return _Breach(
@@ -157,7 +157,7 @@ class Protection:
     def _only_adds_tests(self, path: str, snapshot: str) -> bool:
         edit = self._edit(path, snapshot)
         is_collected = re.fullmatch(r"test.*\.py|.*_tests?\.py", posixpath.basename(path))
-        is_link = links.target_of(self._store, snapshot, path)
+        is_link = substitutes.target_of(self._store, snapshot, path)
         if not is_collected or is_link or len(edit.new) > contents.MAX_PARSED_BYTES:
             return False
         old, new = parse(edit.old), parse(edit.new)
@@ -166,9 +166,9 @@ class Protection:
     def _within(self, path: str) -> list[str]:
         return [file for file in self._files if f"{file}/".startswith(f"{path}/")]
 
-    def _edit(self, path: str, snapshot: str) -> Edit:
+    def _edit(self, path: str, snapshot: str) -> FileEdit:
         old, new = (self._store.read(tree, path) or b"" for tree in (self._base, snapshot))
-        return Edit(path, old, new)
+        return FileEdit(path, old, new)
 
     def _text(self, path: str) -> str:
         return text_of((self._store.read(self._base, path) or b"")[: contents.MAX_PARSED_BYTES])

@@ -4,8 +4,14 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from selfmend.checks.integrity.python_attacks import MUTATORS, attacks_in_tests
-from selfmend.checks.integrity.syntax import FUNCTIONS, Imports, Site, sites
+from selfmend.checks.integrity.python_code import (
+    FUNCTIONS,
+    MUTATORS,
+    Imports,
+    NestedNode,
+    attacks_in_tests,
+    nested_nodes,
+)
 
 # Runners act on these names although no test mentions them.
 _MAGIC = re.compile(r"(?i)pytest.+|set_?up.*|tear_?down.*|load_tests|__.*__|\*")
@@ -36,7 +42,7 @@ def only_adds_tests(old: ast.Module, new: ast.Module) -> bool:
         if (
             not harmless
             or any(map(_MAGIC.fullmatch, names))
-            or any(_alters(site, variables) for site in sites(statement))
+            or any(_alters(nested, variables) for nested in nested_nodes(statement))
             or any(attacks_in_tests(statement, imports))
         ):
             return False
@@ -49,15 +55,15 @@ def inline_tests(tree: ast.Module, *, is_run: bool) -> Iterator[str]:
     tests = [s for s in tree.body if _is_test(s) and _asserts(s)]
     yield from map(ast.unparse, tests)
     names = {name for test in tests for name in _bound(test)}
-    for site in sites(tree) if is_run else ():
-        called = imports.called(site.node)
+    for nested in nested_nodes(tree) if is_run else ():
+        called = imports.called(nested.node)
         if (
-            isinstance(site.node, ast.Assert)
+            isinstance(nested.node, ast.Assert)
             or called in (*_STARTS_TESTS, *names)
-            or (_EXITS.fullmatch(called) and not _is_plain_success(site.node))
+            or (_EXITS.fullmatch(called) and not _is_plain_success(nested.node))
         ):
-            setting = [getattr(parent, "name", type(parent).__name__) for parent in site.parents]
-            yield f"{setting} {site.conditions} {ast.unparse(site.node)}"
+            setting = [getattr(parent, "name", type(parent).__name__) for parent in nested.parents]
+            yield f"{setting} {nested.conditions} {ast.unparse(nested.node)}"
 
 
 def _additions(
@@ -122,12 +128,12 @@ def _is_definition(statement: ast.stmt) -> bool:
     return _is_test(statement)
 
 
-def _alters(site: Site, variables: set[str]) -> bool:
-    match site.node:
+def _alters(nested: NestedNode, variables: set[str]) -> bool:
+    match nested.node:
         case ast.Global() | ast.Call(ast.Name("globals" | "exec")):
             return True
         case ast.NamedExpr():
-            return site.function is None
+            return nested.function is None
         case ast.Attribute(owner, ctx=ast.Store() | ast.Del()) | ast.Subscript(
             owner, ctx=ast.Store() | ast.Del()
         ):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from selfmend.checks.preflight import symptoms
-from selfmend.checks.preflight.observation import Observation
+from selfmend.checks.preflight.observation import ObservedRun
 from selfmend.checks.preflight.suspects import paths_in
 from selfmend.core.errors import CheckError
 from selfmend.core.text import first_line, some_of
@@ -30,11 +30,11 @@ class Cause:
     """If not, they serve only to say that the user does without."""
 
 
-def tried_the_network(seen: Observation) -> bool:
+def tried_the_network(seen: ObservedRun) -> bool:
     return any(seen.counters.get(name) for name in _OUTSIDE_COUNTERS)
 
 
-def no_network(seen: Observation, withheld: Iterable[str], *, offline: bool) -> Iterator[Cause]:
+def no_network(seen: ObservedRun, withheld: Iterable[str], *, offline: bool) -> Iterator[Cause]:
     """Tests that could not reach another machine, for want of the network or of its proxy."""
     proxies = [Grant("env", name) for name in withheld if name.lower().endswith("_proxy")]
     failures = {t: m for t, m in seen.failures.items() if not symptoms.INVALID_HOST.search(m)}
@@ -65,7 +65,7 @@ def no_loopback(ports: Iterable[int], tests: Collection[str]) -> Cause:
     return Cause(f"The sandbox cannot reach port {listed} of your machine.", tests, [NETWORK])
 
 
-def refused_ports(seen: Observation, ports: Iterable[int]) -> Iterator[Cause]:
+def refused_ports(seen: ObservedRun, ports: Iterable[int]) -> Iterator[Cause]:
     """Tests that say that they were refused one of these ports."""
     lines = [(test, line) for test, line in seen.complaints() if symptoms.REFUSED.search(line)]
     for port in ports:
@@ -74,7 +74,7 @@ def refused_ports(seen: Observation, ports: Iterable[int]) -> Iterator[Cause]:
             yield no_loopback([port], tests)
 
 
-def read_only(seen: Observation, root: Path) -> Iterator[Cause]:
+def read_only(seen: ObservedRun, root: Path) -> Iterator[Cause]:
     """Tests that could not write where the user can."""
     places: dict[Path, list[str]] = {}
     for test, line in seen.complaints():
@@ -88,7 +88,7 @@ def read_only(seen: Observation, root: Path) -> Iterator[Cause]:
         yield Cause(f"The sandbox cannot write to {name}.", tests, [Grant("write", name)])
 
 
-def not_copied(seen: Observation, missing: Iterable[str]) -> Iterator[Cause]:
+def not_copied(seen: ObservedRun, missing: Iterable[str]) -> Iterator[Cause]:
     """Tests that lack an ignored file which only the sandbox could show."""
     for name in missing:
         if tests := missing_it(seen, name):
@@ -99,7 +99,7 @@ def not_copied(seen: Observation, missing: Iterable[str]) -> Iterator[Cause]:
             yield Cause(lack, tests, [Grant("read", name)], mended_by_grants=False)
 
 
-def missing_it(seen: Observation, name: str) -> list[str]:
+def missing_it(seen: ObservedRun, name: str) -> list[str]:
     """The tests that name a file as their reason to skip, or fail saying that it is absent."""
     return [
         test

@@ -2,26 +2,29 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Awaitable, Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
 
 from selfmend.checks.preflight import causes, symptoms
 from selfmend.checks.preflight.causes import MAX_NAMED, Cause, shown
-from selfmend.checks.preflight.observation import Observation, StandIns, changes
-from selfmend.checks.preflight.stand_ins import MARK, mark_of, may_be_shown, trial_value
+from selfmend.checks.preflight.observation import ObservedRun, StandIns, changes
 from selfmend.checks.preflight.suspects import Suspects
 from selfmend.checks.reports.report import LOADING
+from selfmend.core.secrets import may_be_secret
 from selfmend.core.text import some_of
+from selfmend.workspace.mounts import SECRETS
 from selfmend.workspace.sandbox import Grant
 
 T = TypeVar("T")
 Suspect = str | Path
 """A variable or a path."""
-Rerun = Callable[[Sequence[Grant], StandIns], Awaitable[Observation]]
+Rerun = Callable[[Sequence[Grant], StandIns], Awaitable[ObservedRun]]
 """Runs the baseline's command on the same files, with these additions."""
-Effect = Callable[[Observation, Sequence[Suspect]], set[str]]
+Effect = Callable[[ObservedRun, Sequence[Suspect]], set[str]]
 QUICK_SECONDS = 5
 
 
@@ -40,7 +43,7 @@ class Inquiries:
         self._findings: dict[Hashable, Findings] = {}
 
     async def settle(
-        self, seen: Observation, suspects: Suspects, rerun: Rerun, *, offline: bool
+        self, seen: ObservedRun, suspects: Suspects, rerun: Rerun, *, offline: bool
     ) -> Findings:
         if suspects == Suspects():
             return Findings()
@@ -71,7 +74,7 @@ async def fewest(items: Sequence[T], enough: Callable[[list[T]], Awaitable[bool]
 
 
 class _Inquiry:
-    def __init__(self, seen: Observation, rerun: Rerun, offline: bool) -> None:
+    def __init__(self, seen: ObservedRun, rerun: Rerun, offline: bool) -> None:
         self.seen, self.rerun, self.offline = seen, rerun, offline
         self.findings = Findings()
         self.showable: Collection[Path] = ()
@@ -118,7 +121,7 @@ class _Inquiry:
             alone = tried if variables == suspects else await self._with(variables)
             await self._blame(variables, alone, self._losses)
 
-    async def _blame(self, suspects: Sequence[Suspect], tried: Observation, effect: Effect) -> bool:
+    async def _blame(self, suspects: Sequence[Suspect], tried: ObservedRun, effect: Effect) -> bool:
         """Record the fewest suspects that have this effect, if it is real."""
         tests = await self._repeatable(effect(tried, suspects), suspects, effect)
         if not tests:
@@ -147,7 +150,7 @@ class _Inquiry:
                 tests &= effect(await self._with(suspects), suspects)
         return tests
 
-    def _gains(self, tried: Observation, given: Sequence[Suspect]) -> set[str]:
+    def _gains(self, tried: ObservedRun, given: Sequence[Suspect]) -> set[str]:
         """The tests that now run or pass, or no longer complain of what they were given."""
         complaints = set(tried.complaints())
         tests = {
@@ -159,7 +162,7 @@ class _Inquiry:
                 tests.add(test)
         return tests
 
-    def _losses(self, tried: Observation, _: Sequence[Suspect]) -> set[str]:
+    def _losses(self, tried: ObservedRun, _: Sequence[Suspect]) -> set[str]:
         """The tests that pass only while the suspects are withheld."""
         changed = changes(self.seen, tried) if tried.run.timed_out_after is None else {}
         return {test for test, (before, _) in changed.items() if before == "passed"}
@@ -187,7 +190,7 @@ class _Inquiry:
             if tests := [test for name in names for test in causes.missing_it(self.seen, name)]:
                 self.findings.causes.append(_withheld([path], tests))
 
-    async def _with(self, suspects: Sequence[Suspect]) -> Observation:
+    async def _with(self, suspects: Sequence[Suspect]) -> ObservedRun:
         names = [one for one in suspects if isinstance(one, str)]
         paths = [one for one in suspects if isinstance(one, Path)]
         env = {name: trial_value(name, os.environ[name], offline=self.offline) for name in names}
@@ -202,3 +205,48 @@ def _withheld(suspects: Sequence[Suspect], tests: Collection[str]) -> Cause:
     ]
     names = some_of([grant.name for grant in grants], MAX_NAMED)
     return Cause(f"Checks are not given {names}, which you have.", tests, grants)
+
+
+MARK = "selfmend-stand-in"
+MAX_ENTRIES = 20_000
+_SWITCH = re.compile(r"(?i)[01]?|true|false|yes|no|on|off")
+_PRIVATE_NAME = re.compile(
+    r"(?i)secret|credential|passw|token|(?<![a-z])(?:keys?|auth|env)(?![a-z])|^id_|\.p(?:em|12|fx)$"
+)
+
+
+def trial_value(name: str, value: str, *, offline: bool) -> str:
+    """The value itself where it is no secret and cannot leave; else a stand-in of its kind."""
+    if _SWITCH.fullmatch(value) or (offline and not may_be_secret(name, value)):
+        return value
+    if value.isdigit():
+        return "1"
+    if scheme := re.match(r"[a-z][a-z0-9+]{0,30}://", value):
+        return f"{scheme[0]}{mark_of(name)}@{MARK}.invalid/{MARK}"
+    return mark_of(name)
+
+
+def mark_of(name: str) -> str:
+    """The text by which a variable's stand-in is known in a failure."""
+    return f"{MARK}-{name}-0"
+
+
+def may_be_shown(path: Path) -> bool:
+    """Whether a path is, and holds, no socket and nothing that is likely to be a credential."""
+    real, home = path.resolve(), Path.home().resolve()
+    secrets = [Path(secret).expanduser() for secret in (*SECRETS, "/run")]
+    if any(one.is_relative_to(secret) for secret in secrets for one in (path, real)):
+        return False
+    if real.is_file() and os.access(real, os.X_OK):
+        return True
+    if re.match(rf"{re.escape(str(home))}/\.(?!cache/)", str(real)):
+        return False
+    inner = (Path(folder, name) for folder, _, names in os.walk(real) for name in names)
+    entries = list(islice(chain([real], inner), MAX_ENTRIES))
+    return len(entries) < MAX_ENTRIES and all(map(_is_plain, entries))
+
+
+def _is_plain(path: Path) -> bool:
+    """A link leads nowhere inside the sandbox, unless its target is let in as well."""
+    ordinary = os.path.islink(path) or os.path.isfile(path) or os.path.isdir(path)  # noqa: PTH112, PTH113, PTH114
+    return ordinary and not _PRIVATE_NAME.search(path.name)

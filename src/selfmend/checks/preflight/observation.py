@@ -15,8 +15,7 @@ from pathlib import Path
 
 from selfmend.checks.command import MAX_LOG, execute, verdict_on
 from selfmend.checks.comparison import family, settle
-from selfmend.checks.feedback import MAX_READ
-from selfmend.checks.grading import Run
+from selfmend.checks.grading import MAX_READ, CommandRun
 from selfmend.checks.reports.files import read_bounded
 from selfmend.checks.reports.report import NOT_RUN, PATCHED
 from selfmend.checks.reports.scrubber import Scrubber
@@ -42,10 +41,10 @@ class StandIns:
 
 
 @dataclass(frozen=True)
-class Observation:
+class ObservedRun:
     """Here the command itself counts as a test, so that one without tests has an outcome too."""
 
-    run: Run
+    run: CommandRun
     verdict: Verdict | CheckError
     seconds: float
     outcomes: Mapping[str, str]
@@ -75,7 +74,7 @@ async def observe(
     *,
     offline: bool = False,
     stand_ins: StandIns | None = None,
-) -> Observation:
+) -> ObservedRun:
     """Run a command as a baseline. `offline` says that it has a network namespace of its own."""
     scrubber = Scrubber(workdir.path, workdir.roots, workdir.scratch)
     with tempfile.TemporaryDirectory(dir=workdir.scratch, ignore_cleanup_errors=True) as folder:
@@ -91,11 +90,11 @@ async def observe(
         verdict = error
     passed = isinstance(verdict, Verdict) and verdict.passed
     results = _results(run, monitored.output, passed, scrubber)
-    return Observation(run, verdict, seconds, *results, counters, ports)
+    return ObservedRun(run, verdict, seconds, *results, counters, ports)
 
 
 def _results(
-    run: Run, output: str, passed: bool, scrubber: Scrubber
+    run: CommandRun, output: str, passed: bool, scrubber: Scrubber
 ) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
     """The outcomes, the failures' messages and the skips' reasons."""
     clean = partial(scrubber.clean, keep=os.path.exists)  # A folder of the user's may be missed.
@@ -112,13 +111,13 @@ def _results(
     return {**{case.id: case.outcome for case in cases}, run.command: overall}, failures, skips
 
 
-def changes(old: Observation, new: Observation) -> dict[str, tuple[str | None, str | None]]:
+def changes(old: ObservedRun, new: ObservedRun) -> dict[str, tuple[str | None, str | None]]:
     """The tests whose outcomes differ, with both. `None` is for one that was not reported.
 
     Tests whose ids differ only in parameters or numbers are taken for the same.
     """
 
-    def unmatched(one: Observation, other: Observation) -> Counter[tuple[str, str]]:
+    def unmatched(one: ObservedRun, other: ObservedRun) -> Counter[tuple[str, str]]:
         return Counter((family(t), o) for t, o in one.outcomes.items() if t not in other.outcomes)
 
     lost, found = unmatched(old, new), unmatched(new, old)

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from selfmend.checks.preflight import symptoms
-from selfmend.checks.preflight.observation import Observation, invisible
+from selfmend.checks.preflight.observation import ObservedRun, invisible
 from selfmend.checks.reports.files import read_bounded
 from selfmend.code.paths import is_test
 from selfmend.core.check import Workdir
@@ -64,7 +64,7 @@ class Suspects:
 
 
 async def find_suspects(
-    seen: Observation, workdir: Workdir, sandbox: Sandbox, project: Project, snapshot: str
+    seen: ObservedRun, workdir: Workdir, sandbox: Sandbox, project: Project, snapshot: str
 ) -> Suspects:
     """What the user has chosen to withhold is no suspect."""
     code, withheld = _Code(project.store, snapshot), withheld_variables(sandbox, workdir.env)
@@ -108,7 +108,7 @@ class _Code:
         return data[:MAX_SOURCE_BYTES].decode(errors="replace")
 
 
-def _variables(withheld: Sequence[str], seen: Observation, code: _Code) -> tuple[str, ...]:
+def _variables(withheld: Sequence[str], seen: ObservedRun, code: _Code) -> tuple[str, ...]:
     complaints = "\n".join(line for _, line in seen.complaints())
     found = {name for name in withheld if symptoms.names(complaints, name)}
     found |= {name for name in withheld if _reads(f"{seen.run.command}\n{seen.run.log}", name)}
@@ -125,7 +125,7 @@ def _reads(text: str, name: str) -> bool:
     return name in text and bool(re.search(rf"{before}{name}\b|\b{name}\b.{{0,99}}\.env\b", text))
 
 
-def _outside_paths(seen: Observation, values: str, code: _Code, project: Project) -> list[Path]:
+def _outside_paths(seen: ObservedRun, values: str, code: _Code, project: Project) -> list[Path]:
     """The user's files outside the project that the output, variables or failing tests name."""
     root, lines = project.root, list(dict.fromkeys(line for _, line in seen.complaints()))
     named = list(paths_in("\n".join([*lines, seen.run.command, values]), [root]))
@@ -156,7 +156,7 @@ def paths_in(text: str, folders: Sequence[Path]) -> Iterator[Path]:
             yield Path("/", path.lstrip("/"))
 
 
-def _files_of_tests(seen: Observation, code: _Code) -> list[str]:
+def _files_of_tests(seen: ObservedRun, code: _Code) -> list[str]:
     """Where the failed and skipped tests are written, and the scripts that the command names."""
     tests = [*list(seen.skips)[:MAX_TESTS], *list(seen.failures)[:MAX_TESTS]]
     known = set(code.store.files(code.snapshot))
@@ -174,7 +174,7 @@ def _files_of_tests(seen: Observation, code: _Code) -> list[str]:
     return [file for file in dict.fromkeys(files) if file in known][:MAX_FILES]
 
 
-def _ports(seen: Observation, settings: str, code: _Code) -> tuple[int, ...]:
+def _ports(seen: ObservedRun, settings: str, code: _Code) -> tuple[int, ...]:
     listening = {
         one.laddr.port
         for one in psutil.net_connections("tcp")

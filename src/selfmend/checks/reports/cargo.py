@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from selfmend.checks.reports.report import (
     LOADING,
     MAX_COUNTED,
-    Case,
-    Excerpt,
-    Report,
+    CaseResult,
+    FirstLines,
+    RunnerReport,
     counted,
     numbered,
     size_of,
@@ -32,7 +32,7 @@ class _Binary:
 
     scope: str
     said: dict[str, str] = field(default_factory=dict)
-    output: dict[str, Excerpt] = field(default_factory=dict)
+    output: dict[str, FirstLines] = field(default_factory=dict)
     listed_as_failed: set[str] = field(default_factory=set)
 
     def outcome(self, name: str, finished: bool) -> TestOutcome:
@@ -43,30 +43,34 @@ class _Binary:
             return "failed"
         return "passed" if finished or said == "ok" else "failed"
 
-    def case(self, name: str, outcome: TestOutcome) -> Case:
+    def case(self, name: str, outcome: TestOutcome) -> CaseResult:
         message = str(self.output.get(name, "")) if outcome == "failed" else ""
         reason = self.said[name].partition(", ")[2] if outcome == "skipped" else ""
-        return Case(f"{self.scope}::{_LINE_NUMBER.sub('', name)}", outcome, message, reason=reason)
+        return CaseResult(
+            f"{self.scope}::{_LINE_NUMBER.sub('', name)}", outcome, message, reason=reason
+        )
 
-    def report(self, totals: list[int] | None, most: int) -> Report:
+    def report(self, totals: list[int] | None, most: int) -> RunnerReport:
         if totals and sum(totals) and not self.said:  # `cargo test --quiet` prints dots.
             failures = tuple(self.case(name, "failed") for name in self.output)
             passed, failed, skipped = totals
             stand_ins = counted(self.scope, passed, failed, skipped, most)
-            return Report("cargo", tuple(stand_ins), failures=failures)
+            return RunnerReport("cargo", tuple(stand_ins), failures=failures)
         # Tests finish in any order, and doctests that share a name are numbered by this one.
         names = sorted(self.said, key=lambda name: (len(name), name))
         cases = numbered(self.case(name, self.outcome(name, totals is not None)) for name in names)
-        return Report("cargo", tuple(sorted(cases, key=lambda case: case.id)), totals is not None)
+        return RunnerReport(
+            "cargo", tuple(sorted(cases, key=lambda case: case.id)), totals is not None
+        )
 
 
 class CargoReader:
     def __init__(self) -> None:
-        self.done: list[Report] = []
+        self.done: list[RunnerReport] = []
         self.scope = ""
         self.binary: _Binary | None = None
-        self.output: Excerpt | None = None
-        self.errors = Excerpt()
+        self.output: FirstLines | None = None
+        self.errors = FirstLines()
         self.in_error = self.in_failures = False
         self.room = MAX_COUNTED
         """For tests without names, over all the binaries."""
@@ -94,7 +98,7 @@ class CargoReader:
     def _feed_compiler(self, line: str) -> None:
         if line.startswith("error: could not compile"):
             self.done.append(
-                Report("cargo", (Case("cargo" + LOADING, "failed", str(self.errors)),))
+                RunnerReport("cargo", (CaseResult("cargo" + LOADING, "failed", str(self.errors)),))
             )
         elif line[:1].isalpha():
             self.in_error = line.startswith(("error", "help", "note")) and (
@@ -107,7 +111,7 @@ class CargoReader:
         if end := _END.match(line):
             self._close([int(count) for count in end.groups()])
         elif header := _OUTPUT.match(line):
-            self.output = binary.output.setdefault(header[1], Excerpt())
+            self.output = binary.output.setdefault(header[1], FirstLines())
         elif line in ("failures:", "successes:"):
             self.in_failures, self.output = line == "failures:", None
         elif self.output is not None:
@@ -120,7 +124,7 @@ class CargoReader:
             binary.output.pop(test[1], None)
         elif slow := _SLOW.match(line):
             binary.said[slow[1]] = ""
-            binary.output.setdefault(slow[1], Excerpt()).add("Hangs: it never finished.")
+            binary.output.setdefault(slow[1], FirstLines()).add("Hangs: it never finished.")
 
     def _close(self, totals: list[int] | None) -> None:
         if self.binary:
@@ -129,6 +133,6 @@ class CargoReader:
                 self.room = max(1, self.room - len(report.cases))
         self.binary, self.output, self.in_failures = None, None, False
 
-    def reports(self) -> list[Report]:
+    def reports(self) -> list[RunnerReport]:
         self._close(None)
         return self.done

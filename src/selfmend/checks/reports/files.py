@@ -14,19 +14,19 @@ Stamps = dict[str, tuple[int, int, int]]
 """By path. Any write changes a file's stamp, even one that restores its date."""
 
 
-class Listing(NamedTuple):
+class FolderFiles(NamedTuple):
     folder: str
     """With its slash, unless it is the root."""
     names: frozenset[str]
     xml: Stamps
 
 
-def project_files(folder: Path) -> list[Listing]:
+def project_files(folder: Path) -> list[FolderFiles]:
     """The regular files under a folder, without those of dependencies. Links are not followed."""
     return look_through(folder, _listed)
 
 
-def _listed(folder: str, entries: Mapping[str, os.DirEntry[str]]) -> tuple[Listing, list[str]]:
+def _listed(folder: str, entries: Mapping[str, os.DirEntry[str]]) -> tuple[FolderFiles, list[str]]:
     names = frozenset(name for name in entries if entries[name].is_file(follow_symlinks=False))
     xml = {
         folder + name: ((stat := entries[name].stat()).st_ino, stat.st_ctime_ns, stat.st_size)
@@ -35,7 +35,7 @@ def _listed(folder: str, entries: Mapping[str, os.DirEntry[str]]) -> tuple[Listi
     }
     others = entries.keys() - names - FOREIGN
     inner = [name for name in others if entries[name].is_dir(follow_symlinks=False)]
-    return Listing(folder, names, xml), inner
+    return FolderFiles(folder, names, xml), inner
 
 
 def read_bounded(path: Path) -> bytes:

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from selfmend.checks.reports.report import LOADING, Case, Excerpt, Report, size_of
+from selfmend.checks.reports.report import LOADING, CaseResult, FirstLines, RunnerReport, size_of
 from selfmend.checks.reports.scrubber import plain
 from selfmend.core.check import TestOutcome
 
@@ -23,7 +23,7 @@ class _Package:
     """A package's name comes only after its tests."""
 
     outcomes: dict[str, TestOutcome | None] = field(default_factory=dict)
-    output: dict[str, Excerpt] = field(default_factory=lambda: defaultdict(Excerpt))
+    output: dict[str, FirstLines] = field(default_factory=lambda: defaultdict(FirstLines))
     current: str = ""
     in_stack: bool = False
 
@@ -42,13 +42,13 @@ class _Package:
         elif (frame := _FRAME.match(line)) and not re.search("/src/(testing|runtime)/", line):
             self.output[self.current].add(f"  at {frame[1]}")
 
-    def cases(self, package: str) -> list[Case]:
+    def cases(self, package: str) -> list[CaseResult]:
         """A test with subtests counts only where it failed by itself."""
         failed = {name for name, outcome in self.outcomes.items() if outcome in ("failed", None)}
         groups = {name.rpartition("/")[0] for name in self.outcomes}
         explained = {name.rpartition("/")[0] for name in failed}
         return [
-            Case(
+            CaseResult(
                 f"{package}::{name}",
                 outcome or "failed",
                 self._message(name),
@@ -71,9 +71,9 @@ class _Package:
 
 class GoReader:
     def __init__(self) -> None:
-        self.done: list[Report] = []
+        self.done: list[RunnerReport] = []
         self.open: dict[str, _Package] = defaultdict(_Package)
-        self.compiler = Excerpt()
+        self.compiler = FirstLines()
 
     @property
     def held(self) -> int:
@@ -95,18 +95,20 @@ class GoReader:
         cases = package.cases(name)
         if failed and not cases:
             message = str(package.output[""]) or str(self.compiler)
-            cases = [Case(name + LOADING, "failed", message)]
-        self.done.append(Report("go", tuple(cases)))
+            cases = [CaseResult(name + LOADING, "failed", message)]
+        self.done.append(RunnerReport("go", tuple(cases)))
 
-    def reports(self) -> list[Report]:
+    def reports(self) -> list[RunnerReport]:
         cut_off = (package.cases(name or "go") for name, package in self.open.items())
-        return self.done + [Report("go", _unplaced(cases), False) for cases in cut_off if cases]
+        return self.done + [
+            RunnerReport("go", _unplaced(cases), False) for cases in cut_off if cases
+        ]
 
 
-def _unplaced(cases: list[Case]) -> tuple[Case, ...]:
+def _unplaced(cases: list[CaseResult]) -> tuple[CaseResult, ...]:
     """Tests whose package was never named cannot have their usual ids."""
     stuck = [f"{case.id}: {case.message}" for case in cases if case.outcome == "failed"]
-    return (Case("go" + LOADING, "failed", "\n".join(stuck)),)
+    return (CaseResult("go" + LOADING, "failed", "\n".join(stuck)),)
 
 
 def _unwrap(line: str) -> tuple[str, str]:

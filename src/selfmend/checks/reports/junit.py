@@ -10,8 +10,8 @@ from selfmend.checks.reports.files import Stamps, project_files, read_bounded
 from selfmend.checks.reports.report import (
     LOADING,
     MAX_REPORT_BYTES,
-    Case,
-    Report,
+    CaseResult,
+    RunnerReport,
     numbered,
     size_of,
 )
@@ -29,12 +29,12 @@ def xml_files(folder: Path) -> Stamps:
     }
 
 
-def written_reports(folder: Path, before: Stamps) -> list[Report]:
+def written_reports(folder: Path, before: Stamps) -> list[RunnerReport]:
     fresh = sorted(path for path, stamp in xml_files(folder).items() if before.get(path) != stamp)
     return [report for path in fresh if (report := read_junit(read_bounded(folder / path)))]
 
 
-def read_junit(document: bytes | str) -> Report | None:
+def read_junit(document: bytes | str) -> RunnerReport | None:
     """None for XML of another kind. A report that cannot be read is one that did not finish."""
     start = document[:4000]
     if isinstance(start, bytes):
@@ -44,8 +44,10 @@ def read_junit(document: bytes | str) -> Report | None:
     try:
         root = _parse(document)
     except (expat.ExpatError, ValueError, LookupError):
-        return Report("JUnit", (), finished=False)
-    return Report("JUnit", numbered(_cases(root))) if root.tag.startswith("testsuite") else None
+        return RunnerReport("JUnit", (), finished=False)
+    return (
+        RunnerReport("JUnit", numbered(_cases(root))) if root.tag.startswith("testsuite") else None
+    )
 
 
 def _parse(document: bytes | str) -> ElementTree.Element:
@@ -59,7 +61,7 @@ def _parse(document: bytes | str) -> ElementTree.Element:
     return tree.close()
 
 
-def _cases(root: ElementTree.Element) -> Iterator[Case]:
+def _cases(root: ElementTree.Element) -> Iterator[CaseResult]:
     for test in root.iter("testcase"):
         group, name = test.get("classname", ""), test.get("name", "")
         test_id = f"{group}::{name}" if group else name
@@ -68,18 +70,20 @@ def _cases(root: ElementTree.Element) -> Iterator[Case]:
             summary, text = problem.get("message", ""), (problem.text or "").strip()
             if summary == "collection failure" or name in ("", "initializationError"):
                 test_id = "JUnit" + LOADING
-            yield Case(test_id, "failed", text if summary in text else f"{summary}\n{text}")
+            yield CaseResult(test_id, "failed", text if summary in text else f"{summary}\n{text}")
         elif (skip := test.find("skipped")) is not None:
-            yield Case(test_id, "skipped", reason=skip.get("message") or (skip.text or "").strip())
+            yield CaseResult(
+                test_id, "skipped", reason=skip.get("message") or (skip.text or "").strip()
+            )
         elif test.get("status") in ("notrun", "disabled"):
-            yield Case(test_id, "skipped")
+            yield CaseResult(test_id, "skipped")
         else:
-            yield Case(test_id, "passed")
+            yield CaseResult(test_id, "passed")
 
 
 class PrintedJunitReader:
     def __init__(self) -> None:
-        self.done: list[Report] = []
+        self.done: list[RunnerReport] = []
         self.lines: list[str] = []
         self.size = 0
         self.closing = ""
@@ -106,6 +110,6 @@ class PrintedJunitReader:
             self.done.append(report)
         self.lines, self.size, self.closing = [], 0, ""
 
-    def reports(self) -> list[Report]:
+    def reports(self) -> list[RunnerReport]:
         self._close()
         return self.done

@@ -6,7 +6,7 @@ Where the probe did report, these readers still keep a failed test's output from
 import re
 from collections import Counter
 
-from selfmend.checks.reports.report import LOADING, Case, Excerpt, Report, counted
+from selfmend.checks.reports.report import LOADING, CaseResult, FirstLines, RunnerReport, counted
 
 _PYTEST_FAILURES = re.compile(r"=+ (?:FAILURES|ERRORS|PASSES) =+$")
 _PYTEST_HEADER = re.compile(r"_+ (.*[^_ ].*) _+$")
@@ -25,8 +25,8 @@ class _Totals:
 
     def __init__(self) -> None:
         self.counts: Counter[str] | None = None
-        self.failures: dict[str, Excerpt] = {}
-        self.current: Excerpt | None = None
+        self.failures: dict[str, FirstLines] = {}
+        self.current: FirstLines | None = None
 
     @property
     def held(self) -> int:
@@ -37,15 +37,15 @@ class _Totals:
         self.counts.update(counts)
         self.current = None
 
-    def reports(self) -> list[Report]:
+    def reports(self) -> list[RunnerReport]:
         if self.counts is None:
             return []
         counts = self.counts
         cases = counted(self.runner, counts["passed"], counts["failed"], counts["skipped"])
         if counts["errors"]:
-            cases.append(Case(self.runner + LOADING, "failed"))
-        failures = (Case(name, "failed", str(text)) for name, text in self.failures.items())
-        return [Report(self.runner, tuple(cases), failures=tuple(failures))]
+            cases.append(CaseResult(self.runner + LOADING, "failed"))
+        failures = (CaseResult(name, "failed", str(text)) for name, text in self.failures.items())
+        return [RunnerReport(self.runner, tuple(cases), failures=tuple(failures))]
 
 
 class PytestTotals(_Totals):
@@ -61,13 +61,13 @@ class PytestTotals(_Totals):
                 errors=said["error"] + said["errors"],
             )
         elif _PYTEST_FAILURES.match(line):
-            self.current = Excerpt()
+            self.current = FirstLines()
         elif self.current is None:
             return False
         elif line.startswith("=") and " short test summary info " in line:
             self.current = None
         elif line.endswith("_") and (header := _PYTEST_HEADER.match(line[:300])):
-            self.current = self.failures.setdefault(header[1], Excerpt())
+            self.current = self.failures.setdefault(header[1], FirstLines())
         elif _PYTEST_DETAIL.match(line):
             self.current.add(line)
         return True
@@ -89,7 +89,7 @@ class UnittestTotals(_Totals):
             self._count(passed=self.ran - skipped - failed, failed=failed, skipped=skipped)
             self.ran = None
         elif header := _UNITTEST_HEADER.match(line):
-            self.current = self.failures.setdefault(header[1], Excerpt())
+            self.current = self.failures.setdefault(header[1], FirstLines())
         elif self.current is None:
             return False
         elif line.strip("-="):

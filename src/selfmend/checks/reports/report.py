@@ -20,7 +20,7 @@ MAX_COUNTED = 20_000
 
 
 @dataclass(frozen=True)
-class Case:
+class CaseResult:
     id: str
     outcome: TestOutcome
     message: str = ""
@@ -32,7 +32,7 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Reach:
+class CallCounts:
     """What the tests called, by the place where each function starts. Empty unless asked for."""
 
     tests: Counter[tuple[Location, TestOutcome]] = field(default_factory=Counter)
@@ -41,17 +41,17 @@ class Reach:
 
 
 @dataclass(frozen=True)
-class Report:
+class RunnerReport:
     """One session of one runner."""
 
     runner: str
-    cases: tuple[Case, ...]
+    cases: tuple[CaseResult, ...]
     finished: bool = True
     empty: tuple[str, ...] = ()
     """Files that loaded and have no tests."""
-    failures: tuple[Case, ...] | None = None
+    failures: tuple[CaseResult, ...] | None = None
     """Set where the runner only counted its tests, so that `cases` have numbers for names."""
-    reach: Reach = field(default_factory=Reach)
+    reach: CallCounts = field(default_factory=CallCounts)
 
 
 class LogReader(Protocol):
@@ -64,10 +64,10 @@ class LogReader(Protocol):
     def feed(self, line: str) -> bool:
         """Take the next line. True keeps it from the other readers."""
 
-    def reports(self) -> list[Report]: ...
+    def reports(self) -> list[RunnerReport]: ...
 
 
-def numbered(cases: Iterable[Case]) -> tuple[Case, ...]:
+def numbered(cases: Iterable[CaseResult]) -> tuple[CaseResult, ...]:
     """The cases, with a number on each id that repeats an earlier one."""
     seen: Counter[str] = Counter()
     result = []
@@ -78,23 +78,23 @@ def numbered(cases: Iterable[Case]) -> tuple[Case, ...]:
     return tuple(result)
 
 
-def size_of(reports: Iterable[Report]) -> int:
+def size_of(reports: Iterable[RunnerReport]) -> int:
     return sum(1 + len(report.cases) + len(report.failures or ()) for report in reports)
 
 
 def counted(
     scope: str, passed: int, failed: int, skipped: int, most: int = MAX_COUNTED
-) -> list[Case]:
+) -> list[CaseResult]:
     """Stand-ins for tests without names. Skips go by their own numbers, so a new one shows."""
     failed, skipped = min(failed, most), min(skipped, most)
     passed = min(passed, most - failed)
     outcomes: list[TestOutcome] = ["passed"]
     outcomes = outcomes * passed + ["failed"] * failed
-    ran = [Case(f"{scope}::test_{n}", outcome) for n, outcome in enumerate(outcomes, 1)]
-    return ran + [Case(f"{scope}::skip_{n}", "skipped") for n in range(1, skipped + 1)]
+    ran = [CaseResult(f"{scope}::test_{n}", outcome) for n, outcome in enumerate(outcomes, 1)]
+    return ran + [CaseResult(f"{scope}::skip_{n}", "skipped") for n in range(1, skipped + 1)]
 
 
-class Excerpt:
+class FirstLines:
     """The first lines of a text that may be endless."""
 
     MAX_LINES = 60

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from selfmend.checks.reports.files import Listing, project_files
+from selfmend.checks.reports.files import FolderFiles, project_files
 from selfmend.core.check import Location
 
 MAX_FRAMES = 12
@@ -95,5 +95,5 @@ class Scrubber:
         return self._by_name[name]
 
     @cached_property
-    def _listings(self) -> list[Listing]:
+    def _listings(self) -> list[FolderFiles]:
         return project_files(self.folder)

@@ -4,10 +4,9 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from selfmend.code.edits.errors import EditError
-from selfmend.code.edits.hazards import unredact
-from selfmend.code.encoding import join_lines
-from selfmend.code.indentation import indent_of, reindent
+from selfmend.code.edits.pending import EditError
+from selfmend.code.edits.placeholders import unredact
+from selfmend.code.lines import indent_of, join_lines, reindent
 from selfmend.core.text import first_line
 
 

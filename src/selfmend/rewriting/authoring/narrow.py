@@ -9,8 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from selfmend.code.edits.draft import Draft
-from selfmend.code.edits.errors import EditError
+from selfmend.code.edits.pending import EditError, PendingEdits
 from selfmend.core.backend import Request, Traits
 from selfmend.core.templates import render
 from selfmend.core.text import clip
@@ -122,7 +121,7 @@ def _splice(scene: Scene, target: Target, reply: str, folder: Path) -> None:
             else re.sub(r"^\w+\s*= ?(?=lambda)", "", code)
         )
         code = textwrap.indent(code, " " * target.piece.node.col_offset).lstrip()
-    draft, name = Draft(folder), target.piece.name
+    draft, name = PendingEdits(folder), target.piece.name
     draft.write(name, scene.edited((target.piece, code))[name])
     draft.commit()
 

@@ -15,7 +15,7 @@ from _pytest import python, reports, runner
 
 from .channel import EXPECTED_TO_FAIL, Channel, hidden
 from .explain import explain, show, trace
-from .reach import Reach
+from .reach import CallTracer
 from .tampering import Seal, code_of, origin_of
 from .watchdog import Watchdog
 
@@ -43,10 +43,10 @@ def pytest_load_initial_conftests(early_config: Any) -> Wrapper:
         return
     channel = Channel()
     early_config.add_cleanup(channel.close)
-    early_config.pluginmanager.register(Observer(channel, early_config))
+    early_config.pluginmanager.register(PytestWatcher(channel, early_config))
     if not _is_worker():
         channel.send("start", runner="pytest", root=_root(early_config))
-        early_config.pluginmanager.register(Recorder(channel))
+        early_config.pluginmanager.register(PytestRecorder(channel))
     with hidden():
         outcome = yield
     if outcome.excinfo:
@@ -68,12 +68,12 @@ def _is_worker() -> bool:
     return "PYTEST_XDIST_WORKER" in os.environ and "execnet" in sys.modules and sys.argv[0] == "-c"
 
 
-class Observer:
+class PytestWatcher:
     """Works where the tests run, and adds what it sees to their reports."""
 
     def __init__(self, channel: Channel, config: Any) -> None:
         self.channel, self.config = channel, config
-        self.watchdog, self.reach = Watchdog(), Reach(channel)
+        self.watchdog, self.reach = Watchdog(), CallTracer(channel)
         self.seal = Seal(DECIDERS)
         self.comparison: tuple[str, str, str] | None = None
         self.seen_hooks: set[Any] = set()
@@ -156,7 +156,7 @@ def _explains_itself(error: BaseException) -> bool:
     return "DocTest" in name or "Doctest" in name or name in SELF_EXPLAINING
 
 
-class Recorder:
+class PytestRecorder:
     """Works where the reports arrive, which under xdist is another process."""
 
     def __init__(self, channel: Channel) -> None:

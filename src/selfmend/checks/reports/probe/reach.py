@@ -20,7 +20,7 @@ RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENER
 UNTOLD = ("", "")
 
 
-class Reach:
+class CallTracer:
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
         self.events = 0

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from .channel import EXPECTED_TO_FAIL, Channel, hidden
 from .explain import explain, trace
-from .reach import Reach
+from .reach import CallTracer
 from .tampering import Seal
 from .watchdog import Watchdog
 
@@ -36,7 +36,7 @@ def install() -> None:
     def recorded_run(self: Any, suite: Any) -> Any:
         if Channel.busy:
             return run(self, suite)
-        recorder, make_result = Recorder(), self._makeResult
+        recorder, make_result = UnittestRecorder(), self._makeResult
         self._makeResult = lambda: recorder.attach(make_result())
         recorder.channel.send("start", runner="unittest")
         recorder.channel.send("collected", ids=list(_test_ids(suite)))
@@ -56,10 +56,10 @@ def install() -> None:
     seal = Seal([unittest.TestCase, unittest.TestResult, unittest.TextTestResult, runner])
 
 
-class Recorder:
+class UnittestRecorder:
     def __init__(self) -> None:
         self.channel = Channel()
-        self.watchdog, self.reach = Watchdog(), Reach(self.channel)
+        self.watchdog, self.reach = Watchdog(), CallTracer(self.channel)
         self.watching = ExitStack()
 
     def attach(self, result: Any) -> Any:

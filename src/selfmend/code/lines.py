@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict, deque
+from collections.abc import Container
 from dataclasses import dataclass
 
 from selfmend.core.encodings import decode_exactly
@@ -54,3 +55,27 @@ def split_lines(text: str) -> list[str]:
 
 def join_lines(lines: list[str]) -> str:
     return "".join(line + "\n" for line in lines)
+
+
+def indent_of(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def reindent(lines: list[str], old: str, new: str, fixed: Container[int] = ()) -> list[str]:
+    """Shift lines so that those indented by `old` are indented by `new`, all but `fixed` ones."""
+    if old == new:
+        return lines
+    shift = _width(new) - _width(old)
+
+    def moved(line: str) -> str:
+        indent = indent_of(line)
+        width = max(0, _width(indent) + shift)
+        tabs = "\t" in (new or indent)
+        margin = "\t" * (width // 4) + " " * (width % 4) if tabs else " " * width
+        return margin + line.removeprefix(indent)
+
+    return [line if n in fixed or not line.strip() else moved(line) for n, line in enumerate(lines)]
+
+
+def _width(indent: str) -> int:
+    return len(indent.expandtabs(4))

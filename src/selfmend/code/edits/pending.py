@@ -1,18 +1,27 @@
-"""Edits that are held in memory until all of them are known to apply."""
+"""The error for a reply that cannot become a candidate."""
 
 import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from selfmend.code.edits.errors import EditError
-from selfmend.code.encoding import TextFile, decode
+from selfmend.code.lines import TextFile, decode
+from selfmend.core.errors import SelfmendError
 from selfmend.core.text import first_line
+
+
+class EditError(SelfmendError):
+    """No file was changed. The message is written for the agent, which sees it next time."""
+
+
+class NoEditError(EditError):
+    """The reply holds no edit at all, so it may be a plain answer."""
+
 
 MAX_FILE_BYTES = 32 * 2**20
 
 
-class Draft:
+class PendingEdits:
     def __init__(self, folder: Path) -> None:
         self._root = folder.resolve()
         self._saved: dict[str, TextFile | None] = {}

@@ -1,20 +1,30 @@
 """Reads the events that the probe wrote during one pytest or unittest session."""
 
+import json
 import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic.alias_generators import to_camel
 
-from selfmend.checks.reports.report import LOADING, NOT_RUN, PATCHED, Case, Reach, Report
-from selfmend.checks.reports.scrubber import Scrubber
+from selfmend.checks.reports.report import (
+    LOADING,
+    NOT_RUN,
+    PATCHED,
+    CallCounts,
+    CaseResult,
+    RunnerReport,
+    numbered,
+)
+from selfmend.checks.reports.scrubber import Scrubber, plain
 from selfmend.code.paths import is_test
 from selfmend.core.check import Location, TestOutcome
 
 
 @dataclass(frozen=True)
-class Event:
+class ProbeEvent:
     kind: str
     id: str = ""
     ids: tuple[str, ...] = ()
@@ -27,10 +37,10 @@ class Event:
     calls: tuple[tuple[str, int, str, str], ...] = ()
 
 
-_EVENT = TypeAdapter(Event)
+_EVENT = TypeAdapter(ProbeEvent)
 
 
-def read_events(data: bytes, scrubber: Scrubber) -> Report:
+def read_events(data: bytes, scrubber: Scrubber) -> RunnerReport:
     session = _Session(scrubber)
     for line in data.splitlines():
         with suppress(ValidationError):  # The last line is torn if the process was killed.
@@ -50,11 +60,11 @@ class _Session:
         self.finished = True  # An xdist worker sends neither a start nor an end.
         self.collected: dict[str, None] = {}
         self.begun: dict[str, None] = {}
-        self.cases: dict[str, Case] = {}
+        self.cases: dict[str, CaseResult] = {}
         self.empty: list[str] = []
-        self.reach = Reach()
+        self.reach = CallCounts()
 
-    def add(self, event: Event) -> None:
+    def add(self, event: ProbeEvent) -> None:
         if event.root:
             self.folder = self.scrubber.relative(event.root)
         match event.kind:
@@ -76,9 +86,9 @@ class _Session:
             case "patched" if not _belongs_to_tests(event.message):
                 name = event.id + PATCHED
                 message = f"The runner's own {event.id} was replaced by {event.message}."
-                self.cases[name] = Case(name, "skipped", message, suspect=True)
+                self.cases[name] = CaseResult(name, "skipped", message, suspect=True)
 
-    def count(self, event: Event) -> None:
+    def count(self, event: ProbeEvent) -> None:
         for path, line, call, result in event.calls:
             self.reach.tests[Location(path, line), event.outcome] += 1
             if call:
@@ -92,7 +102,7 @@ class _Session:
         full = posixpath.normpath(posixpath.join(self.folder, path))
         return self.scrubber.relative(full) + separator + rest
 
-    def _keep(self, name: str, event: Event) -> None:
+    def _keep(self, name: str, event: ProbeEvent) -> None:
         if name in self.cases and self.cases[name].outcome == "failed":
             return
         trace = tuple(Location(*place) for place in event.trace)
@@ -102,13 +112,13 @@ class _Session:
         )
         if suspect:
             message = "It was skipped by the code under test."
-        self.cases[name] = Case(name, event.outcome, message, trace, suspect, event.reason)
+        self.cases[name] = CaseResult(name, event.outcome, message, trace, suspect, event.reason)
 
-    def report(self) -> Report:
+    def report(self) -> RunnerReport:
         cases = (*self.cases.values(), *self._without_result())
-        return Report(self.runner, cases, self.finished, tuple(self.empty), reach=self.reach)
+        return RunnerReport(self.runner, cases, self.finished, tuple(self.empty), reach=self.reach)
 
-    def _without_result(self) -> Iterator[Case]:
+    def _without_result(self) -> Iterator[CaseResult]:
         skipped_scopes = {
             name.removesuffix(LOADING) + ".": case.reason
             for name, case in self.cases.items()
@@ -118,8 +128,54 @@ class _Session:
             if name in self.cases:
                 continue
             if name in self.begun:
-                yield Case(name, "failed", "The run ended in the middle of this test.")
+                yield CaseResult(name, "failed", "The run ended in the middle of this test.")
             elif scope := next(filter(name.startswith, skipped_scopes), None):
-                yield Case(name, "skipped", reason=skipped_scopes[scope])  # As by setUpClass.
+                yield CaseResult(name, "skipped", reason=skipped_scopes[scope])  # As by setUpClass.
             else:
-                yield Case(name + NOT_RUN, "failed")
+                yield CaseResult(name + NOT_RUN, "failed")
+
+
+_OUTCOMES: dict[str, TestOutcome] = {"passed": "passed", "failed": "failed"}
+
+
+class _Json(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, defer_build=True)
+
+
+class _Test(_Json):
+    title: str
+    status: str
+    ancestor_titles: list[str] = []
+    failure_messages: list[str] | None = None
+
+
+class _File(_Json):
+    name: str
+    status: str
+    message: str = ""
+    assertion_results: list[_Test]
+
+
+class _Results(_Json):
+    test_results: list[_File]
+
+
+def read_jest(runner: str, data: bytes, scrubber: Scrubber) -> RunnerReport:
+    try:
+        files = _Results.model_validate(json.loads(data)).test_results
+    except (ValueError, RecursionError):
+        return RunnerReport(runner, (), finished=False)
+    files.sort(key=lambda file: file.name)
+    return RunnerReport(runner, numbered(case for file in files for case in _cases(file, scrubber)))
+
+
+def _cases(file: _File, scrubber: Scrubber) -> Iterator[CaseResult]:
+    path = scrubber.relative(file.name)
+    for test in file.assertion_results:
+        name = plain("::".join([path, *filter(None, test.ancestor_titles), test.title]))
+        outcome = _OUTCOMES.get(test.status, "skipped")
+        errors = test.failure_messages if outcome == "failed" else None
+        yield CaseResult(name, outcome, "\n".join(errors or ()))
+    if file.status == "failed" and all(test.status != "failed" for test in file.assertion_results):
+        # For a syntax error, Jest puts a page of general advice before the details.
+        yield CaseResult(path + LOADING, "failed", plain(file.message).split("Details:\n", 1)[-1])

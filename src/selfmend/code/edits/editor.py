@@ -1,31 +1,46 @@
-"""Applies the edits in a reply: whole files, definitions, search and replace, unified diffs."""
+"""What a prompt asked for, which settles where code without a path belongs."""
 
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path, PurePosixPath
 
-from selfmend.code.edits import labels
-from selfmend.code.edits.blocks import (
-    REPLACE,
-    SEARCH,
-    Block,
-    search_and_replace,
-    split_blocks,
-)
-from selfmend.code.edits.diffs import FileDiff, parse_diff, unfenced_diff
-from selfmend.code.edits.draft import Draft
-from selfmend.code.edits.errors import EditError, NoEditError
-from selfmend.code.edits.focus import Focus
-from selfmend.code.edits.hazards import refuse_elisions, unredact
-from selfmend.code.edits.replacement import Replacement, locate, replace_lines
-from selfmend.code.edits.rewrite import (
+from selfmend.code.edits import reply
+from selfmend.code.edits.definitions import (
     replace_range,
     rewrite,
     shares_definitions,
     supplies_names,
 )
-from selfmend.code.encoding import join_lines, split_lines
-from selfmend.code.languages import could_be
+from selfmend.code.edits.pending import EditError, NoEditError, PendingEdits
+from selfmend.code.edits.placeholders import refuse_elisions, unredact
+from selfmend.code.edits.replacement import Replacement, locate, replace_lines
+from selfmend.code.edits.reply import (
+    REPLACE,
+    SEARCH,
+    Block,
+    FileDiff,
+    parse_diff,
+    search_and_replace,
+    split_blocks,
+    unfenced_diff,
+)
+from selfmend.code.lines import join_lines, split_lines
+from selfmend.code.paths import could_be
 from selfmend.code.syntax import is_python, parse
+
+
+@dataclass(frozen=True)
+class Focus:
+    path: str
+    name: str = ""
+    """The definition to write, such as `Cart.total`. It need not exist yet."""
+    lines: range | None = None
+    """The lines that the reply replaces, counted from 0, where no name describes them."""
+    prefilled: bool = False
+    """The prompt opened the reply's fence and stops at its end, so that fence is never closed."""
+    others: tuple[str, ...] = ()
+    """The other files that the prompt showed, likeliest first."""
+
 
 MAX_REPLY_CHARACTERS = 2_000_000
 MAX_BLOCKS = 200
@@ -44,7 +59,7 @@ def apply_edits(reply: str, folder: Path, focus: Focus | None) -> list[str]:
     """
     if len(reply) > MAX_REPLY_CHARACTERS:
         raise EditError(f"Your reply is over {MAX_REPLY_CHARACTERS:,} characters. Send less.")
-    editor = _Editor(Draft(folder), focus)
+    editor = _Editor(PendingEdits(folder), focus)
     if reply.lstrip().startswith("<think>"):  # Its drafts are not edits.
         reply = reply.partition("</think>")[2]
     blocks = split_blocks(reply)
@@ -57,12 +72,12 @@ def apply_edits(reply: str, folder: Path, focus: Focus | None) -> list[str]:
         editor.apply(blocks)
     if not editor.edited:
         raise NoEditError(NO_EDIT)
-    return editor.draft.commit()
+    return editor.pending.commit()
 
 
 class _Editor:
-    def __init__(self, draft: Draft, focus: Focus | None) -> None:
-        self.draft, self.focus = draft, focus
+    def __init__(self, pending: PendingEdits, focus: Focus | None) -> None:
+        self.pending, self.focus = pending, focus
         self.shown = (focus.path, *focus.others) if focus else ()
         self.edited: list[str] = []
 
@@ -70,7 +85,7 @@ class _Editor:
         """The reply is the very code that the prompt asked for."""
         if not any(map(str.strip, lines)):
             return
-        text = self.draft.read(focus.path) or ""
+        text = self.pending.read(focus.path) or ""
         code = join_lines(unredact(focus.path, lines, split_lines(text)))
         if focus.lines is not None:
             self._write(focus.path, replace_range(text, code, focus.lines))
@@ -110,7 +125,7 @@ class _Editor:
             elif path not in explicit:
                 self._code(path, block.lines, whole=not self._wanted(path))
         for block, path in product(homeless[:_MOST_EXTRAS], dict.fromkeys(self.edited)):
-            text, code = self.draft.read(path) or "", join_lines(block.lines)
+            text, code = self.pending.read(path) or "", join_lines(block.lines)
             if is_python(path) and supplies_names(path, text, code):
                 self._code(path, block.lines, whole=False)
 
@@ -119,26 +134,26 @@ class _Editor:
 
     def _exists(self, name: str) -> bool:
         try:
-            return self.draft.read(self._meant(name)) is not None
+            return self.pending.read(self._meant(name)) is not None
         except EditError:
             return False
 
     def _meant(self, name: str) -> str:
         """The file that was shown, where the reply gives only the end of its path."""
         matches = [path for path in self.shown if path.endswith("/" + name)]
-        return matches[0] if len(matches) == 1 and self.draft.read(name) is None else name
+        return matches[0] if len(matches) == 1 and self.pending.read(name) is None else name
 
     def _label(self, block: Block, lead: str) -> tuple[str, list[str]]:
         """The block's file, and its lines without a comment that only names that file."""
         lines, first = block.lines, "".join(block.lines[:1])
-        comment = labels.path_in_comment(first, self._exists)
-        path = labels.path_in_info(block.info, self._exists) or labels.bare_path(lead, self._exists)
+        comment = reply.path_in_comment(first, self._exists)
+        path = reply.path_in_info(block.info, self._exists) or reply.bare_path(lead, self._exists)
         if not path:
-            path = comment or labels.path_in_sentence(lead, self._exists)
+            path = comment or reply.path_in_sentence(lead, self._exists)
             if not (block.is_search or block.is_diff or could_be(path, block.language)):
                 return "", lines
         if comment and PurePosixPath(comment).name == PurePosixPath(path).name:
-            kept = (self.draft.read(self._meant(path)) or "").startswith(first)
+            kept = (self.pending.read(self._meant(path)) or "").startswith(first)
             lines = lines if kept else lines[1:]
         return path and self._meant(path), lines
 
@@ -146,7 +161,7 @@ class _Editor:
         """The file for code that names none."""
         code = join_lines(block.lines)
         for path in self.shown:
-            text, wanted = self.draft.read(path) or "", self._wanted(path)
+            text, wanted = self.pending.read(path) or "", self._wanted(path)
             if could_be(path, block.language) and shares_definitions(path, text, code, wanted):
                 return path
         if len(self.shown) != 1 or not alone or not block.fenced or self.edited:
@@ -154,7 +169,7 @@ class _Editor:
         return self.shown[0] if block.language and could_be(self.shown[0], block.language) else ""
 
     def _code(self, path: str, lines: list[str], *, whole: bool) -> None:
-        text = self.draft.read(path) or ""
+        text = self.pending.read(path) or ""
         code = join_lines(unredact(path, lines, split_lines(text)))
         if text and not code.strip():
             raise EditError(f"Your block for {path} is empty. To delete a file, send a diff.")
@@ -166,9 +181,9 @@ class _Editor:
             if body is None and SEARCH.fullmatch(line):
                 body = []
             elif body is None:
-                named = labels.bare_path(line, self._exists)
-                named = named or labels.path_in_comment(line, self._exists)
-                path = named or labels.path_in_sentence(line, self._exists) or path
+                named = reply.bare_path(line, self._exists)
+                named = named or reply.path_in_comment(line, self._exists)
+                path = named or reply.path_in_sentence(line, self._exists) or path
             elif REPLACE.fullmatch(line):
                 self._replace(self._meant(path) if path else "", search_and_replace(body))
                 body = None
@@ -179,7 +194,7 @@ class _Editor:
 
     def _replace(self, path: str, edit: Replacement) -> None:
         path = path or self._holder(edit)
-        text = self.draft.read(path)
+        text = self.pending.read(path)
         if text is None and edit.old:
             raise EditError(f"There is no file {path}. Give the path from the project's root.")
         self._write(path, join_lines(replace_lines(path, split_lines(text or ""), edit)))
@@ -187,7 +202,7 @@ class _Editor:
     def _holder(self, edit: Replacement) -> str:
         """The file for an edit that names none: the only one with its lines, or the last edited."""
         paths = list(dict.fromkeys([*self.edited[-1:], *self.shown]))
-        holders = [p for p in paths if locate(split_lines(self.draft.read(p) or ""), edit.old)]
+        holders = [p for p in paths if locate(split_lines(self.pending.read(p) or ""), edit.old)]
         if holders and (len(holders) == 1 or holders[:1] == self.edited[-1:]):
             return holders[0]
         if len(paths) == 1:
@@ -200,7 +215,7 @@ class _Editor:
             if source is None and target:
                 self._write(target, "")
             elif source and source != target:
-                self.draft.move(source, target)
+                self.pending.move(source, target)
                 self.edited.append(target or source)
             if target is not None:
                 shift = 0
@@ -220,6 +235,6 @@ class _Editor:
         return (label, label) if target == "" else (source, target)
 
     def _write(self, path: str, text: str) -> None:
-        refuse_elisions(path, split_lines(self.draft.read(path) or ""), split_lines(text))
-        self.draft.write(path, text)
+        refuse_elisions(path, split_lines(self.pending.read(path) or ""), split_lines(text))
+        self.pending.write(path, text)
         self.edited.append(path)

@@ -2,7 +2,7 @@
 
 import re
 
-from selfmend.code.edits.errors import EditError
+from selfmend.code.edits.pending import EditError
 from selfmend.core.secrets import MARKER
 from selfmend.core.text import first_line
 
