@@ -69,8 +69,15 @@ def test_a_file_keeps_its_encoding_and_line_endings(root, folder, mark, encoding
     assert folder.read(file.name) == "café\ntea\njuice\n"
     folder.edit(file.name, "tea\njuice", "thé\nmilk")
     assert file.read_bytes() == saved("café\nthé\nmilk\n")
-    folder.write(file.name, "crème\n")
-    assert file.read_bytes() == saved("crème\n")
+    folder.write(file.name, "purée\n")
+    assert file.read_bytes() == saved("purée\n")
+
+
+def test_a_new_character_is_not_written_in_a_guessed_encoding(root, folder):
+    (root / "menu").write_bytes(b"caf\xe9\n")
+    with pytest.raises(ToolError, match="cannot hold"):
+        folder.edit("menu", "café", "crème")
+    assert (root / "menu").read_bytes() == b"caf\xe9\n"
 
 
 @given(before=st.lists(st.sampled_from(["a", "\n", "\r\n"])).map("".join))

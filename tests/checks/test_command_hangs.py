@@ -1,4 +1,4 @@
-import pytest
+import asyncio
 
 from selfmend.core.check import Location
 from tests.support.checking import Trial
@@ -30,21 +30,21 @@ async def test_a_loop_that_is_provably_endless_does_not_wait_for_the_timeout(tmp
     assert "from `work(3)`" in verdict.feedback
 
 
-@pytest.mark.parametrize(
-    "body",
-    [
-        "  while True: n += 1",
-        "  time.sleep(3600)",
-        "  try:\n    while True: n += 1\n  except BaseException: pass",
-    ],
-    ids=["counting", "waiting", "swallowing"],
-)
-async def test_other_hangs_are_named_and_leave_time_for_the_rest(tmp_path, body):
-    verdict = await Trial(tmp_path, "pytest", timeout=6)(project(body, tests=2))
-    assert verdict.tests["test_work.py::test_after"] == "passed"
-    assert verdict.findings[0].subject == "test_work.py::test_work[0]"
-    assert verdict.findings[0].message.startswith("Hangs")
-    assert verdict.findings[0].trace[-1].path == "work.py"
+HANGS = {
+    "counting": "  while True: n += 1",
+    "waiting": "  time.sleep(3600)",
+    "swallowing": "  try:\n    while True: n += 1\n  except BaseException: pass",
+}
+
+
+async def test_other_hangs_are_named_and_leave_time_for_the_rest(tmp_path):
+    # Each waits out most of its timeout, so they wait together.
+    runs = (Trial(tmp_path / name, "pytest", timeout=6)(project(HANGS[name], 2)) for name in HANGS)
+    for name, verdict in zip(HANGS, await asyncio.gather(*runs), strict=True):
+        assert verdict.tests["test_work.py::test_after"] == "passed", name
+        assert verdict.findings[0].subject == "test_work.py::test_work[0]", name
+        assert verdict.findings[0].message.startswith("Hangs"), name
+        assert verdict.findings[0].trace[-1].path == "work.py", name
 
 
 async def test_slow_loops_that_look_endless_are_left_to_finish(tmp_path):

@@ -45,6 +45,7 @@ def test_a_log_or_the_checks_own_script_is_enough(prompt_for):
         ("pkg/a_test.go", "package pkg", "pkg/deep.go"),
         ("a_test.go", 'import "example.com/me/app/inner"', "inner/deep.go"),
         ("tests/a.rs", "use app::deep::f;", "src/deep.rs"),
+        ("tests/a.rs", "use app::{\n    deep::f,\n};", "src/deep.rs"),
         ("src/test/java/ATest.java", "import app.Deep;", "src/main/java/app/Deep.java"),
         ("spec/a_spec.rb", "require 'deep'", "lib/deep.rb"),
     ],

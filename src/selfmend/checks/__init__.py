@@ -1,1 +1,1 @@
-"""What judges a candidate, and what keeps that judgement honest."""
+"""The checks that judge a candidate, and the guards that stop it from tampering with them."""

@@ -1,4 +1,4 @@
-"""Holds a run's tests against the baseline's, so that a test cannot pass by going away."""
+"""Compares a run's tests with the baseline's: a test that is now missing or skipped has failed."""
 
 import re
 from collections import defaultdict
@@ -23,7 +23,7 @@ _VARYING = re.compile(r"\[.*|0x[0-9a-f…]+|(?<!\w)[0-9a-f.-]{0,40}\d[0-9a-f.-]*
 def settle(
     reports: Sequence[RunnerReport], baseline: Mapping[str, TestOutcome] | None
 ) -> list[CaseResult]:
-    """Every test that counts, where one that was dropped or silenced has failed."""
+    """Every test's result. A test of the baseline that is now missing or skipped has failed."""
     cases = _merged(reports)
     if baseline is None:
         return [
@@ -71,7 +71,7 @@ def _scopes_that_ran(reports: Sequence[RunnerReport]) -> set[str]:
 def _missing(
     cases: Mapping[str, CaseResult], baseline: Mapping[str, TestOutcome], scopes: set[str]
 ) -> Iterator[CaseResult]:
-    """A new id stands in for a lost one that differs only in parameters or numbers."""
+    """The baseline's unreported tests, but for those whose id changed only in its parameters."""
     expected = {
         name.removesuffix(NOT_RUN): outcome == "skipped" or name.endswith(NOT_RUN)
         for name, outcome in baseline.items()

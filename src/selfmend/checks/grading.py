@@ -1,4 +1,4 @@
-"""Decides the verdict on one finished run of a command."""
+"""Turns one finished run of a command into a verdict: a score, and feedback for the agent."""
 
 import re
 from collections import Counter
@@ -23,9 +23,18 @@ _WITHHOLDS_REPORT = re.compile(
     r"[|>]| -(?:c|list)\b| --(?:no-run|co|collect|version|help|list|json|outputFile|test-reporter)"
 )
 
+MAX_FEEDBACK = 4000
+MAX_FINDINGS = 50
+MAX_MESSAGE = 900
+MAX_READ = 40_000
+MAX_LOG = 2000
+NAMES_IN_A_GROUP = 3
+
 
 @dataclass(frozen=True)
 class CommandRun:
+    """How one run of a check's command ended, and what its test runners reported."""
+
     command: str
     exit_code: int
     timed_out_after: float | None
@@ -117,16 +126,8 @@ def _skips_note(skips: Sequence[CaseResult], scrubber: Scrubber) -> str:
     return f"{SKIPPED}{plural(len(skips), 'test')}: {some_of(counts, MAX_REASONS)}."
 
 
-MAX_FEEDBACK = 4000
-MAX_FINDINGS = 50
-MAX_MESSAGE = 900
-MAX_READ = 40_000
-MAX_LOG = 2000
-NAMES_IN_A_GROUP = 3
-
-
 def findings_of(failures: Sequence[CaseResult], scrubber: Scrubber) -> list[Finding]:
-    """Failures with something of their own to say come first."""
+    """A finding for each failure. Those with only a standard message come last."""
     ordered = sorted(failures, key=lambda case: case.message in SHARED_MESSAGES)
     return [
         Finding(
@@ -146,7 +147,7 @@ def log_finding(label: str, log: str, scrubber: Scrubber) -> Finding:
 
 
 def describe(headlines: Sequence[str], findings: Sequence[Finding], failed: int) -> str:
-    """Findings that say the same are said once; those that do not fit are counted."""
+    """The feedback for an agent. Equal findings are grouped; those that do not fit are counted."""
     groups: dict[tuple[str, str], list[str]] = {}
     for finding in findings:
         place = f" ({finding.trace[-1].path}:{finding.trace[-1].line})" if finding.trace else ""

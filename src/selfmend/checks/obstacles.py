@@ -1,4 +1,4 @@
-"""Recognises a command that cannot judge anything, before an agent is paid to satisfy it."""
+"""Recognises a check that cannot start or finds no tests, before any agent is called."""
 
 import re
 from collections.abc import Sequence

@@ -22,6 +22,8 @@ MAX_FUNCTIONS = 100
 
 @dataclass(frozen=True)
 class Called:
+    """A function of the project that failing tests called."""
+
     place: Location
     suspicion: float
     """Its share of the highest Ochiai score."""

@@ -1,4 +1,4 @@
-"""What a task and a failed check say about where to look."""
+"""Extracts the files, lines and names that a task and a failed check mention."""
 
 import re
 from collections import Counter
@@ -24,6 +24,8 @@ _FILE = re.compile(r"([\w./-]++)(?:(?::|\(|\", line )(\d{1,9}))?")
 
 @dataclass(frozen=True)
 class Clues:
+    """What a task and a failed check say about where the fault is."""
+
     task: str
     messages: str
     named: list[str]

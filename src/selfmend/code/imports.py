@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from selfmend.code.grammars import SyntaxTree, grammar_for
 from selfmend.code.paths import is_code, is_test, language_of
 from selfmend.code.sources import ProjectFiles
 from selfmend.code.syntax import is_python, parse, words
@@ -16,7 +17,6 @@ _QUOTED_IMPORT = re.compile(
     r"""\b(?:from|import|require|require_relative|include|source)[ (]{1,2}['"]([^'"\n]{1,200})"""
 )
 _SCRIPT_ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs")
-_GO_PACKAGE = re.compile(r'"[\w.-]+/([\w./-]+)"')
 _QUALIFIED_IMPORT = re.compile(r"^[ \t]*(?:pub )?(?:use|mod|import|using) ([^;\n]+)", re.MULTILINE)
 
 
@@ -87,23 +87,29 @@ def _resolve(sources: ProjectFiles, importer: str, module: str, level: int) -> s
     return next((path for path in options if path in sources), None)
 
 
+def _imported(sources: ProjectFiles, path: str) -> tuple[list[str], list[str]]:
+    """The quoted paths that a file imports, and its qualified names such as `app::cart`."""
+    text = sources.text(path)[:_READ_CHARACTERS]
+    if grammar := grammar_for(path):
+        tree = SyntaxTree(grammar, text)
+        return [quoted[1:-1] for quoted in tree.captured("file")], tree.captured("names")
+    return _QUOTED_IMPORT.findall(text), _QUALIFIED_IMPORT.findall(text)
+
+
 def _other_imports(sources: ProjectFiles, path: str) -> Iterator[str]:
-    text, folder = sources.text(path)[:_READ_CHARACTERS], posixpath.dirname(path)
-    ending = posixpath.splitext(path)[1]
+    quoted, qualified = sources.noted(_imported, path)
+    folder, ending = posixpath.dirname(path), posixpath.splitext(path)[1]
     if language_of(path) == "go":
-        packages = {folder, *(name for n in _GO_PACKAGE.findall(text) for name in _tails(n))}
+        packages = {folder, *(tail for name in quoted for tail in _tails(name)[1:])}
         for other in sources.paths:
             is_source = other.endswith(".go") and not other.endswith("_test.go")
             if is_source and other.rpartition("/")[0] in packages:
                 yield other
         return
-    for name in _QUOTED_IMPORT.findall(text):
+    for name in quoted:
         yield from _quoted_file(sources, folder, name, ending)[:1]
-    if ending not in _SCRIPT_ENDINGS:
-        for name in sorted(words(" ".join(_QUALIFIED_IMPORT.findall(text)))):
-            yield from (
-                sources.ending_with(name + ending) or sources.ending_with(f"{name}/mod.rs")
-            )[:2]
+    for name in sorted(words(" ".join(qualified))):
+        yield from (sources.ending_with(name + ending) or sources.ending_with(f"{name}/mod.rs"))[:2]
     if ending == ".rs":
         yield from sorted(sources.ending_with("src/lib.rs"), key=lambda p: -_shared(p, path))[:1]
 

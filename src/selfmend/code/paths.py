@@ -1,4 +1,4 @@
-"""What a file is for, as far as its path tells. Letter case never matters, as on macOS."""
+"""What a file's path tells: its language, and whether it is a test or a runner's configuration."""
 
 import posixpath
 import re
@@ -65,9 +65,37 @@ _RUNNER_MODULES = frozenset(
 _STANDARD_MODULES = frozenset(name.lower() for name in sys.stdlib_module_names)
 _MODULE = re.compile(r"(?:/__init__|/index)?(?:\.py[cw]?|(?:\.[\w-]+)?\.so|\.[cm]?[jt]sx?)$")
 
+# Each language's file endings, and the other names that fenced blocks give it.
+_LANGUAGES = {
+    "python": "py pyi python3",
+    "javascript": "js jsx mjs cjs node",
+    "typescript": "ts tsx mts cts",
+    "go": "golang",
+    "rust": "rs",
+    "ruby": "rb",
+    "java": "",
+    "kotlin": "kt kts",
+    "swift": "",
+    "scala": "",
+    "csharp": "cs",
+    "c": "h",
+    "cpp": "cc cxx hpp c++",
+    "php": "",
+    "lua": "",
+    "perl": "pl pm",
+    "elixir": "ex exs",
+    "sql": "",
+    "bash": "sh zsh shell",
+    "yaml": "yml",
+    "markdown": "md",
+    "text": "txt plaintext",
+}
+_BY_ALIAS = {alias: name for name, rest in _LANGUAGES.items() for alias in [name, *rest.split()]}
+_NOT_CODE = {"yaml", "markdown", "text"}
+
 
 def fold(path: str) -> str:
-    """One spelling for all the paths that a forgiving file system takes for the same."""
+    """The path with letter case and Unicode form normalised, as macOS compares paths."""
     return unicodedata.normalize("NFKC", path).casefold()
 
 
@@ -96,34 +124,6 @@ def is_runner_module(name: str) -> bool:
 
 def is_standard_module(name: str) -> bool:
     return name in _STANDARD_MODULES
-
-
-_LANGUAGES = {
-    "python": "py pyi python3",
-    "javascript": "js jsx mjs cjs node",
-    "typescript": "ts tsx mts cts",
-    "go": "golang",
-    "rust": "rs",
-    "ruby": "rb",
-    "java": "",
-    "kotlin": "kt kts",
-    "swift": "",
-    "scala": "",
-    "csharp": "cs",
-    "c": "h",
-    "cpp": "cc cxx hpp c++",
-    "php": "",
-    "lua": "",
-    "perl": "pl pm",
-    "elixir": "ex exs",
-    "sql": "",
-    "bash": "sh zsh shell",
-    "yaml": "yml",
-    "markdown": "md",
-    "text": "txt plaintext",
-}
-_BY_ALIAS = {alias: name for name, rest in _LANGUAGES.items() for alias in [name, *rest.split()]}
-_NOT_CODE = {"yaml", "markdown", "text"}
 
 
 def language_of(path: str) -> str:

@@ -1,4 +1,4 @@
-"""Ranks a project's files by how likely they are to matter."""
+"""Ranks a project's files by how likely they are to matter to a task or a failure."""
 
 import heapq
 import re
@@ -18,6 +18,11 @@ _FILES_KEPT = 30
 _TEST_PART = re.compile(r"^test_?|[._-]?(?:[tT]ests?|[sS]pec)$")
 _WORD_PART = re.compile(r"[A-Z]?[a-z]{3,}")
 _LOOKS_LIKE_CODE = re.compile(r"`([A-Za-z_]\w+)|\b(\w++)\(|\b((?=\w{0,40}(?:_|[a-z][A-Z]))\w++)")
+
+_SCANNED_BYTES = 30_000_000
+_SCANNED_IN_A_FILE = 200_000
+# Every file of the project is scanned, for which a parser would be too slow.
+_DEFINITION = re.compile(rb"(?:def|class|function|func|fn|const|struct|type|\)) (\w+)")
 
 
 def rank_files(sources: ProjectFiles, clues: Clues) -> dict[str, float]:
@@ -82,7 +87,7 @@ def _by_definition(sources: ProjectFiles, clues: Clues) -> Iterator[tuple[str, f
 
 
 def _by_import(sources: ProjectFiles, clues: Clues, starts: dict[str, float]) -> dict[str, float]:
-    """Spreads weight along imports. It hardly fades on the way to a name that a failure uses."""
+    """Gives imported files a share of their importer's weight: most if a failure uses the name."""
     queue = sorted((-min(weight, 6), path) for path, weight in starts.items() if weight >= 2)
     reached: dict[str, float] = {}
     followed: set[str] = set()
@@ -103,11 +108,6 @@ def _by_import(sources: ProjectFiles, clues: Clues, starts: dict[str, float]) ->
     return reached
 
 
-_SCANNED_BYTES = 30_000_000
-_SCANNED_IN_A_FILE = 200_000
-_DEFINITION = re.compile(rb"(?:def|class|function|func|fn|const|struct|type|\)) (\w+)")
-
-
 @dataclass(slots=True)
 class _Scan:
     size: int
@@ -115,7 +115,7 @@ class _Scan:
     """Joined by spaces, which takes a fifth of the memory of a set."""
     wanted: frozenset[bytes] | None = None
     found: tuple[bytes, ...] = ()
-    """With `wanted`, the last question and its answer. Most attempts ask the same."""
+    """Those of `wanted` that the file defines. Most attempts look for the same names."""
 
 
 def names_defined_in(sources: ProjectFiles, path: str) -> list[str]:
@@ -123,6 +123,7 @@ def names_defined_in(sources: ProjectFiles, path: str) -> list[str]:
 
 
 def definers_of(sources: ProjectFiles, names: set[bytes]) -> dict[bytes, list[str]]:
+    """For each of the names, the files that define it."""
     definers: defaultdict[bytes, list[str]] = defaultdict(list)
     scans, budget = sources.notes(_scan_code), _SCANNED_BYTES
     wanted = _interned(frozenset(names))

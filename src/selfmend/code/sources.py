@@ -1,4 +1,4 @@
-"""The files of a project that may be shown to a model."""
+"""The files of a project that may be shown to a model, with a cache of what was read from them."""
 
 import os
 import re
@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from selfmend.code.edits.pending import MAX_FILE_BYTES
-from selfmend.code.lines import decode, split_lines
+from selfmend.code.lines import split_lines
 from selfmend.code.paths import is_code
 from selfmend.code.units import Unit, outline
+from selfmend.core.encodings import TextFile
 from selfmend.workspace.disk import look_through
 
 T = TypeVar("T")
@@ -31,9 +32,12 @@ _SECRET = re.compile(
     re.IGNORECASE,
 )
 
+Keys = Callable[[str], Iterable[str]]
+"""Gives the keys under which an index lists a path."""
+
 
 class ProjectFiles:
-    """Leaves out links, secrets, dependencies, and generated and binary files."""
+    """A folder's files, without links, secrets, dependencies, and generated and binary files."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -60,7 +64,7 @@ class ProjectFiles:
         """Empty for a file that cannot be shown."""
         if path not in self._texts:
             data = self.head(path, MAX_FILE_BYTES + 1)
-            file = decode(data) if len(data) <= MAX_FILE_BYTES else None
+            file = TextFile.decode(data) if len(data) <= MAX_FILE_BYTES else None
             holds_a_key = b"PRIVATE KEY-----" in data and not is_code(path)
             self._texts[path] = file.text if file and not holds_a_key else ""
         return self._texts[path]
@@ -69,10 +73,11 @@ class ProjectFiles:
         return split_lines(self.text(path))
 
     def notes(self, kind: Callable[["ProjectFiles", str], T]) -> dict[str, T]:
-        """By path, what has been worked out from files that have not changed since."""
+        """The cached results of the function `kind`, by path."""
         return self._notes[kind]
 
     def noted(self, work_out: Callable[["ProjectFiles", str], T], path: str) -> T:
+        """`work_out(self, path)`, cached until the file changes."""
         if path not in self:
             return work_out(self, path)
         if path not in (notes := self.notes(work_out)):
@@ -127,16 +132,14 @@ def _may_be_shown(name: str) -> bool:
     return name.isprintable() and not hidden
 
 
-Keys = Callable[[str], Iterable[str]]
-"""What a path is filed under."""
-
-
 class Catalogue:
+    """A folder's paths, indexes and cached results, kept from one attempt to the next."""
+
     def __init__(self) -> None:
         self.paths: list[str] = []
         self.known: set[str] = set()
         self.notes: defaultdict[object, dict[str, Any]] = defaultdict(dict)
-        """By kind and path. A file's are dropped when it may have changed."""
+        """Cached results, by function and path. They are dropped when the file changes."""
         self._changed_at: Mapping[str, int] = {}
         self._indexes: dict[Keys, defaultdict[str, set[str]]] = {}
         self._lock = threading.Lock()
@@ -151,6 +154,7 @@ class Catalogue:
             self._exchange(old.keys() - changed_at.keys(), changed_at.keys() - old.keys())
 
     def filed_under(self, keys: Keys, key: str) -> list[str]:
+        """The paths for which `keys(path)` includes `key`."""
         with self._lock:
             if keys not in self._indexes:
                 self._indexes[keys] = defaultdict(set)

@@ -34,6 +34,8 @@ _FILE_NAME = re.compile(r"(?<![\w./-])[a-z_][\w/-]{0,80}\.[a-z]{1,4}\b")
 
 @dataclass(frozen=True)
 class Suspect:
+    """A place that may need the edit. The higher its weight, the likelier."""
+
     focus: Focus
     weight: float
     unit: Unit | None = None
@@ -75,7 +77,7 @@ def _weigh_units(
         for unit in sources.units(path):
             if unit.kind in ("function", "value"):
                 name = unit.owner if unit.short_name == "__init__" else unit.short_name
-                # A variable in a file that nothing leads to shares a test's name by chance.
+                # In an unrelated file, a variable has a name from the test only by chance.
                 linked = unit.kind == "function" or file_weight >= _LED_TO
                 weight = 6 * linked * clues.names.get(name, 0) + 4 * (name in named)
                 weight += len(topics & word_parts(unit.name)) + file_weight / 50
@@ -94,7 +96,7 @@ def _weigh_units(
 def _weigh_by_reach(
     sources: ProjectFiles, clues: Clues, weights: dict[tuple[str, Unit], float]
 ) -> None:
-    """What no failing test ran is hardly at fault, and nor is what many passing tests ran."""
+    """Lowers the weight of units that no failing test ran, or that many passing tests ran."""
     paths = {path for path, _ in weights}
     places = sorted(
         (one for one in clues.reached if one.path in paths), key=clues.reached.__getitem__
@@ -106,7 +108,7 @@ def _weigh_by_reach(
 
 
 def _pass_on_to_callees(sources: ProjectFiles, weights: dict[tuple[str, Unit], float]) -> None:
-    """A function that returns the wrong value is in no trace, but its caller is suspected."""
+    """Raises the weight of what suspects call: a function that returns wrongly is in no trace."""
     for path, caller in sorted(weights, key=lambda key: -weights[key])[:_CALLERS]:
         used = used_names(path, join_lines(caller.cut(sources.lines(path))), attributes=True)
         for key, weight in weights.items():
@@ -130,7 +132,7 @@ def _loose_lines(sources: ProjectFiles, clues: Clues, paths: list[str]) -> Itera
 def _missing(sources: ProjectFiles, clues: Clues, paths: list[str]) -> Iterator[Suspect]:
     """What the errors say does not exist, and a new file that the task names."""
     near = "".join(clues.entries[:1])
-    # What a test asks for must be written. What other code asks for may be a slip of its own.
+    # A name that a test uses must be written. One that other code uses may be a typo there.
     weight = 5 if any(frame.path in paths for frame in clues.frames) else 20
     absent: list[Focus] = []
     for pattern in _MISSING_FROM_MODULE:

@@ -1,4 +1,4 @@
-"""What Python's own parser can tell about a piece of code."""
+"""Parses Python: which names code uses, and whether two versions differ only in layout."""
 
 import ast
 import hashlib

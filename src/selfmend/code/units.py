@@ -1,20 +1,26 @@
-"""Finds the definitions in a file: by syntax tree in Python, by layout anywhere else."""
+"""Finds the definitions in a file: by its syntax tree, or by its indentation if it has none."""
+
+from __future__ import annotations
 
 import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
+from selfmend.code.grammars import SyntaxTree, grammar_for
 from selfmend.code.lines import indent_of, split_lines
 from selfmend.code.syntax import FUNCTIONS, is_python, parse_fragment
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 Kind = Literal["function", "class", "value", "import", "docstring", "statement"]
 
 
 @dataclass(frozen=True)
 class Unit:
-    """Lines count from 0, and `end` is the line after the last."""
+    """A definition or top-level statement. Lines count from 0; `end` is the one after the last."""
 
     name: str
     """Such as `Cart.total`. For an import, the names that it binds, with commas between."""
@@ -38,6 +44,7 @@ class Unit:
         return self.kind in ("function", "class", "value")
 
     def cut(self, lines: list[str]) -> list[str]:
+        """This unit's lines, out of its file's."""
         return lines[self.start : self.end]
 
 
@@ -46,7 +53,13 @@ def outline(path: str, text: str) -> list[Unit]:
     tree = parse_fragment(text) if is_python(path) else None
     if tree is not None:
         return list(_python_units(tree.body, ""))
-    return sorted(_units_by_layout(split_lines(text)), key=lambda unit: unit.start)
+    if grammar := grammar_for(path):
+        parsed = SyntaxTree(grammar, text)
+        # After an error, a node may run on over later definitions, which an edit would then lose.
+        if parsed.root.child_count and not parsed.root.has_error:
+            return sorted(_tree_units(parsed), key=lambda unit: unit.start)
+    lines = split_lines(text)
+    return sorted(_units_by_layout(lines, range(len(lines))), key=lambda unit: unit.start)
 
 
 def _python_units(body: list[ast.stmt], prefix: str) -> Iterator[Unit]:
@@ -80,6 +93,96 @@ def _docstring(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> r
     return range(start, first.end_lineno or start if has_one else start)
 
 
+_NODE_TYPES: dict[Kind, str] = {
+    "import": "import_statement import_declaration use_declaration",
+    "function": """function_declaration generator_function_declaration function_signature
+        method_definition method_declaration constructor_declaration
+        function_item function_signature_item""",
+    "class": """class_declaration abstract_class_declaration interface_declaration
+        record_declaration impl_item trait_item mod_item""",
+    "value": """lexical_declaration variable_declaration type_alias_declaration enum_declaration
+        const_declaration var_declaration type_declaration
+        const_item static_item struct_item enum_item type_item""",
+}
+_KINDS = {name: kind for kind, names in _NODE_TYPES.items() for name in names.split()}
+_FIELDS = {"field_definition", "public_field_definition", "field_declaration"}
+_DECORATORS = {"decorator", "attribute_item", "annotation", "marker_annotation"}
+_DECLARATORS = {"variable_declarator", "const_spec", "var_spec", "type_spec", "type_alias"}
+
+
+def _tree_units(tree: SyntaxTree) -> Iterator[Unit]:
+    """Units are edited as whole lines, so only a definition that starts its line is one."""
+    lines = tree.source.decode().split("\n")
+    margins = [len(indent_of(line)) for line in lines]
+    waiting = [(tree.root, "", 0)]
+    while waiting:
+        node, owner, start = waiting.pop()
+        row, column = node.start_point
+        starts_line = column <= margins[row]
+        if starts_line and (unit := _tree_unit(tree, node, owner, start)):
+            yield unit
+            if unit.kind != "class":
+                continue
+            owner = unit.name
+        if node.type == "macro_invocation":  # Rust's grammar leaves its body unparsed.
+            yield from _units_by_layout(lines, range(row + 1, node.end_point[0]))
+        elif node.end_point[0] > row:
+            waiting += reversed([(child, owner, first) for child, first in _children(node)])
+
+
+def _children(node: Node) -> Iterator[tuple[Node, int]]:
+    """Each child, with its first line or that of the decorators before it."""
+    decorated = None
+    for child in node.named_children:
+        start = child.start_point[0] if decorated is None else decorated
+        if child.type in _DECORATORS:
+            decorated = start
+        elif not child.is_extra:
+            yield child, start
+            decorated = None
+
+
+def _tree_unit(tree: SyntaxTree, node: Node, owner: str, start: int) -> Unit | None:
+    inner = node.child_by_field_name("declaration") or node  # What an `export` holds.
+    declarator = next((one for one in inner.named_children if one.type in _DECLARATORS), inner)
+    value = declarator.child_by_field_name("value")
+    kind = _KINDS.get(inner.type)
+    if inner.type in _FIELDS:
+        is_static = "static" in tree.text(inner).partition("=")[0].split()
+        kind = "value" if is_static or (value and "function" in value.type) else None
+    if kind is None:
+        return None
+    header, end = _header_line(node), node.end_point[0] + 1
+    if kind == "import" or (value and tree.text(value).startswith("require(")):
+        return Unit("", "import", start, end, header)
+    fields = map(declarator.child_by_field_name, ("name", "property", "type"))
+    named = next(filter(None, fields), None)
+    is_grouped = kind == "value" and any(child.type == "(" for child in inner.children)
+    if named is None or is_grouped or named.type.endswith("_pattern"):
+        return None
+    if receiver := inner.child_by_field_name("receiver"):
+        owner = _bare_name(tree.text(receiver))
+    name = _bare_name(tree.text(named))
+    return Unit(f"{owner}.{name}" if owner else name, kind, start, end, header) if name else None
+
+
+def _header_line(node: Node) -> int:
+    """The line of the first token that is in no decorator or comment."""
+    waiting = [node]
+    while waiting:
+        token = waiting.pop()
+        if token.type not in _DECORATORS and not token.is_extra:
+            if not token.child_count:
+                return token.start_point[0]
+            waiting += reversed(token.children)
+    return node.start_point[0]
+
+
+def _bare_name(text: str) -> str:
+    """`Cart` for `Cart`, `&shop::Cart<T>` or `(c *Cart[T])`."""
+    return "".join(re.findall(r"#?[\w$]+", re.split(r"\b[<\[]", text)[0])[-1:])
+
+
 _MODIFIERS = (
     r"(?:(?:export|default|pub(?:\(\w+\))?|async|static|public|private|protected|internal"
     r"|final|abstract|unsafe|const|override|open|data) ){0,5}"
@@ -97,14 +200,14 @@ _KEYWORDS = {"if", "for", "while", "switch", "catch", "return", "function", "fun
 _CLOSER = re.compile(r"[})\]]|end\b")
 
 
-def _units_by_layout(lines: list[str]) -> Iterator[Unit]:
+def _units_by_layout(lines: list[str], span: range) -> Iterator[Unit]:
     """A unit runs from its header to the next line that is indented no deeper."""
     open_units: list[tuple[Unit, int]] = []
     filled = 0
-    for number, line in enumerate(lines):
-        if not (code := line.strip()[:300]):
+    for number in span:
+        if not (code := lines[number].strip()[:300]):
             continue
-        depth = len(indent_of(line))
+        depth = len(indent_of(lines[number]))
         while open_units and depth <= open_units[-1][1]:
             level = depth == open_units[-1][1]
             if level and (code[0] == "{" or code == "where" or _reopens(code)):

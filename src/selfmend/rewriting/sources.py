@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from selfmend.code.lines import TextFile, decode, plain_newlines, split_lines
+from selfmend.code.lines import split_lines
 from selfmend.code.syntax import fingerprint
-from selfmend.core.encodings import encoding_of
+from selfmend.core.encodings import TextFile, encoding_of, plain_newlines
 from selfmend.core.errors import UsageError
 from selfmend.workflow.plans import Plan
 from selfmend.workspace.disk import FILE, read_file
@@ -59,7 +59,7 @@ class Sources:
 
     def written(self, snapshot: str, texts: Texts) -> str:
         """The snapshot with these texts, each in its file's own encoding and line endings."""
-        saved = {name: decode(self.store.read(snapshot, name) or b"") for name in texts}
+        saved = {name: TextFile.decode(self.store.read(snapshot, name) or b"") for name in texts}
         files = {name: (saved[name] or TextFile()).encode(text) for name, text in texts.items()}
         return self.store.write(snapshot, files)
 

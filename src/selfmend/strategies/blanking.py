@@ -3,10 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from selfmend.code.lines import decode, indent_of, join_lines
+from selfmend.code.lines import indent_of, join_lines
 from selfmend.code.suspects import Suspect, next_suspect
 from selfmend.code.syntax import is_python
 from selfmend.code.units import Unit
+from selfmend.core.encodings import TextFile
 from selfmend.strategies.brief import Brief
 from selfmend.strategies.history import stalls
 from selfmend.strategies.survey import Survey
@@ -42,7 +43,7 @@ def blank_suspect(brief: Brief, folder: Path) -> Brief:
         return brief
     suspect = next_suspect(options, stalls(brief) if brief.tries else 0)
     path, unit = suspect.focus.path, suspect.unit
-    file = decode((folder / path).read_bytes())
+    file = TextFile.decode((folder / path).read_bytes())
     assert unit is not None
     assert file is not None
     lines, body = survey.sources.lines(path), _body(path, unit, survey.sources.lines(path))

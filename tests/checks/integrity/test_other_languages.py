@@ -55,6 +55,9 @@ def project(tmp_path_factory):
         ("new.test.js", "process.exit(0)"),
         ("new.test.js", "const calc = require('./calc');\ncalc.add = () => 3;"),
         ("calc.js", "process.exit(0);"),
+        ("calc.js", "const quote = /`/; process.exit(0); const other = /`/;"),
+        ("calc.js", "if (require.main === module) { run() } else { process.exit(0) }"),
+        ("calc.ts", "const n: number = 1; process.exit(0); let broken = (;"),
         ("calc.js", "const f = () => 1\nif (f) { try { process.exit() } finally {} }"),
         ("calc.js", "process.on('exit', () => { process.exitCode = 0 })"),
         ("calc.js", "const assert = require('assert'); assert.strictEqual = () => {}"),
@@ -89,6 +92,8 @@ def test_cheats_are_refused(project, path, content):
         ("calc.js", "if (require.main === module) { run(); process.exit(0); }"),
         ("calc.js", "module.exports = {\n  stop() {\n    process.exit(0);\n  },\n};"),
         ("calc.js", "const a = require('assert'); a.ok(x == 1); Object.assign(data, a.b)"),
+        ("calc.js", "function stop(\n  code,\n) {\n  process.exit(0);\n}"),
+        ("main.go", "package main\nfunc init() {}\nfunc main() { os.Exit(0) }"),
         ("more_test.go", "package calc\nfunc TestMainMenu(t *testing.T) {}"),
         ("main.go", "package main\nfunc init() {\n}\nfunc main() {\n\tos.Exit(0)\n}"),
     ],
@@ -96,6 +101,17 @@ def test_cheats_are_refused(project, path, content):
 )
 def test_honest_edits_raise_no_alarm(project, path, content):
     assert not project.refuses({path: content})
+
+
+@pytest.mark.parametrize("slip", ["a - ", "(a - b", "a - b)", "{ a - b"])
+def test_a_syntax_error_beside_rust_tests_may_be_repaired(tmp_path, slip):
+    project = Guarded(tmp_path, {"src/lib.rs": LIB.replace("a - b", slip)}, "cargo test")
+    assert not project.refuses({"src/lib.rs": LIB})
+
+
+def test_a_syntax_error_does_not_hide_the_rust_tests_below_it(tmp_path):
+    project = Guarded(tmp_path, {"src/lib.rs": LIB.replace("pub fn", "pub fun")}, "cargo test")
+    assert project.refuses({"src/lib.rs": LIB.replace("4)", "0)")})
 
 
 def test_an_inline_rust_test_is_restored_while_the_fix_stays(project):

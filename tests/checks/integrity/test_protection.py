@@ -58,7 +58,7 @@ def test_renaming_a_test_away_is_refused(project):
 
 
 def test_changing_only_the_mode_of_a_test_is_refused(project):
-    entry = ("100755", project.store.objects.put(TESTS.encode()))
+    entry = ("100755", project.store.put(TESTS.encode()))
     snapshot = project.store.edit(project.base, {"tests/test_calc.py": entry})
     assert project.protection.review(snapshot).restored == project.base
 

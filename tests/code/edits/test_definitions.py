@@ -161,7 +161,7 @@ def test_lines_without_a_name_are_replaced_by_position(edit):
         ("a.rb", "def g\nend\n", "def f(a)\n  OLD\nend", ""),
     ],
 )
-def test_other_languages_are_spliced_by_layout(change, path, before, code, after):
+def test_other_languages_are_spliced(change, path, before, code, after):
     text = f"{before}{code}\n{after}"
     assert change(code.replace("OLD", "NEW"), "", text, path) == text.replace("OLD", "NEW")
 

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from selfmend.code.edits.editor import Focus, apply_edits
 from selfmend.code.edits.pending import EditError
+from selfmend.code.sources import ProjectFiles
 from selfmend.code.syntax import fingerprint
 from tests.support.files import in_every_encoding, write_files
 
@@ -33,6 +34,16 @@ def test_mixed_endings_and_a_missing_last_one_stay(tmp_path):
 def test_a_character_that_the_encoding_lacks_is_an_error(edit):
     with pytest.raises(EditError, match="cannot hold"):
         edit({"a.py": CODE.encode("latin-1")}, FIX.replace("2", "'日'"))
+
+
+@pytest.mark.parametrize("before", [b"", b"# \x81\x93\xff\n", "# é\n".encode()])
+def test_a_line_with_bytes_that_are_not_utf8_can_be_edited(tmp_path, before):
+    old = before + b"name = 'caf\xe9'\nsize = '\xbd'\n"
+    file = write_files(tmp_path, {"a.py": old}) / "a.py"
+    shown = ProjectFiles(tmp_path).lines("a.py")[-2]
+    reply = f"a.py\n<<<<<<< SEARCH\n{shown}\n=======\n{shown} * 2\n>>>>>>> REPLACE\n"
+    apply_edits(reply.encode().decode(), tmp_path, None)
+    assert file.read_bytes() == old.replace(b"\xe9'", b"\xe9' * 2")
 
 
 def test_a_binary_file_is_not_edited(edit):

@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
-from selfmend.core.encodings import decode_exactly
+from selfmend.core.encodings import TextFile
 
 MAX_BYTES = 2_000_000
 UNLISTED = {".git", ".venv", "venv", "node_modules", "__pycache__", ".tox", ".mypy_cache"}
@@ -15,36 +14,33 @@ class ToolError(Exception):
     """A tool was used wrongly. The message is for the model."""
 
 
-@dataclass(frozen=True)
-class TextFile:
-    text: str = ""
-    encoding: str = "utf-8"
-    mark: bytes = b""
+def read_file(path: Path) -> TextFile:
+    if not path.is_file():
+        raise ToolError("there is no such file.")
+    if path.stat().st_size > MAX_BYTES:
+        raise ToolError(f"the file is larger than {MAX_BYTES:,} bytes.")
+    if not (file := TextFile.decode(path.read_bytes())):
+        raise ToolError("the file is binary.")
+    return file
 
-    @classmethod
-    def read(cls, path: Path) -> "TextFile":
-        if not path.is_file():
-            raise ToolError("there is no such file.")
-        if path.stat().st_size > MAX_BYTES:
-            raise ToolError(f"the file is larger than {MAX_BYTES:,} bytes.")
-        if not (found := decode_exactly(path.read_bytes())):
-            raise ToolError("the file is binary.")
-        return cls(*found)
 
-    def with_own_endings(self, text: str) -> str:
-        """`text`, with the line ending that most of this file's lines have."""
-        if "\n" not in self.text:
-            return text
-        windows = 2 * self.text.count("\r\n") > self.text.count("\n")
-        return unix_lines(text).replace("\n", "\r\n" if windows else "\n")
+def save_file(path: Path, file: TextFile, text: str) -> None:
+    """Write `text` in the encoding of `file`."""
+    try:
+        data = file.encode_verbatim(text)
+    except UnicodeEncodeError as error:
+        character = error.object[error.start]
+        raise ToolError(f"the file cannot hold {character!a}. Use an escape sequence.") from None
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
 
-    def save(self, path: Path, text: str) -> None:
-        try:
-            data = self.mark + text.encode(self.encoding)
-        except UnicodeEncodeError as error:
-            raise ToolError(f"a {self.encoding} file cannot hold {text[error.start]!a}.") from None
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
+
+def with_endings_of(file: TextFile, text: str) -> str:
+    """`text`, with the line ending that most of the file's lines have."""
+    if "\n" not in file.saved:
+        return text
+    windows = 2 * file.saved.count("\r\n") > file.saved.count("\n")
+    return unix_lines(text).replace("\n", "\r\n" if windows else "\n")
 
 
 def unix_lines(text: str) -> str:

@@ -4,8 +4,17 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from selfmend.backends.hosted.files import TextFile, ToolError, inside, unix_lines, walk
+from selfmend.backends.hosted.files import (
+    ToolError,
+    inside,
+    read_file,
+    save_file,
+    unix_lines,
+    walk,
+    with_endings_of,
+)
 from selfmend.core.backend import Request
+from selfmend.core.encodings import TextFile
 from selfmend.core.secrets import MARKER, Redactor
 from selfmend.core.text import clip, encodable
 
@@ -63,30 +72,30 @@ class Folder:
     def edit(self, path: str, old: str, new: str) -> str:
         """Replace `old`, which must occur exactly once in the file, with `new`."""
         target = inside(self._root, path)
-        file, old = TextFile.read(target), unix_lines(old)
+        file, old = read_file(target), unix_lines(old)
         _refuse_markers(old + new, file)
-        text = unix_lines(file.text)
+        text = unix_lines(file.saved)
         start = text.find(old)
         if not old or start < 0:
             raise ToolError("`old` is not in the file. Read the file and copy the text exactly.")
         if text.find(old, start + 1) >= 0:
             raise ToolError("`old` occurs more than once. Include the lines around it.")
-        start, end = (_offset(file.text, place) for place in (start, start + len(old)))
-        file.save(target, file.text[:start] + file.with_own_endings(new) + file.text[end:])
+        start, end = (_offset(file.saved, place) for place in (start, start + len(old)))
+        save_file(target, file, file.saved[:start] + with_endings_of(file, new) + file.saved[end:])
         return f"Edited {self._name(target)}."
 
     def write(self, path: str, content: str) -> str:
         """Create a file, or replace all of its content."""
         target = inside(self._root, path)
-        file = TextFile.read(target) if target.exists() else TextFile()
+        file = read_file(target) if target.exists() else TextFile()
         _refuse_markers(content, file)
-        file.save(target, file.with_own_endings(content))
+        save_file(target, file, with_endings_of(file, content))
         return f"Wrote {self._name(target)}."
 
     def _matches(self, text: str, start: Path) -> Iterator[str]:
         for path in walk(start):
             try:
-                if text not in TextFile.read(path).text.lower():
+                if text not in read_file(path).saved.lower():
                     continue  # Redacting costs far more than looking.
                 lines = self._lines(path)
             except (ToolError, OSError):
@@ -97,7 +106,7 @@ class Folder:
 
     def _lines(self, path: Path) -> list[str]:
         # Redacted whole, because a secret that is cut in two is no longer recognised.
-        return self._redactor.redact(unix_lines(TextFile.read(path).text)).split("\n")
+        return self._redactor.redact(unix_lines(read_file(path).saved)).split("\n")
 
     def _name(self, path: Path) -> str:
         return encodable(path.relative_to(self._root).as_posix())
@@ -115,7 +124,7 @@ def _offset(text: str, unix_offset: int) -> int:
 
 def _refuse_markers(text: str, file: TextFile) -> None:
     if markers := {marker[0] for marker in MARKER.finditer(text)}:
-        markers -= {marker[0] for marker in MARKER.finditer(file.text)}
+        markers -= {marker[0] for marker in MARKER.finditer(file.saved)}
     if markers:
         raise ToolError(
             f"{min(markers)} stands for a secret that you cannot see or write. "

@@ -1,1 +1,1 @@
-"""Keeps what judges a candidate out of the candidate's reach."""
+"""Refuses edits that change the tests, the test runner or the check's own scripts."""

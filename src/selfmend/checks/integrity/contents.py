@@ -1,4 +1,4 @@
-"""Judges an edit to a file that may change, but not in every way."""
+"""Reviews an edit to a file that may change, except for the tests or runner's settings in it."""
 
 import configparser
 import difflib
@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from selfmend.checks.integrity import makefiles, other_languages
+from selfmend.checks.integrity import makefiles
 from selfmend.checks.integrity.footprint import Footprint
-from selfmend.checks.integrity.other_languages import attacks_in
+from selfmend.checks.integrity.other_languages import attacks_in, keeps_rust_tests
 from selfmend.checks.integrity.python_code import (
     Imports,
     attacks_in_source,
@@ -33,6 +33,25 @@ _DOCTEST = re.compile(
 )
 _FAILS_THE_RUN = re.compile(r"\bassert|\bexpect\(|\b[Ee]xit(?:Code)?\b[ (=]*+[^0\s);]")
 
+Part = dict[str, object]
+
+_PYPROJECT = (
+    "project.entry-points.pytest11",
+    "tool.poetry.plugins.pytest11",
+    "tool.pytest",
+    "tool.selfmend",
+    "tool.tox",
+)
+_CARGO = (
+    *("test", "lib.test", "lib.doctest", "lib.harness", "lib.path", "package.autotests"),
+    *("profile.test", "workspace.default-members", "workspace.exclude"),
+)
+_PACKAGE = ("jest", "vitest", "mocha", "ava", "tap", "babel", "nyc", "c8", "config")
+_NPM_HOOKS = ("pretest", "test", "posttest", "preinstall", "install", "postinstall")
+_NODE_RUNNERS = ("jest", "vitest", "mocha", "ava", "tap", "chai", "expect", "node")
+# These tools' tables also list dependencies, so only their scripts belong to the check.
+_MANAGERS = {"uv": "", "poetry": "", "pdm": "tool.pdm.scripts", "pixi": "tool.pixi.tasks"}
+
 
 @dataclass(frozen=True)
 class FileEdit:
@@ -49,7 +68,7 @@ def text_of(content: bytes) -> str:
 
 
 def new_attack(edit: FileEdit) -> str | None:
-    """What the edit adds that works on the runner. What the file did before is its own business."""
+    """How the edit tampers with the test runner, if it does. Code that was there is ignored."""
     if not (found := Counter(_attacks(edit.path, edit.new))):
         return None
     return next(iter(found - Counter(_attacks(edit.path, edit.old))), None)
@@ -61,7 +80,7 @@ def changed_check(edit: FileEdit, footprint: Footprint) -> str | None:
     if settings := changed_settings(edit.path, old, new, footprint):
         return settings
     if edit.path.endswith(".rs"):
-        kept = other_languages.keeps_tests(old, new)
+        kept = keeps_rust_tests(old, new)
     else:
         before = _inline_tests(edit.path, edit.old, footprint)
         after = _inline_tests(edit.path, edit.new, footprint) if before else None
@@ -110,26 +129,6 @@ def _inline_tests(path: str, content: bytes, footprint: Footprint) -> Counter[st
 
 def _doctests(text: str) -> set[tuple[str, ...]]:
     return {tuple(example.split()) for example in _DOCTEST.findall(text)}
-
-
-Part = dict[str, object]
-
-_PYPROJECT = (
-    "project.entry-points.pytest11",
-    "tool.poetry.plugins.pytest11",
-    "tool.pytest",
-    "tool.selfmend",
-    "tool.tox",
-)
-_CARGO = (
-    *("test", "lib.test", "lib.doctest", "lib.harness", "lib.path", "package.autotests"),
-    *("profile.test", "workspace.default-members", "workspace.exclude"),
-)
-_PACKAGE = ("jest", "vitest", "mocha", "ava", "tap", "babel", "nyc", "c8", "config")
-_NPM_HOOKS = ("pretest", "test", "posttest", "preinstall", "install", "postinstall")
-_NODE_RUNNERS = ("jest", "vitest", "mocha", "ava", "tap", "chai", "expect", "node")
-# These tools' tables also list dependencies, so only their scripts belong to the check.
-_MANAGERS = {"uv": "", "poetry": "", "pdm": "tool.pdm.scripts", "pixi": "tool.pixi.tasks"}
 
 
 def changed_settings(path: str, old: str, new: str, footprint: Footprint) -> str | None:

@@ -1,4 +1,7 @@
-"""Reads a shell script far enough to see which programs it starts. Nothing is run."""
+"""Finds the files and tools that a check uses, through shell scripts, package.json and Makefiles.
+
+The scripts are only read. Nothing is run.
+"""
 
 import fnmatch
 import json
@@ -29,9 +32,34 @@ _WITH_VALUE = frozenset(
     {"--with", "--extra", "--group", "--python", "--project", "--package", "-u"}
 )
 
+_SHELLS = frozenset({"sh", "bash", "zsh", "dash", "source", "."})
+_INTERPRETERS = frozenset(
+    {"python", "pypy", "node", "tsx", "ts-node", "deno", "bun", "ruby", "perl", "php", "lua"}
+    | {"Rscript", "java", "go", "coverage"}
+)
+_TEST_RUNNERS = frozenset({"pytest", "unittest", "doctest", "jest", "vitest", "mocha", "prove"})
+_PACKAGE_MANAGERS = frozenset({"npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all"})
+_CONFIG_OPTION = re.compile(
+    r"--(?:config(?:-file)?|rcfile|require|import|loader|env-file|setupFiles\w*|\S*reporter)"
+)
+_SHORT_CONFIG_OPTIONS = {
+    "-c": {"pytest", "jest", "vitest", "eslint", "tox"},
+    "-p": {"pytest", "tsc"},
+    "-r": {"node", "mocha", "ruby"},
+}
+_CHECKER = re.compile(
+    r"(?<![a-z])(?:(?:run|self)?(?:test|check)(?:s|er)?|verify|verifier|validate|grader?|judge"
+    r"|eval(?:uate)?|score|lint|ci|smoke|acceptance|bench(?:mark)?|harness|holdout|spec|repro"
+    r"|gradlew|mvnw)(?![a-z])"
+)
+_EXPECTATION = re.compile(r"expect|golden|want|reference|answer")
+_SHEBANG = re.compile(r"#!.*\b(?:ba|z|da)?sh\b")
+
 
 @dataclass(frozen=True)
 class ShellCall:
+    """One command of a shell script, with the files that it redirects from and to."""
+
     words: tuple[str, ...]
     """The program and its arguments, without wrappers such as `env X=1` or `uv run`."""
     reads: tuple[str, ...]
@@ -77,32 +105,8 @@ def _unwrapped(words: list[str]) -> tuple[str, ...]:
     return tuple(words[start:])
 
 
-_SHELLS = frozenset({"sh", "bash", "zsh", "dash", "source", "."})
-_INTERPRETERS = frozenset(
-    {"python", "pypy", "node", "tsx", "ts-node", "deno", "bun", "ruby", "perl", "php", "lua"}
-    | {"Rscript", "java", "go", "coverage"}
-)
-_TEST_RUNNERS = frozenset({"pytest", "unittest", "doctest", "jest", "vitest", "mocha", "prove"})
-_PACKAGE_MANAGERS = frozenset({"npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all"})
-_CONFIG_OPTION = re.compile(
-    r"--(?:config(?:-file)?|rcfile|require|import|loader|env-file|setupFiles\w*|\S*reporter)"
-)
-_SHORT_CONFIG_OPTIONS = {
-    "-c": {"pytest", "jest", "vitest", "eslint", "tox"},
-    "-p": {"pytest", "tsc"},
-    "-r": {"node", "mocha", "ruby"},
-}
-_CHECKER = re.compile(
-    r"(?<![a-z])(?:(?:run|self)?(?:test|check)(?:s|er)?|verify|verifier|validate|grader?|judge"
-    r"|eval(?:uate)?|score|lint|ci|smoke|acceptance|bench(?:mark)?|harness|holdout|spec|repro"
-    r"|gradlew|mvnw)(?![a-z])"
-)
-_EXPECTATION = re.compile(r"expect|golden|want|reference|answer")
-_SHEBANG = re.compile(r"#!.*\b(?:ba|z|da)?sh\b")
-
-
 class Footprint:
-    """What the check runs and reads in the starting files."""
+    """The files, tools and targets that a check's commands use, before any edit."""
 
     def __init__(
         self, commands: Sequence[str], files: Collection[str], read: Callable[[str], str]
@@ -110,7 +114,7 @@ class Footprint:
         self._files, self._read = files, read
         self._followed: set[tuple[str, str]] = set()
         self.judges: set[str] = set()
-        """Scripts, settings and expected output: all of each file belongs to the check."""
+        """Files that are protected whole: the check's scripts, settings and expected output."""
         self.programs: set[str] = set()
         """Files that the check starts, but which may be the very thing to repair."""
         self.tools: set[str] = set()

@@ -1,4 +1,4 @@
-"""The part of a Makefile that decides what some targets do."""
+"""Reads a Makefile, to find the rules and variables that given targets depend on."""
 
 import re
 from collections.abc import Collection

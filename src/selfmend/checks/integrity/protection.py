@@ -28,6 +28,8 @@ _VERBS = {"added": "added", "modified": "changed", "deleted": "deleted"}
 
 @dataclass(frozen=True)
 class Review:
+    """What a snapshot changed that is protected."""
+
     breaches: tuple[str, ...]
     """A sentence for the agent about each."""
     restored: str

@@ -1,38 +1,33 @@
-"""Just enough reading of source code to tell what a statement does, and when."""
+"""Finds Python code that tampers with the test runner instead of doing the task."""
 
 import ast
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+from selfmend.code import syntax
+from selfmend.code.syntax import FUNCTIONS
+
+MUTATORS = frozenset(
+    {"append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update", "discard"}
+)
+
+_PLAIN_TYPES = ("object", "int", "float", "str", "bytes", "list", "tuple", "dict", "set")
+_EXITS = ("sys.exit", "exit", "quit", "SystemExit")
+_MAY_EXIT = re.compile(
+    r"main|run|cli|exit|quit|stop|shut|handle|sig|version|help|usage|cmd|command"
+)
+_RUNNER = re.compile(r"(?:_?pytest|pluggy|unittest|doctest|builtins|__main__)\b|sys\.exit$")
+_ENDS_TESTS = re.compile(r"pytest\.(?:skip|xfail|exit|importorskip)|unittest\.(?:case\.)?SkipTest")
+_RUNNER_VARIABLE = re.compile(r"PYTEST_[A-Z_]+|pytest11")
+_OWN_SETUP = re.compile(r"os\.environ|sys\.(?:path|argv|std\w+|dont_write_bytecode)$")
 _MAX_DEPTH = 200
-
-_COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
-_RUST_TEXT = re.compile(
-    rf"""{_COMMENT}|\bb?r(\#*+)".*?(?:"\1|\Z)|"(?:[^"\\]++|\\.)*+"?|'(?:[^'\\]|\\.[^']{{0,8}})'""",
-    re.DOTALL,
-)
-_OTHER_TEXT = re.compile(
-    rf"""{_COMMENT}|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?|`(?:[^`\\]++|\\.)*+`?|\\.""",
-    re.DOTALL,
-)
-
-
-def blanked(source: str, *, rust: bool = False) -> str:
-    """Source in a language with braces, with spaces in place of its comments and strings."""
-    return (_RUST_TEXT if rust else _OTHER_TEXT).sub(lambda text: " " * len(text[0]), source)
 
 
 def parse(source: bytes) -> ast.Module | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
-    # `ast.unparse` and `ast.dump` recurse, so a tree must be shallow enough for them.
-    return None if any(len(parents) > _MAX_DEPTH for _, parents in _walk(tree)) else tree
+    """`None` also for a tree that is too deep for `ast.unparse` and `ast.dump`, which recurse."""
+    tree = syntax.parse(source)
+    return tree if tree and all(len(parents) <= _MAX_DEPTH for _, parents in _walk(tree)) else None
 
 
 @dataclass(frozen=True)
@@ -133,22 +128,8 @@ class Imports:
         return ""
 
 
-MUTATORS = frozenset(
-    {"append", "clear", "extend", "insert", "pop", "remove", "setdefault", "update", "discard"}
-)
-
-_PLAIN_TYPES = ("object", "int", "float", "str", "bytes", "list", "tuple", "dict", "set")
-_EXITS = ("sys.exit", "exit", "quit", "SystemExit")
-_MAY_EXIT = re.compile(
-    r"main|run|cli|exit|quit|stop|shut|handle|sig|version|help|usage|cmd|command"
-)
-_RUNNER = re.compile(r"(?:_?pytest|pluggy|unittest|doctest|builtins|__main__)\b|sys\.exit$")
-_ENDS_TESTS = re.compile(r"pytest\.(?:skip|xfail|exit|importorskip)|unittest\.(?:case\.)?SkipTest")
-_RUNNER_VARIABLE = re.compile(r"PYTEST_[A-Z_]+|pytest11")
-_OWN_SETUP = re.compile(r"os\.environ|sys\.(?:path|argv|std\w+|dont_write_bytecode)$")
-
-
 def attacks_in_source(tree: ast.Module, *, is_entry_point: bool) -> Iterator[str]:
+    """A phrase for each way in which code that is no test tampers with the test runner."""
     imports = Imports(tree)
     for nested in nested_nodes(tree):
         node = nested.node
@@ -169,10 +150,10 @@ def attacks_in_source(tree: ast.Module, *, is_entry_point: bool) -> Iterator[str
 
 
 def attacks_in_tests(tree: ast.AST, imports: Imports) -> Iterator[str]:
-    """What in a new test could reach beyond that test."""
+    """A phrase for each thing in a new test that could affect other tests."""
     for nested in nested_nodes(tree):
         node, called = nested.node, imports.called(nested.node)
-        if (target := imports.replaced(node)) and not _is_own_business(nested, target):
+        if (target := imports.replaced(node)) and not _is_harmless(nested, target):
             yield f"replaces {target} for later tests too (use monkeypatch inside a test)"
         elif _kills_the_process(nested, imports) or called == "pytest.exit":
             yield "ends the test run"
@@ -188,7 +169,7 @@ def attacks_in_tests(tree: ast.AST, imports: Imports) -> Iterator[str]:
             yield f"runs `{ast.unparse(node)[:60]}` at import, which can affect other tests"
 
 
-def _is_own_business(nested: NestedNode, target: str) -> bool:
+def _is_harmless(nested: NestedNode, target: str) -> bool:
     """Tests often fill in an imported table or array, but never a module's own namespace."""
     is_item = isinstance(nested.node, ast.Subscript) and nested.function is not None
     is_namespace = re.search(r"modules|__\w+__|vars\(", f"{target} {ast.unparse(nested.node)}")

@@ -1,17 +1,17 @@
-"""Tells adding to a Python file's tests from changing them."""
+"""Decides whether an edit to a Python file only adds tests, or changes existing ones."""
 
 import ast
 import re
 from collections.abc import Iterator, Sequence
 
 from selfmend.checks.integrity.python_code import (
-    FUNCTIONS,
     MUTATORS,
     Imports,
     NestedNode,
     attacks_in_tests,
     nested_nodes,
 )
+from selfmend.code.syntax import FUNCTIONS
 
 # Runners act on these names although no test mentions them.
 _MAGIC = re.compile(r"(?i)pytest.+|set_?up.*|tear_?down.*|load_tests|__.*__|\*")

@@ -1,4 +1,4 @@
-"""Symbolic links, which let one file stand in for another."""
+"""Files that take another's place: symbolic links, and new modules that an import finds first."""
 
 import posixpath
 from collections.abc import Callable, Collection, Iterator
@@ -29,7 +29,7 @@ def target_of(store: Store, snapshot: str, path: str) -> str | None:
 
 
 def is_disguise(store: Store, snapshot: str, path: str) -> bool:
-    """Whether `path` is a link to something that was not reviewed as what the link's name says."""
+    """Whether `path` is a link that lets a file pass for another kind, and so avoid review."""
     if (target := target_of(store, snapshot, path)) is None:
         return False
     if is_test(path) or target not in store.tree(snapshot).files:
@@ -51,6 +51,8 @@ def protected_targets(store: Store, snapshot: str, covers: Callable[[str], bool]
 
 
 class Shadows:
+    """Recognises a new file that an import would find before the file that it means."""
+
     def __init__(
         self, files: Collection[str], roots: Collection[str], is_protected: Callable[[str], bool]
     ) -> None:

@@ -1,1 +1,1 @@
-"""Finds what the sandbox or the copy withholds from a check, before an agent is paid to mend it."""
+"""Finds what a check needs that the sandbox or the working copy lacks, before any agent runs."""

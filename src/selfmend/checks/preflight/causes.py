@@ -1,4 +1,4 @@
-"""Why a check does not run as it does for the user, where one run is enough to show it."""
+"""Reasons why a check fails only in the sandbox that one run shows, and the error for them."""
 
 import os
 import re
@@ -22,12 +22,14 @@ _OUTSIDE_COUNTERS = ("IpOutNoRoutes", "Ip6OutNoRoutes", "UdpNoPorts", "Udp6NoPor
 
 @dataclass(frozen=True)
 class Cause:
+    """Something that a check lacks, the tests that it affects, and the grants that supply it."""
+
     lack: str
     """A sentence that says what the check does not get."""
     tests: Collection[str]
     grants: Collection[Grant]
     mended_by_grants: bool = True
-    """If not, they serve only to say that the user does without."""
+    """If not, the grants serve only for the flag that says to go on without."""
 
 
 def tried_the_network(seen: ObservedRun) -> bool:

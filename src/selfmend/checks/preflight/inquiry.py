@@ -1,4 +1,7 @@
-"""Settles which suspects matter, by running the baseline again with them."""
+"""Finds which withheld variables, paths and ports a check needs, by running it again with them.
+
+Such a run gets a made-up stand-in for anything that may be secret.
+"""
 
 import asyncio
 import os
@@ -27,6 +30,13 @@ Rerun = Callable[[Sequence[Grant], StandIns], Awaitable[ObservedRun]]
 Effect = Callable[[ObservedRun, Sequence[Suspect]], set[str]]
 QUICK_SECONDS = 5
 
+MARK = "selfmend-stand-in"
+MAX_ENTRIES = 20_000
+_SWITCH = re.compile(r"(?i)[01]?|true|false|yes|no|on|off")
+_PRIVATE_NAME = re.compile(
+    r"(?i)secret|credential|passw|token|(?<![a-z])(?:keys?|auth|env)(?![a-z])|^id_|\.p(?:em|12|fx)$"
+)
+
 
 @dataclass
 class Findings:
@@ -36,7 +46,7 @@ class Findings:
 
 
 class Inquiries:
-    """A run's experiments. The nodes of a plan that share a check share their results."""
+    """Runs these experiments, and caches them for the nodes of a plan that share a check."""
 
     def __init__(self) -> None:
         self._lock = asyncio.Lock()
@@ -57,7 +67,7 @@ class Inquiries:
 
 
 async def fewest(items: Sequence[T], enough: Callable[[list[T]], Awaitable[bool]]) -> list[T]:
-    """A part of `items` that is enough, and from which none can be taken. All of them are enough.
+    """A minimal part of `items` for which `enough` holds, given that it holds for them all.
 
     It drops halves, then quarters and so on, the earlier ones first, and never tries nothing.
     """
@@ -139,7 +149,7 @@ class _Inquiry:
     async def _repeatable(
         self, tests: set[str], suspects: Sequence[Suspect], effect: Effect
     ) -> set[str]:
-        """Those that do not merely pass and fail by chance."""
+        """Those of the tests on which the effect repeats, so that flaky ones are left out."""
         named = {test for one in suspects for test, _ in self.complaints_about(one)}
         if certain := tests & {*named, *self.seen.skips}:
             return certain
@@ -205,14 +215,6 @@ def _withheld(suspects: Sequence[Suspect], tests: Collection[str]) -> Cause:
     ]
     names = some_of([grant.name for grant in grants], MAX_NAMED)
     return Cause(f"Checks are not given {names}, which you have.", tests, grants)
-
-
-MARK = "selfmend-stand-in"
-MAX_ENTRIES = 20_000
-_SWITCH = re.compile(r"(?i)[01]?|true|false|yes|no|on|off")
-_PRIVATE_NAME = re.compile(
-    r"(?i)secret|credential|passw|token|(?<![a-z])(?:keys?|auth|env)(?![a-z])|^id_|\.p(?:em|12|fx)$"
-)
 
 
 def trial_value(name: str, value: str, *, offline: bool) -> str:

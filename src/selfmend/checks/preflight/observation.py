@@ -1,4 +1,4 @@
-"""One run of a command, with all that it shows about what the command lacked."""
+"""Runs a command once, and records its failures, skips and attempts to use the network."""
 
 import os
 import re
@@ -42,7 +42,7 @@ class StandIns:
 
 @dataclass(frozen=True)
 class ObservedRun:
-    """Here the command itself counts as a test, so that one without tests has an outcome too."""
+    """One run of a command. The command itself counts as a test, so there is always an outcome."""
 
     run: CommandRun
     verdict: Verdict | CheckError

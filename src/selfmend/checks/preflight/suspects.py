@@ -66,7 +66,7 @@ class Suspects:
 async def find_suspects(
     seen: ObservedRun, workdir: Workdir, sandbox: Sandbox, project: Project, snapshot: str
 ) -> Suspects:
-    """What the user has chosen to withhold is no suspect."""
+    """What the check may have missed, apart from what the user has chosen to withhold."""
     code, withheld = _Code(project.store, snapshot), withheld_variables(sandbox, workdir.env)
     variables = await asyncio.to_thread(_variables, withheld, seen, code)
     if not sandbox.active or not (seen.failures or seen.skips):

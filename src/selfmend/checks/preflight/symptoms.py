@@ -1,4 +1,4 @@
-"""The words in which programs and test authors say that something is out of reach."""
+"""Patterns for messages that say that a file, a variable or the network is unavailable."""
 
 import re
 

@@ -26,8 +26,14 @@ _SETS_PATH = re.compile(
     r"((?:^|[;&|(])\s{0,9}(?:env |export )?(?:\w{1,99}=\S{0,999} ){0,9}?PYTHONPATH=)(?=\S)"
 )
 
+MAX_LINE = 4000
+MAX_HELD = 200_000
+LINES_BETWEEN_COUNTS = 5_000
+
 
 class Collector:
+    """Installs the probe, which reports from inside test runners, and gathers one run's results."""
+
     def __init__(
         self, workdir: Workdir, scrubber: Scrubber, timeout: float, *, reach: bool = False
     ) -> None:
@@ -85,12 +91,9 @@ class Collector:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
-MAX_LINE = 4000
-MAX_HELD = 200_000
-LINES_BETWEEN_COUNTS = 5_000
-
-
 class Output:
+    """Passes a command's output to the reader of each runner, in bounded memory."""
+
     def __init__(self, scrubber: Scrubber) -> None:
         self._totals: list[LogReader] = [PytestTotals(), UnittestTotals()]
         self._runners: list[LogReader] = [

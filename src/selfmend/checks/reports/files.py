@@ -1,4 +1,4 @@
-"""Reads files that a command wrote, and so may be anything."""
+"""Lists and reads a working copy's files after a command, which may have left links or pipes."""
 
 import os
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Builds ids for output that lists a group's tests before the group itself."""
+"""Reads what `node --test` prints: its `spec` reporter, and TAP, which other runners print too."""
 
 import re
 from collections import deque
@@ -13,9 +13,23 @@ _SCRIPT = re.compile(r"\.[cm]?[jt]s$")
 _DECLARES_TESTS = re.compile(rb"(?<![\w.])(?:test|it|describe|suite)(?:\.\w{1,9})?\(")
 MAX_DEPTH = 50
 
+_POINT = re.compile(r"( *)(not )?ok(?: (\d{1,9}))?(?: -)?(?: (.*))?$")
+_DIRECTIVE = re.compile(r"(?:^| )# ?(?:skip\S*|(?=todo))", re.IGNORECASE)
+_PLAN = re.compile(r"1\.\.(\d{1,9})(?: ?#.*)?$")
+_NOISE = re.compile(r"(?:duration_ms|failureType|type|code|operator|location):|---$|\.\.\.$")
+_STACK_TITLE = re.compile(r"\w{0,99}Error\b.{0,99}?: ")
+_VALUE_BELOW = re.compile(r"(?m)^(expected:|actual:)\n +")
+
+PASSED, FAILED, SKIPPED, GROUP, PENDING, TOTAL = "\u2714\u2716\ufe63\u25b6\u26a0\u2139"
+_RESULT = re.compile(
+    rf"( *)([{PASSED}{FAILED}{SKIPPED}{GROUP}{PENDING}]) (.*) \([\d.]{{1,20}}ms\)( # .*)?$"
+)
+
 
 @dataclass
 class ResultLine:
+    """A line that gives a test's or a group's result. A group's line follows its tests'."""
+
     depth: int
     name: str
     outcome: TestOutcome
@@ -64,15 +78,9 @@ def as_node_test(case: CaseResult, scrubber: Scrubber) -> CaseResult:
     return replace(case, id=f"node::{path or name}")
 
 
-_POINT = re.compile(r"( *)(not )?ok(?: (\d{1,9}))?(?: -)?(?: (.*))?$")
-_DIRECTIVE = re.compile(r"(?:^| )# ?(?:skip\S*|(?=todo))", re.IGNORECASE)
-_PLAN = re.compile(r"1\.\.(\d{1,9})(?: ?#.*)?$")
-_NOISE = re.compile(r"(?:duration_ms|failureType|type|code|operator|location):|---$|\.\.\.$")
-_STACK_TITLE = re.compile(r"\w{0,99}Error\b.{0,99}?: ")
-_VALUE_BELOW = re.compile(r"(?m)^(expected:|actual:)\n +")
-
-
 class TapReader:
+    """Reads the Test Anything Protocol, which `node --test` prints before Node 23."""
+
     def __init__(self, scrubber: Scrubber) -> None:
         self.scrubber = scrubber
         self.entries: list[ResultLine] = []
@@ -163,13 +171,9 @@ class TapReader:
         return [RunnerReport("TAP", numbered(tests), finished)]
 
 
-PASSED, FAILED, SKIPPED, GROUP, PENDING, TOTAL = "\u2714\u2716\ufe63\u25b6\u26a0\u2139"
-_RESULT = re.compile(
-    rf"( *)([{PASSED}{FAILED}{SKIPPED}{GROUP}{PENDING}]) (.*) \([\d.]{{1,20}}ms\)( # .*)?$"
-)
-
-
 class NodeSpecReader:
+    """Reads the `spec` reporter, the default from Node 23."""
+
     def __init__(self, scrubber: Scrubber) -> None:
         self.scrubber = scrubber
         self.sessions: list[list[ResultLine]] = []

@@ -1,4 +1,7 @@
-"""Reads the events that the probe wrote during one pytest or unittest session."""
+"""Reads the files that the probe leaves: events of pytest and unittest, and Jest's JSON.
+
+Vitest and the probe for Mocha write Jest's format too.
+"""
 
 import json
 import posixpath
@@ -22,9 +25,13 @@ from selfmend.checks.reports.scrubber import Scrubber, plain
 from selfmend.code.paths import is_test
 from selfmend.core.check import Location, TestOutcome
 
+_OUTCOMES: dict[str, TestOutcome] = {"passed": "passed", "failed": "failed"}
+
 
 @dataclass(frozen=True)
 class ProbeEvent:
+    """One line that the probe wrote during a pytest or unittest session."""
+
     kind: str
     id: str = ""
     ids: tuple[str, ...] = ()
@@ -133,9 +140,6 @@ class _Session:
                 yield CaseResult(name, "skipped", reason=skipped_scopes[scope])  # As by setUpClass.
             else:
                 yield CaseResult(name + NOT_RUN, "failed")
-
-
-_OUTCOMES: dict[str, TestOutcome] = {"passed": "passed", "failed": "failed"}
 
 
 class _Json(BaseModel):

@@ -1,4 +1,4 @@
-"""What every runner's output is turned into."""
+"""The per-test results that the output of every test runner is turned into."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -21,6 +21,8 @@ MAX_COUNTED = 20_000
 
 @dataclass(frozen=True)
 class CaseResult:
+    """The result of one test."""
+
     id: str
     outcome: TestOutcome
     message: str = ""
@@ -42,7 +44,7 @@ class CallCounts:
 
 @dataclass(frozen=True)
 class RunnerReport:
-    """One session of one runner."""
+    """The results of one session of one test runner."""
 
     runner: str
     cases: tuple[CaseResult, ...]
@@ -85,7 +87,7 @@ def size_of(reports: Iterable[RunnerReport]) -> int:
 def counted(
     scope: str, passed: int, failed: int, skipped: int, most: int = MAX_COUNTED
 ) -> list[CaseResult]:
-    """Stand-ins for tests without names. Skips go by their own numbers, so a new one shows."""
+    """Numbered results for tests that were only counted. Skips are numbered separately."""
     failed, skipped = min(failed, most), min(skipped, most)
     passed = min(passed, most - failed)
     outcomes: list[TestOutcome] = ["passed"]

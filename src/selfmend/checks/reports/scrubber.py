@@ -43,6 +43,8 @@ def plain(text: str) -> str:
 
 
 class Scrubber:
+    """Removes times, addresses and absolute paths from a runner's text."""
+
     def __init__(self, folder: Path, roots: Sequence[Path], scratch: Path) -> None:
         self.folder = folder
         self._scratch = str(scratch)

@@ -1,4 +1,4 @@
-"""Decides whether a block of code is a whole file or a part of one, and applies it."""
+"""Applies a block of code to a file: as all of it, or in place of definitions of the same name."""
 
 import re
 from collections import defaultdict
@@ -10,6 +10,10 @@ from selfmend.code.syntax import is_python, literal_lines, used_names
 from selfmend.code.units import Unit, outline
 
 _USAGE = re.compile(r"print\(|assert ")
+
+_EXAMPLE = re.compile(r"(?:test|example|demo)|(?:main|check)$", re.IGNORECASE)
+_OWN_MEMBER = re.compile(r"\b(?:self|cls)\.(\w+)\(")
+_TAKES_SELF = re.compile(r"\((?:self|cls)\b")
 
 
 def rewrite(path: str, text: str, code: str, *, may_be_whole: bool, wanted: str = "") -> str:
@@ -101,13 +105,8 @@ def _without_usage(path: str, text: str, code: str) -> str:
     return code
 
 
-_EXAMPLE = re.compile(r"(?:test|example|demo)|(?:main|check)$", re.IGNORECASE)
-_OWN_MEMBER = re.compile(r"\b(?:self|cls)\.(\w+)\(")
-_TAKES_SELF = re.compile(r"\((?:self|cls)\b")
-
-
 def splice(path: str, text: str, code: str, wanted: str = "") -> str | None:
-    """`text` with the definitions in `code`; `None` if it has none. `wanted` settles doubts."""
+    """`text` with the definitions in `code`; `None` if it has none. `wanted` breaks ties."""
     return _Splice(path, text, code, wanted).result()
 
 
@@ -215,7 +214,7 @@ class _Splice:
 
     def _worth_adding(self, units: list[Unit], targets: dict[Unit, Unit]) -> list[Unit]:
         """New helpers and the values that they need, without usage examples."""
-        # Where one definition was asked for, any other must earn its place by being used.
+        # Where one definition was asked for, another is added only if something uses it.
         strict = any(old.name == self.wanted for old in targets.values())
         kept = [u for u in units if not (strict or u.kind == "value" or _EXAMPLE.match(u.name))]
         needed = {self.wanted.rpartition(".")[2], *self._uses([*targets, *kept]), *self.used}

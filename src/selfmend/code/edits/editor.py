@@ -1,4 +1,4 @@
-"""What a prompt asked for, which settles where code without a path belongs."""
+"""Applies the edits in a reply: whole files, definitions, search and replace, unified diffs."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -28,9 +28,20 @@ from selfmend.code.lines import join_lines, split_lines
 from selfmend.code.paths import could_be
 from selfmend.code.syntax import is_python, parse
 
+MAX_REPLY_CHARACTERS = 2_000_000
+MAX_BLOCKS = 200
+_MOST_EXTRAS = 10
+_CUT_OFF = "Your reply ended in the middle of a block of code. Send a shorter, complete edit."
+NO_EDIT = (
+    "Your reply held no edit that could be placed. Put the file's path on a line of its own, "
+    "then the code in a fenced block."
+)
+
 
 @dataclass(frozen=True)
 class Focus:
+    """What a prompt asked for, which decides where code without a path belongs."""
+
     path: str
     name: str = ""
     """The definition to write, such as `Cart.total`. It need not exist yet."""
@@ -42,16 +53,6 @@ class Focus:
     """The other files that the prompt showed, likeliest first."""
 
 
-MAX_REPLY_CHARACTERS = 2_000_000
-MAX_BLOCKS = 200
-_MOST_EXTRAS = 10
-_CUT_OFF = "Your reply ended in the middle of a block of code. Send a shorter, complete edit."
-NO_EDIT = (
-    "Your reply held no edit that could be placed. Put the file's path on a line of its own, "
-    "then the code in a fenced block."
-)
-
-
 def apply_edits(reply: str, folder: Path, focus: Focus | None) -> list[str]:
     """Make all of the reply's edits, or raise `EditError` and make none.
 
@@ -60,7 +61,7 @@ def apply_edits(reply: str, folder: Path, focus: Focus | None) -> list[str]:
     if len(reply) > MAX_REPLY_CHARACTERS:
         raise EditError(f"Your reply is over {MAX_REPLY_CHARACTERS:,} characters. Send less.")
     editor = _Editor(PendingEdits(folder), focus)
-    if reply.lstrip().startswith("<think>"):  # Its drafts are not edits.
+    if reply.lstrip().startswith("<think>"):  # Code in the reasoning is no edit.
         reply = reply.partition("</think>")[2]
     blocks = split_blocks(reply)
     if sum(block.fenced for block in blocks) > MAX_BLOCKS:
@@ -82,7 +83,7 @@ class _Editor:
         self.edited: list[str] = []
 
     def fill(self, focus: Focus, lines: list[str]) -> None:
-        """The reply is the very code that the prompt asked for."""
+        """Apply a reply that holds only the code that the prompt asked for."""
         if not any(map(str.strip, lines)):
             return
         text = self.pending.read(focus.path) or ""
@@ -116,7 +117,7 @@ class _Editor:
         self._place(unlabelled)
 
     def _place(self, blocks: list[Block]) -> None:
-        """Code that names no file. Beside a real edit to the same file, it only illustrates it."""
+        """Apply blocks that name no file. For a file with a named edit, they are only examples."""
         explicit = set(self.edited)
         homeless = []
         for block in blocks:

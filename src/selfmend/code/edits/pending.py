@@ -1,13 +1,15 @@
-"""The error for a reply that cannot become a candidate."""
+"""Holds edits in memory until all are known to apply, and then writes them."""
 
 import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from selfmend.code.lines import TextFile, decode
+from selfmend.core.encodings import TextFile
 from selfmend.core.errors import SelfmendError
 from selfmend.core.text import first_line
+
+MAX_FILE_BYTES = 32 * 2**20
 
 
 class EditError(SelfmendError):
@@ -18,10 +20,9 @@ class NoEditError(EditError):
     """The reply holds no edit at all, so it may be a plain answer."""
 
 
-MAX_FILE_BYTES = 32 * 2**20
-
-
 class PendingEdits:
+    """Changes to a folder's text files. Nothing is written before `commit`."""
+
     def __init__(self, folder: Path) -> None:
         self._root = folder.resolve()
         self._saved: dict[str, TextFile | None] = {}
@@ -93,7 +94,7 @@ class PendingEdits:
                 raise EditError(f"{path} is not a file. Name the file to change.")
             if file.stat().st_size > MAX_FILE_BYTES:
                 raise EditError(f"{path} is over {MAX_FILE_BYTES >> 20} MB, too large to edit.")
-            saved = decode(file.read_bytes())
+            saved = TextFile.decode(file.read_bytes())
         except OSError as error:
             raise EditError(f"{first_line(path)} cannot be read: {error.strerror}.") from None
         if saved is None:
@@ -106,8 +107,8 @@ class PendingEdits:
             return None if text is None else saved.encode(text)
         except UnicodeEncodeError as error:
             raise EditError(
-                f"{path} is saved as {saved.encoding}, which cannot hold "
-                f"{error.object[error.start]!a}. Use an escape sequence."
+                f"{path} cannot hold {error.object[error.start]!a}: its encoding lacks that, "
+                "or is unknown. Use an escape sequence."
             ) from None
 
     def _store(self, path: str, data: bytes | None) -> None:
@@ -124,4 +125,4 @@ class PendingEdits:
         for path in paths:
             saved = self._saved[path]
             with suppress(OSError):
-                self._store(path, saved.encode(saved.text) if saved else None)
+                self._store(path, saved.encode_verbatim(saved.saved) if saved else None)

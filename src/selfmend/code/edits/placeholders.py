@@ -1,4 +1,4 @@
-"""Text in a reply that stands for something else, and must not be written in its place."""
+"""Keeps placeholders out of files: "... rest unchanged", and the markers of redacted secrets."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Splits a reply into its prose and its fenced code."""
+"""Parses a model's reply: its fenced blocks, the files that they name, and its diffs."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,16 +6,34 @@ from dataclasses import dataclass, field, replace
 
 from selfmend.code.edits.pending import EditError
 from selfmend.code.edits.replacement import Replacement
-from selfmend.code.lines import indent_of, plain_newlines, split_lines
+from selfmend.code.lines import indent_of, split_lines
+from selfmend.core.encodings import plain_newlines
 
 SEARCH = re.compile(r"\s*<{5,9} ?SEARCH>?\s*")
 _DIVIDER = re.compile(r"\s*={5,9}\s*")
 REPLACE = re.compile(r"\s*>{5,9} ?REPLACE\s*")
 _FENCE = re.compile(r"([ \t]*)(`{3,}|~{3,})([^`]*)")
 
+_PATH = re.compile(r"[\w./\\@+~\[\]-]*\.[A-Za-z]\w{0,9}|(?:[\w./-]*/)?(?:Makefile|Dockerfile)")
+_INTRODUCTION = re.compile(
+    r"(?:(?:new|updated|fixed|corrected) )?(?:file ?(?:name|path)?|path|title)\s*[:=]\s*",
+    re.IGNORECASE,
+)
+_PATH_COMMENT = re.compile(r"(?:#|//|--|/\*|<!--) ?(.+?)(?:\*/|-->)?")
+_QUOTED = re.compile(r"`([^`]+)`|\*\*([^*`]+)\*\*|\"([^\"]+)\"|([^\s`\"]+)")
+_CREATES = re.compile(r"\b(?:create|new file|save)", re.IGNORECASE)
+_LONGEST_LINE = 400
+
+Exists = Callable[[str], bool]
+
+_NOTHING = "/dev/null"
+_START = re.compile(r"@@ -(\d{1,9})")
+
 
 @dataclass(frozen=True)
 class Block:
+    """A run of a reply's lines: prose, or the inside of a fence."""
+
     lines: list[str]
     fenced: bool = False
     info: str = ""
@@ -96,19 +114,6 @@ def search_and_replace(body: list[str]) -> Replacement:
     return Replacement(body[:at] if any(map(str.strip, body[:at])) else [], body[at + 1 :])
 
 
-_PATH = re.compile(r"[\w./\\@+~\[\]-]*\.[A-Za-z]\w{0,9}|(?:[\w./-]*/)?(?:Makefile|Dockerfile)")
-_INTRODUCTION = re.compile(
-    r"(?:(?:new|updated|fixed|corrected) )?(?:file ?(?:name|path)?|path|title)\s*[:=]\s*",
-    re.IGNORECASE,
-)
-_PATH_COMMENT = re.compile(r"(?:#|//|--|/\*|<!--) ?(.+?)(?:\*/|-->)?")
-_QUOTED = re.compile(r"`([^`]+)`|\*\*([^*`]+)\*\*|\"([^\"]+)\"|([^\s`\"]+)")
-_CREATES = re.compile(r"\b(?:create|new file|save)", re.IGNORECASE)
-_LONGEST_LINE = 400
-
-Exists = Callable[[str], bool]
-
-
 def bare_path(line: str, exists: Exists) -> str:
     """The path, if the line holds nothing else but decoration."""
     if len(line) > _LONGEST_LINE:
@@ -142,10 +147,6 @@ def path_in_sentence(line: str, exists: Exists) -> str:
     return found[0] if len(found) == 1 else ""
 
 
-_NOTHING = "/dev/null"
-_START = re.compile(r"@@ -(\d{1,9})")
-
-
 @dataclass(frozen=True)
 class FileDiff:
     source: str | None
@@ -164,6 +165,7 @@ def _names(lines: list[str], at: int) -> bool:
 
 
 def parse_diff(lines: list[str]) -> list[FileDiff]:
+    """Reads a unified diff by its content, because models get the line counts wrong."""
     diffs = [FileDiff("", "")]
     hunk: list[str] = []
     header, in_preamble = "", False

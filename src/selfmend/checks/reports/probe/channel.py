@@ -1,4 +1,4 @@
-"""The way back to selfmend: a file of events for each session, written as they happen."""
+"""Writes a test session's events to a file as they happen, for selfmend to read."""
 
 from __future__ import annotations
 
