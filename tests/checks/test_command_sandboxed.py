@@ -11,7 +11,8 @@ from tests.support.checking import candidate
 from tests.support.files import write_files
 from tests.support.tools import require
 
-CHOSEN = {"pytest": python("pytest", "test_sum", "-1 != 3"), "node": STORIES["node"]}
+PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest"
+CHOSEN = {"pytest": python(PYTEST, "test_sum", "-1 != 3"), "node": STORIES["node"]}
 
 
 @pytest.mark.parametrize("story", CHOSEN.values(), ids=CHOSEN)
