@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from selfmend.code.languages import is_code, language_of
-from selfmend.code.paths import is_test
-from selfmend.code.sources import Sources
+from selfmend.code.grammars import SyntaxTree, grammar_for
+from selfmend.code.paths import is_code, is_test, language_of
+from selfmend.code.sources import ProjectFiles
 from selfmend.code.syntax import is_python, parse, words
 
 _READ_CHARACTERS = 100_000
@@ -17,7 +17,6 @@ _QUOTED_IMPORT = re.compile(
     r"""\b(?:from|import|require|require_relative|include|source)[ (]{1,2}['"]([^'"\n]{1,200})"""
 )
 _SCRIPT_ENDINGS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs")
-_GO_PACKAGE = re.compile(r'"[\w.-]+/([\w./-]+)"')
 _QUALIFIED_IMPORT = re.compile(r"^[ \t]*(?:pub )?(?:use|mod|import|using) ([^;\n]+)", re.MULTILINE)
 
 
@@ -28,7 +27,7 @@ class Import:
     """The names that are taken from it, where the language says."""
 
 
-def imports_of(sources: Sources, path: str) -> list[Import]:
+def imports_of(sources: ProjectFiles, path: str) -> list[Import]:
     if is_python(path):
         found = [*_python_imports(sources, path), *map(Import, fixture_files(sources, path))]
     else:
@@ -36,13 +35,13 @@ def imports_of(sources: Sources, path: str) -> list[Import]:
     return [each for each in found if each.path != path]
 
 
-def fixture_files(sources: Sources, path: str) -> list[str]:
+def fixture_files(sources: ProjectFiles, path: str) -> list[str]:
     """The files that pytest loads for a test without an import."""
     shared = sources.ending_with("conftest.py") if is_python(path) and is_test(path) else []
     return [other for other in shared if path.startswith(other.removesuffix("conftest.py"))]
 
 
-def find_module(sources: Sources, module: str, near: str = "") -> str | None:
+def find_module(sources: ProjectFiles, module: str, near: str = "") -> str | None:
     """The file of a dotted Python name, under any root: the project, `src` or beside `near`."""
     stem = module.replace(".", "/")
     for tail in (f"{stem}/__init__.py", f"{stem}.py"):
@@ -57,7 +56,7 @@ def _shared(path: str, other: str) -> int:
     return posixpath.commonprefix([path, other]).count("/")
 
 
-def _import_statements(sources: Sources, path: str) -> list[ast.AST]:
+def _import_statements(sources: ProjectFiles, path: str) -> list[ast.AST]:
     text = sources.text(path)
     whole = parse(text)
     trees = [whole] if whole else map(parse, _PYTHON_IMPORT.findall(text[:_READ_CHARACTERS]))
@@ -65,7 +64,7 @@ def _import_statements(sources: Sources, path: str) -> list[ast.AST]:
     return [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
 
 
-def _python_imports(sources: Sources, path: str) -> Iterator[Import]:
+def _python_imports(sources: ProjectFiles, path: str) -> Iterator[Import]:
     for node in sources.noted(_import_statements, path):
         if isinstance(node, ast.Import):
             for alias in node.names:
@@ -80,7 +79,7 @@ def _python_imports(sources: Sources, path: str) -> Iterator[Import]:
                         break
 
 
-def _resolve(sources: Sources, importer: str, module: str, level: int) -> str | None:
+def _resolve(sources: ProjectFiles, importer: str, module: str, level: int) -> str | None:
     if not level:
         return find_module(sources, module, importer)
     stem = "/".join([*importer.split("/")[:-level], *filter(None, module.split("."))])
@@ -88,23 +87,29 @@ def _resolve(sources: Sources, importer: str, module: str, level: int) -> str | 
     return next((path for path in options if path in sources), None)
 
 
-def _other_imports(sources: Sources, path: str) -> Iterator[str]:
-    text, folder = sources.text(path)[:_READ_CHARACTERS], posixpath.dirname(path)
-    ending = posixpath.splitext(path)[1]
+def _imported(sources: ProjectFiles, path: str) -> tuple[list[str], list[str]]:
+    """The quoted paths that a file imports, and its qualified names such as `app::cart`."""
+    text = sources.text(path)[:_READ_CHARACTERS]
+    if grammar := grammar_for(path):
+        tree = SyntaxTree(grammar, text)
+        return [quoted[1:-1] for quoted in tree.captured("file")], tree.captured("names")
+    return _QUOTED_IMPORT.findall(text), _QUALIFIED_IMPORT.findall(text)
+
+
+def _other_imports(sources: ProjectFiles, path: str) -> Iterator[str]:
+    quoted, qualified = sources.noted(_imported, path)
+    folder, ending = posixpath.dirname(path), posixpath.splitext(path)[1]
     if language_of(path) == "go":
-        packages = {folder, *(name for n in _GO_PACKAGE.findall(text) for name in _tails(n))}
+        packages = {folder, *(tail for name in quoted for tail in _tails(name)[1:])}
         for other in sources.paths:
             is_source = other.endswith(".go") and not other.endswith("_test.go")
             if is_source and other.rpartition("/")[0] in packages:
                 yield other
         return
-    for name in _QUOTED_IMPORT.findall(text):
+    for name in quoted:
         yield from _quoted_file(sources, folder, name, ending)[:1]
-    if ending not in _SCRIPT_ENDINGS:
-        for name in sorted(words(" ".join(_QUALIFIED_IMPORT.findall(text)))):
-            yield from (
-                sources.ending_with(name + ending) or sources.ending_with(f"{name}/mod.rs")
-            )[:2]
+    for name in sorted(words(" ".join(qualified))):
+        yield from (sources.ending_with(name + ending) or sources.ending_with(f"{name}/mod.rs"))[:2]
     if ending == ".rs":
         yield from sorted(sources.ending_with("src/lib.rs"), key=lambda p: -_shared(p, path))[:1]
 
@@ -114,7 +119,7 @@ def _tails(name: str) -> list[str]:
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
-def _quoted_file(sources: Sources, folder: str, name: str, ending: str) -> list[str]:
+def _quoted_file(sources: ProjectFiles, folder: str, name: str, ending: str) -> list[str]:
     # TypeScript names a file by what it compiles to.
     stem = re.sub(r"\.[cm]?jsx?$", "", name)
     endings = (ending, *_SCRIPT_ENDINGS)

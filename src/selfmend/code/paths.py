@@ -1,10 +1,11 @@
-"""What a file is for, as far as its path tells. Letter case never matters, as on macOS."""
+"""What a file's path tells: its language, and whether it is a test or a runner's configuration."""
 
 import posixpath
 import re
 import sys
 import unicodedata
 from collections.abc import Collection
+from pathlib import PurePosixPath
 
 JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 CODE = (".py", ".rs", ".go", *JAVASCRIPT)
@@ -64,9 +65,37 @@ _RUNNER_MODULES = frozenset(
 _STANDARD_MODULES = frozenset(name.lower() for name in sys.stdlib_module_names)
 _MODULE = re.compile(r"(?:/__init__|/index)?(?:\.py[cw]?|(?:\.[\w-]+)?\.so|\.[cm]?[jt]sx?)$")
 
+# Each language's file endings, and the other names that fenced blocks give it.
+_LANGUAGES = {
+    "python": "py pyi python3",
+    "javascript": "js jsx mjs cjs node",
+    "typescript": "ts tsx mts cts",
+    "go": "golang",
+    "rust": "rs",
+    "ruby": "rb",
+    "java": "",
+    "kotlin": "kt kts",
+    "swift": "",
+    "scala": "",
+    "csharp": "cs",
+    "c": "h",
+    "cpp": "cc cxx hpp c++",
+    "php": "",
+    "lua": "",
+    "perl": "pl pm",
+    "elixir": "ex exs",
+    "sql": "",
+    "bash": "sh zsh shell",
+    "yaml": "yml",
+    "markdown": "md",
+    "text": "txt plaintext",
+}
+_BY_ALIAS = {alias: name for name, rest in _LANGUAGES.items() for alias in [name, *rest.split()]}
+_NOT_CODE = {"yaml", "markdown", "text"}
+
 
 def fold(path: str) -> str:
-    """One spelling for all the paths that a forgiving file system takes for the same."""
+    """The path with letter case and Unicode form normalised, as macOS compares paths."""
     return unicodedata.normalize("NFKC", path).casefold()
 
 
@@ -95,3 +124,20 @@ def is_runner_module(name: str) -> bool:
 
 def is_standard_module(name: str) -> bool:
     return name in _STANDARD_MODULES
+
+
+def language_of(path: str) -> str:
+    file = PurePosixPath(path)
+    ending = (file.suffix[1:] or file.name).lower()
+    return _BY_ALIAS.get(ending, ending if ending.isalnum() else "")
+
+
+def is_code(path: str) -> bool:
+    language = _BY_ALIAS.get(path.rpartition(".")[2].lower()) if "." in path else None
+    return language is not None and language not in _NOT_CODE
+
+
+def could_be(path: str, language: str) -> bool:
+    """Whether a block marked as `language` could be that file, and not a command or output."""
+    pair = {_BY_ALIAS.get(language, language), language_of(path)}
+    return not language or len(pair) == 1 or pair in ({"javascript", "typescript"}, {"c", "cpp"})

@@ -1,16 +1,20 @@
-"""The files of a project that may be shown to a model."""
+"""The files of a project that may be shown to a model, with a cache of what was read from them."""
 
 import os
 import re
-from collections.abc import Callable, Mapping
+import threading
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from selfmend.code.catalogue import catalogue_of
-from selfmend.code.edits.draft import MAX_FILE_BYTES
-from selfmend.code.encoding import decode, split_lines
-from selfmend.code.languages import is_code
+from selfmend.code.edits.pending import MAX_FILE_BYTES
+from selfmend.code.lines import split_lines
+from selfmend.code.paths import is_code
 from selfmend.code.units import Unit, outline
+from selfmend.core.encodings import TextFile
 from selfmend.workspace.disk import look_through
 
 T = TypeVar("T")
@@ -28,9 +32,12 @@ _SECRET = re.compile(
     re.IGNORECASE,
 )
 
+Keys = Callable[[str], Iterable[str]]
+"""Gives the keys under which an index lists a path."""
 
-class Sources:
-    """Leaves out links, secrets, dependencies, and generated and binary files."""
+
+class ProjectFiles:
+    """A folder's files, without links, secrets, dependencies, and generated and binary files."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -57,7 +64,7 @@ class Sources:
         """Empty for a file that cannot be shown."""
         if path not in self._texts:
             data = self.head(path, MAX_FILE_BYTES + 1)
-            file = decode(data) if len(data) <= MAX_FILE_BYTES else None
+            file = TextFile.decode(data) if len(data) <= MAX_FILE_BYTES else None
             holds_a_key = b"PRIVATE KEY-----" in data and not is_code(path)
             self._texts[path] = file.text if file and not holds_a_key else ""
         return self._texts[path]
@@ -65,11 +72,12 @@ class Sources:
     def lines(self, path: str) -> list[str]:
         return split_lines(self.text(path))
 
-    def notes(self, kind: Callable[["Sources", str], T]) -> dict[str, T]:
-        """By path, what has been worked out from files that have not changed since."""
+    def notes(self, kind: Callable[["ProjectFiles", str], T]) -> dict[str, T]:
+        """The cached results of the function `kind`, by path."""
         return self._notes[kind]
 
-    def noted(self, work_out: Callable[["Sources", str], T], path: str) -> T:
+    def noted(self, work_out: Callable[["ProjectFiles", str], T], path: str) -> T:
+        """`work_out(self, path)`, cached until the file changes."""
         if path not in self:
             return work_out(self, path)
         if path not in (notes := self.notes(work_out)):
@@ -97,7 +105,7 @@ def _name(path: str) -> list[str]:
     return [path.rpartition("/")[2]]
 
 
-def _units(sources: Sources, path: str) -> list[Unit]:
+def _units(sources: ProjectFiles, path: str) -> list[Unit]:
     return outline(path, sources.text(path)) if is_code(path) else []
 
 
@@ -122,3 +130,59 @@ def _shown(
 def _may_be_shown(name: str) -> bool:
     hidden = name == ".git" or _SECRET.search(name) or _GENERATED.search(name)
     return name.isprintable() and not hidden
+
+
+class Catalogue:
+    """A folder's paths, indexes and cached results, kept from one attempt to the next."""
+
+    def __init__(self) -> None:
+        self.paths: list[str] = []
+        self.known: set[str] = set()
+        self.notes: defaultdict[object, dict[str, Any]] = defaultdict(dict)
+        """Cached results, by function and path. They are dropped when the file changes."""
+        self._changed_at: Mapping[str, int] = {}
+        self._indexes: dict[Keys, defaultdict[str, set[str]]] = {}
+        self._lock = threading.Lock()
+
+    def update(self, changed_at: Mapping[str, int]) -> None:
+        """Take the files that there are now, each with the time of its last change."""
+        with self._lock:
+            old, self._changed_at = self._changed_at, changed_at
+            for path, _ in old.items() - changed_at.items():
+                for notes in self.notes.values():
+                    notes.pop(path, None)
+            self._exchange(old.keys() - changed_at.keys(), changed_at.keys() - old.keys())
+
+    def filed_under(self, keys: Keys, key: str) -> list[str]:
+        """The paths for which `keys(path)` includes `key`."""
+        with self._lock:
+            if keys not in self._indexes:
+                self._indexes[keys] = defaultdict(set)
+                self._file(keys, self.paths)
+            return sorted(self._indexes[keys].get(key, ()))
+
+    def _exchange(self, gone: set[str], new: set[str]) -> None:
+        self.known -= gone
+        self.known |= new
+        for path in gone:
+            del self.paths[bisect_left(self.paths, path)]
+        for path in sorted(new):
+            insort(self.paths, path)
+        for keys, index in self._indexes.items():
+            for path in gone:
+                for key in keys(path):
+                    index[key].discard(path)
+                    if not index[key]:
+                        del index[key]
+            self._file(keys, new)
+
+    def _file(self, keys: Keys, paths: Iterable[str]) -> None:
+        index = self._indexes[keys]
+        for path in paths:
+            for key in keys(path):
+                index[key].add(path)
+
+
+@lru_cache(maxsize=4)
+def catalogue_of(_folder: Path) -> Catalogue:
+    return Catalogue()

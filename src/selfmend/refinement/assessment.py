@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from selfmend.checks.combined import commands_of, with_verdicts
 from selfmend.checks.command import Command
-from selfmend.code.edits.apply import NO_EDIT
-from selfmend.code.fingerprint import fingerprint
+from selfmend.code.edits.editor import NO_EDIT
+from selfmend.code.syntax import fingerprint
 from selfmend.core.attempt import Attempt, AttemptKind
 from selfmend.core.check import Check, Verdict
 from selfmend.core.errors import CheckError

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from selfmend.checks.combined import commands_of
 from selfmend.checks.spectrum import Spectrum, take_spectrum
-from selfmend.code.edits.apply import apply_edits
-from selfmend.code.edits.errors import EditError, NoEditError
+from selfmend.code.edits.editor import apply_edits
+from selfmend.code.edits.pending import EditError, NoEditError
 from selfmend.core.attempt import Attempt
 from selfmend.core.backend import AgentError, Reply, Request
 from selfmend.core.check import Verdict

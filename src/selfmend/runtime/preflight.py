@@ -8,7 +8,7 @@ from selfmend.checks.combined import as_check, members
 from selfmend.checks.preflight import causes
 from selfmend.checks.preflight.causes import Cause
 from selfmend.checks.preflight.inquiry import Inquiries, Rerun
-from selfmend.checks.preflight.observation import Observation, StandIns, observe
+from selfmend.checks.preflight.observation import ObservedRun, StandIns, observe
 from selfmend.checks.preflight.suspects import Suspects, find_suspects, withheld_variables
 from selfmend.checks.reports.report import LOADING, NOT_RUN
 from selfmend.core.check import SKIPPED, Candidate, Check, CheckTraits, Verdict
@@ -27,7 +27,7 @@ TRIED_THE_NETWORK = (
 )
 
 
-Evidence = tuple[Observation, Suspects, list[Cause]]
+Evidence = tuple[ObservedRun, Suspects, list[Cause]]
 """A command's run, what it may have lacked, and what it evidently did."""
 
 
@@ -108,7 +108,7 @@ class Preflight:
         place: Place,
         grants: Sequence[Grant],
         stand_ins: StandIns,
-    ) -> Observation:
+    ) -> ObservedRun:
         self._events.tell(f"Running `{command}` again, to see whether it needs something withheld.")
         sandbox = choose_sandbox(self._checks.sandbox.isolation.granting(grants))
         async with self._checks.working_copy(node, snapshot, place, sandbox=sandbox) as copy:

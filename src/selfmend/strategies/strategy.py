@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from selfmend.checks.spectrum import Spectrum
-from selfmend.code.edits.focus import Focus
+from selfmend.code.edits.editor import Focus
 from selfmend.core.attempt import Attempt
 from selfmend.core.backend import Request, Role
 from selfmend.core.check import Verdict

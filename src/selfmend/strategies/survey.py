@@ -8,16 +8,15 @@ from pathlib import Path, PurePosixPath
 
 from selfmend.checks.spectrum import Called
 from selfmend.code.clues import Clues, gather
-from selfmend.code.encoding import decode, join_lines
-from selfmend.code.indentation import indent_of
-from selfmend.code.languages import is_code
-from selfmend.code.paths import is_test
+from selfmend.code.lines import indent_of, join_lines
+from selfmend.code.paths import is_code, is_test
 from selfmend.code.relevance import rank_files
-from selfmend.code.sources import Sources
+from selfmend.code.sources import ProjectFiles
 from selfmend.code.suspects import Suspect, next_suspect, rank_suspects
 from selfmend.code.syntax import is_python, words
 from selfmend.code.units import Unit
 from selfmend.core.check import Location
+from selfmend.core.encodings import TextFile
 from selfmend.strategies import tokens
 from selfmend.strategies.excerpts import Excerpt, around, select, with_gaps
 from selfmend.strategies.history import stalls
@@ -35,14 +34,14 @@ class Survey:
     """A project's files and suspects, ranked by what the brief says."""
 
     brief: Brief
-    sources: Sources
+    sources: ProjectFiles
     clues: Clues
     files: list[str]
     suspects: list[Suspect]
 
     @classmethod
     def take(cls, brief: Brief, folder: Path) -> "Survey":
-        sources = Sources(folder)
+        sources = ProjectFiles(folder)
         reached = {one.place: one.suspicion for one in brief.spectrum.functions}
         clues = gather(sources, brief.words, brief.check, brief.verdict, reached)
         files = rank_files(sources, clues)
@@ -151,7 +150,7 @@ def blank_suspect(brief: Brief, folder: Path) -> Brief:
         return brief
     suspect = next_suspect(options, stalls(brief) if brief.tries else 0)
     path, unit = suspect.focus.path, suspect.unit
-    file = decode((folder / path).read_bytes())
+    file = TextFile.decode((folder / path).read_bytes())
     assert unit is not None
     assert file is not None
     lines, body = survey.sources.lines(path), _body(path, unit, survey.sources.lines(path))

@@ -1,7 +1,7 @@
 import pytest
 
-from selfmend.code.edits.errors import EditError
-from selfmend.code.edits.focus import Focus
+from selfmend.code.edits.editor import Focus
+from selfmend.code.edits.pending import EditError
 
 CART = '''\
 """A cart."""
@@ -161,7 +161,7 @@ def test_lines_without_a_name_are_replaced_by_position(edit):
         ("a.rb", "def g\nend\n", "def f(a)\n  OLD\nend", ""),
     ],
 )
-def test_other_languages_are_spliced_by_layout(change, path, before, code, after):
+def test_other_languages_are_spliced(change, path, before, code, after):
     text = f"{before}{code}\n{after}"
     assert change(code.replace("OLD", "NEW"), "", text, path) == text.replace("OLD", "NEW")
 

@@ -1,6 +1,15 @@
-"""Moves lines to the depth, and the kind of whitespace, of the place that they go to."""
+"""Splits text into lines, and changes their indentation."""
 
 from collections.abc import Container
+
+
+def split_lines(text: str) -> list[str]:
+    """Unlike `str.splitlines`, a form feed ends no line, so the numbers match a compiler's."""
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def join_lines(lines: list[str]) -> str:
+    return "".join(line + "\n" for line in lines)
 
 
 def indent_of(line: str) -> str:

@@ -1,8 +1,8 @@
-"""Text in a reply that stands for something else, and must not be written in its place."""
+"""Keeps placeholders out of files: "... rest unchanged", and the markers of redacted secrets."""
 
 import re
 
-from selfmend.code.edits.errors import EditError
+from selfmend.code.edits.pending import EditError
 from selfmend.core.secrets import MARKER
 from selfmend.core.text import first_line
 
