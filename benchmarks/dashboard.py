@@ -25,7 +25,7 @@ import sqlalchemy as sa
 
 from benchmarks.outcomes import WEEK, over_a_week
 from selfmend import Function, Task, Verdict, refine
-from selfmend.api import improving
+from selfmend.api import tuning
 from selfmend.api.home import open_home
 from selfmend.ledger.tables import metadata
 from selfmend.ledger.tables.outcomes import outcomes
@@ -148,7 +148,7 @@ def main() -> None:
             project.mkdir(parents=True)
             post_outcomes(project, arguments.outcomes)
             copy_runs(project, arguments.runs)
-            improving.improve(project)
+            tuning.improve(project)
         time_pages(project, arguments.repeats)
 
 

@@ -11,9 +11,8 @@ from itertools import islice
 from selfmend import PairedTest
 from selfmend.core.evidence import wilson
 from selfmend.core.paired import alpha_for
-from selfmend.tuning.fixing.evidence import neighbours, weigh
-from selfmend.tuning.fixing.trials import ALPHA, MAX_PAIRS
-from selfmend.tuning.fixing.tweaks import Details, Goal, Sample, Tweak
+from selfmend.tuning.policies.trials import ALPHA, MAX_PAIRS, neighbours, weigh
+from selfmend.tuning.policies.tweaks import Goal, Sample, TrialDetails, Tweak
 
 chance = random.Random(0).random
 
@@ -37,7 +36,7 @@ def trial(rate: Callable[[bool, int], float], earlier: int = 0, goal: Goal = "su
         spent = chance() * (0.5 if new else 1)
         return Sample("new" if new else "old", chance() < rate(new, number), spent)
 
-    details = Details(Tweak(), "", "", goal=goal, alpha=alpha_for(ALPHA, earlier, 0))
+    details = TrialDetails(Tweak(), "", "", goal=goal, alpha=alpha_for(ALPHA, earlier, 0))
     return weigh(islice(neighbours(map(sample, range(10**6))), MAX_PAIRS), details).verdict
 
 

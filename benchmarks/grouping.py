@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import mean
 
 from selfmend import UsageError, group_errors
-from selfmend.tuning.reading import read_rows
+from selfmend.tuning.readers import read_rows
 
 
 def drain3(messages: list[str]) -> list[int]:

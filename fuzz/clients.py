@@ -3,8 +3,8 @@
 import asyncio
 import json
 
-from selfmend.backends.clients.claude_stream import ClaudeStream
-from selfmend.backends.clients.codex_stream import CodexStream
+from selfmend.backends.clients.claude import ClaudeStream
+from selfmend.backends.clients.codex import CodexStream
 from selfmend.core.backend import AgentError, Permissions, Request
 from selfmend.core.check import Completed
 

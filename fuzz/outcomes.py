@@ -7,9 +7,9 @@ from selfmend.core.errors import UsageError
 from selfmend.core.secrets import Redactor
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.outcomes import Outcomes
-from selfmend.tuning.observing.importing import import_rows
-from selfmend.tuning.observing.records import Records
-from selfmend.tuning.reading import read_rows
+from selfmend.tuning.outcomes.intake import import_rows
+from selfmend.tuning.outcomes.records import Records
+from selfmend.tuning.readers import read_rows
 
 _RECORD = {"ts": "2026-03-31T14:00:00Z", "task": "search", "success": False, "error": "HTTP 429"}
 _MORE = {"id": 7, "timestamp": 1774965600, "ok": "yes", "quality": 4.5, "metadata": {"a": [1]}}

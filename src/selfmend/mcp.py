@@ -1,4 +1,4 @@
-"""A front door for coding agents. It has no tool that decides on a change or answers a run."""
+"""The MCP server for coding agents. It has no tool that approves a change or answers a run."""
 
 import asyncio
 import time
@@ -14,7 +14,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from selfmend.api import detached, inspecting
+from selfmend.api import detached, details
 from selfmend.api.outcomes import observe_batch, usable_project
 from selfmend.core.errors import SelfmendError
 from selfmend.core.text import clip
@@ -32,7 +32,7 @@ INSTRUCTIONS = (
 
 
 def create_server(directory: Path, settings: Mapping[str, Any]) -> MCPServer:
-    """The agent and the limits are the user's to set. No tool can choose or raise them."""
+    """A server whose runs use the user's agent and limits. No tool can change those."""
     root = usable_project(directory)
     server = MCPServer("selfmend", version=version("selfmend"), instructions=INSTRUCTIONS)
 
@@ -61,10 +61,10 @@ def create_server(directory: Path, settings: Mapping[str, Any]) -> MCPServer:
         """A run's status, latest attempts and spend, and its best attempt as `solution`."""
         deadline = time.monotonic() + wait
         with _explained():
-            result = await asyncio.to_thread(inspecting.run, root, run)
+            result = await asyncio.to_thread(details.redacted, root, run)
             while result.status == "running" and time.monotonic() < deadline:
                 await asyncio.sleep(POLL_SECONDS)
-                result = await asyncio.to_thread(inspecting.run, root, result.run_id)
+                result = await asyncio.to_thread(details.redacted, root, result.run_id)
         document = result.to_json()
         history = document["history"][-SHOWN_ATTEMPTS:]
         for attempt in history:  # All of it would crowd the caller's context.

@@ -14,7 +14,7 @@ from selfmend.api.upkeep import collect_garbage
 from selfmend.core.errors import UsageError
 from selfmend.ledger.outcomes import Outcomes
 from selfmend.tuning.config import Config
-from selfmend.tuning.store import Store
+from selfmend.tuning.store import OutcomeStore
 from selfmend.workspace import identity
 from selfmend.workspace.state import NOTE
 from tests.support.projects import Command
@@ -65,9 +65,9 @@ def test_rows_and_paths_follow_in_any_database(project, far, url):
 def test_tuning_finds_the_same_state(project, far, monkeypatch):
     monkeypatch.chdir(project)
     RSILoop().observer.record_simple("task", success=True)
-    with Store(Config(project=project)).open():
+    with OutcomeStore(Config(project=project)).open():
         project.rename(far)
-    with Store(Config(project=far)).open() as ledger, open_home(far) as home:
+    with OutcomeStore(Config(project=far)).open() as ledger, open_home(far) as home:
         assert len(list(Outcomes(ledger).entries())) == 1
         assert ledger.folder == home.ledger.folder
 

@@ -8,9 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfmend.backends.clients.claude_stream import ClaudeStream
-from selfmend.backends.clients.claude_usage import Meter
-from selfmend.backends.clients.codex_stream import CodexStream
+from selfmend.backends.clients.claude import ClaudeStream, Meter
+from selfmend.backends.clients.codex import CodexStream
 from selfmend.core.backend import AgentError, Request
 from selfmend.core.check import Completed
 

@@ -9,7 +9,7 @@ import pytest
 from huggingface_hub import constants, hf_api
 
 from selfmend.backends.local import backend
-from selfmend.backends.local.cpus import cpu_quota
+from selfmend.backends.local.engine import cpu_quota
 from selfmend.backends.local.models import DEFAULT, FALLBACK, choose_files, locate
 from selfmend.backends.specs import open_backend
 from selfmend.core.errors import UsageError

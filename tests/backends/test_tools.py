@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from selfmend.backends.hosted.files import MAX_BYTES, ToolError
-from selfmend.backends.hosted.tools import RESULT_CHARACTERS, Folder, permitted_tools
+from selfmend.backends.hosted.tools import RESULT_CHARACTERS, FileTools, permitted_tools
 from selfmend.core.backend import Permissions, Request
 from selfmend.core.secrets import Redactor
 from tests.support.files import in_every_encoding, write_files
@@ -21,7 +21,7 @@ def root(tmp_path):
 
 @pytest.fixture
 def folder(root):
-    return Folder(root, REDACTOR)
+    return FileTools(root, REDACTOR)
 
 
 def test_listing_and_searching_skip_links_git_and_dependencies(root, folder, tmp_path):
@@ -77,7 +77,7 @@ def test_a_file_keeps_its_encoding_and_line_endings(root, folder, mark, encoding
 def test_an_edit_leaves_the_rest_of_a_file_with_mixed_endings_alone(tmp_path_factory, before):
     file = tmp_path_factory.mktemp("mixed") / "f"
     file.write_bytes(f"{before}X\r\nY\r\n{before}".encode())
-    Folder(file.parent, REDACTOR).edit("f", "X\nY", "Z")
+    FileTools(file.parent, REDACTOR).edit("f", "X\nY", "Z")
     assert file.read_bytes() == f"{before}Z\r\n{before}".encode()
 
 

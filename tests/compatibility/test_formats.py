@@ -14,8 +14,8 @@ from selfmend import RSILoop
 from selfmend.api.home import open_home
 from selfmend.ledger.tables import REVISION, metadata
 from selfmend.web.app import create_app
-from selfmend.web.guard import Access
-from selfmend.web.site import Site
+from selfmend.web.guard import ServerAccess
+from selfmend.web.site import ServedProject
 from tests.compatibility import kept
 from tests.support.dashboard import ORIGIN, TOKEN, bearing, events_in, text_of
 from tests.support.tuning import needs_retries, statuses, work
@@ -72,7 +72,7 @@ def test_the_verbs_answer_as_they_did(earlier, monkeypatch):
 
 def test_the_dashboard_shows_all_of_it(earlier, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: earlier.at)
-    app = create_app(Site(earlier.project), Access(TOKEN))
+    app = create_app(ServedProject(earlier.project), ServerAccess(TOKEN))
     client = TestClient(app, base_url=ORIGIN, headers=bearing(TOKEN))
     pages = {
         "/": "Ship it?",

@@ -16,7 +16,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import selfmend
-from selfmend.api import browsing, doctor, outcomes, techniques, upkeep
+from selfmend.api import doctor, listings, outcomes, techniques, upkeep
 from selfmend.cli.verbs import EXIT_CODES
 from selfmend.core import events
 from selfmend.core.attempt import Attempt
@@ -30,13 +30,13 @@ from selfmend.intervention import library
 from selfmend.intervention.diagnosis import Diagnosis
 from selfmend.mcp import create_server
 from selfmend.rewriting.watching import Observation
-from selfmend.tuning.fixing.replay import Replay
+from selfmend.tuning.policies.replay import Replay
 from selfmend.web.app import create_app
-from selfmend.web.guard import Access
+from selfmend.web.guard import ServerAccess
 from selfmend.web.rest import changes, metrics
 from selfmend.web.rest.outcomes import Assigned
 from selfmend.web.server import Server
-from selfmend.web.site import Site
+from selfmend.web.site import ServedProject
 from selfmend.workflow.context import Context
 from selfmend.workflow.state import State
 from tests.compatibility import kept
@@ -61,7 +61,7 @@ HANDED_OUT = {
     "ctx.state, a dict": (State, "history"),
     "RSILoop.policy()": (Policy, None),
     "classify()": (Failure, "kind outage resets_at retryable"),
-    "Analyzer.report()": (outcomes.Analysis, None),
+    "Analyzer.report()": (outcomes.OutcomeAnalysis, None),
     "Situation.history[]": (Attempt, "feedback score technique"),
     "Situation.diagnosis": (Diagnosis, "confidence issue_type root_cause suggested_approaches"),
     "middleware's request": (Request, "prompt role system"),
@@ -72,18 +72,18 @@ HANDED_OUT = {
 }
 RECORDS = {
     "A run; --json leaves out its own solution": selfmend.Result,
-    "A run in a list": browsing.Listed,
-    "A change": changes.Change,
+    "A run in a list": listings.Listed,
+    "A change": changes.ChangeDocument,
     "A policy": Assigned,
     "An outcome": selfmend.Outcome,
     "An intake of outcomes": outcomes.Intake,
-    "analyze, and /api/patterns": outcomes.Analysis,
+    "analyze, and /api/patterns": outcomes.OutcomeAnalysis,
     "techniques": techniques.Techniques,
     "improve's replay": Replay,
-    "doctor": upkeep.Health,
-    "doctor --check": doctor.Comparison,
+    "doctor": upkeep.InstallationReport,
+    "doctor --check": doctor.CheckComparison,
     "/api/health": outcomes.Health,
-    "/api/metrics": metrics.Metrics,
+    "/api/metrics": metrics.MetricsDocument,
 }
 
 
@@ -142,7 +142,7 @@ def documents(runs):
     asked += ["analyze", "techniques", "improve", "policy", "changes", "doctor", "gc", "worker"]
     asked += ["copy-ledger sqlite:///../copy.db", "serve --port 0"]
     with (
-        mock.patch("selfmend.api.sharing.work", return_value=0),
+        mock.patch("selfmend.api.machines.work", return_value=0),
         mock.patch.object(Server, "run", lambda server: server._socket.close()),
     ):
         answers = {one: answer(*one.split()) for one in asked}
@@ -167,7 +167,7 @@ def event_types():
 
 
 def routes(project):
-    app = create_app(Site(project), Access(TOKEN))
+    app = create_app(ServedProject(project), ServerAccess(TOKEN))
     for path, methods in sorted(app.openapi()["paths"].items()):
         for method, route in methods.items():
             given = [one["name"] for one in route.get("parameters", ()) if one["in"] != "path"]

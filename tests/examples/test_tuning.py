@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from selfmend.api import changes, improving
+from selfmend.api import changes, tuning
 
 AGENT = Path(__file__).parents[2] / "examples/tuning/agent.py"
 
@@ -16,7 +16,7 @@ def test_the_outside_agent_gets_healthier_and_is_saved_from_a_harmful_change(tmp
     passed = [int(share) for share in re.findall(r"summarise (\d+)%", ran.stdout)]
     assert health[-1] > health[0], ran.stdout
     assert passed[-1] > passed[0] + 20, ran.stdout
-    summarise, translate = (one.policy for one in improving.policies(tmp_path))
+    summarise, translate = (one.policy for one in tuning.policies(tmp_path))
     assert summarise.retries >= 2
     harmful = next(one for one in changes.listed(tmp_path)[::-1] if one.subject == "translate")
     assert (harmful.status, harmful.evidence["verdict"]) == ("rolled_back", "worse")

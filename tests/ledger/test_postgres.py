@@ -9,9 +9,9 @@ import pytest
 import sqlalchemy as sa
 
 from selfmend import Command, RSILoop, Task, UsageError, refine
-from selfmend.api import runs, showing
+from selfmend.api import details, runs
 from selfmend.api.home import open_home
-from selfmend.api.sharing import copy_ledger
+from selfmend.api.machines import copy_ledger
 from selfmend.api.upkeep import collect_garbage
 from selfmend.core.backend import Request
 from selfmend.core.secrets import Redactor
@@ -124,7 +124,7 @@ def test_a_teammate_sees_a_runs_diff_and_never_collects_it(
     elsewhere = write_files(tmp_path / "elsewhere", {"calc.py": ""})
 
     assert collect_garbage(elsewhere, 0)[0] == 0
-    assert showing.diff(elsewhere, "last") == (made.run_id, made.solution)
+    assert details.diff(elsewhere, "last") == (made.run_id, made.solution)
     assert "+    return 2 * n" in made.solution
 
 

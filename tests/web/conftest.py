@@ -4,12 +4,12 @@ from contextlib import contextmanager
 import pytest
 from fastapi.testclient import TestClient
 
-from selfmend.api import browsing, runs
+from selfmend.api import listings, runs
 from selfmend.api.driving import blocking
 from selfmend.web.app import create_app
-from selfmend.web.guard import Access
+from selfmend.web.guard import ServerAccess
 from selfmend.web.server import Server
-from selfmend.web.site import Site
+from selfmend.web.site import ServedProject
 from tests.support.dashboard import ORIGIN, RECORD_TOKEN, TOKEN, bearing
 
 
@@ -19,13 +19,13 @@ def folder(tmp_path, monkeypatch):
     (project := tmp_path / "shop").mkdir()
     monkeypatch.chdir(project)
     yield project
-    for run in browsing.page(project, browsing.Wanted(["running"]), 10).runs:
+    for run in listings.page(project, listings.Wanted(["running"]), 10).runs:
         blocking(runs.stop(project, run.run_id))
 
 
 @pytest.fixture
 def app(folder):
-    return create_app(Site(folder), Access(TOKEN, RECORD_TOKEN))
+    return create_app(ServedProject(folder), ServerAccess(TOKEN, RECORD_TOKEN))
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from schemathesis.specs.openapi import checks
 
 from selfmend import RSILoop
-from selfmend.api import improving, runs
+from selfmend.api import runs, tuning
 from selfmend.api.home import open_home
 from selfmend.core.backend import Request
 from selfmend.core.usage import Usage
@@ -139,7 +139,7 @@ def test_an_agent_with_only_http_gets_a_better_policy_and_it_can_be_rolled_back(
         return client.get("/api/policy", params={"task_type": "summarise"}).json()
 
     client.post("/api/outcomes", json=rate_limited(5))
-    improving.improve(folder)
+    tuning.improve(folder)
     while (change := client.get("/api/changes").json()[0])["status"] == "applied":
         outcomes = [
             rate_limited(1)[0] | {"success": p["retries"] > 0, "trial": p["trial"], "arm": p["arm"]}
@@ -148,7 +148,7 @@ def test_an_agent_with_only_http_gets_a_better_policy_and_it_can_be_rolled_back(
         client.post(
             "/api/outcomes", json=[o | {"error": None} if o["success"] else o for o in outcomes]
         )
-        improving.improve(folder)
+        tuning.improve(folder)
 
     assert (change["status"], policy()["retries"] > 0) == ("verified", True)
     assert "rate_limit" in [one["issue"] for one in client.get("/api/patterns").json()]
@@ -198,7 +198,7 @@ def test_head_is_get_without_the_body(client, stranger, path):
 def test_no_get_changes_anything(client, folder):
     guessing(*STUCK)
     client.post("/api/outcomes", json=rate_limited(5))
-    improving.improve(folder)
+    tuning.improve(folder)
     paths = "/ /runs /runs/last /techniques /patterns /changes /metrics /api/policy?task_type=new"
     paths += (
         " /api/policy /api/patterns /api/health /api/changes /api/metrics /api/runs/last/events"

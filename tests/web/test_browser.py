@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from selfmend.api import improving, outcomes
+from selfmend.api import outcomes, tuning
 from tests.support.dashboard import HOSTILE, guessing, rate_limited, run_plan, write_plan
 from tests.support.projects import Command
 from tests.support.tools import require
@@ -84,7 +84,7 @@ def history(folder):
     guessing("a", HOSTILE, "c" * 500, "right", task=f"{HOSTILE} {'long' * 30}")
     run_plan(folder, "Phase('ship', Approve('go', 'Ship it?'))")
     outcomes.observe_batch(folder, rate_limited(5))
-    improving.improve(folder)
+    tuning.improve(folder)
 
 
 def test_every_page_fits_a_phone_and_the_locked_one_takes_the_token(history, server, page):

@@ -5,7 +5,7 @@ import pytest
 
 from selfmend.api import changes
 from selfmend.web.app import MAX_BODY_BYTES
-from selfmend.web.guard import Access
+from selfmend.web.guard import ServerAccess
 from tests.support.dashboard import ORIGIN, RECORD_TOKEN, TOKEN, bearing, propose
 
 PAGES = ["/", "/runs", "/runs/last", "/techniques", "/patterns", "/changes", "/nowhere"]
@@ -75,7 +75,12 @@ def test_a_strangers_host_name_is_refused_even_with_the_token(client):
 def test_bound_beyond_loopback_it_answers_to_addresses_and_its_own_names():
     names = ("192.0.2.7:80", "Build.test", socket.gethostname(), "example.test")
 
-    assert [*map(Access(TOKEN, host="build.test").answers_to, names)] == [True, True, True, False]
+    assert [*map(ServerAccess(TOKEN, host="build.test").answers_to, names)] == [
+        True,
+        True,
+        True,
+        False,
+    ]
 
 
 def test_every_answer_forbids_outside_and_inline_code(client, stranger):

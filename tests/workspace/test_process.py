@@ -10,7 +10,7 @@ import tracemalloc
 import psutil
 import pytest
 
-from selfmend.workspace import guardian, guardians, output
+from selfmend.workspace import guardian, guardians, process
 from selfmend.workspace.process import run
 
 # Leaves its session, its parent and its environment behind, ignores SIGTERM, holds our pipe open.
@@ -97,7 +97,7 @@ async def test_there_is_no_terminal_and_a_closed_pipe_is_quiet(here):
 
 
 async def test_an_endless_line_keeps_its_ends_in_flat_memory(here, monkeypatch):
-    monkeypatch.setattr(output, "LINE_BYTES", 1000)
+    monkeypatch.setattr(process, "LINE_BYTES", 1000)
     lines = []
     tracemalloc.start()
     done = await run("printf A; head -c 100000000 /dev/zero; echo Z", on_line=lines.append, **here)

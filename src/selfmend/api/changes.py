@@ -1,4 +1,4 @@
-"""The record of changes, and the user's say over each."""
+"""Lists the changes to policies and workflows, and approves, rejects or rolls them back."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,9 +14,9 @@ from selfmend.ledger.changes import Changes, require_status
 from selfmend.ledger.ledger import Ledger
 from selfmend.rewriting import verbs
 from selfmend.tuning.config import Config
-from selfmend.tuning.fixing import trials
-from selfmend.tuning.fixing.fix import adopt
-from selfmend.tuning.store import Store
+from selfmend.tuning.policies import trials
+from selfmend.tuning.policies.fix import adopt
+from selfmend.tuning.store import OutcomeStore
 from selfmend.workspace.store import Store as Snapshots
 
 Action = Callable[[Home, Change], Change]
@@ -61,7 +61,7 @@ KINDS: Mapping[str, Actions] = {
 
 
 def listed(directory: Path) -> list[Change]:
-    """The newest first."""
+    """All changes, the newest first."""
     with _homes(directory) as homes:
         found = [change for home in homes for change in Changes(home.ledger).all()]
     return sorted(found, key=lambda change: -change.created_at)
@@ -119,9 +119,9 @@ def _found(directory: Path, reference: str) -> Iterator[tuple[Home, Change, Acti
 
 @contextmanager
 def _homes(directory: Path) -> Iterator[list[Home]]:
-    """The project's, and another if the folder is also an `RSILoop`'s `data_dir`."""
+    """The project's home, and a second if the folder is also an `RSILoop`'s `data_dir`."""
     with open_home(directory) as home:
-        store = Store(Config(project=home.root))
+        store = OutcomeStore(Config(project=home.root))
         with store.open() as ledger:
             adopt(store.inherited, ledger)
             apart = ledger.folder != home.ledger.folder

@@ -1,6 +1,6 @@
-"""Runs in processes of their own, which neither block a server nor end with it.
+"""Starts and resumes runs in child processes, which neither block a server nor end with it.
 
-The child is this module. It reads its order from standard input, and reports in JSON lines.
+The child runs this module. It reads its request from standard input, and reports in JSON lines.
 """
 
 import asyncio
@@ -15,7 +15,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, Literal
 
-from selfmend.api import browsing, changes, runs, showing, tasks
+from selfmend.api import changes, details, listings, runs, tasks
 from selfmend.api.driving import Watcher
 from selfmend.core.change import Change
 from selfmend.core.errors import SelfmendError, UsageError
@@ -24,14 +24,14 @@ from selfmend.core.events import AgentAsked, Event, RunStarted
 Decision = Literal["approve", "reject", "rollback"]
 
 TOKENS = ("SELFMEND_TOKEN", "SELFMEND_RECORD_TOKEN")
-"""A server's own. No agent may inherit them, or it could approve its own changes."""
+"""The server's tokens. No agent may inherit them, or it could approve its own changes."""
 START_SECONDS = 120
 SETTLE_SECONDS = 20
 """How long a new run is watched for a fault in its settings, unless it reaches an agent sooner."""
 
 
 def fix(directory: Path, task: str, given: Mapping[str, Any]) -> str:
-    """The id of the new run."""
+    """Starts a fix, and returns the id of the new run."""
     return _spawn(directory, {"task": task, "given": given}, SETTLE_SECONDS)
 
 
@@ -46,10 +46,10 @@ def answer(directory: Path, reference: str, node: str, text: str) -> str:
 
 
 def decide(directory: Path, reference: str, decision: Decision) -> Change:
-    """A run that waited for this approval goes on."""
+    """Approves, rejects or rolls back a change. A run that waited for the approval is resumed."""
     change: Change = getattr(changes, decision)(directory, reference)
     run_id = change.run_id if decision == "approve" else None
-    if run_id and showing.show(directory, run_id).status in browsing.STALLED:
+    if run_id and details.show(directory, run_id).status in listings.STALLED:
         resume(directory, run_id)
     return change
 

@@ -43,7 +43,7 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class CheckComparison:
     check: str
     home: str
     """How the check ended in the user's folder."""
@@ -57,7 +57,7 @@ class Comparison:
 
 async def compare(
     directory: Path, given: Mapping[str, Any], tell: Callable[[str], None]
-) -> Comparison:
+) -> CheckComparison:
     """Runs the check in the user's own folder, with no sandbox, and in copies."""
     with open_home(directory) as home:
         settings, redact = load_settings(home.root, given), home.redactor.redact
@@ -78,7 +78,7 @@ async def compare(
         wants = _differing(at_home, first.seen)
         tests = [test for test in wants if test in outcomes or test not in left]
         tests = [test for test in tests if test != copies.command] or tests
-        return Comparison(
+        return CheckComparison(
             redact(copies.command),
             at_home.outcomes[copies.command],
             not tests,

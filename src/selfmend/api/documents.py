@@ -1,4 +1,4 @@
-"""What all JSON documents share."""
+"""The format number and time format of all JSON documents."""
 
 from datetime import UTC, datetime
 

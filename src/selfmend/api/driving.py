@@ -24,8 +24,8 @@ from selfmend.refinement.endings import with_best_scores
 from selfmend.refinement.executor import JobExecutor
 from selfmend.refinement.rechecking import note_settings
 from selfmend.runtime.context import RunContext
-from selfmend.tuning.fixing.executor import TunedExecutor
-from selfmend.tuning.observing.runs import record_run
+from selfmend.tuning.outcomes.runs import record_run
+from selfmend.tuning.policies.executor import TunedExecutor
 from selfmend.workers.queue import Queue
 from selfmend.workers.relay import Relay
 

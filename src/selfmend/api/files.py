@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from selfmend.core.encodings import encoding_of
+from selfmend.core.charsets import charset_of
 from selfmend.core.errors import UsageError
 
 MAX_BYTES = 10_000_000
@@ -18,7 +18,7 @@ def read_text(path: Path) -> str:
     if len(data) > MAX_BYTES:
         raise UsageError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB.")
     try:
-        text = data.decode(encoding_of(data))
+        text = data.decode(charset_of(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{path}, line {line}: this is not UTF-8. Save it as UTF-8.") from error

@@ -1,4 +1,4 @@
-"""A project's outcomes: taking them in, reading what they show, and writing them out."""
+"""Imports, analyses and exports a project's outcomes."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -15,17 +15,17 @@ from selfmend.core.errors import UsageError
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.outcomes import Outcomes
 from selfmend.ledger.tallies import DAY, HOUR, Tallies, floor, total
-from selfmend.tuning import exporting
-from selfmend.tuning.analysis.analyzer import Analysis as Analysis
+from selfmend.tuning import exports
 from selfmend.tuning.analysis.analyzer import Analyzer
+from selfmend.tuning.analysis.analyzer import OutcomeAnalysis as OutcomeAnalysis
 from selfmend.tuning.analysis.patterns import Pattern as Pattern
 from selfmend.tuning.analysis.window import health, success_rate
 from selfmend.tuning.config import Config
-from selfmend.tuning.fixing.fix import adopt
-from selfmend.tuning.observing.importing import Intake as Intake
-from selfmend.tuning.observing.outcome import new_id
-from selfmend.tuning.reading import read_rows
-from selfmend.tuning.store import Store
+from selfmend.tuning.outcomes.intake import Intake as Intake
+from selfmend.tuning.outcomes.outcome import new_id
+from selfmend.tuning.policies.fix import adopt
+from selfmend.tuning.readers import read_rows
+from selfmend.tuning.store import OutcomeStore
 
 MAX_BATCH = 10_000
 MAX_HOURLY_DAYS = 14
@@ -57,21 +57,21 @@ def project_config(directory: Path) -> Config:
 
 
 def usable_project(directory: Path) -> Path:
-    """For a server, which should refuse wrong settings or a damaged ledger before it starts."""
+    """The project's root. Raises if its settings are wrong or its ledger is damaged."""
     config = project_config(directory)
-    with Store(config).open():
+    with OutcomeStore(config).open():
         return Path(config.project)
 
 
 def is_blank(directory: Path) -> bool:
-    """Nothing has been recorded for the project."""
-    with Store(Config(project=directory)).open() as ledger:
+    """Whether nothing has been recorded for the project."""
+    with OutcomeStore(Config(project=directory)).open() as ledger:
         return not (ledger.recent(1) or Tallies(ledger).series(DAY, 0) or Changes(ledger).all())
 
 
 def observe(directory: Path, files: Sequence[Path]) -> list[tuple[Path, Intake]]:
-    """A folder stands for the outcomes.jsonl and the proposals in it."""
-    store = Store(project_config(directory))
+    """Imports files of outcomes. For a folder, imports its outcomes.jsonl and proposals."""
+    store = OutcomeStore(project_config(directory))
     paths = [path / "outcomes.jsonl" if path.is_dir() else path for path in files]
     if missing := [path for path in paths if not os.path.lexists(path)]:
         raise UsageError(f"{missing[0]} does not exist, so nothing was read.")
@@ -90,12 +90,12 @@ def observe_batch(directory: Path, rows: Sequence[object]) -> Intake:
         (number, row if isinstance(row, Mapping) else "it is not a JSON object")
         for number, row in enumerate(rows, 1)
     ]
-    store = Store(project_config(directory))
+    store = OutcomeStore(project_config(directory))
     with store.open() as ledger:
         return store.add_rows(Outcomes(ledger), lambda: numbered, new_id(), ids_recur=False)
 
 
-def analyze(directory: Path, days: float | None = None) -> Analysis:
+def analyze(directory: Path, days: float | None = None) -> OutcomeAnalysis:
     return Analyzer(project_config(directory)).report(days)
 
 
@@ -104,7 +104,7 @@ def patterns(directory: Path, days: float) -> list[Pattern]:
 
 
 def health_over(directory: Path, days: float = 7, task_type: str | None = None) -> Health:
-    store, span = Store(project_config(directory)), HOUR if days <= MAX_HOURLY_DAYS else DAY
+    store, span = OutcomeStore(project_config(directory)), HOUR if days <= MAX_HOURLY_DAYS else DAY
     since = store.window_start(days)
     with store.open() as ledger:
         hours = Tallies(ledger).series(HOUR, since, task_type)
@@ -116,5 +116,5 @@ def health_over(directory: Path, days: float = 7, task_type: str | None = None) 
     return Health(days, whole.outcomes, health(whole), success_rate(whole), history)
 
 
-def export(directory: Path, folder: Path) -> exporting.Exported:
-    return exporting.export(Analyzer(project_config(directory)), folder)
+def export(directory: Path, folder: Path) -> exports.Exported:
+    return exports.export(Analyzer(project_config(directory)), folder)

@@ -22,11 +22,11 @@ from selfmend.intervention.technique import Technique as Technique
 from selfmend.tuning.analysis.analyzer import Analyzer as Analyzer
 from selfmend.tuning.analysis.patterns import Pattern as Pattern
 from selfmend.tuning.config import Config as Config
-from selfmend.tuning.fixing.fix import Fix as Fix
-from selfmend.tuning.fixing.fixer import Fixer as Fixer
 from selfmend.tuning.grouping import group_errors as group_errors
-from selfmend.tuning.observing.observer import Observer as Observer
-from selfmend.tuning.observing.outcome import Outcome as Outcome
+from selfmend.tuning.outcomes.observer import Observer as Observer
+from selfmend.tuning.outcomes.outcome import Outcome as Outcome
+from selfmend.tuning.policies.fix import Fix as Fix
+from selfmend.tuning.policies.fixer import Fixer as Fixer
 from selfmend.workflow.groups import Parallel as Parallel
 from selfmend.workflow.groups import Phase as Phase
 from selfmend.workflow.groups import Step as Step

@@ -8,9 +8,9 @@ from typing import Any
 
 from selfmend.api.driving import executor_for
 from selfmend.api.home import Home, open_home
-from selfmend.api.improving import Cycle, improve
 from selfmend.api.outcomes import project_config
 from selfmend.api.settings import amend_settings, load_settings
+from selfmend.api.tuning import Cycle, improve
 from selfmend.checks.combined import as_check
 from selfmend.checks.judge import Judge
 from selfmend.core.durations import format_duration
@@ -24,9 +24,9 @@ from selfmend.ledger.log import RunLog
 from selfmend.ledger.policies import pin
 from selfmend.runtime.budget import Budget
 from selfmend.runtime.context import RunContext
-from selfmend.tuning.fixing import replay as replays
-from selfmend.tuning.fixing.replay import Allowance, Replay, Rerun, StoredTask
-from selfmend.tuning.store import Store
+from selfmend.tuning.policies import replay as replays
+from selfmend.tuning.policies.replay import Replay, ReplayLimits, Rerun, StoredTask
+from selfmend.tuning.store import OutcomeStore
 from selfmend.workflow.pins import restored
 
 Tell = Callable[[str], None]
@@ -37,7 +37,7 @@ async def improve_by_replay(directory: Path, given: Mapping[str, Any], tell: Tel
     """A cycle, and then stored tasks as evidence for whatever is on trial."""
     cycle = improve(directory)
     replayed = await _replay(directory, given, tell)
-    with Store(project_config(directory)).open() as ledger:
+    with OutcomeStore(project_config(directory)).open() as ledger:
         now = [Changes(ledger).find(change.id) for change in cycle.changes]
     return replace(cycle, changes=now, replay=replayed)
 
@@ -49,14 +49,14 @@ async def _replay(directory: Path, given: Mapping[str, Any], tell: Tell) -> Repl
         for run in home.ledger.recent():
             if run.kind == KIND and run.status == "crashed" and home.ledger.is_local(run.id):
                 _discard(home, run.id)
-        total = Allowance(settings.cost_limit, settings.max_time)
+        total = ReplayLimits(settings.cost_limit, settings.max_time)
         limits = f"${total.cost:g} and {format_duration(total.seconds)}"
         tell(f"Replaying at most {replays.MAX_TASKS} stored tasks, within {limits}.")
         return await replays.replay(home.ledger, partial(_rerun, home, tell), total)
 
 
 async def _rerun(
-    home: Home, tell: Tell, task: StoredTask, policy: Policy, allowance: Allowance
+    home: Home, tell: Tell, task: StoredTask, policy: Policy, allowance: ReplayLimits
 ) -> Rerun:
     stored = task.run.spec["settings"]
     max_wait = min(stored["max_wait"], allowance.seconds)

@@ -13,11 +13,11 @@ from selfmend.core.policy import Policy, Routing
 from selfmend.tuning.analysis.analyzer import Analyzer
 from selfmend.tuning.analysis.patterns import Pattern
 from selfmend.tuning.config import Config, require_positive
-from selfmend.tuning.fixing.fix import Fix
-from selfmend.tuning.fixing.fixer import Fixer, run_cycle
-from selfmend.tuning.fixing.policies import Policies, starting_policy
-from selfmend.tuning.observing.observer import Observer, store_of
-from selfmend.tuning.observing.records import MAX_LABEL
+from selfmend.tuning.outcomes.observer import Observer, store_of
+from selfmend.tuning.outcomes.records import MAX_LABEL
+from selfmend.tuning.policies.cache import PolicyCache, starting_policy
+from selfmend.tuning.policies.fix import Fix
+from selfmend.tuning.policies.fixer import Fixer, run_cycle
 from selfmend.tuning.store import log
 
 STOP_SECONDS = 30
@@ -36,7 +36,7 @@ class RSILoop:
         self.observer = Observer(self.config)
         self.analyzer = Analyzer(self.config, self.observer)
         self.fixer = Fixer(self.config)
-        self._policies = Policies(store_of(self.observer))
+        self._policies = PolicyCache(store_of(self.observer))
         self._thread = threading.Thread()
         self._stop = threading.Event()
 

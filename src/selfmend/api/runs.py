@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from selfmend.api import tasks
+from selfmend.api.details import show
 from selfmend.api.driving import Launch, Watcher, restart
 from selfmend.api.home import Home, open_home
 from selfmend.api.results import Result, diff_of, install_notes, result_of
 from selfmend.api.settings import amend_settings
-from selfmend.api.showing import show
 from selfmend.core.ending import FINISHED
 from selfmend.core.errors import SelfmendError
 from selfmend.core.events import OnEvent

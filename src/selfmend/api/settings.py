@@ -25,7 +25,7 @@ def load_settings(root: Path, given: Mapping[str, Any]) -> Settings:
 
 
 def amend_settings(pinned: Mapping[str, Any], given: Mapping[str, Any]) -> Settings:
-    """A run's own settings with the caller's changes. Files and variables no longer count."""
+    """A run's pinned settings with the caller's changes. Files and variables are not read."""
     kept = {name: (value, f"The run's {name}") for name, value in pinned.items()}
     return _validated({**kept, **_from_caller(given)})
 

@@ -1,4 +1,4 @@
-"""What the interventions in a project have come to."""
+"""How often each intervention technique was used in a project, and how often it worked."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from selfmend.ledger.interventions import Results, results
 
 
 @dataclass(frozen=True)
-class Record:
+class Effectiveness:
     name: str
     issued: int
     fixed: int
@@ -21,19 +21,19 @@ class Record:
     """Those after which the task's own check passed."""
     verified_rate: float | None
     interval: tuple[float, float] | None
-    """Of the rate, at 95%."""
+    """The rate's 95% confidence interval."""
     calls: int
     cost_usd: float | None
 
 
 @dataclass(frozen=True)
-class TechniqueRecord(Record):
-    by_failure: tuple[Record, ...]
+class TechniqueRecord(Effectiveness):
+    by_failure: tuple[Effectiveness, ...]
 
 
 @dataclass(frozen=True)
 class Techniques:
-    total: Record
+    total: Effectiveness
     most_effective: str | None
     """By the lower end of its interval, so that one lucky try does not lead."""
     techniques: tuple[TechniqueRecord, ...]
@@ -56,14 +56,14 @@ def _technique(name: str, rows: Sequence[Results]) -> TechniqueRecord:
     return TechniqueRecord(**vars(_record(name, rows)), by_failure=tuple(by_failure))
 
 
-def _record(name: str, rows: Sequence[Results]) -> Record:
+def _record(name: str, rows: Sequence[Results]) -> Effectiveness:
     tally = sum((row.tally for row in rows), Tally())
     issued, verified = int(tally.issued), int(tally.verified)
     fixed, decomposed, escalate = (
         int(sum(row.tally.issued for row in rows if row.kind == kind))
         for kind in ("fixed", "decomposed", "escalate")
     )
-    return Record(
+    return Effectiveness(
         name,
         issued,
         fixed,

@@ -1,4 +1,4 @@
-"""Decides whether a run is traced, and where its spans go. Off, it imports nothing."""
+"""Decides whether a run is traced, and where to. OpenTelemetry is imported only if it is."""
 
 import os
 import sys
@@ -18,7 +18,7 @@ INSTALL = "pip install opentelemetry-sdk opentelemetry-exporter-otlp-proto-http"
 
 @contextmanager
 def traced(run: RunContext, kind: str) -> Iterator[None]:
-    """To the calling program's own provider if it has set one, else as the variables say."""
+    """Traces the run to the calling program's provider, or else as the OTEL_ variables say."""
     hosted = _hosted()
     own = None if hosted else _from_variables(run)
     if not (hosted or own):

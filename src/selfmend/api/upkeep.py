@@ -1,4 +1,4 @@
-"""Looking after the installation: what works here, and giving back disk space."""
+"""Checks what works in this installation, and frees disk space."""
 
 import os
 import shutil
@@ -27,35 +27,35 @@ from selfmend.workspace.store import Store
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class ComponentStatus:
     name: str
     usable: bool
     detail: str
 
 
 @dataclass(frozen=True)
-class Health:
-    essentials: tuple[Diagnosis, ...]
-    sandbox: Diagnosis
-    agents: tuple[Diagnosis, ...]
+class InstallationReport:
+    essentials: tuple[ComponentStatus, ...]
+    sandbox: ComponentStatus
+    agents: tuple[ComponentStatus, ...]
 
     @property
     def ready(self) -> bool:
         return all(part.usable for part in self.essentials)
 
 
-def doctor(directory: Path) -> Health:
+def doctor(directory: Path) -> InstallationReport:
     git = shutil.which("git")
     sandbox = Sandbox.choose(Isolation())
-    return Health(
+    return InstallationReport(
         (
-            Diagnosis("git", bool(git), git or "Install git: snapshots need it."),
+            ComponentStatus("git", bool(git), git or "Install git: snapshots need it."),
             _settings(directory),
             _ledger(directory),
             *_temporal(),
         ),
-        Diagnosis("sandbox", sandbox.active, sandbox.warning or sandbox.summary),
-        tuple(Diagnosis(agent.spec, agent.usable, agent.detail) for agent in survey()),
+        ComponentStatus("sandbox", sandbox.active, sandbox.warning or sandbox.summary),
+        tuple(ComponentStatus(agent.spec, agent.usable, agent.detail) for agent in survey()),
     )
 
 
@@ -87,7 +87,7 @@ def _clear_present(root: Path, days: float | None) -> tuple[int, int]:
 
 
 def _clear_absent(root: Path, state: Path, days: float | None) -> tuple[int, int]:
-    """The project may only have moved, so its runs go only if git or the user says so."""
+    """Clears a missing project's state. It may have moved, so its runs are usually kept."""
     if any_owned(state):
         return 0, 0
     note = Note.read(state)
@@ -127,27 +127,27 @@ def _delete_runs(ledger: Ledger, store: Store, days: float) -> int:
     return deleted
 
 
-def _settings(directory: Path) -> Diagnosis:
+def _settings(directory: Path) -> ComponentStatus:
     try:
-        return Diagnosis("settings", True, f"limits of {load_settings(directory, {}).limits}")
+        return ComponentStatus("settings", True, f"limits of {load_settings(directory, {}).limits}")
     except UsageError as error:
-        return Diagnosis("settings", False, str(error))
+        return ComponentStatus("settings", False, str(error))
 
 
-def _ledger(directory: Path) -> Diagnosis:
+def _ledger(directory: Path) -> ComponentStatus:
     try:
         with open_home(directory) as home:
             ledger = home.ledger
             ledger.scan()
             runs = plural(Listing(ledger).count(Wanted()), "run")
             place = f"{ledger.place}, as {ledger.project}" if ledger.shared else ledger.folder
-            return Diagnosis("ledger", True, f"{runs} in {place}")
+            return ComponentStatus("ledger", True, f"{runs} in {place}")
     except SelfmendError as error:
-        return Diagnosis("ledger", False, str(error))
+        return ComponentStatus("ledger", False, str(error))
 
 
-def _temporal() -> list[Diagnosis]:
-    """Nothing, unless it is set."""
+def _temporal() -> list[ComponentStatus]:
+    """The status of the Temporal queue, if one is configured."""
     try:
         if (queue := Queue.from_environment()) is None:
             return []
@@ -155,9 +155,11 @@ def _temporal() -> list[Diagnosis]:
 
         workers = blocking(Connection(queue, lambda _: None, max_wait=0).listeners())
     except SelfmendError as error:
-        return [Diagnosis("temporal", False, str(error))]
+        return [ComponentStatus("temporal", False, str(error))]
     advice = "" if workers else ". Start one with `selfmend worker`."
-    return [Diagnosis("temporal", workers > 0, f"{plural(workers, 'worker')} on {queue}{advice}")]
+    return [
+        ComponentStatus("temporal", workers > 0, f"{plural(workers, 'worker')} on {queue}{advice}")
+    ]
 
 
 def _size(folder: Path) -> int:

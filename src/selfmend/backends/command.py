@@ -77,7 +77,7 @@ class CommandAgent:
         return command
 
     def _refuse_if_it_cannot_start(self, folder: Path, exit_code: int) -> None:
-        """No further attempt or change of approach would mend a wrong path."""
+        """Raises `UsageError` for a wrong path, which no further attempt could mend."""
         for part, path, _ in _files_run_by(self._command):
             file = next(filter(Path.exists, (folder / path, self._origin / path)), None)
             # With no suffix, a script may be a verb, as in `bun run`.
@@ -89,7 +89,7 @@ class CommandAgent:
 
 
 def _files_run_by(command: str) -> Iterator[tuple[str, str, tuple[int, int]]]:
-    """The kind, path and place in the command of each, from right to left."""
+    """The kind, path and span of the command's script and program, from right to left."""
     if opening := OPENING.match(command):
         if opening["script"] and INTERPRETER.fullmatch(Path(opening["program"]).name):
             yield "script", opening["script"], opening.span("script")

@@ -4,10 +4,10 @@ import functools
 import inspect
 from collections.abc import Callable
 
-from selfmend.backends.threads import in_daemon_thread
 from selfmend.core.backend import AgentError, OnProgress, Reply, Request, Traits
 from selfmend.core.failures import Failure, classify
 from selfmend.core.text import clip
+from selfmend.workspace.concurrency import in_daemon_thread
 
 
 class FunctionAgent:

@@ -1,4 +1,4 @@
-"""From what a user names as an agent to the backend that drives it."""
+"""Turns an agent's spec, such as `claude` or `cmd:...`, into its backend."""
 
 import difflib
 

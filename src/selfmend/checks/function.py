@@ -7,11 +7,11 @@ import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
 
-from selfmend.backends.threads import settled
 from selfmend.checks.scores import as_score, require_threshold
 from selfmend.core.check import Candidate, Verdict
 from selfmend.core.errors import CheckError, UsageError
 from selfmend.core.text import clip
+from selfmend.workspace.concurrency import settled
 
 Score = bool | float | Verdict
 

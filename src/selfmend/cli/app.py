@@ -4,18 +4,7 @@ from typing import Annotated
 
 import typer
 
-from selfmend.cli import (
-    changes,
-    improving,
-    outcomes,
-    plans,
-    review,
-    serving,
-    sharing,
-    techniques,
-    upkeep,
-    work,
-)
+from selfmend.cli import changes, machines, outcomes, plans, review, servers, tuning, upkeep, work
 from selfmend.cli.help import Overview
 from selfmend.cli.options import (
     AGENT,
@@ -48,17 +37,17 @@ for going_on in (work.resume, plans.answer):
     add_verb(app, going_on, AGENT, SETUP, LIMITS, SANDBOX, panel="Work")
 for verb in (review.runs, review.show, review.diff, review.apply, review.undo, review.stop):
     add_verb(app, verb, panel="Runs")
-add_verb(app, techniques.techniques, panel="Outcomes")
+add_verb(app, outcomes.techniques, panel="Outcomes")
 for reading in (outcomes.observe, outcomes.analyze, outcomes.export):
     add_verb(app, reading, panel="Outcomes")
-add_verb(app, improving.improve, REPLAY_LIMITS, panel="Changes")
-add_verb(app, improving.policy, panel="Changes")
+add_verb(app, tuning.improve, REPLAY_LIMITS, panel="Changes")
+add_verb(app, tuning.policy, panel="Changes")
 for decision in (changes.changes, changes.approve, changes.reject, changes.rollback):
     add_verb(app, decision, panel="Changes")
-for shared in (sharing.worker, sharing.copy_ledger):
+for shared in (machines.worker, machines.copy_ledger):
     add_verb(app, shared, panel="Many machines")
-add_verb(app, serving.serve, panel="Servers")
-add_verb(app, serving.mcp, AGENT, SETUP, LIMITS, SANDBOX, panel="Servers")
+add_verb(app, servers.serve, panel="Servers")
+add_verb(app, servers.mcp, AGENT, SETUP, LIMITS, SANDBOX, panel="Servers")
 add_verb(app, upkeep.doctor, COMPARED, SETUP, SANDBOX, panel="Upkeep")
 add_verb(app, upkeep.gc, panel="Upkeep")
 

@@ -1,4 +1,8 @@
-"""What `--help` prints. Typer's own pages import a Markdown parser, and cut long flags short."""
+"""What `--help` prints.
+
+Typer's rich pages import a Markdown parser, which is slow, and cut long flags short in a narrow
+terminal. Its plain pages cannot group verbs or flags under headings.
+"""
 
 import inspect
 from collections import defaultdict

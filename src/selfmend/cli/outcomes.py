@@ -1,4 +1,4 @@
-"""The verbs that take in outcomes, analyse them and write them out."""
+"""The verbs that import, analyse and export outcomes, and report on techniques."""
 
 from dataclasses import asdict
 from functools import partial
@@ -13,7 +13,7 @@ from selfmend.cli.verbs import Invocation
 from selfmend.core.text import first_line, plural
 
 if TYPE_CHECKING:
-    from selfmend.api.outcomes import Analysis, Intake, Pattern
+    from selfmend.api.outcomes import Intake, OutcomeAnalysis, Pattern
 
 SHOWN_PROBLEMS = 20
 SHOWN_PATTERNS = 12
@@ -80,7 +80,7 @@ def _show_intakes(read: list[tuple[Path, "Intake"]]) -> None:
             say(plain(f"  … and {more}. --json lists {len(intake.problems):,}.", "dim"))
 
 
-def _show_analysis(analysis: "Analysis") -> None:
+def _show_analysis(analysis: "OutcomeAnalysis") -> None:
     period = "the last day" if analysis.days == 1 else f"the last {analysis.days:g} days"
     if analysis.health is None:
         say(plain("Health: no data", "bold") + plain(f"  in {period}", "dim"))
@@ -125,3 +125,48 @@ def _show_patterns(patterns: list["Pattern"], *headings: str) -> None:
     say(table)
     if rest := patterns[SHOWN_PATTERNS:]:
         say(plain(f"… and {len(rest)} more. --json lists them, with samples and sources.", "dim"))
+
+
+if TYPE_CHECKING:
+    from selfmend.api.techniques import Effectiveness, Techniques
+
+
+def techniques(cli: Invocation) -> None:
+    """Show which changes of approach were tried here, and which led to a pass."""
+    from selfmend.api.techniques import report
+
+    found = report(cli.directory)
+    cli.answer({"format": 1, **asdict(found)}, partial(_show, found))
+
+
+def _show(found: "Techniques") -> None:
+    table = Table("Technique", box=None, pad_edge=False)
+    for heading in ("Issued", "Verified", "Rate", "95% interval", "Calls", "Cost"):
+        table.add_column(heading, justify="right")
+    for record in found.techniques:
+        table.add_row(*map(plain, _cells(record)), style="" if record.issued else "dim")
+    total = found.total
+    if not total.issued:
+        say(table)
+        say(prose("\nNo task has been stuck here yet. `selfmend fix` intervenes when one is."))
+        return
+    if questions := total.issued - sum(record.issued for record in found.techniques):
+        table.add_row("(none left)", f"{questions:,}")
+    table.add_row(*map(plain, _cells(total)), style="bold")
+    best = f"Most effective: {found.most_effective}." if found.most_effective else ""
+    say(table)
+    say(plain(f"\n{plural(total.escalate, 'question')} went to a person. {best}".rstrip()))
+
+
+def _cells(record: "Effectiveness") -> list[str]:
+    if record.interval is None:
+        return [record.name, "0"]
+    return [
+        record.name,
+        f"{record.issued:,}",
+        f"{record.verified:,}",
+        f"{record.verified_rate:.0%}",
+        "{:.0%} to {:.0%}".format(*record.interval),
+        f"{record.calls:,}",
+        "unknown" if record.cost_usd is None else f"${record.cost_usd:.2f}",
+    ]

@@ -15,7 +15,7 @@ from selfmend.cli import trees
 from selfmend.cli.terminal import console, harmless, plain, prose
 from selfmend.core import events
 from selfmend.core.events import Event, OnEvent
-from selfmend.core.tree import NodeReport
+from selfmend.core.tree import NodeReport, is_lone_task
 
 _TAIL_LINES = 6
 
@@ -32,7 +32,7 @@ def progress(*, stderr: bool) -> Iterator[OnEvent]:
 
 
 def _without_echoes(show: OnEvent) -> OnEvent:
-    """Gives the cause of a task's being stuck when it changes, not before every technique."""
+    """Wraps `show` so that a stuck task's cause is shown only when it changes."""
     causes: dict[str, str] = {}
 
     def on_event(event: Event) -> None:
@@ -48,7 +48,7 @@ def _without_echoes(show: OnEvent) -> OnEvent:
 def _line(event: Event) -> str:
     node = getattr(event, "node", "")
     label = node if node.startswith("[") else f"[{node}]"
-    return str(event) if node in ("", "fix") else f"{label} {event}"
+    return str(event) if not node or is_lone_task(node) else f"{label} {event}"
 
 
 class _Lines:

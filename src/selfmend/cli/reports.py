@@ -1,4 +1,4 @@
-"""Results as a person reads them."""
+"""Prints runs, attempts and diffs for a person to read."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -12,10 +12,11 @@ from selfmend.cli.terminal import plain, prose, say
 from selfmend.core.durations import format_duration
 from selfmend.core.ending import WAITING
 from selfmend.core.text import first_line, plural, two_places
+from selfmend.core.tree import is_lone_task
 from selfmend.core.usage import Usage
 
 if TYPE_CHECKING:
-    from selfmend.api.browsing import Listed
+    from selfmend.api.listings import Listed
     from selfmend.api.results import AttemptReport, Result, RewriteReport
 
 SHORT_DIFF_LINES = 60
@@ -31,7 +32,7 @@ def status(name: str) -> Text:
 
 
 def conclusion(result: "Result") -> None:
-    if result.kind != "fix":
+    if not is_lone_task(result.kind):
         say()
         for line in trees.excerpt(result.nodes, SHORT_TREE_LINES):
             say(line)
@@ -52,14 +53,14 @@ def summary(result: "Result") -> None:
     if _has_diff(result):
         state, verb = ("applied", "undo") if result.applied else ("not applied", "apply")
         run = result.run_id
-        failed = result.kind == "fix" and not any(attempt.passed for attempt in result.history)
+        failed = is_lone_task(result.kind) and not any(one.passed for one in result.history)
         what = "The best attempt has not passed, and" if failed else "The change"
         say(prose(f"{what} is {state}: `selfmend diff {run}`, `selfmend {verb} {run}`"))
 
 
 def details(result: "Result") -> None:
     say(plain(result.title, "bold"))
-    if result.kind != "fix" or any(node.subtasks for node in result.nodes):
+    if not is_lone_task(result.kind) or any(node.subtasks for node in result.nodes):
         say(trees.whole(result.nodes))
         say(prose(f"`selfmend show {result.run_id} --frame N` for N up to {result.frames}", "dim"))
     for artifact in result.artifacts:
@@ -123,7 +124,7 @@ def _has_diff(result: "Result") -> bool:
 
 
 def _heading(attempt: "AttemptReport") -> Text:
-    node = "" if attempt.node == "fix" else f"{attempt.node}: "
+    node = "" if is_lone_task(attempt.node) else f"{attempt.node}: "
     outcome = f"score {two_places(attempt.score)}" if attempt.kind == "checked" else attempt.kind
     style = "bold green" if attempt.passed else "bold"
     heading = plain(f"{node}Attempt {attempt.iteration}: {outcome}", style)

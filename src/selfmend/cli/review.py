@@ -22,7 +22,7 @@ def runs(
     ] = 50,
 ) -> None:
     """List this project's runs, newest first."""
-    from selfmend.api.browsing import Wanted, page
+    from selfmend.api.listings import Wanted, page
 
     listed = page(cli.directory, Wanted(), limit).runs
     cli.answer([asdict(run) for run in listed], partial(reports.listing, listed))
@@ -39,18 +39,18 @@ def show(
     ] = None,
 ) -> None:
     """Show a run's nodes and attempts, and how it ended."""
-    from selfmend.api import showing
+    from selfmend.api import details
 
     if frame is not None:
-        run_id, count, xml = showing.frame(cli.directory, run, frame)
+        run_id, count, xml = details.frame(cli.directory, run, frame)
         document = {"format": 1, "run_id": run_id, "frame": frame, "frames": count, "xml": xml}
         cli.answer(document, partial(say, plain(xml)))
     elif artifact is not None:
-        content = showing.artifact(cli.directory, run, artifact)
+        content = details.artifact(cli.directory, run, artifact)
         text = content.decode(errors="replace")
         cli.answer({"format": 1, "name": artifact, "text": text}, partial(_print_file, content))
     else:
-        result = showing.show(cli.directory, run)
+        result = details.show(cli.directory, run)
         cli.answer(result.to_json(), partial(reports.details, result))
 
 
@@ -63,7 +63,7 @@ def _print_file(content: bytes) -> None:
 
 def diff(cli: Invocation, run: RunReference = "last") -> None:
     """Print a run's best attempt as a patch."""
-    from selfmend.api.showing import diff
+    from selfmend.api.details import diff
 
     run_id, patch = diff(cli.directory, run)
 

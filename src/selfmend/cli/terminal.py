@@ -50,7 +50,7 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def prose(text: str, style: str = "") -> Text:
-    """Our own sentences, with the commands in them picked out."""
+    """Text with its `commands` highlighted."""
     styled = plain(text, style)
     styled.highlight_regex(r"`[^`\n]+`", "cyan")
     return styled

@@ -1,4 +1,4 @@
-"""The verbs that look after the installation."""
+"""The verbs that check the installation and free disk space."""
 
 from dataclasses import asdict
 from functools import partial
@@ -13,7 +13,7 @@ from selfmend.core.errors import UsageError
 from selfmend.core.text import plural, some_of
 
 if TYPE_CHECKING:
-    from selfmend.api.doctor import Comparison
+    from selfmend.api.doctor import CheckComparison
 
 MAX_ROWS = 20
 OTHER_CAUSES = "It may be chance, what your settings withhold, or what `--setup` can build."
@@ -46,7 +46,7 @@ def _compare(cli: Invocation) -> int:
     return 0 if found.same else 1
 
 
-def _show_comparison(found: "Comparison") -> None:
+def _show_comparison(found: "CheckComparison") -> None:
     if found.same:
         say(prose(f"`{found.check}` does the same in a copy as in your folder: it {found.home}."))
         return

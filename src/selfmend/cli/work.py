@@ -1,4 +1,4 @@
-"""The verbs that set agents to work."""
+"""The verbs that start or resume a run of one task."""
 
 import os
 import re

@@ -32,17 +32,5 @@ def decode_exactly(data: bytes) -> tuple[str, str, bytes] | None:
     return None
 
 
-def encoding_of(data: bytes) -> str:
-    """The codec for a file that starts with these bytes. It drops any byte order mark."""
-    if (mark := _mark_of(data)) not in (b"", codecs.BOM_UTF8):
-        return _MARKS[mark].rpartition("-")[0]
-    # In UTF-16, every other byte of Latin text is zero; a crash leaves zeros side by side.
-    start = data[:1024]
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if abs(even - odd) > len(start) / 8:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return "utf-8-sig"
-
-
 def _mark_of(data: bytes) -> bytes:
     return next((mark for mark in _MARKS if data.startswith(mark)), b"")

@@ -70,3 +70,11 @@ def in_order(nodes: Iterable[NodeReport]) -> Iterator[tuple[int, NodeReport]]:
             yield from below(node.path, depth + 1)
 
     return below("", 0)
+
+
+def is_lone_task(name: str) -> bool:
+    """Whether a run of this kind, or the node at this path, is a plan of one task and no more.
+
+    Such a run is shown as its attempts, without a tree or the node's name.
+    """
+    return name == "fix"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from selfmend.code.encoding import TextFile, decode, plain_newlines, split_lines
 from selfmend.code.fingerprint import fingerprint
-from selfmend.core.encodings import encoding_of
+from selfmend.core.charsets import charset_of
 from selfmend.core.errors import UsageError
 from selfmend.workflow.plans import Plan
 from selfmend.workspace.disk import FILE, read_file
@@ -90,7 +90,7 @@ class Sources:
 
 
 def text_of(data: bytes) -> str:
-    return plain_newlines(data.decode(encoding_of(data), errors="replace"))
+    return plain_newlines(data.decode(charset_of(data), errors="replace"))
 
 
 def essence(texts: Texts) -> str:

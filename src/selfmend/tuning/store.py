@@ -14,10 +14,10 @@ from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.outcomes import Outcomes, oldest_kept
 from selfmend.ledger.tallies import DAY, HOUR, floor
 from selfmend.tuning.config import Config, require_positive
-from selfmend.tuning.observing.importing import Intake, Rows, entry_of, import_rows
-from selfmend.tuning.observing.inbox import Inbox
-from selfmend.tuning.observing.records import Records
-from selfmend.tuning.reading import read_rows
+from selfmend.tuning.outcomes.inbox import Inbox
+from selfmend.tuning.outcomes.intake import Intake, Rows, entry_of, import_rows
+from selfmend.tuning.outcomes.records import Records
+from selfmend.tuning.readers import read_rows
 from selfmend.workspace.state import home_folder, make_state_folder, state_folder
 
 OWN_FOLDER = ".selfmend"
@@ -26,14 +26,14 @@ log = logging.getLogger("selfmend")
 
 
 def _is_data_folder(folder: Path) -> bool:
-    """An outcomes.jsonl alone may be any project's file."""
+    """Whether rsi-loop wrote this folder. An outcomes.jsonl alone may be any project's."""
     names = ("outcomes.jsonl", "proposals", "patterns.json", "rsi_data")
     outcomes, proposals, patterns, nested = map(os.path.exists, (folder / name for name in names))
     return outcomes and (proposals or patterns) and not nested
 
 
-class Store:
-    """It holds no connection between uses, so it can be shared by threads and across a fork."""
+class OutcomeStore:
+    """Where a project's outcomes are kept. It can be shared by threads and across a fork."""
 
     def __init__(self, config: Config) -> None:
         self.config = config

@@ -1,1 +1,1 @@
-"""The dashboard and the HTTP API: a front door, like the command."""
+"""The dashboard and the HTTP API."""

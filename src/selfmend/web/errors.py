@@ -12,7 +12,7 @@ from starlette.responses import Response
 from selfmend.core.errors import NotFoundError, SelfmendError, UsageError
 from selfmend.core.text import clip
 from selfmend.web.rest.documents import Document
-from selfmend.web.views.templating import page
+from selfmend.web.views.html import page
 
 _FOR_PROGRAMS = ("api", "metrics", "openapi.json")
 
@@ -27,7 +27,7 @@ def is_page(request: Request) -> bool:
 
 
 def refused(request: Request, refusal: HTTPException) -> Response:
-    """It names nothing of the project, and needs no file that the visitor could not fetch."""
+    """The answer to a request that the guard refused. It reveals nothing of the project."""
     return _response(request, "locked.html", refusal.status_code, refusal.detail, refusal.headers)
 
 

@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from selfmend.web import errors
-from selfmend.web.views.templating import INLINE_STYLE_HASH
+from selfmend.web.views.html import INLINE_STYLE_HASH
 
 RECORDER_ROUTES = {("POST", "/api/outcomes"), ("GET", "/api/policy")}
 HEADERS = {
@@ -30,7 +30,7 @@ HEADERS = {
 
 
 @dataclass(frozen=True)
-class Access:
+class ServerAccess:
     token: str = field(repr=False)
     record_token: str | None = field(default=None, repr=False)
     """May only record outcomes and read the policy."""
@@ -42,7 +42,7 @@ class Access:
         return hashlib.sha256(b"cookie " + _bytes(self.token)).hexdigest()
 
     def answers_to(self, host: str) -> bool:
-        """A stranger's name is refused, since they can point it at this machine."""
+        """Whether a Host header names this server. The check stops DNS rebinding."""
         try:
             name = urlsplit(f"//{host}").hostname or ""
         except ValueError:
@@ -52,8 +52,8 @@ class Access:
         return name in (self.host.lower(), socket.gethostname().lower()) or bool(_address(name))
 
 
-class Guard:
-    def __init__(self, app: ASGIApp, access: Access) -> None:
+class RequestGuard:
+    def __init__(self, app: ASGIApp, access: ServerAccess) -> None:
         self._app, self._access = app, access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -123,7 +123,7 @@ def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 
 def _cookie_name(request: Request) -> str:
-    """Browsers share cookies between ports, and each server has a token of its own."""
+    """A name with the port in it, since browsers share cookies between ports."""
     return f"selfmend-{(request.scope.get('server') or ('', 0))[1]}"
 
 

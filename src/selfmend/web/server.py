@@ -15,21 +15,21 @@ from selfmend.api.detached import TOKENS
 from selfmend.api.outcomes import usable_project
 from selfmend.core.errors import UsageError
 from selfmend.web.app import create_app
-from selfmend.web.guard import Access, is_loopback
-from selfmend.web.site import Site
-from selfmend.web.views import templating
+from selfmend.web.guard import ServerAccess, is_loopback
+from selfmend.web.site import ServedProject
+from selfmend.web.views import html
 
 
 class Server:
-    """It accepts connections from the moment that it is made."""
+    """The web server. Its port is open as soon as it is constructed."""
 
     def __init__(self, directory: Path, host: str, port: int) -> None:
         token, record_token = map(_token, TOKENS)
         if token and token == record_token:
             raise UsageError(f"{' and '.join(TOKENS)} are the same. Give each its own value.")
         project = usable_project(directory)
-        self.site = Site(project, demo.latest_project() if directory == Path() else None)
-        self.access = Access(token or secrets.token_urlsafe(24), record_token, host)
+        self.site = ServedProject(project, demo.latest_project() if directory == Path() else None)
+        self.access = ServerAccess(token or secrets.token_urlsafe(24), record_token, host)
         self.private = is_loopback(host)
         self._socket = _listen(host, port)
         name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
@@ -51,8 +51,8 @@ class Server:
         self._server = uvicorn.Server(config)
         self.site.closing = lambda: self._server.should_exit
         config.load()
-        templating.compile_all()
-        asyncio.run(_rehearse(app, self.access))
+        html.compile_all()
+        asyncio.run(_warm_up(app, self.access))
 
     def run(self) -> None:
         with self._socket, suppress(KeyboardInterrupt):
@@ -62,8 +62,8 @@ class Server:
         self._server.should_exit = True
 
 
-async def _rehearse(app: ASGIApp, access: Access) -> None:
-    """Routes and queries are built on first use, which the first visitor would wait for."""
+async def _warm_up(app: ASGIApp, access: ServerAccess) -> None:
+    """Makes one request, so that the first visitor does not wait for routes to be built."""
     headers = [(b"host", b"localhost"), (b"authorization", f"Bearer {access.token}".encode())]
     request = {
         "type": "http",

@@ -11,12 +11,12 @@ from selfmend.api import outcomes
 
 
 @dataclass
-class Site:
+class ServedProject:
     project: Path
     demo: Path | None = None
     """Shown instead, for as long as the project has nothing to show."""
     closing: Callable[[], bool] = lambda: False
-    """The server is waiting for its streams to end."""
+    """Whether the server is shutting down, and waiting for its streams to end."""
 
     def shown(self) -> Path:
         if self.demo and not (self.demo.is_dir() and outcomes.is_blank(self.project)):
@@ -24,8 +24,8 @@ class Site:
         return self.demo or self.project
 
 
-def site_of(request: Request) -> Site:
-    site: Site = request.app.state.site
+def site_of(request: Request) -> ServedProject:
+    site: ServedProject = request.app.state.site
     return site
 
 
@@ -39,4 +39,4 @@ def _project(request: Request) -> Path:
 
 Shown = Annotated[Path, Depends(_shown)]
 Project = Annotated[Path, Depends(_project)]
-"""Never the demo's. Outcomes and policies belong to the user's own project."""
+"""The user's own project, never the demo. Outcomes and policies are always kept there."""

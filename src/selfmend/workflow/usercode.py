@@ -13,7 +13,7 @@ from typing import Any
 from selfmend.core.durations import format_duration
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.text import clip
-from selfmend.workflow.threads import Worker
+from selfmend.workspace.concurrency import DaemonThread
 
 QUICK_SECONDS = 10.0
 """For `plan(ctx)` and its lambdas, which only describe work."""
@@ -46,10 +46,10 @@ async def call(
     site: tuple[str, int] | None = None,
 ) -> Any:
     """The result of a sync or async function, or `PlanError`. `site` is where it was named."""
-    worker = None if inspect.iscoroutinefunction(function) else Worker.hire()
+    worker = None if inspect.iscoroutinefunction(function) else DaemonThread.take()
     try:
         async with asyncio.timeout(timeout) as clock:
-            result = await worker.do(function, *arguments) if worker else function(*arguments)
+            result = await worker.call(function, *arguments) if worker else function(*arguments)
             return await result if inspect.isawaitable(result) else result
     except PlanError:
         raise

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from selfmend.core.encodings import encoding_of
+from selfmend.core.charsets import charset_of
 from selfmend.core.secrets import is_ordinary, is_secret
 from selfmend.workspace.inventory import Inventory
 from selfmend.workspace.listing import is_dotenv
@@ -49,7 +49,7 @@ def _variables(files: Iterable[Path]) -> Iterator[tuple[str, str]]:
 
         with suppress(OSError), file.open("rb") as stream:
             data = stream.read(MAX_BYTES)
-            for row in parse_stream(io.StringIO(data.decode(encoding_of(data), "replace"), None)):
+            for row in parse_stream(io.StringIO(data.decode(charset_of(data), "replace"), None)):
                 name, _, written = row.original.string.strip().partition("=")
                 # A line that this parser refuses may still be one that the project's reads.
                 if value := written.strip("\"' ") if row.error else (row.value or "").strip():

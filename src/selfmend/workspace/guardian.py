@@ -30,15 +30,15 @@ Job = tuple[list[str], str, dict[str, str], list[int]]
 def main(inherited: int, marker: str, import_path: list[str]) -> None:
     adopts = adopt_orphans()
     sys.path[:] = import_path
-    line = Line(inherited)
-    while job := line.receive():
-        command = Command(job, marker)
-        command.wait(line)
+    jobs = JobSocket(inherited)
+    while job := jobs.receive():
+        command = ChildProcess(job, marker)
+        command.wait(jobs)
         command.signal(signal.SIGKILL)
         if not (adopts and reaped_all()):
             sweep(os.getpid(), marker)
             reaped_all()
-        line.answer(command.exit_code)
+        jobs.answer(command.exit_code)
 
 
 def adopt_orphans() -> bool:
@@ -51,7 +51,7 @@ def adopt_orphans() -> bool:
         return False
 
 
-class Line:
+class JobSocket:
     """The socket to selfmend, and the signals that can also tell us to stop."""
 
     def __init__(self, inherited: int) -> None:
@@ -67,7 +67,7 @@ class Line:
             signal.signal(number, lambda *_: None)
 
     def receive(self) -> Job | None:
-        """The next job, or nothing once selfmend has no more use for us."""
+        """The next job, or `None` once selfmend has closed the socket or died."""
         while not self._is_readable():
             if os.getppid() != self._owner:
                 return None
@@ -85,8 +85,8 @@ class Line:
         except OSError:
             pass
 
-    def says_stop(self) -> bool:
-        """Waits a second for that, or less if a child exits."""
+    def should_stop(self) -> bool:
+        """Whether to stop the command. Waits up to a second, or until a child exits."""
         return self._is_readable() or self._signalled or os.getppid() != self._owner
 
     def _is_readable(self) -> bool:
@@ -96,20 +96,20 @@ class Line:
         return self._socket.fileno() in ready
 
 
-class Command:
+class ChildProcess:
     def __init__(self, job: Job, marker: str) -> None:
         argv, cwd, env, streams = job
         self.exit_code = 128 + signal.SIGKILL
         self._running = True
         self._pid = os.fork()
         if self._pid == 0:
-            become(argv, cwd, {**env, marker: "1"}, streams)
+            execute(argv, cwd, {**env, marker: "1"}, streams)
         for stream in streams:
             os.close(stream)
 
-    def wait(self, line: Line) -> None:
+    def wait(self, jobs: JobSocket) -> None:
         """Return when the command has exited, or has been told to and had its time."""
-        while self._is_running() and not line.says_stop():
+        while self._is_running() and not jobs.should_stop():
             pass
         deadline = time.monotonic() + GRACE_SECONDS
         if self._running:
@@ -135,7 +135,7 @@ class Command:
         return self._running
 
 
-def become(argv: list[str], cwd: str, env: dict[str, str], streams: list[int]) -> None:
+def execute(argv: list[str], cwd: str, env: dict[str, str], streams: list[int]) -> None:
     """Turn this process into the command, or exit as a shell would."""
     code, subject = 126, cwd
     try:

@@ -1,4 +1,9 @@
-"""Our end of the line to each `guardian` process. One takes 20 ms to start, so they are reused."""
+"""Starts and pools the `guardian` processes that run commands.
+
+A guardian takes 20 ms to start, and a command in a pooled one 3 ms. The standard library's process
+pools cannot replace this: they cannot stop one job, and their workers do not end with a killed
+parent.
+"""
 
 import asyncio
 import marshal
@@ -24,12 +29,14 @@ LIMITS = [limit for name, limit in vars(resource).items() if name.startswith("RL
 
 
 class Guardian:
+    """A handle on one guardian process, which runs one command at a time."""
+
     def __init__(self) -> None:
         self._marker = f"SELFMEND_CHILD_{secrets.token_hex(8)}"
-        self._line, theirs = socket.socketpair()
-        self._line.setblocking(False)
+        self._socket, theirs = socket.socketpair()
+        self._socket.setblocking(False)
         self._busy = self._dismissed = False
-        self._heritage = _heritage()
+        self._inherited_state = _inherited_state()
         with theirs:
             arguments = [guardian.__file__, theirs.fileno(), self._marker, *sys.path]
             self._process = subprocess.Popen(
@@ -43,21 +50,21 @@ class Guardian:
     @property
     def is_free(self) -> bool:
         alive = not self._dismissed and self._process.poll() is None
-        return alive and not self._busy and self._heritage == _heritage()
+        return alive and not self._busy and self._inherited_state == _inherited_state()
 
     async def start(
         self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], streams: Sequence[int]
     ) -> asyncio.Future[int]:
-        """Returns the exit code to come."""
+        """Starts a command, and returns a future of its exit code."""
         loop = asyncio.get_running_loop()
         self._busy = True
         self._exit_code: asyncio.Future[int] = loop.create_future()
-        loop.add_reader(self._line, self._hear)
+        loop.add_reader(self._socket, self._read_exit_code)
         variables = {_plain(name): _plain(value) for name, value in env.items()}
         job = ([*map(_plain, argv)], _plain(cwd.absolute()), variables)
         with suppress(ConnectionError):
-            socket.send_fds(self._line, [b"\0"], streams)
-            await loop.sock_sendall(self._line, marshal.dumps(job))
+            socket.send_fds(self._socket, [b"\0"], streams)
+            await loop.sock_sendall(self._socket, marshal.dumps(job))
         return self._exit_code
 
     async def stop(self) -> int:
@@ -67,24 +74,24 @@ class Guardian:
 
     def close(self) -> None:
         if self._busy:
-            self._exit_code.get_loop().remove_reader(self._line)
+            self._exit_code.get_loop().remove_reader(self._socket)
         self._dismiss()
-        self._line.close()
+        self._socket.close()
         self._process.wait()
 
     def _dismiss(self) -> None:
         self._dismissed = True
         if self._process.poll() is None:  # Never so in a fork, whose parent still needs the line.
             with suppress(OSError):
-                self._line.shutdown(socket.SHUT_WR)
+                self._socket.shutdown(socket.SHUT_WR)
             self._process.send_signal(signal.SIGCONT)
 
-    def _hear(self) -> None:
-        self._exit_code.get_loop().remove_reader(self._line)
+    def _read_exit_code(self) -> None:
+        self._exit_code.get_loop().remove_reader(self._socket)
         answer = b""
         with suppress(ConnectionError):
-            answer = self._line.recv(16)
-        if not answer:  # Something killed the guardian, so its work falls to us.
+            answer = self._socket.recv(16)
+        if not answer:  # Something killed the guardian, so we end its processes.
             self._dismissed = True
             guardian.sweep(self._process.pid, self._marker)
         self._busy = False
@@ -92,12 +99,12 @@ class Guardian:
 
 
 def _plain(text: str | Path) -> str:
-    """`marshal` refuses subclasses, such as a StrEnum."""
+    """The text as an exact `str`, since `marshal` refuses subclasses such as a StrEnum."""
     return str.__str__(os.fspath(text))
 
 
-def _heritage() -> object:
-    """What a command inherits from us by way of its guardian. A plan's code may change it."""
+def _inherited_state() -> object:
+    """The user, priority, limits and umask. A guardian is stale once these change."""
     umask = None
     with suppress(OSError):  # `os.umask` reads it only by setting it, for every thread.
         umask = re.search(rb"Umask:.*", Path("/proc/self/status").read_bytes())
@@ -138,7 +145,8 @@ def reused() -> Iterator[None]:
 
 
 @contextmanager
-def hire() -> Iterator[Guardian]:
+def acquire() -> Iterator[Guardian]:
+    """A free guardian, which is returned to the pool or closed afterwards."""
     pool = _pool.get() or _Pool()
     one = pool.take()
     try:

@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from selfmend.core.encodings import encoding_of
+from selfmend.core.charsets import charset_of
 from selfmend.workspace.store import Store
 
 _MANIFEST = re.compile(
@@ -67,7 +67,7 @@ def changed_manifests(store: Store, old: str, new: str) -> list[str]:
 def text_of(store: Store, snapshot: str, path: str) -> str:
     """The file's text with Unix line endings, or nothing if there is no such file."""
     data = store.read(snapshot, path) or b""
-    return "\n".join(data.decode(encoding_of(data), "backslashreplace").splitlines())
+    return "\n".join(data.decode(charset_of(data), "backslashreplace").splitlines())
 
 
 def dependencies(path: str, text: str) -> set[Dependency] | None:

@@ -8,8 +8,8 @@ from selfmend.api import outcomes as api
 from selfmend.ledger import outcomes as stored
 from selfmend.ledger.tallies import DAY, HOUR, Tallies, floor, total
 from selfmend.tuning.analysis import window
-from selfmend.tuning.observing.observer import store_of
-from selfmend.tuning.observing.outcome import iso_time
+from selfmend.tuning.outcomes.observer import store_of
+from selfmend.tuning.outcomes.outcome import iso_time
 
 
 @pytest.fixture(params=[2_000, 0], ids=["from outcomes", "from tallies"])

@@ -9,7 +9,7 @@ from selfmend.api import changes
 from selfmend.api import outcomes as api
 from selfmend.core.change import Change
 from selfmend.ledger.changes import Changes
-from selfmend.tuning.observing.observer import store_of
+from selfmend.tuning.outcomes.observer import store_of
 from tests.support.files import write_files
 
 WHEN = "2026-03-31T12:00:00+00:00"

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 from selfmend import Config, Observer, Outcome, UsageError, classify
 from selfmend.tuning.grouping import signature
-from selfmend.tuning.observing import observer as observer_module
-from selfmend.tuning.observing.issues import ByGist
-from selfmend.tuning.observing.observer import store_of
+from selfmend.tuning.outcomes import observer as observer_module
+from selfmend.tuning.outcomes.issues import MessageCache
+from selfmend.tuning.outcomes.observer import store_of
 
 
 def test_every_field_comes_back_as_it_was_recorded(observer):
@@ -80,7 +80,7 @@ def test_the_cache_of_errors_never_confuses_kinds_or_codes(form):
     def reading(message):
         return classify(message).kind, signature(message).partition(":")[0]
 
-    cached = ByGist(reading)
+    cached = MessageCache(reading)
     messages = [form.format(number) for number in (1, 2, 137, 401, 404, 429, 503, 7200)]
 
     assert [*map(cached, messages)] == [*map(reading, messages)]

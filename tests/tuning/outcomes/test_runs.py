@@ -5,7 +5,7 @@ from selfmend.api.home import open_home
 from selfmend.core.policy import Policy
 from selfmend.core.settings import Settings
 from selfmend.runtime.context import RunContext
-from selfmend.tuning.observing.runs import record_run
+from selfmend.tuning.outcomes.runs import record_run
 from tests.support.projects import FIX, Replies
 
 

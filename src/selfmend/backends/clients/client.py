@@ -18,7 +18,7 @@ from selfmend.workspace import process
 
 
 @dataclass(frozen=True)
-class Launch:
+class ClientCommand:
     arguments: Sequence[str]
     env: Mapping[str, str]
     prompt: str
@@ -62,11 +62,11 @@ class Client(ABC):
         return
 
     @abstractmethod
-    def launch(self, request: Request, env: Mapping[str, str], scratch: Path) -> Launch:
+    def launch(self, request: Request, env: Mapping[str, str], scratch: Path) -> ClientCommand:
         """How to start the program. Files that its arguments name go in `scratch`."""
 
     async def _run(
-        self, launcher: Sequence[str], launch: Launch, folder: Path, stream: Stream
+        self, launcher: Sequence[str], launch: ClientCommand, folder: Path, stream: Stream
     ) -> Completed | None:
         """Run the program to its end, or return `None` once the stream reaches a limit."""
         running = asyncio.ensure_future(

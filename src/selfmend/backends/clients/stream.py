@@ -99,7 +99,7 @@ class Stream(ABC):
 
 
 def is_amount(number: float) -> bool:
-    """A negative amount, or NaN, would keep a budget from ever running out."""
+    """Whether a number is a plausible cost or count. NaN or a negative would defeat a budget."""
     return 0 <= number < MAX_AMOUNT
 
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from selfmend.backends.threads import in_daemon_thread
 from selfmend.core.backend import OnProgress, Reply, Request, Traits
+from selfmend.workspace.concurrency import in_daemon_thread
 
 if TYPE_CHECKING:
     from selfmend.backends.hosted.endpoint import Endpoint
@@ -45,7 +45,7 @@ class HostedModel:
 
     async def _connected(self) -> "Endpoint":
         if self._endpoint is None:
-            module = await in_daemon_thread(lambda: import_module(f"{__package__}.providers"))
+            module = await in_daemon_thread(lambda: import_module(f"{__package__}.endpoint"))
             if self._endpoint is None:  # Another task may have got here first.
                 self._endpoint, self.traits = module.connect(self._provider, self._model)
                 await self._endpoint.model.__aenter__()

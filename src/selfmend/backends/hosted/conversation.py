@@ -10,12 +10,12 @@ from pydantic_ai import ModelMessage, ModelRequest, Tool, ToolCallPart, ToolRetu
 from selfmend.backends.hosted.endpoint import Endpoint
 from selfmend.backends.hosted.files import ToolError
 from selfmend.backends.hosted.tools import WRITERS, permitted_tools
-from selfmend.backends.threads import in_daemon_thread
 from selfmend.core.backend import AgentError, OnProgress, Progress, Reply, Request
 from selfmend.core.failures import Failure
 from selfmend.core.secrets import Redactor
 from selfmend.core.text import clip, first_line
 from selfmend.core.usage import Usage
+from selfmend.workspace.concurrency import in_daemon_thread
 
 DEFAULT_TURNS = 30
 

@@ -1,4 +1,4 @@
-"""The tools that a model gets. It reads their docstrings."""
+"""The file tools that a hosted model gets. Their docstrings are sent to it."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -18,7 +18,7 @@ ALIASES = {"glob": "list", "ls": "list", "grep": "search"}
 def permitted_tools(request: Request, redactor: Redactor) -> dict[str, Callable[..., str]]:
     if request.folder is None:
         return {}
-    folder, permissions = Folder(request.folder, redactor), request.permissions
+    folder, permissions = FileTools(request.folder, redactor), request.permissions
     tools: dict[str, Callable[..., str]] = {
         "list": folder.list_files,
         "read": folder.read,
@@ -39,7 +39,7 @@ def _tool_name(rule: str) -> str:
     return ALIASES.get(name, name)
 
 
-class Folder:
+class FileTools:
     def __init__(self, root: Path, redactor: Redactor) -> None:
         self._root = root.resolve()
         self._redactor = redactor

@@ -1,18 +1,20 @@
 """The `local` agent."""
 
+import asyncio
 import os
+from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
 from selfmend.backends.local.engine import Chunk, Engine, load_engine
 from selfmend.backends.local.models import locate
-from selfmend.backends.threads import Relay, in_daemon_thread
 from selfmend.core.backend import AgentError, OnProgress, Progress, Reply, Request, Traits
 from selfmend.core.errors import UsageError
 from selfmend.core.failures import Failure
 from selfmend.core.text import encodable
 from selfmend.core.usage import Usage
+from selfmend.workspace.concurrency import in_daemon_thread
 
 EXTRA = ("xllamacpp", "huggingface_hub", "gguf")
 # A small model can repeat itself until its context is full.
@@ -35,7 +37,7 @@ class LocalModel:
 
     async def ask(self, request: Request, on_progress: OnProgress) -> Reply:
         engine = await self._loaded(on_progress)
-        with Relay(on_progress) as relay:
+        with ProgressRelay(on_progress) as relay:
             return await in_daemon_thread(lambda: _complete(engine, request, relay))
 
     async def close(self) -> None:
@@ -45,7 +47,7 @@ class LocalModel:
         if self._engine is None:
             if not all(map(find_spec, EXTRA)):
                 raise UsageError("The local agent needs an extra: pip install 'selfmend[local]'")
-            with Relay(on_progress) as relay:
+            with ProgressRelay(on_progress) as relay:
                 model = await in_daemon_thread(lambda: locate(self._source, relay))
             self._engine = engine = await in_daemon_thread(lambda: load_engine(model.path))
             self._source = model.source
@@ -55,7 +57,30 @@ class LocalModel:
         return self._engine
 
 
-def _complete(engine: Engine, request: Request, relay: Relay) -> Reply:
+class ProgressRelay:
+    """Carries progress from a thread to the event loop, for as long as its `with` block lasts."""
+
+    def __init__(self, on_progress: OnProgress) -> None:
+        self._on_progress = on_progress
+        self._loop = asyncio.get_running_loop()
+        self.abandoned = False
+
+    def __enter__(self) -> "ProgressRelay":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.abandoned = True
+
+    def __call__(self, progress: Progress) -> None:
+        with suppress(RuntimeError):  # The loop has closed.
+            self._loop.call_soon_threadsafe(self._deliver, progress)
+
+    def _deliver(self, progress: Progress) -> None:
+        if not self.abandoned:
+            self._on_progress(progress)
+
+
+def _complete(engine: Engine, request: Request, relay: ProgressRelay) -> Reply:
     chunks: list[Chunk] = []
 
     def on_chunk(chunk: Chunk) -> None:

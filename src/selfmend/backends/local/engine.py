@@ -7,13 +7,14 @@ import os
 import secrets
 import threading
 from collections.abc import Callable, Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
-from selfmend.backends.local.cpus import inference_threads
+import psutil
+
 from selfmend.core.errors import UsageError
 
 Chunk = Mapping[str, Any]
@@ -26,7 +27,7 @@ SPINS = "3000"
 
 
 class Engine:
-    """With several slots it answers as many requests in one batch, which takes more memory."""
+    """A llama.cpp server with one model. It answers up to `slots` requests in one batch."""
 
     def __init__(self, path: Path, slots: int = 1) -> None:
         self.small = _weight_bytes(path) < SMALL_BYTES
@@ -60,7 +61,7 @@ class Engine:
 
 
 class _Engines:
-    """One engine a file. The latest stays loaded, with its prompt cache, for the next run."""
+    """Loaded engines by file. The latest stays loaded, with its prompt cache, for the next run."""
 
     def __init__(self) -> None:
         self._loading = threading.Lock()
@@ -138,10 +139,45 @@ def _weight_bytes(path: Path) -> int:
 
 
 def _granted_context(address: str, key: str) -> int:
-    """The server grants no more context than the model was trained with."""
+    """The server's context size, which is at most what the model was trained with."""
     connection = http.client.HTTPConnection(urlsplit(address).netloc, timeout=60)
     try:
         connection.request("GET", "/props", headers={"Authorization": f"Bearer {key}"})
         return int(json.load(connection.getresponse())["default_generation_settings"]["n_ctx"])
     finally:
         connection.close()
+
+
+def inference_threads() -> int:
+    """The cores that inference can use. One thread too many slows it severely."""
+    limits = [psutil.cpu_count(logical=False) or psutil.cpu_count(), cpu_quota(Path("/"))]
+    if affinity := getattr(psutil.Process(), "cpu_affinity", None):
+        limits.append(len(affinity()))
+    return min(filter(None, limits), default=1)
+
+
+def cpu_quota(root: Path) -> int | None:
+    """The whole cores that this process's control groups allow, as in `docker run --cpus`."""
+    mount = root / "sys/fs/cgroup"
+    groups = {mount, mount / "cpu"}
+    for line in _read(root / "proc/self/cgroup").splitlines():
+        _, controllers, path = line.split(":", 2)
+        if not controllers or "cpu" in controllers.split(","):
+            group = PurePosixPath(path.lstrip("/"))
+            groups.update(mount / controllers / level for level in (group, *group.parents))
+    return min(filter(None, map(_quota, groups)), default=None)
+
+
+def _quota(group: Path) -> int | None:
+    version_1 = f"{_read(group / 'cpu.cfs_quota_us')} {_read(group / 'cpu.cfs_period_us')}"
+    match (_read(group / "cpu.max") or version_1).split():
+        case [quota, period] if quota.isdigit():
+            return max(1, int(quota) // int(period))
+    return None
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(errors="replace")
+    except OSError:
+        return ""

@@ -101,7 +101,7 @@ def _converted(on_progress: OnProgress) -> Path:
 
 
 def _convert_once(target: Path, on_progress: OnProgress) -> None:
-    from selfmend.backends.local.convert import SOURCES, convert
+    from selfmend.backends.local.conversion import SOURCES, convert
 
     target.parent.mkdir(parents=True, exist_ok=True)
     with target.with_suffix(".lock").open("w") as lock:

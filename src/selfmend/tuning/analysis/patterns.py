@@ -1,25 +1,43 @@
-"""What keeps going wrong: by task type and issue, and by error group across task types."""
+"""Whether something has become more or less common. Rates are compared, never counts."""
 
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, NamedTuple, Self
+from math import sqrt
+from typing import Any, Literal, NamedTuple, Self
 
 from selfmend.core.text import clip, first_line
 from selfmend.ledger.tallies import Tally
 from selfmend.tuning.analysis.advice import ERROR_GROUP, SEVERE, advice_for
-from selfmend.tuning.analysis.trends import Trend, trend
 from selfmend.tuning.analysis.window import Window
 from selfmend.tuning.grouping import merge
-from selfmend.tuning.observing.outcome import iso_time
+from selfmend.tuning.outcomes.outcome import iso_time
+
+Trend = Literal["new", "stable", "increasing", "decreasing"]
+
+CLEAR = 1.96
+"""Standard errors by which two rates must differ: 1 steady pattern in 20 does so by chance."""
 
 MAX_PATTERNS = 200
 MAX_SAMPLES = 3
 ACROSS_TASKS = "mixed"
-
 Lookup = Callable[[Collection[str]], Mapping[str, Mapping[str, Any]]]
 """The stored outcomes that have these ids."""
+
+
+def trend(before: int, out_of_before: int, after: int, out_of_after: int) -> Trend:
+    """Whether something has become more or less common. Rates are compared, never counts."""
+    if not before or before + after < 2:
+        return "new"
+    if not out_of_after:
+        return "stable"
+    pooled = (before + after) / (out_of_before + out_of_after)
+    noise = sqrt(max(0, pooled * (1 - pooled)) * (1 / out_of_before + 1 / out_of_after))
+    change = after / out_of_after - before / out_of_before
+    if abs(change) <= CLEAR * noise:
+        return "stable"
+    return "increasing" if change > 0 else "decreasing"
 
 
 @dataclass
@@ -57,7 +75,7 @@ class _Key(NamedTuple):
 
 
 @dataclass
-class _Evidence:
+class _Occurrences:
     tally: Tally = field(default_factory=Tally)
     halves: list[int] = field(default_factory=lambda: [0, 0])
     sources: set[str] = field(default_factory=set)
@@ -73,7 +91,7 @@ class _Evidence:
 
 
 def find_patterns(window: Window, recurrence_threshold: int, lookup: Lookup) -> list[Pattern]:
-    """The greatest impact first."""
+    """The window's patterns, the greatest impact first."""
     found, totals = _gather(window)
     keys = [key for key in found if found[key].tally.outcomes >= (1 if key.name in SEVERE else 2)]
     keys.sort(key=lambda key: (-found[key].shortfall, key.task_type is None, str(key)))
@@ -93,11 +111,11 @@ def find_patterns(window: Window, recurrence_threshold: int, lookup: Lookup) -> 
     return patterns
 
 
-def _gather(window: Window) -> tuple[dict[_Key, _Evidence], list[Counter[str | None]]]:
+def _gather(window: Window) -> tuple[dict[_Key, _Occurrences], list[Counter[str | None]]]:
     """The evidence for each candidate, and each half's count of outcomes by task type."""
     halves = (window.earlier, window.later)
     groups = merge(sorted({one.name for half in halves for one in half if one.facet == "error"}))
-    found: defaultdict[_Key, _Evidence] = defaultdict(_Evidence)
+    found: defaultdict[_Key, _Occurrences] = defaultdict(_Occurrences)
     totals: list[Counter[str | None]] = [Counter(), Counter()]
     for index, half in enumerate(halves):
         for (facet, name, task_type, source), tally in half.items():
@@ -115,7 +133,7 @@ def _gather(window: Window) -> tuple[dict[_Key, _Evidence], list[Counter[str | N
     return found, totals
 
 
-def _described(key: _Key, evidence: _Evidence) -> Pattern:
+def _described(key: _Key, evidence: _Occurrences) -> Pattern:
     tally, grouped = evidence.tally, key.task_type is None
     advice = ERROR_GROUP if grouped else advice_for(key.name)
     what = first_line(key.name, 200) if grouped else f"{key.name} in {key.task_type}"

@@ -7,7 +7,7 @@ signatures, to find the variables that look like plain words.
 from collections.abc import Iterable
 
 from selfmend.core.errors import UsageError
-from selfmend.tuning.grouping.merging import merge
+from selfmend.tuning.grouping.clusters import merge
 from selfmend.tuning.grouping.signatures import signature
 
 __all__ = ["group_errors", "merge", "signature"]

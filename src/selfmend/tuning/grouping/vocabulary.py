@@ -1,4 +1,4 @@
-"""What English says about a word: whether it tells what happened, or introduces a name."""
+"""Word lists that tell the words of a sentence from the names put into it."""
 
 import re
 from functools import lru_cache

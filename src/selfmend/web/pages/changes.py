@@ -1,14 +1,14 @@
-"""Everything that waits for a decision, and the decisions that were made."""
+"""The pages that list changes, and the forms that decide on them."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from selfmend.api import browsing, changes, detached
+from selfmend.api import changes, detached, listings
 from selfmend.api.detached import Decision
 from selfmend.web.site import Shown
-from selfmend.web.views.templating import page
+from selfmend.web.views.html import page
 
 PAGE = 20
 
@@ -21,7 +21,7 @@ def list_changes(
 ) -> Response:
     found = changes.listed(directory)
     found.sort(key=lambda one: (one.status != "proposed", not one.diff))
-    waiting, _ = browsing.waiting(directory, PAGE)
+    waiting, _ = listings.waiting(directory, PAGE)
     return page(
         request,
         "changes.html",

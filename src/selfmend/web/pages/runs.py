@@ -8,16 +8,16 @@ from typing import Annotated, Literal, get_args
 from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from selfmend.api import browsing, detached, inspecting, runs
+from selfmend.api import detached, details, listings, runs
 from selfmend.core.ending import Status
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.tree import in_order
 from selfmend.web.site import Shown
-from selfmend.web.views.scores import score_chart
-from selfmend.web.views.templating import page
+from selfmend.web.views.charts import score_chart
+from selfmend.web.views.html import page
 
 PAGE = 50
-FILTERS = {"waiting": browsing.STALLED} | {status: (status,) for status in get_args(Status)}
+FILTERS = {"waiting": listings.STALLED} | {status: (status,) for status in get_args(Status)}
 
 router = APIRouter(prefix="/runs")
 
@@ -33,8 +33,8 @@ def list_runs(
 ) -> Response:
     if status and status not in FILTERS:
         raise UsageError(f"No run can be {status!r}. Choose from: {', '.join(FILTERS)}.")
-    wanted = browsing.Wanted(FILTERS.get(status, ()), kind, q)
-    found = browsing.page(directory, wanted, PAGE, (number - 1) * PAGE)
+    wanted = listings.Wanted(FILTERS.get(status, ()), kind, q)
+    found = listings.page(directory, wanted, PAGE, (number - 1) * PAGE)
     chosen = {"q": q, "status": status, "kind": kind}
     last = max(1, -(-found.total // PAGE))
     shown = {"found": found, "chosen": chosen, "number": number, "last": last, "filters": FILTERS}
@@ -45,18 +45,18 @@ def list_runs(
 def show_run(
     request: Request, directory: Shown, run: str, frame: Annotated[int | None, Query(ge=1)] = None
 ) -> Response:
-    dossier = inspecting.dossier(directory, run, frame)
-    result = dossier.result
+    found = details.run_details(directory, run, frame)
+    result = found.result
     return page(
         request,
         "run.html",
-        dossier=dossier,
+        details=found,
         run=result,
         frame=min(frame or result.frames, result.frames),
-        tree=list(in_order(dossier.nodes)),
+        tree=list(in_order(found.nodes)),
         attempts=[(node, [*its]) for node, its in groupby(result.history, lambda one: one.node)],
-        turns={(turn.node, turn.after): turn for turn in dossier.turns},
-        chart=score_chart(dossier),
+        turns={(turn.node, turn.after): turn for turn in found.approach_changes},
+        chart=score_chart(found),
     )
 
 
@@ -64,7 +64,7 @@ def show_run(
 def show_attempt(
     request: Request, directory: Shown, run: str, node: str, iteration: int
 ) -> Response:
-    run_id, attempt, exchange = inspecting.attempt(directory, run, node, iteration)
+    run_id, attempt, exchange = details.attempt(directory, run, node, iteration)
     return page(request, "attempt.html", run_id=run_id, attempt=attempt, exchange=exchange)
 
 
@@ -78,7 +78,7 @@ def answer(
 
 @router.post("/{run}/{action}")
 def act(directory: Shown, run: str, action: Literal["stop", "resume", "apply", "undo"]) -> Response:
-    run_id = inspecting.identify(directory, run)
+    run_id = details.identify(directory, run)
     try:
         _act(directory, run_id, action)
     except SelfmendError as refusal:  # A conflict, say: the server itself is well.
@@ -87,7 +87,7 @@ def act(directory: Shown, run: str, action: Literal["stop", "resume", "apply", "
 
 
 def _act(directory: Path, run_id: str, action: str) -> None:
-    """In the request's own thread, since these wait for locks, git and checks."""
+    """Runs the action in the request's own thread, since it waits for locks, git and checks."""
     match action:
         case "stop":
             asyncio.run(runs.stop(directory, run_id))

@@ -1,4 +1,4 @@
-"""Changes to policies and workflows, and the user's say over each."""
+"""The routes that list changes, and approve, reject or roll them back."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,14 +8,15 @@ from fastapi import APIRouter
 from selfmend.api import changes, detached
 from selfmend.api.detached import Decision
 from selfmend.core.change import ChangeStatus
-from selfmend.web.rest.documents import Document
+from selfmend.web.rest.documents import Document, schema_name
 from selfmend.web.site import Shown
 
 router = APIRouter(prefix="/api/changes", tags=["changes"])
 
 
 @dataclass(frozen=True)
-class Change:
+@schema_name("Change")
+class ChangeDocument:
     id: str
     kind: str
     status: ChangeStatus
@@ -29,19 +30,19 @@ class Change:
     moved_at: str
 
 
-@router.get("", response_model=list[Change])
+@router.get("", response_model=list[ChangeDocument])
 def list_changes(directory: Shown) -> Document:
     """The newest first."""
     return Document([*map(changes.to_json, changes.listed(directory))])
 
 
-@router.get("/{change}", response_model=Change)
+@router.get("/{change}", response_model=ChangeDocument)
 def read_change(directory: Shown, change: str) -> Document:
     """`change` is an id, or its start."""
     return Document(changes.to_json(changes.find(directory, change)))
 
 
-@router.post("/{change}/{decision}", response_model=Change)
+@router.post("/{change}/{decision}", response_model=ChangeDocument)
 def decide_change(directory: Shown, change: str, decision: Decision) -> Document:
     """Approving a rewrite resumes its run, which runs the new code."""
     return Document(changes.to_json(detached.decide(directory, change, decision)))

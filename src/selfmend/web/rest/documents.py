@@ -1,16 +1,18 @@
-"""How the API answers."""
+"""The API's JSON responses, and their description in the OpenAPI schema."""
 
 import json
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Query
 from fastapi.responses import JSONResponse
 
+T = TypeVar("T")
 Days = Annotated[float, Query(gt=0, le=3_650, description="How far to look back.")]
 
 
 class Document(JSONResponse):
-    """Writes records as they are, and in ASCII, which half of a surrogate pair survives."""
+    """A JSON response of dataclasses. It is ASCII, so lone surrogates can be encoded."""
 
     @staticmethod
     def text(content: Any) -> str:
@@ -18,6 +20,16 @@ class Document(JSONResponse):
 
     def render(self, content: Any) -> bytes:
         return self.text(content).encode()
+
+
+def schema_name(name: str) -> Callable[[type[T]], type[T]]:
+    """Gives a class another name in the OpenAPI schema."""
+
+    def rename(cls: type[T]) -> type[T]:
+        cls.__name__ = cls.__qualname__ = name
+        return cls
+
+    return rename
 
 
 def _object(**fields: dict[str, Any]) -> dict[str, Any]:

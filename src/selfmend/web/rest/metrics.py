@@ -1,4 +1,4 @@
-"""What interventions have come to, as JSON; and the project's totals, for Prometheus."""
+"""The results of interventions as JSON, and the project's totals for Prometheus."""
 
 import sys
 from collections import Counter
@@ -10,10 +10,10 @@ from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 from typing_extensions import TypedDict
 
-from selfmend.api import browsing, changes, outcomes, techniques
+from selfmend.api import changes, listings, outcomes, techniques
 from selfmend.core.change import ChangeStatus
 from selfmend.core.ending import Status
-from selfmend.web.rest.documents import Document
+from selfmend.web.rest.documents import Document, schema_name
 from selfmend.web.site import Project, Shown
 
 router = APIRouter(tags=["metrics"])
@@ -30,14 +30,15 @@ class Breakdown:
     verified_count: int
 
 
-class Metrics(TypedDict):
+@schema_name("Metrics")
+class MetricsDocument(TypedDict):
     totalInterventions: int
     successRate: float | None
     mostEffectiveTechnique: str | None
     techniqueBreakdown: list[Breakdown]
 
 
-@router.get("/api/metrics", response_model=Metrics)
+@router.get("/api/metrics", response_model=MetricsDocument)
 def read_metrics(directory: Shown) -> Document:
     """An intervention is a success only if the task's own check passed after it."""
     report = techniques.report(directory)
@@ -49,7 +50,7 @@ def read_metrics(directory: Shown) -> Document:
     if rest := report.total.issued - sum(row.total_attempts for row in rows):
         verified = report.total.verified - sum(row.verified_count for row in rows)
         rows.append(Breakdown(None, rest, 0, 0, rest, verified))
-    metrics = Metrics(
+    metrics = MetricsDocument(
         totalInterventions=report.total.issued,
         successRate=report.total.verified_rate,
         mostEffectiveTechnique=report.most_effective,
@@ -61,7 +62,7 @@ def read_metrics(directory: Shown) -> Document:
 @router.get("/metrics", response_class=PlainTextResponse)
 def prometheus(directory: Project) -> PlainTextResponse:
     """All are gauges, since `gc` and retention can lower any of them."""
-    (ever,) = browsing.periods(directory, 0, sys.maxsize, 1)
+    (ever,) = listings.periods(directory, 0, sys.maxsize, 1)
     week, tried = outcomes.health_over(directory, 7), techniques.report(directory).techniques
     decided = Counter(one.status for one in changes.listed(directory))
     tokens = {"input": ever.usage.input_tokens, "output": ever.usage.output_tokens}
@@ -86,7 +87,7 @@ def prometheus(directory: Project) -> PlainTextResponse:
 def _gauge(
     name: str, meaning: str, values: Mapping[str, float | None], label: str = ""
 ) -> Iterator[str]:
-    """What is unknown has no sample."""
+    """The lines of one Prometheus gauge. Unknown values are left out."""
     yield f"# HELP selfmend_{name} {meaning}\n# TYPE selfmend_{name} gauge\n"
     for key, value in values.items():
         if value is not None:

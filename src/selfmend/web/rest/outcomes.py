@@ -1,4 +1,4 @@
-"""The tuning loop, for an agent in any language: take a policy, and say what came of it."""
+"""The routes that let an agent in any language get a policy and record outcomes."""
 
 import json
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request
 
-from selfmend.api import improving, outcomes
+from selfmend.api import outcomes, tuning
 from selfmend.api.outcomes import MAX_BATCH, Health, Intake, Pattern
 from selfmend.core.policy import Policy
 from selfmend.web.rest.documents import Days, Document
@@ -89,8 +89,8 @@ def read_policy(
             "Python, as in RSILoop().policy('summarise', timeout=120).",
         )
     if not task_type:
-        return Document(Policies(1, [one.to_json() for one in improving.policies(directory)]))
-    policy = improving.assign(directory, task_type)
+        return Document(Policies(1, [one.to_json() for one in tuning.policies(directory)]))
+    policy = tuning.assign(directory, task_type)
     return Document(Assigned(**vars(policy), model=policy.model))
 
 

@@ -8,11 +8,11 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Header, Query, Request
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from selfmend.api import browsing, inspecting
+from selfmend.api import details, listings
 from selfmend.api.documents import FORMAT, timestamp
 from selfmend.api.results import Result
 from selfmend.core.ending import Status
-from selfmend.web.rest.documents import Document
+from selfmend.web.rest.documents import Document, schema_name
 from selfmend.web.site import Shown, site_of
 
 MAX_NUMBER = 2**31 - 1
@@ -22,13 +22,14 @@ router = APIRouter(prefix="/api/runs", tags=["runs"])
 
 
 @dataclass(frozen=True)
-class Run(Result):
+@schema_name("Run")
+class RunDocument(Result):
     """What `selfmend show --json` prints, and the best attempt as `solution`."""
 
     format: int = FORMAT
 
 
-@router.get("", response_model=list[browsing.Listed])
+@router.get("", response_model=list[listings.Listed])
 def list_runs(
     directory: Shown,
     status: Annotated[tuple[Status, ...], Query()] = (),
@@ -38,18 +39,18 @@ def list_runs(
     offset: Annotated[int, Query(ge=0, le=MAX_NUMBER)] = 0,
 ) -> Document:
     """The newest first. The header `X-Total-Count` says how many match."""
-    found = browsing.page(directory, browsing.Wanted(status, kind, q), limit, offset)
+    found = listings.page(directory, listings.Wanted(status, kind, q), limit, offset)
     return Document(found.runs, headers={"x-total-count": str(found.total)})
 
 
-@router.get("/{run}", response_model=Run)
+@router.get("/{run}", response_model=RunDocument)
 def read_run(directory: Shown, run: str) -> Document:
     """`run` is an id, its start, or `last`."""
-    return Document(Run(**vars(inspecting.run(directory, run))))
+    return Document(RunDocument(**vars(details.redacted(directory, run))))
 
 
 def _run_id(directory: Shown, run: str) -> str:
-    return inspecting.identify(directory, run)
+    return details.identify(directory, run)
 
 
 @router.get("/{run}/events", response_class=EventSourceResponse)
@@ -63,7 +64,7 @@ async def follow_run(
     """The events after a number. An event named `end` says that the run is no longer running."""
     number = max(after, last_event_id)
     while not site_of(request).closing():
-        batch, live = await asyncio.to_thread(inspecting.events_after, directory, run_id, number)
+        batch, live = await asyncio.to_thread(details.events_after, directory, run_id, number)
         for told in batch:
             fields = {**told.data, "type": told.type, "at": timestamp(told.at), "text": told.text}
             yield ServerSentEvent(id=str(told.number), raw_data=Document.text(fields))

@@ -1,11 +1,34 @@
-"""A chart's marks, placed in percent of its box, so that its text keeps its size on any screen."""
+"""The charts: a run's score by attempt, and health, runs and spend over time.
+
+Marks are placed in percent of the chart's box, so that text keeps its size on any screen.
+"""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import cycle
+from datetime import datetime, timedelta
+from itertools import cycle, groupby
 from string import ascii_uppercase
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+from selfmend.api.details import RunDetails
+from selfmend.api.listings import Period
+from selfmend.api.outcomes import HealthPoint
+from selfmend.api.results import AttemptReport
+from selfmend.core.text import first_line, plural, two_places
+from selfmend.web.views.wording import compact, dollars, tone, words
+
+MAX_ATTEMPT_LABELS = 13
+_SCORED = ("checked", "repeat")
+HOUR, DAY = 3_600, 86_400
+MAX_TIME_LABELS = 7
+MAX_DOTS = 40
+_OUTCOMES = {
+    "good": "succeeded",
+    "bad": "failed",
+    "warn": "unfinished or unchecked",
+    "busy": "live",
+}
 
 
 class Tick(NamedTuple):
@@ -48,7 +71,7 @@ class Chart:
 
     @property
     def keys(self) -> dict[str, str]:
-        """A letter for each kind of flag, which is all that there is room for above it."""
+        """A one-letter key for each kind of flag, since a full label would not fit."""
         return dict(zip(dict.fromkeys(flag.label for flag in self.flags), cycle(ascii_uppercase)))
 
     def y(self, value: float) -> float:
@@ -59,8 +82,127 @@ class Chart:
 
 
 def round_top(highest: float) -> float:
-    """A round number at or above it, whose half is round too."""
+    """A round number at or above `highest`, whose half is round too."""
     if highest <= 0:
         return 1
     unit = 10.0 ** math.floor(math.log10(highest))
     return next(step * unit for step in (1, 2, 4, 6, 8, 10) if step * unit >= highest)
+
+
+def score_chart(details: RunDetails) -> Chart | None:
+    """Each node's baseline and attempts in order, or `None` if there is too little to plot."""
+    history, baselines = details.result.history, details.baselines
+    if not any(one.kind in _SCORED for one in history):
+        return None
+    nodes = [(node, [*its]) for node, its in groupby(history, lambda one: one.node)]
+    slots = len(history) + sum(node in baselines for node, _ in nodes)
+    if slots < 2:
+        return None
+    width, every = 100 / slots, -(-slots // MAX_ATTEMPT_LABELS)
+    centres = (round((slot + 0.5) * width, 2) for slot in range(slots))
+    best = two_places(max(one.score for one in history))
+    chart = Chart(f"{plural(len(history), 'attempt')}, the best at {best}", 1, "{:g}".format)
+    turns = {(turn.node, turn.after): turn.technique for turn in details.approach_changes}
+    for node, attempts in nodes:
+        line, labels, anchor = [], [], history.index(attempts[0])
+        if (start := baselines.get(node)) is not None:
+            line.append(Dot(next(centres), chart.y(start), "quiet", f"At the start: {start:.2f}"))
+            labels.append(Tick(line[0].x, "start"))
+            chart.dots += line
+        for number, attempt in enumerate(attempts, anchor + 1):
+            dot = _dot(attempt, next(centres), chart.y(attempt.score), f"#attempt-{number}")
+            chart.dots.append(dot)
+            labels.append(Tick(dot.x, str(attempt.iteration)))
+            if attempt.kind in _SCORED:
+                line.append(dot)
+            if technique := turns.get((node, attempt.iteration - 1)):
+                chart.flags.append(Tick(round(dot.x - width / 2, 2), words(technique)))
+        chart.join(line)
+        if len(nodes) == 1:
+            chart.columns = labels[::every]
+        elif len(nodes) <= MAX_ATTEMPT_LABELS // 2:
+            name = first_line(node.rpartition("/")[2], 12)
+            chart.columns.append(Tick((labels[0].at + labels[-1].at) / 2, name))
+    return chart
+
+
+def _dot(attempt: AttemptReport, x: float, y: float, link: str) -> Dot:
+    tone = "good" if attempt.passed else "busy" if attempt.kind == "checked" else "quiet"
+    result = two_places(attempt.score) if attempt.kind == "checked" else attempt.kind
+    return Dot(x, y, tone, f"{attempt.node}, attempt {attempt.iteration}: {result}", link)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    since: float
+    span: int
+    count: int
+
+    @classmethod
+    def of(cls, days: int) -> Self:
+        """The last `days` on the server's clock: by the hour for one day, else by the day."""
+        hour = datetime.now().replace(minute=0, second=0, microsecond=0)
+        if days == 1:
+            return cls(hour.timestamp() - 23 * HOUR, HOUR, 24)
+        return cls((hour.replace(hour=0) - timedelta(days - 1)).timestamp(), DAY, days)
+
+    def health(self, history: Sequence[HealthPoint]) -> Chart:
+        chart, dots = self._chart("Health over time, from 0 to 1", 1, "{:g}".format), []
+        for point in history:
+            start = datetime.fromisoformat(point.start).astimezone()
+            x = 100 * (start.timestamp() - self.since) / (self.span * self.count)
+            if point.health is not None and 0 <= x <= 100:
+                said = f"{point.health:.2f} from {plural(point.outcomes, 'outcome')}"
+                title = f"{start:%b %-d, %H:%M}: {said}"
+                dots.append(Dot(round(x, 2), chart.y(point.health), "busy", title))
+        chart.join(dots)
+        chart.dots = (
+            dots if len(dots) <= MAX_DOTS else [dot._replace(tone="hidden") for dot in dots]
+        )
+        return chart
+
+    def runs(self, periods: Sequence[Period]) -> Chart:
+        most = max(2, *(period.statuses.total() for period in periods))
+        chart = self._chart("Runs over time, by how they ended", round_top(most), compact)
+        for number, period in enumerate(periods):
+            below = 0
+            for colour, word in _OUTCOMES.items():
+                count = sum(n for status, n in period.statuses.items() if tone(status) == colour)
+                self._stack(chart, number, below, count, colour, f"{count:,} {word}")
+                below += count
+        return chart
+
+    def spend(self, periods: Sequence[Period]) -> Chart:
+        """A chart of dollars, or of tokens or calls if nothing had a price."""
+        for unit in ("cost_usd", "tokens", "calls"):
+            if any(amounts := [getattr(period.usage, unit) or 0 for period in periods]):
+                break
+        priced = unit == "cost_usd"
+        top = round_top(max(0 if priced else 2, *amounts))
+        label = "${:g}".format if priced else compact
+        chart = self._chart("Cost" if priced else unit.capitalize(), top, label)
+        for number, amount in enumerate(amounts):
+            said = dollars(amount) if priced else f"{amount:,} {unit}"
+            self._stack(chart, number, 0, amount, "busy", said)
+        return chart
+
+    def _chart(self, summary: str, top: float, label: Callable[[float], str]) -> Chart:
+        shown = range(
+            self.count - 1, -1, self.count // -(MAX_TIME_LABELS if self.count < 10 else 5)
+        )
+        columns = [Tick(round(100 * (n + 0.5) / self.count, 2), self._name(n)) for n in shown]
+        return Chart(summary, top, label, columns)
+
+    def _stack(
+        self, chart: Chart, number: int, below: float, amount: float, colour: str, said: str
+    ) -> None:
+        if amount:
+            slot, top = 100 / self.count, chart.y(below + amount)
+            box = (round(slot * (number + 0.2), 2), top, round(slot * 0.6, 2), chart.y(below) - top)
+            chart.bars.append(Bar(*box, colour, f"{self._name(number)}: {said}"))
+
+    def _name(self, number: int) -> str:
+        middle = datetime.fromtimestamp(self.since + (number + 0.5) * self.span)
+        if self.span == HOUR:
+            return f"{middle:%H}:00"
+        return f"{middle:%a}" if self.count <= MAX_TIME_LABELS else f"{middle:%b %-d}"

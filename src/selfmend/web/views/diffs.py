@@ -29,7 +29,7 @@ _COLOURS = {
 
 
 @dataclass
-class Line:
+class DiffLine:
     kind: str
     text: str
     old: int | str = ""
@@ -39,51 +39,53 @@ class Line:
 
 
 @dataclass
-class File:
+class DiffFile:
     path: str = ""
-    lines: list[Line] = field(default_factory=list)
+    lines: list[DiffLine] = field(default_factory=list)
 
     def count(self, kind: str) -> int:
         return sum(line.kind == kind for line in self.lines)
 
 
-def parse(patch: str) -> list[File]:
+def parse(patch: str) -> list[DiffFile]:
     """A git patch, a plain unified diff, or bare lines that start with + and -."""
-    files, rest = [File()], iter(patch.replace("\r\n", "\n").removesuffix("\n").split("\n"))
+    files, rest = [DiffFile()], iter(patch.replace("\r\n", "\n").removesuffix("\n").split("\n"))
     room = MAX_COLOURED_CHARS
     for text in rest:
         file = files[-1]
         if text.startswith("diff --git "):
-            files.append(File(text.rpartition(" b/")[2].removeprefix("diff --git ")))
+            files.append(DiffFile(text.rpartition(" b/")[2].removeprefix("diff --git ")))
         elif text.startswith("--- ") and any(line.kind == "hunk" for line in file.lines):
-            files.append(File())
+            files.append(DiffFile())
         elif text.startswith("+++ "):
             file.path = file.path or text[4:].removeprefix("b/")
         elif header := _HUNK.match(text):
             lines = list(_hunk(header, rest))
             if (room := room - sum(len(line.text) for line in lines)) >= 0:
                 _colour(file.path, [line for line in lines if line.kind != "note"])
-            file.lines += [Line("hunk", text), *lines]
+            file.lines += [DiffLine("hunk", text), *lines]
         elif not text.startswith(("--- ", "index ")):
             marked = text.startswith(("+", "-"))
-            file.lines.append(Line(_KINDS[text[0]], text[1:]) if marked else Line("note", text))
+            file.lines.append(
+                DiffLine(_KINDS[text[0]], text[1:]) if marked else DiffLine("note", text)
+            )
     return [file for file in files if file.lines]
 
 
-def _hunk(header: re.Match[str], rest: Iterator[str]) -> Iterator[Line]:
-    """Counted, so that a removed `-- comment` is not taken for a file's heading."""
+def _hunk(header: re.Match[str], rest: Iterator[str]) -> Iterator[DiffLine]:
+    """A hunk's lines. They are counted, so a removed `-- comment` is not taken for a header."""
     old, removals, new, additions = (int(number or 1) for number in header.groups())
     old_end, new_end = old + removals, new + additions
     while (old < old_end or new < new_end) and (text := next(rest, None)) is not None:
         if kind := _KINDS.get(text[:1]):
             was, stays = kind != "added", kind != "removed"
-            yield Line(kind, text[1:], old if was else "", new if stays else "")
+            yield DiffLine(kind, text[1:], old if was else "", new if stays else "")
             old, new = old + was, new + stays
         else:
-            yield Line("note", text)
+            yield DiffLine("note", text)
 
 
-def _colour(path: str, lines: list[Line]) -> None:
+def _colour(path: str, lines: list[DiffLine]) -> None:
     lexer = _lexer(PurePosixPath(path).suffix)
     if lexer is None or any(len(line.text) > MAX_COLOURED_WIDTH for line in lines):
         return

@@ -40,7 +40,7 @@ _TROUBLES = {
 
 
 def visible(value: object) -> object:
-    """ANSI codes and direction marks could hide part of a diff from whoever approves it."""
+    """Shows control characters and direction marks, which could hide part of a diff."""
     if isinstance(value, str) and _INVISIBLE.search(value):
         shown = _INVISIBLE.sub(lambda found: _picture(ord(found[0])), str(value))
         return Markup(shown) if isinstance(value, Markup) else shown
@@ -48,7 +48,7 @@ def visible(value: object) -> object:
 
 
 def prose(text: str) -> Markup:
-    """Our own sentences, with the commands in them picked out."""
+    """Escaped text with its `commands` marked as code."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
 
 
@@ -65,7 +65,7 @@ def trouble(name: str) -> str:
 
 
 def agent(text: str) -> str:
-    """A local model goes by the name of its file, without the folder."""
+    """The text with a local model's path shortened to its file name."""
     return re.sub(r"\blocal:[~/].*/", "local:", text)
 
 

@@ -1,0 +1,100 @@
+"""A task type's starting policy, changes and recent outcomes, as read from the ledger."""
+
+import random
+import time
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import fmean
+
+from selfmend.core.change import Change
+from selfmend.core.policy import Policy
+from selfmend.ledger.changes import Changes
+from selfmend.ledger.ledger import Ledger
+from selfmend.ledger.outcomes import Outcomes
+from selfmend.ledger.policies import StartingPolicies
+from selfmend.ledger.tallies import DAY
+from selfmend.tuning.outcomes.outcome import SOURCE, Outcome, outcome_of
+from selfmend.tuning.policies import tweaks
+from selfmend.tuning.policies.router import ModelRecord, route
+from selfmend.tuning.policies.tweaks import KIND, MAX_TRIAL_DAYS, Knob
+
+RECENT_OUTCOMES = 2_000
+RECENT_DAYS = 30
+
+
+@dataclass(frozen=True)
+class History:
+    start: Policy
+    changes: Sequence[Change]
+    recent: Sequence[Outcome] = ()
+
+    @classmethod
+    def read(cls, ledger: Ledger, task_type: str) -> "History":
+        """Reads the policy and its changes. `with_recent` adds the outcomes, which take longer."""
+        changes = Changes(ledger).all(KIND, subject=task_type)
+        return cls(StartingPolicies(ledger).get(task_type), changes)
+
+    def with_recent(self, ledger: Ledger) -> "History":
+        since = time.time() - RECENT_DAYS * DAY
+        records = Outcomes(ledger).latest(self.start.task_type, since, RECENT_OUTCOMES)
+        return replace(self, recent=[*map(outcome_of, records)])
+
+    def ready(self, ledger: Ledger) -> "History":
+        """This history, with the recent outcomes if `assign` needs them."""
+        return self.with_recent(ledger) if self.routes else self
+
+    def starting_from(self, ledger: Ledger, start: Policy) -> "History":
+        if start != self.start:
+            StartingPolicies(ledger).put(start)
+        return replace(self, start=start)
+
+    @cached_property
+    def policy(self) -> Policy:
+        return tweaks.standing(self.start, self.changes)
+
+    @property
+    def trials(self) -> list[Change]:
+        """The changes on trial, without those that have passed `MAX_TRIAL_DAYS`."""
+        since = time.time() - MAX_TRIAL_DAYS * DAY
+        return [one for one in self.changes if one.status == "applied" and one.moved_at > since]
+
+    @cached_property
+    def records(self) -> dict[str, ModelRecord]:
+        turns: defaultdict[str, list[tuple[bool, float | None]]] = defaultdict(list)
+        for outcome in self.recent:
+            for model, cost in _costs(outcome).items():
+                turns[model].append((outcome.success and model == outcome.model, cost))
+        return {model: _record(its) for model, its in turns.items() if model}
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        """The models that the user named, or else those used for this task type."""
+        return self.start.ladder or tuple(self.records)
+
+    def assign(self, chance: random.Random, fixed: Collection[Knob] = ()) -> Policy:
+        """The policy for one task."""
+        return self.routed(tweaks.assign(self.policy, self.trials, chance, fixed), chance)
+
+    def routed(self, policy: Policy, chance: random.Random) -> Policy:
+        if policy.routing == "fixed":
+            return policy
+        return replace(policy, ladder=route(self.models, self.records, policy.routing, chance))
+
+    @property
+    def routes(self) -> bool:
+        """Whether `assign` needs the recent outcomes."""
+        on_trial = any("routing" in trial.details["tweak"]["after"] for trial in self.trials)
+        return on_trial or self.policy.routing != "fixed"
+
+
+def _costs(outcome: Outcome) -> dict[str, float | None]:
+    """The cost of each model that worked on the task. One of selfmend's own may have several."""
+    own = outcome.metadata.get("agents") if outcome.source == SOURCE else None
+    return own if isinstance(own, dict) else {outcome.model: outcome.cost_usd}
+
+
+def _record(turns: Sequence[tuple[bool, float | None]]) -> ModelRecord:
+    costs = [cost for _, cost in turns if isinstance(cost, int | float)]
+    return ModelRecord(len(turns), sum(won for won, _ in turns), fmean(costs) if costs else None)

@@ -1,0 +1,65 @@
+"""Renders pages. Every value is escaped, and its invisible characters are made visible."""
+
+import base64
+import hashlib
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+
+from selfmend.core.durations import format_duration
+from selfmend.core.text import first_line, plural, some_of, two_places
+from selfmend.core.tree import is_lone_task
+from selfmend.web.site import site_of
+from selfmend.web.views import diffs, wording
+
+_WEB = Path(__file__).parents[1]
+# The page that asks for the token carries its style, since no file is served without one.
+_INLINE_STYLE = (_WEB / "static/base.css").read_text(encoding="utf-8")
+_DIGEST = hashlib.sha256(_INLINE_STYLE.encode()).digest()
+INLINE_STYLE_HASH = f"sha256-{base64.b64encode(_DIGEST).decode()}"
+
+_templates = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(_WEB / "templates"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    finalize=wording.visible,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.globals["inline_style"] = Markup(_INLINE_STYLE)
+_templates.tests["lone_task"] = is_lone_task
+_templates.filters |= {
+    "two_places": two_places,
+    "agent": wording.agent,
+    "ago": wording.ago,
+    "clock": wording.clock,
+    "compact": wording.compact,
+    "cost": wording.cost,
+    "diff": diffs.parse,
+    "dollars": wording.dollars,
+    "duration": format_duration,
+    "first_line": first_line,
+    "percent": wording.percent,
+    "plural": plural,
+    "prose": wording.prose,
+    "some_of": some_of,
+    "tone": wording.tone,
+    "trouble": wording.trouble,
+    "words": wording.words,
+}
+
+
+def compile_all() -> None:
+    """Compiles every template now, so that no request has to wait for it."""
+    for name in _templates.list_templates():
+        _templates.get_template(name)
+
+
+def page(request: Request, template: str, **values: object) -> Response:
+    section = request.scope["path"].lstrip("/").partition("/")[0]
+    shell = {"site": site_of(request), "section": section}
+    return HTMLResponse(_templates.get_template(template).render(shell | values))

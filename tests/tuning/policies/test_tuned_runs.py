@@ -1,0 +1,133 @@
+import asyncio
+from dataclasses import asdict
+
+import pytest
+
+from selfmend import Command, Config, Function, RSILoop, Task, refine
+from selfmend.api import changes, listings, replaying, runs, tuning
+from selfmend.api.driving import Watcher
+from selfmend.api.home import open_home
+from selfmend.core.change import Change
+from selfmend.ledger.changes import Changes
+from selfmend.runtime import outages
+from selfmend.tuning.policies.tweaks import TrialDetails, Tweak
+from tests.support.projects import Replies
+
+TASK = Task("Say yes.", check=Function(lambda reply: reply == "yes"))
+CHECK = Command("grep -q yes answer")
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(outages, "FIRST_DELAY", 0.001)
+
+
+def store(tweak, status="verified", **details):
+    details = asdict(
+        TrialDetails(tweak, "lessons", "p", version=int(status == "verified"), **details)
+    )
+    with open_home(".") as home:
+        return Changes(home.ledger).add(
+            Change("policy", "fix", "", tweak.diff, status, details=details)
+        )
+
+
+def recorded():
+    return RSILoop(Config()).observer.load_outcomes()
+
+
+def test_a_run_waits_out_as_many_outages_as_its_policy_says():
+    script = [*[ConnectionError("429 Too Many Requests")] * 7, "yes"]
+    assert refine(TASK, Replies(*script)).status == "paused"
+
+    store(Tweak({"retries": 6}, {"retries": 8}))
+
+    assert refine(TASK, Replies(*script)).status == "success"
+    assert [outcome.policy_version for outcome in recorded()] == [0, 1]
+
+
+@pytest.mark.parametrize(("own", "passes"), [({}, False), ({"agent_timeout": "20m"}, True)])
+def test_the_policys_timeout_holds_unless_the_user_set_one(own, passes):
+    async def slow(_prompt):
+        await asyncio.sleep(1)
+        return "yes"
+
+    store(Tweak({"timeout": 1200}, {"timeout": 0.1}))
+
+    assert (refine(TASK, slow, max_attempts=1, **own).status == "success") == passes
+
+
+def test_the_router_learns_that_the_first_agent_is_no_use():
+    def useless(_prompt):
+        return "no"
+
+    def able(_prompt):
+        return "yes"
+
+    for _ in range(15):
+        assert len(refine(TASK, [useless, able], max_attempts=2).history) == 2
+
+    store(Tweak({"routing": "fixed"}, {"routing": "success"}))
+
+    assert len(refine(TASK, [useless, able], max_attempts=2).history) == 1
+
+
+def test_a_lesson_from_a_verified_fix_reaches_later_prompts(tmp_path):
+    for script in (["no"], ["no"], ["no", "Dropping the capital letter.\n```\nyes\n```"]):
+        task = Task("Say yes.", check=Function(lambda reply: "yes" in reply))
+        last = refine(task, Replies(*script), max_attempts=len(script))
+    (change,) = tuning.improve(tmp_path).changes
+    assert (change.status, change.details["learnt_from"]) == ("proposed", [last.run_id])
+    changes.approve(tmp_path, change.id)
+
+    agent = Replies("yes")
+    for _ in range(18):
+        refine(TASK, agent)
+
+    taught = ["this worked: Dropping the capital letter" in prompt for prompt in agent.prompts]
+    assert taught == [outcome.arm == "new" for outcome in recorded()[3:]]
+    assert set(taught) == {True, False}
+
+
+async def test_a_resumed_run_keeps_the_policy_that_it_began_with(scripted, tmp_path):
+    agent = scripted("echo no > answer", "echo yes > answer")
+    lesson = store(Tweak(lesson="Be brief."))
+    run = refine(Task("", check=CHECK, dir="."), agent.spec, max_attempts=1)
+    changes.rollback(tmp_path, lesson.id)
+
+    resumed = await runs.resume(tmp_path, run.run_id, None, {"max_attempts": 2}, Watcher())
+
+    assert resumed.status == "success"
+    assert ["Be brief." in prompt for prompt in agent.prompts] == [True, True]
+
+
+async def test_replay_uses_each_tasks_own_files_once_and_leaves_no_trace(scripted, tmp_path):
+    agent = scripted(
+        "grep -q Say.yes $(ls $(dirname $0)/prompt.* | tail -1) && cat seed > answer; echo"
+    )
+    ran = []
+    for seed in ("yes 0", "yes 0", "yes 1", "yes 2", "yes 2"):
+        (tmp_path / "seed").write_text(seed)
+        ran.append(refine(Task("", check=CHECK, dir="."), agent.spec, max_attempts=1).run_id)
+    (tmp_path / "seed").write_text("no")
+    change = store(Tweak(lesson="Say yes."), "proposed", learnt_from=(ran[0],))
+    changes.approve(tmp_path, change.id)
+
+    first, again = [await replaying.improve_by_replay(tmp_path, {}, print) for _ in range(2)]
+
+    assert (first.replay.tasks, first.replay.usage.calls, again.replay.tasks) == (2, 4, 0)
+    evidence = changes.find(tmp_path, change.id).evidence
+    assert (evidence["old"]["successes"], evidence["new"]["successes"]) == (0, 2)
+    assert [path.name for path in tmp_path.iterdir()] == ["seed"]
+    assert (listings.page(tmp_path, listings.Wanted(), 1).total, len(recorded())) == (5, 5)
+
+
+async def test_a_replay_that_runs_out_of_time_counts_for_neither_side(scripted, tmp_path):
+    refine(Task("", check=CHECK, dir="."), scripted("echo no", "sleep 60").spec, max_attempts=1)
+    change = changes.approve(tmp_path, store(Tweak(lesson="Say yes."), "proposed").id)
+
+    cycle = await replaying.improve_by_replay(tmp_path, {"max_time": "2s"}, print)
+
+    assert (cycle.replay.tasks, "time" in cycle.replay.stopped) == (0, True)
+    assert changes.find(tmp_path, change.id).evidence["pairs"] == 0
