@@ -5,11 +5,12 @@ import pytest
 
 from tests.support.client_steps import Edit, Say
 from tests.support.files import write_files
-from tests.support.projects import FIX, PYTEST, calc, writes
+from tests.support.projects import FIX, calc, writes
+from tests.support.verbs import UNITTEST
 
 
-def test_json_is_one_document_with_the_promised_fields(selfmend, scripted):
-    result = selfmend.fix(scripted(writes(calc(2)), FIX))
+def test_json_is_one_document_with_the_promised_fields(selfmend, selfmend_process, scripted):
+    result = selfmend_process.fix(scripted(writes(calc(2)), FIX))
 
     assert (result["format"], result["status"]) == (1, "success")
     assert (result["score"], result["best_iteration"]) == (1.0, 2)
@@ -25,10 +26,12 @@ def test_json_is_one_document_with_the_promised_fields(selfmend, scripted):
     assert selfmend.json("show", result["run_id"][:4]) == selfmend.json("show") == result
 
 
-def test_a_pipe_gets_plain_lines_with_the_limits_and_the_protection(selfmend, scripted):
+def test_a_pipe_gets_plain_lines_with_the_limits_and_the_protection(
+    selfmend, selfmend_process, scripted
+):
     agent = scripted(r"printf '\033[2J[bold]boo\033]0;title\007' >&2; exit 1", FIX)
 
-    output = selfmend("fix", "--check", PYTEST, "--agent", agent.spec).stdout
+    output = selfmend_process("fix", "--check", UNITTEST, "--agent", agent.spec).stdout
 
     assert "12 attempts per task; $5 and 2h in all" in output
     assert "Protected" in output
@@ -70,7 +73,7 @@ def test_settings_come_from_the_project_and_the_choice_of_agent_is_printed(
     selfmend, project, claude, model
 ):
     model.script(Edit("calc.py", calc(5)), Say("Done."))
-    write_files(project, {"selfmend.toml": f"check = '{PYTEST}'\n"})
+    write_files(project, {"selfmend.toml": f"check = '{UNITTEST}'\n"})
 
     output = selfmend("fix").stdout
 
@@ -115,11 +118,11 @@ def test_gc_keeps_runs_unless_it_is_given_an_age(selfmend, scripted, project):
 
 @pytest.mark.model
 @pytest.mark.timeout(600)
-def test_the_demo_is_repaired_by_the_small_model(selfmend, monkeypatch, tmp_path):
+def test_the_demo_is_repaired_by_the_small_model(selfmend_process, monkeypatch, tmp_path):
     monkeypatch.setenv("SELFMEND_LOCAL_MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct")
     monkeypatch.setenv("TMPDIR", str(tmp_path))
 
-    result = selfmend.json("demo")
+    result = selfmend_process.json("demo")
 
     assert (result["status"], result["applied"]) == ("success", True)
     assert result["usage"]["output_tokens"] > 0

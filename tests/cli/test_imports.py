@@ -16,7 +16,7 @@ print(json.dumps([codes, [name.removeprefix("selfmend.") for name in sys.modules
 LIBRARIES = {"alembic", "fastapi", "opentelemetry", "psycopg", "pydantic_ai", "temporalio"}
 FOR_PLANS = {"rewriting.supervisor", "rewriting.validating", "ty", "yaml"}
 FOR_TUNING = {"tuning.analysis", "tuning.readers", "tuning.policies.fixer"}
-FOR_WORK = {"backends", "refinement.run", "workflow.engine", "workers", "jinja2"}
+FOR_WORK = {"backends", "runtime.context", "workflow.engine", "workers", "jinja2"}
 
 
 def imported(folder, *calls):

@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from tests.support.files import write_files
-from tests.support.projects import FIX, PYTEST, calc, eventually, writes
+from tests.support.projects import FIX, calc, eventually, writes
+from tests.support.verbs import UNITTEST
 
 
 def hang(pid_file):
@@ -30,7 +31,7 @@ def hanging(selfmend, scripted, tmp_path):
     """A run that has made one attempt and is waiting for its second, and that agent's child."""
     pid_file = tmp_path / "pid"
     agent = scripted(writes(calc(2)), hang(pid_file), FIX)
-    arguments = ("fix", "--check", PYTEST, "--agent", agent.spec, "--json")
+    arguments = ("fix", "--check", UNITTEST, "--agent", agent.spec, "--json")
     with selfmend.start(*arguments, start_new_session=True) as process:
         yield process, int(eventually(lambda: pid_file.exists() and pid_file.read_text()))
         process.kill()
@@ -42,7 +43,9 @@ def assert_resumes(selfmend):
     assert result["usage"]["calls"] == 3
 
 
-def test_after_kill_9_no_child_is_left_and_no_spend_is_forgotten(selfmend, hanging):
+def test_after_kill_9_no_child_is_left_and_no_spend_is_forgotten(
+    selfmend, selfmend_process, hanging
+):
     process, child = hanging
 
     process.kill()
@@ -50,7 +53,7 @@ def test_after_kill_9_no_child_is_left_and_no_spend_is_forgotten(selfmend, hangi
     eventually(lambda: is_gone(child))
     crashed = selfmend.json("show", "last")
     assert (crashed["status"], crashed["score"]) == ("crashed", 0.4)
-    assert_resumes(selfmend)
+    assert_resumes(selfmend_process)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -81,7 +84,7 @@ def test_a_kill_during_the_check_wastes_no_call(selfmend, scripted, tmp_path):
     mark = tmp_path / "checking"
     stall = f"import os, time\nif not os.path.exists('{mark}'):\n    os.mkdir('{mark}')\n"
     agent = scripted(writes(f"{stall}    time.sleep(600)\n{calc(5)}"))
-    arguments = ("fix", "--check", PYTEST, "--agent", agent.spec, "--sandbox", "off")
+    arguments = ("fix", "--check", UNITTEST, "--agent", agent.spec, "--sandbox", "off")
     with selfmend.start(*arguments) as process:
         eventually(mark.exists)
         process.kill()

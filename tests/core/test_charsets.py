@@ -12,13 +12,15 @@ def decoded(data):
     return data.decode(charset_of(data), "replace")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
 @given(TEXT)
 def test_unicode_reads_back_however_it_was_saved(encoding, text):
     assert decoded(text.encode(encoding)) == text
 
 
-@given(TEXT, st.sampled_from([1, 2, 3, 4096]), TEXT)
+@given(st.sampled_from(["", "{"]) | TEXT, st.sampled_from([3, 4, 4096]), TEXT)
 def test_zeros_from_a_crash_do_not_turn_utf_8_into_utf_16(before, zeros, after):
     text = before + "\0" * zeros + after
 

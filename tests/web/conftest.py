@@ -1,5 +1,6 @@
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
@@ -23,9 +24,16 @@ def folder(tmp_path, monkeypatch):
         blocking(runs.stop(project, run.run_id))
 
 
+@pytest.fixture(scope="session")
+def shared_app():
+    """Its routes are slow to build, and hold no state."""
+    return create_app(ServedProject(Path()), ServerAccess(TOKEN, RECORD_TOKEN))
+
+
 @pytest.fixture
-def app(folder):
-    return create_app(ServedProject(folder), ServerAccess(TOKEN, RECORD_TOKEN))
+def app(shared_app, folder):
+    shared_app.state.site = ServedProject(folder)
+    return shared_app
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 import pytest
 
 from selfmend import Analyzer, Config, Observer
+from tests.support.verbs import InProcess
 
 
 @pytest.fixture
@@ -11,3 +12,8 @@ def observer(tmp_path):
 @pytest.fixture
 def analyzer(observer):
     return Analyzer(observer=observer)
+
+
+@pytest.fixture
+def selfmend(project):
+    return InProcess(project)

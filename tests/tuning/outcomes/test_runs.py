@@ -51,7 +51,8 @@ def test_an_outage_counts_in_health_and_a_resumed_task_counts_once(selfmend, scr
     agent = scripted("echo 'Error: 429 Too Many Requests' >&2; exit 1", FIX)
     observer = Observer(Config(project=project))
 
-    selfmend.fix(agent, "--max-wait", "0", code=3)
+    check = "grep -qx '    return 2 . n' calc.py"
+    selfmend("fix", "--check", check, "--agent", agent.spec, "--max-wait", "0", code=3)
     assert [(o.success, o.issues) for o in observer.load_outcomes()] == [(False, ["rate_limit"])]
 
     selfmend("resume", "last")

@@ -23,7 +23,7 @@ _OTHER_FORMATS = {
     (b"PAR1", b"SQLite format", b"%PDF"): "is not text. Export it as CSV or JSON Lines.",
 }
 # Excel saves CSV as Windows-1252. Western text has few accented letters in a row, so a longer run
-# is another code page and is refused. charset-normalizer cannot tell them apart in a short row.
+# is another code page and is refused. Statistical detectors cannot tell them apart in a short row.
 _ACCENTS = re.compile("(?<![\udc80-\udcff])[\udc80-\udcff]{1,3}(?![\udc80-\udcff])")
 
 codecs.register_error("selfmend.undecoded", lambda error: ("\udcff", error.end))
