@@ -8,7 +8,8 @@ from pathlib import Path
 
 from selfmend.code.lines import split_lines
 from selfmend.code.syntax import fingerprint
-from selfmend.core.encodings import TextFile, encoding_of, plain_newlines
+from selfmend.core.charsets import charset_of
+from selfmend.core.encodings import TextFile, plain_newlines
 from selfmend.core.errors import UsageError
 from selfmend.workflow.plans import Plan
 from selfmend.workspace.disk import FILE, read_file
@@ -90,7 +91,7 @@ class Sources:
 
 
 def text_of(data: bytes) -> str:
-    return plain_newlines(data.decode(encoding_of(data), errors="replace"))
+    return plain_newlines(data.decode(charset_of(data), errors="replace"))
 
 
 def essence(texts: Texts) -> str:

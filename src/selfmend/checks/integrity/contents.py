@@ -63,6 +63,7 @@ class FileEdit:
 
 
 def text_of(content: bytes) -> str:
+    # Only a mark counts as UTF-16: otherwise one zero byte at the start would hide a script.
     wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
     return content.decode("utf-16" if wide else "utf-8-sig", "replace").replace("\r\n", "\n")
 
