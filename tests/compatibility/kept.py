@@ -9,6 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 FORMATS = Path(__file__).with_name("formats")
+UNFINISHED = Path(__file__).with_name("unfinished")
 PLACEHOLDER = "{PROJECT}"
 
 

@@ -20,7 +20,7 @@ from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
 from selfmend.rewriting import supervisor
 from selfmend.runtime.context import RunContext
-from selfmend.workflow import engine, frames, plans, tasklists
+from selfmend.workflow import frames, plans, stamps, tasklists
 from selfmend.workflow.context import MissingInputError, View
 from selfmend.workflow.rendering import render
 from selfmend.workflow.usercode import PlanError
@@ -46,6 +46,16 @@ class Source:
         file = file.expanduser()
         found = project / file if not file.exists() and (project / file).exists() else file
         return cls(kind, found.resolve(), read_text(found), inputs)
+
+    @classmethod
+    def stored(cls, record: RunRecord) -> "Source":
+        """As it was when the run last started."""
+        kind, spec = cast(Kind, record.kind), record.spec
+        return cls(kind, Path(spec["file"]), spec["text"], spec["inputs"], spec["supervise"])
+
+    def as_it_is_now(self) -> "Source":
+        """With the file's present text, unless the file is gone."""
+        return replace(self, text=read_text(self.file)) if self.file.exists() else self
 
     async def load(self) -> plans.Plan:
         if self.kind == "build":
@@ -93,19 +103,18 @@ async def preview(directory: Path, kind: Kind, file: Path, inputs: Mapping[str, 
 
 def relaunch(record: RunRecord, settings: Settings, task: str | None) -> Launch:
     """With the file as it is now, or as it was if it is gone."""
-    spec, file = record.spec, Path(record.spec["file"])
+    source = Source.stored(record)
     if task is not None:
-        raise UsageError(f"--task is for runs of `fix`. Edit {file} instead, then resume.")
-    text = read_text(file) if file.exists() else spec["text"]
-    source = Source(cast(Kind, record.kind), file, text, spec["inputs"], spec["supervise"])
-    return _launch(source, settings, record.ending if record.status in FINISHED else None)
+        raise UsageError(f"--task is for runs of `fix`. Edit {source.file} instead, then resume.")
+    finished = record.ending if record.status in FINISHED else None
+    return _launch(source.as_it_is_now(), settings, finished)
 
 
 def _launch(source: Source, settings: Settings, finished: Ending | None = None) -> Launch:
     async def work(run: RunContext) -> Ending:
         with chdir(run.log.ledger.root), _resumable(run):
             plan = await source.load()
-            if finished and plan.version == engine.version_played(run.log):
+            if finished and plan.version == stamps.version_played(run.journal):
                 return finished
             return await supervisor.play(
                 run, executor_for(run), plan, source.text, source.inputs, forced=source.supervise

@@ -47,7 +47,12 @@ async def resume(
             record = log.record()
             if record.status in FINISHED and record.kind == "fix" and task is None:
                 return result_of(home, log)
-            return await restart(home, log, _relaunch(record, task, given), watcher)
+            launch = _relaunch(record, task, given)
+            if record.kind != "fix":
+                from selfmend.api.upgrades import renew_fingerprints
+
+                await renew_fingerprints(home, log, watcher.on_event)
+            return await restart(home, log, launch, watcher)
 
 
 async def answer(

@@ -19,7 +19,7 @@ Files = Mapping[Path, str]
 async def load(files: Files) -> Plan:
     (file, text), *helpers = files.items()
     with imported_from(files):
-        plan = await plans.load(file, text)
+        plan = await plans.load(file, text, files)
     return replace(plan, version=digest(plan.version, helpers)) if helpers else plan
 
 

@@ -10,6 +10,7 @@ from selfmend.code.encoding import TextFile, decode, plain_newlines, split_lines
 from selfmend.code.fingerprint import fingerprint
 from selfmend.core.encodings import encoding_of
 from selfmend.core.errors import UsageError
+from selfmend.ledger.journal import Journal
 from selfmend.workflow.plans import Plan
 from selfmend.workspace.disk import FILE, read_file
 from selfmend.workspace.project import Project
@@ -36,7 +37,7 @@ class Sources:
             if not (file.suffix == ".py" and file.is_file() and file.is_relative_to(home)):
                 raise UsageError(f"Supervisor's sources: {name} is no Python file within {home}.")
             files.append(file)
-        folder = project.root if home.is_relative_to(project.root) else home
+        folder = _folder(project, plan.files[0])
         names = (file.relative_to(folder).as_posix() for file in files)
         return cls(project.store, folder, tuple(dict.fromkeys(names)))
 
@@ -87,6 +88,25 @@ class Sources:
                 lineterm="",
             )
         )
+
+
+def last_played(journal: Journal, project: Project, plan_file: Path) -> dict[Path, str]:
+    """Each source file's text as a supervised run last played it. Empty for any other run."""
+    switched_to = played = None
+    for key, value in journal.history(["mark", "version"]):
+        if key == "mark":
+            switched_to = value["version"]
+        else:
+            played = switched_to
+    store, folder = project.store, _folder(project, plan_file)
+    if not (played and store.holds(played)):
+        return {}
+    texts = Sources(store, folder, store.files(played)).texts(played)
+    return {plan_file: ""} | {folder / name: text for name, text in texts.items()}
+
+
+def _folder(project: Project, plan_file: Path) -> Path:
+    return project.root if plan_file.is_relative_to(project.root) else plan_file.parent
 
 
 def text_of(data: bytes) -> str:

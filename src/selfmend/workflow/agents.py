@@ -20,12 +20,12 @@ from selfmend.core.tree import NodeStatus
 from selfmend.runtime.agents import through
 from selfmend.workflow import frames, goals, usercode
 from selfmend.workflow.branches import may_go_first
-from selfmend.workflow.fingerprints import digest
 from selfmend.workflow.nodes import Agent, Solo, seconds, several
 from selfmend.workflow.questions import how_to_answer
 from selfmend.workflow.records import Record
 from selfmend.workflow.rendering import Slot
 from selfmend.workflow.stage import Stage
+from selfmend.workflow.stamps import job_revision
 from selfmend.workflow.usercode import PlanError
 
 MAX_PLAN_SHOWN = 6_000
@@ -121,7 +121,7 @@ async def _job(stage: Stage, slot: Slot) -> Job:
     assert isinstance(node, Agent)
     task = await stage.text(slot, node.task)
     check = stage.pins.pin(slot.path, await _check(stage, slot, node))
-    revision = digest(slot.fingerprint, task, record.iteration)
+    revision = job_revision(stage.run.journal, slot, task, record.iteration)
     job = Job(slot.path, task, check, revision=revision, answers=record.answers)
     if isinstance(node, Solo):
         return replace(job, files=node.files, standalone=True)

@@ -10,9 +10,8 @@ from functools import partial
 
 from selfmend.core.ending import FINISHED, Ending, Halt
 from selfmend.core.job import Executor
-from selfmend.ledger.log import RunLog
 from selfmend.runtime.context import RunContext
-from selfmend.workflow import agents, conclusions, goals, identity, rechecks
+from selfmend.workflow import agents, conclusions, goals, identity, rechecks, stamps
 from selfmend.workflow.context import View
 from selfmend.workflow.groups import Supervisor, TaskList
 from selfmend.workflow.nodes import Solo
@@ -32,6 +31,8 @@ async def play(
 
     A plan that cannot even be rendered raises `PlanError`, and nothing has changed.
     """
+    if stamps.are_outdated(run.journal) and stamps.version_played(run.journal) == plan.version:
+        await stamps.renew(run.log, plan, inputs)
     stage = Stage(run, executor, View.of(run.log, inputs), plan)
     tree = await render(plan, stage.view)
     with _attached(stage):
@@ -46,10 +47,6 @@ async def play(
             stage.board.close()
     goal = stage.pins.pin(goals.GOAL, None)
     return await goals.judge(run, goal, ending) if goal and ending.status in FINISHED else ending
-
-
-def version_played(log: RunLog) -> str | None:
-    return log.journal.get("version", str)
 
 
 async def _loop(stage: Stage, tree: Tree) -> Ending | None:
@@ -95,11 +92,11 @@ def _adopt(stage: Stage, tree: Tree) -> None:
     board.mark_interrupted()
     board.show(stage.view.recorded.shapes)
     stage.take_answers(always=True)
-    if version_played(stage.run.log) not in (None, version):
+    if stamps.version_played(journal) not in (None, version):
         edit = identity.compare(stage.view.recorded, tree.slots)
         journal.stage("edit", edit)
         board.tell(edit)
-    journal.stage("version", version)
+    stamps.note_version(journal, version)
     _install(stage, tree)
 
 

@@ -200,7 +200,10 @@ class Agent(Node):
 
     @property
     def definition(self) -> object:
-        return (self.task, self.check, self.agent, self.system, self.output, self.folder)
+        """Only the arguments that were given, so that a new keyword changes no fingerprint."""
+        names = ("task", "check", "agent", "system", "output", "folder")
+        given = {name: getattr(self, name) for name in names}
+        return {name: value for name, value in given.items() if value not in (None, "", [], ())}
 
 
 class Solo(Agent):

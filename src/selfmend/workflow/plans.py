@@ -2,7 +2,7 @@
 
 import importlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
@@ -32,28 +32,33 @@ class Plan:
     fingerprints: Fingerprints = field(default_factory=Fingerprints)
 
 
-async def load(file: Path, text: str) -> Plan:
-    """The plan that `text` defines. `file` only names it, and says where its imports are."""
+async def load(file: Path, text: str, others: Mapping[Path, str] | None = None) -> Plan:
+    """The plan that `text` defines. `file` only names it, and says where its imports are.
+
+    `others` are the texts of any modules that the caller has arranged to import in place of files.
+    """
     plan: Plan = await usercode.call(
-        _load, file, text, timeout=usercode.SLOW_SECONDS, site=(str(file), 1)
+        _load, file, text, others or {}, timeout=usercode.SLOW_SECONDS, site=(str(file), 1)
     )
     return plan
 
 
-def _load(file: Path, text: str) -> Plan:
+def _load(file: Path, text: str, others: Mapping[Path, str]) -> Plan:
     module = sys.modules[MODULE] = ModuleType(MODULE)
     module.__file__ = str(file)
     helpers = _execute(compile(text, file, "exec", dont_inherit=True), module, file.parent)
     if not callable(function := getattr(module, "plan", None)):
         raise PlanError(None, f"{file} has no plan. Define `def plan(ctx):` and return nodes.")
     files = {helper: Path(str(helper.__file__)) for helper in helpers}
+    on_disk = [(path, path.read_bytes()) for path in files.values()]
     return Plan(
         function,
-        digest(text, *(path.read_bytes() for path in files.values())),
+        digest(text, *(content for _, content in on_disk)),
         (file, *(path for helper, path in files.items() if _uses_selfmend(helper))),
         tuple(_functions(module, "middleware")),
         tuple(_functions(module, "stop_when")),
         tuple(_functions(module, "on_event")),
+        Fingerprints({**dict(on_disk), **others, file: text}),
     )
 
 

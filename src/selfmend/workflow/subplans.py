@@ -38,9 +38,13 @@ class Outline:
     steps: tuple[str, ...]
 
 
+def outline_key(path: str, fingerprint: str) -> str:
+    return f"outline:{fingerprint}:{path}"
+
+
 def steps_of(journal: Journal, path: str, fingerprint: str, node: Subplan) -> list[Node]:
     """None, until its outline is written. Only the user's check ever judges a step."""
-    outline = journal.get(f"outline:{fingerprint}:{path}", Outline)
+    outline = journal.get(outline_key(path, fingerprint), Outline)
     if outline is None:
         return []
     nodes: list[Node] = []
@@ -56,7 +60,7 @@ def steps_of(journal: Journal, path: str, fingerprint: str, node: Subplan) -> li
 
 
 async def write(run: RunContext, path: str, fingerprint: str, node: Subplan, task: str) -> None:
-    if run.journal.get(key := f"outline:{fingerprint}:{path}", Outline):
+    if run.journal.get(key := outline_key(path, fingerprint), Outline):
         return
     outline = Outline(task, await _by_model(run, path, node, task) or _by_rule(task))
     kept = json.dumps(asdict(outline), indent=2).encode()
