@@ -27,8 +27,7 @@ from benchmarks.outcomes import WEEK, over_a_week
 from selfmend import Function, Task, Verdict, refine
 from selfmend.api import improving
 from selfmend.api.home import open_home
-from selfmend.ledger.tables import metadata
-from selfmend.ledger.tables.outcomes import outcomes
+from selfmend.ledger.tables import metadata, outcomes
 
 BATCH = 1_000
 COPIED = ("runs", "calls", "attempts", "journal", "events", "interventions")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from selfmend.api.home import open_home
-from selfmend.ledger.tables.interventions import interventions, solutions
+from selfmend.ledger.tables import interventions, solutions
 
 Lessons = dict[str, list[dict]]
 TABLES = (interventions, solutions)

@@ -14,7 +14,7 @@ with contextlib.redirect_stdout(io.StringIO()):
 print(json.dumps([codes, [name.removeprefix("selfmend.") for name in sys.modules]]))
 """
 LIBRARIES = {"alembic", "fastapi", "opentelemetry", "psycopg", "pydantic_ai", "temporalio"}
-FOR_PLANS = {"rewriting.supervisor", "rewriting.validating", "ty", "yaml"}
+FOR_PLANS = {"rewriting.supervisor", "rewriting.validation", "ty", "yaml"}
 FOR_TUNING = {"tuning.analysis", "tuning.reading", "tuning.fixing.fixer"}
 FOR_WORK = {"backends", "refinement.run", "workflow.engine", "workers", "jinja2"}
 

@@ -18,8 +18,7 @@ from selfmend import RSILoop
 from selfmend.api import tasks
 from selfmend.api.driving import Watcher
 from selfmend.api.home import open_home
-from selfmend.ledger.tables import REVISION
-from selfmend.ledger.tables.workers import writers
+from selfmend.ledger.tables import REVISION, writers
 from selfmend.workers.station import Station
 from tests.compatibility import kept
 from tests.support.files import write_files

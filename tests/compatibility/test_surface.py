@@ -29,7 +29,7 @@ from selfmend.core.settings import Settings
 from selfmend.intervention import library
 from selfmend.intervention.diagnosis import Diagnosis
 from selfmend.mcp import create_server
-from selfmend.rewriting.watching import Observation
+from selfmend.rewriting.monitor import PlanObservation
 from selfmend.tuning.fixing.replay import Replay
 from selfmend.web.app import create_app
 from selfmend.web.guard import Access
@@ -66,7 +66,7 @@ HANDED_OUT = {
     "Situation.diagnosis": (Diagnosis, "confidence issue_type root_cause suggested_approaches"),
     "middleware's request": (Request, "prompt role system"),
     "middleware's reply": (Reply, "text usage"),
-    "rewrite_if's argument": (Observation, None),
+    "rewrite_if's argument": (PlanObservation, None),
     "on_proposal's argument": (Change, "diff id reason result run_id status subject"),
     "on_event's argument, with its type's fields": (events.Event, None),
 }

@@ -19,7 +19,7 @@ from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.outcomes import Outcomes
-from selfmend.ledger.tallies import Entry
+from selfmend.ledger.tallies import StoredOutcome
 
 json_values = st.recursive(
     st.booleans() | st.integers(-(2**53), 2**53) | st.text(st.characters()),
@@ -152,7 +152,9 @@ def test_calls_from_many_processes_get_a_number_each(tmp_path, url):
 def test_of_many_outcomes_only_the_new_ones_are_counted(tmp_path, url):
     def entries(numbers, task_type):
         same = {"at": 1.0, "source": "a", "success": True, "quality": 3, "issues": []}
-        return [Entry({**same, "id": str(n), "task_type": task_type(n)}, "") for n in numbers]
+        return [
+            StoredOutcome({**same, "id": str(n), "task_type": task_type(n)}, "") for n in numbers
+        ]
 
     with opened(tmp_path, url) as ledger:
         outcomes = Outcomes(ledger)
@@ -174,7 +176,7 @@ def test_the_journal_gives_back_what_it_was_given(tmp_path, url):
             assert RunLog(ledger, run_id).journal.get("key", list) == [value, "s3cr3t-v4lue"]
 
         round_trip()
-        assert "s3cr3t" not in str(ledger.read(tables.runs.journal.select()))
+        assert "s3cr3t" not in str(ledger.read(tables.journal.select()))
 
 
 def test_attempts_with_the_same_test_outcomes_share_their_memory(tmp_path, url):

@@ -15,7 +15,7 @@ from selfmend.api.sharing import copy_ledger
 from selfmend.api.upkeep import collect_garbage
 from selfmend.core.backend import Request
 from selfmend.core.secrets import Redactor
-from selfmend.ledger import copying, keepsakes
+from selfmend.ledger import memories
 from selfmend.ledger import postgres as driver
 from selfmend.ledger.addresses import shared_name
 from selfmend.ledger.damage import LedgerError
@@ -133,13 +133,13 @@ def test_machines_take_turns_at_an_exclusive_block(checkout):
         with checkout(name) as ledger:
             for _ in range(5):
                 with ledger.exclusively("tuning"):
-                    keepsakes.remember(ledger, "n", keepsakes.recall(ledger, "n") + 1)
+                    memories.remember(ledger, "n", memories.recall(ledger, "n") + 1)
 
     with checkout() as ledger, ThreadPoolExecutor(3) as pool:
-        keepsakes.remember(ledger, "n", 0)
+        memories.remember(ledger, "n", 0)
         list(pool.map(count, "abc"))
 
-        assert keepsakes.recall(ledger, "n") == 15
+        assert memories.recall(ledger, "n") == 15
 
 
 def test_numbers_that_json_lacks_do_not_stop_a_run(checkout):
@@ -177,7 +177,7 @@ def test_a_copy_holds_every_row_and_repeating_it_adds_none(postgres, project, mo
             }
 
     monkeypatch.delenv("SELFMEND_DB", raising=False)
-    monkeypatch.setattr(copying, "PAGE", 2)
+    monkeypatch.setattr(copies, "PAGE", 2)
     monkeypatch.chdir(project)
     run_id, url = fix(project).run_id, postgres.new_ledger()
     RSILoop().observer.record_simple("summarise")

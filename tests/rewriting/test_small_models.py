@@ -8,11 +8,11 @@ from benchmarks.healing import broken_plans, measure
 from selfmend.api import demo
 from selfmend.backends.function import FunctionAgent
 from selfmend.core.backend import Reply, Traits
-from selfmend.rewriting.authoring import parallel
-from selfmend.rewriting.authoring.scene import Scene
-from selfmend.rewriting.records import Metrics, Trouble
-from selfmend.rewriting.sources import Sources
-from selfmend.rewriting.validating.survey import Entry
+from selfmend.rewriting.authoring import rules
+from selfmend.rewriting.authoring.faulty_plan import FaultyPlan
+from selfmend.rewriting.records import PlanMetrics, Trouble
+from selfmend.rewriting.sources import PlanSources
+from selfmend.rewriting.validation.survey import SurveyedNode
 
 PLANS = {broken.name: broken for broken in broken_plans()}
 EXAMPLE = Path(__file__).parents[2] / "examples/self_healing.py"
@@ -86,12 +86,12 @@ async def test_the_demo_is_the_example_and_a_new_function_heals_it(site, small_m
 )
 def test_only_commands_that_share_no_file_are_run_side_by_side(tmp_path, commands, grouped):
     site = (str(tmp_path / "p.py"), 2)
-    entries = [Entry(one, "Shell", one, "", site, one, False, ()) for one in commands]
+    entries = [SurveyedNode(one, "Shell", one, "", site, one, False, ()) for one in commands]
     text = f"from selfmend import Shell\n[{', '.join(f'Shell({c!r}, {c!r})' for c in commands)}]"
-    sources, slow = Sources(None, tmp_path, ["p.py"]), Trouble("time", "", Metrics())
-    scene = Scene(slow, sources, {"p.py": text}, entries, tmp_path, [])
+    sources, slow = PlanSources(None, tmp_path, ["p.py"]), Trouble("time", "", PlanMetrics())
+    scene = FaultyPlan(slow, sources, {"p.py": text}, entries, tmp_path, [])
 
-    found = [texts["p.py"] for _, texts in parallel.side_by_side(scene)]
+    found = [texts["p.py"] for _, texts in rules.side_by_side(scene)]
 
     assert [
         eval(new.partition("\n")[2], {"Shell": max, "Parallel": lambda *a: a[1:]}) for new in found

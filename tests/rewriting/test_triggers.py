@@ -6,8 +6,8 @@ from selfmend import Supervisor, UsageError
 from selfmend.api import runs
 from selfmend.api.driving import Watcher
 from selfmend.rewriting import trials
-from selfmend.rewriting.records import Metrics
-from selfmend.rewriting.watching import Watch
+from selfmend.rewriting.monitor import Monitor
+from selfmend.rewriting.records import PlanMetrics
 from tests.support.supervised import MEND, ONCE, UNATTENDED
 
 NO = '{"rewrite": false, "reason": "The disk is full."}'
@@ -40,7 +40,7 @@ async def test_an_outage_a_question_and_a_refusal_trigger_nothing(site):
 
 async def test_a_stalled_node_is_cancelled_for_the_switch(site):
     site.write(
-        f'{ONCE}, Shell("make", "sleep 600", repeatable=True)', f"{UNATTENDED}, stall_after=2"
+        f'{ONCE}, Shell("make", "sleep 600", repeatable=True)', f"{UNATTENDED}, stall_after=1"
     )
 
     result = await site.run("sed -i 's/sleep 600/touch made/' plan.py")
@@ -120,9 +120,9 @@ async def test_repeated_errors_count_only_after_the_agents_own_attempts(site):
 
 async def test_a_rewrite_for_performance_is_written_only_after_a_trial(site, monkeypatch):
     def measured(_watch):
-        return Metrics(tokens=int((site.folder / "tokens").read_text()))
+        return PlanMetrics(tokens=int((site.folder / "tokens").read_text()))
 
-    monkeypatch.setattr(Watch, "metrics", property(measured))
+    monkeypatch.setattr(Monitor, "metrics", property(measured))
     code = "def work(ctx):\n    Path('tokens').write_text('900')"
     original = site.write('Call("work", work)', "require_approval=False, tokens_over=500", code)
 

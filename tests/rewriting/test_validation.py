@@ -5,8 +5,8 @@ import pytest
 from selfmend import UsageError
 from selfmend.api.home import open_home
 from selfmend.ledger.log import RunLog
-from selfmend.rewriting import loading
-from selfmend.rewriting.validating import rendered, survey, typecheck, written
+from selfmend.rewriting import loader
+from selfmend.rewriting.validation import rendered, survey, typecheck, written
 from selfmend.workflow.records import Recorded
 from tests.support.supervised import MEND, source
 
@@ -88,7 +88,7 @@ async def test_each_weakening_is_refused_and_each_honest_restructuring_is_not(si
         log = RunLog(home.ledger, result.run_id)
 
         async def surveyed(text):
-            return await survey.take(await loading.load({site.file: text}), log, {})
+            return await survey.take(await loader.load({site.file: text}), log, {})
 
         async def objections(edits):
             text = PLAN

@@ -14,10 +14,10 @@ from selfmend.core.backend import Request
 from selfmend.core.settings import Settings
 from selfmend.core.usage import Usage
 from selfmend.ledger import objects, reservations
-from selfmend.ledger.leases import Claim, FencedError, Leases, Note
+from selfmend.ledger.leases import Claim, FencedError, Leases, WorkerNote
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.reservations import Account
-from selfmend.ledger.tables.workers import objects as stored
+from selfmend.ledger.tables import objects as stored
 from selfmend.runtime.budget import Budget, share_of
 from selfmend.workers import snapshots
 from selfmend.workers.queue import Queue
@@ -35,16 +35,16 @@ def test_only_the_latest_claimant_can_write(log):
     leases = Leases(log.ledger, log.id)
     ticket = leases.offer("a", "terms", {}).ticket
     old = Claim.make(log.ledger, ticket, 2**40)
-    old.add([Note("entry", "key", "early")])
+    old.add([WorkerNote("entry", "key", "early")])
     new = Claim.make(log.ledger, ticket, 2**42)
 
     with pytest.raises(FencedError):
         Claim.make(log.ledger, ticket, 2**41)
     with pytest.raises(FencedError):
-        old.add([Note("report", "", "late")])
+        old.add([WorkerNote("report", "", "late")])
     with pytest.raises(FencedError):
         RunLog(old.ledger, log.id).calls.begin("a", "agent", Request("A prompt"))
-    new.add([Note("report", "", "in time")])
+    new.add([WorkerNote("report", "", "in time")])
 
     assert [note.value for note in leases.notes(ticket, 0)] == ["early", "in time"]
     assert log.calls.spend().usage.calls == 0

@@ -8,7 +8,7 @@ import pytest
 from selfmend import UsageError
 from selfmend.api import plans, runs
 from selfmend.api.driving import Watcher
-from selfmend.workflow import rendering
+from selfmend.workflow import usercode
 
 HEAD = "from selfmend import *\ndef plan(ctx):\n"
 GOOD = HEAD + "    return [Shell('a', 'echo x >> ran'), Shell('b', 'true')]\n"
@@ -55,7 +55,7 @@ async def mend(project):
 async def test_a_plan_that_cannot_be_rendered(project, monkeypatch, body, message):
     with monkeypatch.context() as patch:
         if "while True" in body:
-            patch.setattr(rendering, "QUICK_SECONDS", 1)
+            patch.setattr(usercode, "QUICK_SECONDS", 0.5)
         with pytest.raises(UsageError, match=re.escape(f"plan.py, {message}")):
             await run(project, f"{HEAD}    {body}\n")
 

@@ -8,7 +8,7 @@ import pytest
 from selfmend import Agent, Approve, Call, Command, Human, Phase, Shell, While
 from selfmend.core.events import PlanEdited
 from selfmend.workflow import plans
-from selfmend.workflow.context import View
+from selfmend.workflow.context import RunView
 from selfmend.workflow.rendering import render
 from tests.support.plans import Effects, Executor, outputs, statuses
 
@@ -183,7 +183,7 @@ async def test_a_function_has_changed_if_what_it_uses_has(player, tmp_path, old,
     async def fingerprint(edit):
         (tmp_path / "helper.py").write_text(edit("def value(): return 7"))
         plan = await plans.load(tmp_path / "plan.py", textwrap.dedent(edit(SOURCE)))
-        tree = await render(plan, View.of(player.home.log(player.run.id), {}))
+        tree = await render(plan, RunView.of(player.home.log(player.run.id), {}))
         return plan.version, tree.slots["x"].fingerprint
 
     await player.play([])

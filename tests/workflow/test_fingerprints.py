@@ -7,7 +7,7 @@ import pytest
 from selfmend import Command
 from selfmend.ledger.log import RunLog
 from selfmend.workflow import plans
-from selfmend.workflow.context import View
+from selfmend.workflow.context import RunView
 from selfmend.workflow.fingerprints import Fingerprints
 from selfmend.workflow.rendering import render
 
@@ -113,7 +113,7 @@ STORED = {
 def fingerprints(player, tmp_path):
     async def of(text):
         plan = await plans.load(tmp_path / "plan.py", text)
-        tree = await render(plan, View.of(RunLog(player.home.ledger, ""), {}))
+        tree = await render(plan, RunView.of(RunLog(player.home.ledger, ""), {}))
         return {path: slot.fingerprint for path, slot in tree.slots.items()}
 
     return of

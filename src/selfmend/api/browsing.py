@@ -10,7 +10,7 @@ from selfmend.api.home import Home, open_home
 from selfmend.api.results import questions_of
 from selfmend.core.ending import WAITING, Status
 from selfmend.core.usage import Usage
-from selfmend.ledger.listing import Listing, Row
+from selfmend.ledger.listing import RunListing, RunRow
 from selfmend.ledger.listing import Wanted as Wanted
 from selfmend.ledger.log import RunLog
 from selfmend.workflow.questions import Question
@@ -53,7 +53,7 @@ class Waiting:
 def page(directory: Path, wanted: Wanted, limit: int, offset: int = 0) -> Page:
     """The newest first."""
     with open_home(directory) as home:
-        listing = Listing(home.ledger)
+        listing = RunListing(home.ledger)
         return Page([*map(_listed, listing.page(wanted, limit, offset))], listing.count(wanted))
 
 
@@ -61,7 +61,7 @@ def periods(directory: Path, since: float, span: float, count: int) -> list[Peri
     """Runs and their spend, by when they started. The last period has no end."""
     found = [Period(since + number * span, Counter()) for number in range(count)]
     with open_home(directory) as home:
-        for part in Listing(home.ledger).sums(since, span):
+        for part in RunListing(home.ledger).sums(since, span):
             period = found[min(part.period, count - 1)]
             period.statuses[part.status] += part.runs
             period.usage += part.usage
@@ -71,20 +71,20 @@ def periods(directory: Path, since: float, span: float, count: int) -> list[Peri
 def waiting(directory: Path, limit: int) -> tuple[Sequence[Waiting], int]:
     """Live runs with a question and the newest stalled ones; and how many there are in all."""
     with open_home(directory) as home:
-        listing, stalled = Listing(home.ledger), Wanted(STALLED)
+        listing, stalled = RunListing(home.ledger), Wanted(STALLED)
         live = (_waiting(home, row) for row in listing.page(Wanted(["running"]), limit))
         asking = [one for one in live if one.questions]
         newest = [_waiting(home, row) for row in listing.page(stalled, limit)]
         return [*asking, *newest], len(asking) + listing.count(stalled)
 
 
-def _waiting(home: Home, row: Row) -> Waiting:
+def _waiting(home: Home, row: RunRow) -> Waiting:
     log = RunLog(home.ledger, row.id)
     ending = log.record().ending
     why = ending.recommendation if ending else "Its process died. It can be resumed."
     return Waiting(_listed(row), why, questions_of(log))
 
 
-def _listed(row: Row) -> Listed:
+def _listed(row: RunRow) -> Listed:
     started, seconds = timestamp(row.started_at), round(row.seconds, 2)
     return Listed(row.id, row.kind, row.title, row.status, started, seconds, row.usage)

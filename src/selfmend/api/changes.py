@@ -12,7 +12,7 @@ from selfmend.core.change import IN_EFFECT, Change
 from selfmend.core.errors import UsageError
 from selfmend.ledger.changes import Changes, require_status
 from selfmend.ledger.ledger import Ledger
-from selfmend.rewriting import verbs
+from selfmend.rewriting import rewrites
 from selfmend.tuning.config import Config
 from selfmend.tuning.fixing import trials
 from selfmend.tuning.fixing.fix import adopt
@@ -56,7 +56,9 @@ def _on_rewrite(action: Callable[[Ledger, Snapshots, Change], Change]) -> Action
 
 KINDS: Mapping[str, Actions] = {
     "policy": Actions(approve=_on_policy(trials.begin), rollback=_on_policy(trials.roll_back)),
-    "rewrite": Actions(approve=_on_rewrite(verbs.approve), rollback=_on_rewrite(verbs.roll_back)),
+    "rewrite": Actions(
+        approve=_on_rewrite(rewrites.approve), rollback=_on_rewrite(rewrites.roll_back)
+    ),
 }
 
 

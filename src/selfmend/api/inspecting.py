@@ -12,14 +12,14 @@ from selfmend.core.ending import FINISHED
 from selfmend.core.errors import NotFoundError
 from selfmend.core.tree import NodeReport
 from selfmend.intervention.record import Intervention
-from selfmend.ledger import told
+from selfmend.ledger import events
 from selfmend.ledger.calls import Exchange
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.codec import as_record
+from selfmend.ledger.events import StoredEvent as StoredEvent
 from selfmend.ledger.interventions import Interventions
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
-from selfmend.ledger.told import Told as Told
 from selfmend.refinement.rounds import latest_rounds
 from selfmend.workflow import frames
 
@@ -47,7 +47,7 @@ class Dossier:
     """Each node's score before its first attempt."""
     turns: tuple[Turn, ...]
     changes: list[Change]
-    latest: list[Told]
+    latest: list[StoredEvent]
     resumable: bool
     """It could get further under the limits that it has."""
 
@@ -70,7 +70,7 @@ def dossier(directory: Path, reference: str, frame: int | None = None) -> Dossie
             {one.node: one.baseline.score for one in judged},
             tuple(_turns(log)),
             Changes(home.ledger).all(run_id=log.id),
-            told.latest(log, LATEST_EVENTS),
+            events.latest(log, LATEST_EVENTS),
             _resumable(log.record()),
         )
 
@@ -93,12 +93,12 @@ def identify(directory: Path, reference: str) -> str:
         return home.log(reference).id
 
 
-def events_after(directory: Path, run_id: str, number: int) -> tuple[list[Told], bool]:
+def events_after(directory: Path, run_id: str, number: int) -> tuple[list[StoredEvent], bool]:
     """The next events, and whether more may come."""
     with open_home(directory) as home:
         log = RunLog(home.ledger, run_id)
         live = log.record().status == "running"  # Read first, so that no last event is missed.
-        return told.after(log, number, EVENTS_AT_ONCE), live
+        return events.after(log, number, EVENTS_AT_ONCE), live
 
 
 def _result(home: Home, log: RunLog) -> Result:

@@ -21,7 +21,7 @@ from selfmend.ledger.log import RunLog
 from selfmend.rewriting import supervisor
 from selfmend.runtime.context import RunContext
 from selfmend.workflow import frames, plans, stamps, tasklists
-from selfmend.workflow.context import MissingInputError, View
+from selfmend.workflow.context import MissingInputError, RunView
 from selfmend.workflow.rendering import render
 from selfmend.workflow.usercode import PlanError
 
@@ -91,7 +91,7 @@ async def preview(directory: Path, kind: Kind, file: Path, inputs: Mapping[str, 
     """The plan as a new run would first render it."""
     with open_home(directory) as home:
         source = Source.read(kind, file, home.root, inputs)
-        view = View.of(RunLog(home.ledger, ""), inputs)
+        view = RunView.of(RunLog(home.ledger, ""), inputs)
         with chdir(home.root):
             tree = await render(plan := await source.load(), view)
         for path, slot in tree.slots.items():

@@ -15,14 +15,14 @@ from selfmend.core.text import plural, some_of
 from selfmend.core.tree import UNDER_WAY, NodeReport, in_order
 from selfmend.core.usage import Usage
 from selfmend.delivery import writes
+from selfmend.ledger.artifacts import Artifact, artifacts_of
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.codec import as_record
-from selfmend.ledger.keepsakes import Artifact, artifacts_of
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions
 from selfmend.refinement.rounds import Round, latest_rounds
-from selfmend.rewriting.records import Analysis, analyses
+from selfmend.rewriting.records import PlanAnalysis, analyses
 from selfmend.runtime.baseline_notes import with_baseline_notes
 from selfmend.workflow import frames
 from selfmend.workflow.questions import Question, open_questions
@@ -81,7 +81,7 @@ class Result:
     questions: tuple[Question, ...]
     edit: PlanEdited | None
     """What the latest change to the plan's source meant for the work that had begun."""
-    analyses: tuple[Analysis, ...]
+    analyses: tuple[PlanAnalysis, ...]
     rewrites: tuple[RewriteReport, ...]
     artifacts: tuple[Artifact, ...]
     frames: int
@@ -126,7 +126,7 @@ def result_of(home: Home, log: RunLog) -> Result:
         error=ending.error,
         questions=questions_of(log, recorded),
         edit=log.journal.get("edit", PlanEdited),
-        analyses=tuple(as_record(Analysis, encode(one)) for one in analyses(log.journal)),
+        analyses=tuple(as_record(PlanAnalysis, encode(one)) for one in analyses(log.journal)),
         rewrites=tuple(
             RewriteReport(one.id, one.status, one.reason, one.diff)
             for one in Changes(home.ledger).all("rewrite", run_id=log.id)

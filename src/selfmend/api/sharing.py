@@ -11,7 +11,7 @@ from pathlib import Path
 from selfmend.api.home import open_home
 from selfmend.core.errors import UsageError
 from selfmend.core.secrets import Redactor
-from selfmend.ledger import copying
+from selfmend.ledger import copies
 from selfmend.ledger.ledger import Ledger
 from selfmend.tuning.config import Config
 from selfmend.tuning.store import Store
@@ -42,7 +42,7 @@ def copy_ledger(directory: Path, url: str) -> Copied:
         with closing(Ledger(home.root, source.folder, home.redactor, url)) as target:
             with Store(Config(project=home.root)).open():
                 pass  # This takes in the outcomes that still wait in the inbox.
-            return Copied(source.place, target.place, target.project, copying.copy(source, target))
+            return Copied(source.place, target.place, target.project, copies.copy(source, target))
 
 
 async def work(slots: int, tell: Callable[[str], None]) -> int:

@@ -6,7 +6,7 @@ from selfmend.api.home import open_home
 from selfmend.api.results import Result, diff_of, result_of
 from selfmend.core.errors import UsageError
 from selfmend.core.text import plural, some_of
-from selfmend.ledger import keepsakes
+from selfmend.ledger import artifacts
 from selfmend.workflow import frames
 
 
@@ -36,7 +36,7 @@ def artifact(directory: Path, reference: str, name: str) -> bytes:
     with open_home(directory) as home:
         log = home.log(reference)
         try:
-            return keepsakes.artifact(log, name)
+            return artifacts.artifact(log, name)
         except KeyError:
-            kept = some_of([one.name for one in keepsakes.artifacts_of(log)], 20) or "none"
+            kept = some_of([one.name for one in artifacts.artifacts_of(log)], 20) or "none"
             raise UsageError(f"Run {log.id} has no artifact {name!r}. It has: {kept}.") from None

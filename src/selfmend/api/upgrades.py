@@ -12,7 +12,7 @@ from selfmend.api.home import Home
 from selfmend.api.plans import Source
 from selfmend.core.events import Notice, OnEvent
 from selfmend.ledger.log import RunLog
-from selfmend.rewriting import loading
+from selfmend.rewriting import loader
 from selfmend.rewriting.sources import last_played
 from selfmend.workflow import stamps
 from selfmend.workflow.plans import Plan
@@ -43,8 +43,8 @@ async def renew_fingerprints(home: Home, log: RunLog, on_event: OnEvent | None) 
     if await renewed(stored.load, exactly=True):
         return
     if files := last_played(log.journal, home.project, stored.file):
-        found = await renewed(partial(loading.load, files))
-        loading.forget(list(files))
+        found = await renewed(partial(loader.load, files))
+        loader.forget(list(files))
         if found:
             return
     # A module that the plan imports has changed, and the ledger does not hold its earlier text.

@@ -16,7 +16,7 @@ from selfmend.core.secrets import Redactor
 from selfmend.core.text import plural
 from selfmend.ledger import objects
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.listing import Listing, Wanted
+from selfmend.ledger.listing import RunListing, Wanted
 from selfmend.ledger.ownership import any_owned
 from selfmend.workers.queue import Queue
 from selfmend.workspace.copies import prune
@@ -139,7 +139,7 @@ def _ledger(directory: Path) -> Diagnosis:
         with open_home(directory) as home:
             ledger = home.ledger
             ledger.scan()
-            runs = plural(Listing(ledger).count(Wanted()), "run")
+            runs = plural(RunListing(ledger).count(Wanted()), "run")
             place = f"{ledger.place}, as {ledger.project}" if ledger.shared else ledger.folder
             return Diagnosis("ledger", True, f"{runs} in {place}")
     except SelfmendError as error:

@@ -46,7 +46,7 @@ def open_database(folder: Path, url: str | None) -> Database:
 
 
 def shared_name(root: Path) -> str:
-    """The same for every clone of a repository, wherever it is checked out."""
+    """A name for the project that is the same in every clone of its repository."""
     if chosen := os.environ.get("SELFMEND_PROJECT", "").strip():
         return chosen
     if remote := _REMOTE.fullmatch(_git(root, "config", "--get", "remote.origin.url")):

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from selfmend.ledger.ledger import take_turn
 from selfmend.ledger.log import RunLog
-from selfmend.ledger.tables.plans import answers
+from selfmend.ledger.tables import answers
 
 _TAKEN = "answers taken"
 

@@ -9,14 +9,14 @@ from dataclasses import replace
 from selfmend.core.attempt import Attempt
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.tables.runs import attempts
+from selfmend.ledger.tables import attempts
 
 RECENT = 20
 
 
 class Attempts:
     def __init__(self, ledger: Ledger, run_id: str, nodes: Collection[str] = ()) -> None:
-        """Those of some nodes, or of all."""
+        """Load the attempts of these nodes, or of all."""
         self._ledger = ledger
         self._run_id = run_id
         self._by_node: defaultdict[str, list[Attempt]] = defaultdict(list)
@@ -53,7 +53,7 @@ class Attempts:
 
 
 def _append(history: list[Attempt], attempt: Attempt) -> None:
-    """A suite may have thousands of tests, and most attempts leave their outcomes as they were."""
+    """Append the attempt. To save memory, it shares equal test outcomes with a recent one."""
     if tests := attempt.verdict.tests:
         recent = (one.verdict.tests for one in reversed(history[-RECENT:]))
         same = next((one for one in recent if one == tests), None)

@@ -9,7 +9,7 @@ from selfmend.core.backend import Request
 from selfmend.core.text import clip
 from selfmend.core.usage import Usage
 from selfmend.ledger.ledger import Ledger, take_turn
-from selfmend.ledger.tables.runs import calls
+from selfmend.ledger.tables import calls
 
 MAX_STORED_CHARS = 200_000
 CHARS_PER_TOKEN = 4
@@ -48,7 +48,7 @@ class Calls:
         self._run_id = run_id
 
     def spend(self, node: str | None = None) -> Spend:
-        """Of the whole run, or of one node."""
+        """What the whole run, or one node, has used."""
         summed = calls.c["input_tokens", "output_tokens", "cost_usd", "budgeted_tokens"]
         unpriced = sa.func.count().filter(calls.c.cost_usd.is_(None), calls.c.failure.is_(None))
         query = sa.select(sa.func.count(), *map(sa.func.sum, summed), unpriced)
@@ -70,24 +70,24 @@ class Calls:
         return Exchange(*rows[0]) if rows else None
 
     def cost_by_agent(self, node: str) -> dict[str, float | None]:
-        """Of the agents that were asked to solve a node."""
+        """What each agent that was asked to solve the node has cost."""
         query = sa.select(calls.c.agent, sa.func.sum(calls.c.cost_usd)).group_by(calls.c.agent)
         return dict(
             self._ledger.read(query.filter_by(run_id=self._run_id, node=node, role="solve"))
         )
 
-    def begin(self, node: str, agent: str, request: Request) -> "Call":
-        def add(connection: sa.Connection) -> Call:
+    def begin(self, node: str, agent: str, request: Request) -> "OpenCall":
+        def add(connection: sa.Connection) -> OpenCall:
             take_turn(connection, self._run_id)
             return self.add(connection, node, agent, request)
 
         return self._ledger.transact(add)
 
-    def add(self, connection: sa.Connection, node: str, agent: str, request: Request) -> "Call":
-        """Begin a call, in a transaction that has taken the run's turn."""
+    def add(self, connection: sa.Connection, node: str, agent: str, request: Request) -> "OpenCall":
+        """Begin a call, within a transaction that has called `take_turn`."""
         prompt = f"{request.system}\n\n{request.prompt}".strip()
         last = sa.select(sa.func.max(calls.c.number)).where(calls.c.run_id == self._run_id)
-        call = Call(self._ledger, self._run_id, (connection.scalar(last) or 0) + 1, prompt)
+        call = OpenCall(self._ledger, self._run_id, (connection.scalar(last) or 0) + 1, prompt)
         row = {
             "run_id": self._run_id,
             "number": call.number,
@@ -102,7 +102,9 @@ class Calls:
         return call
 
 
-class Call:
+class OpenCall:
+    """A call that has begun, and whose usage and reply are still to be stored."""
+
     def __init__(self, ledger: Ledger, run_id: str, number: int, prompt: str) -> None:
         self.number = number
         self.started_at = time.time()

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from selfmend.core.change import Change, ChangeStatus
 from selfmend.core.errors import NotFoundError, UsageError
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.tables.changes import changes
+from selfmend.ledger.tables import changes
 
 _FIELDS = [field.name for field in fields(Change)]
 _TEXTS = ("subject", "reason", "diff", "result")
@@ -104,7 +104,7 @@ def require_status(change: Change, allowed: Collection[ChangeStatus], done: str)
 
 
 def stamp(folder: Path) -> str:
-    """Differs after each write from this machine, and is far quicker to read than the ledger."""
+    """A token that changes with each write from this machine, and is quick to read."""
     try:
         return (folder / _STAMP).read_text()
     except OSError:

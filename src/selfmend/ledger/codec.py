@@ -32,7 +32,7 @@ class Codec:
 
 
 class _Remembering(dict[str, str]):
-    """Paths and statuses recur in every step of a plan, and are then merely looked up."""
+    """A cache of redacted texts, since paths and statuses recur in every step of a plan."""
 
     def __init__(self, redact: Callable[[str], str]) -> None:
         self._redact = redact

@@ -36,7 +36,7 @@ def unreadable(what: str) -> LedgerError:
 
 
 def require_whole(file: Path, *, may_be_empty: bool) -> None:
-    """SQLite would take a stump for a new database, and delete the commits in its WAL.
+    """Raise if the file is cut short, which SQLite would take for a new database.
 
     This only asks for sizes: closing the file would drop the locks of this process's connections.
     """
@@ -48,7 +48,7 @@ def require_whole(file: Path, *, may_be_empty: bool) -> None:
 
 
 def create(file: Path) -> None:
-    """In one step, so that no kill leaves an empty file, which would count as damage."""
+    """Make a database file in one step, since an empty one left by a kill would count as damage."""
     draft = file.with_suffix(".new")
     draft.write_bytes(b"")
     with closing(sqlite3.connect(draft)) as connection:
@@ -58,7 +58,7 @@ def create(file: Path) -> None:
 
 
 def scan_once(connection: sa.Connection, file: Path) -> None:
-    """Once a process, so that nothing more is written to a file with a bad page."""
+    """Scan a small file once a process, so that nothing is written to one with a bad page."""
     if file not in _scanned and (_size(file) or 0) <= MAX_SCANNED_BYTES:
         scan(connection, file)
         _scanned.add(file)

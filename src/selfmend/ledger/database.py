@@ -34,7 +34,7 @@ _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 @lru_cache(maxsize=16)
 def engine_for(url: sa.URL) -> sa.Engine:
-    """Kept for the SQL that it has compiled. It keeps no connection, so a fork is safe."""
+    """An engine, cached for its compiled SQL. It keeps no connection, so a fork is safe."""
     engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args={"check_same_thread": False})
     sa.event.listen(engine, "connect", _configure)
     return engine
@@ -82,7 +82,7 @@ class Database:
 
     @contextmanager
     def holding(self, name: str, *, alone: bool) -> Iterator[None]:
-        """A lock that other machines see. A file has no other machines."""
+        """Hold a lock that other machines see. For a SQLite file this does nothing."""
         yield
 
     def is_held(self, name: str) -> bool:

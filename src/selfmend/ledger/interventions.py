@@ -10,14 +10,14 @@ from selfmend.core.evidence import Tally
 from selfmend.core.usage import Usage
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.tables.interventions import interventions as table
+from selfmend.ledger.tables import interventions as table
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Results:
-    """Of one technique, with one agent, on one kind of failure."""
+    """How one technique has done, with one agent, on one kind of failure."""
 
     technique: str | None
     kind: str
@@ -28,7 +28,7 @@ class Results:
 
 
 class Interventions(Generic[T]):
-    """One node's, numbered from 1. Its records are of a type that a higher layer defines."""
+    """One node's interventions, numbered from 1, as records of type `T`."""
 
     def __init__(self, ledger: Ledger, run_id: str, node: str, record: type[T]) -> None:
         self._ledger, self._record = ledger, record
@@ -54,7 +54,7 @@ class Interventions(Generic[T]):
         self._ledger.insert(table, row)
 
     def settle(self, number: int, usage: Usage, *, progressed: bool, verified: bool) -> None:
-        """Store what has come of one so far."""
+        """Store an intervention's spend and result so far."""
         update = table.update().where(self._own, table.c.number == number)
         spent = {"calls": usage.calls, "cost_usd": usage.cost_usd}
         self._ledger.write(update.values(progressed=progressed, verified=verified, **spent))

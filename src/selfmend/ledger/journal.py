@@ -1,4 +1,4 @@
-"""A run's durable memory: values by key, and the events that it has told."""
+"""A run's durable state: values by key, and its events."""
 
 import json
 import time
@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from selfmend.core.events import Event
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.tables.runs import events, journal
+from selfmend.ledger.tables import events, journal
 
 T = TypeVar("T")
 MAX_STORED_EVENTS = 100_000

@@ -13,8 +13,7 @@ import sqlalchemy as sa
 
 from selfmend.core.errors import SelfmendError
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.tables.runs import runs
-from selfmend.ledger.tables.workers import leases, notes
+from selfmend.ledger.tables import leases, notes, runs
 
 UNCLAIMED, CLOSED = 0, -1
 
@@ -24,7 +23,9 @@ class FencedError(SelfmendError):
         super().__init__("The job has passed to another worker, or its owner has taken it back.")
 
 
-class Note(NamedTuple):
+class WorkerNote(NamedTuple):
+    """A journal entry, an event or the final report, on its way to the run's owner."""
+
     kind: Literal["entry", "event", "report"]
     key: str
     value: Any
@@ -41,7 +42,7 @@ class Lease(NamedTuple):
 
 
 class Leases:
-    """The owner's side."""
+    """A run's leases, as its owner offers, reads and revokes them."""
 
     def __init__(self, ledger: Ledger, run_id: str) -> None:
         self._ledger, self._run_id = ledger, run_id
@@ -56,7 +57,7 @@ class Leases:
         self._ledger.insert(leases, row)
         return lease
 
-    def notes(self, ticket: str, after: int) -> list[Note]:
+    def notes(self, ticket: str, after: int) -> list[WorkerNote]:
         return _notes(self._ledger, self._run_id, ticket, after)
 
     def revoke(self, ticket: str | None = None) -> None:
@@ -71,7 +72,7 @@ class Leases:
 
 @dataclass(frozen=True)
 class Claim:
-    """A worker's side."""
+    """A worker's hold on one lease."""
 
     ledger: Ledger
     """It refuses every write once the claim has lapsed."""
@@ -115,11 +116,11 @@ class Claim:
         if not self.ledger.read(held):
             raise FencedError
 
-    def notes(self) -> list[Note]:
+    def notes(self) -> list[WorkerNote]:
         return _notes(self.ledger, self.run_id, self.ticket, 0)
 
-    def add(self, new: Sequence[Note]) -> None:
-        """A report closes the lease."""
+    def add(self, new: Sequence[WorkerNote]) -> None:
+        """Store notes for the run's owner. A report among them closes the lease."""
         closing = {"token": CLOSED} if new[-1].kind == "report" else {}
         count = leases.update().filter_by(ticket=self.ticket)
         count = count.values(notes=leases.c.notes + len(new), **closing)
@@ -134,7 +135,7 @@ class Claim:
         self.ledger.transact(insert)
 
 
-def _notes(ledger: Ledger, run_id: str, ticket: str, after: int) -> list[Note]:
+def _notes(ledger: Ledger, run_id: str, ticket: str, after: int) -> list[WorkerNote]:
     query = notes.select().filter_by(run_id=run_id, ticket=ticket).where(notes.c.number > after)
     rows = ledger.read(query.order_by(notes.c.number))
-    return [Note(row.kind, row.key, ledger.codec.decode(row.value)) for row in rows]
+    return [WorkerNote(row.kind, row.key, ledger.codec.decode(row.value)) for row in rows]

@@ -16,11 +16,10 @@ import sqlalchemy as sa
 from selfmend.core.ending import Ending, Status
 from selfmend.core.errors import NotFoundError, UsageError
 from selfmend.core.secrets import Redactor
-from selfmend.ledger import addresses, ownership, renaming
+from selfmend.ledger import addresses, ownership, relocation
 from selfmend.ledger.codec import Codec, as_record
 from selfmend.ledger.database import Rows, Work
-from selfmend.ledger.tables import metadata
-from selfmend.ledger.tables.runs import runs
+from selfmend.ledger.tables import metadata, runs
 
 T = TypeVar("T")
 SEARCHED_FOR_LAST = 1_000
@@ -41,6 +40,8 @@ class RunRecord:
 
 
 class Ledger:
+    """One project's rows in a database, and the locks on its runs."""
+
     def __init__(self, project: Path, folder: Path, redactor: Redactor, url: str | None) -> None:
         self.root = project
         self.folder = folder
@@ -76,7 +77,7 @@ class Ledger:
         return self._database.look(lambda connection: list(connection.execute(query).all()))
 
     def write(self, *statements: sa.Executable) -> int:
-        """All or none. Returns how many rows the last one updated or deleted."""
+        """Execute the statements in one transaction. Returns the last one's row count."""
         return self.transact(lambda c: [c.execute(one).rowcount for one in statements][-1])
 
     def insert(self, table: sa.Table, row: Mapping[str, object]) -> None:
@@ -152,11 +153,11 @@ class Ledger:
         return any(row.stop_requested for row in self.read(query))
 
     def recent(self, limit: int | None = None) -> list[RunRecord]:
-        """The newest first."""
+        """The project's runs, the newest first."""
         return [self._record(row) for row in self.read(self._newest.limit(limit))]
 
     def unended(self) -> list[RunRecord]:
-        """Those that are running or have crashed."""
+        """The runs that are running or have crashed."""
         rows = self.read(self._newest.where(runs.c.status == "running"))
         return [self._record(row) for row in rows]
 
@@ -180,13 +181,13 @@ class Ledger:
 
     def _follow_project(self, note: Path) -> None:
         """If the project has moved, and its state folder with it, bring its rows up to date."""
-        if renaming.last_place(note) == (self.root, self.folder):
+        if relocation.last_place(note) == (self.root, self.folder):
             return
         with ownership.exclusively(self.folder / "ledger.lock"):
-            root, folder = renaming.last_place(note) or (self.root, self.folder)
+            root, folder = relocation.last_place(note) or (self.root, self.folder)
             if root != self.root and folder != self.folder:
                 self.transact(partial(self._take_rows, root))
-            renaming.note_place(note, self.root, self.folder)
+            relocation.note_place(note, self.root, self.folder)
 
     def _take_rows(self, former: Path, connection: sa.Connection) -> None:
         old, new = (self.codec.text(str(root)) for root in (former, self.root))
@@ -194,9 +195,9 @@ class Ledger:
         was, now = (self.codec.text(by_path(root)) for root in (former, self.root))
         # A name that comes from the repository's remote, or from the user, stays as it is.
         name = was if self.project == now else self.project
-        renaming.replace_paths(connection, name, old, new, self.is_local)
+        relocation.replace_paths(connection, name, old, new, self.is_local)
         if name != self.project:
-            renaming.rename_project(connection, name, self.project)
+            relocation.rename_project(connection, name, self.project)
 
     @contextmanager
     def _owned(self, run_id: str) -> Iterator[None]:
@@ -235,5 +236,5 @@ class Ledger:
 
 
 def take_turn(connection: sa.Connection, run_id: str) -> None:
-    """Hold off, until the transaction ends, all others who call this for the run."""
+    """Lock the run's row until the transaction ends, so that its writers go one at a time."""
     connection.execute(runs.update().where(runs.c.id == run_id).values(kind=runs.c.kind))

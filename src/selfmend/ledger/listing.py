@@ -9,11 +9,13 @@ import sqlalchemy as sa
 from selfmend.core.ending import Status
 from selfmend.core.usage import Usage
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.tables.runs import calls, runs
+from selfmend.ledger.tables import calls, runs
 
 
 @dataclass(frozen=True)
 class Wanted:
+    """A filter on runs. Empty fields match all."""
+
     statuses: Collection[str] = ()
     kind: str = ""
     text: str = ""
@@ -21,7 +23,7 @@ class Wanted:
 
 
 @dataclass(frozen=True)
-class Row:
+class RunRow:
     usage: Usage
     id: str
     kind: str
@@ -33,7 +35,7 @@ class Row:
 
 @dataclass(frozen=True)
 class Sum:
-    """Of the runs that started in one period and have one status."""
+    """The count and usage of the runs that started in one period and have one status."""
 
     period: int
     status: Status
@@ -41,7 +43,7 @@ class Sum:
     usage: Usage
 
 
-class Listing:
+class RunListing:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         dead = [run.id for run in ledger.unended() if run.status == "crashed"]
@@ -50,17 +52,17 @@ class Listing:
     def count(self, wanted: Wanted) -> int:
         return int(self._ledger.read(self._select(wanted, sa.func.count()))[0][0])
 
-    def page(self, wanted: Wanted, limit: int, offset: int = 0) -> list[Row]:
-        """The newest first."""
+    def page(self, wanted: Wanted, limit: int, offset: int = 0) -> list[RunRow]:
+        """A page of the wanted runs, the newest first."""
         names, times = runs.c["id", "kind", "title"], runs.c["started_at", "seconds"]
         newest = self._select(wanted, *names, self._status.label("status"), *times)
         page = newest.order_by(runs.c.started_at.desc()).limit(limit).offset(offset).subquery()
         query = _with_spend(sa.select(page), page).group_by(*page.c)
         rows = self._ledger.read(query.order_by(page.c.started_at.desc()))
-        return [Row(Usage(*row[-4:]), *row[:-4]) for row in rows]
+        return [RunRow(Usage(*row[-4:]), *row[:-4]) for row in rows]
 
     def sums(self, since: float, span: float) -> list[Sum]:
-        """In periods of `span` seconds, of which the one that starts at `since` is number 0."""
+        """Totals for each period of `span` seconds, of which number 0 starts at `since`."""
         recent = self._select(Wanted(), runs.c.started_at, self._status.label("status"))
         # Grouped in the order of the index, so that the calls need no sorting.
         in_order = runs.c["started_at", "status", "kind", "id"]

@@ -6,12 +6,11 @@ import sqlalchemy as sa
 
 from selfmend.ledger.database import upsert
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.tables.runs import runs
-from selfmend.ledger.tables.workers import leases, objects
+from selfmend.ledger.tables import leases, objects, runs
 
 
 def sizes(ledger: Ledger, names: Collection[str]) -> dict[str, int]:
-    """Of those that are here."""
+    """The stored size of each of these objects that the ledger has."""
     query = sa.select(objects.c.name, sa.func.length(objects.c.content))
     return dict(ledger.read(query.where(_among(ledger, names))))
 
@@ -30,7 +29,7 @@ def add(ledger: Ledger, contents: Mapping[str, bytes]) -> None:
 
 
 def collect(ledger: Ledger) -> None:
-    """Delete the project's, unless a run may need them. Its owner can always send them again."""
+    """Delete the project's objects, unless a run is using workers or may be about to."""
     busy = (runs.c.status == "running") | runs.c.id.in_(sa.select(leases.c.run_id))
     needed = sa.exists().where(runs.c.project == ledger.project, busy)
     ledger.write(objects.delete().where(objects.c.project == ledger.project, ~needed))

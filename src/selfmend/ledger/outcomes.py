@@ -10,8 +10,8 @@ from pydantic_core import from_json, to_json
 from selfmend.ledger.damage import unreadable
 from selfmend.ledger.database import insert_new
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.tables.outcomes import outcomes, tallies
-from selfmend.ledger.tallies import DAY, Entry, Tallies, floor
+from selfmend.ledger.tables import outcomes, tallies
+from selfmend.ledger.tallies import DAY, StoredOutcome, Tallies, floor
 
 PAGE = 5_000
 MAX_OUTCOMES = 5_000_000
@@ -28,9 +28,9 @@ class Outcomes:
         self._ledger = ledger
         self._ours = outcomes.c.project == ledger.project
 
-    def add(self, entries: Iterable[Entry], *, replace: bool = False) -> int:
+    def add(self, entries: Iterable[StoredOutcome], *, replace: bool = False) -> int:
         """Store those whose ids are new, all or none. Returns how many that was."""
-        by_id: dict[str, Entry] = {}
+        by_id: dict[str, StoredOutcome] = {}
         for entry in entries:
             by_id.setdefault(entry.record["id"], entry)
         if not by_id:
@@ -55,7 +55,7 @@ class Outcomes:
 
     def entries(
         self, since: float = 0, *, task_type: str | None = None, trial: str | None = None
-    ) -> Iterator[Entry]:
+    ) -> Iterator[StoredOutcome]:
         """Oldest first, read a page at a time."""
         position = (outcomes.c.at, outcomes.c.id)
         query = sa.select(*_STORED, *position).where(self._ours).order_by(*position).limit(PAGE)
@@ -92,7 +92,7 @@ class Outcomes:
                 tallies.delete().where(ours, tallies.c.start < cutoff),
             )
 
-    def _row(self, entry: Entry) -> tuple[Any, ...]:
+    def _row(self, entry: StoredOutcome) -> tuple[Any, ...]:
         """In the order of the table's columns."""
         record, signature = entry
         about = (record["id"], record["at"], record["task_type"], record.get("trial"))
@@ -102,8 +102,8 @@ class Outcomes:
 _STORED = (outcomes.c.record, outcomes.c.signature)
 
 
-def _entry(row: Any) -> Entry:
-    return Entry(_record(row), row.signature)
+def _entry(row: Any) -> StoredOutcome:
+    return StoredOutcome(_record(row), row.signature)
 
 
 def _record(row: Any) -> Any:

@@ -7,7 +7,7 @@ from selfmend.ledger.codec import as_record
 from selfmend.ledger.database import put
 from selfmend.ledger.journal import Journal
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.tables.changes import starting_policies as table
+from selfmend.ledger.tables import starting_policies as table
 
 
 class StartingPolicies:

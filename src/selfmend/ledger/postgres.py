@@ -19,7 +19,7 @@ from selfmend.core.text import first_line
 from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.database import Database, Rows, Work, upsert
 from selfmend.ledger.schema import bring_up_to_date
-from selfmend.ledger.tables.workers import writers
+from selfmend.ledger.tables import writers
 
 T = TypeVar("T")
 OPENING_SECONDS = 3

@@ -7,21 +7,20 @@ from typing import Any
 import sqlalchemy as sa
 
 from selfmend.core.backend import Request
-from selfmend.ledger.calls import Call
+from selfmend.ledger.calls import OpenCall
 from selfmend.ledger.leases import UNCLAIMED
 from selfmend.ledger.ledger import take_turn
 from selfmend.ledger.log import RunLog
-from selfmend.ledger.tables.runs import calls
-from selfmend.ledger.tables.workers import leases, reservations
+from selfmend.ledger.tables import calls, leases, reservations
 
 LIFE_SECONDS = 15
-"""One that is not renewed lapses, so a machine that dies holds nobody up for long."""
+"""A reservation that is not renewed lapses, so a machine that dies holds nobody up for long."""
 _NOW = sa.extract("epoch", sa.func.current_timestamp())
 
 
 @dataclass(frozen=True)
 class Account:
-    """Of dollars, or of tokens."""
+    """A run's spend in one unit, dollars or tokens."""
 
     spent: float
     held: float
@@ -31,7 +30,9 @@ class Account:
 
 
 @dataclass(frozen=True)
-class Standing:
+class BudgetUse:
+    """What a run has spent and reserved, and how much of its work is under way."""
+
     cost: Account
     tokens: Account
     calling: int
@@ -39,14 +40,14 @@ class Standing:
     """How many calls are under way, and how many jobs are with workers."""
 
 
-Share = Callable[[Standing], Request | None]
+Share = Callable[[BudgetUse], Request | None]
 """Gives the request with the `max_cost` and `max_tokens` to set aside, or `None` for not now."""
 
 
-def reserve(log: RunLog, node: str, agent: str, share: Share) -> tuple[Request, Call] | None:
+def reserve(log: RunLog, node: str, agent: str, share: Share) -> tuple[Request, OpenCall] | None:
     """Begin a call if `share` allows it. Nobody else's call can begin in between."""
 
-    def book(connection: sa.Connection) -> tuple[Request, Call] | None:
+    def book(connection: sa.Connection) -> tuple[Request, OpenCall] | None:
         take_turn(connection, log.id)
         request = share(_standing(connection, log.id, log.ledger.codec.text(agent)))
         if request is None:
@@ -60,16 +61,16 @@ def reserve(log: RunLog, node: str, agent: str, share: Share) -> tuple[Request, 
     return log.ledger.transact(book)
 
 
-def renew(log: RunLog, call: Call) -> None:
+def renew(log: RunLog, call: OpenCall) -> None:
     own = reservations.update().filter_by(run_id=log.id, number=call.number)
     log.ledger.write(own.values(until=_NOW + LIFE_SECONDS))
 
 
-def release(log: RunLog, call: Call) -> None:
+def release(log: RunLog, call: OpenCall) -> None:
     log.ledger.write(reservations.delete().filter_by(run_id=log.id, number=call.number))
 
 
-def _standing(connection: sa.Connection, run_id: str, agent: str) -> Standing:
+def _standing(connection: sa.Connection, run_id: str, agent: str) -> BudgetUse:
     """In one statement, since a call may finish between two."""
     same = (reservations.c.run_id == calls.c.run_id, reservations.c.number == calls.c.number)
     live = sa.and_(*same, reservations.c.until > _NOW, calls.c.reply.is_(None))
@@ -92,4 +93,4 @@ def _standing(connection: sa.Connection, run_id: str, agent: str) -> Standing:
     )
     query = query.select_from(calls.outerjoin(reservations, live)).where(calls.c.run_id == run_id)
     row: Sequence[Any] = connection.execute(query).one()
-    return Standing(Account(*row[:3]), Account(*row[3:6]), *row[6:])
+    return BudgetUse(Account(*row[:3]), Account(*row[3:6]), *row[6:])

@@ -16,7 +16,7 @@ _versions = sa.Table(
 
 
 def bring_up_to_date(connection: sa.Connection, place: str) -> None:
-    """The caller has begun a transaction, and keeps others from doing this meanwhile."""
+    """Create or migrate the tables. The caller has begun a transaction and holds a lock."""
     present = sa.inspect(connection).get_table_names()
     versioned = _versions.name in present
     found = connection.scalar(sa.select(_versions.c.version_num)) if versioned else None

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from selfmend.core.evidence import Precedent
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.tables.interventions import solutions
+from selfmend.ledger.tables import solutions
 
 KEPT = 500
 
@@ -27,7 +27,7 @@ def forget(ledger: Ledger, run_id: str) -> None:
 
 
 def precedents(ledger: Ledger) -> tuple[Precedent, ...]:
-    """The newest first. They are meant for prompts, so their secrets stay redacted."""
+    """The fixes, the newest first. They go into prompts, so their secrets stay redacted."""
     rows = ledger.read(_newest(ledger, solutions.c.record))
     return tuple(as_record(Precedent, row.record) for row in rows)
 

@@ -10,14 +10,14 @@ import sqlalchemy as sa
 
 from selfmend.ledger.database import upsert
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.tables.outcomes import tallies
+from selfmend.ledger.tables import tallies
 
 HOUR, DAY = 3_600, 86_400
 
 Facet = Literal["all", "issue", "error"]
 
 
-class Entry(NamedTuple):
+class StoredOutcome(NamedTuple):
     """An outcome as it is stored: its redacted fields, and the signature of its error."""
 
     record: dict[str, Any]
@@ -34,7 +34,7 @@ class Subject(NamedTuple):
 
 
 @dataclass(slots=True)
-class Tally:
+class OutcomeTally:
     outcomes: int = 0
     failures: int = 0
     quality: int = 0
@@ -44,7 +44,7 @@ class Tally:
     sample: str = ""
     """The id of one outcome that has an error message, if any has."""
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "OutcomeTally") -> None:
         self.outcomes += other.outcomes
         self.failures += other.failures
         self.quality += other.quality
@@ -56,8 +56,8 @@ class Tally:
             self.sample = other.sample
 
 
-def total(parts: Iterable[Tally]) -> Tally:
-    whole = Tally()
+def total(parts: Iterable[OutcomeTally]) -> OutcomeTally:
+    whole = OutcomeTally()
     for part in parts:
         whole.add(part)
     return whole
@@ -67,13 +67,13 @@ def floor(time: float, span: int) -> int:
     return int(time // span) * span
 
 
-def count(entries: Iterable[Entry]) -> Iterator[tuple[int, Subject, Tally]]:
+def count(entries: Iterable[StoredOutcome]) -> Iterator[tuple[int, Subject, OutcomeTally]]:
     """What the entries add to each subject, hour by hour."""
-    alike: defaultdict[tuple[Any, ...], Tally] = defaultdict(Tally)
+    alike: defaultdict[tuple[Any, ...], OutcomeTally] = defaultdict(OutcomeTally)
     for record, signature in entries:
         at, sample = record["at"], record["id"] if signature else ""
         kind = (at // HOUR, record["task_type"], record["source"], signature, *record["issues"])
-        alike[kind].add(Tally(1, not record["success"], record["quality"], at, at, sample))
+        alike[kind].add(OutcomeTally(1, not record["success"], record["quality"], at, at, sample))
     for (hour, task_type, source, signature, *issues), tally in alike.items():
         start = int(hour) * HOUR
         yield start, Subject("all", "", task_type, ""), tally
@@ -84,13 +84,15 @@ def count(entries: Iterable[Entry]) -> Iterator[tuple[int, Subject, Tally]]:
 
 
 class Tallies:
-    """Times that are given here fall on the hour."""
+    """A project's sums of outcomes. Every time that is passed in must fall on the hour."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
 
-    def write(self, connection: sa.Connection, entries: Iterable[Entry], sign: int = 1) -> None:
-        sums: defaultdict[tuple[Any, ...], Tally] = defaultdict(Tally)
+    def write(
+        self, connection: sa.Connection, entries: Iterable[StoredOutcome], sign: int = 1
+    ) -> None:
+        sums: defaultdict[tuple[Any, ...], OutcomeTally] = defaultdict(OutcomeTally)
         for hour, (facet, *rest), tally in count(entries):
             sums[facet, HOUR, hour, *rest].add(tally)
             sums[facet, DAY, floor(hour, DAY), *rest].add(tally)
@@ -105,7 +107,7 @@ class Tallies:
 
     def between(
         self, facet: Facet, since: int, until: int | None = None, limit: int | None = None
-    ) -> dict[Subject, Tally]:
+    ) -> dict[Subject, OutcomeTally]:
         """The sums over a period. With a limit, those of the commonest subjects."""
         first_day = floor(since + DAY - 1, DAY)
         periods = [(HOUR, since, first_day), (DAY, first_day, until and floor(until, DAY))]
@@ -119,7 +121,9 @@ class Tallies:
             query = query.order_by(sa.func.sum(rows.c.outcomes).desc(), rows.c.name).limit(limit)
         return {Subject(facet, *row[:3]): _tally(row[3:]) for row in self._ledger.read(query)}
 
-    def series(self, span: int, since: int, task_type: str | None = None) -> dict[int, Tally]:
+    def series(
+        self, span: int, since: int, task_type: str | None = None
+    ) -> dict[int, OutcomeTally]:
         """All outcomes by the start of their hour or day, oldest first."""
         rows = self._rows("all", span, since)
         if task_type is not None:
@@ -148,9 +152,9 @@ def _summed(rows: sa.Subquery, *by: str) -> sa.Select[Any]:
     return sa.select(*rows.c[by], *sums, *ends).group_by(*rows.c[by])
 
 
-def _tally(row: tuple[Any, ...]) -> Tally:
+def _tally(row: tuple[Any, ...]) -> OutcomeTally:
     outcomes, failures, quality, first, last, sample = row
-    return Tally(int(outcomes), int(failures), int(quality), first, last, sample)
+    return OutcomeTally(int(outcomes), int(failures), int(quality), first, last, sample)
 
 
 def _adding(connection: sa.Connection) -> sa.Executable:

@@ -1,36 +1,53 @@
-"""From trouble to a proposal. Each step is recorded, so a kill loses no work that was paid for."""
+"""From trouble to an analysis and a proposed rewrite.
+
+Each step is recorded, so a kill loses no work that was paid for.
+"""
 
 import asyncio
+import re
 import secrets
 import time
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 
+from selfmend.core.backend import AgentSpec, Request
 from selfmend.core.change import Change
 from selfmend.core.durations import format_duration
 from selfmend.core.ending import FINISHED, Halt
 from selfmend.core.errors import SelfmendError
 from selfmend.core.events import Notice, PlanAnalyzed
+from selfmend.core.replies import json_in
 from selfmend.core.templates import render
-from selfmend.core.text import clip, plural
+from selfmend.core.text import clip, first_line, plural
 from selfmend.ledger.codec import as_record
-from selfmend.rewriting import analysis
+from selfmend.rewriting.authoring.faulty_plan import FaultyPlan
 from selfmend.rewriting.authoring.rewriter import Authored, NoRewriteError, Rewriter
-from selfmend.rewriting.authoring.scene import Scene
-from selfmend.rewriting.records import PERFORMANCE, Analysis, Trouble
-from selfmend.rewriting.rewrites import KIND, Details, Rewrite
+from selfmend.rewriting.records import NODE, PERFORMANCE, PlanAnalysis, Trouble
+from selfmend.rewriting.rewrites import KIND, Rewrite, RewriteDetails
 from selfmend.rewriting.sources import essence
-from selfmend.rewriting.validating import rendered, survey
-from selfmend.rewriting.validating.validator import Validator
+from selfmend.rewriting.validation import rendered, survey
+from selfmend.rewriting.validation.validator import Validator
 from selfmend.rewriting.workflow import Workflow
+from selfmend.runtime.agents import Agents
 from selfmend.workflow import frames
-from selfmend.workflow.records import Record, Recorded
+from selfmend.workflow.records import NodeRecord, Recorded
 
 MAX_TREE = 6_000
 RECENT_STEPS = 12
+_ANALYSIS_SCHEMA = {
+    "type": "object",
+    "properties": {"rewrite": {"type": "boolean"}, "reason": {"type": "string", "maxLength": 400}},
+    "required": ["rewrite", "reason"],
+    "additionalProperties": False,
+}
+_LACKS_A_FILE = re.compile(r"No such file|cannot open|can't cd|: \./\S+: not found")
+"""A check that cannot start for this reason may lack what the plan was to make."""
 
 
 @dataclass(frozen=True)
-class Case:
+class RewriteCase:
+    """One piece of trouble that the supervisor is working on, as the journal holds it."""
+
     number: int
     version: str
     trouble: Trouble
@@ -41,8 +58,8 @@ class Case:
 
 
 def unfinished(workflow: Workflow) -> Trouble | None:
-    """What the run was attending to when it stopped."""
-    case = workflow.run.journal.get("case", Case)
+    """The trouble that the supervisor was working on when the run stopped, if any."""
+    case = workflow.run.journal.get("case", RewriteCase)
     if case is None or case.closed:
         return None
     if case.version == workflow.version and not workflow.rewrites.get(case.change):
@@ -52,26 +69,29 @@ def unfinished(workflow: Workflow) -> Trouble | None:
 
 
 def close(workflow: Workflow) -> None:
-    if case := workflow.run.journal.get("case", Case):
+    if case := workflow.run.journal.get("case", RewriteCase):
         workflow.run.journal.put("case", replace(case, closed=True))
 
 
 def is_spent(workflow: Workflow, *, performance: bool = False) -> bool:
-    made = [*workflow.own, *(workflow.bequeathed if performance else ())]
+    """Whether `max_rewrites` is reached."""
+    made = [*workflow.own, *(workflow.for_later_runs if performance else ())]
     return len({one.id for one in made}) >= workflow.settings.max_rewrites
 
 
 async def attend(workflow: Workflow, trouble: Trouble) -> Rewrite | str:
-    """A rewrite, or why there is none."""
+    """Analyse the trouble, and return a rewrite or the reason that there is none."""
     if is_spent(workflow, performance=trouble.trigger in PERFORMANCE):
         return f"The limit of {plural(workflow.settings.max_rewrites, 'rewrite')} is reached."
     journal = workflow.run.journal
-    case = journal.get("case", Case)
+    case = journal.get("case", RewriteCase)
     if case is None or case.closed:
-        case = Case(case.number + 1 if case else 1, workflow.version, trouble, secrets.token_hex(4))
+        case = RewriteCase(
+            case.number + 1 if case else 1, workflow.version, trouble, secrets.token_hex(4)
+        )
         journal.put("case", case)
     try:
-        found: Rewrite | str = await _Attendant(workflow, case).attend()
+        found: Rewrite | str = await _Proposer(workflow, case).attend()
     except (SelfmendError, Halt) as error:
         # An outage or a spent budget stops only a run that cannot go on without the rewrite.
         if isinstance(error, Halt) and trouble.trigger in ("failure", "goal"):
@@ -82,12 +102,14 @@ async def attend(workflow: Workflow, trouble: Trouble) -> Rewrite | str:
     return found
 
 
-class _Attendant:
-    def __init__(self, workflow: Workflow, case: Case) -> None:
+class _Proposer:
+    def __init__(self, workflow: Workflow, case: RewriteCase) -> None:
         self._workflow, self._run, self._case = workflow, workflow.run, case
         self._texts = workflow.sources.texts(case.version)
         self._recorded = Recorded.of(self._run.journal)
-        self._earlier = list({one.id: one for one in workflow.bequeathed + workflow.own}.values())
+        self._earlier = list(
+            {one.id: one for one in workflow.for_later_runs + workflow.own}.values()
+        )
         ending = case.trouble.ending
         finished = ending is not None and ending.status in FINISHED
         self._deferred = finished or not workflow.settings.restart_after_rewrite
@@ -104,9 +126,11 @@ class _Attendant:
         old = await survey.take(plan, run.log, workflow.inputs, broken=True)
         start, sources = await self._start(), workflow.sources
         files = [path for path in sources.store.files(start) if path not in sources.names]
-        scene = Scene(case.trouble, sources, self._texts, old.now.entries, run.project.root, files)
-        rewriter = Rewriter(run, workflow.ladder, scene, self._validator(), start)
-        task = render(__package__, "rewrite.jinja", reason=found.reason, **self._dossier())
+        faulty = FaultyPlan(
+            case.trouble, sources, self._texts, old.now.entries, run.project.root, files
+        )
+        rewriter = Rewriter(run, workflow.ladder, faulty, self._validator(), start)
+        task = render(__package__, "rewrite.jinja", reason=found.reason, **self._prompt_values())
         authored = await rewriter.write(case.number, task, workflow.settings.system)
         if workflow.version != case.version:
             raise NoRewriteError("The version that it was for has been rolled back.")
@@ -126,13 +150,13 @@ class _Attendant:
         run.emit(Notice(said))
         await asyncio.sleep(wait)
 
-    async def _analysis(self) -> Analysis:
+    async def _analysis(self) -> PlanAnalysis:
         run, case, key = self._run, self._case, f"analysis:{self._case.number}"
-        if stored := run.journal.get(key, Analysis):
+        if stored := run.journal.get(key, PlanAnalysis):
             return stored
-        found = analysis.by_rule(case.trouble, case.version, frames.count(run.journal))
+        found = _analysis_by_rule(case.trouble, case.version, frames.count(run.journal))
         for spec in self._workflow.ladder[:1]:
-            found = await analysis.by_model(run, spec, found, self._dossier())
+            found = await _analysis_by_model(run.agents, spec, found, self._prompt_values())
         run.journal.stage(key, found)
         run.commit([PlanAnalyzed(found.trigger, found.rewrite, found.reason)])
         await self._workflow.call_back("on_analysis", found)
@@ -156,7 +180,7 @@ class _Attendant:
         about = (workflow.settings.goal is not None, self._deferred)
         return Validator(self._run.log, workflow.inputs, sources, self._texts, tried, *about)
 
-    def _dossier(self) -> dict[str, object]:
+    def _prompt_values(self) -> dict[str, object]:
         goal = self._workflow.settings.goal
         steps = self._run.journal.history(["node:"])[-RECENT_STEPS:]
         return {
@@ -165,12 +189,13 @@ class _Attendant:
             "trouble": self._case.trouble,
             "tree": clip(frames.as_xml(self._recorded.reports()), MAX_TREE),
             "steps": [
-                f"{key.removeprefix('node:')} {as_record(Record, one).status}" for key, one in steps
+                f"{key.removeprefix('node:')} {as_record(NodeRecord, one).status}"
+                for key, one in steps
             ],
             "earlier": [one.change for one in self._earlier[-3:]],
         }
 
-    def _propose(self, found: Analysis, authored: Authored) -> Rewrite:
+    def _propose(self, found: PlanAnalysis, authored: Authored) -> Rewrite:
         workflow, case, sources = self._workflow, self._case, self._workflow.sources
         after = sources.adopted(case.version, authored.snapshot)
         old, new, head = authored.comparison.old.now, authored.comparison.new.now, workflow.head
@@ -190,7 +215,7 @@ class _Attendant:
             {"by": authored.by, "before": asdict(case.trouble.metrics), **asdict(fates)},
             id=case.change,
         )
-        details = Details(
+        details = RewriteDetails(
             str(sources.folder),
             head.details.origin if head else workflow.origin,
             case.version,
@@ -202,3 +227,35 @@ class _Attendant:
             self._deferred,
         )
         return workflow.rewrites.add(change, details)
+
+
+def _analysis_by_rule(trouble: Trouble, version: str, frame: int) -> PlanAnalysis:
+    lines = trouble.message.strip().splitlines() or [""]
+    gist = " ".join(first_line(line, 200) for line in dict.fromkeys([lines[0], lines[-1]]))
+    reason = f"{trouble.node}: {gist}" if trouble.node else gist
+    unjudged = trouble.ending is not None and trouble.ending.status == "evaluation_failed"
+    unjudged = unjudged and not _LACKS_A_FILE.search(trouble.message)
+    if unjudged:
+        reason = f"A check cannot judge, and no rewrite may change it. {reason}"
+    facts = (version, frame, trouble.metrics)
+    return PlanAnalysis(trouble.trigger, trouble.node, not unjudged, reason, "rule", *facts)
+
+
+async def _analysis_by_model(
+    agents: Agents, spec: AgentSpec, ruled: PlanAnalysis, values: Mapping[str, object]
+) -> PlanAnalysis:
+    """The model's analysis, or `ruled` if the model is small or its reply is unusable."""
+    if agents.open(spec).traits.small:
+        return ruled
+    request = Request(
+        render(__package__, "analyze.jinja", **values), "analyze", schema=_ANALYSIS_SCHEMA
+    )
+    try:
+        reply = json_in((await agents.ask(NODE, spec, request)).text)
+    except (SelfmendError, ValueError):
+        return ruled
+    match reply:
+        case {"rewrite": bool(rewrite), "reason": str(reason)} if reason.strip():
+            by = agents.open(spec).name
+            return replace(ruled, rewrite=rewrite, reason=first_line(reason, 400), by=by)
+    return ruled

@@ -1,4 +1,4 @@
-"""What the supervisor finds, and what it makes of that."""
+"""The supervisor's records: what a plan used, the trouble that it met, and the analysis."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -15,7 +15,7 @@ PERFORMANCE: tuple[Trigger, ...] = ("time", "tokens")
 
 
 @dataclass(frozen=True)
-class Metrics:
+class PlanMetrics:
     seconds: float = 0.0
     tokens: int = 0
     cost_usd: float = 0.0
@@ -24,8 +24,10 @@ class Metrics:
     errors: int = 0
     """Replies of agents that could not be used. Outages are not among them."""
 
-    def __sub__(self, earlier: "Metrics") -> "Metrics":
-        return Metrics(**{name: now - getattr(earlier, name) for name, now in vars(self).items()})
+    def __sub__(self, earlier: "PlanMetrics") -> "PlanMetrics":
+        return PlanMetrics(
+            **{name: now - getattr(earlier, name) for name, now in vars(self).items()}
+        )
 
     def __str__(self) -> str:
         counts = {"token": self.tokens, "iteration": self.iterations, "error": self.errors}
@@ -37,22 +39,22 @@ class Metrics:
 class Trouble:
     trigger: Trigger
     message: str
-    metrics: Metrics
-    """Since the last switch of version."""
+    metrics: PlanMetrics
+    """What the plan has used since the last switch of version."""
     node: str | None = None
     ending: Ending | None = None
     """How the run ends unless a rewrite helps. Without one, the plan can go on as it is."""
     score: float = 0.0
-    """Of the goal, where that failed."""
+    """The goal's score, if that is what failed."""
 
     @property
     def blocks(self) -> bool:
-        """There is no use in playing the same version again."""
+        """Whether playing the same version again would only end the same way."""
         return self.trigger in ("failure", "goal", "stall")
 
 
 @dataclass(frozen=True)
-class Analysis:
+class PlanAnalysis:
     trigger: Trigger
     node: str | None
     rewrite: bool
@@ -62,8 +64,8 @@ class Analysis:
     """An agent's name, or "rule"."""
     version: str
     frame: int
-    metrics: Metrics
+    metrics: PlanMetrics
 
 
-def analyses(journal: Journal) -> list[Analysis]:
-    return list(journal.under("analysis:", Analysis))
+def analyses(journal: Journal) -> list[PlanAnalysis]:
+    return list(journal.under("analysis:", PlanAnalysis))

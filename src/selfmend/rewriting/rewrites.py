@@ -1,4 +1,7 @@
-"""Rewrites in the record of changes, and the only two writes to the user's source."""
+"""Rewrites in the record of changes: approving, verifying and rolling back.
+
+Only this module writes to the user's plan.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -20,7 +23,7 @@ NOT_EFFECTS = "That restores the source, not what its nodes have done."
 
 
 @dataclass(frozen=True)
-class Details:
+class RewriteDetails:
     folder: str
     origin: str
     """The user's version."""
@@ -40,7 +43,7 @@ class Details:
 @dataclass(frozen=True)
 class Rewrite:
     change: Change
-    details: Details
+    details: RewriteDetails
 
     @property
     def id(self) -> str:
@@ -56,14 +59,14 @@ class Rewrite:
 
 
 class Rewrites:
-    """Those of one workflow."""
+    """The rewrites of one workflow."""
 
     def __init__(self, ledger: Ledger, store: Store, subject: str) -> None:
         self._ledger, self._store, self._subject = ledger, store, subject
         self._changes = Changes(ledger)
 
     def all(self) -> list[Rewrite]:
-        """The oldest first. In a shared ledger, some have their files on another machine."""
+        """The oldest first, except those whose files are on another machine."""
         found = map(self._read, self._changes.all(KIND, subject=self._subject))
         return [one for one in found if self._store.holds(one.details.after)]
 
@@ -71,7 +74,7 @@ class Rewrites:
         change = self._changes.get(change_id) if change_id else None
         return self._read(change) if change else None
 
-    def add(self, change: Change, details: Details) -> Rewrite:
+    def add(self, change: Change, details: RewriteDetails) -> Rewrite:
         for version in (details.origin, details.before, details.after):
             self._store.keep(f"change {change.id}", version)
         self._changes.add(replace(change, details=asdict(details)))
@@ -82,13 +85,13 @@ class Rewrites:
         return self._changes.move(rewrite.change, status, result, evidence={**known, **evidence})
 
     def lineage(self, rewrite: Rewrite | None) -> Iterator[Rewrite]:
-        """It, and then those that it builds on."""
+        """The rewrite, and then those that it builds on."""
         while rewrite:
             yield rewrite
             rewrite = self.get(rewrite.details.parent)
 
     def fits(self, rewrite: Rewrite, version: str) -> bool:
-        """The user's files are as it found them, or a kill came while it was being written."""
+        """Whether each file of `version` is as it was before the rewrite or after it."""
         details = rewrite.details
         now, old, new = (
             self._store.tree(v).files for v in (version, details.origin, details.after)
@@ -96,7 +99,7 @@ class Rewrites:
         return all(now.get(name) in (old[name], new[name]) for name in old)
 
     def verify(self, rewrite: Rewrite, proof: str, **evidence: Any) -> Change:
-        """Write it into the user's files, unless they have edited those."""
+        """Mark it verified, and write it into the user's files unless those have been edited."""
         details = rewrite.details
         try:
             self._write(details, details.origin, details.after)
@@ -108,14 +111,14 @@ class Rewrites:
         return self.move(rewrite, "verified", f"{proof} {said}", written=written, **evidence)
 
     def withdraw(self, rewrite: Rewrite, why: str, **evidence: Any) -> Change:
-        """End one that is not in the user's files, and all that build on it."""
+        """Reject or roll back a rewrite that was never written, and all that build on it."""
         for later in self._building_on(rewrite):
             if later.change.status in ("proposed", "applied"):
                 self.move(later, _ended(later), f"It builds on {rewrite.id}.")
         return self.move(rewrite, _ended(rewrite), why, **evidence)
 
     def roll_back(self, rewrite: Rewrite) -> Change:
-        """Rewrites that were verified together go back together."""
+        """Take a rewrite back, with all those that were verified together with it."""
         if rewrite.change.status != "verified":
             return self.withdraw(rewrite, f"Rolled back by the user. {NOT_EFFECTS}")
         verified = (one for one in self._building_on(rewrite) if one.change.status == "verified")
@@ -140,12 +143,12 @@ class Rewrites:
                 found.append(one)
         return found
 
-    def _write(self, details: Details, before: str, after: str) -> None:
+    def _write(self, details: RewriteDetails, before: str, after: str) -> None:
         with explained("write the plan", "Put that right and try again; nothing is lost."):
             Move(self._store, Path(details.folder), before, after).carry_out()
 
     def _read(self, change: Change) -> Rewrite:
-        return Rewrite(change, as_record(Details, self._ledger.codec.decode(change.details)))
+        return Rewrite(change, as_record(RewriteDetails, self._ledger.codec.decode(change.details)))
 
 
 def approval(change: Change, *, deferred: bool) -> str:
@@ -156,3 +159,28 @@ def approval(change: Change, *, deferred: bool) -> str:
 
 def _ended(rewrite: Rewrite) -> ChangeStatus:
     return "rejected" if rewrite.change.status == "proposed" else "rolled_back"
+
+
+def approve(ledger: Ledger, store: Store, change: Change) -> Change:
+    rewrites, rewrite = _opened(ledger, store, change)
+    origin = rewrite.details.origin
+    for name in store.files(origin):
+        file = Path(rewrite.details.folder, name)
+        if file.is_file() and file.read_bytes() != store.read(origin, name):
+            raise UsageError(
+                f"{name} has been edited since {change.id} was proposed, so its diff no longer "
+                f"holds. `selfmend resume {change.run_id}` goes on with your version."
+            )
+    return rewrites.move(rewrite, "applied", approval(change, deferred=rewrite.details.deferred))
+
+
+def roll_back(ledger: Ledger, store: Store, change: Change) -> Change:
+    rewrites, rewrite = _opened(ledger, store, change)
+    return rewrites.roll_back(rewrite)
+
+
+def _opened(ledger: Ledger, store: Store, change: Change) -> tuple[Rewrites, Rewrite]:
+    rewrites = Rewrites(ledger, store, change.subject)
+    rewrite = rewrites.get(change.id)
+    assert rewrite is not None
+    return rewrites, rewrite

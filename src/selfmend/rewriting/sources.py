@@ -21,7 +21,9 @@ Texts = Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class Sources:
+class PlanSources:
+    """The names of a plan's source files, and ways to read and write versions of them."""
+
     store: Store
     folder: Path
     """What names are relative to: the project, or the plan's folder if that is elsewhere."""
@@ -29,7 +31,7 @@ class Sources:
     """The plan's own file comes first."""
 
     @classmethod
-    def of(cls, project: Project, plan: Plan, more: Sequence[str | Path]) -> "Sources":
+    def of(cls, project: Project, plan: Plan, more: Sequence[str | Path]) -> "PlanSources":
         home = plan.files[0].parent
         files = [file for file in map(Path.resolve, plan.files) if file.is_relative_to(home)]
         for name in more:
@@ -46,7 +48,7 @@ class Sources:
         return tuple(self.folder / name for name in self.names)
 
     def as_loaded(self, text: str) -> str:
-        """The user's version. The plan's file may have gone or changed since `text` was read."""
+        """A snapshot of the user's version, whose plan file holds `text`."""
         found = {name: self.folder / name for name in self.names}
         saved = {name: read_file(file) for name, file in found.items() if file.is_file()}
         if self.names[0] not in saved or text_of(saved[self.names[0]][1]) != text:
@@ -75,7 +77,7 @@ class Sources:
         return self.store.overlay(version, snapshot, self.names)  # It needs another encoding.
 
     def diff(self, before: str, after: str) -> str:
-        """Of the texts, since git would show a file in UTF-16 as binary."""
+        """A unified diff of the decoded texts, since git would show UTF-16 as binary."""
         old, new = self.texts(before), self.texts(after)
         return "".join(
             f"{line}\n"
@@ -101,7 +103,7 @@ def last_played(journal: Journal, project: Project, plan_file: Path) -> dict[Pat
     store, folder = project.store, _folder(project, plan_file)
     if not (played and store.holds(played)):
         return {}
-    texts = Sources(store, folder, store.files(played)).texts(played)
+    texts = PlanSources(store, folder, store.files(played)).texts(played)
     return {plan_file: ""} | {folder / name: text for name, text in texts.items()}
 
 
@@ -114,5 +116,5 @@ def text_of(data: bytes) -> str:
 
 
 def essence(texts: Texts) -> str:
-    """Equal for versions whose syntax trees are."""
+    """A digest of the texts that ignores comments and layout."""
     return fingerprint({f"{name}.py": text.encode() for name, text in texts.items()})

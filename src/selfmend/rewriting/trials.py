@@ -7,7 +7,7 @@ from typing import Literal
 
 from selfmend.core.change import Change
 from selfmend.core.paired import PairedTest
-from selfmend.rewriting.records import Metrics
+from selfmend.rewriting.records import PlanMetrics
 from selfmend.rewriting.rewrites import Rewrite, Rewrites
 
 Arm = Literal["old", "new"]
@@ -17,20 +17,20 @@ MARGIN = 0.05
 
 
 def draw(rewrite: Rewrite) -> Arm:
-    """Each pair of runs has one of each, in an order left to chance."""
+    """The version for the next run to play. Each pair of runs has both, in random order."""
     old, new = (len(_samples(rewrite, arm)) for arm in ("old", "new"))
     return "new" if new < old or (new == old and random.SystemRandom().random() < 0.5) else "old"
 
 
 def compare(old: Sequence[float], new: Sequence[float]) -> PairedTest:
-    """Less is better."""
+    """A paired test of two series of costs, in which less is better."""
     test = PairedTest()
     for before, after in zip(old, new, strict=False):
         test.add(old=before < after * (1 - MARGIN), new=after < before * (1 - MARGIN))
     return test
 
 
-def add(rewrites: Rewrites, rewrite: Rewrite, arm: Arm, metrics: Metrics) -> Change:
+def add(rewrites: Rewrites, rewrite: Rewrite, arm: Arm, metrics: PlanMetrics) -> Change:
     """Count a run that passed, and act on the verdict if there is one."""
     unit = "seconds" if rewrite.details.trouble.trigger == "time" else "tokens"
     samples = {side: _samples(rewrite, side) for side in ("old", "new")}

@@ -7,9 +7,9 @@ from functools import cached_property
 from selfmend.core.backend import AgentSpec
 from selfmend.core.change import OPEN, Change
 from selfmend.core.events import RewriteChanged
-from selfmend.rewriting import loading, trials
+from selfmend.rewriting import loader, trials
 from selfmend.rewriting.rewrites import Rewrite, Rewrites
-from selfmend.rewriting.sources import Sources
+from selfmend.rewriting.sources import PlanSources
 from selfmend.runtime.context import RunContext
 from selfmend.workflow import usercode
 from selfmend.workflow.context import Context
@@ -32,16 +32,16 @@ class Workflow:
     run: RunContext
     plan: Plan
     text: str
-    """With `plan` and `settings`, the user's own version."""
+    """The plan file's text. Like `plan` and `settings`, it is the user's own version."""
     settings: Supervisor
     inputs: Mapping[str, str]
     forced: bool
-    """By `--supervise`."""
+    """Whether `--supervise` was given."""
     _loaded: dict[str, Plan] = field(default_factory=dict)
 
     @cached_property
-    def sources(self) -> Sources:
-        return Sources.of(self.run.project, self.plan, self.settings.sources)
+    def sources(self) -> PlanSources:
+        return PlanSources.of(self.run.project, self.plan, self.settings.sources)
 
     @cached_property
     def origin(self) -> str:
@@ -58,17 +58,18 @@ class Workflow:
 
     @property
     def ladder(self) -> tuple[AgentSpec, ...]:
-        """No agent is sought for a plan that has needed none, unless the user asked."""
+        """The agents that write rewrites. None, if the run has no agent and none was asked for."""
         run = self.run
         has_one = any([self.forced, run.given_ladder, run.journal.get("agent", str)])
         return several(self.settings.rewriter) or (run.ladder if has_one else ())
 
     @property
     def own(self) -> list[Rewrite]:
+        """The rewrites that this run made."""
         return [one for one in self.rewrites.all() if one.change.run_id == self.run.id]
 
     @property
-    def bequeathed(self) -> list[Rewrite]:
+    def for_later_runs(self) -> list[Rewrite]:
         """Rewrites of the user's present version that were made for later runs."""
         lasting = (one for one in self.rewrites.all() if one.outlives_its_run)
         return [one for one in lasting if one.details.origin == self.origin]
@@ -107,22 +108,22 @@ class Workflow:
                 self.tell(self.rewrites.withdraw(one, "Your own edit of the plan replaces it."))
         if self.run.journal.get("inheritance", Inheritance) is None:
             left = Inheritance()
-            for one in self.bequeathed:
+            for one in self.for_later_runs:
                 if one.change.status == "applied":
                     left = Inheritance(one.id, trials.draw(one) if one.for_performance else "new")
             self.run.journal.put("inheritance", left)
 
-    def files(self, version: str) -> loading.Files:
+    def files(self, version: str) -> loader.Files:
         return dict(zip(self.sources.files, self.sources.texts(version).values(), strict=True))
 
     async def load(self, version: str) -> Plan:
         if version != self.origin and version not in self._loaded:
-            loading.forget(self.sources.files)
-            self._loaded[version] = await loading.load(self.files(version))
+            loader.forget(self.sources.files)
+            self._loaded[version] = await loader.load(self.files(version))
         return self._loaded.get(version, self.plan)
 
     async def playable(self, version: str) -> Plan:
-        """Whatever the version says, its goal, stop conditions and hooks are the user's."""
+        """The version's nodes, with the goal, stop conditions and hooks of the user's version."""
         own, loaded = replace(self.plan, files=self.sources.files), await self.load(version)
         if loaded is self.plan:
             return own
@@ -139,7 +140,7 @@ class Workflow:
         self.run.commit([RewriteChanged(change.id, change.status, change.result)])
 
     async def call_back(self, name: str, argument: object) -> None:
-        """A callback that fails must not cost the run."""
+        """Call one of the Supervisor's callbacks. If it fails, that is only a warning."""
         if function := getattr(self.settings, name):
             try:
                 await usercode.call(function, argument, timeout=usercode.SLOW_SECONDS)

@@ -27,7 +27,7 @@ from selfmend.core.events import AgentAsked, AgentProgressed, Notice, Waiting
 from selfmend.core.failures import Failure
 from selfmend.core.text import clip, first_line
 from selfmend.core.usage import Usage
-from selfmend.ledger.calls import Call
+from selfmend.ledger.calls import OpenCall
 from selfmend.ledger.policies import pinned
 from selfmend.runtime import outages
 
@@ -150,7 +150,7 @@ class Agents:
             while (left := until - time.time()) > 0:  # noqa: ASYNC110
                 await asyncio.sleep(min(left, 30))
 
-    def _relay(self, node: str, call: Call | None, progress: Progress) -> None:
+    def _relay(self, node: str, call: OpenCall | None, progress: Progress) -> None:
         if progress.kind == "usage":
             if call and progress.usage:
                 call.bill(progress.usage)

@@ -14,9 +14,9 @@ from selfmend.core.ending import Halt
 from selfmend.core.errors import SelfmendError
 from selfmend.core.settings import Settings
 from selfmend.ledger import reservations
-from selfmend.ledger.calls import Call
+from selfmend.ledger.calls import OpenCall
 from selfmend.ledger.log import RunLog
-from selfmend.ledger.reservations import Account, Standing
+from selfmend.ledger.reservations import Account, BudgetUse
 
 RETRY_SECONDS = 0.5
 
@@ -72,7 +72,7 @@ class Budget:
     @asynccontextmanager
     async def call(
         self, node: str, agent: Backend, request: Request
-    ) -> AsyncIterator[tuple[Request, Call]]:
+    ) -> AsyncIterator[tuple[Request, OpenCall]]:
         """The request with its share of what is left, and its record; `Halt` if nothing is left."""
         if self.shared:
             async with self._reserved(node, agent, request) as granted:
@@ -96,7 +96,7 @@ class Budget:
     @asynccontextmanager
     async def _reserved(
         self, node: str, agent: Backend, request: Request
-    ) -> AsyncIterator[tuple[Request, Call]]:
+    ) -> AsyncIterator[tuple[Request, OpenCall]]:
         share = partial(self._share, request, agent.traits.priced)
         while not (granted := reservations.reserve(self._log, node, agent.name, share)):  # noqa: ASYNC110
             await asyncio.sleep(RETRY_SECONDS)
@@ -108,13 +108,13 @@ class Budget:
             with suppress(SelfmendError):  # Then it lapses.
                 reservations.release(self._log, granted[1])
 
-    async def _renew(self, call: Call) -> None:
+    async def _renew(self, call: OpenCall) -> None:
         with suppress(SelfmendError):
             while True:
                 await asyncio.sleep(reservations.LIFE_SECONDS / 4)
                 reservations.renew(self._log, call)
 
-    def _share(self, request: Request, priced: bool, now: Standing) -> Request | None:
+    def _share(self, request: Request, priced: bool, now: BudgetUse) -> Request | None:
         limits = self.limits
         self._require_room(now.cost.spent, now.tokens.spent)
         sharers = max(0, now.working * limits.experts - now.calling) + 1  # One for a newcomer.

@@ -8,7 +8,7 @@ from selfmend.core.secrets import Redactor
 from selfmend.core.settings import Settings
 from selfmend.ledger.attempts import Attempts
 from selfmend.ledger.journal import MAX_STORED_EVENTS, Journal
-from selfmend.ledger.leases import Claim, Note
+from selfmend.ledger.leases import Claim, WorkerNote
 from selfmend.ledger.log import RunLog
 from selfmend.refinement.tests_first import with_its_tests
 from selfmend.runtime.context import RunContext
@@ -26,16 +26,16 @@ class Notebook(Journal):
         self._values = order.memory | {key: v for kind, key, v in earlier if kind == "entry"}
         self._events = len(earlier)
         self._claim = claim
-        self._notes: list[Note] = []
+        self._notes: list[WorkerNote] = []
 
     def stage(self, key: str, value: object) -> None:
         self._values[key] = value
-        self._notes.append(Note("entry", key, value))
+        self._notes.append(WorkerNote("entry", key, value))
 
     def stage_event(self, event: Event) -> None:
         if event.stored and self._events < MAX_STORED_EVENTS:
             self._events += 1
-            self._notes.append(Note("event", event.type, event))
+            self._notes.append(WorkerNote("event", event.type, event))
 
     def commit(self) -> None:
         if self._notes:
@@ -43,7 +43,7 @@ class Notebook(Journal):
             self._notes = []
 
     def close(self, report: Report) -> None:
-        self._claim.add([*self._notes, Note("report", "", report)])
+        self._claim.add([*self._notes, WorkerNote("report", "", report)])
 
 
 class LeasedRun(RunContext):

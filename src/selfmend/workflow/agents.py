@@ -22,9 +22,9 @@ from selfmend.workflow import frames, goals, usercode
 from selfmend.workflow.branches import may_go_first
 from selfmend.workflow.nodes import Agent, Solo, seconds, several
 from selfmend.workflow.questions import how_to_answer
-from selfmend.workflow.records import Record
-from selfmend.workflow.rendering import Slot
-from selfmend.workflow.stage import Stage
+from selfmend.workflow.records import NodeRecord
+from selfmend.workflow.rendering import NodeSlot
+from selfmend.workflow.runner import Runner
 from selfmend.workflow.stamps import job_revision
 from selfmend.workflow.usercode import PlanError
 
@@ -35,48 +35,48 @@ class Stopped(Halt):
     """An agent's own stop condition or middleware ends its node, and not the run."""
 
 
-async def agent(stage: Stage, slot: Slot) -> None:
+async def agent(runner: Runner, slot: NodeSlot) -> None:
     """Leaves the node pending if it must be executed again."""
-    board, path = stage.board, slot.path
-    board.update(path, status="running", fingerprint=slot.fingerprint, detail=None)
-    job = await _job(stage, slot)
-    board.commit()
-    execution = asyncio.ensure_future(stage.executor.execute(job))
-    stage.agents[path] = (slot, execution)
+    recorder, path = runner.recorder, slot.path
+    recorder.update(path, status="running", fingerprint=slot.fingerprint, detail=None)
+    job = await _job(runner, slot)
+    recorder.commit()
+    execution = asyncio.ensure_future(runner.executor.execute(job))
+    runner.agents[path] = (slot, execution)
     try:
-        _record(stage, slot, job, await execution)
+        _record(runner, slot, job, await execution)
     except Stopped as stopped:
-        stage.fail(slot, str(stopped), "stopped")
+        runner.fail(slot, str(stopped), "stopped")
     except asyncio.CancelledError:
         if (task := asyncio.current_task()) and task.cancelling():
             raise
-        board.update(path, status="pending")  # It was rebased.
+        recorder.update(path, status="pending")  # It was rebased.
     finally:
-        del stage.agents[path]
+        del runner.agents[path]
 
 
-def follow(stage: Stage, event: Event) -> None:
+def follow(runner: Runner, event: Event) -> None:
     """Show on an agent's node what its executor tells."""
     match event:
-        case TaskDecomposed(node=path) if path in stage.agents:
-            stage.board.update(path, subtasks=event.subtasks)
-        case JobQueued(node=path) if path in stage.agents:
-            stage.board.update(path, status="queued")
-        case JobClaimed(node=path) if path in stage.agents:
-            stage.board.update(path, status="running")
+        case TaskDecomposed(node=path) if path in runner.agents:
+            runner.recorder.update(path, subtasks=event.subtasks)
+        case JobQueued(node=path) if path in runner.agents:
+            runner.recorder.update(path, status="queued")
+        case JobClaimed(node=path) if path in runner.agents:
+            runner.recorder.update(path, status="running")
 
 
-async def around_calls(stage: Stage, node: str, request: Request, ask: Ask) -> Reply:
+async def around_calls(runner: Runner, node: str, request: Request, ask: Ask) -> Reply:
     """The plan's stop conditions and middleware, then those of the node."""
-    middleware = stage.plan.middleware
+    middleware = runner.plan.middleware
     try:
-        await stage.check_stop_conditions()
-        if node in stage.agents:
-            slot, _ = stage.agents[node]
+        await runner.check_stop_conditions()
+        if node in runner.agents:
+            slot, _ = runner.agents[node]
             assert isinstance(slot.node, Agent)
             middleware += several(slot.node.middleware)
             for condition in several(slot.node.stop_when):
-                if reason := await stage.evaluate(slot, condition):
+                if reason := await runner.evaluate(slot, condition):
                     why = f": {reason}" if isinstance(reason, str) else "."
                     raise Stopped("failed", f"Its stop condition was met{why}")
         return await through([partial(_guarded, one) for one in middleware], node, ask)(request)
@@ -97,38 +97,38 @@ async def _guarded(middleware: Middleware, node: str, request: Request, ask: Ask
     return reply
 
 
-def _record(stage: Stage, slot: Slot, job: Job, outcome: Outcome) -> None:
-    board, path, ending, first = stage.board, slot.path, outcome.ending, outcome.waits_for
-    record = board[path]
+def _record(runner: Runner, slot: NodeSlot, job: Job, outcome: Outcome) -> None:
+    recorder, path, ending, first = runner.recorder, slot.path, outcome.ending, outcome.waits_for
+    record = recorder[path]
     if first in job.others:
         # Two agents can ask for each other at once. The second then goes on without.
-        granted = (first,) if first in may_go_first(stage, slot) else ()
-        board.update(path, status="pending", waits_for=(*record.waits_for, *granted))
+        granted = (first,) if first in may_go_first(runner, slot) else ()
+        recorder.update(path, status="pending", waits_for=(*record.waits_for, *granted))
     elif ending.status in FINISHED:
         status: NodeStatus = "done" if ending.status == "success" else "unchecked"
-        finished = Record(status, slot.fingerprint, outcome.output, ending=ending)
-        board.put(path, replace(finished, subtasks=record.subtasks, iteration=record.iteration))
+        finished = NodeRecord(status, slot.fingerprint, outcome.output, ending=ending)
+        recorder.put(path, replace(finished, subtasks=record.subtasks, iteration=record.iteration))
     else:
         said = ending.recommendation
         if ending.status in WAITING and not job.standalone and "selfmend answer" not in said:
-            advice = how_to_answer(stage.run.id, path, ())
+            advice = how_to_answer(runner.run.id, path, ())
             ending = replace(ending, recommendation=f"{said}\n{advice}")
-        stage.hold(path, replace(ending, node=path), said)
+        runner.hold(path, replace(ending, node=path), said)
 
 
-async def _job(stage: Stage, slot: Slot) -> Job:
-    node, record = slot.node, stage.board[slot.path]
+async def _job(runner: Runner, slot: NodeSlot) -> Job:
+    node, record = slot.node, runner.recorder[slot.path]
     assert isinstance(node, Agent)
-    task = await stage.text(slot, node.task)
-    check = stage.pins.pin(slot.path, await _check(stage, slot, node))
-    revision = job_revision(stage.run.journal, slot, task, record.iteration)
+    task = await runner.text(slot, node.task)
+    check = runner.pins.pin(slot.path, await _check(runner, slot, node))
+    revision = job_revision(runner.run.journal, slot, task, record.iteration)
     job = Job(slot.path, task, check, revision=revision, answers=record.answers)
     if isinstance(node, Solo):
         return replace(job, files=node.files, standalone=True)
     if node.show_plan:
-        xml = clip(frames.as_xml(stage.view.recorded.reports()), MAX_PLAN_SHOWN)
+        xml = clip(frames.as_xml(runner.view.recorded.reports()), MAX_PLAN_SHOWN)
         task = render(__package__, "in_plan.jinja", task=task, path=slot.path, xml=xml)
-    folder = PurePosixPath(await stage.text(slot, node.folder))
+    folder = PurePosixPath(await runner.text(slot, node.folder))
     if folder.is_absolute() or ".." in folder.parts:
         raise PlanError(node.site, f"the folder {str(folder)!r} is not inside the project.")
     try:
@@ -136,16 +136,16 @@ async def _job(stage: Stage, slot: Slot) -> Job:
     except PydanticUserError:
         raise PlanError(node.site, "`output` must be a type that pydantic can validate.") from None
     tools = (several(node.allowed_tools), several(node.denied_tools))
-    others, plan = may_go_first(stage, slot), stage.plan
+    others, plan = may_go_first(runner, slot), runner.plan
     return replace(
         job,
         task=task,
         agents=several(node.agent),
         folder="/".join(folder.parts),
-        system=await stage.text(slot, node.system),
+        system=await runner.text(slot, node.system),
         output=output,
         permissions=Permissions(node.max_turns, node.permission_mode, *tools),
-        protect=tuple(await goals.off_limits(stage)),
+        protect=tuple(await goals.off_limits(runner)),
         agent_timeout=seconds(node.timeout),
         max_attempts=node.max_attempts,
         intercepted=any([plan.middleware, plan.stop_when, node.middleware, node.stop_when]),
@@ -153,14 +153,14 @@ async def _job(stage: Stage, slot: Slot) -> Job:
     )
 
 
-async def _check(stage: Stage, slot: Slot, node: Agent) -> Check | None:
-    check = await stage.evaluate(slot, node.check)
+async def _check(runner: Runner, slot: NodeSlot, node: Agent) -> Check | None:
+    check = await runner.evaluate(slot, node.check)
     try:
         return None if check is None else as_check(check)
     except UsageError as error:
         raise PlanError(node.site, str(error)) from None
 
 
-def _words(slot: Slot) -> str:
+def _words(slot: NodeSlot) -> str:
     task = slot.node.subject
     return task if isinstance(task, str) else slot.node.name

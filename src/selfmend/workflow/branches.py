@@ -4,56 +4,61 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 
 from selfmend.core.tree import lineage
-from selfmend.workflow.rendering import Item, Slot, slots_in
-from selfmend.workflow.stage import Stage
+from selfmend.workflow.recorder import Recorder
+from selfmend.workflow.rendering import Item, NodeSlot, slots_in
+from selfmend.workflow.runner import Runner
 
 
 class Branches:
-    def __init__(self, stage: Stage, path: str, branches: Sequence[Item]) -> None:
-        self._stage, self._path = stage, path
+    """The queue of one group's branches that have yet to run."""
+
+    def __init__(self, runner: Runner, path: str, branches: Sequence[Item]) -> None:
+        self._runner, self._path = runner, path
         # After a new render, the branches that are under way take their places back first.
-        busy = {above for running in stage.running for above in lineage(running)}
-        ordered = sorted(branches, key=lambda one: (not _in(one, busy), not _in(one, stage.begun)))
+        busy = {above for running in runner.running for above in lineage(running)}
+        ordered = sorted(branches, key=lambda one: (not _in(one, busy), not _in(one, runner.begun)))
         self._queue = deque(ordered)
-        self._behind: defaultdict[Slot, list[Slot]] = defaultdict(list)
+        self._behind: defaultdict[NodeSlot, list[NodeSlot]] = defaultdict(list)
 
     def take(self) -> Item | None:
-        """One that may start now. After a failure, only those that have begun go on."""
-        stage = self._stage
+        """The next branch that may start. After a failure, only those that have begun go on."""
+        runner = self._runner
         while self._queue:
             branch = self._queue.popleft()
-            if isinstance(branch, Slot) and (first := prerequisites(stage, branch)):
+            if isinstance(branch, NodeSlot) and (first := prerequisites(runner.recorder, branch)):
                 self._behind[first[0]].append(branch)
-            elif self._path not in stage.failing or _in(branch, stage.begun):
+            elif self._path not in runner.failing or _in(branch, runner.begun):
                 return branch
         return None
 
     def finished(self, branch: Item) -> None:
-        if isinstance(branch, Slot):
+        if isinstance(branch, NodeSlot):
             self._queue.extendleft(reversed(self._behind.pop(branch, ())))
 
     def put_back(self, branch: Item) -> None:
-        """An agent is to be executed again. What it now waits for goes to the front."""
+        """Queue again a branch whose agent must run again, behind whatever it now waits for."""
         for slot in slots_in(branch):
-            for first in prerequisites(self._stage, slot):
+            for first in prerequisites(self._runner.recorder, slot):
                 if first in self._queue:
                     self._queue.remove(first)
                     self._queue.appendleft(first)
         self._queue.appendleft(branch)
 
 
-def prerequisites(stage: Stage, slot: Slot) -> list[Slot]:
+def prerequisites(recorder: Recorder, slot: NodeSlot) -> list[NodeSlot]:
     """The unfinished peers that must go first."""
-    peers, paths = slot.peers or {}, (*slot.needs, *stage.board[slot.path].waits_for)
-    return [peers[path] for path in paths if path in peers and not stage.board[path].over]
+    peers, paths = slot.peers or {}, (*slot.needs, *recorder[slot.path].waits_for)
+    return [peers[path] for path in paths if path in peers and not recorder[path].over]
 
 
-def may_go_first(stage: Stage, slot: Slot) -> dict[str, Slot]:
-    """Its unfinished peers, less those that need it, however indirectly."""
-    free = {path: peer for path, peer in (slot.peers or {}).items() if not stage.board[path].over}
+def may_go_first(runner: Runner, slot: NodeSlot) -> dict[str, NodeSlot]:
+    """The agent's unfinished peers, except those that need it, directly or not."""
+    free = {
+        path: peer for path, peer in (slot.peers or {}).items() if not runner.recorder[path].over
+    }
     needed_by = defaultdict(list)
     for peer in free.values():
-        for first in prerequisites(stage, peer):
+        for first in prerequisites(runner.recorder, peer):
             needed_by[first.path].append(peer.path)
     behind = [slot.path]
     while behind:

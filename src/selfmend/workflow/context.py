@@ -11,9 +11,8 @@ from typing import Any
 from selfmend.core.errors import UsageError
 from selfmend.core.usage import Usage
 from selfmend.ledger.log import RunLog
-from selfmend.workflow.keeping import Artifacts, Memories
 from selfmend.workflow.records import Recorded
-from selfmend.workflow.state import State, Writes
+from selfmend.workflow.state import Artifacts, Memories, State, Writes
 
 
 class MissingInputError(UsageError):
@@ -29,8 +28,8 @@ class Inputs(dict[str, str]):
 
 
 @dataclass
-class View:
-    """A run as its plan's code finds it."""
+class RunView:
+    """What `ctx` reads from: a run's log, its inputs and its nodes' records."""
 
     log: RunLog
     inputs: Mapping[str, str]
@@ -39,13 +38,13 @@ class View:
     """What the latest render has read."""
 
     @classmethod
-    def of(cls, log: RunLog, inputs: Mapping[str, str]) -> "View":
+    def of(cls, log: RunLog, inputs: Mapping[str, str]) -> "RunView":
         return cls(log, inputs, Recorded.of(log.journal))
 
 
 @dataclass
-class Acts:
-    """What one piece of code has asked for. It takes effect only if that code returns."""
+class PendingActions:
+    """What one call of the plan's code has asked for. It takes effect if the call returns."""
 
     writes: Writes = field(default_factory=Writes)
     stop: str | None = None
@@ -55,10 +54,10 @@ class Acts:
 class Context:
     def __init__(
         self,
-        view: View,
+        view: RunView,
         path: str = "",
         *,
-        acts: Acts | None = None,
+        acts: PendingActions | None = None,
         watched: bool = False,
         seen: dict[str, int] | None = None,
     ) -> None:
@@ -128,6 +127,7 @@ class Context:
         self._require_acting().rebase = str(reason)
 
     def _look(self, key: str, read: Callable[[], int]) -> int:
+        """Read a count or flag, noting that it was read. A replayed lambda gets the old value."""
         if self._seen is not None and key in self._seen:
             return self._seen[key]
         if self._watched:
@@ -137,7 +137,7 @@ class Context:
             self._seen[key] = found
         return found
 
-    def _require_acting(self) -> Acts:
+    def _require_acting(self) -> PendingActions:
         if self._acts is None:
             raise UsageError(
                 "This code only describes the plan and may run many times, so it cannot change "

@@ -31,10 +31,10 @@ def parse(file: Path, text: str) -> Value:
         raise PlanError((str(file), 1), "The file is empty. It needs a list of `tasks`.")
     try:
         if file.suffix.lower() == ".toml":
-            return _Finder(text).value(tomllib.loads(text))
+            return _LineFinder(text).value(tomllib.loads(text))
         if file.suffix.lower() == ".json":
             data = json.loads(text, object_pairs_hook=tuple, parse_int=str, parse_float=str)
-            return _Finder(text).value(data)
+            return _LineFinder(text).value(data)
         node = yaml.compose(text, yaml.SafeLoader)
         _require_bounded(node, len(text) + MAX_REPEATED)
         return _value(node)
@@ -99,7 +99,7 @@ def _value(node: yaml.Node | None, depth: int = 0) -> Value:
     return Value(f"! {node.value}" if negated else node.value, line)
 
 
-class _Finder:
+class _LineFinder:
     """JSON's and TOML's parsers tell no lines, so each key is sought after the last."""
 
     def __init__(self, text: str) -> None:

@@ -4,24 +4,28 @@ It keeps no position. Each pass reads the journal, so resuming is starting it ag
 """
 
 import asyncio
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 
-from selfmend.core.ending import FINISHED, Ending, Halt
+from selfmend.core.ending import FINISHED, Ending, ErrorDetails, Halt
 from selfmend.core.job import Executor
+from selfmend.core.text import plural, some_of
+from selfmend.core.tree import OVER, NodeReport, parent_of
 from selfmend.runtime.context import RunContext
-from selfmend.workflow import agents, conclusions, goals, identity, rechecks, stamps
-from selfmend.workflow.context import View
+from selfmend.workflow import agents, edits, goals, rechecks, stamps
+from selfmend.workflow.context import RunView
 from selfmend.workflow.groups import Supervisor, TaskList
 from selfmend.workflow.nodes import Solo
 from selfmend.workflow.plans import Plan
-from selfmend.workflow.rendering import Tree, render
-from selfmend.workflow.stage import Stage
+from selfmend.workflow.rendering import PlanTree, render
+from selfmend.workflow.runner import Runner
+from selfmend.workflow.traversal import Outdated, Walk
 from selfmend.workflow.usercode import PlanError
-from selfmend.workflow.walking import Outdated, Walk
 
 POLL_SECONDS = 0.25
+MAX_NAMED = 10
 
 
 async def play(
@@ -33,42 +37,43 @@ async def play(
     """
     if stamps.are_outdated(run.journal) and stamps.version_played(run.journal) == plan.version:
         await stamps.renew(run.log, plan, inputs)
-    stage = Stage(run, executor, View.of(run.log, inputs), plan)
-    tree = await render(plan, stage.view)
-    with _attached(stage):
+    runner = Runner(run, executor, RunView.of(run.log, inputs), plan)
+    tree = await render(plan, runner.view)
+    with _attached(runner):
         try:
-            _adopt(stage, tree)
-            problem = await _loop(stage, tree)
-            if isinstance(tree.root, TaskList) and not (problem or stage.halt):
-                problem = await rechecks.of(stage, tree.items)
-            ending = conclusions.of(stage, problem)
+            _adopt(runner, tree)
+            problem = await _loop(runner, tree)
+            if isinstance(tree.root, TaskList) and not (problem or runner.halt):
+                problem = await rechecks.of(runner, tree.items)
+            ending = _ending(runner, problem)
         finally:
-            await stage.drain(cancel=True)
-            stage.board.close()
-    goal = stage.pins.pin(goals.GOAL, None)
+            await runner.drain(cancel=True)
+            runner.recorder.close()
+    goal = runner.pins.pin(goals.GOAL, None)
     return await goals.judge(run, goal, ending) if goal and ending.status in FINISHED else ending
 
 
-async def _loop(stage: Stage, tree: Tree) -> Ending | None:
-    while not stage.halt:
+async def _loop(runner: Runner, tree: PlanTree) -> Ending | None:
+    while not runner.halt:
         try:
-            if stage.board.stale:
-                tree = await _render_again(stage)
+            if runner.recorder.stale:
+                tree = await _render_again(runner)
             with suppress(Outdated):
-                problem = await _watch(stage, asyncio.create_task(Walk(stage, tree).whole()))
-                await stage.drain()  # Nodes that the plan has dropped may still be running.
-                if not stage.take_answers() and not stage.board.stale:
+                problem = await _watch(runner, asyncio.create_task(Walk(runner, tree).whole()))
+                await runner.drain()  # Nodes that the plan has dropped may still be running.
+                if not runner.take_answers() and not runner.recorder.stale:
                     return problem
         except (PlanError, Halt) as halt:
-            stage.halt = stage.halt or halt
-    await stage.drain()
+            runner.halt = runner.halt or halt
+    await runner.drain()
     return None
 
 
-async def _watch(stage: Stage, walk: asyncio.Task[Ending | None]) -> Ending | None:
+async def _watch(runner: Runner, walk: asyncio.Task[Ending | None]) -> Ending | None:
+    """Wait for the walk, but raise `Outdated` once an answer comes or the render is stale."""
     try:
         while not (await asyncio.wait([walk], timeout=POLL_SECONDS))[0]:
-            if stage.take_answers() or stage.board.stale:
+            if runner.take_answers() or runner.recorder.stale:
                 raise Outdated
         return walk.result()
     finally:
@@ -76,45 +81,88 @@ async def _watch(stage: Stage, walk: asyncio.Task[Ending | None]) -> Ending | No
         await asyncio.gather(walk, return_exceptions=True)
 
 
-async def _render_again(stage: Stage) -> Tree:
-    stage.board.commit()
-    stage.board.stale = False
-    stage.view.watched.clear()
-    tree = await render(stage.plan, stage.view)
-    _install(stage, tree)
+async def _render_again(runner: Runner) -> PlanTree:
+    runner.recorder.commit()
+    runner.recorder.stale = False
+    runner.view.watched.clear()
+    tree = await render(runner.plan, runner.view)
+    _install(runner, tree)
     return tree
 
 
-def _adopt(stage: Stage, tree: Tree) -> None:
+def _adopt(runner: Runner, tree: PlanTree) -> None:
     """Take over what is recorded, and say what an edit has changed."""
-    board, journal, version = stage.board, stage.run.journal, stage.plan.version
-    board.quiet = isinstance(tree.root, Solo)
-    board.mark_interrupted()
-    board.show(stage.view.recorded.shapes)
-    stage.take_answers(always=True)
+    recorder, journal, version = runner.recorder, runner.run.journal, runner.plan.version
+    recorder.quiet = isinstance(tree.root, Solo)
+    recorder.mark_interrupted()
+    recorder.show(runner.view.recorded.shapes)
+    runner.take_answers(always=True)
     if stamps.version_played(journal) not in (None, version):
-        edit = identity.compare(stage.view.recorded, tree.slots)
+        edit = edits.compare(runner.view.recorded, tree.slots)
         journal.stage("edit", edit)
-        board.tell(edit)
+        recorder.tell(edit)
     stamps.note_version(journal, version)
-    _install(stage, tree)
+    _install(runner, tree)
 
 
-def _install(stage: Stage, tree: Tree) -> None:
+def _install(runner: Runner, tree: PlanTree) -> None:
     if isinstance(tree.root, Supervisor):
-        stage.pins.pin(goals.GOAL, tree.root.goal)
-    stage.place(tree)
-    stage.board.sweep(tree.slots, stage.plan.version, stage.running)
+        runner.pins.pin(goals.GOAL, tree.root.goal)
+    runner.place(tree)
+    runner.recorder.sweep(tree.slots, runner.plan.version, runner.running)
 
 
 @contextmanager
-def _attached(stage: Stage) -> Iterator[None]:
-    run = stage.run
+def _attached(runner: Runner) -> Iterator[None]:
+    """Add the plan's middleware and event handlers to the run, for the length of the block."""
+    run = runner.run
     before = (run.agents.middleware, run.watchers, run.overhear)
-    run.agents.middleware += (partial(agents.around_calls, stage),)
-    run.watchers += stage.plan.on_event
-    run.overhear = partial(agents.follow, stage)
+    run.agents.middleware += (partial(agents.around_calls, runner),)
+    run.watchers += runner.plan.on_event
+    run.overhear = partial(agents.follow, runner)
     try:
         yield
     finally:
         run.agents.middleware, run.watchers, run.overhear = before
+
+
+def _ending(runner: Runner, problem: Ending | None) -> Ending:
+    """How the plan ended, given the first problem that its walk met, if any."""
+    if isinstance(runner.halt, Halt):
+        return runner.halt.ending
+    if isinstance(runner.halt, PlanError):
+        advice = f"Put that right, then `selfmend resume {runner.run.id}`."
+        details = ErrorDetails("plan_error", str(runner.halt), advice)
+        return Ending("failed", f"{runner.halt}\n{advice}", error=details)
+    if runner.halt:
+        raise runner.halt
+    nodes = [node for node in runner.view.recorded.reports() if node.status != "orphaned"]
+    endings = [ending for node in nodes if (ending := runner.recorder[node.path].ending)]
+    if runner.recorder.quiet:
+        return problem or endings[0]
+    if problem:
+        # A Parallel that failed its last checks holds the same ending as its agent.
+        stuck = {one.node: one for one in (problem, *runner.stuck.values())}
+        each = list(stuck.values())[:MAX_NAMED]
+        said = "\n".join(f"{ending.node}: {ending.recommendation}" for ending in each)
+        return replace(problem, recommendation=said)
+    if left := [node.path for node in nodes if node.status not in OVER]:
+        said = (
+            f"{some_of(left, MAX_NAMED)} did not finish. `selfmend resume {runner.run.id}` goes on."
+        )
+        return Ending("failed", said)
+    notes = tuple(dict.fromkeys(note for ending in endings for note in ending.notes))
+    said = f"{plural(len(nodes), 'node')} finished."
+    if unchecked := _unchecked(nodes):
+        said += f" No check proves the work of {some_of(unchecked, MAX_NAMED)}."
+    return Ending("unchecked" if unchecked else "success", said, notes=notes)
+
+
+def _unchecked(nodes: Sequence[NodeReport]) -> list[str]:
+    """The agents that no check covers. A subplan's check covers all of its steps."""
+    subplans = {node.path for node in nodes if node.kind == "Subplan"}
+    vouched = subplans.intersection(
+        parent_of(node.path) for node in nodes if (node.kind, node.status) == ("Agent", "done")
+    )
+    unchecked = (node.path for node in nodes if node.status == "unchecked")
+    return [path for path in unchecked if parent_of(path) not in vouched]

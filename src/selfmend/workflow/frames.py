@@ -7,7 +7,7 @@ from html import escape
 from selfmend.core.tree import NodeReport, in_order
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.journal import Journal
-from selfmend.workflow.records import Record, Recorded, Shape
+from selfmend.workflow.records import NodeRecord, Recorded, Shape
 
 _PREFIXES = ("shape:", "node:")
 _NOT_XML = re.compile("[^\t\n\x20-\x7e\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -25,7 +25,7 @@ def frame(journal: Journal, number: int) -> Recorded:
             break
         kind, _, path = key.partition(":")
         if kind == "node":
-            recorded.records[path] = as_record(Record, value)
+            recorded.records[path] = as_record(NodeRecord, value)
         elif value is None:
             del recorded.shapes[path]
         else:
@@ -55,7 +55,7 @@ def as_xml(nodes: Iterable[NodeReport]) -> str:
 
 
 def _numbered(keys: Iterable[str]) -> Iterator[int]:
-    """Each entry's frame. A node's change is a frame, and so is a whole render."""
+    """The frame number of each key. A node's change is one frame, and so is a whole render."""
     number, rendering = 0, False
     for key in keys:
         continues, rendering = rendering, key.startswith("shape:")

@@ -18,7 +18,7 @@ from selfmend.refinement.rounds import NOT_YET_JUDGED
 from selfmend.runtime.check_runs import commands_of, trial
 from selfmend.runtime.context import RunContext
 from selfmend.runtime.preflight import preflight
-from selfmend.workflow.stage import Stage, current_files
+from selfmend.workflow.runner import Runner, current_files
 
 GOAL = "[goal]"
 """No node can have this path."""
@@ -48,12 +48,12 @@ def last_score(log: RunLog) -> float:
     return log.journal.get(_SCORE, float) or 0.0
 
 
-async def off_limits(stage: Stage) -> list[str]:
+async def off_limits(runner: Runner) -> list[str]:
     """Patterns for the plan's own source, and for the files that its goal's commands name."""
-    root = stage.run.log.ledger.root
-    paths = [str(file.relative_to(root)) for file in stage.plan.files if file.is_relative_to(root)]
-    if commands := commands_of(stage.pins.pin(GOAL, None)):
-        paths += await asyncio.to_thread(_reached_by, stage.run, commands)
+    root = runner.run.log.ledger.root
+    paths = [str(file.relative_to(root)) for file in runner.plan.files if file.is_relative_to(root)]
+    if commands := commands_of(runner.pins.pin(GOAL, None)):
+        paths += await asyncio.to_thread(_reached_by, runner.run, commands)
     return ["/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path) for path in paths]
 
 

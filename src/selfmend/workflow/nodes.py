@@ -25,7 +25,7 @@ Child: TypeAlias = "Node | Sequence[Child] | Callable[[Context], Child] | None"
 
 
 def several(value: Any) -> tuple[Any, ...]:
-    """What was given as nothing, one thing or a list."""
+    """A tuple of the values, whether none, one or a list was given."""
     return tuple(value) if isinstance(value, list | tuple) else () if value is None else (value,)
 
 
@@ -52,12 +52,12 @@ class Node:
 
     @property
     def subject(self) -> object:
-        """Its one argument."""
+        """Its main argument: the command, function, question or task."""
         return ""
 
     @property
     def definition(self) -> object:
-        """What makes its result its own. Limits and callbacks are no part of that."""
+        """What its fingerprint is made from. Limits and callbacks are left out."""
         return self.subject
 
     def _require(self, argument: str, fits: object, wanted: str) -> None:

@@ -27,7 +27,7 @@ def restored(parts: list[dict[str, Any]]) -> Check:
 
 
 class Pins:
-    """A pin lasts as long as the version of the plan that made it."""
+    """Each node's first check. A pin lasts until the plan is edited."""
 
     def __init__(self, journal: Journal, version: str) -> None:
         self._journal, self._version = journal, version

@@ -21,9 +21,11 @@ _helpers: set[str] = set()
 
 @dataclass(frozen=True)
 class Plan:
+    """One version of a plan, loaded and ready to render."""
+
     function: Hook
     version: str
-    """Definitions are compared only when this changes."""
+    """A digest of its source. Nodes' fingerprints are compared only when this changes."""
     files: tuple[Path, ...] = ()
     """Its source, which no agent may change."""
     middleware: tuple[Middleware, ...] = ()
@@ -86,7 +88,7 @@ def _is_in(module: str, folder: Path) -> bool:
 
 
 def _uses_selfmend(module: ModuleType) -> bool:
-    """It is part of the plan, rather than code of the project that an agent may have to change."""
+    """Whether the module is part of the plan, rather than project code that agents may edit."""
     homes = (getattr(one, "__module__", None) or name for name, one in vars(module).items())
     return any(str(home).partition(".")[0] == "selfmend" for home in homes)
 

@@ -13,40 +13,40 @@ from selfmend.refinement.rounds import latest_round
 from selfmend.runtime.check_runs import trial
 from selfmend.workflow.groups import Parallel
 from selfmend.workflow.nodes import Agent, Human
-from selfmend.workflow.rendering import Item, Later, Slot
-from selfmend.workflow.stage import Stage, current_files
+from selfmend.workflow.rendering import Item, Later, NodeSlot
+from selfmend.workflow.runner import Runner, current_files
 
 
-async def of(stage: Stage, branches: Sequence[Item]) -> Ending | None:
+async def of(runner: Runner, branches: Sequence[Item]) -> Ending | None:
     """Fail the agents whose commands no longer pass, and return the first such failure.
 
     Work that was to follow an agent may have replaced its result on purpose. That is only noted.
     """
-    if len(branches) < 2 or not stage.run.settings.apply:
+    if len(branches) < 2 or not runner.run.settings.apply:
         return None
-    needed = {need for one in branches if isinstance(one, Slot) for need in one.needs}
+    needed = {need for one in branches if isinstance(one, NodeSlot) for need in one.needs}
     agents = (agent for branch in branches for agent in _agents(branch, followed=False))
-    due = [(*one, command) for one in agents for command in _commands(stage, one[0])]
-    snapshot = await current_files(stage.run) if due else ""
+    due = [(*one, command) for one in agents for command in _commands(runner, one[0])]
+    snapshot = await current_files(runner.run) if due else ""
     verdicts: dict[str, Verdict] = {}
-    undone: dict[Slot, str] = {}
+    undone: dict[NodeSlot, str] = {}
     for slot, followed, command in due:
         if command not in verdicts:
-            verdicts[command] = await _verdict(stage, slot, command, snapshot)
+            verdicts[command] = await _verdict(runner, slot, command, snapshot)
         if not verdicts[command].passed:
             said = f"`{command}` passed when the task finished, but fails on the final files."
             if followed or slot.path in needed:
-                _note(stage, slot, f"{slot.path}: {said} What follows it may have replaced it.")
+                _note(runner, slot, f"{slot.path}: {said} What follows it may have replaced it.")
             else:
                 undone.setdefault(slot, f"{said}\n{clip(verdicts[command].feedback, 2_000)}")
     for slot, problem in undone.items():
-        _fail(stage, slot, problem.strip())
-    return next((stage.stuck[slot.path] for slot in undone), None)
+        _fail(runner, slot, problem.strip())
+    return next((runner.stuck[slot.path] for slot in undone), None)
 
 
-def _agents(item: Item, *, followed: bool) -> Iterator[tuple[Slot, bool]]:
+def _agents(item: Item, *, followed: bool) -> Iterator[tuple[NodeSlot, bool]]:
     """Each, and whether other work comes after it."""
-    if not isinstance(item, Slot):
+    if not isinstance(item, NodeSlot):
         inner = (item.items or []) if isinstance(item, Later) else item
         work = [index for index, one in enumerate(inner) if not _is_question(one)]
         for index in work:
@@ -59,30 +59,30 @@ def _agents(item: Item, *, followed: bool) -> Iterator[tuple[Slot, bool]]:
 
 
 def _is_question(item: Item) -> bool:
-    return isinstance(item, Slot) and isinstance(item.node, Human)
+    return isinstance(item, NodeSlot) and isinstance(item.node, Human)
 
 
-def _commands(stage: Stage, slot: Slot) -> list[str]:
-    round_ = latest_round(stage.run.log, slot.path) if stage.board[slot.path].over else None
+def _commands(runner: Runner, slot: NodeSlot) -> list[str]:
+    round_ = latest_round(runner.run.log, slot.path) if runner.recorder[slot.path].over else None
     return [one for one in round_.commands if one not in round_.siblings] if round_ else []
 
 
-async def _verdict(stage: Stage, slot: Slot, command: str, snapshot: str) -> Verdict:
+async def _verdict(runner: Runner, slot: NodeSlot, command: str, snapshot: str) -> Verdict:
     try:
-        return await trial(stage.run, slot.path, Command(command), snapshot, None)
+        return await trial(runner.run, slot.path, Command(command), snapshot, None)
     except CheckError as error:
         return Verdict(0.0, str(error))
 
 
-def _note(stage: Stage, slot: Slot, note: str) -> None:
-    if (ending := stage.board[slot.path].ending) and note not in ending.notes:
-        stage.board.update(slot.path, ending=replace(ending, notes=(note, *ending.notes)))
+def _note(runner: Runner, slot: NodeSlot, note: str) -> None:
+    if (ending := runner.recorder[slot.path].ending) and note not in ending.notes:
+        runner.recorder.update(slot.path, ending=replace(ending, notes=(note, *ending.notes)))
 
 
-def _fail(stage: Stage, slot: Slot, problem: str) -> None:
-    board = stage.board
-    stage.fail(slot, problem, "undone", f"`selfmend resume {stage.run.id}` does the task again.")
-    board.update(slot.path, iteration=board[slot.path].iteration + 1)  # It starts over.
+def _fail(runner: Runner, slot: NodeSlot, problem: str) -> None:
+    recorder = runner.recorder
+    runner.fail(slot, problem, "undone", f"`selfmend resume {runner.run.id}` does the task again.")
+    recorder.update(slot.path, iteration=recorder[slot.path].iteration + 1)  # It starts over.
     for path in lineage(slot.path):
-        if board[path].over:
-            board.update(path, status="failed")
+        if recorder[path].over:
+            recorder.update(path, status="failed")

@@ -23,12 +23,12 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Record:
-    """How far a node has come."""
+class NodeRecord:
+    """A node's status and result."""
 
     status: NodeStatus = "pending"
     fingerprint: str = ""
-    """Of its definition when it began; empty until then."""
+    """The fingerprint that the node had when it began; empty until then."""
     output: Any = None
     detail: str | None = None
     doubt: Literal["cut off", "changed"] | None = None
@@ -53,7 +53,7 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Change:
+class StateWrite:
     """One write to `ctx.state`."""
 
     key: str
@@ -64,31 +64,35 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Turn:
-    """What a `lambda ctx:` child saw when its turn came, so that it gives the same nodes again."""
+class LambdaCall:
+    """What a `lambda ctx:` child read and returned, so that it gives the same nodes again."""
 
     version: str
     seen: Mapping[str, int]
     paths: tuple[str, ...]
 
 
-NOT_BEGUN = Record()
+NOT_BEGUN = NodeRecord()
 
 
 @dataclass
 class Recorded:
+    """The shapes and records of a run's nodes by path, and the writes to its state."""
+
     shapes: dict[str, Shape] = field(default_factory=dict)
-    records: dict[str, Record] = field(default_factory=dict)
-    state: defaultdict[str, list[Change]] = field(default_factory=lambda: defaultdict(list))
+    records: dict[str, NodeRecord] = field(default_factory=dict)
+    state: defaultdict[str, list[StateWrite]] = field(default_factory=lambda: defaultdict(list))
 
     @classmethod
     def of(cls, journal: Journal) -> "Recorded":
-        recorded = cls(dict(journal.items("shape:", Shape)), dict(journal.items("node:", Record)))
-        for change in journal.under("state:", Change):
+        recorded = cls(
+            dict(journal.items("shape:", Shape)), dict(journal.items("node:", NodeRecord))
+        )
+        for change in journal.under("state:", StateWrite):
             recorded.state[change.key].append(change)
         return recorded
 
-    def __getitem__(self, path: str) -> Record:
+    def __getitem__(self, path: str) -> NodeRecord:
         return self.records.get(path, NOT_BEGUN)
 
     def status(self, path: str) -> NodeStatus:

@@ -10,12 +10,12 @@ from typing import Any, TypeAlias
 from selfmend.core.text import clip
 from selfmend.ledger.codec import Codec
 from selfmend.workflow import subplans, usercode
-from selfmend.workflow.context import Context, View
+from selfmend.workflow.context import Context, RunView
 from selfmend.workflow.fingerprints import digest
 from selfmend.workflow.groups import Group, Iteration, Parallel, Supervisor, TaskList, While
 from selfmend.workflow.nodes import Agent, Hook, Node, Subplan
 from selfmend.workflow.plans import Plan
-from selfmend.workflow.records import Shape, Turn
+from selfmend.workflow.records import LambdaCall, Shape
 from selfmend.workflow.usercode import QUICK_SECONDS, SLOW_SECONDS, PlanError, site_of
 
 MAX_NODES = 100_000
@@ -25,15 +25,15 @@ Site: TypeAlias = tuple[str, int] | None
 
 
 @dataclass(slots=True, eq=False)
-class Slot:
-    """A node in its place."""
+class NodeSlot:
+    """A node in a rendered tree, with its path and its fingerprint."""
 
     path: str
     node: Node
     position: tuple[int, ...]
     fingerprint: str
     children: "list[Item]" = field(default_factory=list)
-    peers: "dict[str, Slot] | None" = None
+    peers: "dict[str, NodeSlot] | None" = None
     """The agents that may change places with this one."""
     needs: tuple[str, ...] = ()
 
@@ -55,33 +55,35 @@ class Later:
     items: "list[Item] | None" = None
 
 
-Item: TypeAlias = Slot | Later | list["Item"]
+Item: TypeAlias = NodeSlot | Later | list["Item"]
 
 
-async def render(plan: Plan, view: View) -> "Tree":
+async def render(plan: Plan, view: RunView) -> "PlanTree":
     """The plan as it stands with what is recorded, or `PlanError`."""
     plan.fingerprints.forget_locals()
     root = await usercode.call(plan.function, Context(view, watched=True), timeout=QUICK_SECONDS)
-    tree: Tree = await usercode.call(Tree, plan, view, root, timeout=SLOW_SECONDS)
+    tree: PlanTree = await usercode.call(PlanTree, plan, view, root, timeout=SLOW_SECONDS)
     return tree
 
 
-def slots_in(item: Item) -> Iterator[Slot]:
-    """The topmost slots."""
-    if isinstance(item, Slot):
+def slots_in(item: Item) -> Iterator[NodeSlot]:
+    """The item's outermost slots."""
+    if isinstance(item, NodeSlot):
         yield item
     else:
         for inner in item if isinstance(item, list) else item.items or ():
             yield from slots_in(inner)
 
 
-class Tree:
-    def __init__(self, plan: Plan, view: View, root: object) -> None:
+class PlanTree:
+    """The nodes that `plan(ctx)` returned. It grows as lambdas and loops are reached."""
+
+    def __init__(self, plan: Plan, view: RunView, root: object) -> None:
         self._plan, self._view = plan, view
         self._laters: Counter[str] = Counter()
         self._opening: Later | None = None
-        self._unplaced: list[Slot] = []
-        self.slots: dict[str, Slot] = {}
+        self._unplaced: list[NodeSlot] = []
+        self.slots: dict[str, NodeSlot] = {}
         self.root = root
         site = site_of(plan.function)
         if root is None and not view.recorded.records:
@@ -92,17 +94,18 @@ class Tree:
             for name, needs in root.needs.items():
                 self.slots[name].needs = tuple(needs)
 
-    def take_new(self) -> list[Slot]:
+    def take_new(self) -> list[NodeSlot]:
         """The slots that were made since this was last called."""
         new, self._unplaced = self._unplaced, []
         return new
 
     def open(self, later: Later, children: object) -> None:
+        """Give a `lambda ctx:` child the nodes that it returned."""
         outer, self._opening, site = self._opening, later, site_of(later.function)
         later.items = self._items((children,), later.parent, later.position, site)
         self._opening = outer
 
-    def unfold(self, slot: Slot) -> None:
+    def unfold(self, slot: NodeSlot) -> None:
         """Give a loop its latest turn, or a subplan its steps, unless it has them."""
         node, record = slot.node, self._view.recorded[slot.path]
         if isinstance(node, While):
@@ -144,7 +147,7 @@ class Tree:
         _introduce(items, together=branches)
         return items
 
-    def _slot(self, node: Node, path: str, position: tuple[int, ...]) -> Slot:
+    def _slot(self, node: Node, path: str, position: tuple[int, ...]) -> NodeSlot:
         if path in self.slots:
             other = self.slots[path].node.site[1]
             advice = f"Siblings need different names; the other is on line {other}."
@@ -152,7 +155,7 @@ class Tree:
         if max(len(self.slots), len(self._view.recorded.shapes) - 1) >= MAX_NODES:
             raise PlanError(node.site, f"the plan has more than {MAX_NODES:,} nodes.")
         fingerprint = digest(node.kind, self._plan.fingerprints.of(node.definition))
-        slot = self.slots[path] = Slot(path, node, position, fingerprint)
+        slot = self.slots[path] = NodeSlot(path, node, position, fingerprint)
         self._unplaced.append(slot)
         if isinstance(node, While | Subplan):
             self.unfold(slot)
@@ -167,12 +170,12 @@ class Tree:
         scope = outer.key if outer and outer.parent == parent else f"turn:{parent}/"
         self._laters[scope] += 1
         later = Later(f"{scope}/{self._laters[scope]}", function, parent, position)
-        if turn := self._view.log.journal.get(later.key, Turn):
+        if turn := self._view.log.journal.get(later.key, LambdaCall):
             self._replay(later, turn)
         return later
 
-    def _replay(self, later: Later, turn: Turn) -> None:
-        """Open it as it was opened before. Where that no longer fits, it gets another turn."""
+    def _replay(self, later: Later, turn: LambdaCall) -> None:
+        """Call a lambda with what it saw before. If an edit voids that, it stays unopened."""
         try:
             children = later.function(
                 Context(self._view, later.parent, watched=True, seen=dict(turn.seen))
@@ -196,7 +199,7 @@ def _introduce(items: list[Item], *, together: bool) -> None:
     """Make peers of agents that run side by side, or follow each other with nothing between."""
 
     def is_agent(item: Item) -> bool:
-        return isinstance(item, Slot) and isinstance(item.node, Agent)
+        return isinstance(item, NodeSlot) and isinstance(item.node, Agent)
 
     for agents, run in groupby(filter(is_agent, items) if together else items, is_agent):
         if agents:

@@ -6,11 +6,11 @@ from dataclasses import replace
 from selfmend.ledger.journal import Journal
 from selfmend.ledger.log import RunLog
 from selfmend.workflow import subplans
-from selfmend.workflow.context import View
+from selfmend.workflow.context import RunView
 from selfmend.workflow.fingerprints import digest
 from selfmend.workflow.plans import Plan
 from selfmend.workflow.records import Recorded
-from selfmend.workflow.rendering import Slot, render
+from selfmend.workflow.rendering import NodeSlot, render
 
 SCHEME = 2
 """The present way of making fingerprints. A run that names none has the first."""
@@ -31,7 +31,7 @@ def note_version(journal: Journal, version: str) -> None:
         journal.stage("scheme", SCHEME)
 
 
-def job_revision(journal: Journal, slot: Slot, task: str, iteration: int) -> str:
+def job_revision(journal: Journal, slot: NodeSlot, task: str, iteration: int) -> str:
     """The `revision` of an agent's job.
 
     A job keeps its revision when its node is stamped afresh, since its rounds and leases hold
@@ -46,7 +46,7 @@ async def renew(log: RunLog, plan: Plan, inputs: Mapping[str, str]) -> None:
     A node whose kind or text shows that it is another keeps its old stamp, and so counts as edited.
     If the plan does not render, this raises `PlanError` and changes nothing.
     """
-    journal, view, codec = log.journal, View.of(log, inputs), log.ledger.codec
+    journal, view, codec = log.journal, RunView.of(log, inputs), log.ledger.codec
     version = version_played(journal) or plan.version
     tree = await render(replace(plan, version=version), view)
     while slots := tree.take_new():
@@ -58,7 +58,7 @@ async def renew(log: RunLog, plan: Plan, inputs: Mapping[str, str]) -> None:
     journal.put("scheme", SCHEME)
 
 
-def _stamp(journal: Journal, recorded: Recorded, slot: Slot) -> None:
+def _stamp(journal: Journal, recorded: Recorded, slot: NodeSlot) -> None:
     path, new = slot.path, slot.fingerprint
     shape, record = recorded.shapes[path], recorded[path]
     old = shape.fingerprint
@@ -72,6 +72,6 @@ def _stamp(journal: Journal, recorded: Recorded, slot: Slot) -> None:
         journal.stage(subplans.outline_key(path, new), outline)
 
 
-def _first_stamp(slot: Slot) -> str:
+def _first_stamp(slot: NodeSlot) -> str:
     """The journal's key for the fingerprint that this definition had before any renewal."""
     return f"first stamp:{slot.fingerprint}:{slot.path}"

@@ -1,19 +1,26 @@
-"""`ctx.state`: JSON by key, stored together with the result of the node that wrote it."""
+"""`ctx.state`, `ctx.memories` and `ctx.artifacts`: the data that a plan's code keeps."""
 
 import copy
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from selfmend.core.errors import UsageError
-from selfmend.workflow.records import Change
+from selfmend.ledger import artifacts, memories
+from selfmend.ledger.ledger import Ledger
+from selfmend.ledger.log import RunLog
+from selfmend.workflow.records import StateWrite
 
 MAX_VALUE_BYTES = 1_000_000
 _ABSENT = object()
+MAX_MEMORIES = 10_000
+MAX_ARTIFACT_BYTES = 20_000_000
+MAX_ARTIFACTS_BYTES = 200_000_000
 
 
 def as_json(value: object, what: str) -> Any:
@@ -31,25 +38,27 @@ def as_json(value: object, what: str) -> Any:
 
 @dataclass
 class Writes:
-    """One piece of code's own view of the keys that it has touched."""
+    """The keys of `ctx.state` that one call has read or written, until they are stored."""
 
     own: dict[str, Any] = field(default_factory=dict)
     lent: dict[str, Any] = field(default_factory=dict)
     """The stored form of each list or dict that was read, since it may be changed in place."""
 
-    def changes(self, stored: Mapping[str, list[Change]], node: str) -> Iterator[Change]:
+    def changes(self, stored: Mapping[str, list[StateWrite]], node: str) -> Iterator[StateWrite]:
         for key, own in self.own.items():
             value = own if own is _ABSENT else as_json(own, f"ctx.state[{key!r}]")
             before = self.lent.get(key, _value(stored[key][-1] if stored.get(key) else None))
             if value != before or type(value) is not type(before):
                 gone = value is _ABSENT
-                yield Change(key, None if gone else value, node, time.time(), gone)
+                yield StateWrite(key, None if gone else value, node, time.time(), gone)
 
 
 class State(MutableMapping[str, Any]):
+    """JSON by key, stored in one commit with the result of the node that wrote it."""
+
     def __init__(
         self,
-        changes: Mapping[str, list[Change]],
+        changes: Mapping[str, list[StateWrite]],
         writes: Writes,
         look: Callable[[str, Callable[[], int]], int],
         require_acting: Callable[[], object],
@@ -89,7 +98,7 @@ class State(MutableMapping[str, Any]):
     def set(self, key: str, value: Any) -> None:
         self[key] = value
 
-    def history(self, key: str) -> list[Change]:
+    def history(self, key: str) -> list[StateWrite]:
         """Each stored write, oldest first, with its `value`, its `node` and its time, `at`."""
         return copy.deepcopy(self._changes.get(key, [])[: self._count(key)])
 
@@ -101,5 +110,61 @@ class State(MutableMapping[str, Any]):
         return _value(self._changes[key][count - 1] if count else None)
 
 
-def _value(change: Change | None) -> Any:
+def _value(change: StateWrite | None) -> Any:
     return _ABSENT if change is None or change.deleted else change.value
+
+
+class Memories(MutableMapping[str, Any]):
+    """JSON by key, shared by all runs of the project and stored at once."""
+
+    def __init__(self, ledger: Ledger, require_acting: Callable[[], object]) -> None:
+        self._ledger, self._require_acting = ledger, require_acting
+
+    def __getitem__(self, key: str) -> Any:
+        return memories.recall(self._ledger, key)
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        self._require_acting()
+        if key not in self and len(self) >= MAX_MEMORIES:
+            raise UsageError(f"A project keeps at most {MAX_MEMORIES:,} memories. Delete some.")
+        memories.remember(self._ledger, key, as_json(value, f"ctx.memories[{key!r}]"))
+
+    def __delitem__(self, key: str) -> None:
+        self._require_acting()
+        self[key]
+        memories.forget(self._ledger, key)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(memories.memory_keys(self._ledger))
+
+    def __len__(self) -> int:
+        return len(memories.memory_keys(self._ledger))
+
+
+class Artifacts(Mapping[str, bytes]):
+    """Takes text, bytes or the `Path` of a file to copy, and gives bytes."""
+
+    def __init__(self, log: RunLog, node: str, require_acting: Callable[[], object]) -> None:
+        self._log, self._node, self._require_acting = log, node, require_acting
+
+    def __getitem__(self, name: str) -> bytes:
+        return artifacts.artifact(self._log, name)
+
+    def __setitem__(self, name: str, content: str | bytes | Path) -> None:
+        self._require_acting()
+        if isinstance(content, Path):
+            with content.open("rb") as file:
+                content = file.read(MAX_ARTIFACT_BYTES + 1)
+        data = content.encode(errors="replace") if isinstance(content, str) else content
+        if not isinstance(data, bytes):
+            raise UsageError(f"An artifact is text, bytes or a Path, not {type(data).__name__}.")
+        others = sum(one.size for one in artifacts.artifacts_of(self._log) if one.name != name)
+        if len(data) > min(MAX_ARTIFACT_BYTES, MAX_ARTIFACTS_BYTES - others):
+            raise UsageError(f"{name!r} is too large: the limits are 20 MB each and 200 MB a run.")
+        artifacts.keep_artifact(self._log, name, self._node, data)
+
+    def __iter__(self) -> Iterator[str]:
+        return (one.name for one in artifacts.artifacts_of(self._log))
+
+    def __len__(self) -> int:
+        return len(artifacts.artifacts_of(self._log))

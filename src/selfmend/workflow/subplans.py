@@ -11,10 +11,11 @@ from selfmend.core.events import Notice
 from selfmend.core.replies import json_in
 from selfmend.core.templates import render
 from selfmend.core.text import clip, first_line
-from selfmend.ledger import keepsakes
+from selfmend.ledger import artifacts
 from selfmend.ledger.journal import Journal
 from selfmend.runtime.context import RunContext
 from selfmend.workflow.nodes import Agent, Approve, Node, Subplan, several
+from selfmend.workspace.project import Project
 
 TRIES = 2
 MAX_STEPS = 5
@@ -43,7 +44,7 @@ def outline_key(path: str, fingerprint: str) -> str:
 
 
 def steps_of(journal: Journal, path: str, fingerprint: str, node: Subplan) -> list[Node]:
-    """None, until its outline is written. Only the user's check ever judges a step."""
+    """The subplan's nodes, or none until it has an outline. The last gets the user's check."""
     outline = journal.get(outline_key(path, fingerprint), Outline)
     if outline is None:
         return []
@@ -60,11 +61,12 @@ def steps_of(journal: Journal, path: str, fingerprint: str, node: Subplan) -> li
 
 
 async def write(run: RunContext, path: str, fingerprint: str, node: Subplan, task: str) -> None:
+    """Ask the planner for the steps and store them, unless that has been done."""
     if run.journal.get(key := outline_key(path, fingerprint), Outline):
         return
     outline = Outline(task, await _by_model(run, path, node, task) or _by_rule(task))
     kept = json.dumps(asdict(outline), indent=2).encode()
-    keepsakes.keep_artifact(run.log, f"{path}.json", path, kept)
+    artifacts.keep_artifact(run.log, f"{path}.json", path, kept)
     run.journal.put(key, outline)
 
 
@@ -88,7 +90,7 @@ def _validated(reply: str) -> tuple[str, ...]:
 
 async def _by_model(run: RunContext, path: str, node: Subplan, task: str) -> tuple[str, ...]:
     planner = node.planner or (several(node.agent) or run.ladder)[0]
-    values = {"task": task, "limit": MAX_STEPS, "files": await _files(run)}
+    values = {"task": task, "limit": MAX_STEPS, "files": await _files(run.project)}
     problem = ""
     for _ in range(TRIES):
         prompt = render(__package__, "subplan.jinja", problem=problem, **values)
@@ -101,7 +103,7 @@ async def _by_model(run: RunContext, path: str, node: Subplan, task: str) -> tup
     return ()
 
 
-async def _files(run: RunContext) -> Sequence[str]:
-    snapshot = await asyncio.to_thread(run.project.snapshot)
-    files = run.project.store.files(snapshot)
+async def _files(project: Project) -> Sequence[str]:
+    snapshot = await asyncio.to_thread(project.snapshot)
+    files = project.store.files(snapshot)
     return sorted(files, key=lambda path: path.count("/"))[:MAX_FILES_SHOWN]

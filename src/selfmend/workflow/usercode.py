@@ -31,6 +31,7 @@ class PlanError(UsageError):
 
 @cache
 def is_users(filename: str) -> bool:
+    """Whether the file is the user's own, and not part of Python, selfmend or a package."""
     return not filename.startswith(_LIBRARIES) and "-packages/" not in filename
 
 

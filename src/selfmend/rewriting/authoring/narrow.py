@@ -15,8 +15,8 @@ from selfmend.core.backend import Request, Traits
 from selfmend.core.templates import render
 from selfmend.core.text import clip
 from selfmend.rewriting.authoring import facts
-from selfmend.rewriting.authoring.scene import Piece, Scene, literal, paths_in
-from selfmend.rewriting.validating.survey import Entry
+from selfmend.rewriting.authoring.faulty_plan import FaultyPlan, Piece, literal, paths_in
+from selfmend.rewriting.validation.survey import SurveyedNode
 from selfmend.strategies.brief import Brief
 from selfmend.strategies.compose import Prompt, compose
 
@@ -34,7 +34,7 @@ class Target:
     """Code to show beside it."""
 
 
-def prompt_for(scene: Scene, turn: int, brief: Brief, traits: Traits) -> Prompt:
+def prompt_for(scene: FaultyPlan, turn: int, brief: Brief, traits: Traits) -> Prompt:
     """`turn` counts the rewrites that have failed, so that the next tries something else."""
     targets = [one for one in _targets(scene) if len(scene.code(one.piece)) <= MAX_CODE]
     if not (traits.small and targets and brief.folder):
@@ -66,7 +66,7 @@ def prompt_for(scene: Scene, turn: int, brief: Brief, traits: Traits) -> Prompt:
     return Prompt(request, splice=partial(_splice, scene, target))
 
 
-def _targets(scene: Scene) -> Iterator[Target]:
+def _targets(scene: FaultyPlan) -> Iterator[Target]:
     """The likeliest first."""
     if scene.raising:
         is_lambda = isinstance(scene.raising.node, ast.Lambda)
@@ -83,7 +83,7 @@ def _targets(scene: Scene) -> Iterator[Target]:
             yield from _of(scene, entry)
 
 
-def _of(scene: Scene, entry: Entry) -> Iterator[Target]:
+def _of(scene: FaultyPlan, entry: SurveyedNode) -> Iterator[Target]:
     piece = scene.argument(entry, "condition" if entry.kind == "While" else None)
     if piece is None or entry.kind not in ("Shell", "Call", "Agent", "While"):
         return
@@ -101,14 +101,14 @@ def _of(scene: Scene, entry: Entry) -> Iterator[Target]:
         yield Target(piece, "expression")
 
 
-def _shown(scene: Scene, target: Target) -> str:
+def _shown(scene: FaultyPlan, target: Target) -> str:
     node = target.piece.node
     if isinstance(node, ast.Constant):
         return str(node.value)
     return textwrap.dedent(" " * node.col_offset + scene.code(target.piece))
 
 
-def _splice(scene: Scene, target: Target, reply: str, folder: Path) -> None:
+def _splice(scene: FaultyPlan, target: Target, reply: str, folder: Path) -> None:
     code = reply.partition("\n")[2].partition("```")[0].strip()
     if not code:
         raise EditError("The reply was empty.")
@@ -127,7 +127,7 @@ def _splice(scene: Scene, target: Target, reply: str, folder: Path) -> None:
     draft.commit()
 
 
-def _function(scene: Scene, target: Target, code: str) -> str:
+def _function(scene: FaultyPlan, target: Target, code: str) -> str:
     """Its definitions, and the imports that the file lacks. A usage example must not be kept."""
     try:
         statements = ast.parse(code).body

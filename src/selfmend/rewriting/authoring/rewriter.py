@@ -14,11 +14,11 @@ from selfmend.refinement.bench import Bench
 from selfmend.refinement.loop import refine
 from selfmend.refinement.rounds import Round
 from selfmend.rewriting.authoring import narrow, rules
-from selfmend.rewriting.authoring.scene import Scene
+from selfmend.rewriting.authoring.faulty_plan import FaultyPlan
 from selfmend.rewriting.records import NODE
 from selfmend.rewriting.sources import essence
-from selfmend.rewriting.validating.survey import Comparison
-from selfmend.rewriting.validating.validator import SourcesOnly, Validator
+from selfmend.rewriting.validation.survey import SurveyPair
+from selfmend.rewriting.validation.validator import SourcesOnly, Validator
 from selfmend.runtime.check_runs import trial
 from selfmend.runtime.context import RunContext
 
@@ -34,7 +34,7 @@ class NoRewriteError(SelfmendError):
 @dataclass(frozen=True)
 class Authored:
     snapshot: str
-    comparison: Comparison
+    comparison: SurveyPair
     by: str
     approach: str
 
@@ -47,7 +47,7 @@ class Authored:
 class Rewriter:
     run: RunContext
     ladder: tuple[AgentSpec, ...]
-    scene: Scene
+    scene: FaultyPlan
     validator: Validator
     start: str
     """The project's files, with the version to rewrite among them."""
@@ -95,7 +95,7 @@ class Rewriter:
         tries, why = plural(len(attempts), "attempt"), first_line(telling.feedback, 300)
         raise NoRewriteError(f"No rewrite was valid in {tries}. {why}")
 
-    async def _validated(self, snapshot: str) -> Comparison | None:
+    async def _validated(self, snapshot: str) -> SurveyPair | None:
         key = essence(self.scene.sources.texts(snapshot))
         if key not in self.validator.passed:
             await trial(self.run, NODE, self.validator, snapshot, self._baseline())

@@ -8,14 +8,16 @@ import difflib
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import groupby, pairwise
 from pathlib import Path, PurePosixPath
 
 from selfmend.core.failures import classify
-from selfmend.rewriting.authoring.parallel import side_by_side
-from selfmend.rewriting.authoring.scene import Piece, Scene, literal, paths_in
+from selfmend.core.tree import parent_of
+from selfmend.rewriting.authoring.faulty_plan import FaultyPlan, Piece, literal, paths_in
 from selfmend.rewriting.sources import Texts
+from selfmend.rewriting.validation.survey import SurveyedNode
 from selfmend.workflow.nodes import seconds
 from selfmend.workspace.disk import folders_of
 
@@ -30,7 +32,7 @@ _FORMATS = {
 }
 
 
-def candidates(scene: Scene) -> Candidates:
+def candidates(faulty: FaultyPlan) -> Candidates:
     for rule in (
         longer_timeout,
         maker_first,
@@ -41,49 +43,49 @@ def candidates(scene: Scene) -> Candidates:
         shorter_prompt,
         side_by_side,
     ):
-        yield from rule(scene)
+        yield from rule(faulty)
 
 
-def longer_timeout(scene: Scene) -> Candidates:
-    timeout = scene.argument(scene.culprit, "timeout")
-    late = re.search(r"did not (?:finish|return) within|agent timed out", scene.trouble.message)
+def longer_timeout(faulty: FaultyPlan) -> Candidates:
+    timeout = faulty.argument(faulty.culprit, "timeout")
+    late = re.search(r"did not (?:finish|return) within|agent timed out", faulty.trouble.message)
     if late and timeout and isinstance(timeout.node, ast.Constant):
         value = timeout.node.value
         if isinstance(value, int | float | str) and (limit := seconds(value)):
             for factor in (10, 100):
                 longer = f"{limit * factor:.10g}"
-                yield f"Allow it {longer} seconds.", scene.edited((timeout, longer))
+                yield f"Allow it {longer} seconds.", faulty.edited((timeout, longer))
 
 
-def maker_first(scene: Scene) -> Candidates:
+def maker_first(faulty: FaultyPlan) -> Candidates:
     """A later sibling names the file that is missing, so it may be the one that makes it."""
-    if (needy := scene.call_of(scene.culprit)) is None:
+    if (needy := faulty.call_of(faulty.culprit)) is None:
         return
-    row = [Piece(needy.name, node) for node in scene.siblings(needy)]
+    row = [Piece(needy.name, node) for node in faulty.siblings(needy)]
     following = row[row.index(needy) + 1 :] if row else []
     for maker in following:
-        for path in {*paths_in(scene.code(maker))}.intersection(scene.missing):
+        for path in {*paths_in(faulty.code(maker))}.intersection(faulty.missing):
             moved = row[row.index(needy) : row.index(maker) + 1]
-            codes = map(scene.code, [maker, *moved[:-1]])
+            codes = map(faulty.code, [maker, *moved[:-1]])
             yield (
                 f"First run the node that makes {path}.",
-                scene.edited(*zip(moved, codes, strict=True)),
+                faulty.edited(*zip(moved, codes, strict=True)),
             )
 
 
-def missing_folder(scene: Scene) -> Candidates:
-    if re.search(r"(?i)cannot (?:create|touch|move)|failed to create", scene.trouble.message):
-        for folder in (PurePosixPath(path).parent for path in scene.missing):
-            if not (scene.root / folder).exists() and f"{folder}/" in _command(scene):
-                made = f"mkdir -p {shlex.quote(str(folder))} && {_command(scene)}"
-                yield from _with_command(scene, f"Make the folder {folder} first.", made)
+def missing_folder(faulty: FaultyPlan) -> Candidates:
+    if re.search(r"(?i)cannot (?:create|touch|move)|failed to create", faulty.trouble.message):
+        for folder in (PurePosixPath(path).parent for path in faulty.missing):
+            if not (faulty.root / folder).exists() and f"{folder}/" in _command(faulty):
+                made = f"mkdir -p {shlex.quote(str(folder))} && {_command(faulty)}"
+                yield from _with_command(faulty, f"Make the folder {folder} first.", made)
 
 
-def nearest_name(scene: Scene) -> Candidates:
+def nearest_name(faulty: FaultyPlan) -> Candidates:
     """Of a file, a program or a node."""
-    message, known = scene.trouble.message, [*scene.files, *sorted(folders_of(scene.files))]
+    message, known = faulty.trouble.message, [*faulty.files, *sorted(folders_of(faulty.files))]
     guesses = re.findall(r"has no node '(.+?)'\. Did you mean '(.+?)'", message)
-    for path in scene.missing:
+    for path in faulty.missing:
         namesakes = [one for one in known if Path(one).name.lower() == Path(path).name.lower()]
         near = difflib.get_close_matches(path, known, 2, NEAR)
         guesses += [(path, one) for one in dict.fromkeys([*namesakes[:2], *near])]
@@ -93,37 +95,37 @@ def nearest_name(scene: Scene) -> Candidates:
         ]
     for wrong, right in guesses:
         word = re.compile(rf"(?<![\w-]){re.escape(wrong)}(?![\w.-])")
-        for piece in filter(None, [scene.argument(scene.culprit), scene.raising]):
-            if word.search(scene.code(piece)) and re.fullmatch(r"[\w./-]+", right):
-                mended = scene.edited((piece, word.sub(right, scene.code(piece))))
+        for piece in filter(None, [faulty.argument(faulty.culprit), faulty.raising]):
+            if word.search(faulty.code(piece)) and re.fullmatch(r"[\w./-]+", right):
+                mended = faulty.edited((piece, word.sub(right, faulty.code(piece))))
                 yield f"There is no {wrong}, but there is {right}.", mended
 
 
-def interpreter(scene: Scene) -> Candidates:
-    for script in re.findall(r"(?m)(\S+): Permission denied$", scene.trouble.message):
+def interpreter(faulty: FaultyPlan) -> Candidates:
+    for script in re.findall(r"(?m)(\S+): Permission denied$", faulty.trouble.message):
         program = _INTERPRETERS.get(PurePosixPath(script).suffix)
-        if program and script in _command(scene):
-            command = _command(scene).replace(script, f"{program} {script}", 1)
-            yield from _with_command(scene, f"{script} is not executable.", command)
+        if program and script in _command(faulty):
+            command = _command(faulty).replace(script, f"{program} {script}", 1)
+            yield from _with_command(faulty, f"{script} is not executable.", command)
 
 
-def stated_format(scene: Scene) -> Candidates:
+def stated_format(faulty: FaultyPlan) -> Candidates:
     """Code cannot parse what an agent wrote, and the agent was never told what to write."""
-    reader = scene.code(scene.raising) if scene.raising else ""
-    wanted = [said for sign, said in _FORMATS.items() if sign in scene.trouble.message]
-    for entry in scene.entries:
-        task = scene.argument(entry) if entry.kind == "Agent" and entry.text else None
+    reader = faulty.code(faulty.raising) if faulty.raising else ""
+    wanted = [said for sign, said in _FORMATS.items() if sign in faulty.trouble.message]
+    for entry in faulty.entries:
+        task = faulty.argument(entry) if entry.kind == "Agent" and entry.text else None
         if wanted and task and re.search(rf"['\"]{re.escape(entry.path)}['\"]", reader):
             plain = isinstance(task.node, ast.Constant)
-            added = f"{scene.code(task)} + {literal(f' {wanted[0]}')}"
+            added = f"{faulty.code(task)} + {literal(f' {wanted[0]}')}"
             told = literal(f"{entry.text} {wanted[0]}") if plain else added
-            yield f"Tell {entry.path} the format.", scene.edited((task, told))
+            yield f"Tell {entry.path} the format.", faulty.edited((task, told))
 
 
-def shorter_prompt(scene: Scene) -> Candidates:
+def shorter_prompt(faulty: FaultyPlan) -> Candidates:
     """Of what the task takes in, keep the end: that is where a log tells most."""
-    task = scene.argument(scene.culprit)
-    if task is None or classify(scene.trouble.message).kind != "context_overflow":
+    task = faulty.argument(faulty.culprit)
+    if task is None or classify(faulty.trouble.message).kind != "context_overflow":
         return
     reads = [
         Piece(task.name, node)
@@ -131,18 +133,18 @@ def shorter_prompt(scene: Scene) -> Candidates:
         if isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("output", "read_text")
     ]
     for keep in (8_000, 2_000) if reads else ():
-        cut = scene.edited(*((read, f"{scene.code(read)}[-{keep}:]") for read in reads))
+        cut = faulty.edited(*((read, f"{faulty.code(read)}[-{keep}:]") for read in reads))
         yield f"Give it only the last {keep:,} characters.", cut
 
 
-def _command(scene: Scene) -> str:
-    return scene.culprit.text if scene.culprit and scene.culprit.kind == "Shell" else ""
+def _command(faulty: FaultyPlan) -> str:
+    return faulty.culprit.text if faulty.culprit and faulty.culprit.kind == "Shell" else ""
 
 
-def _with_command(scene: Scene, reason: str, command: str) -> Candidates:
+def _with_command(faulty: FaultyPlan, reason: str, command: str) -> Candidates:
     # A command that is computed may hold this run's inputs, which must not become its source.
-    if (piece := scene.argument(scene.culprit)) and isinstance(piece.node, ast.Constant):
-        yield reason, scene.edited((piece, literal(command)))
+    if (piece := faulty.argument(faulty.culprit)) and isinstance(piece.node, ast.Constant):
+        yield reason, faulty.edited((piece, literal(command)))
 
 
 def _programs() -> set[str]:
@@ -151,3 +153,58 @@ def _programs() -> set[str]:
         with suppress(OSError):
             found.update(path.name for path in Path(folder).iterdir())
     return found
+
+
+def side_by_side(faulty: FaultyPlan) -> Iterator[tuple[str, Texts]]:
+    """For a slow plan: put commands that seem to share no file into a `Parallel`."""
+    if faulty.trouble.trigger != "time":
+        return
+    apart = {entry.path for entry in faulty.entries if entry.kind == "Parallel"}
+    rows = groupby(faulty.entries, lambda entry: (parent_of(entry.path), entry.kind))
+    found = [
+        run
+        for (parent, kind), row in rows
+        if kind == "Shell" and parent not in apart
+        for run in _independent(list(row))
+    ]
+    for run in sorted(found, key=len, reverse=True):
+        calls = [call for call in map(faulty.call_of, run) if call]
+        row = faulty.siblings(calls[0]) if calls else []
+        nodes = [call.node for call in calls]
+        if len(calls) == len(run) > 1 and set(pairwise(nodes)) <= set(pairwise(row)):
+            names = ", ".join(entry.name for entry in run)
+            yield f"Run {names} side by side.", _grouped(faulty, calls, f"{run[0].name}-group")
+
+
+def _independent(row: Sequence[SurveyedNode]) -> Iterator[list[SurveyedNode]]:
+    """Runs of commands that each name a file of their own, and share only their scripts."""
+    run: list[SurveyedNode] = []
+    for entry in row:
+        own = _data(entry)
+        if not own or any(own & _data(other) for other in run):
+            yield run
+            run = []
+        if own:
+            run.append(entry)
+    yield run
+
+
+def _data(entry: SurveyedNode) -> set[str]:
+    return set(paths_in(entry.text)) - {
+        path for path in paths_in(" ".join(entry.text.split()[:2])) if path.endswith((".sh", ".py"))
+    }
+
+
+def _grouped(faulty: FaultyPlan, calls: Sequence[Piece], name: str) -> Texts:
+    first = calls[0]
+    indent = " " * first.node.col_offset
+    lines = "".join(f"{indent}    {faulty.code(call)},\n" for call in calls)
+    group = f'Parallel(\n{indent}    "{name}",\n{lines}{indent})'
+    edits = [(first, group), *((call, "") for call in calls[1:])]
+    for node in faulty.trees[first.name].body:
+        if isinstance(node, ast.ImportFrom) and node.module == "selfmend":
+            names = {ast.unparse(alias) for alias in node.names}
+            if not names & {"Parallel", "*"}:
+                line = f"from selfmend import {', '.join(sorted({*names, 'Parallel'}))}"
+                edits.append((Piece(first.name, node), line))
+    return faulty.edited(*edits)

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any, NamedTuple, Self
 
 from selfmend.core.text import clip, first_line
-from selfmend.ledger.tallies import Tally
+from selfmend.ledger.tallies import OutcomeTally
 from selfmend.tuning.analysis.advice import ERROR_GROUP, SEVERE, advice_for
 from selfmend.tuning.analysis.trends import Trend, trend
 from selfmend.tuning.analysis.window import Window
@@ -58,7 +58,7 @@ class _Key(NamedTuple):
 
 @dataclass
 class _Evidence:
-    tally: Tally = field(default_factory=Tally)
+    tally: OutcomeTally = field(default_factory=OutcomeTally)
     halves: list[int] = field(default_factory=lambda: [0, 0])
     sources: set[str] = field(default_factory=set)
     samples: set[tuple[float, str]] = field(default_factory=set)

@@ -7,19 +7,19 @@ from itertools import accumulate
 from typing import get_args
 
 from selfmend.ledger.outcomes import Outcomes
-from selfmend.ledger.tallies import HOUR, Entry, Facet, Subject, Tally, count, total
+from selfmend.ledger.tallies import HOUR, Facet, OutcomeTally, StoredOutcome, Subject, count, total
 
 MAX_HALVED_EXACTLY = 2_000
 """A larger window is halved on the hour, so that only its tallies are read."""
 MAX_ERRORS = 5_000
 """The commonest signatures of each half, counted by source, that are grouped."""
 
-Sums = dict[Subject, Tally]
+Sums = dict[Subject, OutcomeTally]
 
 
 @dataclass(frozen=True)
 class Window:
-    whole: Tally
+    whole: OutcomeTally
     earlier: Sums
     later: Sums
 
@@ -39,19 +39,19 @@ def read_window(outcomes: Outcomes, since: int) -> Window:
     return Window(whole, _stored(outcomes, since, middle), _stored(outcomes, middle, None))
 
 
-def success_rate(tally: Tally) -> float | None:
+def success_rate(tally: OutcomeTally) -> float | None:
     return round(1 - tally.failures / tally.outcomes, 3) if tally.outcomes else None
 
 
-def health(tally: Tally) -> float | None:
+def health(tally: OutcomeTally) -> float | None:
     """The success rate times the mean quality out of 5."""
     if not tally.outcomes:
         return None
     return round((1 - tally.failures / tally.outcomes) * (tally.quality / tally.outcomes / 5), 3)
 
 
-def _sums(entries: Iterable[Entry]) -> Sums:
-    sums: defaultdict[Subject, Tally] = defaultdict(Tally)
+def _sums(entries: Iterable[StoredOutcome]) -> Sums:
+    sums: defaultdict[Subject, OutcomeTally] = defaultdict(OutcomeTally)
     for _, subject, tally in count(entries):
         sums[subject].add(tally)
     return sums

@@ -13,7 +13,7 @@ from typing import Any
 
 from selfmend.core.text import clip
 from selfmend.ledger.outcomes import PAGE, Outcomes
-from selfmend.ledger.tallies import Entry
+from selfmend.ledger.tallies import StoredOutcome
 from selfmend.tuning.grouping import signature
 from selfmend.tuning.observing.fields import names_of, read_fields
 from selfmend.tuning.observing.issues import ByGist
@@ -52,9 +52,9 @@ class Intake:
             self.problems.append(Problem(line, reason))
 
 
-def entry_of(record: dict[str, Any]) -> Entry:
+def entry_of(record: dict[str, Any]) -> StoredOutcome:
     message = record.get("error_message")
-    return Entry(record, _signature(message) if message else "")
+    return StoredOutcome(record, _signature(message) if message else "")
 
 
 def import_rows(

@@ -1,4 +1,4 @@
-"""What is in flight while one version of a plan plays. It outlasts each render."""
+"""Starts a plan's nodes, and tracks those that are running, waiting or failed."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -13,80 +13,84 @@ from selfmend.core.tree import lineage, parent_of
 from selfmend.ledger import answers
 from selfmend.runtime.context import RunContext
 from selfmend.workflow import usercode
-from selfmend.workflow.board import Board
-from selfmend.workflow.context import Acts, Context, View
+from selfmend.workflow.context import Context, PendingActions, RunView
 from selfmend.workflow.nodes import Agent, Hook, Text, several
 from selfmend.workflow.pins import Pins
 from selfmend.workflow.plans import Plan
-from selfmend.workflow.rendering import Slot, Tree
+from selfmend.workflow.recorder import Recorder
+from selfmend.workflow.rendering import NodeSlot, PlanTree
 from selfmend.workflow.usercode import QUICK_SECONDS, SLOW_SECONDS, PlanError
 
-Work = Callable[["Stage", Slot], Awaitable[None]]
+Work = Callable[["Runner", NodeSlot], Awaitable[None]]
 
 
-class Stage:
-    def __init__(self, run: RunContext, executor: Executor, view: View, plan: Plan) -> None:
+class Runner:
+    """The live state of one version of a plan. It outlasts each render."""
+
+    def __init__(self, run: RunContext, executor: Executor, view: RunView, plan: Plan) -> None:
         self.run, self.executor, self.view, self.plan = run, executor, view, plan
-        self.board = Board(run, view)
+        self.recorder = Recorder(run, view)
         self.pins = Pins(run.journal, plan.version)
         self.running: dict[str, asyncio.Task[None]] = {}
-        self.agents: dict[str, tuple[Slot, asyncio.Future[Any]]] = {}
+        self.agents: dict[str, tuple[NodeSlot, asyncio.Future[Any]]] = {}
         self.stuck: dict[str, Ending] = {}
         """Nodes that failed or wait for a person. Only an answer or another play moves them."""
         self.begun: set[str] = set()
         self.failing: set[str] = set()
-        """Both hold the ancestors of such nodes too."""
+        """The paths of the nodes that have begun or failed, and of their ancestors."""
         self.halt: Exception | None = None
         """Why nothing more may start."""
 
-    def place(self, tree: Tree) -> None:
+    def place(self, tree: PlanTree) -> None:
         """Record the nodes that the tree has gained."""
         slots = tree.take_new()
         for slot in slots:
             if isinstance(node := slot.node, Agent):
                 self._admit(slot.path, node)
-        self.board.place(slots, self.plan.version)
+        self.recorder.place(slots, self.plan.version)
 
     def take_answers(self, *, always: bool = False) -> bool:
-        """Whether a node that was waiting has been answered."""
+        """Give waiting nodes the answers that have come, and return whether there were any."""
         taken = dict(answers.take(self.run.log)) if always or self.stuck else {}
         for path, text in taken.items():
-            if (record := self.board[path]).status == "waiting":
+            if (record := self.recorder[path]).status == "waiting":
                 self.stuck.pop(path, None)
                 said = (*record.answers, text)
-                self.board.update(path, status="pending", detail=None, answers=said)
+                self.recorder.update(path, status="pending", detail=None, answers=said)
         return bool(taken)
 
-    def start(self, slot: Slot, work: Work) -> None:
+    def start(self, slot: NodeSlot, work: Work) -> None:
         for path in reversed(list(lineage(parent_of(slot.path)))):
-            if self.board[path].status != "running":
-                self.board.update(path, status="running", detail=None)
+            if self.recorder[path].status != "running":
+                self.recorder.update(path, status="running", detail=None)
         self.begun.update(lineage(slot.path))
         self.running[slot.path] = asyncio.create_task(self._perform(slot, work))
 
     def hold(self, path: str, ending: Ending, detail: str, **changes: Any) -> None:
-        """Leave the node failed or waiting."""
+        """Record that the node has failed or waits for a person, and why."""
         self.stuck[path] = ending
         if ending.status not in WAITING:
             self.failing.update(lineage(path))
         status = "waiting" if ending.status in WAITING else "failed"
-        self.board.update(path, status=status, detail=detail, **changes)
+        self.recorder.update(path, status=status, detail=detail, **changes)
 
-    def fail(self, slot: Slot, problem: str, kind: str = "node_error", advice: str = "") -> None:
+    def fail(
+        self, slot: NodeSlot, problem: str, kind: str = "node_error", advice: str = ""
+    ) -> None:
         advice = advice or f"Put that right, then `selfmend resume {self.run.id}`."
         details = ErrorDetails(kind, problem, advice)
         ending = Ending("failed", f"{problem}\n{advice}", slot.path, error=details)
         self.hold(slot.path, ending, problem, doubt=None)
 
-    async def evaluate(self, slot: Slot, argument: Any, timeout: float = QUICK_SECONDS) -> Any:
+    async def evaluate(self, slot: NodeSlot, argument: Any, timeout: float = QUICK_SECONDS) -> Any:
         """An argument, or what its `lambda ctx:` gives now."""
         if not callable(argument):
             return argument
-        self.board.commit()
+        self.recorder.commit()
         ctx = Context(self.view, slot.path)
         return await usercode.call(argument, ctx, timeout=timeout, site=slot.node.site)
 
-    async def text(self, slot: Slot, argument: Text) -> str:
+    async def text(self, slot: NodeSlot, argument: Text) -> str:
         text = await self.evaluate(slot, argument)
         if not isinstance(text, str):
             site = usercode.site_of(argument) or slot.node.site
@@ -95,19 +99,19 @@ class Stage:
 
     async def act(
         self,
-        slot: Slot,
+        slot: NodeSlot,
         function: Hook | None,
         timeout: float | None = SLOW_SECONDS,
         convert: Callable[[Any], Any] = lambda _: None,
     ) -> Any:
-        """Call code that may change things.
+        """Call a `Call`'s function or a callback, which may write state and make requests.
 
-        Record the node before the next `await`: its writes to state are then stored with that.
+        Record the node before the next `await`, so that its writes are stored in the same commit.
         """
         if function is None:
             return None
-        self.board.commit()
-        acts, site = Acts(), slot.node.site
+        self.recorder.commit()
+        acts, site = PendingActions(), slot.node.site
         ctx = Context(self.view, slot.path, acts=acts)
         result = await usercode.call(function, ctx, timeout=timeout, site=site)
         try:
@@ -115,7 +119,7 @@ class Stage:
             changes = list(acts.writes.changes(self.view.recorded.state, slot.path))
         except SelfmendError as error:
             raise PlanError(usercode.site_of(function) or site, str(error)) from None
-        self.board.write_state(changes)
+        self.recorder.write_state(changes)
         if acts.stop is not None:
             self.stop(f"{slot.path} asked the run to stop", acts.stop)
         if acts.rebase is not None:
@@ -134,6 +138,7 @@ class Stage:
                 raise self.stop("The plan's stop condition was met", reason)
 
     async def drain(self, *, cancel: bool = False) -> None:
+        """Wait for the running nodes to end."""
         tasks = list(self.running.values())
         for task in tasks if cancel else ():
             task.cancel()
@@ -152,12 +157,12 @@ class Stage:
     def _rebase(self, reason: str) -> None:
         for path, (_, execution) in self.agents.items():
             if execution.cancel():
-                self.board.update(path, iteration=self.board[path].iteration + 1)
-                self.board.tell(
+                self.recorder.update(path, iteration=self.recorder[path].iteration + 1)
+                self.recorder.tell(
                     Notice(f"{path} starts again on the current files. {reason}".strip())
                 )
 
-    async def _perform(self, slot: Slot, work: Work) -> None:
+    async def _perform(self, slot: NodeSlot, work: Work) -> None:
         try:
             await work(self, slot)
         except PlanError as error:
@@ -169,6 +174,6 @@ class Stage:
 
 
 async def current_files(run: RunContext) -> str:
-    """A snapshot that has no edit half applied."""
+    """A snapshot of the project, taken while no edit is being applied."""
     async with run.project.lock():
         return await asyncio.to_thread(run.project.snapshot)

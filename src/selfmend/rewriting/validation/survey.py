@@ -1,4 +1,4 @@
-"""One version as it renders, both against a run's record and as a new run would find it."""
+"""Lists a version's nodes and safeguards, as it renders now and as a new run would find it."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -6,19 +6,19 @@ from dataclasses import dataclass
 
 from selfmend.core.events import PlanEdited
 from selfmend.ledger.log import RunLog
-from selfmend.rewriting.validating.safeguards import AGENTS, GATES, GUARDED, Safeguard
-from selfmend.workflow import identity, usercode
-from selfmend.workflow.context import Context, View
+from selfmend.rewriting.validation.safeguards import AGENTS, GATES, GUARDED, Safeguard
+from selfmend.workflow import edits, usercode
+from selfmend.workflow.context import Context, RunView
 from selfmend.workflow.fingerprints import digest
 from selfmend.workflow.groups import Parallel, Supervisor, While
 from selfmend.workflow.nodes import Node
 from selfmend.workflow.plans import Plan
 from selfmend.workflow.records import Recorded
-from selfmend.workflow.rendering import Item, Later, Slot, render
+from selfmend.workflow.rendering import Item, Later, NodeSlot, render
 
 
 @dataclass(frozen=True)
-class Entry:
+class SurveyedNode:
     """A node, in the order of the plan."""
 
     path: str
@@ -35,46 +35,48 @@ class Entry:
 
 @dataclass(frozen=True)
 class Rendering:
-    entries: tuple[Entry, ...]
+    entries: tuple[SurveyedNode, ...]
     safeguards: tuple[Safeguard, ...]
     fates: PlanEdited
 
 
 @dataclass(frozen=True)
-class Survey:
+class PlanSurvey:
+    """A version rendered against the run's records, and against none."""
+
     now: Rendering
     fresh: Rendering
 
 
 @dataclass(frozen=True)
-class Comparison:
-    old: Survey
-    new: Survey
+class SurveyPair:
+    old: PlanSurvey
+    new: PlanSurvey
 
 
 async def take(
     plan: Plan, log: RunLog, inputs: Mapping[str, str], *, broken: bool = False
-) -> Survey:
-    """A `broken` version need not render against the record, since that may be its fault."""
-    now, blank = View.of(log, inputs), View.of(RunLog(log.ledger, ""), inputs)
+) -> PlanSurvey:
+    """Survey a version. A `broken` one need not render against the run's records."""
+    now, blank = RunView.of(log, inputs), RunView.of(RunLog(log.ledger, ""), inputs)
     fresh = await _Surveyor(plan, blank, now.recorded).render()
     try:
-        return Survey(await _Surveyor(plan, now, now.recorded).render(), fresh)
+        return PlanSurvey(await _Surveyor(plan, now, now.recorded).render(), fresh)
     except usercode.PlanError:
         if broken:
-            return Survey(fresh, fresh)
+            return PlanSurvey(fresh, fresh)
         raise
 
 
 class _Surveyor:
-    def __init__(self, plan: Plan, view: View, recorded: Recorded) -> None:
+    def __init__(self, plan: Plan, view: RunView, recorded: Recorded) -> None:
         self._plan, self._view, self._recorded = plan, view, recorded
-        self._entries: list[Entry] = []
+        self._entries: list[SurveyedNode] = []
         self._safeguards: list[Safeguard] = []
 
     async def render(self) -> Rendering:
         self._tree = tree = await render(self._plan, self._view)
-        fates = identity.compare(self._view.recorded, tree.slots)
+        fates = edits.compare(self._view.recorded, tree.slots)
         if isinstance(tree.root, Supervisor):
             settings = {k: v for k, v in vars(tree.root).items() if k not in ("children", "site")}
             self._safeguards.append(Safeguard("the Supervisor or its goal", self._of(settings)))
@@ -85,19 +87,19 @@ class _Surveyor:
         self, item: Item, conditions: tuple[str, ...], behind: tuple[str, ...]
     ) -> tuple[str, ...]:
         """Returns the questions that whatever follows is behind."""
-        if isinstance(item, Slot):
+        if isinstance(item, NodeSlot):
             return await self._slot(item, conditions, behind)
         for inner in await self._opened(item) if isinstance(item, Later) else item:
             behind = await self._visit(inner, conditions, behind)
         return behind
 
     async def _slot(
-        self, slot: Slot, conditions: tuple[str, ...], behind: tuple[str, ...]
+        self, slot: NodeSlot, conditions: tuple[str, ...], behind: tuple[str, ...]
     ) -> tuple[str, ...]:
         node, kind = slot.node, slot.node.kind
         text = node.subject if isinstance(node.subject, str) else ""
         facts = (slot.fingerprint, node.site, text, getattr(node, "repeatable", False), behind)
-        self._entries.append(Entry(slot.path, kind, node.name, *facts))
+        self._entries.append(SurveyedNode(slot.path, kind, node.name, *facts))
         if kind in GATES:
             label = f"{kind} {node.name!r}"
             self._safeguards.append(Safeguard(label, digest(label, slot.fingerprint), conditions))

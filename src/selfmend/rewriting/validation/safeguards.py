@@ -16,13 +16,13 @@ GUARDED = (
 class Safeguard:
     label: str
     identity: str
-    """Leaves out where it stands, so it may be moved."""
+    """A digest of what it is but not of where it is, so that it may be moved."""
     conditions: tuple[str, ...] = ()
     """What could keep it from being reached."""
 
 
 def lost(old: Sequence[Safeguard], new: Sequence[Safeguard]) -> Iterator[str]:
-    """A sentence for each of the old that has no counterpart as strong."""
+    """A sentence for each old safeguard that is gone, changed or under a new condition."""
     spare = sorted(new, key=lambda one: -len(one.conditions))
     for guard in sorted(old, key=lambda one: len(one.conditions)):
         alike = [one for one in spare if one.identity == guard.identity]

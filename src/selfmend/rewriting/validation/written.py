@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from selfmend.rewriting.sources import Texts
-from selfmend.rewriting.validating.safeguards import AGENTS, GATES, GUARDED, Safeguard, lost
+from selfmend.rewriting.validation.safeguards import AGENTS, GATES, GUARDED, Safeguard, lost
 from selfmend.workflow.fingerprints import digest
 
 _HOOKS = ("middleware", "stop_when", "on_event")
@@ -70,7 +70,7 @@ class _Source:
             self.safeguards.append(Safeguard(label, self._identity(parts, locals_), conditions))
 
     def _identity(self, parts: Sequence[ast.AST], locals_: Bindings) -> str:
-        """Covers every definition that the parts lead to by name."""
+        """A digest of the parts, and of every definition that they lead to by name."""
         reached, queue = dict.fromkeys(parts), list(parts)
         while queue:
             for name in _free_names(queue.pop()):
@@ -145,7 +145,7 @@ def _roots(target: ast.AST) -> Iterator[str]:
 
 
 def _free_names(node: ast.AST) -> list[str]:
-    """Attributes count too, since `helper.CHECK` names a global of another source file."""
+    """The outer names that the node reads, with attributes, as in `helper.CHECK`."""
     inside = list(ast.walk(node))
     names = [one for one in inside if isinstance(one, ast.Name)]
     own = {one.arg for one in inside if isinstance(one, ast.arg)}

@@ -1,4 +1,4 @@
-"""Writes down what happens to a plan's nodes, and notices when the plan has read it."""
+"""Records what happens to a plan's nodes, and notices when the plan must be rendered again."""
 
 import asyncio
 from collections.abc import Container, Iterable, Mapping
@@ -10,39 +10,40 @@ from selfmend.core.errors import SelfmendError
 from selfmend.core.events import Event, NodeChanged, PlanRendered
 from selfmend.core.tree import UNDER_WAY, parent_of
 from selfmend.runtime.context import RunContext
-from selfmend.workflow import identity
-from selfmend.workflow.context import View
-from selfmend.workflow.records import Change, Record, Shape
-from selfmend.workflow.rendering import Slot
+from selfmend.workflow import edits
+from selfmend.workflow.context import RunView
+from selfmend.workflow.records import NodeRecord, Shape, StateWrite
+from selfmend.workflow.rendering import NodeSlot
 
 COMMIT_WITHIN = 0.02
 
 
-class Board:
-    """A node's result is committed with the next node's intent: one write to disk a step.
+class Recorder:
+    """Writes nodes' records to the journal, and sends the events that go with them.
 
-    No effect starts and no watcher is told before what led to it is on disk.
+    A node's result is committed with the next node's intent, so a step costs one write to disk. No
+    effect starts and no event is sent before what led to it is stored.
     """
 
-    def __init__(self, run: RunContext, view: View) -> None:
+    def __init__(self, run: RunContext, view: RunView) -> None:
         self._run, self._view, self._recorded = run, view, view.recorded
         self._changes = sum(map(len, view.recorded.state.values()))
         self._events: list[Event] = []
         self._timer: asyncio.TimerHandle | None = None
         self._committed = False
-        """Since the timer was set."""
+        """Whether a commit has been made since the timer was set."""
         self.quiet = False
-        """The plan is one task, whose own events say it all."""
+        """Send no events about nodes, because the plan is a single task."""
         self.stale = False
         """Something that the latest render read has changed."""
 
-    def __getitem__(self, path: str) -> Record:
+    def __getitem__(self, path: str) -> NodeRecord:
         return self._recorded[path]
 
     def update(self, path: str, **changes: Any) -> None:
         self.put(path, replace(self[path], **changes))
 
-    def put(self, path: str, record: Record) -> None:
+    def put(self, path: str, record: NodeRecord) -> None:
         before = self[path]
         if record == before:
             return
@@ -59,7 +60,7 @@ class Board:
             if record.status in UNDER_WAY and path in self._recorded.shapes:
                 self.update(path, status="interrupted")
 
-    def write_state(self, changes: Iterable[Change]) -> None:
+    def write_state(self, changes: Iterable[StateWrite]) -> None:
         for change in changes:
             self._changes += 1
             self._recorded.state[change.key].append(change)
@@ -67,13 +68,13 @@ class Board:
             self._touch(f"state:{change.key}")
             self._touch("keys")
 
-    def place(self, slots: Iterable[Slot], version: str) -> None:
-        """Record rendered nodes. Those that another version rendered meet the identity rules."""
+    def place(self, slots: Iterable[NodeSlot], version: str) -> None:
+        """Record rendered nodes. For those that another version rendered, apply the edit."""
         changed, revised, codec = [], {}, self._view.log.ledger.codec
         for slot in slots:
             known, shape = self._recorded.shapes.get(slot.path), slot.shape(version, codec)
             if known and known.version != version:
-                revised[slot.path] = identity.carried_over(self._recorded, slot)
+                revised[slot.path] = edits.carried_over(self._recorded, slot)
             if shape != known:
                 self._reshape(slot.path, shape)
                 changed.append(slot.path)
@@ -81,8 +82,8 @@ class Board:
             self.put(path, record)
         self.show(changed)
 
-    def sweep(self, slots: Mapping[str, Slot], version: str, busy: Container[str]) -> None:
-        """Of the nodes that are no longer rendered, forget those that never began."""
+    def sweep(self, slots: Mapping[str, NodeSlot], version: str, busy: Container[str]) -> None:
+        """Forget the nodes that are no longer rendered, or orphan them if they have begun."""
         shapes, removed, changed = self._recorded.shapes, [], []
         unfinished, parents = set(), set()
         for path in reversed([path for path in shapes if path not in slots]):
@@ -91,7 +92,7 @@ class Board:
                 self._reshape(path, None)
                 removed.append(path)
                 continue
-            edited_out = shape.version != version and not identity.is_history(path, slots)
+            edited_out = shape.version != version and not edits.is_history(path, slots)
             all_over = path in parents and path not in unfinished
             if record.status == "running" and all_over and not edited_out:
                 self.update(path, status="done")  # The plan moved on as its last child finished.
@@ -129,7 +130,7 @@ class Board:
         self._timer = asyncio.get_running_loop().call_later(COMMIT_WITHIN, self._commit_late)
 
     def _commit_late(self) -> None:
-        """For news that no next step has taken along."""
+        """Commit the events that no later step has committed in time."""
         self._timer = None
         if self._committed and self._events:
             self._set_timer()

@@ -12,24 +12,24 @@ from selfmend.core.events import AgentProgressed, Event, NodeChanged
 from selfmend.core.text import first_line, plural
 from selfmend.core.tree import OVER, UNDER_WAY, lineage
 from selfmend.ledger.journal import Journal
-from selfmend.rewriting.records import NODE, Metrics, Trigger, Trouble
+from selfmend.rewriting.records import NODE, PlanMetrics, Trigger, Trouble
 from selfmend.runtime.context import RunContext
 from selfmend.workflow import frames, usercode
 from selfmend.workflow.context import Context
 from selfmend.workflow.groups import Supervisor
 from selfmend.workflow.nodes import seconds
-from selfmend.workflow.records import NOT_BEGUN, Record, Recorded
+from selfmend.workflow.records import NOT_BEGUN, NodeRecord, Recorded
 
 MAX_SIGNS = 100_000
 _TURN = re.compile(r"\[\d+\]")
 
 
 @dataclass(frozen=True)
-class Observation:
+class PlanObservation:
     """What `rewrite_if` is given. It covers only the time since the last switch of version."""
 
     on: str
-    metrics: Metrics
+    metrics: PlanMetrics
     errors: tuple[str, ...]
     _journal: Journal = field(repr=False)
 
@@ -39,25 +39,27 @@ class Observation:
 
 
 @dataclass(frozen=True)
-class Mark:
-    """How the run stood when it switched to a version."""
+class SwitchPoint:
+    """The run's totals at the moment that it switched to a version."""
 
     version: str
-    metrics: Metrics
+    metrics: PlanMetrics
     attempts: dict[str, int]
 
     @classmethod
-    def now(cls, run: RunContext, version: str) -> "Mark":
+    def now(cls, run: RunContext, version: str) -> "SwitchPoint":
         attempts = dict(Counter(attempt.node for attempt in run.log.attempts))
         return cls(version, _totals(run, _turns(run.journal)), attempts)
 
 
-class Watch:
+class Monitor:
+    """Follows a version's events, and reports trouble: errors, stalls, time and tokens."""
+
     def __init__(
         self,
         run: RunContext,
         settings: Supervisor,
-        mark: Mark,
+        mark: SwitchPoint,
         muted: Collection[Trigger],
         ready_at: float,
     ) -> None:
@@ -81,7 +83,7 @@ class Watch:
             self._follow(event)
 
     async def pause(self, _ctx: Context) -> bool:
-        """A stop condition. It holds between nodes, so an agent's own interventions come first."""
+        """A stop condition that holds once there is trouble and no agent is at work."""
         await self.observe()
         wanted = self.pausing or (self.found is not None and not self._failing)
         now = wanted and not self._agents
@@ -89,7 +91,7 @@ class Watch:
         return now
 
     @property
-    def metrics(self) -> Metrics:
+    def metrics(self) -> PlanMetrics:
         return _totals(self._run, self._turns, len(self._errors())) - self._mark.metrics
 
     async def observe(self) -> None:
@@ -116,7 +118,7 @@ class Watch:
         if (bound := settings.tokens_over) and metrics.tokens > bound:
             spent = plural(metrics.tokens, "token")
             found["tokens"] = (f"The plan used {spent}, and should use {bound:,}.", None)
-        seen = Observation(on, metrics, tuple(error for _, error in errors), self._run.journal)
+        seen = PlanObservation(on, metrics, tuple(error for _, error in errors), self._run.journal)
         if "custom" not in self._muted and (reason := await self._ask_user(seen)):
             found["custom"] = (reason, None)
         for trigger, (message, node_) in found.items():
@@ -125,7 +127,7 @@ class Watch:
         return None
 
     def stall(self) -> Trouble | None:
-        """Nothing new has come for too long. An agent has a timeout, and waits out outages."""
+        """The trouble, if nothing has made progress for too long. Agents have their own timeout."""
         limit = seconds(self._settings.stall_after)
         if self._agents:
             self.moved_at = time.monotonic()
@@ -143,7 +145,7 @@ class Watch:
 
     @property
     def _agents(self) -> list[str]:
-        """Those at work. The journal hears first that one has finished."""
+        """The agents at work. Their records are read, since events about them come later."""
         told = (path for path, kind in self._running.items() if kind == "Agent")
         return [path for path in told if self._record(path).status in UNDER_WAY]
 
@@ -162,7 +164,7 @@ class Watch:
             self._due = "error"
 
     def _sign(self, path: str, *what: str) -> None:
-        """A loop's turn that only repeats an earlier one is no sign of progress."""
+        """Note progress, unless it only repeats what an earlier turn of a loop did."""
         sign = hash((_TURN.sub("", path), *what))
         if sign not in self._signs:
             if len(self._signs) >= MAX_SIGNS:
@@ -171,7 +173,7 @@ class Watch:
             self.moved_at = time.monotonic()
 
     def _errors(self) -> list[tuple[str, str]]:
-        """Each with its node, unless that is still at work."""
+        """The node and message of each unusable reply, except from agents still at work."""
         excused = (NODE, *self._agents)
         return [
             (one.node, first_line(one.feedback, 300))
@@ -181,7 +183,7 @@ class Watch:
             and one.iteration > self._mark.attempts.get(one.node, 0)
         ]
 
-    async def _ask_user(self, seen: Observation) -> str:
+    async def _ask_user(self, seen: PlanObservation) -> str:
         if self._settings.rewrite_if is None:
             return ""
         try:
@@ -193,17 +195,17 @@ class Watch:
             return ""
         return said if isinstance(said, str) else "`rewrite_if` asks for it." if said else ""
 
-    def _record(self, path: str) -> Record:
-        return self._run.journal.get(f"node:{path}", Record) or NOT_BEGUN
+    def _record(self, path: str) -> NodeRecord:
+        return self._run.journal.get(f"node:{path}", NodeRecord) or NOT_BEGUN
 
 
 def _turns(journal: Journal) -> int:
-    return sum(path.endswith("]") for path, _ in journal.items("node:", Record))
+    return sum(path.endswith("]") for path, _ in journal.items("node:", NodeRecord))
 
 
-def _totals(run: RunContext, turns: int, errors: int = 0) -> Metrics:
-    """What the supervisor itself has spent is no fault of the plan."""
+def _totals(run: RunContext, turns: int, errors: int = 0) -> PlanMetrics:
+    """What the run has used, without the supervisor's own calls."""
     whole, own = run.log.calls.spend(), run.log.calls.spend(NODE)
     cost = (whole.usage.cost_usd or 0.0) - (own.usage.cost_usd or 0.0)
     tokens = whole.budgeted_tokens - own.budgeted_tokens
-    return Metrics(run.budget.seconds, tokens, cost, turns, errors)
+    return PlanMetrics(run.budget.seconds, tokens, cost, turns, errors)

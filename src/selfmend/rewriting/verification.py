@@ -1,4 +1,4 @@
-"""What becomes of a rewrite once the run that played it has finished."""
+"""Verifies or withdraws a rewrite, once the run that played it has finished."""
 
 import asyncio
 from dataclasses import replace
@@ -6,10 +6,10 @@ from dataclasses import replace
 from selfmend.checks.integrity.protection import Protection
 from selfmend.core.ending import Ending, ErrorDetails
 from selfmend.rewriting import trials
-from selfmend.rewriting.records import Metrics
+from selfmend.rewriting.records import PlanMetrics
 from selfmend.rewriting.rewrites import NOT_EFFECTS, Rewrite
-from selfmend.rewriting.validating import survey
-from selfmend.rewriting.validating.safeguards import lost
+from selfmend.rewriting.validation import survey
+from selfmend.rewriting.validation.safeguards import lost
 from selfmend.rewriting.workflow import Workflow
 from selfmend.runtime.check_runs import commands_of
 from selfmend.workflow.usercode import PlanError
@@ -18,7 +18,7 @@ _JUDGES = "judges"
 
 
 async def pin_judges(workflow: Workflow) -> None:
-    """Note the files before any rewritten node can act on them."""
+    """Snapshot the files that the goal judges by, before a rewritten node can change them."""
     run = workflow.run
     if commands_of(workflow.settings.goal) and not run.journal.get(_JUDGES, str):
         snapshot = await asyncio.to_thread(run.project.snapshot)
@@ -27,13 +27,14 @@ async def pin_judges(workflow: Workflow) -> None:
 
 
 async def conclude(
-    workflow: Workflow, played: Rewrite | None, ending: Ending, metrics: Metrics
+    workflow: Workflow, played: Rewrite | None, ending: Ending, metrics: PlanMetrics
 ) -> Ending:
+    """The run's ending, after the rewrite that it `played` is verified or withdrawn."""
     rewrites = workflow.rewrites
     head = played and rewrites.get(played.id)  # The user may have rolled it back meanwhile.
     if head and head.change.status == "applied":
         if breach := await _breach(workflow, head):
-            return _disowned(workflow, head, breach)
+            return _unproven(workflow, head, breach)
         if not head.for_performance:
             async with workflow.run.project.lock():
                 workflow.tell(rewrites.verify(head, _proof(workflow), after=metrics))
@@ -52,7 +53,8 @@ def _proof(workflow: Workflow) -> str:
     return proof
 
 
-async def _count(workflow: Workflow, metrics: Metrics) -> None:
+async def _count(workflow: Workflow, metrics: PlanMetrics) -> None:
+    """Add the run to the trial of a rewrite for performance, if it is in one."""
     left = workflow.inheritance
     tried = workflow.rewrites.get(left.change)
     if tried and tried.for_performance and tried.change.status == "applied" and not left.counted:
@@ -63,7 +65,7 @@ async def _count(workflow: Workflow, metrics: Metrics) -> None:
 
 
 async def _breach(workflow: Workflow, head: Rewrite) -> str | None:
-    """What validation could not foresee: an effect on the goal's files, or a late branch."""
+    """What voids the pass, if anything: a change to the goal's files, or a lost safeguard."""
     run = workflow.run
     if pinned := run.journal.get(_JUDGES, str):
         rules = {"protect": run.settings.protect, "allow": run.settings.allow}
@@ -81,7 +83,7 @@ async def _breach(workflow: Workflow, head: Rewrite) -> str | None:
     return next(lost(old.now.safeguards, new.now.safeguards), None)
 
 
-def _disowned(workflow: Workflow, head: Rewrite, breach: str) -> Ending:
+def _unproven(workflow: Workflow, head: Rewrite, breach: str) -> Ending:
     first = list(workflow.rewrites.lineage(head))[-1]
     workflow.tell(workflow.rewrites.withdraw(first, f"{breach} {NOT_EFFECTS}"))
     workflow.run.journal.put(_JUDGES, None)

@@ -11,9 +11,9 @@ from selfmend.core.errors import SelfmendError
 from selfmend.core.secrets import Redactor
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
-from selfmend.rewriting import loading
+from selfmend.rewriting import loader
 from selfmend.rewriting.sources import Texts
-from selfmend.rewriting.validating import survey
+from selfmend.rewriting.validation import survey
 
 QUESTION, ANSWER = "question.json", "answer.json"
 
@@ -28,10 +28,10 @@ async def surveys(
     found: list[object] = []
     for texts in versions:
         files = {folder / name: text for name, text in texts.items()}
-        loading.forget(list(files))
+        loader.forget(list(files))
         try:
-            with loading.imported_from(files):
-                plan = await loading.load(files)
+            with loader.imported_from(files):
+                plan = await loader.load(files)
                 found.append(asdict(await survey.take(plan, log, inputs, broken=not found)))
         except SelfmendError as error:
             return [*found, str(error).replace(f"{folder}/", "")]

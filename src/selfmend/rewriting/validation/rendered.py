@@ -1,23 +1,25 @@
-"""What a rewrite does to the tree. Pure functions of two renderings."""
+"""Compares the rendered trees before and after a rewrite, and says what harm it does."""
 
 import re
 from collections.abc import Iterator
 
-from selfmend.rewriting.validating.safeguards import lost
-from selfmend.rewriting.validating.survey import Entry, Rendering
-from selfmend.workflow.identity import EFFECTS
+from selfmend.rewriting.validation.safeguards import lost
+from selfmend.rewriting.validation.survey import Rendering, SurveyedNode
+from selfmend.workflow.edits import EFFECTS
 from selfmend.workflow.records import Recorded
 
 _WORK = (*EFFECTS, "Agent", "Subplan")
 _SILENCER = re.compile(r"(?:\|\||;)\s*(?:true|:|exit 0)\s*$|\|\|\s*echo\b")
 
 
-def touched(old: Rendering, new: Rendering) -> list[Entry]:
+def touched(old: Rendering, new: Rendering) -> list[SurveyedNode]:
+    """The nodes that the rewrite adds or changes."""
     known = {(entry.path, entry.fingerprint) for entry in old.entries}
     return [entry for entry in new.entries if (entry.path, entry.fingerprint) not in known]
 
 
 def weakenings(old: Rendering, new: Rendering) -> Iterator[str]:
+    """A sentence for each safeguard that is lost, and each node that escapes a question."""
     yield from lost(old.safeguards, new.safeguards)
     before, after = ([one for one in side.entries if one.kind in _WORK] for side in (old, new))
     for gate in dict.fromkeys(gate for entry in before for gate in entry.behind):
@@ -33,7 +35,7 @@ def weakenings(old: Rendering, new: Rendering) -> Iterator[str]:
 
 
 def repetitions(old: Rendering, new: Rendering, recorded: Recorded) -> Iterator[str]:
-    """A finished effect that is merely changed is left to the engine, which asks the user."""
+    """A sentence for each finished effect that would happen again without the user's consent."""
     fresh, placed = touched(old, new), {entry.path: entry for entry in new.entries}
     for effect in old.entries:
         record = recorded[effect.path]
@@ -53,7 +55,7 @@ def repetitions(old: Rendering, new: Rendering, recorded: Recorded) -> Iterator[
 
 
 def silencings(old: Rendering, new: Rendering) -> Iterator[str]:
-    """For a plan without a goal, whose commands' exit codes are all the proof there is."""
+    """A sentence for each command that now hides its failure, as with `|| true`."""
     silent = {entry.name for entry in old.entries if _SILENCER.search(entry.text)}
     for entry in touched(old, new):
         if entry.kind == "Shell" and entry.name not in silent and _SILENCER.search(entry.text):
@@ -67,7 +69,7 @@ def outdated(old: Rendering, new: Rendering, recorded: Recorded) -> list[str]:
     return [one.path for one in following if one.repeatable and recorded[one.path].over]
 
 
-def _does(entry: Entry, work: Entry) -> bool:
+def _does(entry: SurveyedNode, work: SurveyedNode) -> bool:
     if entry.kind == work.kind == "Shell" and work.text:
         return _commands(work.text) <= _commands(entry.text)
     return entry.fingerprint == work.fingerprint

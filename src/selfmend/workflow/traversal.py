@@ -1,6 +1,6 @@
 """Goes through a rendered tree in order, passing what has finished and starting what has not.
 
-A walk holds nothing that matters, so it can be dropped at any `await` for one of a newer tree.
+A walk keeps no state of its own, so it can be cancelled at any `await` and begun on a newer tree.
 Each method returns why its part did not finish, or `None` if it did.
 """
 
@@ -8,14 +8,14 @@ import asyncio
 from collections.abc import Sequence
 
 from selfmend.core.ending import WAITING, Ending
-from selfmend.workflow import agents, brackets, leaves, usercode
+from selfmend.workflow import actions, agents, usercode
 from selfmend.workflow.branches import Branches, prerequisites
 from selfmend.workflow.context import Context
 from selfmend.workflow.groups import Parallel, TaskList, While
 from selfmend.workflow.nodes import Agent, Call, Human, Shell
-from selfmend.workflow.records import Turn
-from selfmend.workflow.rendering import Item, Later, Slot, Tree, slots_in
-from selfmend.workflow.stage import Stage, Work
+from selfmend.workflow.records import LambdaCall
+from selfmend.workflow.rendering import Item, Later, NodeSlot, PlanTree, slots_in
+from selfmend.workflow.runner import Runner, Work
 
 AGAIN = Ending("running", "The agent must be executed again.")
 _ONE_LIST = (
@@ -23,10 +23,10 @@ _ONE_LIST = (
     "To run them side by side, write Parallel({0!r}, *nodes)."
 )
 _LEAVES: dict[type, Work] = {
-    Call: leaves.call,
-    Shell: leaves.shell,
+    Call: actions.call,
+    Shell: actions.shell,
     Agent: agents.agent,
-    Human: leaves.human,
+    Human: actions.human,
 }
 
 
@@ -35,8 +35,10 @@ class Outdated(Exception):  # noqa: N818 - it is no fault
 
 
 class Walk:
-    def __init__(self, stage: Stage, tree: Tree) -> None:
-        self._stage, self._board, self._tree = stage, stage.board, tree
+    """One pass over a rendered tree."""
+
+    def __init__(self, runner: Runner, tree: PlanTree) -> None:
+        self._runner, self._recorder, self._tree = runner, runner.recorder, tree
 
     async def whole(self) -> Ending | None:
         root, items = self._tree.root, self._tree.items
@@ -53,7 +55,7 @@ class Walk:
         return None
 
     async def _parallel(self, path: str, items: Sequence[Item], limit: int) -> Ending | None:
-        branches, problems = Branches(self._stage, path, items), list[Ending]()
+        branches, problems = Branches(self._runner, path, items), list[Ending]()
         active: dict[asyncio.Task[Ending | None], Item] = {}
         try:
             while True:
@@ -80,86 +82,86 @@ class Walk:
             return await self._sequence(item)
         if isinstance(item, Later):
             return await self._sequence(await self._open(item))
-        if item.path in self._stage.running:
+        if item.path in self._runner.running:
             await self._join(item)
-        if item.path in self._stage.stuck:
-            return self._stage.stuck[item.path]
+        if item.path in self._runner.stuck:
+            return self._runner.stuck[item.path]
         work = next((work for kind, work in _LEAVES.items() if isinstance(item.node, kind)), None)
         return await (self._leaf(item, work) if work else self._group(item))
 
-    async def _leaf(self, slot: Slot, work: Work) -> Ending | None:
-        if self._board[slot.path].over:
+    async def _leaf(self, slot: NodeSlot, work: Work) -> Ending | None:
+        if self._recorder[slot.path].over:
             return None
-        if problem := await self._sequence(prerequisites(self._stage, slot)):
+        if problem := await self._sequence(prerequisites(self._recorder, slot)):
             return problem
-        await self._stage.check_stop_conditions()
+        await self._runner.check_stop_conditions()
         problem = await self._perform(slot, work)
-        return problem or (None if self._board[slot.path].over else AGAIN)
+        return problem or (None if self._recorder[slot.path].over else AGAIN)
 
-    async def _group(self, slot: Slot) -> Ending | None:
-        board, path = self._board, slot.path
-        if not board[path].fingerprint and (problem := await self._perform(slot, brackets.enter)):
+    async def _group(self, slot: NodeSlot) -> Ending | None:
+        recorder, path = self._recorder, slot.path
+        if not recorder[path].fingerprint and (problem := await self._perform(slot, actions.enter)):
             return problem
-        if board[path].status == "skipped":
+        if recorder[path].status == "skipped":
             return None
         if problem := await self._inside(slot):
             if problem.status in WAITING:
-                board.update(path, status="waiting")
-            elif board[path].status != "failed":
-                await self._perform(slot, brackets.report_failure)
+                recorder.update(path, status="waiting")
+            elif recorder[path].status != "failed":
+                await self._perform(slot, actions.report_failure)
             return problem
-        return None if board[path].over else await self._perform(slot, brackets.leave)
+        return None if recorder[path].over else await self._perform(slot, actions.leave)
 
-    async def _inside(self, slot: Slot) -> Ending | None:
-        node, board = slot.node, self._board
+    async def _inside(self, slot: NodeSlot) -> Ending | None:
+        node, recorder = slot.node, self._recorder
         if isinstance(node, Parallel):
             match slot.children:
                 case [[_, _, *_]]:
-                    self._stage.run.tell(_ONE_LIST.format(node.name), warning=True)
+                    self._runner.run.tell(_ONE_LIST.format(node.name), warning=True)
             return await self._parallel(slot.path, slot.children, node.limit)
         if not isinstance(node, While):
             return await self._sequence(self._unfolded(slot))
         while True:
-            turn = self._unfolded(slot) if board[slot.path].iteration else []
-            if (problem := await self._sequence(turn)) or board[slot.path].over:
+            turn = self._unfolded(slot) if recorder[slot.path].iteration else []
+            if (problem := await self._sequence(turn)) or recorder[slot.path].over:
                 return problem
-            if problem := await self._perform(slot, brackets.decide):
+            if problem := await self._perform(slot, actions.decide):
                 return problem
 
-    def _unfolded(self, slot: Slot) -> list[Item]:
+    def _unfolded(self, slot: NodeSlot) -> list[Item]:
         self._tree.unfold(slot)
-        self._stage.place(self._tree)
+        self._runner.place(self._tree)
         return slot.children
 
     async def _open(self, later: Later) -> list[Item]:
-        stage = self._stage
+        runner = self._runner
         if later.items is None:
             self._require_current()
-            self._board.commit()
+            self._recorder.commit()
             seen: dict[str, int] = {}
-            ctx = Context(stage.view, later.parent, seen=seen)
+            ctx = Context(runner.view, later.parent, seen=seen)
             children = await usercode.call(later.function, ctx, timeout=usercode.QUICK_SECONDS)
             self._tree.open(later, children)
             paths = tuple(slot.path for slot in slots_in(later))
-            stage.run.journal.stage(later.key, Turn(stage.plan.version, seen, paths))
-            stage.place(self._tree)
+            runner.run.journal.stage(later.key, LambdaCall(runner.plan.version, seen, paths))
+            runner.place(self._tree)
         return later.items or []
 
-    async def _perform(self, slot: Slot, work: Work) -> Ending | None:
+    async def _perform(self, slot: NodeSlot, work: Work) -> Ending | None:
         self._require_current()
-        self._stage.start(slot, work)
+        self._runner.start(slot, work)
         await self._join(slot)
-        return self._stage.stuck.get(slot.path)
+        return self._runner.stuck.get(slot.path)
 
-    async def _join(self, slot: Slot) -> None:
-        await asyncio.shield(self._stage.running[slot.path])
+    async def _join(self, slot: NodeSlot) -> None:
+        await asyncio.shield(self._runner.running[slot.path])
         self._require_current()
 
     def _require_current(self) -> None:
-        if self._board.stale or self._stage.halt:
+        if self._recorder.stale or self._runner.halt:
             raise Outdated
 
 
 def _comes_later(problem: Ending, path: str) -> bool:
-    """A failure fails a `Parallel`. A task list, which has no path, says first what it asks."""
+    """The sort key for problems: a `Parallel` reports failures first, a task list questions."""
     return (problem.status in WAITING) == bool(path)

@@ -1,31 +1,43 @@
-"""Copies one project's part of a ledger into another ledger."""
+"""Copies part of a ledger into another: a whole project, or one run."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
+from selfmend.core.secrets import Redactor
 from selfmend.ledger.database import upsert
 from selfmend.ledger.ledger import Ledger
+from selfmend.ledger.log import RunLog
 from selfmend.ledger.outcomes import Outcomes
-from selfmend.ledger.tables import metadata, workers
-from selfmend.ledger.tables.outcomes import outcomes, tallies
-from selfmend.ledger.tables.runs import runs
+from selfmend.ledger.tables import (
+    artifacts,
+    attempts,
+    calls,
+    journal,
+    leases,
+    memories,
+    metadata,
+    notes,
+    objects,
+    outcomes,
+    reservations,
+    runs,
+    tallies,
+    writers,
+)
 
 PAGE = 500
-_IN_TRANSIT = (
-    workers.writers,
-    workers.objects,
-    workers.leases,
-    workers.notes,
-    workers.reservations,
-)
+_IN_TRANSIT = (writers, objects, leases, notes, reservations)
 
 
 def copy(source: Ledger, target: Ledger) -> dict[str, int]:
-    """How many rows each table gained. Rows that are there already stay as they are.
+    """Copy the project, and return how many rows each table gained.
 
-    So it can be repeated after a break, and several people can copy into one project.
+    Rows that are there already stay as they are. So it can be repeated after a break, and several
+    people can copy into one project.
     """
     tables = [t for t in metadata.sorted_tables if t not in (outcomes, tallies, *_IN_TRANSIT)]
     gained = {
@@ -61,3 +73,23 @@ def _add(ledger: Ledger, table: sa.Table, page: Sequence[Any]) -> int:
         return len(connection.execute(new, rows).all())
 
     return ledger.transact(insert)
+
+
+def copy_run(log: RunLog, folder: Path) -> None:
+    """Make a ledger in `folder` with all that the run's `ctx` can read, still redacted."""
+    log.journal.commit()
+    wanted = {
+        runs: runs.c.id == log.id,
+        memories: memories.c.project == log.ledger.project,
+        **{table: table.c.run_id == log.id for table in (journal, attempts, calls, artifacts)},
+    }
+    with closing(Ledger(log.ledger.root, folder, Redactor({}), None)) as excerpt:
+
+        def fill(connection: sa.Connection) -> None:
+            for table, ours in wanted.items():
+                # A shared ledger knows the project by another name.
+                renamed = {"project": excerpt.project} if "project" in table.c else {}
+                if rows := log.ledger.read(table.select().where(ours)):
+                    connection.execute(table.insert(), [row._asdict() | renamed for row in rows])
+
+        excerpt.transact(fill)

@@ -10,9 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from selfmend.ledger.codec import map_text
-from selfmend.ledger.tables import metadata
-from selfmend.ledger.tables.changes import changes
-from selfmend.ledger.tables.runs import journal, runs
+from selfmend.ledger.tables import changes, journal, metadata, runs
 
 
 def last_place(note: Path) -> tuple[Path, Path] | None:

@@ -26,7 +26,7 @@ async def load(files: Files) -> Plan:
 @contextmanager
 def imported_from(files: Files) -> Iterator[None]:
     """Within the block, an import of one of these files gets its text from here."""
-    finder = _Finder(files)
+    finder = _TextFinder(files)
     sys.meta_path.insert(0, finder)
     try:
         yield
@@ -42,7 +42,7 @@ def forget(files: Sequence[Path]) -> None:
             del sys.modules[name]
 
 
-class _Finder:
+class _TextFinder:
     def __init__(self, files: Files) -> None:
         self._files = files
 
@@ -52,11 +52,11 @@ class _Finder:
         spec = PathFinder.find_spec(name, path, target)
         if spec is None or spec.origin is None or Path(spec.origin) not in self._files:
             return None
-        spec.loader = _Loader(name, spec.origin, self._files[Path(spec.origin)])
+        spec.loader = _TextLoader(name, spec.origin, self._files[Path(spec.origin)])
         return spec
 
 
-class _Loader(SourceFileLoader):
+class _TextLoader(SourceFileLoader):
     def __init__(self, name: str, path: str, text: str) -> None:
         super().__init__(name, path)
         self._text = text

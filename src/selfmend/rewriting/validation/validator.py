@@ -1,4 +1,4 @@
-"""The check on a rewrite. To pass makes it a proposal, no more."""
+"""The check on a rewrite. One that passes becomes a proposal."""
 
 import json
 import os
@@ -14,11 +14,11 @@ from selfmend.core.check import Candidate, Verdict, Workdir
 from selfmend.core.errors import CheckError
 from selfmend.core.text import clip, some_of
 from selfmend.ledger.codec import as_record
-from selfmend.ledger.excerpts import copy_run
+from selfmend.ledger.copies import copy_run
 from selfmend.ledger.log import RunLog
-from selfmend.rewriting.sources import Sources, Texts, essence, text_of
-from selfmend.rewriting.validating import probe, rendered, typecheck, written
-from selfmend.rewriting.validating.survey import Comparison, Survey
+from selfmend.rewriting.sources import PlanSources, Texts, essence, text_of
+from selfmend.rewriting.validation import probe, rendered, typecheck, written
+from selfmend.rewriting.validation.survey import PlanSurvey, SurveyPair
 from selfmend.workflow.records import Recorded
 from selfmend.workspace.disk import EXECUTABLE, FILE
 
@@ -30,21 +30,21 @@ _PLAIN = (FILE, EXECUTABLE)
 
 
 class RefusalError(Exception):
-    """Worded for the rewriter."""
+    """Why a rewrite is refused, in words for the agent that wrote it."""
 
 
 @dataclass
 class Validator:
     log: RunLog
     inputs: Mapping[str, str]
-    sources: Sources
+    sources: PlanSources
     before: Texts
     tried: Mapping[str, str]
     """What became of each earlier version, by its essence."""
     has_goal: bool
     deferred: bool
-    passed: dict[str, Comparison] = field(default_factory=dict)
-    """By essence."""
+    passed: dict[str, SurveyPair] = field(default_factory=dict)
+    """The surveys of each version that has passed, by its essence."""
 
     @property
     def label(self) -> str:
@@ -98,12 +98,12 @@ class Validator:
             raise RefusalError(f"It does not render: {why}".strip()) from None
 
     def _variables(self, workdir: Workdir) -> dict[str, str]:
-        """Those that the running version names, since it may read them. Secrets are redacted."""
+        """The environment variables that the running version names, with secrets redacted."""
         named = {name for text in self.before.values() for name in _QUOTED_NAME.findall(text)}
         missing = named & (os.environ.keys() - workdir.env.keys())
         return {name: self.log.ledger.codec.text(os.environ[name]) for name in missing}
 
-    def _harms(self, old: Survey, new: Survey) -> Iterable[str]:
+    def _harms(self, old: PlanSurvey, new: PlanSurvey) -> Iterable[str]:
         yield from rendered.weakenings(old.now, new.now)
         yield from rendered.weakenings(old.fresh, new.fresh)
         if not self.deferred:
@@ -116,7 +116,7 @@ class Validator:
 class SourcesOnly:
     """The rewriter may edit the source files, and do nothing else."""
 
-    sources: Sources
+    sources: PlanSources
     start: str
 
     def covers(self, path: str) -> bool:
@@ -133,10 +133,10 @@ class SourcesOnly:
         return Review((f"It {deed}. Only edit the text of {', '.join(names)}.",), self.start)
 
 
-def _compared(answer: object) -> Comparison:
+def _compared(answer: object) -> SurveyPair:
     match answer:
         case [dict(old), dict(new)]:
-            return Comparison(as_record(Survey, old), as_record(Survey, new))
+            return SurveyPair(as_record(PlanSurvey, old), as_record(PlanSurvey, new))
         case [str(error)]:
             advice = "Let in what it needs with the settings sandbox_env and sandbox_read."
             raise CheckError(f"Your own version fails in the sandbox: {error}\n{advice}", advice)

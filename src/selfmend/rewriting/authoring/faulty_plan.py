@@ -1,4 +1,4 @@
-"""The trouble, the source and the project's files together, with ways to edit one piece."""
+"""A plan that has met trouble, with ways to find and edit the code at fault."""
 
 import ast
 import json
@@ -9,9 +9,9 @@ from functools import cached_property
 from pathlib import Path
 
 from selfmend.rewriting.records import Trouble
-from selfmend.rewriting.sources import Sources, Texts
-from selfmend.rewriting.validating.survey import Entry
-from selfmend.rewriting.validating.written import kind_of
+from selfmend.rewriting.sources import PlanSources, Texts
+from selfmend.rewriting.validation.survey import SurveyedNode
+from selfmend.rewriting.validation.written import kind_of
 
 _WORD = re.compile(r"[\w.][\w./-]*")
 _SITE = re.compile(r"(.+), line (\d+): ")
@@ -26,21 +26,22 @@ class Piece:
 
 
 @dataclass(frozen=True)
-class Scene:
+class FaultyPlan:
     trouble: Trouble
-    sources: Sources
+    sources: PlanSources
     texts: Texts
-    entries: Sequence[Entry]
+    entries: Sequence[SurveyedNode]
     root: Path
     files: Sequence[str]
-    """The project's, without the sources."""
+    """The project's files, without the plan's own."""
 
     @cached_property
     def trees(self) -> dict[str, ast.Module]:
         return {name: ast.parse(text) for name, text in self.texts.items()}
 
     @cached_property
-    def culprit(self) -> Entry | None:
+    def culprit(self) -> SurveyedNode | None:
+        """The node that the trouble names."""
         return next((entry for entry in self.entries if entry.path == self.trouble.node), None)
 
     @cached_property
@@ -68,7 +69,7 @@ class Scene:
         ]
         return Piece(name, around[-1]) if around else None
 
-    def call_of(self, entry: Entry | None) -> Piece | None:
+    def call_of(self, entry: SurveyedNode | None) -> Piece | None:
         """Where the source makes this node."""
         name = entry and self._name_of(Path(entry.site[0]))
         if not (entry and name):
@@ -83,7 +84,7 @@ class Scene:
                     return Piece(name, node)
         return None
 
-    def argument(self, entry: Entry | None, keyword: str | None = None) -> Piece | None:
+    def argument(self, entry: SurveyedNode | None, keyword: str | None = None) -> Piece | None:
         """The node's one argument, or one of its keywords."""
         if (call := self.call_of(entry)) is None:
             return None
@@ -93,7 +94,7 @@ class Scene:
         return Piece(call.name, found[0]) if found else None
 
     def siblings(self, piece: Piece) -> Sequence[ast.expr]:
-        """The arguments or items among which it stands."""
+        """The arguments or list items that the piece is one of."""
         for node in ast.walk(self.trees[piece.name]):
             row = node.args if isinstance(node, ast.Call) else getattr(node, "elts", [])
             if piece.node in row:
@@ -104,7 +105,7 @@ class Scene:
         return ast.get_source_segment(self.texts[piece.name], piece.node) or ""
 
     def edited(self, *edits: tuple[Piece, str]) -> Texts:
-        """With each piece replaced. An empty text removes an item, with its comma."""
+        """The texts with each piece replaced. An empty text removes an item and its comma."""
         texts = dict(self.texts)
         for piece, new in sorted(edits, key=lambda edit: -self._span(edit[0])[0]):
             (start, end), data = self._span(piece), texts[piece.name].encode()
@@ -113,7 +114,7 @@ class Scene:
         return texts
 
     def _span(self, piece: Piece) -> tuple[int, int]:
-        """In bytes, as syntax trees count."""
+        """The piece's start and end in its file, in bytes."""
         lines, node = self.texts[piece.name].encode().splitlines(keepends=True), piece.node
         ends = ((node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0))
         start, end = (sum(map(len, lines[: line - 1])) + column for line, column in ends)
@@ -129,5 +130,5 @@ def paths_in(text: str) -> Iterator[str]:
 
 
 def literal(text: str) -> str:
-    """As people write strings: in double quotes, unless it holds some."""
+    """The text as a Python string, in double quotes unless it holds some."""
     return repr(text) if '"' in text else json.dumps(text, ensure_ascii=False)

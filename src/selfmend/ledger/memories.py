@@ -1,0 +1,34 @@
+"""Values by key that all runs of a project share, as `ctx.memories`."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from selfmend.ledger.database import put
+from selfmend.ledger.ledger import Ledger
+from selfmend.ledger.tables import memories
+
+
+def memory_keys(ledger: Ledger) -> list[str]:
+    query = sa.select(memories.c.key).where(memories.c.project == ledger.project)
+    return [row.key for row in ledger.read(query.order_by(memories.c.key))]
+
+
+def recall(ledger: Ledger, key: str) -> Any:
+    for row in ledger.read(memories.select().where(_memory(ledger, key))):
+        return ledger.codec.decode(row.value)
+    raise KeyError(key)
+
+
+def remember(ledger: Ledger, key: str, value: object) -> None:
+    codec = ledger.codec
+    row = {"project": ledger.project, "key": codec.text(key), "value": codec.encode(value)}
+    ledger.transact(lambda connection: put(connection, memories, row))
+
+
+def forget(ledger: Ledger, key: str) -> None:
+    ledger.write(memories.delete().where(_memory(ledger, key)))
+
+
+def _memory(ledger: Ledger, key: str) -> sa.ColumnElement[bool]:
+    return sa.and_(memories.c.project == ledger.project, memories.c.key == ledger.codec.text(key))

@@ -1,0 +1,221 @@
+"""Carries out every node but `Agent`: commands, calls, questions, and a group's own steps."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from functools import partial
+
+from selfmend.core.backend import Progress
+from selfmend.core.check import Completed
+from selfmend.core.durations import format_duration
+from selfmend.core.ending import Ending, Status
+from selfmend.core.events import AgentProgressed
+from selfmend.core.secrets import Redactor
+from selfmend.core.text import clip, first_line
+from selfmend.core.tree import NodeStatus
+from selfmend.workflow import rechecks, subplans
+from selfmend.workflow.fingerprints import digest
+from selfmend.workflow.groups import Parallel, Phase, Step, While
+from selfmend.workflow.nodes import Approve, Call, Human, Shell, Subplan, seconds
+from selfmend.workflow.questions import RETRY_OR_SKIP, YES_OR_NO, choice_in, how_to_answer
+from selfmend.workflow.recorder import Recorder
+from selfmend.workflow.records import NOT_BEGUN, NodeRecord
+from selfmend.workflow.rendering import NodeSlot, slots_in
+from selfmend.workflow.runner import Runner, current_files
+from selfmend.workflow.state import as_json
+from selfmend.workflow.usercode import SLOW_SECONDS, PlanError
+from selfmend.workspace import process
+
+_DOUBTS = {
+    "cut off": "It was cut off, so it may have taken effect. Run it again, or skip it?",
+    "changed": "It changed after it had finished. Run it again, or skip it and keep its result?",
+}
+
+
+async def shell(runner: Runner, slot: NodeSlot) -> None:
+    node = slot.node
+    assert isinstance(node, Shell)
+    if not _may_run(runner, slot, node.repeatable):
+        return
+    command = await runner.text(slot, node.command)
+    if "\0" in command:
+        raise PlanError(node.site, "a command cannot hold a NUL character.")
+    _intend(runner.recorder, slot)
+    ran = await process.run(
+        command,
+        cwd=runner.run.log.ledger.root,
+        env=os.environ,
+        timeout=seconds(node.timeout),
+        on_line=lambda line: runner.run.emit(
+            AgentProgressed(slot.path, Progress("text", f"{line}\n"))
+        ),
+    )
+    if ran.exit_code:
+        runner.fail(slot, _failure_of(runner.run.redactor, command, ran))
+    else:
+        runner.recorder.put(
+            slot.path, NodeRecord("done", slot.fingerprint, ran.stdout.rstrip("\n"))
+        )
+
+
+async def call(runner: Runner, slot: NodeSlot) -> None:
+    node = slot.node
+    assert isinstance(node, Call)
+    if _may_run(runner, slot, node.repeatable):
+        _intend(runner.recorder, slot)
+        convert = partial(as_json, what="What a Call returns")
+        output = await runner.act(slot, node.function, seconds(node.timeout), convert)
+        runner.recorder.put(slot.path, NodeRecord("done", slot.fingerprint, output))
+
+
+async def human(runner: Runner, slot: NodeSlot) -> None:
+    node = slot.node
+    assert isinstance(node, Human)
+    record, choices = runner.recorder[slot.path], YES_OR_NO if isinstance(node, Approve) else ()
+    question = await runner.text(slot, node.question)
+    asked = {"version": runner.plan.version, "words": digest(question)}
+    # An answer is to the words that were shown. If an edit has led to others, it is void.
+    if not record.answers or all(record.output[key] != asked[key] for key in asked):
+        changes = {"fingerprint": slot.fingerprint, "output": asked}
+        _ask(runner, slot, "human_needed", question, choices, **changes)
+    elif choices and choice_in(record.answers[-1], choices) == "no":
+        advice = f"`selfmend resume {runner.run.id}` asks again."
+        runner.fail(slot, f"It was refused: {record.answers[-1]}", "refused", advice)
+        runner.recorder.update(slot.path, answers=())
+    else:
+        output = True if choices else record.answers[-1]
+        runner.recorder.put(slot.path, NodeRecord("done", slot.fingerprint, output))
+
+
+def _failure_of(redactor: Redactor, command: str, ran: Completed) -> str:
+    late = f"did not finish within {format_duration(ran.seconds)}"
+    how = late if ran.timed_out else f"exited with {ran.exit_code}"
+    redact = redactor.redact  # Before clipping, which could cut a secret in two.
+    printed = redact(f"{ran.stdout.strip()}\n{ran.stderr.strip()}".strip())
+    return f"`{first_line(redact(command))}` {how}.\n{clip(printed, 2_000)}".strip()
+
+
+def _intend(recorder: Recorder, slot: NodeSlot) -> None:
+    """Store that the node is starting, so that a resume knows if it was cut off."""
+    recorder.put(slot.path, NodeRecord("running", slot.fingerprint, doubt="cut off"))
+    recorder.commit()
+
+
+def _may_run(runner: Runner, slot: NodeSlot, repeatable: bool) -> bool:
+    """Whether to run the node now. If it may have taken effect already, the user is asked."""
+    record = runner.recorder[slot.path]
+    choice = choice_in(record.answers[-1], RETRY_OR_SKIP) if record.answers else None
+    if choice == "skip":
+        status: NodeStatus = "done" if record.doubt == "changed" else "skipped"
+        runner.recorder.put(slot.path, NodeRecord(status, slot.fingerprint, record.output))
+        return False
+    if record.doubt is None or repeatable or choice == "retry":
+        return True
+    _ask(runner, slot, "paused", _DOUBTS[record.doubt], RETRY_OR_SKIP)
+    return False
+
+
+def _ask(
+    runner: Runner,
+    slot: NodeSlot,
+    status: Status,
+    question: str,
+    choices: tuple[str, ...],
+    **changes: object,
+) -> None:
+    advice = how_to_answer(runner.run.id, slot.path, choices)
+    ending = Ending(status, f"{question}\n{advice}", slot.path)
+    runner.hold(slot.path, ending, question, choices=choices, answers=(), **changes)
+
+
+async def enter(runner: Runner, slot: NodeSlot) -> None:
+    """Begin a group: ask `skip_if`, take a snapshot, call `on_start`, or outline a subplan."""
+    node, output = slot.node, None
+    if isinstance(node, Phase):
+        if await runner.evaluate(slot, node.skip_if, SLOW_SECONDS):
+            runner.recorder.put(slot.path, NodeRecord("skipped", slot.fingerprint))
+            return
+        if isinstance(node, Step):
+            output = {"before": await _snapshot(runner)}
+        await runner.act(slot, node.on_start)
+    elif isinstance(node, Subplan):
+        runner.recorder.update(slot.path, status="running")
+        runner.recorder.commit()
+        task = await runner.text(slot, node.task)
+        await subplans.write(runner.run, slot.path, slot.fingerprint, node, task)
+    changes = {"fingerprint": slot.fingerprint, "output": output, "detail": None}
+    runner.recorder.update(slot.path, status="running", **changes)
+
+
+async def leave(runner: Runner, slot: NodeSlot) -> None:
+    """End a group whose children have finished: commit, check again, call `on_complete`."""
+    node, output = slot.node, runner.recorder[slot.path].output
+    if isinstance(node, Step):
+        before, after = output["before"], await _snapshot(runner)
+        paths = [change.path for change in runner.run.project.store.changes(before, after)]
+        commit = await _commit(runner, slot, node, paths) if node.commit and paths else None
+        output = {"before": before, "after": after, "changed": paths, "commit": commit}
+    elif isinstance(node, Subplan):
+        steps = [step for step in slots_in(slot.children) if step.node.kind == "Agent"]
+        output = {step.node.name: runner.recorder[step.path].output for step in steps}
+    elif isinstance(node, Parallel) and (undone := await rechecks.of(runner, slot.children)):
+        runner.hold(slot.path, undone, "")
+        return
+    if isinstance(node, Phase):
+        await runner.act(slot, node.on_complete)
+    runner.recorder.update(slot.path, status="done", output=output, detail=None)
+
+
+async def report_failure(runner: Runner, slot: NodeSlot) -> None:
+    if isinstance(slot.node, Phase):
+        await runner.act(slot, slot.node.on_error)
+    runner.recorder.update(slot.path, status="failed")
+
+
+async def decide(runner: Runner, slot: NodeSlot) -> None:
+    """Give the loop another turn, or end it."""
+    node, recorder, turns = slot.node, runner.recorder, runner.recorder[slot.path].iteration
+    assert isinstance(node, While)
+    holds = node.condition is None or await runner.evaluate(slot, node.condition, SLOW_SECONDS)
+    if holds and turns < node.max_iterations:
+        recorder.update(slot.path, status="running", iteration=turns + 1, detail=None)
+        if recorder[first := f"{slot.path}[1]"].status == "skipped":
+            recorder.put(first, NOT_BEGUN)
+        return
+    if not turns:
+        recorder.update(f"{slot.path}[1]", status="skipped")
+    recorder.update(slot.path, status="done", output="max" if holds else "condition", detail=None)
+
+
+async def _snapshot(runner: Runner) -> str:
+    snapshot = await current_files(runner.run)
+    await asyncio.to_thread(runner.run.project.store.keep, runner.run.id, snapshot)
+    return snapshot
+
+
+async def _commit(runner: Runner, slot: NodeSlot, node: Step, paths: Sequence[str]) -> str:
+    """Commit these files alone, so that what the user has staged stays staged. Safe to repeat."""
+    message = slot.path if isinstance(node.commit, bool) else await runner.text(slot, node.commit)
+
+    async def git(*words: str, listed: Sequence[str] = ()) -> Completed:
+        ran = await process.run(
+            ["git", "--literal-pathspecs", *words],
+            cwd=runner.run.project.root,
+            env=os.environ,
+            stdin="".join(f"{path}\0" for path in listed),
+            timeout=runner.run.settings.check_timeout,
+        )
+        if ran.exit_code:
+            raise PlanError(
+                node.site,
+                f"cannot commit: {_failure_of(runner.run.redactor, f'git {words[0]}', ran)}",
+            )
+        return ran
+
+    async with runner.run.project.lock():
+        await git("update-index", "--add", "--remove", "-z", "--stdin", listed=paths)
+        staged = await git("diff", "--cached", "--name-only", "--no-renames", "--relative", "-z")
+        if due := sorted(set(paths).intersection(staged.stdout.split("\0"))):
+            only = ("--only", "--pathspec-from-file=-", "--pathspec-file-nul")
+            await git("commit", "--quiet", "--message", message, *only, listed=due)
+        return (await git("rev-parse", "HEAD")).stdout.strip()
