@@ -17,14 +17,14 @@ from selfmend.core.errors import NotFoundError, UsageError
 from selfmend.core.text import plural, some_of
 from selfmend.core.tree import NodeReport, is_lone_task
 from selfmend.intervention.pacing import Intervention
-from selfmend.ledger import keepsakes, told
+from selfmend.ledger import artifacts, events
 from selfmend.ledger.calls import Exchange
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.codec import as_record
+from selfmend.ledger.events import StoredEvent as StoredEvent
 from selfmend.ledger.interventions import Interventions
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
-from selfmend.ledger.told import Told as Told
 from selfmend.runtime.rounds import latest_rounds
 from selfmend.workflow import frames
 
@@ -58,9 +58,9 @@ def artifact(directory: Path, reference: str, name: str) -> bytes:
     with open_home(directory) as home:
         log = home.log(reference)
         try:
-            return keepsakes.artifact(log, name)
+            return artifacts.artifact(log, name)
         except KeyError:
-            kept = some_of([one.name for one in keepsakes.artifacts_of(log)], 20) or "none"
+            kept = some_of([one.name for one in artifacts.artifacts_of(log)], 20) or "none"
             raise UsageError(f"Run {log.id} has no artifact {name!r}. It has: {kept}.") from None
 
 
@@ -84,7 +84,7 @@ class RunDetails:
     """Each node's score before its first attempt."""
     approach_changes: tuple[ApproachChange, ...]
     changes: list[Change]
-    latest: list[Told]
+    latest: list[StoredEvent]
     resumable: bool
     """Whether resuming could get further under the run's present limits."""
 
@@ -109,7 +109,7 @@ def run_details(directory: Path, reference: str, frame: int | None = None) -> Ru
             {one.node: one.baseline.score for one in judged},
             tuple(_approach_changes(log)),
             Changes(home.ledger).all(run_id=log.id),
-            told.latest(log, LATEST_EVENTS),
+            events.latest(log, LATEST_EVENTS),
             _resumable(log.record()),
         )
 
@@ -133,12 +133,12 @@ def identify(directory: Path, reference: str) -> str:
         return home.log(reference).id
 
 
-def events_after(directory: Path, run_id: str, number: int) -> tuple[list[Told], bool]:
+def events_after(directory: Path, run_id: str, number: int) -> tuple[list[StoredEvent], bool]:
     """The next events, and whether more may come."""
     with open_home(directory) as home:
         log = RunLog(home.ledger, run_id)
         live = log.record().status == "running"  # Read first, so that no last event is missed.
-        return told.after(log, number, EVENTS_AT_ONCE), live
+        return events.after(log, number, EVENTS_AT_ONCE), live
 
 
 def _result(home: Home, log: RunLog) -> Result:

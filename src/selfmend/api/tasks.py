@@ -16,11 +16,12 @@ from selfmend.core.check import Check
 from selfmend.core.ending import Ending
 from selfmend.core.errors import UsageError
 from selfmend.core.events import OnEvent
+from selfmend.core.job import Job
 from selfmend.core.settings import Settings
 from selfmend.runtime.context import RunContext
 from selfmend.workflow import engine
 from selfmend.workflow.fingerprints import digest
-from selfmend.workflow.nodes import Solo
+from selfmend.workflow.nodes import Agent
 from selfmend.workflow.pins import described, restored
 from selfmend.workflow.plans import Plan
 
@@ -107,7 +108,10 @@ def _launch(task: str, check: Check, files: bool, settings: Settings) -> Launch:
         raise UsageError("--tests-first and --judge need a TASK that says what is wanted.")
     spec = {"task": task, "checks": described(check), "files": files}
     title = task or f"Make `{check.label}` pass"
-    plan = Plan(lambda _: Solo(NODE, task, check, files=files), version=digest(task))
+    # The check may stand in for the task's words. Only other words make it another job.
+    node = Agent(NODE, task or (lambda _: ""), check=lambda _: check)
+    template = Job(NODE, task, files=files, must_fail_first=True, retries_conflict=False)
+    plan = Plan(lambda _: node, digest(task), template=template, single_task=True)
 
     async def work(run: RunContext) -> Ending:
         return await engine.play(run, executor_for(run), plan, {})

@@ -11,6 +11,7 @@ from selfmend.code.syntax import fingerprint
 from selfmend.core.charsets import charset_of
 from selfmend.core.encodings import TextFile, plain_newlines
 from selfmend.core.errors import UsageError
+from selfmend.ledger.journal import Journal
 from selfmend.workflow.plans import Plan
 from selfmend.workspace.disk import FILE, read_file
 from selfmend.workspace.project import Project
@@ -21,7 +22,9 @@ Texts = Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class Sources:
+class PlanSources:
+    """The names of a plan's source files, and ways to read and write versions of them."""
+
     store: Store
     folder: Path
     """What names are relative to: the project, or the plan's folder if that is elsewhere."""
@@ -29,7 +32,7 @@ class Sources:
     """The plan's own file comes first."""
 
     @classmethod
-    def of(cls, project: Project, plan: Plan, more: Sequence[str | Path]) -> "Sources":
+    def of(cls, project: Project, plan: Plan, more: Sequence[str | Path]) -> "PlanSources":
         home = plan.files[0].parent
         files = [file for file in map(Path.resolve, plan.files) if file.is_relative_to(home)]
         for name in more:
@@ -37,7 +40,7 @@ class Sources:
             if not (file.suffix == ".py" and file.is_file() and file.is_relative_to(home)):
                 raise UsageError(f"Supervisor's sources: {name} is no Python file within {home}.")
             files.append(file)
-        folder = project.root if home.is_relative_to(project.root) else home
+        folder = _folder(project, plan.files[0])
         names = (file.relative_to(folder).as_posix() for file in files)
         return cls(project.store, folder, tuple(dict.fromkeys(names)))
 
@@ -46,7 +49,7 @@ class Sources:
         return tuple(self.folder / name for name in self.names)
 
     def as_loaded(self, text: str) -> str:
-        """The user's version. The plan's file may have gone or changed since `text` was read."""
+        """A snapshot of the user's version, whose plan file holds `text`."""
         found = {name: self.folder / name for name in self.names}
         saved = {name: read_file(file) for name, file in found.items() if file.is_file()}
         if self.names[0] not in saved or text_of(saved[self.names[0]][1]) != text:
@@ -75,7 +78,7 @@ class Sources:
         return self.store.overlay(version, snapshot, self.names)  # It needs another encoding.
 
     def diff(self, before: str, after: str) -> str:
-        """Of the texts, since git would show a file in UTF-16 as binary."""
+        """A unified diff of the decoded texts, since git would show UTF-16 as binary."""
         old, new = self.texts(before), self.texts(after)
         return "".join(
             f"{line}\n"
@@ -90,10 +93,29 @@ class Sources:
         )
 
 
+def last_played(journal: Journal, project: Project, plan_file: Path) -> dict[Path, str]:
+    """Each source file's text as a supervised run last played it. Empty for any other run."""
+    switched_to = played = None
+    for key, value in journal.history(["mark", "version"]):
+        if key == "mark":
+            switched_to = value["version"]
+        else:
+            played = switched_to
+    store, folder = project.store, _folder(project, plan_file)
+    if not (played and store.holds(played)):
+        return {}
+    texts = PlanSources(store, folder, store.files(played)).texts(played)
+    return {plan_file: ""} | {folder / name: text for name, text in texts.items()}
+
+
+def _folder(project: Project, plan_file: Path) -> Path:
+    return project.root if plan_file.is_relative_to(project.root) else plan_file.parent
+
+
 def text_of(data: bytes) -> str:
     return plain_newlines(data.decode(charset_of(data), errors="replace"))
 
 
 def essence(texts: Texts) -> str:
-    """Equal for versions whose syntax trees are."""
+    """A digest of the texts that ignores comments and layout."""
     return fingerprint({f"{name}.py": text.encode() for name, text in texts.items()})

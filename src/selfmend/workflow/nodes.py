@@ -25,7 +25,7 @@ Child: TypeAlias = "Node | Sequence[Child] | Callable[[Context], Child] | None"
 
 
 def several(value: Any) -> tuple[Any, ...]:
-    """What was given as nothing, one thing or a list."""
+    """A tuple of the values, whether none, one or a list was given."""
     return tuple(value) if isinstance(value, list | tuple) else () if value is None else (value,)
 
 
@@ -52,12 +52,12 @@ class Node:
 
     @property
     def subject(self) -> object:
-        """Its one argument."""
+        """Its main argument: the command, function, question or task."""
         return ""
 
     @property
     def definition(self) -> object:
-        """What makes its result its own. Limits and callbacks are no part of that."""
+        """What its fingerprint is made from. Limits and callbacks are left out."""
         return self.subject
 
     def _require(self, argument: str, fits: object, wanted: str) -> None:
@@ -200,22 +200,10 @@ class Agent(Node):
 
     @property
     def definition(self) -> object:
-        return (self.task, self.check, self.agent, self.system, self.output, self.folder)
-
-
-class Solo(Agent):
-    """The one node of `fix` and `refine`, where a check can stand in for the task's words."""
-
-    def __init__(self, name: str, task: str, check: Check, *, files: bool) -> None:
-        self.name, self.task, self.check, self.files = name, task, check, files
-
-    @property
-    def kind(self) -> str:
-        return "Agent"
-
-    @property
-    def definition(self) -> object:
-        return self.task
+        """Only the arguments that were given, so that a new keyword changes no fingerprint."""
+        names = ("task", "check", "agent", "system", "output", "folder")
+        given = {name: getattr(self, name) for name in names}
+        return {name: value for name, value in given.items() if value not in (None, "", [], ())}
 
 
 @dataclass(eq=False)

@@ -2,14 +2,16 @@
 
 import importlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from selfmend.core.backend import Middleware
 from selfmend.core.events import OnEvent
+from selfmend.core.job import Job
 from selfmend.workflow import usercode
 from selfmend.workflow.fingerprints import Fingerprints, digest
 from selfmend.workflow.nodes import Hook, several
@@ -21,39 +23,50 @@ _helpers: set[str] = set()
 
 @dataclass(frozen=True)
 class Plan:
+    """One version of a plan, loaded and ready to render."""
+
     function: Hook
     version: str
-    """Definitions are compared only when this changes."""
+    """A digest of its source. Nodes' fingerprints are compared only when this changes."""
     files: tuple[Path, ...] = ()
     """Its source, which no agent may change."""
     middleware: tuple[Middleware, ...] = ()
     stop_when: tuple[Hook, ...] = ()
     on_event: tuple[OnEvent, ...] = ()
     fingerprints: Fingerprints = field(default_factory=Fingerprints)
+    template: Job = field(default_factory=partial(Job, "", ""))
+    """What the job of each `Agent` starts from, for the options that no node has."""
+    single_task: bool = False
+    """It is one `Agent`, and is reported as that task: with its ending, and no events of nodes."""
 
 
-async def load(file: Path, text: str) -> Plan:
-    """The plan that `text` defines. `file` only names it, and says where its imports are."""
+async def load(file: Path, text: str, others: Mapping[Path, str] | None = None) -> Plan:
+    """The plan that `text` defines. `file` only names it, and says where its imports are.
+
+    `others` are the texts of any modules that the caller has arranged to import in place of files.
+    """
     plan: Plan = await usercode.call(
-        _load, file, text, timeout=usercode.SLOW_SECONDS, site=(str(file), 1)
+        _load, file, text, others or {}, timeout=usercode.SLOW_SECONDS, site=(str(file), 1)
     )
     return plan
 
 
-def _load(file: Path, text: str) -> Plan:
+def _load(file: Path, text: str, others: Mapping[Path, str]) -> Plan:
     module = sys.modules[MODULE] = ModuleType(MODULE)
     module.__file__ = str(file)
     helpers = _execute(compile(text, file, "exec", dont_inherit=True), module, file.parent)
     if not callable(function := getattr(module, "plan", None)):
         raise PlanError(None, f"{file} has no plan. Define `def plan(ctx):` and return nodes.")
     files = {helper: Path(str(helper.__file__)) for helper in helpers}
+    on_disk = [(path, path.read_bytes()) for path in files.values()]
     return Plan(
         function,
-        digest(text, *(path.read_bytes() for path in files.values())),
+        digest(text, *(content for _, content in on_disk)),
         (file, *(path for helper, path in files.items() if _uses_selfmend(helper))),
         tuple(_functions(module, "middleware")),
         tuple(_functions(module, "stop_when")),
         tuple(_functions(module, "on_event")),
+        Fingerprints({**dict(on_disk), **others, file: text}),
     )
 
 
@@ -81,7 +94,7 @@ def _is_in(module: str, folder: Path) -> bool:
 
 
 def _uses_selfmend(module: ModuleType) -> bool:
-    """It is part of the plan, rather than code of the project that an agent may have to change."""
+    """Whether the module is part of the plan, rather than project code that agents may edit."""
     homes = (getattr(one, "__module__", None) or name for name, one in vars(module).items())
     return any(str(home).partition(".")[0] == "selfmend" for home in homes)
 
