@@ -15,7 +15,7 @@ from selfmend.api.sharing import copy_ledger
 from selfmend.api.upkeep import collect_garbage
 from selfmend.core.backend import Request
 from selfmend.core.secrets import Redactor
-from selfmend.ledger import memories
+from selfmend.ledger import copies, memories
 from selfmend.ledger import postgres as driver
 from selfmend.ledger.addresses import shared_name
 from selfmend.ledger.damage import LedgerError

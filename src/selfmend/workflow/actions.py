@@ -18,7 +18,7 @@ from selfmend.workflow.fingerprints import digest
 from selfmend.workflow.groups import Parallel, Phase, Step, While
 from selfmend.workflow.nodes import Approve, Call, Human, Shell, Subplan, seconds
 from selfmend.workflow.questions import RETRY_OR_SKIP, YES_OR_NO, choice_in, how_to_answer
-from selfmend.workflow.recorder import Recorder
+from selfmend.workflow.recorder import NodeRecorder
 from selfmend.workflow.records import NOT_BEGUN, NodeRecord
 from selfmend.workflow.rendering import NodeSlot, slots_in
 from selfmend.workflow.runner import Runner, current_files
@@ -95,7 +95,7 @@ def _failure_of(redactor: Redactor, command: str, ran: Completed) -> str:
     return f"`{first_line(redact(command))}` {how}.\n{clip(printed, 2_000)}".strip()
 
 
-def _intend(recorder: Recorder, slot: NodeSlot) -> None:
+def _intend(recorder: NodeRecorder, slot: NodeSlot) -> None:
     """Store that the node is starting, so that a resume knows if it was cut off."""
     recorder.put(slot.path, NodeRecord("running", slot.fingerprint, doubt="cut off"))
     recorder.commit()

@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 
 from selfmend.core.tree import lineage
-from selfmend.workflow.recorder import Recorder
+from selfmend.workflow.recorder import NodeRecorder
 from selfmend.workflow.rendering import Item, NodeSlot, slots_in
 from selfmend.workflow.runner import Runner
 
@@ -45,7 +45,7 @@ class Branches:
         self._queue.appendleft(branch)
 
 
-def prerequisites(recorder: Recorder, slot: NodeSlot) -> list[NodeSlot]:
+def prerequisites(recorder: NodeRecorder, slot: NodeSlot) -> list[NodeSlot]:
     """The unfinished peers that must go first."""
     peers, paths = slot.peers or {}, (*slot.needs, *recorder[slot.path].waits_for)
     return [peers[path] for path in paths if path in peers and not recorder[path].over]

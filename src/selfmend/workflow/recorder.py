@@ -18,7 +18,7 @@ from selfmend.workflow.rendering import NodeSlot
 COMMIT_WITHIN = 0.02
 
 
-class Recorder:
+class NodeRecorder:
     """Writes nodes' records to the journal, and sends the events that go with them.
 
     A node's result is committed with the next node's intent, so a step costs one write to disk. No

@@ -17,7 +17,7 @@ from selfmend.workflow.context import Context, PendingActions, RunView
 from selfmend.workflow.nodes import Agent, Hook, Text, several
 from selfmend.workflow.pins import Pins
 from selfmend.workflow.plans import Plan
-from selfmend.workflow.recorder import Recorder
+from selfmend.workflow.recorder import NodeRecorder
 from selfmend.workflow.rendering import NodeSlot, PlanTree
 from selfmend.workflow.usercode import QUICK_SECONDS, SLOW_SECONDS, PlanError
 
@@ -29,7 +29,7 @@ class Runner:
 
     def __init__(self, run: RunContext, executor: Executor, view: RunView, plan: Plan) -> None:
         self.run, self.executor, self.view, self.plan = run, executor, view, plan
-        self.recorder = Recorder(run, view)
+        self.recorder = NodeRecorder(run, view)
         self.pins = Pins(run.journal, plan.version)
         self.running: dict[str, asyncio.Task[None]] = {}
         self.agents: dict[str, tuple[NodeSlot, asyncio.Future[Any]]] = {}
