@@ -69,3 +69,12 @@ def test_every_page_is_in_the_readme_and_every_setting_is_documented():
 
     assert [page.name for page in MANUAL if f"docs/{page.name}" not in readme] == []
     assert [name for name in Settings.model_fields if f"`{name}`" not in settings] == []
+
+
+@pytest.mark.parametrize("page", ["docs/architecture.md", "CONTRIBUTING.md"])
+def test_the_source_files_that_guide_a_contributor_exist(page):
+    paths = re.findall(r"`(\w+/[\w/]+\.py)`", (ROOT / page).read_text())
+    places = (ROOT, ROOT / "src/selfmend")
+
+    assert paths
+    assert [path for path in paths if not any((place / path).exists() for place in places)] == []
