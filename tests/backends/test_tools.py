@@ -4,8 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfmend.backends.hosted.files import MAX_BYTES, ToolError
-from selfmend.backends.hosted.tools import RESULT_CHARACTERS, FileTools, permitted_tools
+from selfmend.backends.hosted.tools import (
+    MAX_BYTES,
+    RESULT_CHARACTERS,
+    FileTools,
+    ToolError,
+    permitted_tools,
+)
 from selfmend.core.backend import Permissions, Request
 from selfmend.core.secrets import Redactor
 from tests.support.files import in_every_encoding, write_files

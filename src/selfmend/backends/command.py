@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from selfmend.core.backend import AgentError, OnProgress, Progress, Reply, Request, Traits
+from selfmend.core.backend import AgentError, Backend, OnProgress, Progress, Reply, Request, Traits
 from selfmend.core.check import Completed
 from selfmend.core.errors import UsageError
 from selfmend.core.failures import Failure, classify
@@ -23,7 +23,7 @@ OPENING = re.compile(r"(?P<program>[\w./+-]+)(?: +(?P<script>[\w./][\w./+-]*))?(
 INTERPRETER = re.compile(r"python[\d.]*|node|bun|ruby|perl|php|(?:ba|da|z)?sh")
 
 
-class CommandAgent:
+class CommandAgent(Backend):
     traits = Traits(context_tokens=100_000, runs_in_folder=True)
 
     def __init__(self, command: str) -> None:
@@ -61,9 +61,6 @@ class CommandAgent:
                 self._refuse_if_it_cannot_start(request.folder, finished.exit_code)
             raise _error(finished)
         return Reply(finished.stdout)
-
-    async def close(self) -> None:
-        pass
 
     def _command_for(self, folder: Path) -> str:
         """The command, with the full path of a program or script that `folder` lacks.

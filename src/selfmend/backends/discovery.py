@@ -121,7 +121,7 @@ def claude_login() -> str | None:
     # On macOS the login is in the keychain, and only this file names the account.
     state = _read(Path(chosen or Path.home()) / ".claude.json", json.loads)
     has_account = state.get("oauthAccount") or state.get("primaryApiKey")
-    return "logged in" if has_account or _exists(folder / ".credentials.json") else None
+    return "logged in" if has_account or os.access(folder / ".credentials.json", os.R_OK) else None
 
 
 def codex_login() -> str | None:
@@ -132,7 +132,7 @@ def codex_login() -> str | None:
         return f"uses the provider {provider!r}"
     if os.environ.get("CODEX_API_KEY", "").strip():
         return "uses CODEX_API_KEY"
-    if _exists(folder / "auth.json"):
+    if os.access(folder / "auth.json", os.R_OK):
         return "logged in"
     if config.get("cli_auth_credentials_store") in ("keyring", "auto"):
         return "keeps its login in the keyring"
@@ -146,7 +146,3 @@ def _read(path: Path, parse: Callable[[str], object]) -> Mapping[str, Any]:
     except (OSError, ValueError):
         return {}
     return content if isinstance(content, dict) else {}
-
-
-def _exists(path: Path) -> bool:
-    return os.access(path, os.R_OK)

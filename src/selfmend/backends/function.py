@@ -4,21 +4,18 @@ import functools
 import inspect
 from collections.abc import Callable
 
-from selfmend.core.backend import AgentError, OnProgress, Reply, Request, Traits
+from selfmend.core.backend import AgentError, Backend, OnProgress, Reply, Request, Traits
 from selfmend.core.failures import Failure, classify
 from selfmend.core.text import clip
 from selfmend.workspace.concurrency import in_daemon_thread
 
 
-class FunctionAgent:
+class FunctionAgent(Backend):
     traits = Traits(context_tokens=32_000)
 
     def __init__(self, function: Callable[[str], object]) -> None:
         self._function = function
         self.name = _qualified_name(function)
-
-    async def prepare(self, on_progress: OnProgress) -> None:
-        pass
 
     async def ask(self, request: Request, on_progress: OnProgress) -> Reply:
         prompt = "\n\n".join(filter(None, [request.system, request.prompt]))
@@ -36,9 +33,6 @@ class FunctionAgent:
                 Failure("malformed_output"),
             )
         return Reply(reply)
-
-    async def close(self) -> None:
-        pass
 
 
 def _qualified_name(function: object) -> str:

@@ -38,12 +38,9 @@ def open_backend(spec: AgentSpec) -> Backend:
         if not argument:
             raise UsageError(f"{kind} needs the name of a model, as in {kind}:MODEL.")
         return HostedModel(kind, argument)
-    raise UsageError(f"Unknown agent {spec!r}. {_advice(spec.strip())}")
-
-
-def _advice(spec: str) -> str:
-    guess = _intended(spec)
-    return f"Did you mean {guess!r}?" if guess else f"Use {FORMS}."
+    guess = _intended(spec.strip())
+    advice = f"Did you mean {guess!r}?" if guess else f"Use {FORMS}."
+    raise UsageError(f"Unknown agent {spec!r}. {advice}")
 
 
 def _intended(spec: str) -> str | None:

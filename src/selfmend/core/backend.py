@@ -77,7 +77,7 @@ class Reply:
 
 @dataclass(frozen=True)
 class Progress:
-    """A sign of life from an agent."""
+    """What an agent reports while it works."""
 
     kind: Literal["text", "tool", "notice", "download", "usage"]
     text: str = ""
@@ -107,16 +107,16 @@ class AgentError(SelfmendError):
 class Backend(Protocol):
     """An agent. The caller owns retries and timeouts; cancelling `ask` must end its work."""
 
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def traits(self) -> Traits: ...
+    name: str
+    traits: Traits
 
     async def prepare(self, on_progress: OnProgress) -> None:
         """Download and load what `ask` needs. Free of charge and safe to repeat."""
+        return
 
     async def ask(self, request: Request, on_progress: OnProgress) -> Reply:
         """Answer one request, or raise `AgentError`."""
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Release what `prepare` loaded."""
+        return

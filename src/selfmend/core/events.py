@@ -182,7 +182,7 @@ class HumanNeeded(Event):
 
 @dataclass(frozen=True)
 class TaskDecomposed(Event):
-    """Told when a task is split, and again whenever one of its subtasks moves on."""
+    """Emitted when a task is split, and again whenever a subtask's status changes."""
 
     node: str
     subtasks: tuple[Subtask, ...]

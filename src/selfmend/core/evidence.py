@@ -27,7 +27,7 @@ class Precedent:
 
     task: str
     signatures: tuple[str, ...]
-    """Of the failures that were seen on the way to it."""
+    """The signatures of the failures that were seen before it passed."""
     solution: str
 
 

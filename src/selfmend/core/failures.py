@@ -7,7 +7,6 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from selfmend.core import failure_signs as signs
-from selfmend.core.failure_words import WORDS
 from selfmend.core.resets import reset_time
 from selfmend.core.text import clip
 
@@ -80,7 +79,7 @@ def _kind(evidence: _Evidence) -> str:
     if evidence.status and not (choices and len(choices) == 1):
         choices = signs.STATUSES.get(evidence.status) or signs.STATUSES[evidence.status // 100]
     text = signs.without_names(evidence.text).lower()
-    for kind, words in WORDS:
+    for kind, words in signs.WORDS:
         if (choices is None or kind in choices) and signs.find(words, text):
             return kind
     if choices:

@@ -39,7 +39,7 @@ class Job:
     answers: tuple[str, ...] = ()
     """What a person has said, oldest first, each time that the job ended as `human_needed`."""
     others: Mapping[str, str] = field(default_factory=dict)
-    """The plan's unfinished tasks that could go before this one: their words, by path."""
+    """The text of each unfinished task of the plan that could go before this one, by path."""
     intercepted: bool = False
     """Its calls pass through the plan's own code: middleware, or stop conditions."""
 

@@ -9,8 +9,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from selfmend.backends.clients.client import Client, ClientCommand
-from selfmend.backends.clients.stream import Event, Stream, is_amount, total
+from selfmend.backends.clients.client import Client, ClientCommand, Event, Stream, is_amount, total
 from selfmend.core.backend import OnProgress, Permissions, Request, Traits
 from selfmend.core.errors import UsageError
 from selfmend.core.failures import Failure, classify
@@ -74,24 +73,17 @@ class Meter:
 
 def stated_usage(result: Event) -> Usage | None:
     """The usage in a result event, from `modelUsage`, since `usage` omits subagents."""
-    match result:
-        case {"modelUsage": dict(models), "total_cost_usd": int(cost) | float(cost)} if is_amount(
-            cost
-        ):
-            counts = [model for model in models.values() if isinstance(model, dict)]
-            inputs = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
-            return Usage(
-                calls=1,
-                input_tokens=sum(total(model, *inputs) for model in counts),
-                output_tokens=sum(total(model, "outputTokens") for model in counts),
-                cost_usd=float(cost),
-            )
-    return None
-
-
-def load_prices() -> None:
-    """Loads the price list. It takes most of a second, so call it in a thread."""
-    _estimate("claude-opus-5", {})
+    models, cost = result.get("modelUsage"), result.get("total_cost_usd")
+    if not (isinstance(models, dict) and isinstance(cost, int | float) and is_amount(cost)):
+        return None
+    counts = [model for model in models.values() if isinstance(model, dict)]
+    inputs = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+    return Usage(
+        calls=1,
+        input_tokens=sum(total(model, *inputs) for model in counts),
+        output_tokens=sum(total(model, "outputTokens") for model in counts),
+        cost_usd=float(cost),
+    )
 
 
 def _estimate(model: str, counts: Event) -> Usage:
@@ -189,7 +181,7 @@ class ClaudeStream(Stream):
         self._error, self._finished = None, True
         match result:
             case {"subtype": str(subtype)} if subtype in LIMITS:
-                self._reach(LIMITS[subtype])
+                self._reach_limit(LIMITS[subtype])
             case {"is_error": True}:  # Its subtype can still be "success".
                 self._error = self._explain(result)
             case {"structured_output": dict(output)}:
@@ -240,7 +232,8 @@ class Claude(Client):
 
     async def prepare(self, on_progress: OnProgress) -> None:
         await super().prepare(on_progress)
-        await asyncio.to_thread(load_prices)
+        # The first estimate loads the price list, which takes most of a second.
+        await asyncio.to_thread(_estimate, "claude-opus-5", {})
 
     def launch(self, request: Request, env: Mapping[str, str], scratch: Path) -> ClientCommand:
         env = {name: value for name, value in env.items() if not name.startswith(SESSION_MARKERS)}

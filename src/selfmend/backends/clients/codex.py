@@ -7,8 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from selfmend.backends.clients.client import Client, ClientCommand
-from selfmend.backends.clients.stream import Event, Stream, total
+from selfmend.backends.clients.client import Client, ClientCommand, Event, Stream, total
 from selfmend.core.backend import OnProgress, Request, Traits
 from selfmend.core.errors import UsageError
 from selfmend.core.failures import Failure, classify

@@ -4,7 +4,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from selfmend.core.backend import OnProgress, Reply, Request, Traits
+from selfmend.core.backend import Backend, OnProgress, Reply, Request, Traits
 from selfmend.workspace.concurrency import in_daemon_thread
 
 if TYPE_CHECKING:
@@ -19,7 +19,9 @@ PROVIDERS = (
 )
 
 
-class HostedModel:
+class HostedModel(Backend):
+    """A model behind an HTTP API, which gets file tools if it can use them."""
+
     def __init__(self, provider: str, model: str) -> None:
         self.name = f"{provider}:{model}"
         self.traits = Traits(context_tokens=32_000, explores=True)
@@ -31,10 +33,8 @@ class HostedModel:
 
     async def ask(self, request: Request, on_progress: OnProgress) -> Reply:
         endpoint = await self._connected()
-        from selfmend.backends.hosted.conversation import converse
-
         try:
-            return await converse(endpoint, request, on_progress)
+            return await endpoint.converse(request, on_progress)
         finally:
             self.traits = replace(self.traits, explores=endpoint.takes_tools)
 

@@ -1,29 +1,43 @@
-"""A model API: its client, set up from the environment, and one call with its cost."""
+"""A model API: its client, set up from the environment, and a request's calls and their cost."""
 
+import json
 import os
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import cast
 from urllib.parse import urlsplit
 
-from pydantic_ai import ModelMessage, ModelRequest, ModelResponse, RequestUsage, ToolDefinition
+from pydantic import ValidationError, validate_call
+from pydantic_ai import (
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    RequestUsage,
+    Tool,
+    ToolCallPart,
+    ToolDefinition,
+    ToolReturnPart,
+)
 from pydantic_ai.direct import model_request
 from pydantic_ai.exceptions import ModelConnectionError, ModelHTTPError
 from pydantic_ai.models import Model, ModelRequestParameters, infer_model
 from pydantic_ai.settings import ModelSettings
 
-from selfmend.core.backend import AgentError, Request, Traits
+from selfmend.backends.hosted.tools import WRITERS, ToolError, permitted_tools
+from selfmend.core.backend import AgentError, OnProgress, Progress, Reply, Request, Traits
 from selfmend.core.errors import UsageError
-from selfmend.core.failures import classify
+from selfmend.core.failures import Failure, classify
 from selfmend.core.secrets import Redactor
 from selfmend.core.templates import render
 from selfmend.core.text import clip, encodable, first_line
 from selfmend.core.usage import Usage
+from selfmend.workspace.concurrency import in_daemon_thread
 
 # The caller owns the deadline; the SDKs' own ten minutes would cut a slow server short.
 TIMEOUT_SECONDS = 24 * 3600
+DEFAULT_TURNS = 30
 # What a request can do without, and how a server's refusal names it.
 OPTIONAL = {"temperature": r"temperature", "seed": r"\bseed\b", "tools": r"tool|function.?call"}
 REFUSALS = {400, 404, 422, 500, 501}
@@ -39,13 +53,54 @@ QUIET_MODULES = r"(pydantic_ai|anthropic|selfmend\.backends\.hosted)\b"
 
 @dataclass
 class Endpoint:
+    """A connected model. It remembers which optional parameters its server refuses."""
+
     name: str
     model: Model
     free: bool
     takes_tools: bool
     _refused: set[str] = field(default_factory=set)
 
-    async def call(
+    async def converse(self, request: Request, on_progress: OnProgress) -> Reply:
+        """Answers one request: calls the model, and runs its tool calls, until it stops."""
+        redactor = Redactor(os.environ)
+        tools = permitted_tools(request, redactor) if self.takes_tools else {}
+        definitions = [Tool(tool, name=name, strict=False).tool_def for name, tool in tools.items()]
+        messages: list[ModelMessage] = []
+        usage, text, turns = Usage(calls=1, cost_usd=0.0 if self.free else None), "", 0
+        while True:
+            turns += 1
+            try:
+                response = await self._call(request, messages, definitions)
+            except AgentError as error:
+                error.usage = usage
+                if not messages or error.failure.kind != "context_overflow":
+                    raise
+                on_progress(Progress("notice", f"{self.name} stopped: its context is full."))
+                return Reply(text, usage)
+            usage += self._usage(response)
+            on_progress(Progress("usage", usage=usage))
+            if response.finish_reason == "content_filter":
+                message = f"{self.name} refused the request."
+                raise AgentError(message, Failure("content_filter"), usage)
+            if response.text:
+                text = response.text
+                on_progress(Progress("text", text + "\n"))
+            cut_off = response.finish_reason == "length"
+            if cut_off or not (tools and response.tool_calls):
+                return Reply(text, usage, cut_off)
+
+            results = []
+            for call in response.tool_calls:
+                on_progress(Progress("tool", first_line(redactor.redact(_describe(call)))))
+                result = redactor.redact(await _use(tools, call))
+                results.append(ToolReturnPart(call.tool_name, result, call.tool_call_id))
+            messages += [response, ModelRequest(results)]
+            if limit := _limit_reached(request, turns, usage):
+                on_progress(Progress("notice", f"{self.name} stopped at its {limit} limit."))
+                return Reply(text, usage)
+
+    async def _call(
         self, request: Request, later: Sequence[ModelMessage], tools: Sequence[ToolDefinition]
     ) -> ModelResponse:
         """The model's answer to `request` and the `later` messages, or an `AgentError`."""
@@ -68,7 +123,7 @@ class Endpoint:
                 self.takes_tools &= "tools" not in refused
                 return response
 
-    def usage(self, response: ModelResponse) -> Usage:
+    def _usage(self, response: ModelResponse) -> Usage:
         """What one response adds to its request, which counts as a single call."""
         counts = response.usage
         if not (counts.input_tokens or counts.output_tokens):
@@ -201,3 +256,48 @@ def _ollama_context() -> int:
     if not setting.isdecimal():
         raise UsageError(f"OLLAMA_CONTEXT_LENGTH must be a number of tokens, not {setting!r}.")
     return int(setting) or OLLAMA_CONTEXT
+
+
+def _limit_reached(request: Request, turns: int, usage: Usage) -> str | None:
+    limits = {
+        "turn": (turns, request.permissions.max_turns or DEFAULT_TURNS),
+        "cost": (usage.cost_usd, request.max_cost),
+        "token": (usage.tokens, request.max_tokens),
+    }
+    for name, (used, limit) in limits.items():
+        if used is not None and limit is not None and used >= limit:
+            return name
+    return None
+
+
+async def _use(tools: Mapping[str, Callable[..., str]], call: ToolCallPart) -> str:
+    """A tool's result. A mistake is a result too, so that the model can put it right."""
+    if call.tool_name not in tools:
+        return f"Error: there is no such tool. Use one of: {', '.join(tools)}."
+    if (arguments := _arguments(call)) is None:
+        return "Error: the arguments must be one JSON object."
+    tool = validate_call(tools[call.tool_name])
+    try:
+        if call.tool_name in WRITERS:  # No thread may still be writing after a cancellation.
+            return tool(**arguments)
+        return await in_daemon_thread(lambda: tool(**arguments))
+    except ValidationError as error:
+        faults = (f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
+        return clip(f"Error: {'; '.join(faults)}", 1000)
+    except OSError as error:
+        return f"Error: {error.strerror}."
+    except (ToolError, ValueError) as error:
+        return clip(f"Error: {error}", 1000)
+
+
+def _arguments(call: ToolCallPart) -> dict[str, object] | None:
+    try:
+        arguments = json.loads(call.args_as_json_str())
+    except (ValueError, RecursionError):
+        return None
+    return arguments if isinstance(arguments, dict) else None
+
+
+def _describe(call: ToolCallPart) -> str:
+    arguments = _arguments(call) or {}
+    return f"{call.tool_name} {arguments.get('text') or arguments.get('path') or ''}"

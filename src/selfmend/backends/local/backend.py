@@ -9,7 +9,7 @@ from typing import Any
 
 from selfmend.backends.local.engine import Chunk, Engine, load_engine
 from selfmend.backends.local.models import locate
-from selfmend.core.backend import AgentError, OnProgress, Progress, Reply, Request, Traits
+from selfmend.core.backend import AgentError, Backend, OnProgress, Progress, Reply, Request, Traits
 from selfmend.core.errors import UsageError
 from selfmend.core.failures import Failure
 from selfmend.core.text import encodable
@@ -22,15 +22,12 @@ OUTPUT_TOKENS = 2048
 FREE_CALL = Usage(calls=1, cost_usd=0.0)
 
 
-class LocalModel:
+class LocalModel(Backend):
     def __init__(self, source: str | None) -> None:
         self._source = source or os.environ.get("SELFMEND_LOCAL_MODEL", "").strip() or None
         self._engine: Engine | None = None
         self.traits = Traits(context_tokens=8192, small=True, priced=True)
-
-    @property
-    def name(self) -> str:
-        return f"local:{self._source}" if self._source else "local"
+        self.name = f"local:{self._source}" if self._source else "local"
 
     async def prepare(self, on_progress: OnProgress) -> None:
         await self._loaded(on_progress)
@@ -50,7 +47,7 @@ class LocalModel:
             with ProgressRelay(on_progress) as relay:
                 model = await in_daemon_thread(lambda: locate(self._source, relay))
             self._engine = engine = await in_daemon_thread(lambda: load_engine(model.path))
-            self._source = model.source
+            self._source, self.name = model.source, f"local:{model.source}"
             self.traits = replace(
                 self.traits, context_tokens=engine.context_tokens, small=engine.small
             )
