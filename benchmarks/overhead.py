@@ -23,7 +23,7 @@ import psutil
 
 from selfmend import Command, Task, refine
 from selfmend.core.events import AttemptFinished
-from selfmend.workspace import guardians, process
+from selfmend.workspace import process
 from selfmend.workspace.copies import lease
 from selfmend.workspace.project import Project
 from selfmend.workspace.sandbox import Isolation, choose_sandbox
@@ -178,7 +178,7 @@ def copies(folder, sizes):
             await report("first reset", lambda _: copy.reset(base), times=1)
             await report("reset to the same snapshot", lambda _: copy.reset(base))
             await report("reset to another snapshot", lambda turn: copy.reset(edited[turn]))
-            with guardians.reused():
+            with process.reusing_guardians():
                 await report("a command", lambda _: process.run("true", cwd=folder, env={}))
                 await report("a command in the sandbox", lambda _: copy.run("true", timeout=60))
 

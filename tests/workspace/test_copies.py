@@ -9,8 +9,9 @@ from selfmend import Command, Task, refine
 from selfmend.core.errors import CheckError, UsageError
 from selfmend.core.events import Notice
 from selfmend.workspace import carried, copies
-from selfmend.workspace.copies import Hidden, blank, lease, prune
+from selfmend.workspace.copies import blank, lease, prune
 from selfmend.workspace.store import EMPTY, FileChange
+from selfmend.workspace.surroundings import Hidden
 from tests.support.copies import as_agent, as_check, candidate_in, copy_of
 from tests.support.files import write_files
 from tests.support.repositories import commit_all, contents, git

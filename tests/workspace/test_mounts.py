@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from selfmend.workspace.copies import Hidden
 from selfmend.workspace.project import Project
+from selfmend.workspace.surroundings import Hidden
 from tests.support.copies import as_agent, as_check, candidate_in, copy_of
 from tests.support.files import write_files
 from tests.support.repositories import commit_all, contents, git

@@ -10,7 +10,7 @@ import tracemalloc
 import psutil
 import pytest
 
-from selfmend.workspace import guardian, guardians, process
+from selfmend.workspace import guardian, process
 from selfmend.workspace.process import run
 
 # Leaves its session, its parent and its environment behind, ignores SIGTERM, holds our pipe open.
@@ -186,7 +186,7 @@ async def test_no_child_outlives_its_guardian(here, tmp_path):
 
 async def test_commands_share_a_guardian_and_nothing_else(here, tmp_path):
     (tmp_path / "inner").mkdir()
-    with guardians.reused():
+    with process.reusing_guardians():
         first = await run("echo $PPID; cat >&2", cwd=tmp_path / "inner", env={"A": "1"}, stdin="a")
         second = await run('echo $PPID; cat; echo "$A $PWD" >&2; exit 3', **here)
     assert first.stdout == second.stdout
@@ -196,21 +196,21 @@ async def test_commands_share_a_guardian_and_nothing_else(here, tmp_path):
 
 @pytest.mark.parametrize("command", ["kill -9 $PPID", "kill $PPID; sleep 9", "sleep 9"])
 async def test_a_command_that_ends_badly_does_not_harm_the_next(here, command):
-    with guardians.reused():
+    with process.reusing_guardians():
         await run(command, timeout=0.2, **here)
         done = await run("sleep 0.05; echo fine", **here)
     assert (done.exit_code, done.stdout) == (0, "fine\n")
 
 
 async def test_a_shared_guardian_ends_a_commands_strays_before_it_goes_on(here, tmp_path):
-    with guardians.reused():
+    with process.reusing_guardians():
         await run([sys.executable, "-c", DAEMON], **here)
         assert not alive(tmp_path)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells a process its umask.")
 async def test_a_command_inherits_the_umask_that_we_have_now(here):
-    with guardians.reused():
+    with process.reusing_guardians():
         await run("true", **here)
         usual = os.umask(0o057)
         try:
@@ -220,7 +220,7 @@ async def test_a_command_inherits_the_umask_that_we_have_now(here):
 
 
 async def test_a_guardian_that_died_while_idle_is_replaced(here):
-    with guardians.reused():
+    with process.reusing_guardians():
         idle = int((await run("echo $PPID", **here)).stdout)
         os.kill(idle, signal.SIGKILL)
         await asyncio.to_thread(os.waitid, os.P_PID, idle, os.WEXITED | os.WNOWAIT)

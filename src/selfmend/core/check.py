@@ -64,13 +64,20 @@ class Completed:
 class Workdir(Protocol):
     """A folder that holds a candidate, and the way to run commands on it."""
 
-    path: Path
-    scratch: Path
-    """A folder outside the candidate that commands can write, under this same path."""
-    roots: Sequence[Path]
-    """Every absolute path by which a command's output may name this folder."""
-    env: Mapping[str, str]
-    """The environment that commands get, before `run` adds to it."""
+    @property
+    def path(self) -> Path: ...
+
+    @property
+    def scratch(self) -> Path:
+        """A folder outside the candidate that commands can write, under this same path."""
+
+    @property
+    def roots(self) -> Sequence[Path]:
+        """Every absolute path by which a command's output may name this folder."""
+
+    @property
+    def env(self) -> Mapping[str, str]:
+        """The environment that commands get, before `run` adds to it."""
 
     async def run(
         self,

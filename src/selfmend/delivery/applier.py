@@ -61,10 +61,9 @@ class Applier:
             states.append(await asyncio.to_thread(merge, edit.origin, states[-1], edit.snapshot))
         if edits[1:] or states[0] not in (edits[0].project, states[-1]):
             first = min((count for count in seen if count is not None), default=None)
-            later = (
-                [] if first is None else [write.edit for write in writes.recorded(run.log)[first:]]
-            )
-            await self._recheck(edits, [*filter(None, later)], states[0], states[-1])
+            later = [] if first is None else writes.recorded(run.log)[first:]
+            siblings = [write.edit for write in later if write.edit]
+            await self._recheck(edits, siblings, states[0], states[-1])
         if not all(edit in self._waiting for edit in edits):
             return await self._apply(edits[:1])  # One was cancelled meanwhile.
         changed: list[str] = []
@@ -82,7 +81,7 @@ class Applier:
         self._passed = {key: one for key, one in self._passed.items() if key[1] == current}
 
         async def compare(command: str) -> None:
-            # A fresh copy is dear. Only a holdout needs one, and the edit's own pass.
+            # A fresh copy is slow, so only a holdout and the edit's own checks get one.
             usual: Place = "private" if self._run.checks.holdout else "pooled"
             final: Place = "private" if command in required else usual
             check = partial(self._run.checks.run, edits[0].node, Command(command), place=usual)

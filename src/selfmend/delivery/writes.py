@@ -54,20 +54,19 @@ async def carry_out(
     for snapshot in (before, after):
         await asyncio.to_thread(store.keep, log.id, snapshot)
     number = max((write.number for write in recorded(log)), default=0) + 1
-    async with project.stillness():
+    key = f"move:{number}"
+    async with project.write_lock():
         permissions = AccessPlan(store, project.root, before, after, _permissions(log))
         write = Write(number, before, after, edit, permissions=permissions.planned())
-        log.journal.put(f"move:{number}", write)
+        log.journal.put(key, write)
         # Not in a thread: a cancellation must not come between the write and its record.
         try:
             project.move(before, after, _permissions(log))
         except (ConflictError, UsageError) as error:
             if not isinstance(error, PartlyWrittenError):
-                log.journal.put(f"move:{number}", None)
+                log.journal.put(key, None)
             raise
-        log.journal.put(
-            f"move:{number}", replace(write, done=True, permissions=permissions.outcome())
-        )
+        log.journal.put(key, replace(write, done=True, permissions=permissions.outcome()))
     return tuple(change.path for change in store.changes(before, after))
 
 
@@ -78,7 +77,7 @@ async def finish_interrupted(project: Project, log: RunLog) -> None:
     """
     for write in recorded(log)[-1:]:
         if not write.done:
-            async with project.stillness():
+            async with project.write_lock():
                 with suppress(ConflictError, UsageError):
                     project.move(write.before, write.after, _permissions(log))
                     log.journal.put(f"move:{write.number}", replace(write, done=True))

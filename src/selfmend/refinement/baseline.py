@@ -50,7 +50,7 @@ async def open_round(
         return replace(round_, baseline=replace(NOT_YET_JUDGED, parts=parts if parts[1:] else ()))
     if job.folder and not (run.project.root / job.folder).is_dir():
         raise UsageError(f"{job.node}: the project has no folder {job.folder!r}.")
-    async with run.project.stillness():
+    async with run.project.write_lock():
         with run.events.step(job.node, "Taking a snapshot of the project"):
             project = await asyncio.to_thread(run.project.snapshot)
         moves_seen = len(writes.recorded(run.log))

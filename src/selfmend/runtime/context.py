@@ -16,7 +16,7 @@ from selfmend.runtime.budget import Budget
 from selfmend.runtime.check_runs import CheckRunner
 from selfmend.runtime.events import EventStream
 from selfmend.runtime.preflight import Preflight
-from selfmend.workspace import guardians
+from selfmend.workspace.process import reusing_guardians
 from selfmend.workspace.project import Project
 
 T = TypeVar("T")
@@ -65,7 +65,7 @@ class RunContext:
 
     async def watch(self, work: Coroutine[Any, Any, T]) -> T | Ending:
         """Do `work` until it ends, its time is up, or someone stops it."""
-        with guardians.reused():
+        with reusing_guardians():
             return await self._watch(work)
 
     async def _watch(self, work: Coroutine[Any, Any, T]) -> T | Ending:

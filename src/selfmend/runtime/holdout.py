@@ -7,8 +7,8 @@ import shlex
 from pathlib import Path, PurePosixPath
 
 from selfmend.code.paths import is_test
-from selfmend.workspace.copies import Hidden
 from selfmend.workspace.store import Store
+from selfmend.workspace.surroundings import Hidden
 
 
 class Holdout:

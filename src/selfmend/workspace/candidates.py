@@ -29,7 +29,7 @@ CHECKOUT = "since they belong to another checkout, which is no part of the proje
 EMPTY_SUBMODULE = "since they lie in a submodule that is not checked out"
 PRIVATE = "since the user's ignored and .env files stay as and where they are"
 MAX_NAMED = 5
-SHORTEST_TELLING = 16
+MIN_UNIQUE_BYTES = 16
 """A shorter file may equal an ignored one by chance."""
 
 
@@ -40,17 +40,17 @@ class Captured:
     """A sentence on each way in which the snapshot is not what the agent left."""
 
 
-def capture(store: Store, inventory: Inventory, checkout: Checkout, base: str) -> Captured:
-    """What is left of the checkout's files, and the new ones that belong to the project."""
-    present, sieve = checkout.survey(), _Sieve(store, inventory, checkout)
+def capture(checkout: Checkout) -> Captured:
+    """Store what remains of the checkout's files, and the new ones that belong to the project."""
+    store, present, selection = checkout.store, checkout.survey(), _FileSelection(checkout)
     files = {name: status for name, status in present.found.items() if name in checkout.files}
-    files |= sieve.sift([*present.strays, *checkout.edited_carried(present.found)])
+    files |= selection.choose([*present.strays, *checkout.edited_carried(present.found)])
     snapshot = checkout.record(files)
     remarks = [
         f"{LEFT_OUT}{reason}: {some_of(sorted(paths), MAX_NAMED)}."
-        for reason, paths in sieve.dropped.items()
+        for reason, paths in selection.dropped.items()
     ]
-    if exposed := _no_longer_ignored(store, inventory, base, snapshot):
+    if exposed := _no_longer_ignored(checkout, snapshot):
         rules = os.fsencode("".join(f"{literal_rule(path)}\n" for path in exposed))
         old = store.read(snapshot, ".gitignore") or b""
         gap = b"\n" if old and not old.endswith(b"\n") else b""
@@ -60,18 +60,19 @@ def capture(store: Store, inventory: Inventory, checkout: Checkout, base: str) -
     return Captured(snapshot, tuple(remarks))
 
 
-class _Sieve:
-    def __init__(self, store: Store, inventory: Inventory, checkout: Checkout) -> None:
-        self._store, self._inventory, self._checkout = store, inventory, checkout
-        self._scope, self._top = inventory.scope, checkout.top
+class _FileSelection:
+    """Decides which new and edited files enter a candidate, and notes why the others do not."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        self._checkout, self._scope, self._top = checkout, checkout.inventory.scope, checkout.top
         self._carried = set(checkout.carried.names)
         self.dropped: defaultdict[str, list[str]] = defaultdict(list)
 
-    def sift(self, paths: list[str]) -> dict[str, os.stat_result]:
+    def choose(self, paths: list[str]) -> dict[str, os.stat_result]:
         """The files at or under these paths that the candidate is to have."""
         kept = {}
         while paths := [path for path in paths if not self._is_incidental(path)]:
-            ignored = _ignored(self._store, self._inventory, self._top, paths)
+            ignored = _ignored(self._checkout, self._top, paths)
             inner: list[str] = []
             for path in paths:
                 status = os.lstat(self._top / path)
@@ -106,7 +107,7 @@ class _Sieve:
         )
 
     def _objection(self, path: str, status: os.stat_result) -> str | None:
-        scope, inventory = self._scope, self._inventory
+        scope, inventory = self._scope, self._checkout.inventory
         if stat.S_ISDIR(status.st_mode):
             return CHECKOUT
         if not scope.is_inside(path):
@@ -124,15 +125,12 @@ class _Sieve:
         """Whether this is one of the user's ignored files under a new name."""
         if not self._displaced.isdisjoint(path.split("/")):
             return True
-        twins = self._by_size.get(status.st_size, ()) if stat.S_ISREG(status.st_mode) else ()
-        return any(
-            (
-                status.st_size >= SHORTEST_TELLING
-                or (status.st_size and twin.name == Path(path).name)
-            )
-            and twin.read_bytes() == (self._top / path).read_bytes()
-            for twin in twins
+        size, file = status.st_size, self._top / path
+        same_size = self._by_size.get(size, ()) if stat.S_ISREG(status.st_mode) else ()
+        suspects = (
+            one for one in same_size if size >= MIN_UNIQUE_BYTES or (size and one.name == file.name)
         )
+        return any(one.read_bytes() == file.read_bytes() for one in suspects)
 
     @cached_property
     def _ignored_items(self) -> list[str]:
@@ -158,21 +156,21 @@ class _Sieve:
         return files
 
 
-def _ignored(store: Store, inventory: Inventory, top: Path, paths: Iterable[str]) -> set[str]:
+def _ignored(checkout: Checkout, top: Path, paths: Iterable[str]) -> set[str]:
     """Those that the rules in `top`, or the user's other rules, ignore."""
+    repository, env = checkout.inventory.repository, checkout.store.as_git_dir
     with tempfile.NamedTemporaryFile(prefix="selfmend-") as rules:
-        rules.write(inventory.repository.ignore_rules if inventory.repository else b"")
+        rules.write(repository.ignore_rules if repository else b"")
         rules.flush()
         command = ("-c", f"core.excludesFile={rules.name}", "check-ignore", "--no-index")
         listed = as_records(f"./{path}" for path in paths)  # A leading colon would be magic.
-        found = git(
-            *command, "-z", "--stdin", cwd=top, stdin=listed, env=store.as_git_dir, query=True
-        )
+        found = git(*command, "-z", "--stdin", cwd=top, stdin=listed, env=env, query=True)
     return {path[2:] for path in records(found)}
 
 
-def _no_longer_ignored(store: Store, inventory: Inventory, base: str, snapshot: str) -> list[str]:
+def _no_longer_ignored(checkout: Checkout, snapshot: str) -> list[str]:
     """The user's ignored files that could be committed once the snapshot's rules are applied."""
+    store, inventory, base = checkout.store, checkout.inventory, checkout.snapshot
     scope = inventory.scope
     changed = (change.path for change in store.changes(base, snapshot))
     rules = [path for path in changed if path.rpartition("/")[2] == ".gitignore"]
@@ -187,7 +185,7 @@ def _no_longer_ignored(store: Store, inventory: Inventory, base: str, snapshot: 
             for path in paths:
                 if is_folder(scope.top / path):
                     Path(name, path).mkdir(parents=True, exist_ok=True)
-            return _ignored(store, inventory, Path(name), paths)
+            return _ignored(checkout, Path(name), paths)
 
     exposed, files = set[str](), store.tree(snapshot).files
     paths = [path for path in inventory.left_out if scope.is_inside(path)]

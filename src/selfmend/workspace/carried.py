@@ -11,11 +11,10 @@ import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from selfmend.workspace.disk import Signature, is_within, load, remove, save, signature
+from selfmend.workspace.disk import LIBC, Signature, is_within, load, remove, save, signature
 from selfmend.workspace.inventory import DEPENDENCIES, Scope, is_disposable
 from selfmend.workspace.overlay import can_write_through
 from selfmend.workspace.relocation import Relocation
@@ -94,21 +93,21 @@ def is_build_cache(path: Path) -> bool:
 
 
 def is_small(path: Path) -> bool:
-    return _Allowance(SMALL).takes(path, SMALL)
+    return _Quota(SMALL).admits(path, SMALL)
 
 
 def gather(
     scope: Scope, names: Iterable[str], hidden: Collection[str], can_mount: Callable[[], bool]
 ) -> Carried:
     carried, top = Carried(hidden=hidden), scope.top
-    small, rest = _Allowance(ALL_SMALL), _Allowance(ALL_COPIED)
+    small, rest = _Quota(ALL_SMALL), _Quota(ALL_COPIED)
     for name in sorted(names, key=lambda name: (not scope.is_inside(name), name.count("/"))):
         path, sources = top / name, None
         if is_disposable(path.name) or is_within(name, hidden):
             continue
         if path.is_symlink() and is_dependency(path) and not can_mount():
             sources = dict(walk(path.resolve(), name))
-        elif path.name == ".gitignore" or path.is_symlink() or small.takes(path, SMALL):
+        elif path.name == ".gitignore" or path.is_symlink() or small.admits(path, SMALL):
             sources = dict(walk(path, name))
         elif _is_mountable(path, top) and can_mount():
             carried.mounted.add(name)
@@ -116,7 +115,7 @@ def gather(
             sources = dict(walk(path, name))
         elif is_build_cache(path):
             continue
-        elif rest.takes(path, IGNORED if scope.is_inside(name) else AROUND, DEPENDENCIES):
+        elif rest.admits(path, IGNORED if scope.is_inside(name) else AROUND, DEPENDENCIES):
             sources = dict(walk(path, name))
         else:
             carried.bulky.append(name)
@@ -138,25 +137,26 @@ def _is_mountable(path: Path, top: Path) -> bool:
     return status.st_dev == top.stat().st_dev and can_write_through(status)
 
 
-class _Allowance:
+class _Quota:
     """How much may still be copied."""
 
     def __init__(self, total: Size) -> None:
         self._left = total
 
-    def takes(self, path: Path, most: Size, uncounted: Collection[str] = ()) -> bool:
-        files = size = 0
+    def admits(self, path: Path, most: Size, uncounted: Collection[str] = ()) -> bool:
+        """Charge `path` to the quota, if it fits within both that and `most`."""
+        limit, files, size = Size(*map(min, most, self._left)), 0, 0
         for _, source in walk(path, path.name, skipped=uncounted):
             files, size = files + 1, size + (0 if source.is_folder else source.status.st_size)
-            if files > min(most.files, self._left.files) or size > min(
-                most.bytes, self._left.bytes
-            ):
+            if files > limit.files or size > limit.bytes:
                 return False
         self._left = Size(self._left.files - files, self._left.bytes - size)
         return True
 
 
 class Mirror:
+    """Copies carried files into `folder`, skipping those that `notes` shows to be up to date."""
+
     def __init__(self, folder: Path, notes: Path, relocation: Relocation) -> None:
         """`relocation` is for the targets of links."""
         self._folder = folder
@@ -208,17 +208,10 @@ class Mirror:
 def _clone(source: str, target: Path) -> None:
     """Share the data where the file system can (APFS, Btrfs, XFS). Never a hard link."""
     if sys.platform == "darwin":
-        if _libc().clonefile(os.fsencode(source), os.fsencode(target), 0) == 0:
+        if LIBC.clonefile(os.fsencode(source), os.fsencode(target), 0) == 0:
             return
     elif Path(source).stat().st_size > 2**14:
         with Path(source).open("rb") as old, target.open("wb") as new, suppress(OSError):
             fcntl.ioctl(new, FICLONE, old.fileno())
             return
     shutil.copyfile(source, target)
-
-
-@cache
-def _libc() -> Any:
-    import ctypes
-
-    return ctypes.CDLL(None)

@@ -16,10 +16,11 @@ from selfmend.workspace.disk import (
     is_folder,
     is_within,
     reclaim,
-    refill,
     remove,
+    renew,
     survey,
 )
+from selfmend.workspace.git import GitError
 from selfmend.workspace.index import Index, Statuses
 from selfmend.workspace.inventory import Inventory, require_within_limits
 from selfmend.workspace.overlay import uncover
@@ -28,7 +29,7 @@ from selfmend.workspace.store import Entry, Store
 
 
 class Checkout:
-    """One snapshot, laid out in `top`. `slot` holds what spares the next one work."""
+    """One snapshot, laid out in `top`. `slot` holds the caches that speed up the next one."""
 
     def __init__(
         self,
@@ -41,8 +42,8 @@ class Checkout:
         slot: Path,
         links: Relocation,
     ) -> None:
+        self.store, self.inventory, self.snapshot = store, inventory, snapshot
         self.top, self.carried = top, carried
-        self._store, self._inventory = store, inventory
         self._index = Index(store, top, slot / "index")
         self._mirror = Mirror(top, slot / "copied", links)
         self._given = store.from_above(snapshot, inventory.scope.prefix)
@@ -59,7 +60,12 @@ class Checkout:
 
     def write(self) -> None:
         """Make the folder hold exactly these files, whatever its last user did to it."""
-        refill(self.top, self._write)
+        reclaim(self.top)
+        try:
+            self._write()
+        except (PermissionError, GitError):  # Its last user locked a part of it.
+            renew(self.top)
+            self._write()
 
     def survey(self) -> FolderScan:
         reclaim(self.top)
@@ -74,7 +80,7 @@ class Checkout:
 
     def record(self, files: Statuses) -> str:
         """Store these of the folder's files, and return them as a snapshot."""
-        scope, store = self._inventory.scope, self._store
+        scope, store = self.inventory.scope, self.store
         require_within_limits(scope, files)
         tree = self._index.record(files)
         edits = self._moved_links(tree, Relocation({self.top: scope.top}))
@@ -96,7 +102,7 @@ class Checkout:
         written = self._index.check_out(self._tree, own)
         own |= {name: os.lstat(f"{self.top}/{name}") for name in written}
         self._copy_attributes(own, times=not caches)
-        for folder in {self._inventory.scope.prefix, *self._around_carried}:
+        for folder in {self.inventory.scope.prefix, *self._around_carried}:
             (self.top / folder).mkdir(parents=True, exist_ok=True)
         uncover(self.top, self._around_carried)
         self._mirror.update(self._sources, present.found)
@@ -106,8 +112,8 @@ class Checkout:
 
         A file that differs from the user's is newer than anything that the user has built.
         """
-        inventory, changed = self._inventory, []
-        edited = {change.path for change in self._store.changes(inventory.tree, self._tree)}
+        inventory, changed = self.inventory, []
+        edited = {change.path for change in self.store.changes(inventory.tree, self._tree)}
         for name, status in files.items():
             mode, time = inventory.attributes.get(name, (status.st_mode, 0))
             if name in edited:
@@ -123,7 +129,7 @@ class Checkout:
             self._index.refresh(changed)
 
     def _is_own_cache(self, name: str) -> bool:
-        """Cargo's, where the user's is not carried in. Without it, each check builds everything."""
+        """Whether this is a Cargo cache built in the copy, which is kept to spare a full build."""
         path = self.top / name
         is_cache = path.name == "target" and is_folder(path) and is_build_cache(path)
         return is_cache and name not in self.files and name not in self.carried.names
@@ -140,7 +146,7 @@ class Checkout:
                 yield from item.items()
 
     def _moved_links(self, tree: str, relocation: Relocation) -> dict[str, Entry | None]:
-        store, edits = self._store, dict[str, Entry | None]()
+        store, edits = self.store, dict[str, Entry | None]()
         for name in store.tree(tree).links:
             target = os.fsdecode(store.read(tree, name) or b"")
             if (moved := relocation.path(target)) != target:

@@ -1,23 +1,190 @@
-"""A pool of working copies, outside the project. Reusing one is far quicker than making one."""
+"""The folders in which candidates are written and checked.
 
+Working copies are pooled outside the project, since reusing one is far quicker than making one.
+"""
+
+import hashlib
 import itertools
 import os
 import tempfile
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 
+from selfmend.core.check import Completed
+from selfmend.core.errors import CheckError
+from selfmend.core.text import clip
+from selfmend.workspace import process
+from selfmend.workspace.candidates import Captured, capture
 from selfmend.workspace.concurrency import in_thread, try_lock
 from selfmend.workspace.disk import explained, remove
+from selfmend.workspace.manifests import is_manifest
+from selfmend.workspace.mounts import View
+from selfmend.workspace.placement import Placement, top_in
 from selfmend.workspace.project import Project
-from selfmend.workspace.sandbox import Sandbox
+from selfmend.workspace.sandbox import Sandbox, Unconfined, choose_sandbox
+from selfmend.workspace.setups import Setup, SetupCache
 from selfmend.workspace.store import check_path
-from selfmend.workspace.surroundings import Hidden
-from selfmend.workspace.workdirs import NO_ROOM, Folder, WorkingCopy
-
-__all__ = ["Hidden", "WorkingCopy", "blank", "lease", "prune"]
+from selfmend.workspace.surroundings import CopyOptions, Hidden, Surroundings, surroundings_of
+from selfmend.workspace.venvs import site_folders
 
 KEPT_COPIES = 4
+SETUP_SECONDS = 1800
+NO_ROOM = "Free some disk space with `selfmend gc`, or set SELFMEND_HOME to another disk."
+
+
+class Folder:
+    """A `Workdir` with no project behind it."""
+
+    def __init__(self, sandbox: Sandbox, path: Path, scratch: Path, hidden: Sequence[Path]) -> None:
+        self.path = path
+        self.scratch = scratch
+        self.roots: Sequence[Path] = (path,)
+        self.env: Mapping[str, str] = sandbox.environment()
+        self._sandbox = sandbox
+        self._view = View(path, {path: path, scratch: scratch}, hidden=hidden)
+
+    async def run(
+        self,
+        command: str,
+        *,
+        timeout: float,
+        env: Mapping[str, str] | None = None,
+        on_line: Callable[[str], None] | None = None,
+    ) -> Completed:
+        env = {**self.env, **(env or {})}
+        argv = self._arguments(self._sandbox, command, env)
+        return await process.run(
+            argv, cwd=self.path, env=env, timeout=timeout, on_line=on_line, merge_stderr=True
+        )
+
+    def _arguments(self, sandbox: Sandbox, command: str, env: Mapping[str, str]) -> list[str]:
+        return sandbox.wrap(command, self._view, env)
+
+
+class WorkingCopy(Folder):
+    """A copy of a project. Call `reset` or `reset_for_agent` first."""
+
+    def __init__(
+        self,
+        project: Project,
+        sandbox: Sandbox,
+        slot: Path,
+        *,
+        setup: str | None,
+        setups: Path,
+        hidden: Hidden | None,
+    ) -> None:
+        """`setups` is the folder that keeps what the `setup` command builds."""
+        scope = project.inventory().scope
+        path = top_in(slot, scope) / scope.prefix
+        super().__init__(sandbox, path, slot / "scratch", [project.home])
+        self.roots = (path, project.root)
+        self.agent_env: Mapping[str, str] = {}
+        """Variables to add for an agent's own commands, which are not sandboxed."""
+        self._project, self._slot, self._hidden = project, slot, hidden
+        self._setup, self._setups = setup, setups
+        self._placement: Placement
+
+    @property
+    def launcher(self) -> tuple[str, ...]:
+        """The arguments to put before an agent's command, so that it sees the dependencies."""
+        return self._placement.launcher
+
+    @property
+    def missing(self) -> Sequence[str]:
+        """Ignored files and folders that are too big to copy, and that checks do not see."""
+        return tuple(map(self._placement.scope.from_root, self._placement.missing))
+
+    async def reset(self, snapshot: str) -> None:
+        """Make this a copy of the user's folder at `snapshot`, running setup if that is needed."""
+        await self._reset(snapshot, snapshot, for_agent=False)
+
+    async def reset_for_agent(self, snapshot: str, start: str) -> None:
+        """Like `reset`, without .env files, and with a git history that begins at `start`."""
+        await self._reset(snapshot, start, for_agent=True)
+
+    async def capture(self) -> Captured:
+        """The copy's files as a candidate."""
+        with explained("read the working copy", "The agent left it unreadable."):
+            return await in_thread(capture, self._placement.checkout)
+
+    async def _reset(self, snapshot: str, head: str, *, for_agent: bool) -> None:
+        with explained("make a working copy", NO_ROOM):
+            setup = await self._set_up(snapshot, self._setup) if self._setup else None
+            around = self._surroundings(for_agent=for_agent)
+            await in_thread(self._place, around, snapshot, head, setup)
+
+    def _surroundings(self, *, for_agent: bool) -> Surroundings:
+        sandbox = self._sandbox
+        options = CopyOptions(
+            for_agent=for_agent,
+            sandboxed=sandbox.active and not for_agent,
+            may_mount=sandbox.isolation.mode != "off",
+            hidden=self._hidden,
+        )
+        return surroundings_of(self._project, self._project.inventory(), options)
+
+    def _place(self, around: Surroundings, snapshot: str, head: str, setup: Setup | None) -> None:
+        self._placement = placement = Placement(self._project, around, self._slot, snapshot, setup)
+        placement.write(head, for_setup=bool(self._setup) and setup is None)
+        if around.options.for_agent:
+            self.agent_env = placement.agent_variables()
+        else:
+            self.env = placement.check_variables(self._sandbox.environment())
+        if around.options.sandboxed:
+            self._view = placement.view()
+
+    def _arguments(self, sandbox: Sandbox, command: str, env: Mapping[str, str]) -> list[str]:
+        relocated = self._placement.relocate_command(command)
+        return [*self.launcher, *sandbox.wrap(relocated, self._view, env)]
+
+    async def _set_up(self, snapshot: str, command: str) -> Setup:
+        cache, around = SetupCache(self._setups), self._surroundings(for_agent=False)
+        key, in_view = await in_thread(self._inputs_of_setup, around, snapshot, command)
+        if found := await in_thread(cache.find, key, in_view):
+            return found
+        async with cache.lock():
+            if found := await in_thread(cache.find, key, in_view):
+                return found
+            await in_thread(self._place, around, snapshot, snapshot, None)
+            await self._run_setup(command)
+            made = await in_thread(self._placement.made)
+            return await in_thread(cache.add, key, in_view, self._slot, *made)
+
+    def _inputs_of_setup(
+        self, around: Surroundings, snapshot: str, command: str
+    ) -> tuple[str, set[str]]:
+        """A key for all that decides what setup installs, and the paths that it can see."""
+        files, top = self._project.store.tree(snapshot).files, around.inventory.scope.top
+        manifests = sorted(item for item in files.items() if is_manifest(item[0]))
+        # What setup made lies over the user's dependencies, and fits them only as they were.
+        beneath = [*around.dependencies, *filter(is_manifest, sorted(around.carried.names))]
+        paths = [*(top / name for name in beneath), *filter(None, [around.venv])]
+        paths += [site for path in paths for site in site_folders(path)]
+        times = [(str(path), path.stat().st_mtime_ns) for path in paths if path.exists()]
+        conditions = (around.options.sandboxed, around.can_mount, self._sandbox.isolation)
+        key = hashlib.sha256(ascii((command, conditions, manifests, times)).encode())
+        return key.hexdigest()[:16], {*files, *around.carried.names}
+
+    async def _run_setup(self, command: str) -> None:
+        opened = self._sandbox.isolation.for_setup()
+        sandbox = choose_sandbox(opened) if self._sandbox.active else Unconfined(opened)
+        env = self._placement.check_variables(sandbox.environment())
+        env.pop("UV_NO_SYNC", None)
+        argv = self._arguments(sandbox, command, env)
+        done = await process.run(
+            argv, cwd=self.path, env=env, timeout=SETUP_SECONDS, merge_stderr=True
+        )
+        if done.exit_code:
+            late = f"ran past {SETUP_SECONDS // 60} minutes"
+            ending = late if done.timed_out else f"exited with code {done.exit_code}"
+            raise CheckError(
+                f"The setup command `{command}` {ending}:\n{clip(done.stdout.strip(), 2000)}",
+                "Make --setup succeed in a fresh copy of the project. It can install only into "
+                "that folder or a virtual environment: try `uv sync`, `npm ci` or "
+                "`python3 -m venv .venv && .venv/bin/pip install -e .`.",
+            )
 
 
 @asynccontextmanager

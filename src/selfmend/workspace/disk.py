@@ -1,5 +1,6 @@
 """File operations that never follow a link. Hot loops take strings: `Path` triples their time."""
 
+import ctypes
 import marshal
 import os
 import secrets
@@ -16,9 +17,10 @@ from selfmend.workspace.git import GitError
 
 FILE, EXECUTABLE, LINK = "100644", "100755", "120000"
 """The modes that git records."""
+LIBC = ctypes.CDLL(None)
 T = TypeVar("T")
 Look = Callable[[str, Mapping[str, os.DirEntry[str]]], tuple[T, Iterable[str]]]
-"""From a folder's path with its slash, and its entries, to a finding and the names to go into."""
+"""Given a folder's path, ending in a slash, and its entries: a result, and subfolders to visit."""
 Signature = tuple[int, int, int, int]
 
 
@@ -34,7 +36,7 @@ def parents(path: str) -> Iterator[str]:
 
 
 def folder_of(path: str) -> str:
-    """Empty for the root."""
+    """The folder that holds a relative path, which is empty at the root."""
     return path.rpartition("/")[0]
 
 
@@ -57,16 +59,6 @@ def read_file(path: Path) -> tuple[str, bytes]:
     if stat.S_ISLNK(mode):
         return LINK, os.readlink(os.fsencode(path))  # noqa: PTH115 - Path would tidy the target.
     return EXECUTABLE if mode & stat.S_IXUSR else FILE, path.read_bytes()
-
-
-def create_file(path: Path | str, mode: str, data: bytes) -> None:
-    """The reverse of `read_file`, where nothing is yet."""
-    if mode == LINK:
-        Path(path).symlink_to(os.fsdecode(data))
-        return
-    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-    with os.fdopen(os.open(path, flags, 0o777 if mode == EXECUTABLE else 0o666), "wb") as file:
-        file.write(data)
 
 
 @dataclass(frozen=True)
@@ -128,25 +120,16 @@ def remove(path: Path) -> None:
 
 
 def renew(folder: Path) -> None:
+    """Replace whatever is there with an empty folder."""
     remove(folder)
     folder.mkdir(parents=True)
 
 
 def reclaim(folder: Path) -> None:
-    """Make sure of a folder that an agent may have deleted, replaced or locked."""
+    """Restore a folder that an agent may have deleted, replaced or locked."""
     if not is_folder(folder):
         renew(folder)
     folder.chmod(0o755)
-
-
-def refill(folder: Path, fill: Callable[[], None]) -> None:
-    """Update a folder in place, or from nothing if its last user locked a part of it."""
-    reclaim(folder)
-    try:
-        fill()
-    except (PermissionError, GitError):
-        renew(folder)
-        fill()
 
 
 def write_whole(path: Path, data: bytes) -> None:
@@ -174,7 +157,7 @@ def load(path: Path) -> dict[str, Any]:
 
 @contextmanager
 def explained(action: str, advice: str) -> Iterator[None]:
-    """Turn the system's refusal into a message."""
+    """Turn an `OSError` or a `GitError` into a `UsageError` with advice."""
     try:
         yield
     except OSError as error:

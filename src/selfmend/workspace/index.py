@@ -1,4 +1,4 @@
-"""Moves files between a folder and the store. Git's index spares it those that have not changed."""
+"""Moves files between a folder and the store. Git's index lets it skip unchanged ones."""
 
 import os
 import shutil
@@ -59,7 +59,7 @@ class Index:
             return line(self._git(draft, "write-tree"))
 
     def _written_since(self, files: Statuses) -> list[str]:
-        """Git compares whole seconds, so it can miss an edit that keeps a file's size and date."""
+        """The files touched since the index was saved. Git, comparing seconds, can miss them."""
         with suppress(FileNotFoundError):
             written = self._file.stat().st_mtime_ns
             return [path for path, status in files.items() if status.st_ctime_ns >= written]
@@ -67,7 +67,7 @@ class Index:
 
     @contextmanager
     def _editing(self) -> Iterator[Path]:
-        """A draft takes the file's place at the end, so no crash or rival finds it locked."""
+        """Yields a copy of the index that replaces it at the end, so that it is never locked."""
         with self._store.temporary_index() as draft:
             with suppress(FileNotFoundError):
                 shutil.copy2(self._file, draft)

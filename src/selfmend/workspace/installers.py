@@ -18,12 +18,11 @@ _WORKSPACE = re.compile(r'"workspaces"\s*:|^\[tool\.uv\.workspace\]', re.MULTILI
 
 # Each command accepts a lock file that is older than its manifest, which `npm ci` would not.
 _BY_MANIFEST = {
-    "Pipfile": "pipenv install --dev",
-    "Cargo.toml": "cargo fetch",
-    "go.mod": "go mod download",
-    "go.work": "go mod download",
-    "Gemfile": "bundle install",
-    "composer.json": "(composer install || composer update)",
+    **dict.fromkeys(("Pipfile", "Pipfile.lock"), "pipenv install --dev"),
+    **dict.fromkeys(("Cargo.toml", "Cargo.lock"), "cargo fetch"),
+    **dict.fromkeys(("go.mod", "go.work"), "go mod download"),
+    **dict.fromkeys(("Gemfile", "Gemfile.lock"), "bundle install"),
+    **dict.fromkeys(("composer.json", "composer.lock"), "(composer install || composer update)"),
     "environment.yml": "conda env update --file environment.yml",
     "environment.yaml": "conda env update --file environment.yaml",
 }
@@ -33,12 +32,6 @@ _NODE_TOOLS = {
     "yarn": ("yarn install", "yarn.lock"),
     "bun": ("bun install", "bun.lock", "bun.lockb"),
     "npm": ("npm install", "package-lock.json", "npm-shrinkwrap.json"),
-}
-_MANIFEST_OF = {
-    "Pipfile.lock": "Pipfile",
-    "Cargo.lock": "Cargo.toml",
-    "Gemfile.lock": "Gemfile",
-    "composer.lock": "composer.json",
 }
 
 
@@ -69,7 +62,7 @@ class _Installers:
             step = self._python(folder)
         elif _NODE.fullmatch(name):
             step = self._node(folder)
-        elif command := _BY_MANIFEST.get(_MANIFEST_OF.get(name, name)):
+        elif command := _BY_MANIFEST.get(name):
             step = _within(folder, command)
         elif name == "pom.xml":
             step = self._build(folder, [name], "mvn", "dependency:go-offline")

@@ -29,7 +29,6 @@ DOTENV_DEPTH = 3
 """How far into a folder that the snapshot leaves out .env files are sought."""
 ADVICE = "List what is not source in a .gitignore file, or choose a smaller folder with --dir."
 
-
 DEPENDENCIES = (".venv", "node_modules", ".tox", ".nox")
 DRAFT_PREFIX = ".selfmend-draft-"
 DISPOSABLE = (
@@ -40,7 +39,7 @@ DISPOSABLE = (
 """Names that are in no snapshot unless they are tracked, and are carried into no copy."""
 LEFT_OUT = (*DEPENDENCIES, *DISPOSABLE, "*.egg-info", ".gradle")
 MARKERS = ("/pyvenv.cfg", "/conda-meta/history", "/CACHEDIR.TAG")
-"""Each gives away the folder above it as an environment or a cache, whatever its name."""
+"""Each marks the folder above it as an environment or a cache, whatever its name."""
 SUBMODULE = "160000"
 
 is_disposable = re.compile("|".join(map(fnmatch.translate, DISPOSABLE))).match
@@ -59,7 +58,7 @@ class FileListing:
     """Worktrees and clones that merely lie in the folder. Their files are not among `files`."""
 
     def include(self, folder: str, inner: "FileListing") -> None:
-        """Add the listing of one of its folders."""
+        """Add the listing of one of its subfolders."""
         for name, paths in vars(inner).items():
             getattr(self, name).update(f"{folder}/{path}" if folder else path for path in paths)
 
@@ -177,7 +176,7 @@ def _matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
 
 
 def _listed(root: Path, store: Store) -> tuple[Repository | None, FileListing]:
-    """A repository that ignores the whole of the folder has no say in it."""
+    """The folder's repository and files. A repository that ignores them all counts as none."""
     if (repository := Repository.around(root)) is None:
         return None, list_plain(root, store)
     listing = list_repository(root, repository.global_ignore_file)
@@ -197,10 +196,9 @@ def _opened(
     ignore_file = repository.global_ignore_file if repository else Path(os.devnull)
     for name, folder in closed.items():
         if scope.globs_for(name):
-            (listing := FileListing()).include(
-                folder, list_repository(scope.top / folder, ignore_file)
-            )
-            yield from (path for path in listing.files if scope.opens(path, name))
+            files = list_repository(scope.top / folder, ignore_file).files
+            paths = (posixpath.join(folder, path) for path in files)
+            yield from (path for path in paths if scope.opens(path, name))
 
 
 def _dotenv_files(top: Path, name: str, depth: int) -> Iterator[str]:
@@ -260,13 +258,8 @@ def _untracked(folder: Path, options: Iterable[str], env: Variables = NONE) -> F
     excludes = (f"--exclude={name}" for name in LEFT_OUT)
     command = (*options, "ls-files", "-z", "--others", "--exclude-standard", *excludes)
     paths = records(git(*command, cwd=folder, env=env))
-    marked = {
-        path.removesuffix(marker)
-        for path in paths
-        if path.endswith(MARKERS)
-        for marker in MARKERS
-        if path.endswith(marker)
-    }
+    markers = (path for path in paths if path.endswith(MARKERS))
+    marked = {path.removesuffix(end) for path in markers for end in MARKERS if path.endswith(end)}
     paths = [path for path in paths if path != "./" and not (marked and is_within(path, marked))]
     # Git lists another repository as its path and a slash.
     checkouts = {path[:-1] for path in paths if path.endswith("/")}

@@ -25,7 +25,7 @@ SECRETS = (
     *("~/.azure", "~/.config/gcloud", "~/.config/gh", "~/.claude", "~/.claude.json", "~/.codex"),
     *("~/.cargo/credentials", "~/.cargo/credentials.toml"),
 )
-"""Covered over, should a folder above one of them be let in."""
+"""Masked in the sandbox if a folder above one of them is mounted."""
 REBUILT_CACHES = ("XDG_CACHE_HOME", "GOCACHE", "CARGO_TARGET_DIR", "GRADLE_USER_HOME")
 """A tool fails if it cannot write where one of these points."""
 ABSOLUTE_PATH = re.compile(r"""'(/[^']+)'|"(/[^"]+)"|(?<![^\s=(;&|<])(/[^\s'";&|<>():]+)""")
@@ -90,7 +90,7 @@ def mount_arguments(
 
 
 def _needed(view: View, command: str, env: Mapping[str, str]) -> dict[Path, Path]:
-    """Nothing in the copy has a say here, or a link that the agent left would open any folder."""
+    """The folders that a command needs. Paths in the copy are skipped: they may link anywhere."""
 
     def trusted(paths: Iterable[str]) -> list[str]:
         return [path for path in paths if not _inside(Path(path), view.writable.values())]

@@ -23,7 +23,7 @@ class PartlyWrittenError(UsageError):
 
 
 class Move:
-    """Each file that it replaces is kept beside its successor until all have been written."""
+    """Takes a folder from one snapshot to another, keeping backups until all is written."""
 
     def __init__(
         self, store: Store, root: Path, before: str, after: str, known: Record | None = None
@@ -42,7 +42,7 @@ class Move:
         try:
             # Deletions go first: a file may be taking a folder's place, or the reverse.
             for path in sorted(self._paths, key=self._new.__contains__):
-                with _blaming(self._root / path):
+                with _errors_naming(self._root / path):
                     (self._write if path in self._new else self._delete)(path)
         except BaseException as error:
             self._roll_back(error)
@@ -109,7 +109,7 @@ class Move:
         self._rollback.append(partial(backup.rename, target))
 
     def _back_up(self, target: Path, mode: str, data: bytes) -> None:
-        """Putting it back is then a rename, which a full disk allows."""
+        """Keep the file under a second name, so that even on a full disk a rename restores it."""
         remove(backup := _beside(target, "old"))
         # Once it is back, this finds nothing. If that fails, the store has its content.
         self._rollback.append(partial(remove, backup))
@@ -155,7 +155,7 @@ class Move:
                 remove(place)
 
     def _drop_bytecode(self, path: str) -> None:
-        """Python trusts its cache while a source keeps its size and its second."""
+        """Delete a source's .pyc files: Python misses an edit that keeps its size and second."""
         source = Path(path)
         cache = source.parent / "__pycache__"
         if source.suffix == ".py" and is_folder(self._root / cache):
@@ -191,12 +191,12 @@ def holds(store: Store, snapshot: str, path: str, found: tuple[str, bytes] | Non
 
 
 def _folders_above(path: str) -> list[str]:
-    """Innermost first, and short of any that holds the project itself."""
+    """The path's folders, innermost first, without those that hold the project itself."""
     return [folder for folder in parents(path) if folder.rpartition("/")[2] != ".."]
 
 
 def _beside(target: Path, kind: str) -> Path:
-    """The name is fixed, so the call that follows a crash clears what the crash left."""
+    """The path of a draft or backup. It is fixed, so that a retry clears what a crash left."""
     digest = hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]
     return target.with_name(f"{DRAFT_PREFIX}{digest}.{kind}")
 
@@ -217,7 +217,7 @@ def _create(path: Path, mode: str, data: bytes, access: Access | None) -> None:
 
 
 @contextmanager
-def _blaming(target: Path) -> Iterator[None]:
+def _errors_naming(target: Path) -> Iterator[None]:
     """Have an error name the user's file, and not a draft."""
     try:
         yield

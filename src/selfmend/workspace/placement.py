@@ -51,15 +51,10 @@ class Placement:
     def __init__(
         self, project: Project, around: Surroundings, slot: Path, snapshot: str, setup: Setup | None
     ) -> None:
-        self.inventory, self.scope, self.terms = (
-            around.inventory,
-            around.inventory.scope,
-            around.terms,
-        )
+        self.scope = around.inventory.scope
         self._project, self._around, self._slot, self._setup = project, around, slot, setup
-        self.snapshot = snapshot
         self.top = top_in(slot, self.scope)
-        self.seen = self.scope.top if self.terms.sandboxed else self.top
+        self.seen = self.scope.top if around.options.sandboxed else self.top
         """Where commands find `top`."""
         self.carried = around.carried
         if setup:
@@ -94,11 +89,10 @@ class Placement:
                 git_folder.write(self.top / folder / ".git", self._alias)
         self.launcher = launcher(overlays, self._slot / "overlay-work")
 
-    def aimed(self, command: str) -> str:
-        """A command that spells out the project's path, or its environment's, means the copy's."""
-        return self._relocation_to(self.seen, aliases_of(self.scope.top, [command])).command(
-            command
-        )
+    def relocate_command(self, command: str) -> str:
+        """The command with each path into the project, or its environment, leading to the copy."""
+        aliases = aliases_of(self.scope.top, [command])
+        return self._relocation_to(self.seen, aliases).command(command)
 
     def made(self) -> tuple[list[str], list[Path]]:
         """The topmost names that commands have added or changed, and all paths that hold them."""
@@ -126,13 +120,11 @@ class Placement:
             if folder_of(name) == prefix or (folder_of(name) in above and name.endswith(".venv"))
             if any(is_environment(lower / name) for lower in self._sources)
         ]
-        own.sort(
-            key=lambda name: (
-                str(self.seen / name) != active,
-                -name.count("/"),
-                name[-5:] != ".venv",
-            )
-        )
+
+        def rank(name: str) -> tuple[bool, int, bool]:
+            return str(self.seen / name) != active, -name.count("/"), not name.endswith(".venv")
+
+        own.sort(key=rank)
         outside = self.layer or self._around.venv
         return [*(self.seen / name for name in own[:1]), *filter(None, [outside])]
 
@@ -142,7 +134,7 @@ class Placement:
         return sorted(set(self._bulky).difference(self._bound))
 
     def view(self) -> View:
-        """The copy at the project's own path, and at its own, which absolute links name."""
+        """What the sandbox shows: the copy at the project's path, and at its own for links."""
         top, around, scratch = self.scope.top, self._around, self._slot / "scratch"
         writable = {top: self.top, self.top: self.top, scratch: scratch, **self._uppers}
         writable |= {self.layer: self.layer} if self.layer else {}
@@ -152,7 +144,8 @@ class Placement:
         links = [*self.carried.copied, *self._project.store.tree(inventory.tree).links]
         links += [str(path) for path, target in around.pointers.items() if isinstance(target, str)]
         venvs = [venv for name in around.dependencies for venv in environments_in(top / name)]
-        linked = [path for name in links for path in _targets(top / name)]
+        symlinks = filter(Path.is_symlink, map(top.joinpath, links))
+        linked = [link.parent / link.readlink() for link in symlinks]
         linked += inventory.repository.object_folders[1:] if inventory.repository else []
         return View(
             cwd=self.scope.root,
@@ -164,6 +157,56 @@ class Placement:
             toolchains=around.toolchains,
         )
 
+    def check_variables(self, allowed: Mapping[str, str]) -> dict[str, str]:
+        """A check's whole environment, given those of our variables that it may have."""
+        moved = {name: self.relocation.text(value) for name, value in allowed.items()}
+        return moved | self._shared_variables()
+
+    def agent_variables(self) -> dict[str, str]:
+        """What an agent gets on top of our variables, which in a git hook name the user's .git."""
+        top = self.top
+        git = {
+            "GIT_DIR": top / ".git",
+            "GIT_COMMON_DIR": top / ".git",
+            "GIT_INDEX_FILE": top / ".git/index",
+            "GIT_OBJECT_DIRECTORY": top / ".git/objects",
+            "GIT_WORK_TREE": top,
+        }
+        overridden = {name: str(path) for name, path in git.items() if name in os.environ}
+        # Python would trust stale bytecode after an edit that keeps a file's size and second.
+        return {**self._shared_variables(), **overridden, "PYTHONDONTWRITEBYTECODE": "1"}
+
+    def _shared_variables(self) -> dict[str, str]:
+        move, scope, venvs = self.relocation.search_path, self.scope, self.venvs
+        root = self.seen / scope.prefix
+        added = {name: move(os.environ[name]) for name in SEARCH_PATHS if name in os.environ}
+        folders = [self.seen / folder for folder in (scope.prefix, *parents(scope.prefix), "")]
+        programs = [venv / "bin" for venv in venvs] + [one / "node_modules/.bin" for one in folders]
+        path = [*map(str, programs), *move(os.environ.get("PATH", os.defpath)).split(os.pathsep)]
+        own = next((venv for venv in venvs if venv.is_relative_to(self.seen)), None)
+        chosen = Path(move(os.environ.get("UV_PROJECT_ENVIRONMENT", "")))
+        for_uv = chosen if chosen in venvs else own
+        added |= {
+            "PATH": os.pathsep.join(dict.fromkeys(path)),
+            "PWD": str(root),
+            "GIT_CEILING_DIRECTORIES": str(self.seen.parent),
+            "UV_PROJECT_ENVIRONMENT": str(for_uv or ".venv"),  # Relative to uv's workspace root.
+            "UV_LINK_MODE": "copy",  # An edit to a hard link would reach uv's cache.
+            "PIP_REQUIRE_VIRTUALENV": "1",  # The first pip on PATH may be the user's global one.
+        }
+        if for_uv:
+            added["UV_NO_SYNC"] = "1"
+        if venvs:
+            return added | {"VIRTUAL_ENV": str(venvs[0])}
+        # The Python on PATH is the user's too, so its editable installs cannot be rewritten.
+        python = shutil.which("python3")
+        sites = interpreter_sites(python, scope.root) if python else []
+        editable = (folder.resolve() for site in sites for folder in editable_roots(site))
+        roots = [move(str(folder)) for folder in editable if folder.is_relative_to(scope.top)]
+        if roots:
+            added["PYTHONPATH"] = os.pathsep.join(filter(None, [*roots, added.get("PYTHONPATH")]))
+        return added
+
     @property
     def _bulky(self) -> list[str]:
         taken = (self.checkout.files, self.checkout.own_folders)
@@ -174,7 +217,7 @@ class Placement:
         """The bulky items that the sandbox shows, read-only."""
         hiding = folders_of(path for path in self.carried.hidden if not path.endswith("/.git"))
         shown = [name for name in self._bulky if name not in hiding]
-        return shown[:MAX_BOUND] if self.terms.sandboxed else []
+        return shown[:MAX_BOUND] if self._around.options.sandboxed else []
 
     @property
     def _sources(self) -> list[Path]:
@@ -188,7 +231,7 @@ class Placement:
 
     @cached_property
     def _uppers(self) -> dict[Path, Path]:
-        """By the outside folder that each lies over."""
+        """The upper layer for each folder outside the repository that gets an overlay."""
         names = {one: hashlib.sha256(bytes(one)).hexdigest()[:12] for one in self._around.outside}
         uppers = {one: self._slot / "outside" / name for one, name in names.items()}
         return {
@@ -206,7 +249,7 @@ class Placement:
         for folder, upper in self._uppers.items():
             upper.mkdir()
             if lowers := [*self._from_setup(upper), *filter(Path.is_dir, [folder])]:
-                yield Overlay(upper if self.terms.sandboxed else folder, upper, lowers)
+                yield Overlay(upper if self._around.options.sandboxed else folder, upper, lowers)
 
     def _write_layer(self) -> None:
         remove(self._slot / "venv")
@@ -219,7 +262,7 @@ class Placement:
                 build_layer(self._around.venv, self.layer, self.relocation)
 
     def _write_pointers(self) -> None:
-        """Aim scripts, editable installs and links among the dependencies at the copy."""
+        """Point scripts, editable installs and links among the dependencies at the copy."""
         if not self.relocation.moves:
             return
         places = {self.scope.top: self.top, **self._uppers}
@@ -229,13 +272,13 @@ class Placement:
             made = [self.top / name for name in self.carried.made]
             made += [*self._uppers.values(), *filter(None, [self.layer])]
             pointers |= read_pointers(kept for path in made for kept in self._from_setup(path))
-        aimed = {}
+        by_target = {}
         for source, content in pointers.items():
             real = source.parent.resolve() / source.name
             for path in (source, real):
                 for place in (place for place in places if path.is_relative_to(place)):
-                    aimed[places[place] / path.relative_to(place)] = source, content
-        for target, (source, content) in aimed.items():
+                    by_target[places[place] / path.relative_to(place)] = source, content
+        for target, (source, content) in by_target.items():
             self._write_pointer(target, source, content)
 
     def _write_pointer(self, target: Path, source: Path, content: bytes | str) -> None:
@@ -273,60 +316,3 @@ class Placement:
             self._objects[objects] = self._slot / "objects" / str(len(self._objects))
             self._objects[objects].symlink_to(objects)
         return self._objects[objects]
-
-
-def _targets(link: Path) -> list[Path]:
-    return [link.parent / link.readlink()] if link.is_symlink() else []
-
-
-def variables_for_checks(placement: Placement, allowed: Mapping[str, str]) -> dict[str, str]:
-    """The whole environment, given those of our variables that a check may have."""
-    moved = {name: placement.relocation.text(value) for name, value in allowed.items()}
-    return moved | _shared_variables(placement)
-
-
-def variables_for_agents(placement: Placement) -> dict[str, str]:
-    """What to add to our own variables. In a git hook, those name the user's repository."""
-    top = placement.top
-    git = {
-        "GIT_DIR": top / ".git",
-        "GIT_COMMON_DIR": top / ".git",
-        "GIT_INDEX_FILE": top / ".git/index",
-        "GIT_OBJECT_DIRECTORY": top / ".git/objects",
-        "GIT_WORK_TREE": top,
-    }
-    overridden = {name: str(path) for name, path in git.items() if name in os.environ}
-    # Python trusts its cache while a source keeps its size and its second, and agents are quick.
-    return {**_shared_variables(placement), **overridden, "PYTHONDONTWRITEBYTECODE": "1"}
-
-
-def _shared_variables(placement: Placement) -> dict[str, str]:
-    move, scope, venvs = placement.relocation.search_path, placement.scope, placement.venvs
-    root = placement.seen / scope.prefix
-    added = {name: move(os.environ[name]) for name in SEARCH_PATHS if name in os.environ}
-    folders = [placement.seen / folder for folder in (scope.prefix, *parents(scope.prefix), "")]
-    programs = [venv / "bin" for venv in venvs] + [one / "node_modules/.bin" for one in folders]
-    path = [*map(str, programs), *move(os.environ.get("PATH", os.defpath)).split(os.pathsep)]
-    own = next((venv for venv in venvs if venv.is_relative_to(placement.seen)), None)
-    chosen = Path(move(os.environ.get("UV_PROJECT_ENVIRONMENT", "")))
-    for_uv = chosen if chosen in venvs else own
-    added |= {
-        "PATH": os.pathsep.join(dict.fromkeys(path)),
-        "PWD": str(root),
-        "GIT_CEILING_DIRECTORIES": str(placement.seen.parent),
-        "UV_PROJECT_ENVIRONMENT": str(for_uv or ".venv"),  # uv starts this at the workspace's root.
-        "UV_LINK_MODE": "copy",  # An edit to a hard link would reach uv's cache.
-        "PIP_REQUIRE_VIRTUALENV": "1",  # The first pip on PATH may be the user's global one.
-    }
-    if for_uv:
-        added["UV_NO_SYNC"] = "1"
-    if venvs:
-        return added | {"VIRTUAL_ENV": str(venvs[0])}
-    # The Python on PATH is shared with the user, so its editable installs cannot be rewritten.
-    python = shutil.which("python3")
-    sites = interpreter_sites(python, scope.root) if python else []
-    editable = (folder.resolve() for site in sites for folder in editable_roots(site))
-    roots = [move(str(folder)) for folder in editable if folder.is_relative_to(scope.top)]
-    if roots:
-        added["PYTHONPATH"] = os.pathsep.join(filter(None, [*roots, added.get("PYTHONPATH")]))
-    return added

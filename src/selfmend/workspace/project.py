@@ -19,6 +19,8 @@ UNREADABLE = "Make it readable, or list it in a .gitignore file."
 
 
 class Project:
+    """A user's folder, with the store of its snapshots."""
+
     def __init__(self, root: Path, home: Path) -> None:
         self.root = root.resolve()
         self.home = home.resolve()
@@ -75,6 +77,6 @@ class Project:
         """Exclude other tasks and processes, from a snapshot until the move that relies on it."""
         return lock(self.state / "lock")
 
-    def stillness(self) -> AbstractAsyncContextManager[None]:
+    def write_lock(self) -> AbstractAsyncContextManager[None]:
         """Held for just one move, or one snapshot that must not see half of a move."""
         return lock(self.state / "stillness")

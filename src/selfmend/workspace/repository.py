@@ -52,7 +52,7 @@ class Repository:
 
     @cached_property
     def ignore_rules(self) -> bytes:
-        """Those that are in no .gitignore file."""
+        """The ignore rules that are in no .gitignore file."""
         rules = b""
         for file in (self.global_ignore_file, self.common_dir / "info/exclude"):
             with suppress(OSError):
@@ -61,7 +61,7 @@ class Repository:
 
     @cached_property
     def object_folders(self) -> list[Path]:
-        """Its own, then any that it borrows from."""
+        """Its own folder of objects, then any alternates."""
         own = self.common_dir / "objects"
         with suppress(OSError):
             rows = os.fsdecode((own / "info/alternates").read_bytes()).splitlines()

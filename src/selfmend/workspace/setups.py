@@ -40,7 +40,10 @@ class Setup:
 
 
 class SetupCache:
-    """Hold `lock()` from a `find` that fails until `add`, so that copies wait for one another."""
+    """Keeps what `--setup` built, so that other working copies can reuse it.
+
+    Hold `lock()` from a `find` that fails until `add`, so that setup runs only once.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -50,7 +53,7 @@ class SetupCache:
         return lock(self._folder.with_suffix(".lock"))
 
     def find(self, key: str, in_view: Set[str]) -> Setup | None:
-        """What setup made while more files were in view might reveal them, so it will not do."""
+        """A setup for `key` that saw no file beyond `in_view`, and so cannot reveal one."""
         for folder in self._folder.glob(f"{key}-*"):
             if (notes := load(folder / "notes")) and notes["in_view"] <= in_view:
                 os.utime(folder)
@@ -64,9 +67,8 @@ class SetupCache:
         setup = Setup(self._folder / f"{key}-{secrets.token_hex(4)}", tuple(made), slot)
         setup.folder.mkdir()
         for path in paths:
-            (kept := setup.folder / path.relative_to(slot)).parent.mkdir(
-                parents=True, exist_ok=True
-            )
+            kept = setup.folder / path.relative_to(slot)
+            kept.parent.mkdir(parents=True, exist_ok=True)
             path.rename(kept)
         notes = {"in_view": set(in_view), "made": setup.made, "slot": str(slot)}
         save(setup.folder / "notes", notes)

@@ -12,7 +12,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -21,12 +20,10 @@ import platformdirs
 
 from selfmend.core.errors import UsageError
 from selfmend.ledger.ownership import any_owned, exclusively
-from selfmend.workspace.disk import explained, remove, write_whole
+from selfmend.workspace.disk import LIBC, explained, remove, write_whole
 
 NOTE = "project.json"
 KEPT_IDENTITIES = 8
-
-
 SAMPLED_FILES = 64
 _AT_FDCWD, _STATX_BTIME, _STATX_BYTES, _BTIME_OFFSET = -100, 0x800, 256, 80
 
@@ -166,10 +163,10 @@ def noted_states(home: Path) -> Iterator[tuple[Path, StateNote]]:
 def drop_copies(state: Path) -> None:
     """Delete the working copies of a state that no run is using."""
     for name in ("copies", "setups", "history"):
-        remove(doomed := state / "dropped")
+        remove(trash := state / "dropped")
         with suppress(FileNotFoundError):
-            (state / name).rename(doomed)  # In one step, so that no crash leaves half of one.
-        remove(doomed)
+            (state / name).rename(trash)  # In one step, so that no crash leaves half of one.
+        remove(trash)
 
 
 def _claim(state: Path, root: Path, identity: Identity) -> None:
@@ -179,7 +176,7 @@ def _claim(state: Path, root: Path, identity: Identity) -> None:
     earlier folder takes it back if it turns out to have moved.
     """
     notes = dict(noted_states(state.parent.parent))
-    own = _left_behind(notes, root, identity)
+    own = _earlier_state(notes, root, identity)
     owner_lives = state in notes and notes[state].renamed_to()
     if own != state and (own or owner_lives):
         for folder in filter(None, (own, state)):
@@ -197,7 +194,7 @@ def _claim(state: Path, root: Path, identity: Identity) -> None:
         write_note(state, root)
 
 
-def _left_behind(notes: dict[Path, StateNote], root: Path, identity: Identity) -> Path | None:
+def _earlier_state(notes: dict[Path, StateNote], root: Path, identity: Identity) -> Path | None:
     """The state that this folder had under another path."""
     device, alike = root.stat().st_dev, []
     for state, note in notes.items():
@@ -247,14 +244,9 @@ def _birth_time(folder: Path) -> int:
     if sys.platform != "linux":
         return int(getattr(folder.stat(), "st_birthtime", 0) * 10**9)
     # On Linux only statx tells it, and Python does not offer that call.
-    statx, answer = getattr(_libc(), "statx", None), ctypes.create_string_buffer(_STATX_BYTES)
+    statx, answer = getattr(LIBC, "statx", None), ctypes.create_string_buffer(_STATX_BYTES)
     if not statx or statx(_AT_FDCWD, bytes(folder), 0, _STATX_BTIME, answer):
         return 0
     (filled,) = struct.unpack_from("I", answer)
     seconds, nanoseconds = struct.unpack_from("qI", answer, _BTIME_OFFSET)
     return int(seconds * 10**9 + nanoseconds) if filled & _STATX_BTIME else 0
-
-
-@cache
-def _libc() -> ctypes.CDLL:
-    return ctypes.CDLL(None)

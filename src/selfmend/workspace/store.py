@@ -15,11 +15,20 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
-from selfmend.core.errors import UsageError
+from selfmend.core.errors import ConflictError, UsageError
 from selfmend.workspace.disk import EXECUTABLE, FILE, LINK, folders_of, remove, write_whole
-from selfmend.workspace.git import NONE, Variables, as_records, git, line, records, start_git
+from selfmend.workspace.git import (
+    NONE,
+    GitError,
+    Variables,
+    as_records,
+    git,
+    line,
+    records,
+    start_git,
+)
 
 EMPTY = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 """The snapshot without files."""
@@ -36,6 +45,9 @@ LAYOUT = {
 _FILE_DIFF = re.compile(rb"(?<=\n)(?=diff --git )")
 _HEADER_OUTSIDE = re.compile(rf'(?m)^(?:diff --git|---|\+\+\+) "?[ab]/{re.escape(PARENT)}.*')
 
+T = TypeVar("T")
+ChangeKind = Literal["added", "modified", "deleted"]
+_KINDS: dict[str, ChangeKind] = {"A": "added", "D": "deleted"}
 Entry = tuple[str, str]
 """A file's mode and the id of its content."""
 Edits = Mapping[str, Entry | None]
@@ -60,7 +72,7 @@ class Tree:
 @dataclass(frozen=True)
 class FileChange:
     path: str
-    kind: Literal["added", "modified", "deleted"]
+    kind: ChangeKind
 
 
 class Store:
@@ -146,10 +158,19 @@ class Store:
         return self.edit(snapshot, {path: wanted.get(path) for path in paths})
 
     def merge(self, base: str, ours: str, theirs: str) -> str:
-        """Both sides' changes to `base`, or `ConflictError`."""
-        from selfmend.workspace.merges import merge
-
-        return merge(self, base, ours, theirs)
+        """Both sides' changes to `base`, or `ConflictError`. Renames are not followed."""
+        old, own, other = (self.tree(snapshot).files for snapshot in (base, ours, theirs))
+        merged, conflicts = {}, set()
+        for path in own.keys() | other.keys():
+            try:
+                if entry := self._merge_file(old.get(path), own.get(path), other.get(path)):
+                    merged[path] = entry
+            except _BothChangedError:
+                conflicts.add(path)
+        if conflicts := conflicts | (merged.keys() & folders_of(merged)):
+            raise ConflictError(sorted(conflicts))
+        paths = (path for path in merged.keys() | own.keys() if merged.get(path) != own.get(path))
+        return self.edit(ours, {path: merged.get(path) for path in paths})
 
     def edit(self, snapshot: str, edits: Edits, *, under: str = "") -> str:
         """The snapshot, moved `under` a folder, with edits.
@@ -230,6 +251,27 @@ class Store:
         finally:
             path.unlink(missing_ok=True)
 
+    def _merge_file(
+        self, base: Entry | None, ours: Entry | None, theirs: Entry | None
+    ) -> Entry | None:
+        if not (base and ours and theirs) or LINK in (base[0], ours[0], theirs[0]):
+            return _changed_side(base, ours, theirs)
+        mode = _changed_side(base[0], ours[0], theirs[0])
+        try:
+            return mode, _changed_side(base[1], ours[1], theirs[1])
+        except _BothChangedError:
+            return mode, self._merge_lines(ours=ours[1], base=base[1], theirs=theirs[1])
+
+    def _merge_lines(self, **sides: str) -> str:
+        with tempfile.TemporaryDirectory(prefix="selfmend-") as name:
+            folder = Path(name)
+            for side, blob in sides.items():
+                (folder / side).write_bytes(self.get(blob))
+            try:
+                return self.put(git("merge-file", "-p", *sides, cwd=folder, env=self.as_git_dir))
+            except GitError:
+                raise _BothChangedError from None
+
     def _refs(self, owner: str) -> Path:
         return self.path / "refs/kept" / hashlib.sha256(os.fsencode(owner)).hexdigest()[:32]
 
@@ -240,12 +282,8 @@ class Store:
 
     def _compare(self, old: str, new: str) -> list[FileChange]:
         listed = records(self.git("diff-tree", "-r", "-z", "--name-status", old, new))
-        return [
-            FileChange(
-                _shown(path), "added" if how == "A" else "deleted" if how == "D" else "modified"
-            )
-            for how, path in zip(listed[::2], listed[1::2], strict=True)
-        ]
+        pairs = zip(listed[::2], listed[1::2], strict=True)
+        return [FileChange(_shown(path), _KINDS.get(how, "modified")) for how, path in pairs]
 
     def _read_tree(self, snapshot: str) -> Tree:
         rows = records(self.git("ls-tree", "-r", "-z", self._known(snapshot)))
@@ -279,6 +317,18 @@ class _BlobReader:
 def _end(process: subprocess.Popen[bytes]) -> None:
     with process:
         process.kill()
+
+
+class _BothChangedError(Exception):
+    """The two sides of a merge changed the same thing in different ways."""
+
+
+def _changed_side(base: T, ours: T, theirs: T) -> T:
+    if theirs in (base, ours):
+        return ours
+    if ours == base:
+        return theirs
+    raise _BothChangedError
 
 
 def check_path(path: str) -> str:

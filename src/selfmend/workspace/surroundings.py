@@ -30,7 +30,7 @@ class Hidden:
 
 
 @dataclass(frozen=True)
-class Terms:
+class CopyOptions:
     for_agent: bool
     sandboxed: bool
     """The commands see the copy at the project's own path."""
@@ -39,22 +39,24 @@ class Terms:
 
 
 @lru_cache(maxsize=4)
-def surroundings_of(project: Project, inventory: Inventory, terms: Terms) -> "Surroundings":
-    return Surroundings(project, inventory, terms)
+def surroundings_of(project: Project, inventory: Inventory, options: CopyOptions) -> "Surroundings":
+    return Surroundings(project, inventory, options)
 
 
 class Surroundings:
-    def __init__(self, project: Project, inventory: Inventory, terms: Terms) -> None:
-        self.inventory, self.terms = inventory, terms
+    """Lazily finds the ignored files, environments and git folders that a copy is to have."""
+
+    def __init__(self, project: Project, inventory: Inventory, options: CopyOptions) -> None:
+        self.inventory, self.options = inventory, options
         self.toolchains: Toolchains = {}
         self._project, self._top = project, inventory.scope.top
         self._histories: dict[str, dict[str, GitFolder]] = {}
 
     @cached_property
     def can_mount(self) -> bool:
-        caches = filter(Path.is_dir, self._apart(cache_folders(os.environ)))
+        caches = filter(Path.is_dir, self._not_overlapping(cache_folders(os.environ)))
         lowers = (self._top, *filter(None, [self.venv]), *self._linked_dependencies, *caches)
-        return self.terms.may_mount and can_overlay(lowers, self._project.state)
+        return self.options.may_mount and can_overlay(lowers, self._project.state)
 
     @cached_property
     def carried(self) -> Carried:
@@ -65,16 +67,18 @@ class Surroundings:
     def venv(self) -> Path | None:
         """The user's virtual environment, where that lies outside the repository."""
         # In the sandbox the project has its own path, by which Poetry finds its environment.
-        found = active_venv() or (None if self.terms.sandboxed else poetry_venv(self._project.root))
+        found = active_venv() or (
+            None if self.options.sandboxed else poetry_venv(self._project.root)
+        )
         if found and found.resolve() not in self._linked_dependencies:
-            return next(iter(self._apart([found])), None)
+            return next(iter(self._not_overlapping([found])), None)
         return None
 
     @cached_property
     def outside(self) -> list[Path]:
         """The folders outside the repository that get an overlay. A cache may not exist yet."""
         wanted = [*filter(None, [self.venv]), *self._linked_dependencies]
-        wanted += self._apart(cache_folders(os.environ)) if self.terms.sandboxed else []
+        wanted += self._not_overlapping(cache_folders(os.environ)) if self.options.sandboxed else []
         real = {folder.resolve() for folder in wanted} if wanted and self.can_mount else set()
         return [folder for folder in sorted(real) if real.isdisjoint(folder.parents)]
 
@@ -97,27 +101,27 @@ class Surroundings:
         return aliases_of(self._top, [*os.environ.values(), *starts])
 
     def git_folders(self, snapshot: str) -> dict[str, GitFolder]:
-        """By the path of each work tree. An agent's HEAD is the snapshot."""
-        key = snapshot if self.terms.for_agent or self._project.is_stand_in else ""
+        """The .git folder for each work tree, by path. An agent's HEAD is the snapshot."""
+        key = snapshot if self.options.for_agent or self._project.is_stand_in else ""
         if key not in self._histories:
             self._histories = {key: dict(self._git_folders(snapshot))}
         return self._histories[key]
 
     def _git_folders(self, snapshot: str) -> Iterator[tuple[str, GitFolder]]:
-        store, terms, repository = self._project.store, self.terms, self.inventory.repository
+        store, options, repository = self._project.store, self.options, self.inventory.repository
         prefix, packs = self.inventory.scope.prefix, self._project.state / "history"
         if (
             repository
-            and not terms.hidden
-            and (not terms.for_agent or git_folders.is_committed(repository, prefix, snapshot))
+            and not options.hidden
+            and (not options.for_agent or git_folders.is_committed(repository, prefix, snapshot))
         ):
             for one in (repository, *repository.submodules):
                 yield self._relative(one.top), git_folders.full_history(one)
             return
         tree = store.from_above(snapshot, prefix)
-        if terms.for_agent or self._project.is_stand_in:
+        if options.for_agent or self._project.is_stand_in:
             alone = git_folders.snapshot_alone(
-                store, tree, repository, packs=packs if terms.hidden else None
+                store, tree, repository, packs=packs if options.hidden else None
             )
             yield "", alone.ignoring([*LEFT_OUT, *map(literal_rule, self.carried.names)])
         elif repository:
@@ -129,18 +133,18 @@ class Surroundings:
             yield "", git_folders.head_alone(repository, hides, packs)
 
     def _withheld(self) -> Iterator[str]:
-        inventory, terms, repository = self.inventory, self.terms, self.inventory.repository
+        inventory, options, repository = self.inventory, self.options, self.inventory.repository
         if self._project.home.is_relative_to(self._top):
             yield self._relative(self._project.home)
         # A submodule's .git file leads into the user's repository, which the copy does not have.
         for submodule in repository.submodules if repository else ():
             yield f"{self._relative(submodule.top)}/.git"
-        if repository and (terms.for_agent or terms.hidden):
+        if repository and (options.for_agent or options.hidden):
             yield from map(self._relative, repository.inner_worktrees)
-        if terms.for_agent:
+        if options.for_agent:
             yield from inventory.dotenv_files
-        if terms.hidden:
-            named = map(inventory.scope.from_top, terms.hidden.named)
+        if options.hidden:
+            named = map(inventory.scope.from_top, options.hidden.named)
             for path in filter(self._is_hidden, {*inventory.left_out, *named}):
                 if not any(map(is_dependency, [self._top / path, *(self._top / path).parents])):
                     yield path
@@ -148,16 +152,16 @@ class Surroundings:
             yield from (name for name in inventory.left_out if is_build_cache(self._top / name))
 
     def _is_hidden(self, path: str) -> bool:
-        hidden = self.terms.hidden
+        hidden = self.options.hidden
         return hidden is not None and hidden.holds(self.inventory.scope.from_root(path))
 
     @cached_property
     def _linked_dependencies(self) -> list[Path]:
         items = (self._top / name for name in self.inventory.left_out)
         links = (path for path in items if path.is_symlink() and path.is_dir())
-        return self._apart(link.resolve() for link in links if is_dependency(link))
+        return self._not_overlapping(link.resolve() for link in links if is_dependency(link))
 
-    def _apart(self, folders: Iterable[Path]) -> list[Path]:
+    def _not_overlapping(self, folders: Iterable[Path]) -> list[Path]:
         """Those that neither hold the repository or our state, nor lie within them."""
 
         def overlap(one: Path, other: Path) -> bool:
@@ -171,7 +175,7 @@ class Surroundings:
 
 
 def read_pointers(folders: Iterable[Path]) -> dict[Path, bytes | str]:
-    """A link's target is text. Of a program that is not a script, nothing is read."""
+    """The scripts' bytes and the links' targets that may hold a path, in folders of packages."""
     found: dict[Path, bytes | str] = {}
     for path in (path for folder in folders for path in files_with_paths(folder)):
         with suppress(OSError):

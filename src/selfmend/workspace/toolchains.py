@@ -9,17 +9,9 @@ from pathlib import Path
 from selfmend.workspace.venvs import editable_roots, is_venv, site_folders
 
 IN_HOME = (
-    *(
-        ".pyenv",
-        ".rbenv",
-        ".asdf",
-        ".tool-versions",
-        ".nvm",
-        ".volta",
-        ".rustup",
-        ".sdkman/candidates",
-    ),
-    *(".local/lib", ".local/share/uv/python", ".local/share/mise/installs", ".cache/ms-playwright"),
+    *(".pyenv", ".rbenv", ".asdf", ".tool-versions", ".nvm", ".volta", ".rustup", ".local/lib"),
+    *(".sdkman/candidates", ".local/share/uv/python", ".local/share/mise/installs"),
+    ".cache/ms-playwright",
 )
 CACHES = {
     # By the variable that moves them: the usual folder, and the parts that hold no settings.

@@ -5,6 +5,7 @@ import hashlib
 import os
 import re
 import shutil
+import stat
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,7 +14,6 @@ from pathlib import Path
 
 import platformdirs
 
-from selfmend.workspace.disk import create_file, read_file
 from selfmend.workspace.relocation import Relocation
 
 POINTER = re.compile(r".*\.(pth|egg-link)|(__editable__|_editable_impl_).*\.py")
@@ -107,22 +107,23 @@ def build_layer(base: Path, layer: Path, relocation: Relocation) -> None:
     It has its own scripts and pointer files, which `relocation` aims at a copy.
     """
 
-    def bring(file: Path) -> None:
-        mode, data = read_file(file.resolve() if file.is_symlink() else file)
-        create_file(layer / file.relative_to(base), mode, relocation.file(data))
+    def copy_relocated(file: Path) -> None:
+        target = layer / file.relative_to(base)
+        target.touch(0o777 if file.stat().st_mode & stat.S_IXUSR else 0o666, exist_ok=False)
+        target.write_bytes(relocation.file(file.read_bytes()))
 
     (layer / "bin").mkdir()
     shutil.copy(base / "pyvenv.cfg", layer)
     for program in (base / "bin").glob("*"):
         if program.is_file() and not program.is_symlink() and is_script(program):
-            bring(program)
+            copy_relocated(program)
         elif program.exists():
             (layer / "bin" / program.name).symlink_to(program.resolve())
     for site in site_folders(base):
         name = site.relative_to(base)
         (layer / name).mkdir(parents=True)
         for pointer in pointer_files(site):
-            bring(pointer)
+            copy_relocated(pointer)
         # A plain path skips the base's own .pth files. This one sorts, and so is read, first.
         (layer / name / "!base.pth").write_bytes(os.fsencode(f"{site}\n"))
 

@@ -56,10 +56,10 @@ def choose_files(names: list[str], quantisation: str | None) -> list[str]:
     models: dict[str, list[str]] = {}
     for name in sorted(names):
         if name.endswith(".gguf") and "mmproj" not in name:
-            setdefault(PART.sub("", name), []).append(name)
+            models.setdefault(PART.sub("", name), []).append(name)
     whole = [
         files
-        for files in values()
+        for files in models.values()
         if len(files) == (int(part[1]) if (part := PART.search(files[0])) else 1)
     ]
     wanted = re.compile(rf"(?<![a-z0-9]){re.escape(quantisation or QUANTISATION)}\b", re.IGNORECASE)
