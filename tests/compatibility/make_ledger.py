@@ -19,7 +19,7 @@ from selfmend.api import tasks
 from selfmend.api.home import open_home
 from selfmend.api.launch import Watcher
 from selfmend.ledger.tables import REVISION, writers
-from selfmend.workers.station import Station
+from selfmend.workers.worker import Worker
 from tests.compatibility import kept
 from tests.support.files import write_files
 from tests.support.tuning import fails, needs_retries, work
@@ -108,9 +108,9 @@ async def _share(project, keep):
     os.environ.update(HANG=str(hanging), SELFMEND_DB=url, SELFMEND_TEMPORAL="unused:1")
     with open_home(project) as home, mock.patch("selfmend.workers.executor.Dispatcher") as queue:
         home.ledger.insert(writers, {"id": "0123456789abcdef", "number": 1})
-        station = Station(home.ledger, project.parent / "worker", home.redactor, print)
-        station.name = "worker:1"
-        queue.return_value.carry = lambda ticket, *_: station.work(ticket, 1)
+        worker = Worker(home.ledger, project.parent / "worker", home.redactor, print)
+        worker.name = "worker:1"
+        queue.return_value.dispatch = lambda ticket, *_: worker.work(ticket, 1)
         given = {"check": "grep -qs done away"}
         run = asyncio.create_task(tasks.fix(project, "Do <away>.", given, Watcher()))
         while not (hanging.exists() or run.done()):  # noqa: ASYNC110 - another process makes it.

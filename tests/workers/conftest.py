@@ -10,8 +10,8 @@ from selfmend.api.launch import Watcher
 from selfmend.core.secrets import Redactor
 from selfmend.ledger.ledger import Ledger
 from selfmend.workers.queue import Queue
-from selfmend.workers.station import Station
-from selfmend.workers.temporal.serving import serve
+from selfmend.workers.temporal.listener import serve
+from selfmend.workers.worker import Worker
 from tests.support.files import write_files
 from tests.support.servers import Temporal
 
@@ -34,8 +34,8 @@ class Team:
     def hire(self, slots=2):
         (home := self.folder / f"worker-{len(self.workers)}").mkdir()
         ledger = self.ledgers.enter_context(closing(Ledger(home, home, Redactor({}), self.url)))
-        station = Station(ledger, home, Redactor({}), self.told.append)
-        serving = serve(Queue.from_environment(), slots, station)
+        worker = Worker(ledger, home, Redactor({}), self.told.append)
+        serving = serve(Queue.from_environment(), slots, worker)
         self.workers.append(asyncio.create_task(serving))
         return home
 

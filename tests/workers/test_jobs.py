@@ -121,7 +121,7 @@ async def test_with_no_worker_a_run_says_so_pauses_and_resumes(team, monkeypatch
 
 async def test_a_worker_with_another_ledger_is_named_as_the_fault(team, postgres, monkeypatch):
     monkeypatch.setattr(dispatch, "LOOK_SECONDS", 0.1)
-    monkeypatch.setattr("selfmend.workers.temporal.errand.MAX_CLAIMS", 1)
+    monkeypatch.setattr("selfmend.workers.temporal.workflow.MAX_CLAIMS", 1)
     team.url = postgres.new_ledger()
     team.hire()
 

@@ -16,7 +16,7 @@ from selfmend.ledger.ledger import Ledger
 from selfmend.tuning.config import Config
 from selfmend.tuning.store import OutcomeStore
 from selfmend.workers.queue import Queue
-from selfmend.workers.station import Station
+from selfmend.workers.worker import Worker
 from selfmend.workspace import guardians
 from selfmend.workspace.state import home_folder
 
@@ -49,15 +49,15 @@ async def work(slots: int, tell: Callable[[str], None]) -> int:
     """Take jobs from the queue until a signal says to stop. Returns how many were ended."""
     if (queue := Queue.from_environment()) is None:
         raise UsageError("A worker needs SELFMEND_TEMPORAL=HOST:PORT, and SELFMEND_DB.")
-    from selfmend.workers.temporal.serving import serve
+    from selfmend.workers.temporal.listener import serve
 
     home, redactor = home_folder(), Redactor(os.environ)
     (folder := home / "worker").mkdir(mode=0o700, parents=True, exist_ok=True)
     with closing(Ledger(folder, folder, redactor, os.environ["SELFMEND_DB"])) as ledger:
-        station = Station(ledger, home, redactor, lambda text: tell(redactor.redact(text)))
+        worker = Worker(ledger, home, redactor, lambda text: tell(redactor.redact(text)))
         with guardians.reused(), suppress(asyncio.CancelledError):
-            serving = asyncio.create_task(serve(queue, slots, station))
+            serving = asyncio.create_task(serve(queue, slots, worker))
             for number in (signal.SIGINT, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
             await serving
-        return station.reported
+        return worker.reported

@@ -1,4 +1,4 @@
-"""The owner's side: it pins a round's files, has a worker run it, and delivers the result."""
+"""Runs each job's round on a worker, or on this machine if the job cannot be sent."""
 
 import asyncio
 import math
@@ -13,7 +13,7 @@ from selfmend.refinement.runner import RoundResult, run_round
 from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import Round
 from selfmend.workers import snapshots
-from selfmend.workers.orders import Order, WorkerReport, terms_of, why_it_stays
+from selfmend.workers.messages import JobRequest, WorkerReport, terms_of, why_local
 from selfmend.workers.queue import Queue
 from selfmend.workers.relay import POLL_SECONDS, Relay
 from selfmend.workers.temporal.dispatch import Dispatcher
@@ -35,7 +35,7 @@ class WorkersExecutor:
 
     async def execute(self, job: Job) -> JobResult:
         run, lease = self._run, self._inherited.get(job.node)
-        reason = why_it_stays(run, job)
+        reason = why_local(run, job)
         if lease and (reason or lease.token == CLOSED or lease.terms != terms_of(run, job)):
             self._relay.end(self._inherited.pop(job.node))
         if reason:
@@ -43,7 +43,7 @@ class WorkersExecutor:
         return await self._executor.execute(job)
 
     async def _run_round(self, job: Job, round_: Round) -> RoundResult:
-        if why_it_stays(self._run, job):
+        if why_local(self._run, job):
             return await run_round(self._run, job, round_)
         lease = self._inherited.pop(job.node, None) or await self._offer(job, round_)
         try:
@@ -56,22 +56,23 @@ class WorkersExecutor:
         if needed := snapshots.of_node(run.log, job.node, round_):
             async with self._sending:  # Jobs that start together need the same files.
                 await in_thread(snapshots.send, run.project.store, run.log.ledger, needed)
-        return self._relay.leases.offer(job.node, terms_of(run, job), Order.of(run, job, round_))
+        request = JobRequest.of(run, job, round_)
+        return self._relay.leases.offer(job.node, terms_of(run, job), request)
 
     async def _report(self, lease: Lease) -> WorkerReport:
         relay = self._relay
-        carried = asyncio.create_task(self._dispatcher.carry(lease.ticket))
+        dispatching = asyncio.create_task(self._dispatcher.dispatch(lease.ticket))
         queued_at = time.monotonic() + QUEUED_AFTER
         try:
             while True:
-                ended, _ = await asyncio.wait([carried], timeout=POLL_SECONDS)
-                if (ended or relay.has_news(lease)) and (report := relay.take(lease)):
+                ended, _ = await asyncio.wait([dispatching], timeout=POLL_SECONDS)
+                if (ended or relay.has_new_notes(lease)) and (report := relay.take(lease)):
                     return report
                 if ended:
-                    resume = f"`selfmend resume {self._run.id}`"
-                    raise Halt("paused", f"{carried.result()}\nNo work was lost; {resume} goes on.")
+                    advice = f"No work was lost; `selfmend resume {self._run.id}` goes on."
+                    raise Halt("paused", f"{dispatching.result()}\n{advice}")
                 if time.monotonic() > queued_at and relay.now(lease).token == UNCLAIMED:
                     queued_at = math.inf
                     self._run.events.emit(JobQueued(lease.node))
         finally:
-            carried.cancel()
+            dispatching.cancel()

@@ -1,4 +1,4 @@
-"""Takes what workers have noted into the run's own journal, which only its owner writes."""
+"""Copies workers' notes into the run's journal, which only the run's owner writes."""
 
 import asyncio
 import time
@@ -9,7 +9,7 @@ from selfmend.ledger.leases import Lease, Leases
 from selfmend.refinement.tests_first import with_its_tests
 from selfmend.runtime.context import RunContext
 from selfmend.workers import snapshots
-from selfmend.workers.orders import WorkerReport
+from selfmend.workers.messages import WorkerReport
 
 POLL_SECONDS = 0.1
 
@@ -29,7 +29,7 @@ class Relay:
         seen = self._seen.get(lease.node)
         return seen if seen and seen.ticket == lease.ticket else lease
 
-    def has_news(self, lease: Lease) -> bool:
+    def has_new_notes(self, lease: Lease) -> bool:
         return self.now(lease).notes > self._taken(lease)
 
     def take(self, lease: Lease) -> WorkerReport | None:

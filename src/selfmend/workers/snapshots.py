@@ -1,6 +1,6 @@
-"""Snapshots travel through the ledger as git objects. Only those that the other side lacks do.
+"""Copies snapshots between machines, as git objects in the ledger. Only missing ones are sent.
 
-A folder is stored after all that it holds. So wherever a folder is, the rest is too.
+A folder is stored after all that it holds, so a store that has a folder has its contents too.
 """
 
 import hashlib
@@ -27,7 +27,7 @@ _FOLDER = b"40000"
 
 
 class SendingStore(Store):
-    """A worker's. What a run keeps goes to the ledger, before anything there refers to it."""
+    """A worker's store. It sends each kept snapshot to the ledger before a record names it."""
 
     def __init__(self, path: Path, ledger: Ledger) -> None:
         super().__init__(path)

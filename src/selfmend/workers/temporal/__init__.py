@@ -1,1 +1,1 @@
-"""All that touches Temporal. It carries tickets, and nothing else: the ledger has the rest."""
+"""The code that uses Temporal. Only tickets, the ids of leases, pass through it."""

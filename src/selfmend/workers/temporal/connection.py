@@ -1,4 +1,4 @@
-"""A client for Temporal, and bounded patience with it."""
+"""A client for Temporal that retries a failed call for a bounded time."""
 
 import asyncio
 import re
@@ -68,7 +68,7 @@ class Connection:
             await asyncio.sleep(RETRY_SECONDS)
 
     async def listeners(self) -> int:
-        """A worker whose slots are full asks for no jobs, but still for their workflows."""
+        """How many workers poll for workflows, as even one whose slots are full does."""
         request = DescribeTaskQueueRequest(
             namespace=self._queue.namespace,
             task_queue=TaskQueue(name=self._queue.name),

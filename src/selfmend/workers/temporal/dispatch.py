@@ -1,4 +1,4 @@
-"""Puts tickets on the queue, and keeps an eye on them."""
+"""Starts a Temporal workflow for each ticket, and notices when no worker will finish it."""
 
 import asyncio
 import time
@@ -13,7 +13,7 @@ from selfmend.core.durations import format_duration
 from selfmend.runtime.context import RunContext
 from selfmend.workers.queue import Queue
 from selfmend.workers.temporal.connection import CALL_TIMEOUT, Connection, TemporalError
-from selfmend.workers.temporal.errand import Errand
+from selfmend.workers.temporal.workflow import JobWorkflow
 
 LOOK_SECONDS = 5
 NO_WORKER_SECONDS = 300
@@ -26,14 +26,14 @@ class Dispatcher:
         self._connection = Connection(queue, self._warn, run.settings.max_wait)
         self._asked_at = self._heard_at = time.monotonic()
 
-    async def carry(self, ticket: str) -> str:
-        """Keep a ticket on its way until cancelled, or until there is this problem to tell."""
+    async def dispatch(self, ticket: str) -> str:
+        """Keeps the ticket's workflow running until cancelled. Returns only to name a problem."""
         began = time.monotonic()
         try:
             # Starting it again does nothing, unless Temporal has lost it or it has ended.
             while await self._connection.call(partial(self._start, ticket)):
                 await asyncio.sleep(LOOK_SECONDS)
-                if problem := await self._nobody_listens(began):
+                if problem := await self._missing_workers(began):
                     return problem
             return await self._connection.call(partial(self._why_it_ended, ticket))
         except TemporalError as error:
@@ -43,7 +43,7 @@ class Dispatcher:
         limits = self._run.settings
         try:
             await client.start_workflow(
-                Errand.run,
+                JobWorkflow.run,
                 ticket,
                 id=ticket,
                 task_queue=self._queue.name,
@@ -64,7 +64,7 @@ class Dispatcher:
             return f"No worker on {self._queue} could finish a job. The last fault: {cause}"
         return f"A worker on {self._queue} dropped a job. Has it the same SELFMEND_DB as this run?"
 
-    async def _nobody_listens(self, began: float) -> str | None:
+    async def _missing_workers(self, began: float) -> str | None:
         if time.monotonic() - self._asked_at >= LOOK_SECONDS:  # One job asks for all.
             self._asked_at = time.monotonic()
             if await self._connection.listeners():

@@ -1,4 +1,4 @@
-"""The one workflow: get a ticket to a worker, and to another if that one falls silent."""
+"""The Temporal workflow: gives a ticket to a worker, and to another if its heartbeat stops."""
 
 from datetime import timedelta
 
@@ -11,7 +11,7 @@ MAX_CLAIMS = 10
 
 
 @workflow.defn(name="selfmend.job", sandboxed=False)
-class Errand:
+class JobWorkflow:
     @workflow.run
     async def run(self, ticket: str) -> None:
         await workflow.execute_activity(

@@ -1,4 +1,4 @@
-"""A job as it travels to a worker, and the report that comes back."""
+"""What a run's owner sends to a worker, and the report that comes back."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -25,8 +25,8 @@ def our_version() -> str:
     return version("selfmend")
 
 
-def why_it_stays(run: RunContext, job: Job) -> str | None:
-    """What keeps a job from travelling, if anything does."""
+def why_local(run: RunContext, job: Job) -> str | None:
+    """Why the job cannot be sent to a worker, or `None` if it can."""
     commands = [*commands_of(job.check), run.settings.setup or "", run.settings.holdout or ""]
     reasons = {
         "agent is a Python function": any(map(callable, job.agents or run.agents.given_ladder)),
@@ -46,12 +46,12 @@ def why_it_stays(run: RunContext, job: Job) -> str | None:
 
 
 def terms_of(run: RunContext, job: Job) -> str:
-    """A worker may go on with a job for a resumed run only while this stays the same."""
+    """A digest of the job and its settings. A resumed run keeps a lease only if it is equal."""
     return digest(job.revision, str(len(job.answers)), run.settings.model_dump_json())
 
 
 @dataclass(frozen=True)
-class Order:
+class JobRequest:
     version: str
     folder: str
     """The name of the project's folder, which some builds depend on."""
@@ -64,7 +64,7 @@ class Order:
     """The entries of the run's journal that concern the job."""
 
     @classmethod
-    def of(cls, run: RunContext, job: Job, round_: Round) -> "Order":
+    def of(cls, run: RunContext, job: Job, round_: Round) -> "JobRequest":
         portable = replace(job, check=None, agents=job.agents or run.agents.given_ladder)
         return cls(
             our_version(),
@@ -74,7 +74,7 @@ class Order:
             round_,
             run.settings.model_dump(mode="json"),
             run.budget.limits.model_dump(mode="json"),
-            _memory(run.journal, job.node),
+            _journal_entries(run.journal, job.node),
         )
 
     @property
@@ -118,7 +118,7 @@ class WorkerReport:
         raise (UsageError if self.wrong_use else SelfmendError)(f"On a worker: {self.error}")
 
 
-def _memory(journal: Journal, node: str) -> dict[str, Any]:
+def _journal_entries(journal: Journal, node: str) -> dict[str, Any]:
     memory = {key: journal.get(key, object) for key in ("agent", f"round:{node}", f"policy:{node}")}
     for prefix in (f"draft:{node}:", f"triage:{node}:"):
         memory |= {prefix + rest: value for rest, value in journal.items(prefix, object)}
