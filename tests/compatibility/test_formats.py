@@ -13,8 +13,8 @@ from fastapi.testclient import TestClient
 from selfmend import RSILoop
 from selfmend.api.home import open_home
 from selfmend.ledger.tables import REVISION, metadata
-from selfmend.web.app import create_app
 from selfmend.web.guard import ServerAccess
+from selfmend.web.server import create_app
 from selfmend.web.site import ServedProject
 from tests.compatibility import kept
 from tests.support.dashboard import ORIGIN, TOKEN, bearing, events_in, text_of

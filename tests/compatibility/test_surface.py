@@ -34,11 +34,10 @@ from selfmend.intervention.diagnosis import Diagnosis
 from selfmend.mcp import create_server
 from selfmend.rewriting.monitor import PlanObservation
 from selfmend.tuning.policies.replay import Replay
-from selfmend.web.app import create_app
+from selfmend.web import rest
 from selfmend.web.guard import ServerAccess
-from selfmend.web.rest import changes, metrics
-from selfmend.web.rest.outcomes import Assigned
-from selfmend.web.server import Server
+from selfmend.web.rest import Assigned
+from selfmend.web.server import Server, create_app
 from selfmend.web.site import ServedProject
 from selfmend.workflow.context import Context
 from selfmend.workflow.state import State
@@ -81,7 +80,7 @@ HANDED_OUT = {
 RECORDS = {
     "A run; --json leaves out its own solution": selfmend.Result,
     "A run in a list": listings.Listed,
-    "A change": changes.ChangeDocument,
+    "A change": rest.ChangeDocument,
     "A policy": Assigned,
     "An outcome": selfmend.Outcome,
     "An intake of outcomes": outcomes.Intake,
@@ -91,7 +90,7 @@ RECORDS = {
     "doctor": upkeep.InstallationReport,
     "doctor --check": doctor.CheckComparison,
     "/api/health": outcomes.Health,
-    "/api/metrics": metrics.MetricsDocument,
+    "/api/metrics": rest.MetricsDocument,
 }
 
 

@@ -7,9 +7,8 @@ from fastapi.testclient import TestClient
 
 from selfmend.api import listings, runs
 from selfmend.api.launch import blocking
-from selfmend.web.app import create_app
 from selfmend.web.guard import ServerAccess
-from selfmend.web.server import Server
+from selfmend.web.server import Server, create_app
 from selfmend.web.site import ServedProject
 from tests.support.dashboard import ORIGIN, RECORD_TOKEN, TOKEN, bearing
 

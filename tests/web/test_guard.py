@@ -4,8 +4,8 @@ import socket
 import pytest
 
 from selfmend.api import changes
-from selfmend.web.app import MAX_BODY_BYTES
 from selfmend.web.guard import ServerAccess
+from selfmend.web.server import MAX_BODY_BYTES
 from tests.support.dashboard import ORIGIN, RECORD_TOKEN, TOKEN, bearing, propose
 
 PAGES = ["/", "/runs", "/runs/last", "/techniques", "/patterns", "/changes", "/nowhere"]

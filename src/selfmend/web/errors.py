@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from selfmend.core.errors import NotFoundError, SelfmendError, UsageError
 from selfmend.core.text import clip
-from selfmend.web.rest.documents import Document
+from selfmend.web.documents import Document
 from selfmend.web.views.html import page
 
 _FOR_PROGRAMS = ("api", "metrics", "openapi.json")

@@ -1,23 +1,32 @@
-"""Opens the port, and serves until it is stopped."""
+"""Builds the web application, opens its port, and serves until it is stopped."""
 
 import asyncio
 import os
 import secrets
 import socket
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 
 import uvicorn
-from starlette.types import ASGIApp, Message
+from anyio import CancelScope
+from fastapi import APIRouter, FastAPI, Security
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from selfmend.api import demo
 from selfmend.api.detached import TOKENS
 from selfmend.api.outcomes import usable_project
 from selfmend.core.errors import UsageError
-from selfmend.web.app import create_app
-from selfmend.web.guard import ServerAccess, is_loopback
+from selfmend.web import pages, rest
+from selfmend.web.documents import FAILURES
+from selfmend.web.errors import explain_errors
+from selfmend.web.guard import RequestGuard, ServerAccess, is_loopback
 from selfmend.web.site import ServedProject
 from selfmend.web.views import html
+
+MAX_BODY_BYTES = 10_000_000
 
 
 class Server:
@@ -97,3 +106,47 @@ def _listen(host: str, port: int) -> socket.socket:
         ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def create_app(site: ServedProject, access: ServerAccess) -> FastAPI:
+    app = FastAPI(
+        title="selfmend",
+        version=version("selfmend"),
+        docs_url=None,  # Both would load their scripts from a CDN.
+        redoc_url=None,
+        max_body_size=MAX_BODY_BYTES,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # A link holds the token.
+    )
+    app.state.site = site
+    # The guard enforces the token. This only declares it.
+    declared = APIRouter(dependencies=[Security(HTTPBearer(auto_error=False))], responses=FAILURES)
+    for router in (rest.runs_router, rest.tuning_router, rest.changes_router, rest.metrics_router):
+        declared.include_router(router)
+    app.include_router(declared)
+    app.include_router(pages.router)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    explain_errors(app)
+    app.add_middleware(RequestGuard, access=access)
+    app.add_middleware(HeadAsGet)
+    return app
+
+
+class HeadAsGet:
+    """Answers HEAD as GET without the body. FastAPI's routes would refuse it."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") != "HEAD":
+            await self._app(scope, receive, send)
+            return
+
+        async def send_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                await send(message)
+                await send({"type": "http.response.body", "body": b""})
+                answering.cancel()  # A stream of events would go on for as long as its run.
+
+        with CancelScope() as answering:
+            await self._app({**scope, "method": "GET"}, receive, send_headers)

@@ -32,25 +32,9 @@ _templates = jinja2.Environment(
 )
 _templates.globals["inline_style"] = Markup(_INLINE_STYLE)
 _templates.tests["lone_task"] = is_lone_task
-_templates.filters |= {
-    "two_places": two_places,
-    "agent": wording.agent,
-    "ago": wording.ago,
-    "clock": wording.clock,
-    "compact": wording.compact,
-    "cost": wording.cost,
-    "diff": diffs.parse,
-    "dollars": wording.dollars,
-    "duration": format_duration,
-    "first_line": first_line,
-    "percent": wording.percent,
-    "plural": plural,
-    "prose": wording.prose,
-    "some_of": some_of,
-    "tone": wording.tone,
-    "trouble": wording.trouble,
-    "words": wording.words,
-}
+_templates.filters |= {one.__name__: one for one in (first_line, plural, some_of, two_places)}
+_templates.filters |= {one.__name__: one for one in wording.FILTERS}
+_templates.filters |= {"diff": diffs.parse, "duration": format_duration}
 
 
 def compile_all() -> None:

@@ -108,3 +108,7 @@ def compact(count: float) -> str:
 
 def _picture(code: int) -> str:
     return chr(_CONTROL_PICTURES + code) if code < 0x20 else f"⟨U+{code:04X}⟩"
+
+
+FILTERS = (agent, ago, clock, compact, cost, dollars, percent, prose, tone, trouble, words)
+"""What the templates may call, each by its name."""

@@ -1,0 +1,178 @@
+"""The dashboard's pages, and the forms that they post."""
+
+import asyncio
+from collections import Counter
+from itertools import groupby
+from typing import Annotated, Literal, get_args
+
+from fastapi import APIRouter, Form, Query, Request, Response
+from fastapi.responses import RedirectResponse
+
+from selfmend.api import changes, detached, details, listings, outcomes, runs, techniques
+from selfmend.api.detached import Decision
+from selfmend.core.ending import Status
+from selfmend.core.errors import SelfmendError, UsageError
+from selfmend.core.tree import in_order
+from selfmend.core.usage import Usage
+from selfmend.web.site import Shown
+from selfmend.web.views import charts
+from selfmend.web.views.charts import score_chart
+from selfmend.web.views.html import page
+
+SHOWN_WAITING = 5
+SHOWN_RUNS = 6
+RUNS_PER_PAGE = 50
+CHANGES_PER_PAGE = 20
+FILTERS = {"waiting": listings.STALLED} | {status: (status,) for status in get_args(Status)}
+
+Days = Annotated[int, Query(ge=1, le=90)]
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/")
+def overview(request: Request, directory: Shown, days: Days = 7) -> Response:
+    timeline = charts.Timeline.of(days)
+    periods = listings.periods(directory, timeline.since, timeline.span, timeline.count)
+    statuses = sum((period.statuses for period in periods), Counter[Status]())
+    health = outcomes.health_over(directory, days)
+    waiting, waiting_runs = listings.waiting(directory, SHOWN_WAITING)
+    asked = [one for one in changes.listed(directory) if one.status == "proposed" and one.diff]
+    told = {one.run_id for one in asked}
+    alone = [one for one in waiting if one.run.run_id not in told or one.questions]
+    return page(
+        request,
+        "overview.html",
+        days=days,
+        runs=statuses.total(),
+        running=statuses["running"],
+        succeeded=statuses["success"],
+        usage=sum((period.usage for period in periods), Usage()),
+        health=health,
+        waiting=alone,
+        more_waiting=waiting_runs - len(waiting),
+        proposals=asked,
+        recent=listings.page(directory, listings.Wanted(), SHOWN_RUNS).runs,
+        health_chart=timeline.health(health.history),
+        runs_chart=timeline.runs(periods),
+        spend_chart=timeline.spend(periods),
+    )
+
+
+@router.get("/techniques")
+def show_techniques(request: Request, directory: Shown) -> Response:
+    return page(request, "techniques.html", report=techniques.report(directory))
+
+
+@router.get("/patterns")
+def show_patterns(request: Request, directory: Shown, days: Days = 7) -> Response:
+    return page(
+        request,
+        "patterns.html",
+        days=days,
+        outcomes=outcomes.health_over(directory, days).outcomes,
+        found=outcomes.patterns(directory, days),
+        proposals=changes.by_pattern(directory),
+    )
+
+
+@router.get("/runs")
+def list_runs(
+    request: Request,
+    directory: Shown,
+    status: str = "",
+    kind: str = "",
+    q: Annotated[str, Query(max_length=200)] = "",
+    number: Annotated[int, Query(alias="page", ge=1, le=1_000_000)] = 1,
+) -> Response:
+    if status and status not in FILTERS:
+        raise UsageError(f"No run can be {status!r}. Choose from: {', '.join(FILTERS)}.")
+    wanted = listings.Wanted(FILTERS.get(status, ()), kind, q)
+    found = listings.page(directory, wanted, RUNS_PER_PAGE, (number - 1) * RUNS_PER_PAGE)
+    chosen = {"q": q, "status": status, "kind": kind}
+    last = max(1, -(-found.total // RUNS_PER_PAGE))
+    shown = {"found": found, "chosen": chosen, "number": number, "last": last, "filters": FILTERS}
+    return page(request, "runs.html", **shown)
+
+
+@router.get("/runs/{run}")
+def show_run(
+    request: Request, directory: Shown, run: str, frame: Annotated[int | None, Query(ge=1)] = None
+) -> Response:
+    found = details.run_details(directory, run, frame)
+    result = found.result
+    return page(
+        request,
+        "run.html",
+        details=found,
+        run=result,
+        frame=min(frame or result.frames, result.frames),
+        tree=list(in_order(found.nodes)),
+        attempts=[(node, [*its]) for node, its in groupby(result.history, lambda one: one.node)],
+        turns={(turn.node, turn.after): turn for turn in found.approach_changes},
+        chart=score_chart(found),
+    )
+
+
+@router.get("/runs/{run}/attempt")
+def show_attempt(
+    request: Request, directory: Shown, run: str, node: str, iteration: int
+) -> Response:
+    run_id, attempt, exchange = details.attempt(directory, run, node, iteration)
+    return page(request, "attempt.html", run_id=run_id, attempt=attempt, exchange=exchange)
+
+
+@router.post("/runs/{run}/answer")
+def answer(
+    directory: Shown, run: str, node: Annotated[str, Form()], text: Annotated[str, Form()] = ""
+) -> Response:
+    run_id = detached.answer(directory, run, node, text.replace("\r\n", "\n"))
+    return RedirectResponse(f"/runs/{run_id}", 303)
+
+
+@router.post("/runs/{run}/{action}")
+def act(directory: Shown, run: str, action: Literal["stop", "resume", "apply", "undo"]) -> Response:
+    """Runs the action in the request's own thread, since it waits for locks, git and checks."""
+    run_id = details.identify(directory, run)
+    try:
+        match action:
+            case "stop":
+                asyncio.run(runs.stop(directory, run_id))
+            case "resume":
+                detached.resume(directory, run_id)
+            case "apply":
+                asyncio.run(runs.apply(directory, run_id, lambda _event: None))
+            case "undo":
+                asyncio.run(runs.undo(directory, run_id))
+    except SelfmendError as refusal:  # A conflict, say: the server itself is well.
+        raise UsageError(str(refusal)) from refusal
+    return RedirectResponse(f"/runs/{run_id}", 303)
+
+
+@router.get("/changes")
+def list_changes(
+    request: Request, directory: Shown, number: Annotated[int, Query(alias="page", ge=1)] = 1
+) -> Response:
+    found = changes.listed(directory)
+    found.sort(key=lambda one: (one.status != "proposed", not one.diff))
+    waiting, _ = listings.waiting(directory, CHANGES_PER_PAGE)
+    return page(
+        request,
+        "changes.html",
+        changes=found[(number - 1) * CHANGES_PER_PAGE : number * CHANGES_PER_PAGE],
+        asking=[one for one in waiting if one.questions],
+        number=number,
+        last=max(1, -(-len(found) // CHANGES_PER_PAGE)),
+    )
+
+
+@router.get("/changes/{change}")
+def show_change(request: Request, directory: Shown, change: str) -> Response:
+    return page(request, "change.html", change=changes.find(directory, change))
+
+
+@router.post("/changes/{change}/{decision}")
+def decide(directory: Shown, change: str, decision: Decision) -> Response:
+    decided = detached.decide(directory, change, decision)
+    return RedirectResponse(
+        f"/runs/{decided.run_id}" if decided.run_id else f"/changes/{decided.id}", 303
+    )

@@ -1,1 +1,0 @@
-"""The JSON routes under /api, and the metrics for Prometheus."""
