@@ -8,7 +8,7 @@ from unittest.mock import Mock
 import pytest
 
 from selfmend import Config, RSILoop
-from selfmend.cli import tuning
+from selfmend.cli import changes
 from selfmend.cli.verbs import Invocation
 from tests.support.tuning import LIMITED, fails, needs_retries, work
 
@@ -62,9 +62,9 @@ def test_improve_every_shows_a_trial_whole_only_as_it_starts_and_ends(
         work(loop, tasks.pop(0), needs_retries(2))
 
     work(loop, 5, needs_retries(2))
-    monkeypatch.setattr(tuning, "time", Mock(wraps=time, sleep=between_cycles))
+    monkeypatch.setattr(changes, "time", Mock(wraps=time, sleep=between_cycles))
 
-    assert tuning.improve(Invocation(tmp_path, False, {}), every="1h") == 130
+    assert changes.improve(Invocation(tmp_path, False, {}), every="1h") == 130
 
     started, idle, going, ended = reports
     assert ["+retries = 2" in report for report in reports] == [True, False, False, True]

@@ -4,18 +4,8 @@ from typing import Annotated
 
 import typer
 
-from selfmend.cli import changes, machines, outcomes, plans, review, servers, tuning, upkeep, work
+from selfmend.cli import changes, deployment, options, outcomes, review, upkeep, work
 from selfmend.cli.help import Overview
-from selfmend.cli.options import (
-    AGENT,
-    CHECK,
-    COMPARED,
-    JOB,
-    LIMITS,
-    REPLAY_LIMITS,
-    SANDBOX,
-    SETUP,
-)
 from selfmend.cli.terminal import protect_streams
 from selfmend.cli.verbs import add_verb
 
@@ -27,24 +17,23 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-add_verb(app, work.demo, AGENT, LIMITS, panel="Work")
-add_verb(app, work.fix, CHECK, JOB, panel="Work")
-for working in (plans.build, plans.run, work.resume, plans.answer):
-    add_verb(app, working, JOB, panel="Work")
+add_verb(app, work.demo, options.AGENT, options.LIMITS, panel="Work")
+add_verb(app, work.fix, options.CHECK, options.JOB, panel="Work")
+for working in (work.build, work.run, work.resume, work.answer):
+    add_verb(app, working, options.JOB, panel="Work")
 for verb in (review.runs, review.show, review.diff, review.apply, review.undo, review.stop):
     add_verb(app, verb, panel="Runs")
-add_verb(app, outcomes.techniques, panel="Outcomes")
-for reading in (outcomes.observe, outcomes.analyze, outcomes.export):
+for reading in (outcomes.techniques, outcomes.observe, outcomes.analyze, outcomes.export):
     add_verb(app, reading, panel="Outcomes")
-add_verb(app, tuning.improve, REPLAY_LIMITS, panel="Changes")
-add_verb(app, tuning.policy, panel="Changes")
+add_verb(app, changes.improve, options.REPLAY_LIMITS, panel="Changes")
+add_verb(app, changes.policy, panel="Changes")
 for decision in (changes.changes, changes.approve, changes.reject, changes.rollback):
     add_verb(app, decision, panel="Changes")
-for shared in (machines.worker, machines.copy_ledger):
+for shared in (deployment.worker, deployment.copy_ledger):
     add_verb(app, shared, panel="Many machines")
-add_verb(app, servers.serve, panel="Servers")
-add_verb(app, servers.mcp, AGENT, SETUP, LIMITS, SANDBOX, panel="Servers")
-add_verb(app, upkeep.doctor, COMPARED, SETUP, SANDBOX, panel="Upkeep")
+add_verb(app, deployment.serve, panel="Servers")
+add_verb(app, deployment.mcp, options.MCP, panel="Servers")
+add_verb(app, upkeep.doctor, options.COMPARED, options.SETUP, options.SANDBOX, panel="Upkeep")
 add_verb(app, upkeep.gc, panel="Upkeep")
 
 

@@ -1,23 +1,37 @@
-"""The verbs that list selfmend's changes to itself, and decide about them."""
+"""The verbs that propose selfmend's changes to itself, show them, and decide about them."""
 
 import shlex
-from collections.abc import Sequence
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.padding import Padding
+from rich.table import Table
 
 from selfmend.cli import reports
+from selfmend.cli.outcomes import ELSEWHERE
 from selfmend.cli.terminal import plain, prose, say
-from selfmend.cli.verbs import Invocation
+from selfmend.cli.verbs import Invocation, wait_for
+from selfmend.core.durations import format_duration, parse_duration
+from selfmend.core.errors import UsageError
+from selfmend.core.text import plural
 
 if TYPE_CHECKING:
+    from selfmend.api.tuning import CurrentPolicy, Cycle
     from selfmend.core.change import Change
 
 Reference = Annotated[str, typer.Argument(metavar="ID", help="A change's id, or its start.")]
 _COLOURS = {"proposed": "yellow", "applied": "cyan", "verified": "green", "rolled_back": "red"}
+MIN_INTERVAL, MAX_INTERVAL = 0.1, 365 * 86_400
+_ORDERS = {
+    "fixed": "as given",
+    "success": "likeliest success first",
+    "cost": "cheapest success first",
+}
 
 
 def changes(cli: Invocation) -> None:
@@ -28,7 +42,7 @@ def changes(cli: Invocation) -> None:
     empty = "No changes yet. They come from `selfmend improve`, and from a plan's Supervisor."
     cli.answer(
         [to_json(change) for change in found],
-        partial(describe, found, cli.directory) if found else partial(say, prose(empty)),
+        partial(_describe, found, cli.directory) if found else partial(say, prose(empty)),
     )
 
 
@@ -53,7 +67,7 @@ def rollback(cli: Invocation, change: Reference) -> None:
     _answer(cli, rollback(cli.directory, change))
 
 
-def describe(found: Sequence["Change"], directory: Path) -> None:
+def _describe(found: Sequence["Change"], directory: Path) -> None:
     there = "" if directory.resolve() == Path.cwd() else f" --dir {shlex.quote(str(directory))}"
     for index, change in enumerate(found):
         if index:
@@ -74,4 +88,135 @@ def describe(found: Sequence["Change"], directory: Path) -> None:
 def _answer(cli: Invocation, change: "Change") -> None:
     from selfmend.api.changes import to_json
 
-    cli.answer(to_json(change), partial(describe, [change], cli.directory))
+    cli.answer(to_json(change), partial(_describe, [change], cli.directory))
+
+
+def improve(
+    cli: Invocation,
+    every: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Repeat until stopped, as in 1h.")
+    ] = None,
+    replay: Annotated[
+        bool, typer.Option("--replay", help="Also rerun stored tasks under old and new policy.")
+    ] = False,
+) -> int:
+    """Judge the changes on trial, and propose new ones for what keeps going wrong."""
+    from selfmend.api.outcomes import project_config
+
+    if not replay and any(value is not None for value in cli.settings.values()):
+        raise UsageError("--max-cost and --max-time limit a replay, so they need --replay.")
+    if every is None:
+        cycle = _cycle(cli, replay)
+        cli.answer(_cycle_json(cycle), partial(_show_cycle, cycle, cli.directory, {}))
+        return 0
+    seconds, last = _interval(every), None
+    shown: dict[str, Change] = {}
+    project_config(cli.directory)  # Wrong use is refused now, not every hour.
+    try:
+        while True:
+            try:
+                last = _cycle(cli, replay)
+            except Exception as error:
+                _tell(f"This cycle failed: {error}", "red")
+            else:
+                if not cli.json:
+                    _show_cycle(last, cli.directory, shown)
+                shown = {change.id: change for change in last.changes}
+            _tell(f"{time.strftime('%F %T')}  The next cycle is in {format_duration(seconds)}.")
+            time.sleep(seconds)
+    except KeyboardInterrupt:
+        cli.answer(_cycle_json(last) if last else {"format": 1}, lambda: None)
+        return 130
+
+
+def policy(cli: Invocation) -> None:
+    """Show each task type's policy, and the changes on trial."""
+    from selfmend.api.tuning import policies
+
+    found = policies(cli.directory)
+    listed = [one.to_json() for one in found]
+    cli.answer({"format": 1, "policies": listed}, partial(_show_policies, found))
+
+
+def _cycle(cli: Invocation, replay: bool) -> "Cycle":
+    from selfmend.api.tuning import improve
+
+    if not replay:
+        return improve(cli.directory)
+    from selfmend.api.replays import improve_by_replay
+
+    return wait_for(improve_by_replay(cli.directory, cli.settings, _tell))
+
+
+def _tell(text: str, style: str = "dim") -> None:
+    say(plain(text, style), stderr=True)
+
+
+def _interval(text: str) -> float:
+    try:
+        seconds = parse_duration(text)
+    except ValueError as error:
+        raise UsageError(f"--every cannot be {text!r}: {error}.") from None
+    if not MIN_INTERVAL <= seconds <= MAX_INTERVAL:
+        raise UsageError(f"--every cannot be {text!r}: it should be from 0.1s to 365d.")
+    return seconds
+
+
+def _cycle_json(cycle: "Cycle") -> dict[str, Any]:
+    from selfmend.api.changes import to_json
+
+    return {"format": 1, **asdict(cycle), "changes": [*map(to_json, cycle.changes)]}
+
+
+def _show_cycle(cycle: "Cycle", directory: Path, shown: Mapping[str, "Change"]) -> None:
+    """Prints a cycle. A change that was already `shown` gets one line, if its result is new."""
+    if cycle.health is None:
+        sources = "Runs record their outcomes, and `selfmend observe` adds others."
+        say(prose(f"Health: no data. {sources}\n{ELSEWHERE}"))
+    else:
+        counts = f"{plural(cycle.outcomes, 'outcome')}, {plural(cycle.patterns, 'pattern')}"
+        say(plain(f"Health {cycle.health:.2f}", "bold") + plain(f"  {counts}", "dim"))
+    if done := cycle.replay:
+        said = f"Replayed {plural(done.tasks, 'task')} twice: {reports.usage_of(done.usage)}."
+        idle = "No stored task is left that could test a change on trial."
+        say(prose(f"{said} {done.stopped}".strip() if done.tasks or done.stopped else idle))
+    moved = []
+    for change in cycle.changes:
+        before = shown.get(change.id)
+        if before is None or before.status != change.status:
+            moved.append(change)
+        elif before.result != change.result:
+            say(plain(f"{change.id}  {change.subject}  ") + prose(change.result))
+    if moved:
+        say()
+        _describe(moved, directory)
+    elif cycle.outcomes and not cycle.changes:
+        say(prose("Nothing new to propose, and nothing on trial."))
+
+
+def _show_policies(found: Sequence["CurrentPolicy"]) -> None:
+    if not found:
+        say(prose("No policies yet. A task type gets one with its first run or outcome."))
+        say(prose(ELSEWHERE))
+    for index, one in enumerate(found):
+        now = one.policy
+        rows = [
+            ("timeout", format_duration(now.timeout) if now.timeout >= 60 else f"{now.timeout:g}s"),
+            ("retries", f"{now.retries}, the first after {now.backoff:g}s" if now.retries else "0"),
+            ("models", now.ladder and f"{', '.join(now.ladder)} ({_ORDERS[now.routing]})"),
+            *(("lesson", lesson) for lesson in now.lessons),
+            *(("on trial", f"{trial.id}: {_additions(trial.diff)}") for trial in one.trials),
+        ]
+        table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
+        for name, value in rows:
+            if value:
+                table.add_row(plain(name, "dim"), plain(value))
+        say(
+            plain("\n" * bool(index) + now.task_type, "bold")
+            + plain(f"  version {now.version}", "dim")
+        )
+        say(table)
+
+
+def _additions(diff: str) -> str:
+    return ", ".join(line[1:] for line in diff.splitlines() if line.startswith("+"))

@@ -110,3 +110,5 @@ REPLAY_LIMITS = _group(
 )
 JOB = (*APPLY, *AGENT, *SETUP, *PROTECTION, *PROOF, *EFFORT, *LIMITS, *SANDBOX)
 """What every verb takes that sets agents to work, or goes on with their work."""
+MCP = (*AGENT, *SETUP, *LIMITS, *SANDBOX)
+"""What the user fixes for every run that a client of the MCP server starts."""

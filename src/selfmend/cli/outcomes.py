@@ -14,6 +14,7 @@ from selfmend.core.text import first_line, plural
 
 if TYPE_CHECKING:
     from selfmend.api.outcomes import Intake, OutcomeAnalysis, Pattern
+    from selfmend.api.techniques import Effectiveness, Techniques
 
 SHOWN_PROBLEMS = 20
 SHOWN_PATTERNS = 12
@@ -127,19 +128,15 @@ def _show_patterns(patterns: list["Pattern"], *headings: str) -> None:
         say(plain(f"… and {len(rest)} more. --json lists them, with samples and sources.", "dim"))
 
 
-if TYPE_CHECKING:
-    from selfmend.api.techniques import Effectiveness, Techniques
-
-
 def techniques(cli: Invocation) -> None:
     """Show which changes of approach were tried here, and which led to a pass."""
     from selfmend.api.techniques import report
 
     found = report(cli.directory)
-    cli.answer({"format": 1, **asdict(found)}, partial(_show, found))
+    cli.answer({"format": 1, **asdict(found)}, partial(_show_techniques, found))
 
 
-def _show(found: "Techniques") -> None:
+def _show_techniques(found: "Techniques") -> None:
     table = Table("Technique", box=None, pad_edge=False)
     for heading in ("Issued", "Verified", "Rate", "95% interval", "Calls", "Cost"):
         table.add_column(heading, justify="right")

@@ -1,4 +1,4 @@
-"""The verbs that start or resume a run of one task."""
+"""The verbs that start or resume a run: of one task, a task list or a plan."""
 
 import os
 import re
@@ -6,11 +6,14 @@ import shlex
 import sys
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import asdict
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from selfmend.cli import trees
 from selfmend.cli.options import RunReference
 from selfmend.cli.terminal import prose, say
 from selfmend.cli.verbs import EXIT_CODES, Invocation, wait_for
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
 
 # Programs whose next word says what to run.
 _LAUNCHER = re.compile(r"npm|npx|pnpm|yarn|bun|node|go|cargo|make|just|mvn|python[\d.]*|(?:ba)?sh")
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the plan, and run nothing.")]
 
 
 def fix(
@@ -37,7 +41,7 @@ def fix(
             f"The check would be `{check}` alone, and the task {task!r}. If that is meant, say "
             f"more in the task. If not, quote the command: --check {shlex.quote(f'{check} {task}')}"
         )
-    return watch(cli, partial(tasks.fix, cli.directory, task, cli.settings))
+    return _watch(cli, partial(tasks.fix, cli.directory, task, cli.settings))
 
 
 def resume(
@@ -50,7 +54,7 @@ def resume(
     """Go on with a run, keeping its attempts and its spend."""
     from selfmend.api import runs
 
-    return watch(cli, partial(runs.resume, cli.directory, run, task, cli.settings))
+    return _watch(cli, partial(runs.resume, cli.directory, run, task, cli.settings))
 
 
 def demo(
@@ -67,7 +71,7 @@ def demo(
         prose(f"Made a small {'workflow' if workflow else 'project'} with a bug in {folder}"),
         stderr=cli.json,
     )
-    code = watch(cli, partial(demo.heal if workflow else demo.repair, folder, cli.settings))
+    code = _watch(cli, partial(demo.heal if workflow else demo.repair, folder, cli.settings))
     offer = "" if workflow else "  `selfmend demo --workflow`  a workflow that rewrites itself\n"
     steps = (
         "\nNext:\n"
@@ -81,20 +85,20 @@ def demo(
     return code
 
 
-def watch(cli: Invocation, work: Callable[["Watcher"], Coroutine[Any, Any, "Result"]]) -> int:
+def _watch(cli: Invocation, work: Callable[["Watcher"], Coroutine[Any, Any, "Result"]]) -> int:
     """Show the work as it goes and its result at the end, and return the exit code."""
     from selfmend.api.launch import Watcher
     from selfmend.cli import reports
     from selfmend.cli.progress import progress
 
-    with keeping_json_clean(cli), progress(stderr=cli.json) as on_event:
+    with _keeping_json_clean(cli), progress(stderr=cli.json) as on_event:
         result = wait_for(work(Watcher(on_event, signals=True)))
     cli.answer(result.to_json(), partial(reports.conclusion, result))
     return EXIT_CODES.get(result.status, 1)
 
 
 @contextmanager
-def keeping_json_clean(cli: Invocation) -> Iterator[None]:
+def _keeping_json_clean(cli: Invocation) -> Iterator[None]:
     """With --json, what a plan's own code and its children print goes to standard error."""
     if not cli.json:
         yield
@@ -107,3 +111,71 @@ def keeping_json_clean(cli: Invocation) -> Iterator[None]:
     finally:
         os.dup2(stdout, 1)
         os.close(stdout)
+
+
+def run(
+    cli: Invocation,
+    plan: Annotated[Path, typer.Argument(metavar="PLAN.py", help="Defines plan(ctx).")],
+    inputs: Annotated[
+        list[str] | None, typer.Option("--input", metavar="K=V", help="For ctx.inputs.")
+    ] = None,
+    dry_run: DryRun = False,
+    supervise: Annotated[
+        bool, typer.Option("--supervise", help="Propose a rewrite of the plan if it fails.")
+    ] = False,
+) -> int:
+    """Run a plan that is written in Python. It survives kills and edits."""
+    return _start(cli, "run", plan, _pairs(inputs or []), dry_run, supervise=supervise)
+
+
+def build(
+    cli: Invocation,
+    tasks: Annotated[Path, typer.Argument(metavar="TASKS.yaml", help="YAML, JSON or TOML.")],
+    dry_run: DryRun = False,
+) -> int:
+    """Work through a list of tasks, each with its check, in parallel where they allow it."""
+    return _start(cli, "build", tasks, {}, dry_run)
+
+
+def answer(
+    cli: Invocation,
+    run: RunReference,
+    node: Annotated[str, typer.Argument(metavar="NODE", help="Its path, or the end of that.")],
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="Your answer.")],
+) -> int:
+    """Answer a node that waits for a person, and go on with its run."""
+    from selfmend.api import runs
+
+    return _watch(cli, partial(runs.answer, cli.directory, run, node, text, cli.settings))
+
+
+def _start(
+    cli: Invocation,
+    kind: Literal["run", "build"],
+    file: Path,
+    inputs: dict[str, str],
+    dry_run: bool,
+    *,
+    supervise: bool = False,
+) -> int:
+    from selfmend.api import plans
+
+    if not dry_run:
+        start = partial(plans.run, cli.directory, kind, file, inputs, supervise=supervise)
+        return _watch(cli, partial(start, cli.settings))
+    with _keeping_json_clean(cli):
+        preview = wait_for(plans.preview(cli.directory, kind, file, inputs))
+    document = {"format": 1, "nodes": list(map(asdict, preview.nodes)), "xml": preview.xml}
+    cli.answer(document, lambda: say(trees.whole(preview.nodes, preview.needs)))
+    return 0
+
+
+def _pairs(given: list[str]) -> dict[str, str]:
+    inputs: dict[str, str] = {}
+    for pair in given:
+        key, equals, value = pair.partition("=")
+        if not (key and equals):
+            raise UsageError(f"--input takes KEY=VALUE, not {pair!r}.")
+        if inputs.setdefault(key, value) != value:
+            raise UsageError(f"--input gives {key!r} two values.")
+    return inputs

@@ -1,16 +1,18 @@
-"""The verbs that start the web server and the MCP server."""
+"""The verbs that serve others: the web and MCP servers, a worker, and a shared ledger."""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from selfmend.cli.terminal import plain, say
-from selfmend.cli.verbs import Invocation
+from selfmend.cli.terminal import plain, prose, say
+from selfmend.cli.verbs import Invocation, wait_for
 from selfmend.core.errors import UsageError
+from selfmend.core.text import plural
 
 if TYPE_CHECKING:
     from selfmend.web.server import Server
@@ -61,3 +63,32 @@ def _needing(extra: str) -> Iterator[None]:
             f"This needs the extra `{extra}`, since {error.name} is not installed. "
             f'In selfmend\'s folder, run `pip install ".[{extra}]"`.'
         ) from error
+
+
+def worker(
+    cli: Invocation,
+    slots: Annotated[int, typer.Option(min=1, max=256, metavar="N", help="Jobs at once.")] = 4,
+) -> None:
+    """Do the agents' jobs of any run on the queue at SELFMEND_TEMPORAL, until stopped."""
+    from selfmend.api.machines import work
+
+    jobs = wait_for(work(slots, lambda text: say(prose(text), stderr=True)))
+    said = prose(f"Stopped after {plural(jobs, 'job')}.")
+    cli.answer({"format": 1, "jobs": jobs}, partial(say, said))
+
+
+def copy_ledger(
+    cli: Invocation,
+    url: Annotated[str, typer.Argument(metavar="URL", help="postgresql://USER@HOST/DATABASE")],
+) -> None:
+    """Copy this project's ledger into a database that a team shares. It is safe to repeat."""
+    from selfmend.api.machines import copy_ledger
+
+    copied = copy_ledger(cli.directory, url)
+    counts = {"runs": copied.rows["runs"], "rows": sum(copied.rows.values())}
+    runs, rows = plural(counts["runs"], "run"), plural(counts["rows"], "row")
+    said = prose(
+        f"Copied {runs} ({rows} in all) to {copied.target}, as the project {copied.project}.\n"
+        f"It is used wherever SELFMEND_DB names it. {copied.source} is kept."
+    )
+    cli.answer({"format": 1, **asdict(copied), **counts}, partial(say, said))
