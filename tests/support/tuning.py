@@ -5,14 +5,13 @@ import random
 import pytest
 
 from selfmend import RSILoop
-from selfmend.tuning.policies import cache
 
 LIMITED = "429 Too Many Requests"
 
 
 @pytest.fixture
 def loop(tmp_path, monkeypatch):
-    monkeypatch.setattr(cache.random, "SystemRandom", lambda: random.Random(0))
+    monkeypatch.setattr(random, "SystemRandom", lambda: random.Random(0))
     return RSILoop(data_dir=tmp_path)
 
 

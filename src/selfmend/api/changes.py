@@ -1,8 +1,8 @@
 """Lists the changes to policies and workflows, and approves, rejects or rolls them back."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,55 +11,11 @@ from selfmend.api.home import Home, open_home
 from selfmend.core.change import IN_EFFECT, Change
 from selfmend.core.errors import UsageError
 from selfmend.ledger.changes import Changes, require_status
-from selfmend.ledger.ledger import Ledger
 from selfmend.rewriting import rewrites
 from selfmend.tuning.config import Config
 from selfmend.tuning.policies import trials
 from selfmend.tuning.policies.fix import adopt
 from selfmend.tuning.store import OutcomeStore
-from selfmend.workspace.store import Store as Snapshots
-
-Action = Callable[[Home, Change], Change]
-
-
-def _refuse(_home: Home, change: Change) -> Change:
-    raise UsageError(
-        f"Change {change.id} is advice for a person, with nothing for selfmend to apply. "
-        f"`selfmend reject {change.id}` dismisses it."
-    )
-
-
-def _reject(home: Home, change: Change) -> Change:
-    return Changes(home.ledger).move(change, "rejected", "Rejected by the user.")
-
-
-@dataclass(frozen=True)
-class Actions:
-    """What the verbs do to one kind of change. Each is called only in a status that allows it."""
-
-    approve: Action = _refuse
-    reject: Action = _reject
-    rollback: Action = _refuse
-
-
-def _on_policy(action: Callable[[Ledger, Change], Change]) -> Action:
-    def act(home: Home, change: Change) -> Change:
-        with trials.exclusively(home.ledger):
-            return action(home.ledger, change)
-
-    return act
-
-
-def _on_rewrite(action: Callable[[Ledger, Snapshots, Change], Change]) -> Action:
-    return lambda home, change: action(home.ledger, home.project.store, change)
-
-
-KINDS: Mapping[str, Actions] = {
-    "policy": Actions(approve=_on_policy(trials.begin), rollback=_on_policy(trials.roll_back)),
-    "rewrite": Actions(
-        approve=_on_rewrite(rewrites.approve), rollback=_on_rewrite(rewrites.roll_back)
-    ),
-}
 
 
 def listed(directory: Path) -> list[Change]:
@@ -70,31 +26,39 @@ def listed(directory: Path) -> list[Change]:
 
 
 def find(directory: Path, reference: str) -> Change:
-    with _found(directory, reference) as (_, change, _):
+    with _found(directory, reference) as (_, change):
         return change
 
 
 def approve(directory: Path, reference: str) -> Change:
-    with _found(directory, reference) as (home, change, actions):
+    with _found(directory, reference) as (home, change):
         require_status(change, ["proposed"], "approved")
-        return actions.approve(home, change)
+        if change.kind == "rewrite":
+            return rewrites.approve(home.ledger, home.project.store, change)
+        _require_policy(change)
+        with trials.exclusively(home.ledger):
+            return trials.begin(home.ledger, change)
 
 
 def reject(directory: Path, reference: str) -> Change:
-    with _found(directory, reference) as (home, change, actions):
+    with _found(directory, reference) as (home, change):
         if change.status in IN_EFFECT:
             raise UsageError(
                 f"Change {change.id} is {change.status} already, so it cannot be rejected. "
                 f"`selfmend rollback {change.id}` takes it back."
             )
         require_status(change, ["proposed"], "rejected")
-        return actions.reject(home, change)
+        return Changes(home.ledger).move(change, "rejected", "Rejected by the user.")
 
 
 def rollback(directory: Path, reference: str) -> Change:
-    with _found(directory, reference) as (home, change, actions):
+    with _found(directory, reference) as (home, change):
         require_status(change, IN_EFFECT, "rolled back")
-        return actions.rollback(home, change)
+        if change.kind == "rewrite":
+            return rewrites.roll_back(home.ledger, home.project.store, change)
+        _require_policy(change)
+        with trials.exclusively(home.ledger):
+            return trials.roll_back(home.ledger, change)
 
 
 def by_pattern(directory: Path) -> dict[str, Change]:
@@ -109,14 +73,21 @@ def to_json(change: Change) -> dict[str, Any]:
     return {name: getattr(change, name) for name in shown} | times
 
 
+def _require_policy(change: Change) -> None:
+    if change.kind != "policy":
+        raise UsageError(
+            f"Change {change.id} is advice for a person, with nothing for selfmend to apply. "
+            f"`selfmend reject {change.id}` dismisses it."
+        )
+
+
 @contextmanager
-def _found(directory: Path, reference: str) -> Iterator[tuple[Home, Change, Actions]]:
+def _found(directory: Path, reference: str) -> Iterator[tuple[Home, Change]]:
     with _homes(directory) as (home, *others):
         for other in others:
             if any(one.id.startswith(reference.lower()) for one in Changes(other.ledger).all()):
                 home = other
-        change = Changes(home.ledger).find(reference)
-        yield home, change, KINDS.get(change.kind, Actions())
+        yield home, Changes(home.ledger).find(reference)
 
 
 @contextmanager

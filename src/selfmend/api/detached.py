@@ -54,7 +54,7 @@ def decide(directory: Path, reference: str, decision: Decision) -> Change:
     return change
 
 
-def _spawn(directory: Path, order: Mapping[str, Any], settle: float) -> str:
+def _spawn(directory: Path, request: Mapping[str, Any], settle: float) -> str:
     reports: SimpleQueue[dict[str, Any]] = SimpleQueue()
     child = subprocess.Popen(
         [sys.executable, "-P", "-m", __name__, str(directory.resolve())],
@@ -64,7 +64,7 @@ def _spawn(directory: Path, order: Mapping[str, Any], settle: float) -> str:
         env={name: value for name, value in os.environ.items() if name not in TOKENS},
         start_new_session=True,
     )
-    threading.Thread(target=_attend, args=(child, order, reports), daemon=True).start()
+    threading.Thread(target=_communicate, args=(child, request, reports), daemon=True).start()
     report: dict[str, Any] = {}
     with suppress(Empty):
         report |= reports.get(timeout=START_SECONDS)
@@ -76,12 +76,14 @@ def _spawn(directory: Path, order: Mapping[str, Any], settle: float) -> str:
     return str(report["run_id"])
 
 
-def _attend(
-    child: "subprocess.Popen[bytes]", order: Mapping[str, Any], reports: SimpleQueue[dict[str, Any]]
+def _communicate(
+    child: "subprocess.Popen[bytes]",
+    request: Mapping[str, Any],
+    reports: SimpleQueue[dict[str, Any]],
 ) -> None:
     with suppress(BrokenPipeError), child:
         assert child.stdin
-        child.stdin.write(json.dumps(order).encode())
+        child.stdin.write(json.dumps(request).encode())
         child.stdin.close()
         for line in child.stdout or ():
             reports.put(json.loads(line))
@@ -89,7 +91,7 @@ def _attend(
 
 
 def _main(directory: Path) -> None:
-    order, line = json.load(sys.stdin), os.dup(1)
+    request, line = json.load(sys.stdin), os.dup(1)
     os.dup2(2, 1)  # A plan's own code may print.
 
     def report(**fields: object) -> None:
@@ -103,10 +105,10 @@ def _main(directory: Path) -> None:
             report()
 
     watcher = Watcher(on_event, signals=True)
-    if "run" in order:
-        work = runs.resume(directory, order["run"], None, {}, watcher)
+    if "run" in request:
+        work = runs.resume(directory, request["run"], None, {}, watcher)
     else:
-        work = tasks.fix(directory, order["task"], order["given"], watcher)
+        work = tasks.fix(directory, request["task"], request["given"], watcher)
     try:
         report(run_id=asyncio.run(work).run_id)
     except (SelfmendError, OSError) as error:

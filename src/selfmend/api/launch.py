@@ -54,7 +54,7 @@ class Launch:
     ladder: tuple[AgentSpec, ...] = ()
     """Agents that settings cannot name, because some are callables."""
     keeps_refusal: bool = True
-    """A run that a wrong use ends before any call stays in the ledger, to be resumed."""
+    """Whether to keep a run that a `UsageError` ends before any call, so it can be resumed."""
 
     @property
     def pinned(self) -> dict[str, Any]:
@@ -63,7 +63,7 @@ class Launch:
 
 
 def executor_for(run: RunContext) -> Executor:
-    """What carries out the run's agents' jobs."""
+    """The executor for the run's jobs: on workers if there is a queue, else in this process."""
     delivery = Applier(run)
     if queue := Queue.from_environment():
         from selfmend.workers.executor import WorkersExecutor
@@ -74,7 +74,7 @@ def executor_for(run: RunContext) -> Executor:
 
 
 async def start(home: Home, launch: Launch, watcher: Watcher) -> Result:
-    Queue.from_environment()  # A wrong setting is no run.
+    Queue.from_environment()  # Refuses a wrong setting before a run is created.
     with home.ledger.create(launch.kind, first_line(launch.title), launch.pinned) as run_id:
         log = RunLog(home.ledger, run_id)
         try:
@@ -86,7 +86,7 @@ async def start(home: Home, launch: Launch, watcher: Watcher) -> Result:
 
 
 async def restart(home: Home, log: RunLog, launch: Launch, watcher: Watcher) -> Result:
-    """The caller owns the run."""
+    """Goes on with a stored run under the launch's settings. The caller must own the run."""
     before = log.record()
     changes = {"status": "running", "ending": None, "stop_requested": False}
     note_settings(log, before.spec["settings"], launch.pinned["settings"])

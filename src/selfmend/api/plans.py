@@ -1,24 +1,27 @@
 """Runs a plan file or a task list."""
 
 import shlex
-from collections.abc import Iterator, Mapping
-from contextlib import chdir, contextmanager
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import chdir, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, cast
 
 from selfmend.api.files import read_text
-from selfmend.api.home import open_home
+from selfmend.api.home import Home, open_home
 from selfmend.api.launch import Launch, Watcher, executor_for, start
 from selfmend.api.results import Result
 from selfmend.api.settings import load_settings
 from selfmend.core.ending import FINISHED, Ending
 from selfmend.core.errors import UsageError
+from selfmend.core.events import Notice, OnEvent
 from selfmend.core.settings import Settings
 from selfmend.core.tree import NodeReport, in_order
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
-from selfmend.rewriting import supervisor
+from selfmend.rewriting import loader, supervisor
+from selfmend.rewriting.sources import last_played
 from selfmend.runtime.context import RunContext
 from selfmend.workflow import frames, plans, stamps, tasklists
 from selfmend.workflow.context import MissingInputError, RunView
@@ -27,6 +30,10 @@ from selfmend.workflow.usercode import PlanError
 
 Kind = Literal["run", "build"]
 _VERBS = {".py": "run", ".yaml": "build", ".yml": "build", ".json": "build", ".toml": "build"}
+_UNCERTAIN = (
+    "An earlier selfmend recorded this run, and its plan can no longer be loaded as it was then. "
+    "A node counts as edited only if its command, task or question differs."
+)
 
 
 @dataclass(frozen=True)
@@ -49,7 +56,7 @@ class Source:
 
     @classmethod
     def stored(cls, record: RunRecord) -> "Source":
-        """As it was when the run last started."""
+        """The source as it was when the run last started."""
         kind, spec = cast(Kind, record.kind), record.spec
         return cls(kind, Path(spec["file"]), spec["text"], spec["inputs"], spec["supervise"])
 
@@ -83,7 +90,7 @@ async def run(
     with open_home(directory) as home:
         source = replace(Source.read(kind, file, home.root, inputs), supervise=supervise)
         if kind == "build":
-            await source.load()  # A faulty list is no run.
+            await source.load()  # Refuses a faulty list before a run is created.
         return await start(home, _launch(source, load_settings(home.root, given)), watcher)
 
 
@@ -102,7 +109,7 @@ async def preview(directory: Path, kind: Kind, file: Path, inputs: Mapping[str, 
 
 
 def relaunch(record: RunRecord, settings: Settings, task: str | None) -> Launch:
-    """With the file as it is now, or as it was if it is gone."""
+    """The launch that resumes a run, with its file as it is now, or as it was if it is gone."""
     source = Source.stored(record)
     if task is not None:
         raise UsageError(f"--task is for runs of `fix`. Edit {source.file} instead, then resume.")
@@ -112,24 +119,52 @@ def relaunch(record: RunRecord, settings: Settings, task: str | None) -> Launch:
 
 def _launch(source: Source, settings: Settings, finished: Ending | None = None) -> Launch:
     async def work(run: RunContext) -> Ending:
-        with chdir(run.log.ledger.root), _resumable(run):
-            plan = await source.load()
-            if finished and plan.version == stamps.version_played(run.journal):
-                return finished
-            return await supervisor.play(
-                run, executor_for(run), plan, source.text, source.inputs, forced=source.supervise
-            )
+        try:
+            with chdir(run.log.ledger.root):
+                plan = await source.load()
+                if finished and plan.version == stamps.version_played(run.journal):
+                    return finished
+                executor = executor_for(run)
+                return await supervisor.play(
+                    run, executor, plan, source.text, source.inputs, forced=source.supervise
+                )
+        except PlanError as error:
+            if isinstance(error.__cause__, MissingInputError):
+                raise
+            advice = f"Put that right, then `selfmend resume {run.id}`."
+            raise UsageError(f"{error}\n{advice}") from error
 
     kept = {"text": source.text, "inputs": source.inputs, "supervise": source.supervise}
     spec = {"file": str(source.file), **kept}
     return Launch(source.kind, source.file.name, spec, settings, work)
 
 
-@contextmanager
-def _resumable(run: RunContext) -> Iterator[None]:
-    try:
-        yield
-    except PlanError as error:
-        if isinstance(error.__cause__, MissingInputError):
-            raise
-        raise UsageError(f"{error}\nPut that right, then `selfmend resume {run.id}`.") from error
+async def renew_fingerprints(home: Home, log: RunLog, on_event: OnEvent | None) -> None:
+    """Renews the fingerprints that an earlier selfmend made, from the plan as it last ran.
+
+    The caller owns the run, and has not yet replaced the plan's text in its spec.
+    """
+    if not stamps.are_outdated(log.journal):
+        return
+    stored, redact = Source.stored(log.record()), home.ledger.codec.text
+    present = stored.as_it_is_now()
+    if redact(present.text) == redact(stored.text):
+        stored = replace(stored, text=present.text)  # It has what redaction took out.
+    played = stamps.version_played(log.journal)
+
+    async def renewed(load: Callable[[], Awaitable[plans.Plan]], *, exactly: bool = False) -> bool:
+        with chdir(home.root), suppress(PlanError):
+            if (plan := await load()).version == played or not exactly:
+                await stamps.renew(log, plan, stored.inputs)
+        return not stamps.are_outdated(log.journal)
+
+    if await renewed(stored.load, exactly=True):
+        return
+    if files := last_played(log.journal, home.project, stored.file):
+        found = await renewed(partial(loader.load, files))
+        loader.forget(list(files))
+        if found:
+            return
+    # A module that the plan imports has changed, and the ledger does not hold its earlier text.
+    if (await renewed(stored.load) or await renewed(present.load)) and on_event:
+        on_event(Notice(_UNCERTAIN, warning=True))

@@ -21,8 +21,7 @@ from selfmend.ledger.changes import Changes
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.policies import pin
 from selfmend.runtime.context import RunContext
-from selfmend.tuning.policies import replay as replays
-from selfmend.tuning.policies.replay import Replay, ReplayLimits, Rerun, StoredTask
+from selfmend.tuning.policies.replay import MAX_TASKS, ReplayLimits, Rerun, StoredTask, replay
 from selfmend.tuning.store import OutcomeStore
 from selfmend.workflow.pins import restored
 
@@ -31,25 +30,21 @@ KIND = "replay"
 
 
 async def improve_by_replay(directory: Path, given: Mapping[str, Any], tell: Tell) -> Cycle:
-    """A cycle, and then stored tasks as evidence for whatever is on trial."""
+    """Runs a tuning cycle, then reruns stored tasks as evidence for the changes on trial."""
     cycle = improve(directory)
-    replayed = await _replay(directory, given, tell)
-    with OutcomeStore(project_config(directory)).open() as ledger:
-        now = [Changes(ledger).find(change.id) for change in cycle.changes]
-    return replace(cycle, changes=now, replay=replayed)
-
-
-async def _replay(directory: Path, given: Mapping[str, Any], tell: Tell) -> Replay:
-    """The limits on cost and time that a run would have are for the whole replay."""
     with open_home(directory) as home:
         settings = load_settings(home.root, given)
         for run in home.ledger.recent():
             if run.kind == KIND and run.status == "crashed" and home.ledger.is_local(run.id):
                 _discard(home, run.id)
+        # The limits on cost and time that a run would have are for the whole replay.
         total = ReplayLimits(settings.cost_limit, settings.max_time)
         limits = f"${total.cost:g} and {format_duration(total.seconds)}"
-        tell(f"Replaying at most {replays.MAX_TASKS} stored tasks, within {limits}.")
-        return await replays.replay(home.ledger, partial(_rerun, home, tell), total)
+        tell(f"Replaying at most {MAX_TASKS} stored tasks, within {limits}.")
+        replayed = await replay(home.ledger, partial(_rerun, home, tell), total)
+    with OutcomeStore(project_config(directory)).open() as ledger:
+        now = [Changes(ledger).find(change.id) for change in cycle.changes]
+    return replace(cycle, changes=now, replay=replayed)
 
 
 async def _rerun(

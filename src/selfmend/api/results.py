@@ -146,7 +146,7 @@ def questions_of(log: RunLog, recorded: Recorded | None = None) -> tuple[Questio
 
 
 def edits_of(log: RunLog) -> list[Edit]:
-    """What the run has to show: all that it ever applied, then each node's best that it has not."""
+    """Every edit that the run applied, then each node's best edit that it did not."""
     applied = [write.edit for write in writes.recorded(log)]
     held = [decisions.edit_of(one, one.attempts(log)) for one in latest_rounds(log)]
     return list({(edit.node, edit.round): edit for edit in [*applied, *held] if edit}.values())
@@ -177,7 +177,7 @@ def install_notes(home: Home, log: RunLog, patch: str) -> tuple[str, ...]:
 
 
 def _patch(home: Home, log: RunLog, edit: Edit) -> str:
-    """Of an edit whose files are on another machine, the ledger has the text."""
+    """The edit as a patch. If its snapshots are on another machine, the ledger's text is used."""
     if home.project.store.holds(edit.snapshot) and home.project.store.holds(edit.origin):
         return home.project.patch(edit.origin, edit.snapshot)
     return next(one.solution for one in log.attempts.of(edit.node) if one.snapshot == edit.snapshot)

@@ -48,7 +48,7 @@ async def resume(
                 return result_of(home, log)
             launch = _relaunch(record, task, given)
             if record.kind != "fix":
-                from selfmend.api.upgrades import renew_fingerprints
+                from selfmend.api.plans import renew_fingerprints
 
                 await renew_fingerprints(home, log, watcher.on_event)
             return await restart(home, log, launch, watcher)

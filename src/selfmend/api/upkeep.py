@@ -99,13 +99,11 @@ def _clear_absent(root: Path, state: Path, days: float | None) -> tuple[int, int
         )
     if note and note.is_removed_worktree():
         days = 0
-    if days is None:
-        size = _size(state)
-        drop_copies(state)
-        return 0, size - _size(state)
-    size, store = _size(state), Store(state / "store")
+    size = _size(state)
     drop_copies(state)
-    url = os.environ.get("SELFMEND_DB")
+    if days is None:
+        return 0, size - _size(state)
+    store, url = Store(state / "store"), os.environ.get("SELFMEND_DB")
     with closing(Ledger(root, state, Redactor(os.environ), url)) as ledger:
         deleted = _delete_runs(ledger, store, days)
     if days:

@@ -1,12 +1,16 @@
-"""Finds the ledger that a `Config` means, and opens it with every recorded outcome in it."""
+"""Finds the ledger that a `Config` means, and opens it with the inbox's outcomes moved in."""
 
 import logging
 import os
 import time
+import weakref
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
+
+from pydantic_core import from_json, to_json
 
 from selfmend.core.errors import UsageError
 from selfmend.core.secrets import Redactor
@@ -14,13 +18,15 @@ from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.outcomes import Outcomes, oldest_kept
 from selfmend.ledger.tallies import DAY, HOUR, floor
 from selfmend.tuning.config import Config, require_positive
-from selfmend.tuning.outcomes.inbox import Inbox
 from selfmend.tuning.outcomes.intake import Intake, Rows, entry_of, import_rows
+from selfmend.tuning.outcomes.outcome import new_id
 from selfmend.tuning.outcomes.records import Records
 from selfmend.tuning.readers import read_rows
 from selfmend.workspace.state import home_folder, make_state_folder, state_folder
 
 OWN_FOLDER = ".selfmend"
+BATCH_BYTES = 2**21
+_APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT
 
 log = logging.getLogger("selfmend")
 
@@ -100,3 +106,61 @@ class OutcomeStore:
         for problem in self.add_rows(outcomes, partial(read_rows, theirs), theirs.name).problems:
             log.warning("%s, line %d, was left out: %s.", theirs, problem.line, problem.reason)
         note.write_text(version)
+
+
+class _Appender:
+    """A file that is open for appending, and is closed once no thread refers to it."""
+
+    def __init__(self, descriptor: int) -> None:
+        self.descriptor, self.inode = descriptor, os.fstat(descriptor).st_ino
+        weakref.finalize(self, os.close, descriptor).atexit = False
+
+
+class Inbox:
+    """Where outcomes wait for the ledger: a file that any thread or process adds to with no lock.
+
+    A line may be delivered twice, never lost. The ledger stores each id once.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._path = str(folder / "inbox.jsonl")
+        self._file: _Appender | None = None
+
+    def put(self, record: dict[str, Any]) -> int:
+        """Appends a record, and returns the size of the inbox in bytes."""
+        line = b"\n" + to_json(record)  # It starts a line of its own even after a torn write.
+        while True:
+            file = self._file = self._file or _Appender(os.open(self._path, _APPEND, 0o600))
+            if os.write(file.descriptor, line) < len(line):
+                raise OSError(f"the disk that holds {self._folder} is full")
+            # If the file was taken meanwhile, its taker may have read it before our write.
+            try:
+                named = os.stat(self._path)  # noqa: PTH116
+                if named.st_ino == file.inode:
+                    return named.st_size
+            except FileNotFoundError:
+                pass
+            self._file = None
+
+    def take(self) -> Iterator[list[dict[str, Any]]]:
+        """Yields all waiting records in batches. A file is deleted after its last batch."""
+        with suppress(FileNotFoundError):
+            Path(self._path).rename(self._folder / f"inbox-{new_id()}.jsonl")
+        for path in sorted(self._folder.glob("inbox-*.jsonl")):
+            try:
+                file = path.open("rb")
+            except FileNotFoundError:  # Another reader has stored it.
+                continue
+            with file:
+                while lines := file.readlines(BATCH_BYTES):
+                    yield [*filter(None, map(_record, lines))]
+            path.unlink(missing_ok=True)
+
+
+def _record(line: bytes) -> dict[str, Any] | None:
+    try:
+        record = from_json(line)
+    except ValueError:
+        return None
+    return record if isinstance(record, dict) else None

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from selfmend.tuning.policies.router import ModelRecord, route
+from selfmend.tuning.policies.history import ModelRecord, route
 from selfmend.tuning.policies.trials import neighbours, weigh
 from selfmend.tuning.policies.tweaks import Sample, TrialDetails, Tweak
 

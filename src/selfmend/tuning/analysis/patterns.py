@@ -1,4 +1,4 @@
-"""Whether something has become more or less common. Rates are compared, never counts."""
+"""Finds the issues and error groups that recur in the analysis window, with their trends."""
 
 import hashlib
 from collections import Counter, defaultdict

@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from functools import lru_cache
 from types import EllipsisType
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, TypeVar, cast
 
+from selfmend.core.policy import Policy
 from selfmend.ledger.outcomes import Outcomes
 from selfmend.ledger.tallies import Tallies
 from selfmend.tuning.config import Config
@@ -90,17 +91,6 @@ os.register_at_fork(
 )
 
 
-class Assignment(Protocol):
-    """What an outcome keeps of the policy that its task ran under."""
-
-    @property
-    def version(self) -> int | None: ...
-    @property
-    def trial(self) -> str | None: ...
-    @property
-    def arm(self) -> str | None: ...
-
-
 class Observer:
     def __init__(self, config: Config | None = None) -> None:
         self.config = config or Config()
@@ -135,7 +125,7 @@ class Observer:
         tags: Iterable[str] | None = None,
         notes: str = "",
         *,
-        policy: Assignment | None = None,
+        policy: Policy | None = None,
         input_tokens: int | None = None,
         output_tokens: int | None = None,
         cost_usd: float | None = None,
@@ -169,7 +159,7 @@ class Observer:
             _warn(f"An outcome was not recorded: {fault}")
             return Outcome(task_type=task, success=success)
 
-    def track(self, task: str, *, policy: Assignment | None = None, **fields: Any) -> Tracker:
+    def track(self, task: str, *, policy: Policy | None = None, **fields: Any) -> Tracker:
         """A context manager or decorator that times a task and records how it ended."""
         fields |= _assigned(policy, fields.get("model"))
         return Tracker(self._finish, Outcome(task_type=task, **fields))
@@ -248,7 +238,7 @@ def _readable(given: Mapping[str, Any]) -> dict[str, Any]:
     return fields
 
 
-def _assigned(policy: Assignment | None, model: str | None) -> dict[str, Any]:
+def _assigned(policy: Policy | None, model: str | None) -> dict[str, Any]:
     """The fields that an outcome takes from its policy, with the model unless one is named."""
     if policy is None:
         return {}

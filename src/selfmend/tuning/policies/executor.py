@@ -18,7 +18,7 @@ from selfmend.tuning.policies.tweaks import Knob
 
 
 class TunedExecutor:
-    """A node's policy is drawn once and pinned, so a resumed run stays in its arm of a trial."""
+    """Applies a policy to each job. It is pinned, so a resumed run stays in its arm of a trial."""
 
     def __init__(self, run: RunContext, inner: Executor) -> None:
         self._run = run
@@ -61,5 +61,5 @@ class TunedExecutor:
 
 
 def _own_timeout(job: Job) -> float | None:
-    """The one that the user or the plan chose, which tuning leaves alone."""
+    """The timeout that the user or the plan chose, if any. Tuning leaves it alone."""
     return job.options.agent_timeout if "agent_timeout" in job.options.model_fields_set else None

@@ -19,6 +19,7 @@ from selfmend.tuning.policies.tweaks import KIND
 from selfmend.tuning.store import log
 
 MAX_FILE_BYTES = 100_000
+_UNREADABLE = (OSError, UsageError, ValueError, TypeError, AttributeError, RecursionError)
 
 
 @dataclass
@@ -99,14 +100,7 @@ def _unknown(paths: list[Path], known: set[str]) -> Iterator[Change]:
                 raise ValueError(f"it is larger than {MAX_FILE_BYTES:,} bytes")
             data = {key.lower(): value for key, value in json.loads(path.read_bytes()).items()}
             change = change_of(Fix.from_dict({"id": path.stem, **data}))
-        except (
-            OSError,
-            UsageError,
-            ValueError,
-            TypeError,
-            AttributeError,
-            RecursionError,
-        ) as error:
+        except _UNREADABLE as error:
             log.warning("%s was left out, since it is not a proposal: %s", path, error)
             continue
         if change.id not in known:

@@ -1,15 +1,15 @@
-"""A task type's starting policy, changes and recent outcomes, as read from the ledger."""
+"""A task type's policy, changes and recent outcomes, and the order of models that they suggest."""
 
 import random
 import time
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 
 from selfmend.core.change import Change
-from selfmend.core.policy import Policy
+from selfmend.core.policy import Policy, Routing
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.outcomes import Outcomes
@@ -17,11 +17,19 @@ from selfmend.ledger.policies import StartingPolicies
 from selfmend.ledger.tallies import DAY
 from selfmend.tuning.outcomes.outcome import SOURCE, Outcome, outcome_of
 from selfmend.tuning.policies import tweaks
-from selfmend.tuning.policies.router import ModelRecord, route
 from selfmend.tuning.policies.tweaks import KIND, MAX_TRIAL_DAYS, Knob
 
 RECENT_OUTCOMES = 2_000
 RECENT_DAYS = 30
+PRIOR = 3
+"""Successes, and as many failures, assumed at the start, so that a few calls count for little."""
+
+
+@dataclass(frozen=True)
+class ModelRecord:
+    calls: int = 0
+    successes: int = 0
+    mean_cost: float | None = None
 
 
 @dataclass(frozen=True)
@@ -98,3 +106,30 @@ def _costs(outcome: Outcome) -> dict[str, float | None]:
 def _record(turns: Sequence[tuple[bool, float | None]]) -> ModelRecord:
     costs = [cost for _, cost in turns if isinstance(cost, int | float)]
     return ModelRecord(len(turns), sum(won for won, _ in turns), fmean(costs) if costs else None)
+
+
+def route(
+    models: Sequence[str],
+    records: Mapping[str, ModelRecord],
+    routing: Routing,
+    chance: random.Random,
+) -> tuple[str, ...]:
+    """The models in the order to try them: by chance of success, or by cost over that chance.
+
+    Each chance is sampled from the model's record (Thompson sampling), so a model with little
+    evidence is tried sometimes.
+    """
+    if routing == "fixed":
+        return tuple(models)
+    known = {model: records.get(model, ModelRecord()) for model in models}
+    cheapest = min((r.mean_cost for r in known.values() if r.mean_cost is not None), default=0.0)
+
+    def rank(model: str) -> tuple[float, float]:
+        record = known[model]
+        failures = record.calls - record.successes
+        likely = chance.betavariate(PRIOR + record.successes, PRIOR + failures)
+        cost = cheapest if record.mean_cost is None else record.mean_cost
+        # One call is the only way to learn a price.
+        return cost / likely if routing == "cost" and record.calls else 0.0, -likely
+
+    return tuple(sorted(known, key=rank))

@@ -58,26 +58,15 @@ def propose(
         key=lambda one: (one.kind == KIND and one.status in OPEN, one.moved_at),
         default=None,
     )
-    if last and last.kind == KIND and last.status in OPEN:
-        return last
-    if (
-        last
-        and last.status not in OPEN
-        and not _recurred(pattern, history, last, recurrence_threshold)
-    ):
+    if last and _blocks(last, pattern, history, recurrence_threshold):
         return last
     seen = pattern.description or f"{pattern.issue} in {pattern.task_type}"
     for why, details in remedies(pattern, history, lesson):
         if blocker := open_on_same_knob(details, history):
             return blocker
         if not _ruled_out(details, history):
-            return Change(
-                KIND,
-                pattern.task_type,
-                f"{seen}. {why}",
-                details.tweak.diff,
-                details=asdict(details),
-            )
+            reason, diff = f"{seen}. {why}", details.tweak.diff
+            return Change(KIND, pattern.task_type, reason, diff, details=asdict(details))
     if last and last.status != "rejected":
         return last
     about = {"pattern_id": pattern.id, "frequency": pattern.frequency}
@@ -85,18 +74,20 @@ def propose(
     return Change(ADVICE, pattern.task_type, reason, "", details=about)
 
 
-def _recurred(pattern: Pattern, history: History, last: Change, threshold: int) -> bool:
-    """Whether the pattern has recurred enough since `last` was decided to propose again.
+def _blocks(last: Change, pattern: Pattern, history: History, threshold: int) -> bool:
+    """Whether `last` is an open policy change, or the pattern has not recurred since its verdict.
 
     After a rejection, it must recur as often as it had before.
     """
+    if last.status in OPEN:
+        return last.kind == KIND
     refused = last.details["frequency"] if last.status == "rejected" else 0
     since = sum(
         pattern.issue in outcome.issues
         and datetime.fromisoformat(outcome.timestamp).timestamp() > last.moved_at
         for outcome in history.recent
     )
-    return since >= max(threshold, min(refused, RECENT_OUTCOMES // 20))
+    return since < max(threshold, min(refused, RECENT_OUTCOMES // 20))
 
 
 def open_on_same_knob(details: TrialDetails, history: History) -> Change | None:
@@ -142,10 +133,8 @@ def overspending(history: History) -> Pattern | None:
     }
     if not prices:
         return None
-    usual, cheapest = (
-        max(prices, key=lambda m: records[m].calls),
-        min(prices, key=prices.__getitem__),
-    )
+    usual = max(prices, key=lambda model: records[model].calls)
+    cheapest = min(prices, key=prices.__getitem__)
     if prices[usual] <= 2 * prices[cheapest]:
         return None
     costs = " and ".join(f"${prices[model]:.4f} with {model}" for model in (usual, cheapest))

@@ -186,7 +186,7 @@ def _record(window: TextWindow, otherwise: str) -> RawRow:
     """The next value. After a bad one, moves on to its next sibling or to `otherwise`."""
     line, text, start = window.line, window.text, window.at
     try:
-        value, written = _decode_nearby(text, start)
+        value, length = _decode_nearby(text, start)
     except BadJsonError as error:
         window.skip_past(re.compile(f"{_before_a_sibling(text, start)}|{otherwise}"))
         overlong = window.text is not text and window.at > MAX_RECORD
@@ -194,19 +194,16 @@ def _record(window: TextWindow, otherwise: str) -> RawRow:
         if window.at == len(window.text):
             problem += "; no record was found after it"
         return RawRow(line, problem)
-    window.move_to(start + len(written))
-    return json_row(line, value, written)
+    window.move_to(start + length)
+    return json_row(line, value, text[start : start + length])
 
 
-def _decode_nearby(text: str, start: int) -> tuple[Any, str]:
+def _decode_nearby(text: str, start: int) -> tuple[Any, int]:
+    """The value at `start`, and its length."""
     # An error costs as much as all the text before it, so the decoder is given little of that.
-    piece = text[start : start + _SHORT_RECORD]
     with suppress(BadJsonError):
-        value, end = decode(piece, 0)
-        return value, piece[:end]
-    piece = text[start:]
-    value, end = decode(piece, 0)
-    return value, piece[:end]
+        return decode(text[start : start + _SHORT_RECORD], 0)
+    return decode(text[start:], 0)
 
 
 def _before_a_sibling(text: str, start: int) -> str:
