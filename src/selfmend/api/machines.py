@@ -16,9 +16,8 @@ from selfmend.ledger.ledger import Ledger
 from selfmend.tuning.config import Config
 from selfmend.tuning.store import OutcomeStore
 from selfmend.workers.queue import Queue
-from selfmend.workspace.process import reusing_guardians
 from selfmend.workers.worker import Worker
-from selfmend.workspace import guardians
+from selfmend.workspace.process import reusing_guardians
 from selfmend.workspace.state import home_folder
 
 
@@ -55,15 +54,9 @@ async def work(slots: int, tell: Callable[[str], None]) -> int:
     home, redactor = home_folder(), Redactor(os.environ)
     (folder := home / "worker").mkdir(mode=0o700, parents=True, exist_ok=True)
     with closing(Ledger(folder, folder, redactor, os.environ["SELFMEND_DB"])) as ledger:
-<<<<<<< HEAD
-        station = Station(ledger, home, redactor, lambda text: tell(redactor.redact(text)))
-        with reusing_guardians(), suppress(asyncio.CancelledError):
-            serving = asyncio.create_task(serve(queue, slots, station))
-=======
         worker = Worker(ledger, home, redactor, lambda text: tell(redactor.redact(text)))
-        with guardians.reused(), suppress(asyncio.CancelledError):
+        with reusing_guardians(), suppress(asyncio.CancelledError):
             serving = asyncio.create_task(serve(queue, slots, worker))
->>>>>>> plumbing
             for number in (signal.SIGINT, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
             await serving
