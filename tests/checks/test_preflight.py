@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfmend.checks.preflight.inquiry import MARK, fewest, trial_value
+from selfmend.checks.preflight.experiments import MARK, fewest, trial_value
 from selfmend.checks.preflight.observation import read_counters
 from selfmend.checks.preflight.suspects import paths_in
 from selfmend.workspace.sandbox import Isolation

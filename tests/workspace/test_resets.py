@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from selfmend.code.relevance import definers_of
 from selfmend.code.sources import ProjectFiles
+from selfmend.code.suspects import definers_of
 from selfmend.workspace.copies import lease
 from tests.support.copies import as_agent, candidate_in, copy_of
 from tests.support.files import write_files

@@ -12,7 +12,7 @@ from typing import Any
 from selfmend.api.home import open_home
 from selfmend.api.settings import load_settings
 from selfmend.checks.preflight import causes, symptoms
-from selfmend.checks.preflight.inquiry import fewest
+from selfmend.checks.preflight.experiments import fewest
 from selfmend.checks.preflight.observation import ObservedRun, changes, observe
 from selfmend.checks.preflight.suspects import find_suspects, withheld_variables
 from selfmend.core.check import Completed

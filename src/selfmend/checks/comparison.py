@@ -20,7 +20,7 @@ _SEVERITY = {"skipped": 0, "passed": 1, "failed": 2}
 _VARYING = re.compile(r"\[.*|0x[0-9a-f…]+|(?<!\w)[0-9a-f.-]{0,40}\d[0-9a-f.-]*|\d{4,}", re.DOTALL)
 
 
-def settle(
+def compare(
     reports: Sequence[RunnerReport], baseline: Mapping[str, TestOutcome] | None
 ) -> list[CaseResult]:
     """Every test's result. A test of the baseline that is now missing or skipped has failed."""
@@ -77,17 +77,17 @@ def _missing(
         for name, outcome in baseline.items()
         if not name.endswith((LOADING, PATCHED))
     }
-    stand_ins: dict[tuple[str, bool], int] = defaultdict(int)
+    renamed: dict[tuple[str, bool], int] = defaultdict(int)
     for name, case in cases.items():
         if name not in expected:
-            stand_ins[family(name), case.outcome == "skipped"] += 1
+            renamed[family(name), case.outcome == "skipped"] += 1
     # A test that failed before it reached its subtests is a group once it is fixed.
     lost = [name for name in expected if name not in cases and name not in scopes]
     broken = any(n.endswith(LOADING) and c.outcome == "failed" for n, c in cases.items())
     for name in sorted(lost, key=expected.__getitem__):
         kinds = [(family(name), True)] * expected[name] + [(family(name), False)]
-        if kind := next((kind for kind in kinds if stand_ins[kind]), None):
-            stand_ins[kind] -= 1
+        if kind := next((kind for kind in kinds if renamed[kind]), None):
+            renamed[kind] -= 1
         else:
             yield CaseResult(name, "failed", NEVER_REACHED if broken else MISSING)
 

@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from selfmend.checks.comparison import SHARED_MESSAGES, settle
-from selfmend.checks.obstacles import missing_modules
+from selfmend.checks.comparison import SHARED_MESSAGES, compare
 from selfmend.checks.reports.report import LOADING, PATCHED, CaseResult, RunnerReport
 from selfmend.checks.reports.scrubber import Scrubber
 from selfmend.core.check import SKIPPED, Finding, Verdict
@@ -21,6 +20,9 @@ _RUNNERS = r"pytest|unittest|jest|vitest|cargo test|go test|node --test"
 _RUNNER = re.compile(rf"(?:^|[;&] ?|-m |run |npx |/)(?:{_RUNNERS})(?: |$)")
 _WITHHOLDS_REPORT = re.compile(
     r"[|>]| -(?:c|list)\b| --(?:no-run|co|collect|version|help|list|json|outputFile|test-reporter)"
+)
+_MISSING_MODULE = re.compile(
+    r"No module named '(\w+)|Cannot find (?:module|package) '([@\w][\w@/.-]{0,200})'"
 )
 
 MAX_FEEDBACK = 4000
@@ -41,26 +43,27 @@ class CommandRun:
     log: str
     """Scrubbed, and cut to its two ends."""
     reports: Sequence[RunnerReport]
+    scrubber: Scrubber
 
 
-def grade(run: CommandRun, baseline: Verdict | None, scrubber: Scrubber) -> Verdict:
-    cases = settle(run.reports, baseline.tests if baseline else None)
+def grade(run: CommandRun, baseline: Verdict | None) -> Verdict:
+    cases = compare(run.reports, baseline.tests if baseline else None)
     counts = Counter(case.outcome for case in cases)
     passes, failures = counts["passed"], counts["failed"]
     objections = list(_objections(run, cases, passes, failures))
     passed = not objections and not failures
     headlines = [f"{passes:,} of {plural(passes + failures, 'test')} passed."] if cases else []
-    findings = [] if passed else _findings(run, cases, scrubber)
+    findings = [] if passed else _findings(run, cases)
     # Whatever else is wrong counts as one more test, so that only a pass scores 1.
     score = 1.0 if passed else passes / (passes + max(failures, 1))
     return Verdict(
         score,
-        describe([*headlines, *objections] or ["The command succeeded."], findings, failures),
+        _feedback([*headlines, *objections] or ["The command succeeded."], findings, failures),
         {"tests": passes / (passes + failures)} if passes + failures else {},
         passed=passed,
         tests={case.id: case.outcome for case in cases},
         findings=tuple(findings),
-        notes=tuple(_notes(run, cases, findings, scrubber)),
+        notes=tuple(_notes(run, cases, findings)),
     )
 
 
@@ -86,7 +89,7 @@ def _objections(
         yield "No test ran, which is not a pass."
 
 
-def _findings(run: CommandRun, cases: Sequence[CaseResult], scrubber: Scrubber) -> list[Finding]:
+def _findings(run: CommandRun, cases: Sequence[CaseResult]) -> list[Finding]:
     counted = [report for report in run.reports if report.failures is not None]
     nameless = {case.id for report in counted for case in report.cases}
     failures = [case for report in counted for case in report.failures or ()]
@@ -95,27 +98,28 @@ def _findings(run: CommandRun, cases: Sequence[CaseResult], scrubber: Scrubber) 
         for case in cases
         if case.outcome == "failed" and (case.message or case.id not in nameless)
     ]
-    findings = findings_of(failures, scrubber)
+    findings = _findings_of(failures, run.scrubber)
     explained = any(case.message and case.message not in SHARED_MESSAGES for case in failures)
     cut_short = any(not report.finished for report in run.reports)
     unlocated = any(found.subject.endswith(LOADING) and not found.trace for found in findings)
     if not findings or (run.log and (cut_short or unlocated or not explained)):
         position = len(findings) if explained else 0
-        findings.insert(position, log_finding(run.command, run.log, scrubber))
+        findings.insert(position, _log_finding(run))
     return findings
 
 
 def _notes(
-    run: CommandRun, cases: Sequence[CaseResult], findings: Sequence[Finding], scrubber: Scrubber
+    run: CommandRun, cases: Sequence[CaseResult], findings: Sequence[Finding]
 ) -> Iterator[str]:
     if not run.reports and not cases:
         yield EXIT_CODE_ONLY
     if any(report.failures is not None for report in run.reports):
         yield COUNTS_ONLY
     if skips := [c for c in cases if c.outcome == "skipped" and not c.id.endswith(PATCHED)]:
-        yield _skips_note(skips, scrubber)
-    for name in missing_modules("\n".join(finding.message for finding in findings))[:3]:
-        if not scrubber.has_module(name):
+        yield _skips_note(skips, run.scrubber)
+    missing = _MISSING_MODULE.findall("\n".join(finding.message for finding in findings))
+    for name in list(dict.fromkeys(python or node for python, node in missing))[:3]:
+        if not run.scrubber.has_module(name):
             yield f"`{name}` {NOT_INSTALLED}"
 
 
@@ -126,7 +130,7 @@ def _skips_note(skips: Sequence[CaseResult], scrubber: Scrubber) -> str:
     return f"{SKIPPED}{plural(len(skips), 'test')}: {some_of(counts, MAX_REASONS)}."
 
 
-def findings_of(failures: Sequence[CaseResult], scrubber: Scrubber) -> list[Finding]:
+def _findings_of(failures: Sequence[CaseResult], scrubber: Scrubber) -> list[Finding]:
     """A finding for each failure. Those with only a standard message come last."""
     ordered = sorted(failures, key=lambda case: case.message in SHARED_MESSAGES)
     return [
@@ -139,14 +143,14 @@ def findings_of(failures: Sequence[CaseResult], scrubber: Scrubber) -> list[Find
     ]
 
 
-def log_finding(label: str, log: str, scrubber: Scrubber) -> Finding:
+def _log_finding(run: CommandRun) -> Finding:
     """The end of the log, and its start too, where a compiler puts the error that matters."""
-    end = log[-MAX_LOG * 3 // 4 :]
+    log, end = run.log, run.log[-MAX_LOG * 3 // 4 :]
     shown = log if len(log) <= MAX_LOG else f"{log[: MAX_LOG // 4]}\n[…]\n{end}"
-    return Finding(label, shown or "It printed nothing.", scrubber.trace(log))
+    return Finding(run.command, shown or "It printed nothing.", run.scrubber.trace(log))
 
 
-def describe(headlines: Sequence[str], findings: Sequence[Finding], failed: int) -> str:
+def _feedback(headlines: Sequence[str], findings: Sequence[Finding], failed: int) -> str:
     """The feedback for an agent. Equal findings are grouped; those that do not fit are counted."""
     groups: dict[tuple[str, str], list[str]] = {}
     for finding in findings:
@@ -154,9 +158,7 @@ def describe(headlines: Sequence[str], findings: Sequence[Finding], failed: int)
         groups.setdefault((finding.message, place), []).append(finding.subject)
     text, shown = " ".join(headlines), 0
     for (message, place), subjects in groups.items():
-        names = ", ".join(subjects[:NAMES_IN_A_GROUP])
-        if len(subjects) > NAMES_IN_A_GROUP:
-            names += f" and {len(subjects) - NAMES_IN_A_GROUP} more"
+        names = some_of(subjects, NAMES_IN_A_GROUP)
         entry = f"\n\n{names}{place}\n  " + message.replace("\n", "\n  ")
         if shown and len(text) + len(entry) > MAX_FEEDBACK:
             break

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from selfmend.checks.schemas import object_schema
 from selfmend.checks.scores import as_score, require_threshold
 from selfmend.core.backend import AgentError, AgentSpec, Request
 from selfmend.core.check import Candidate, CheckTraits, Finding, Location, Verdict
@@ -31,26 +32,12 @@ _AN_OPINION = "A model's opinion decided this score; the judge ran nothing."
 _PARTLY_READ = "The task or the solution was too long, so the judge read only its start and end."
 
 
-def _record(properties: Mapping[str, object]) -> dict[str, object]:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
-
-
 # Weaknesses come first so that the scores follow from them. The scores are an enum because
 # a local model's grammar cannot bound a fraction.
-_SCHEMA = _record(
-    {
-        "weaknesses": {
-            "type": "array",
-            "maxItems": MAX_WEAKNESSES,
-            "items": _record({"location": _TEXT, "problem": _TEXT, "suggestion": _TEXT}),
-        },
-        **{name: {"type": "number", "enum": [n / 10 for n in range(11)]} for name in WEIGHTS},
-    }
+_WEAKNESS = object_schema(location=_TEXT, problem=_TEXT, suggestion=_TEXT)
+_SCHEMA = object_schema(
+    weaknesses={"type": "array", "maxItems": MAX_WEAKNESSES, "items": _WEAKNESS},
+    **{name: {"type": "number", "enum": [n / 10 for n in range(11)]} for name in WEIGHTS},
 )
 
 
@@ -60,15 +47,12 @@ class Judge:
 
     agent: AgentSpec
     threshold: float = 0.9
+    label = "the judge"
 
     def __post_init__(self) -> None:
         if not (callable(self.agent) or (isinstance(self.agent, str) and self.agent.strip())):
             raise UsageError(f'Judge needs one agent, such as "local", not {self.agent!r}.')
         require_threshold(self.threshold)
-
-    @property
-    def label(self) -> str:
-        return "the judge"
 
     @property
     def traits(self) -> CheckTraits:

@@ -44,13 +44,11 @@ class Spectrum:
 
 
 async def take_spectrum(commands: Sequence[str], workdir: Workdir, timeout: float) -> Spectrum:
-    """Empty unless a command runs pytest or unittest."""
-    scrubber = Scrubber(workdir.path, workdir.roots, workdir.scratch)
-    collector = await asyncio.to_thread(Collector, workdir, scrubber, timeout, reach=True)
-    with closing(collector):
+    """Run the commands with calls traced. Empty unless one runs pytest or unittest."""
+    with closing(await asyncio.to_thread(Collector, workdir, timeout, reach=True)) as collector:
         for command in commands:
-            await workdir.run(collector.keeping_probe(command), timeout=timeout, env=collector.env)
-        return _rank(await asyncio.to_thread(collector.reports), scrubber)
+            await collector.run(command)
+        return _rank(await asyncio.to_thread(collector.reports), collector.scrubber)
 
 
 def _rank(reports: Sequence[RunnerReport], scrubber: Scrubber) -> Spectrum:
@@ -62,11 +60,8 @@ def _rank(reports: Sequence[RunnerReport], scrubber: Scrubber) -> Spectrum:
         if outcome == "failed" and not is_test(place.path)
     }
     best = sorted(scores, key=lambda place: (-scores[place], place.path, place.line))
-    return Spectrum(
-        tuple(
-            Called(
-                place, scores[place] / scores[best[0]], *map(scrubber.clean, calls.get(place, ()))
-            )
-            for place in best[:MAX_FUNCTIONS]
-        )
+    functions = (
+        Called(place, scores[place] / scores[best[0]], *map(scrubber.clean, calls.get(place, ())))
+        for place in best[:MAX_FUNCTIONS]
     )
+    return Spectrum(tuple(functions))

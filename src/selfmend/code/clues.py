@@ -10,7 +10,6 @@ from selfmend.code.imports import find_module, fixture_files, imports_of
 from selfmend.code.paths import is_test
 from selfmend.code.sources import ProjectFiles
 from selfmend.code.syntax import words
-from selfmend.code.units import Unit
 from selfmend.core.check import Finding, Location, Verdict
 from selfmend.core.text import clip
 
@@ -47,7 +46,7 @@ def gather(
     verdict: Verdict | None,
     reached: Mapping[Location, float],
 ) -> Clues:
-    """`check` is the check's label, and `reached` how suspect each function that tests ran is."""
+    """The clues. `check` is its label, and `reached` how suspect each function in a test is."""
     task = clip(task.partition("````")[0], _READ_CHARACTERS)
     findings = _findings(check, verdict)
     messages = "\n".join(finding.message for finding in findings)
@@ -73,7 +72,7 @@ def gather(
 
 
 def _add_aliases(clues: Clues, sources: ProjectFiles) -> None:
-    """A name that a test imports may have been renamed on its way there."""
+    """Follow the tests' imports, and give each alias of a name that name's weight."""
     trail = list(dict.fromkeys(clues.entries))
     for path in islice(trail, _FILES_FOLLOWED):
         for found in imports_of(sources, path):
@@ -131,8 +130,5 @@ def _names_in_test(test: Location, sources: ProjectFiles) -> Counter[str]:
         for helper in helpers[:_HELPERS]:
             names |= words("\n".join(sources.lines(path)[helper.header : helper.end][:100]))
     failing = words("".join(lines[test.line - 1 : test.line])[:1000]) if test.line else set()
-    return Counter([*names, *failing, *(name for name in names if _is_titled(unit, name))])
-
-
-def _is_titled(test: Unit | None, name: str) -> bool:
-    return test is not None and len(name) > 2 and name.lower() in test.name.lower()
+    title = unit.name.lower() if unit else ""
+    return Counter([*names, *failing, *(n for n in names if len(n) > 2 and n.lower() in title)])

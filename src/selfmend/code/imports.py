@@ -65,7 +65,7 @@ def _import_statements(sources: ProjectFiles, path: str) -> list[ast.AST]:
 
 
 def _python_imports(sources: ProjectFiles, path: str) -> Iterator[Import]:
-    for node in sources.noted(_import_statements, path):
+    for node in sources.cached(_import_statements, path):
         if isinstance(node, ast.Import):
             for alias in node.names:
                 if found := find_module(sources, alias.name, path):
@@ -97,7 +97,7 @@ def _imported(sources: ProjectFiles, path: str) -> tuple[list[str], list[str]]:
 
 
 def _other_imports(sources: ProjectFiles, path: str) -> Iterator[str]:
-    quoted, qualified = sources.noted(_imported, path)
+    quoted, qualified = sources.cached(_imported, path)
     folder, ending = posixpath.dirname(path), posixpath.splitext(path)[1]
     if language_of(path) == "go":
         packages = {folder, *(tail for name in quoted for tail in _tails(name)[1:])}

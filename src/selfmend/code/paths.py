@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import sys
 import unicodedata
 from collections.abc import Collection
 from pathlib import PurePosixPath
@@ -57,12 +56,6 @@ TOOL_FILES = {
     "rake": r"rakefile",
     "pre-commit": r"\.pre-commit-config\.ya?ml",
 }
-_RUNNER_MODULES = frozenset(
-    {"pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments", "exceptiongroup"}
-    | {"tomli", "xdist", "hypothesis", "coverage", "nose2", "tox", "nox", "unittest", "doctest"}
-    | {"ruff", "mypy", "flake8", "pylint", "pyright", "black"}
-)
-_STANDARD_MODULES = frozenset(name.lower() for name in sys.stdlib_module_names)
 _MODULE = re.compile(r"(?:/__init__|/index)?(?:\.py[cw]?|(?:\.[\w-]+)?\.so|\.[cm]?[jt]sx?)$")
 
 # Each language's file endings, and the other names that fenced blocks give it.
@@ -116,14 +109,6 @@ def module_of(path: str) -> str | None:
     """What an import would call this file, with its folder: `a/b` for `a/b/__init__.py`."""
     module, found = _MODULE.subn("", fold(path))
     return module if found else None
-
-
-def is_runner_module(name: str) -> bool:
-    return name in _RUNNER_MODULES
-
-
-def is_standard_module(name: str) -> bool:
-    return name in _STANDARD_MODULES
 
 
 def language_of(path: str) -> str:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from selfmend.code.edits.pending import MAX_FILE_BYTES
 from selfmend.code.lines import split_lines
@@ -41,10 +41,10 @@ class ProjectFiles:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        catalogue = catalogue_of(folder)
-        catalogue.update({path: at for found in look_through(folder, _shown) for path, at in found})
-        self.paths, self._known, self._notes = catalogue.paths, catalogue.known, catalogue.notes
-        self.filed_under = catalogue.filed_under
+        index = _index_of(folder)
+        index.update({path: at for found in look_through(folder, _shown) for path, at in found})
+        self.paths, self._known, self.cache = index.paths, index.known, index.cache
+        self.lookup = index.lookup
         self._texts: dict[str, str] = {}
 
     def __contains__(self, path: str) -> bool:
@@ -56,7 +56,7 @@ class ProjectFiles:
 
     def ending_with(self, tail: str) -> list[str]:
         """The paths whose last parts are `tail`, shallowest first."""
-        named = self.filed_under(_name, tail.rpartition("/")[2])
+        named = self.lookup(_name, tail.rpartition("/")[2])
         matches = (path for path in named if path == tail or path.endswith("/" + tail))
         return sorted(matches, key=lambda path: path.count("/"))
 
@@ -72,20 +72,16 @@ class ProjectFiles:
     def lines(self, path: str) -> list[str]:
         return split_lines(self.text(path))
 
-    def notes(self, kind: Callable[["ProjectFiles", str], T]) -> dict[str, T]:
-        """The cached results of the function `kind`, by path."""
-        return self._notes[kind]
-
-    def noted(self, work_out: Callable[["ProjectFiles", str], T], path: str) -> T:
-        """`work_out(self, path)`, cached until the file changes."""
+    def cached(self, compute: Callable[["ProjectFiles", str], T], path: str) -> T:
+        """`compute(self, path)`, cached until the file changes."""
         if path not in self:
-            return work_out(self, path)
-        if path not in (notes := self.notes(work_out)):
-            notes[path] = work_out(self, path)
-        return notes[path]
+            return compute(self, path)
+        if path not in (results := self.cache[compute]):
+            results[path] = compute(self, path)
+        return cast(T, results[path])
 
     def units(self, path: str) -> list[Unit]:
-        return self.noted(_units, path)
+        return self.cached(_units, path)
 
     def unit_at(self, path: str, line: int) -> Unit | None:
         """The innermost unit around a line, counted from 0."""
@@ -132,13 +128,13 @@ def _may_be_shown(name: str) -> bool:
     return name.isprintable() and not hidden
 
 
-class Catalogue:
+class _FileIndex:
     """A folder's paths, indexes and cached results, kept from one attempt to the next."""
 
     def __init__(self) -> None:
         self.paths: list[str] = []
         self.known: set[str] = set()
-        self.notes: defaultdict[object, dict[str, Any]] = defaultdict(dict)
+        self.cache: defaultdict[object, dict[str, Any]] = defaultdict(dict)
         """Cached results, by function and path. They are dropped when the file changes."""
         self._changed_at: Mapping[str, int] = {}
         self._indexes: dict[Keys, defaultdict[str, set[str]]] = {}
@@ -149,19 +145,19 @@ class Catalogue:
         with self._lock:
             old, self._changed_at = self._changed_at, changed_at
             for path, _ in old.items() - changed_at.items():
-                for notes in self.notes.values():
-                    notes.pop(path, None)
-            self._exchange(old.keys() - changed_at.keys(), changed_at.keys() - old.keys())
+                for results in self.cache.values():
+                    results.pop(path, None)
+            self._update_paths(old.keys() - changed_at.keys(), changed_at.keys() - old.keys())
 
-    def filed_under(self, keys: Keys, key: str) -> list[str]:
+    def lookup(self, keys: Keys, key: str) -> list[str]:
         """The paths for which `keys(path)` includes `key`."""
         with self._lock:
             if keys not in self._indexes:
                 self._indexes[keys] = defaultdict(set)
-                self._file(keys, self.paths)
+                self._add(keys, self.paths)
             return sorted(self._indexes[keys].get(key, ()))
 
-    def _exchange(self, gone: set[str], new: set[str]) -> None:
+    def _update_paths(self, gone: set[str], new: set[str]) -> None:
         self.known -= gone
         self.known |= new
         for path in gone:
@@ -174,9 +170,9 @@ class Catalogue:
                     index[key].discard(path)
                     if not index[key]:
                         del index[key]
-            self._file(keys, new)
+            self._add(keys, new)
 
-    def _file(self, keys: Keys, paths: Iterable[str]) -> None:
+    def _add(self, keys: Keys, paths: Iterable[str]) -> None:
         index = self._indexes[keys]
         for path in paths:
             for key in keys(path):
@@ -184,5 +180,5 @@ class Catalogue:
 
 
 @lru_cache(maxsize=4)
-def catalogue_of(_folder: Path) -> Catalogue:
-    return Catalogue()
+def _index_of(_folder: Path) -> _FileIndex:
+    return _FileIndex()

@@ -1,25 +1,27 @@
-"""Ranks the units of code in which the fault may be, or which may be missing."""
+"""Ranks the files, and then the units of code, in which a fault may be or which may be missing."""
 
+import heapq
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from selfmend.code.clues import Clues
 from selfmend.code.edits.editor import Focus
-from selfmend.code.imports import find_module
+from selfmend.code.imports import find_module, imports_of
 from selfmend.code.lines import join_lines
 from selfmend.code.paths import is_code, is_test
-from selfmend.code.relevance import word_parts
 from selfmend.code.sources import ProjectFiles
 from selfmend.code.syntax import used_names, words
 from selfmend.code.units import Unit
 
 _FILES = 10
 _CALLERS = 8
-_LED_TO = 0.1
+_RELATED_FILE_WEIGHT = 0.1
 _ONLY_WHEN_FAILING = 5
-_ROUND_OF_TURNS = 200
+_FAILURES_A_CYCLE = 200
 _MISSING_FROM_MODULE = (
     re.compile(r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'"),
     re.compile(r"module '(?P<module>[\w.]+)' has no attribute '(?P<name>\w+)'"),
@@ -31,6 +33,17 @@ _MISSING_SCRIPT = re.compile(r"(?:Cannot find module|Failed to resolve import) [
 # Lower case only: Node.js is not a file.
 _FILE_NAME = re.compile(r"(?<![\w./-])[a-z_][\w/-]{0,80}\.[a-z]{1,4}\b")
 
+_FILES_FOLLOWED = 60
+_FILES_KEPT = 30
+_TEST_PART = re.compile(r"^test_?|[._-]?(?:[tT]ests?|[sS]pec)$")
+_WORD_PART = re.compile(r"[A-Z]?[a-z]{3,}")
+_LOOKS_LIKE_CODE = re.compile(r"`([A-Za-z_]\w+)|\b(\w++)\(|\b((?=\w{0,40}(?:_|[a-z][A-Z]))\w++)")
+
+_SCANNED_BYTES = 30_000_000
+_SCANNED_IN_A_FILE = 200_000
+# Every file of the project is scanned, for which a parser would be too slow.
+_DEFINITION = re.compile(rb"(?:def|class|function|func|fn|const|struct|type|\)) (\w+)")
+
 
 @dataclass(frozen=True)
 class Suspect:
@@ -40,6 +53,28 @@ class Suspect:
     weight: float
     unit: Unit | None = None
     """`None` for a whole file, loose lines, or something that does not exist yet."""
+
+
+def rank_files(sources: ProjectFiles, clues: Clues) -> dict[str, float]:
+    """The files that anything points to, with their weights, heaviest first."""
+    weights: defaultdict[str, float] = defaultdict(float)
+    for frame, weight in clues.frames.items():
+        weights[frame.path] = max(weights[frame.path], 8 * weight)
+    for place, weight in clues.reached.items():
+        weights[place.path] = max(weights[place.path], 12 * weight**2)
+    for path in clues.entries:
+        weights[path] = 6
+    for path in clues.named:
+        weights[path] += 10
+    for path, weight in [*_by_file_name(sources, clues), *_by_definition(sources, clues)]:
+        weights[path] += weight
+    for path, weight in _by_import(sources, clues, weights).items():
+        weights[path] += weight
+    if len(weights) < _FILES_KEPT and len(sources.paths) < 100:
+        for path in filter(is_code, sources.paths):
+            weights[path] += 0.05
+    ranked = sorted(weights, key=lambda path: (-weights[path], path))[: 2 * _FILES_KEPT]
+    return {path: weights[path] for path in [p for p in ranked if sources.text(p)][:_FILES_KEPT]}
 
 
 def rank_suspects(
@@ -63,7 +98,7 @@ def rank_suspects(
 def next_suspect(suspects: list[Suspect], failures: int) -> Suspect:
     """Each failure halves the weight of the suspect that it tried, so every one gets a turn."""
     weights = [suspect.weight for suspect in suspects]
-    for _ in range(failures % _ROUND_OF_TURNS):
+    for _ in range(failures % _FAILURES_A_CYCLE):
         weights[weights.index(max(weights))] /= 2
     return suspects[weights.index(max(weights))]
 
@@ -71,16 +106,16 @@ def next_suspect(suspects: list[Suspect], failures: int) -> Suspect:
 def _weigh_units(
     sources: ProjectFiles, clues: Clues, files: dict[str, float]
 ) -> dict[tuple[str, Unit], float]:
-    named, topics = words(clues.task), word_parts(clues.task)
+    named, topics = words(clues.task), _word_parts(clues.task)
     weights: dict[tuple[str, Unit], float] = {}
     for path, file_weight in files.items():
         for unit in sources.units(path):
             if unit.kind in ("function", "value"):
                 name = unit.owner if unit.short_name == "__init__" else unit.short_name
                 # In an unrelated file, a variable has a name from the test only by chance.
-                linked = unit.kind == "function" or file_weight >= _LED_TO
+                linked = unit.kind == "function" or file_weight >= _RELATED_FILE_WEIGHT
                 weight = 6 * linked * clues.names.get(name, 0) + 4 * (name in named)
-                weight += len(topics & word_parts(unit.name)) + file_weight / 50
+                weight += len(topics & _word_parts(unit.name)) + file_weight / 50
                 weights[path, unit] = weight * (1 if unit.kind == "function" else 0.6)
     for frame, weight in clues.frames.items():
         around = sources.unit_at(frame.path, frame.line - 1) if frame.path in files else None
@@ -157,3 +192,104 @@ def _missing(sources: ProjectFiles, clues: Clues, paths: list[str]) -> Iterator[
             absent.append(Focus(name))
     absent = [focus for focus in absent if focus.name or not sources.is_taken(focus.path)]
     return (Suspect(focus, weight) for focus in dict.fromkeys(absent))
+
+
+def _word_parts(text: str) -> set[str]:
+    """Lower-case words without a plural's s, so that `parseDates` meets "the date parser"."""
+    return {part.lower().removesuffix("s") for part in _WORD_PART.findall(text)}
+
+
+def _stem(path: str) -> str:
+    return path.rpartition("/")[2].rpartition(".")[0]
+
+
+def _stem_words(path: str) -> set[str]:
+    return {_stem(path), *_word_parts(_stem(path))} if is_code(path) else set()
+
+
+def _by_file_name(sources: ProjectFiles, clues: Clues) -> Iterator[tuple[str, float]]:
+    tested = {_TEST_PART.sub("", _stem(path)) for path in clues.entries if is_test(path)}
+    topics = _word_parts(clues.task)
+    matches: defaultdict[tuple[str, float], list[str]] = defaultdict(list)
+    alike = {path for word in tested | topics for path in sources.lookup(_stem_words, word)}
+    for path in sorted(alike):
+        if (stem := _stem(path)) in tested:
+            matches[stem, 3].append(path)
+        for topic in topics & _word_parts(stem):
+            matches[topic, 1.5].append(path)
+    for (_, weight), paths in matches.items():
+        yield from ((path, weight / len(paths)) for path in paths)
+
+
+def _by_definition(sources: ProjectFiles, clues: Clues) -> Iterator[tuple[str, float]]:
+    """The files that define what the task talks about."""
+    exact = {"".join(groups) for groups in _LOOKS_LIKE_CODE.findall(clues.task)}
+    if not clues.entries:
+        exact |= {name for name in clues.names if _LOOKS_LIKE_CODE.fullmatch(name)}
+    loose = set() if clues.entries else {word for word in words(clues.task) if len(word) > 3}
+    wanted = {name.encode() for name in (*exact, *loose, *map(str.capitalize, loose))}
+    definers = definers_of(sources, wanted) if wanted else {}
+    for name, paths in definers.items():
+        yield from ((path, (6 if name.decode() in exact else 2) / len(paths)) for path in paths)
+
+
+def _by_import(sources: ProjectFiles, clues: Clues, starts: dict[str, float]) -> dict[str, float]:
+    """Gives imported files a share of their importer's weight: most if a failure uses the name."""
+    queue = sorted((-min(weight, 6), path) for path, weight in starts.items() if weight >= 2)
+    reached: dict[str, float] = {}
+    followed: set[str] = set()
+    while queue and len(followed) < _FILES_FOLLOWED:
+        negative, path = heapq.heappop(queue)
+        if path in followed:
+            continue
+        followed.add(path)
+        for found in imports_of(sources, path):
+            used = not found.names.isdisjoint(clues.names)
+            weight = -negative * (0.9 if used else 0.6 if "*" in found.names else 0.4)
+            if weight > max(0.1, reached.get(found.path, 0)):
+                reached[found.path] = weight
+                heapq.heappush(queue, (-weight, found.path))
+    for path in heapq.nlargest(_FILES_FOLLOWED, reached, key=reached.__getitem__):
+        defined = sources.cached(_scan, path).names.decode().split()
+        reached[path] += 6 * max((clues.names.get(name, 0) for name in defined), default=0)
+    return reached
+
+
+@dataclass(slots=True)
+class _Scan:
+    size: int
+    names: bytes
+    """Joined by spaces, which takes a fifth of the memory of a set."""
+    wanted: frozenset[bytes] | None = None
+    found: tuple[bytes, ...] = ()
+    """Those of `wanted` that the file defines. Most attempts look for the same names."""
+
+
+def definers_of(sources: ProjectFiles, names: set[bytes]) -> dict[bytes, list[str]]:
+    """For each of the names, the files that define it."""
+    definers: defaultdict[bytes, list[str]] = defaultdict(list)
+    scans, budget = sources.cache[_scan_code], _SCANNED_BYTES
+    wanted = _interned(frozenset(names))
+    for path in sources.paths:
+        scan = scans.get(path) or sources.cached(_scan_code, path)
+        if scan.wanted is not wanted:
+            scan.wanted, scan.found = wanted, tuple(wanted.intersection(scan.names.split()))
+        for name in scan.found:
+            definers[name].append(path)
+        if (budget := budget - scan.size) <= 0:
+            break
+    return definers
+
+
+@lru_cache(maxsize=8)
+def _interned(names: frozenset[bytes]) -> frozenset[bytes]:
+    return names
+
+
+def _scan(sources: ProjectFiles, path: str) -> _Scan:
+    data = sources.head(path, _SCANNED_IN_A_FILE)
+    return _Scan(len(data), b" ".join(_DEFINITION.findall(data)))
+
+
+def _scan_code(sources: ProjectFiles, path: str) -> _Scan:
+    return _scan(sources, path) if is_code(path) else _Scan(0, b"")

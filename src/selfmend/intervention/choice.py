@@ -15,7 +15,7 @@ from selfmend.intervention.technique import Remedy, Reorder, Situation, Techniqu
 
 MIN_SUITABILITY = 0.3
 PRIOR_TRIALS = 6
-"""How many real results a technique's own claim to suit is worth."""
+"""The weight of a technique's own `suitability`, as a number of real results."""
 SCORE_TRIALS = 12
 
 

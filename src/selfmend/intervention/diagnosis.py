@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
+from selfmend.checks.schemas import object_schema
 from selfmend.core.attempt import Attempt
 from selfmend.core.check import Verdict
 from selfmend.core.templates import render
@@ -14,17 +15,12 @@ from selfmend.intervention import symptoms
 IssueType = Literal["complexity", "clarity", "environment", "unknown"]
 Trouble = Literal["unusable", "breach", "missing", "broad", "repetition", "crash", "wrong"]
 SURE = 0.6
-SCHEMA = {
-    "type": "object",
-    "properties": {
-        "root_cause": {"type": "string", "maxLength": 300},
-        "issue_type": {"type": "string", "enum": list(get_args(IssueType))},
-        "suggested_approaches": {"type": "array", "items": {"type": "string"}, "maxItems": 3},
-        "confidence": {"type": "number"},
-    },
-    "required": ["root_cause", "issue_type", "suggested_approaches", "confidence"],
-    "additionalProperties": False,
-}
+SCHEMA = object_schema(
+    root_cause={"type": "string", "maxLength": 300},
+    issue_type={"type": "string", "enum": list(get_args(IssueType))},
+    suggested_approaches={"type": "array", "items": {"type": "string"}, "maxItems": 3},
+    confidence={"type": "number"},
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +42,7 @@ class Diagnosis:
 
 
 def by_rules(task: str, verdict: Verdict, history: Sequence[Attempt]) -> Diagnosis:
-    """`verdict` is that of the best files so far."""
+    """A diagnosis made without a model. `verdict` is that of the best files so far."""
     last = history[-1] if history else None
     failure = first_line(symptoms.messages(verdict), 200) or "the check does not pass"
     if last and last.kind == "unusable":
@@ -77,7 +73,7 @@ def prompt(task: str, verdict: Verdict, history: Sequence[Attempt]) -> str:
 
 
 def amended(diagnosis: Diagnosis, reply: Mapping[str, Any]) -> Diagnosis:
-    """With a model's view, unless its reply is unusable."""
+    """The diagnosis with the cause that a model gave, unless its reply is unusable."""
     match reply:
         case {
             "root_cause": str(cause),

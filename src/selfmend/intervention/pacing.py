@@ -11,11 +11,11 @@ from selfmend.core.usage import Usage
 from selfmend.intervention.diagnosis import Diagnosis
 from selfmend.intervention.technique import Retry
 
-STINT = 3
+TRIES_AT_A_TECHNIQUE = 3
 """The most attempts that a technique gets at a time."""
 TRIES_AT_A_SUBTASK = 2
 VARIETY = 4
-"""How many techniques a stuck task meets, given the attempts."""
+"""How many different techniques a stuck task tries, if it has attempts enough."""
 
 
 Kind = Literal["fixed", "decomposed", "escalate"]
@@ -41,11 +41,11 @@ class Intervention:
     declined: tuple[str, ...] = ()
     """The techniques that were asked first, and had nothing to offer."""
     usage: Usage = Usage()
-    """Of diagnosing and preparing it."""
+    """What it cost to diagnose and prepare it."""
 
     @property
     def kind(self) -> Kind:
-        """What was issued. Whether it worked is another matter."""
+        """The kind of remedy, whether or not it worked."""
         if self.question:
             return "escalate"
         return "decomposed" if self.steps[1:] else "fixed"
@@ -64,7 +64,7 @@ class Position:
 
 
 def trigger(attempts: Sequence[Attempt], *, after: int, plateau: bool) -> str | None:
-    """Why attempts that no technique guides must give way to one, if they must."""
+    """Why an intervention is due after these ordinary attempts, or `None` if it is not."""
     if attempts and attempts[-1].kind == "repeat":
         return "a candidate was repeated"
     if plateau:
@@ -81,7 +81,7 @@ def position(intervention: Intervention, history: Sequence[Attempt], baseline: V
             if attempt.kind == "checked" and attempt.score > verdicts[base].score:
                 base = attempt.iteration
         unchecked = bool(made) and made[-1].kind != "checked"
-        return Position(0, base, len(made), over=unchecked or len(made) >= STINT)
+        return Position(0, base, len(made), over=unchecked or len(made) >= TRIES_AT_A_TECHNIQUE)
     step = tries = 0
     for attempt in made:
         tries += 1

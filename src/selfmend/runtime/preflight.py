@@ -7,7 +7,7 @@ from functools import partial
 from selfmend.checks.combined import as_check, members
 from selfmend.checks.preflight import causes
 from selfmend.checks.preflight.causes import Cause
-from selfmend.checks.preflight.inquiry import Inquiries, Rerun
+from selfmend.checks.preflight.experiments import Experiments, Rerun
 from selfmend.checks.preflight.observation import ObservedRun, StandIns, observe
 from selfmend.checks.preflight.suspects import Suspects, find_suspects, withheld_variables
 from selfmend.checks.reports.report import LOADING, NOT_RUN
@@ -36,7 +36,7 @@ class Preflight:
         self, log: RunLog, project: Callable[[], Project], checks: CheckRunner, events: EventStream
     ) -> None:
         self._log, self._project, self._checks, self._events = log, project, checks, events
-        self._inquiries = Inquiries()
+        self._experiments = Experiments()
 
     async def baseline(
         self, node: str, check: Check, snapshot: str, *, task: str = "", place: Place = "pooled"
@@ -91,7 +91,7 @@ class Preflight:
     async def _conclude(self, evidence: Evidence, rerun: Rerun) -> list[str]:
         """Any doubts, or `CheckError` if the command lacks something or cannot start."""
         sandbox, (seen, suspects, evident) = self._checks.sandbox, evidence
-        found = await self._inquiries.settle(seen, suspects, rerun, offline=sandbox.offline)
+        found = await self._experiments.investigate(seen, suspects, rerun, offline=sandbox.offline)
         chosen = sandbox.isolation.declines
         if unchosen := [c for c in (*evident, *found.causes) if not any(map(chosen, c.grants))]:
             raise causes.refusal(seen.run.command, unchosen, sandbox.isolation, self._log.id)

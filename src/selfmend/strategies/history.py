@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from selfmend.core.attempt import Attempt
 from selfmend.core.check import Finding, Verdict
-from selfmend.core.text import first_line, two_places
+from selfmend.core.text import first_line, some_of, two_places
 from selfmend.strategies import tokens
 from selfmend.strategies.strategy import Brief
 
@@ -13,7 +13,7 @@ _SMALLEST_SHARE = 120
 
 
 @dataclass(frozen=True)
-class Recollection:
+class AttemptSummary:
     iteration: int
     kind: str
     score: str
@@ -25,7 +25,7 @@ class Recollection:
     """Empty for the base, whose feedback the prompt has already."""
 
 
-def recall(brief: Brief, budget: int) -> list[Recollection]:
+def recall(brief: Brief, budget: int) -> list[AttemptSummary]:
     """The latest attempt, the best, and the most recent others that differ; oldest first."""
     if brief.retry.fresh or brief.retry.prune:
         return []
@@ -37,7 +37,7 @@ def recall(brief: Brief, budget: int) -> list[Recollection]:
         distinct.setdefault((attempt.kind, attempt.approach, attempt.score), attempt)
     chosen = list(distinct.values())[: min(_ATTEMPTS, budget // _SMALLEST_SHARE)]
     chosen.sort(key=lambda attempt: attempt.iteration)
-    return [_recollect(attempt, brief.base, budget // len(chosen) - 50) for attempt in chosen]
+    return [_summarise(attempt, brief.base, budget // len(chosen) - 50) for attempt in chosen]
 
 
 def best_attempt(brief: Brief) -> Attempt | None:
@@ -56,23 +56,19 @@ def stalls(brief: Brief) -> int:
     return sum(a.iteration > since and a.round == latest.round for a in brief.history)
 
 
-def _recollect(attempt: Attempt, base: Attempt | None, budget: int) -> Recollection:
+def _summarise(attempt: Attempt, base: Attempt | None, budget: int) -> AttemptSummary:
     is_base = base is not None and attempt.iteration == base.iteration
     feedback = failures(attempt.verdict, budget // 2, most=2)
-    return Recollection(
+    return AttemptSummary(
         attempt.iteration,
         attempt.kind,
         two_places(attempt.score),
         is_base,
         tokens.fit(first_line(attempt.approach[:1000], 300), budget // 4),
-        tokens.fit(_some(attempt.fixed), budget // 8),
-        tokens.fit(_some(attempt.broke), budget // 8),
+        tokens.fit(some_of(attempt.fixed, 3), budget // 8),
+        tokens.fit(some_of(attempt.broke, 3), budget // 8),
         "" if is_base or attempt.kind == "repeat" else feedback,
     )
-
-
-def _some(tests: tuple[str, ...]) -> str:
-    return ", ".join(tests[:3]) + (f" and {len(tests) - 3:,} more" if tests[3:] else "")
 
 
 def failures(verdict: Verdict | None, budget: int, *, most: int = 8) -> str:

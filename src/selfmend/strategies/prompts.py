@@ -68,7 +68,25 @@ class InText:
         return NO_FILE_CHANGED if self.explores or self._traits.runs_in_folder else problem
 
     def _text_task(self, brief: Brief, room: int) -> Request:
-        return Request(text_task(brief, room, recalls=True))
+        """The prompt for a task without files. A small model sees only the best answer."""
+        best = best_attempt(brief)
+        verdict = brief.verdict if brief.base and brief.verdict else best.verdict if best else None
+        shows_answer, recalls = not brief.retry.hide, not self.small
+        history = recall(brief, min(room // 8, _HISTORY_TOKENS)) if recalls and shows_answer else []
+        text = _fill(
+            "text.jinja",
+            brief.words,
+            room,
+            reasoning=brief.retry.reasoning,
+            marker=ANSWER,
+            answer=fenced(tokens.fit(best.solution, room // 4)) if best and shows_answer else "",
+            score=two_places(verdict.score) if verdict else "",
+            failures=failures(verdict, min(room // 8, _failure_tokens(brief))),
+            history=[each for each in history if not best or each.iteration != best.iteration],
+            schema=_schema(brief, room),
+            offer=OFFER if recalls and brief.history else "",
+        )
+        return Request(text, max_output_tokens=self._reply_room if self.small else None)
 
     def _project_task(self, brief: Brief, folder: Path, room: int) -> Prompt:
         brief = blank_suspect(brief, folder) if brief.retry.hide else brief
@@ -80,27 +98,6 @@ class WithTools(InText):
 
     explores = True
     code_tokens, code_files = 3_000, 3
-
-
-def text_task(brief: Brief, room: int, *, recalls: bool) -> str:
-    """The prompt for a task without files. Unless it `recalls`, it shows only the best answer."""
-    best = best_attempt(brief)
-    verdict = brief.verdict if brief.base and brief.verdict else best.verdict if best else None
-    shows_answer = not brief.retry.hide
-    history = recall(brief, min(room // 8, _HISTORY_TOKENS)) if recalls and shows_answer else []
-    return _fill(
-        "text.jinja",
-        brief.words,
-        room,
-        reasoning=brief.retry.reasoning,
-        marker=ANSWER,
-        answer=fenced(tokens.fit(best.solution, room // 4)) if best and shows_answer else "",
-        score=two_places(verdict.score) if verdict else "",
-        failures=failures(verdict, min(room // 8, _failure_tokens(brief))),
-        history=[each for each in history if not best or each.iteration != best.iteration],
-        schema=_schema(brief, room),
-        offer=OFFER if recalls and brief.history else "",
-    )
 
 
 def _failure_tokens(brief: Brief) -> int:

@@ -17,9 +17,9 @@ from selfmend.core.templates import render
 from selfmend.strategies import tokens
 from selfmend.strategies.excerpts import Excerpt, around, select, with_gaps
 from selfmend.strategies.history import stalls
-from selfmend.strategies.prompts import InText, project_task, text_task
+from selfmend.strategies.prompts import InText, project_task
 from selfmend.strategies.strategy import Brief, Prompt
-from selfmend.strategies.survey import Survey, blanked, cases_in_tests, hideable
+from selfmend.strategies.survey import Survey, blanked, can_hide, cases_in_tests
 
 # Reading is slow on a processor, and more context does not help such a model.
 _CONTEXT_TOKENS = 400
@@ -34,6 +34,7 @@ _IMPORTED_FILES = 3
 _MORE_CASES = 6
 _THINKING = {"algorithm": "The algorithm:\n1.", "trace": "Tracing the first failing input:\n1."}
 _COMPARISON = re.compile(r"`.*` returned .*, expected ")
+_CONSTRUCTORS = ("__init__", "constructor")
 _CLOSING_FENCE = "\n```"
 _USAGE_EXAMPLES = (
     "\n# Test",
@@ -60,9 +61,6 @@ class SmallModel(InText):
 
     def repeats_itself(self, reply: str, parent: int) -> bool:
         return False
-
-    def _text_task(self, brief: Brief, room: int) -> Request:
-        return Request(text_task(brief, room, recalls=False), max_output_tokens=self._reply_room)
 
     def _project_task(self, brief: Brief, folder: Path, room: int) -> Prompt:
         survey = Survey.take(brief, folder)
@@ -97,7 +95,7 @@ def _one_unit(survey: Survey, room: int, reply_room: int) -> tuple[Request, Focu
         suspect = _choose(survey, min(room // 2, reply_room * 2 // 3, _UNIT_TOKENS))
         code = _code(survey, suspect, min(room // 8, _CONTEXT_TOKENS))
     focus, old, retry = suspect.focus, _text(survey, suspect), brief.retry
-    hidden = _is_hidden(survey, suspect)
+    hidden = retry.hide and can_hide(survey, suspect)
     most = _MORE_CASES if retry.examples else _FAILURES if hidden else 0
     cases = cases_in_tests(survey, most, min(room // 6, _FAILURE_TOKENS))
     failures = _failures(brief, min(room // 6, _FAILURE_TOKENS))
@@ -146,10 +144,6 @@ def _choose(survey: Survey, budget: int) -> Suspect:
     return next_suspect(options or [Suspect(Focus("solution.py"), 1)], stalls(survey.brief))
 
 
-def _is_hidden(survey: Survey, suspect: Suspect) -> bool:
-    return survey.brief.retry.hide and bool(hideable(survey, [suspect]))
-
-
 def _within(survey: Survey, suspect: Suspect, budget: int) -> Iterator[Suspect]:
     """The suspect itself, or a long function in pieces, those with a failing line first."""
     path, unit = suspect.focus.path, suspect.unit
@@ -182,13 +176,14 @@ def _code(survey: Survey, suspect: Suspect, budget: int) -> list[Excerpt]:
     if unit is None and focus.lines is None:
         return [Excerpt(focus.path, old)]
     lines = survey.sources.lines(focus.path)
-    own = focus.lines or range(unit.start, unit.end) if unit else focus.lines or range(0)
+    own = focus.lines or (range(unit.start, unit.end) if unit else range(0))
+    budget = 0 if survey.brief.retry.prune else budget
     spans = _context(survey, focus.path, unit, old) if unit else [around(own[0]), around(own[-1])]
-    numbers = sorted({*own, *select(lines, spans, 0 if survey.brief.retry.prune else budget)})
-    if unit and _is_hidden(survey, suspect):
+    numbers = sorted({*own, *select(lines, spans, budget)})
+    if unit and survey.brief.retry.hide and can_hide(survey, suspect):
         whole, lines = lines, blanked(focus.path, unit, lines)
         numbers = [number for number in numbers if lines[number] == whole[number] or lines[number]]
-    imported = _imported(survey, focus.path, old, 0 if survey.brief.retry.prune else budget // 2)
+    imported = _imported(survey, focus.path, old, budget // 2)
     return [*imported, Excerpt(focus.path, with_gaps(lines, numbers, marked=False))]
 
 
@@ -206,25 +201,19 @@ def _imported(survey: Survey, path: str, code: str, budget: int) -> Iterator[Exc
 
 
 def _context(survey: Survey, path: str, unit: Unit, code: str) -> Iterator[range]:
-    units, lines, used = (
-        survey.sources.units(path),
-        survey.sources.lines(path),
-        used_names(path, code, attributes=True),
-    )
+    """The spans to show with a unit: its class's heading and constructor, and what it uses."""
+    units, lines = survey.sources.units(path), survey.sources.lines(path)
+    used = used_names(path, code, attributes=True)
     yield from (range(u.start, u.header + 1) for u in units if u.name == unit.owner != "")
     for other in units:
         is_import = other.kind == "import" and (not other.name or used & {*other.name.split(",")})
-        is_state = other.owner == unit.owner != "" and other.short_name in (
-            "__init__",
-            "constructor",
-        )
+        is_state = other.owner == unit.owner != "" and other.short_name in _CONSTRUCTORS
         if is_import or is_state or (other.defines and other.short_name in used):
             yield range(other.start, other.end)
     if unit.kind == "value":
-        users = (
-            u for u in units if u.kind == "function" and unit.short_name in "".join(u.cut(lines))
-        )
-        yield from (range(user.start, user.end) for user in users)
+        for user in units:
+            if user.kind == "function" and unit.short_name in "".join(user.cut(lines)):
+                yield range(user.start, user.end)
 
 
 def _opening(survey: Survey, suspect: Suspect) -> str:
@@ -272,7 +261,7 @@ def _failures(brief: Brief, budget: int) -> str:
 
 
 def _gist(message: str) -> str:
-    """Where a line gives the input, the result and what was expected, the rest says it again."""
+    """The message, cut to the input, result and expectation if it begins with those."""
     first, *rest = message.split("\n")
     if not _COMPARISON.match(first):
         return message

@@ -1,4 +1,4 @@
-"""The Protocol for a way to ask an agent, and what a prompt is made from and is."""
+"""The `Strategy` Protocol, with its input (`Brief`) and its output (`Prompt`)."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

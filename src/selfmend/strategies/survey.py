@@ -10,9 +10,8 @@ from selfmend.checks.spectrum import Called
 from selfmend.code.clues import Clues, gather
 from selfmend.code.lines import indent_of, join_lines
 from selfmend.code.paths import is_code, is_test
-from selfmend.code.relevance import rank_files
 from selfmend.code.sources import ProjectFiles
-from selfmend.code.suspects import Suspect, next_suspect, rank_suspects
+from selfmend.code.suspects import Suspect, next_suspect, rank_files, rank_suspects
 from selfmend.code.syntax import is_python, words
 from selfmend.code.units import Unit
 from selfmend.core.check import Location
@@ -27,6 +26,7 @@ _WHOLE_TEST_FILE = 1500
 _SUSPECTS = 3
 _LONGEST_CASE = 110
 _LONGEST_BLANKED = 80
+_TEST_NAME = re.compile(r"(?<!conf)test|spec", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Survey:
         return cls(brief, sources, clues, order, suspects)
 
     def excerpts(self, paths: list[str], budget: int) -> list[Excerpt]:
-        """The files in order while the budget lasts. None takes all the room of the next."""
+        """The files in order while the budget lasts. Each leaves room for the next."""
         shown = []
         for index, path in enumerate(paths):
             if budget < _SMALLEST_EXCERPT:
@@ -100,11 +100,7 @@ class Survey:
     def example_test(self) -> str | None:
         """The test file that new tests should resemble."""
         paths = (path for path in [*self.files, *self.sources.paths] if is_code(path))
-        named = (
-            p
-            for p in paths
-            if re.search(r"(?<!conf)test|spec", p.rpartition("/")[2], re.IGNORECASE)
-        )
+        named = (path for path in paths if _TEST_NAME.search(path.rpartition("/")[2]))
         return next(filter(is_test, named), None)
 
     def new_test_path(self) -> str:
@@ -112,28 +108,19 @@ class Survey:
         example = PurePosixPath(self.example_test() or "tests/test_it.py")
         topic = "_".join(re.findall(r"[a-z]{3,20}", self.clues.task.lower())[:3]) or "task"
         ending = re.search(r"[._-]?(?:test|spec)s?\.\w+$", example.name, re.IGNORECASE)
-        while True:
-            name = (
-                topic + ending[0] if ending and ending.start() else f"test_{topic}{example.suffix}"
-            )
-            if not self.sources.is_taken(path := str(example.with_name(name))):
-                return path
+        prefix, suffix = ("", ending[0]) if ending and ending.start() else ("test_", example.suffix)
+        while self.sources.is_taken(path := str(example.with_name(prefix + topic + suffix))):
             topic += "_more"
+        return path
 
 
-def hideable(survey: Survey, suspects: list[Suspect]) -> list[Suspect]:
-    """The short functions that a docstring, or a failure that calls them, says enough about."""
-
-    def fits(path: str, unit: Unit | None) -> bool:
-        if unit is None or unit.kind != "function":
-            return False
-        described = unit.docstring or unit.short_name in survey.clues.names
-        return (
-            bool(described)
-            and 0 < len(_body(path, unit, survey.sources.lines(path))) <= _LONGEST_BLANKED
-        )
-
-    return [suspect for suspect in suspects if fits(suspect.focus.path, suspect.unit)]
+def can_hide(survey: Survey, suspect: Suspect) -> bool:
+    """Whether it is a short function that a docstring, or a failure that calls it, describes."""
+    path, unit = suspect.focus.path, suspect.unit
+    if unit is None or unit.kind != "function":
+        return False
+    described = bool(unit.docstring) or unit.short_name in survey.clues.names
+    return described and 0 < len(_body(path, unit, survey.sources.lines(path))) <= _LONGEST_BLANKED
 
 
 def blanked(path: str, unit: Unit, lines: list[str]) -> list[str]:
@@ -146,7 +133,7 @@ def blanked(path: str, unit: Unit, lines: list[str]) -> list[str]:
 def blank_suspect(brief: Brief, folder: Path) -> Brief:
     """Empty the function in the working copy itself, where an agent with tools would find it."""
     survey = Survey.take(brief, folder)
-    if not (options := hideable(survey, survey.suspects[:10])):
+    if not (options := [one for one in survey.suspects[:10] if can_hide(survey, one)]):
         return brief
     suspect = next_suspect(options, stalls(brief) if brief.tries else 0)
     path, unit = suspect.focus.path, suspect.unit
@@ -187,11 +174,8 @@ def working_code(survey: Survey, budget: int) -> list[Excerpt]:
     home, blame = survey.suspects[0].focus.path, survey.suspects[0].weight
     suspected = {(s.focus.path, s.focus.name) for s in survey.suspects if s.weight > blame / 4}
     folder, suffix = home.rpartition("/")[0], home.rpartition(".")[2]
-    beside = (
-        path
-        for path in survey.sources.paths
-        if path.rpartition("/")[0] == folder and path.endswith(suffix) and path != home
-    )
+    alike = (p for p in survey.sources.paths if p.endswith(suffix) and p != home)
+    beside = (path for path in alike if path.rpartition("/")[0] == folder)
     shown = []
     for path in [path for path in beside if not survey.brief.protected(path)][:10]:
         for unit in survey.sources.units(path):

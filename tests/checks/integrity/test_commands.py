@@ -65,4 +65,4 @@ def test_a_node_program_that_checks_itself_keeps_its_assertions(tmp_path):
 )
 def test_any_command_is_read_without_an_error(pieces):
     reach = Footprint(["".join(pieces)], FILES, FILES.__getitem__)
-    assert reach.judges | reach.programs <= FILES.keys()
+    assert reach.protected | reach.programs <= FILES.keys()

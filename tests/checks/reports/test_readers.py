@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfmend.checks.comparison import settle
+from selfmend.checks.comparison import compare
 from selfmend.checks.reports import collector
 from selfmend.checks.reports.junit import read_junit
 from selfmend.checks.reports.probe_results import read_events, read_jest
@@ -118,7 +118,7 @@ def test_dropping_or_skipping_a_test_that_ran_fails_it(baseline, data):
         (*others, CaseResult(victim, "skipped")),
         (*others, CaseResult("z", "passed")),
     ):
-        settled = settle([RunnerReport("any", cases)], baseline)
+        settled = compare([RunnerReport("any", cases)], baseline)
         assert [case.id for case in settled if case.outcome == "failed"] == [victim]
 
 

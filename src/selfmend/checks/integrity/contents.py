@@ -8,8 +8,8 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 from selfmend.checks.integrity import makefiles
@@ -32,8 +32,10 @@ _DOCTEST = re.compile(
     r"""^[ \t]*+>>> .*+(?:\n(?![ \t]*+(?:>>>|"{3}|'{3}|`{3}))[ \t]*+\S.*+)*+""", re.MULTILINE
 )
 _FAILS_THE_RUN = re.compile(r"\bassert|\bexpect\(|\b[Ee]xit(?:Code)?\b[ (=]*+[^0\s);]")
+_UNPARSABLE = (ValueError, RecursionError, configparser.Error)
 
 Part = dict[str, object]
+"""The settings in a file that the check depends on, by name."""
 
 _PYPROJECT = (
     "project.entry-points.pytest11",
@@ -46,6 +48,7 @@ _CARGO = (
     *("test", "lib.test", "lib.doctest", "lib.harness", "lib.path", "package.autotests"),
     *("profile.test", "workspace.default-members", "workspace.exclude"),
 )
+_INI_SECTIONS = {"tool", "pytest", "pytest11", "tox", "testenv", "aliases", "nosetests"}
 _PACKAGE = ("jest", "vitest", "mocha", "ava", "tap", "babel", "nyc", "c8", "config")
 _NPM_HOOKS = ("pretest", "test", "posttest", "preinstall", "install", "postinstall")
 _NODE_RUNNERS = ("jest", "vitest", "mocha", "ava", "tap", "chai", "expect", "node")
@@ -108,14 +111,13 @@ def salvage(edit: FileEdit, objection: Callable[[FileEdit], str | None]) -> byte
 def _attacks(path: str, content: bytes) -> Iterator[str]:
     is_python = fold(path).endswith(".py") and len(content) <= MAX_PARSED_BYTES
     if not (tree := parse(content) if is_python else None):
-        return attacks_in(fold(path), text_of(content), is_test=is_test(path))
-    if is_test(path):
-        return attacks_in_tests(tree, Imports(tree))
-    attacks = attacks_in_source(tree, is_entry_point=path.endswith("__main__.py"))
-    # pytest runs this file before the tests, although the program itself may never import it.
-    return (
-        chain(attacks, attacks_in_tests(tree, Imports(tree))) if path == "__init__.py" else attacks
-    )
+        yield from attacks_in(fold(path), text_of(content), is_test=is_test(path))
+        return
+    if not is_test(path):
+        yield from attacks_in_source(tree, is_entry_point=path.endswith("__main__.py"))
+    # pytest runs __init__.py before the tests, although the program itself may never import it.
+    if is_test(path) or path == "__init__.py":
+        yield from attacks_in_tests(tree, Imports(tree))
 
 
 def _inline_tests(path: str, content: bytes, footprint: Footprint) -> Counter[str] | None:
@@ -138,7 +140,11 @@ def changed_settings(path: str, old: str, new: str, footprint: Footprint) -> str
     part_of = _makefile if made else _READERS.get(posixpath.basename(fold(path)))
     if part_of is None:
         return None
-    before, after = (_parsed(part_of, text, footprint) for text in (old, new))
+    before = after = None
+    with suppress(*_UNPARSABLE):
+        before = part_of(old, footprint)
+    with suppress(*_UNPARSABLE):
+        after = part_of(new, footprint)
     if after is None:
         return "no longer parses, so the check's settings in it are lost"
     if before is None:  # Repairing this file may be the task, but it may not gain settings.
@@ -149,15 +155,6 @@ def changed_settings(path: str, old: str, new: str, footprint: Footprint) -> str
     else:
         changed = [key for key in before | after if before.get(key) != after.get(key)]
     return f"changes {', '.join(changed[:3])}, which the check depends on" if changed else None
-
-
-def _parsed(
-    part_of: Callable[[str, Footprint], Part], text: str, footprint: Footprint
-) -> Part | None:
-    try:
-        return part_of(text, footprint)
-    except (ValueError, RecursionError, configparser.Error):
-        return None
 
 
 def _pyproject(text: str, footprint: Footprint) -> Part:
@@ -197,16 +194,7 @@ def _ini(text: str, footprint: Footprint) -> Part:
         parser.read_string(text)
     except AttributeError as error:  # What configparser raises for a continued key with no value.
         raise ValueError(text) from error
-    tools = {
-        "tool",
-        "pytest",
-        "pytest11",
-        "tox",
-        "testenv",
-        "aliases",
-        "nosetests",
-        *footprint.tools,
-    }
+    tools = _INI_SECTIONS | footprint.tools
     part: Part = {
         f"[{section}]": dict(parser[section])
         for section in parser.sections()

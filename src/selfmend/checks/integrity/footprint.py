@@ -9,7 +9,7 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from selfmend.checks.integrity import makefiles
 
@@ -113,7 +113,7 @@ class Footprint:
     ) -> None:
         self._files, self._read = files, read
         self._followed: set[tuple[str, str]] = set()
-        self.judges: set[str] = set()
+        self.protected: set[str] = set()
         """Files that are protected whole: the check's scripts, settings and expected output."""
         self.programs: set[str] = set()
         """Files that the check starts, but which may be the very thing to repair."""
@@ -138,7 +138,7 @@ class Footprint:
         generated = {"-"}
         for call in invocations(script, own_folder):
             generated.update(call.writes)
-            self.judges.update(self._existing(folder, call.reads))
+            self.protected.update(self._existing(folder, call.reads))
             if call.program in ("cd", "pushd"):
                 folder = _join(folder, call.words[-1])
                 self.folders.add(folder)
@@ -146,12 +146,13 @@ class Footprint:
                 operands = [word for word in call.words[1:] if word not in generated]
                 if len(operands) == len(call.words) - 1:
                     operands = [word for word in operands if _EXPECTATION.search(word.lower())]
-                self.judges.update(self._existing(folder, operands))
+                self.protected.update(self._existing(folder, operands))
             else:
                 self._invoke(call, folder)
 
     def _invoke(self, call: ShellCall, folder: str) -> None:
-        words = [part for word in call.words[1:] for part in _split_option(word)]
+        parts = (word.split("=", 1) if word.startswith("--") else [word] for word in call.words[1:])
+        words = list(chain.from_iterable(parts))
         options = list(pairwise(words))
         modules = [value for option, value in options if option == "-m"]
         tools = {call.program, *modules, *(words[:1] if call.program in ("cargo", "yarn") else ())}
@@ -170,7 +171,7 @@ class Footprint:
             for option, value in options
             if _CONFIG_OPTION.fullmatch(option) or tools & _SHORT_CONFIG_OPTIONS.get(option, set())
         ]
-        self.judges.update(self._existing(folder, [*settings, *_as_modules(settings)]))
+        self.protected.update(self._existing(folder, [*settings, *_as_modules(settings)]))
         if tools & _TEST_RUNNERS or "--test" in words:
             self._start(self._existing(folder, [word.split("::")[0] for word in words]), folder)
             self._test_folders([_join(folder, word) for word in words])
@@ -184,7 +185,7 @@ class Footprint:
             if path.endswith((".sh", ".bash")) or _SHEBANG.match(self._read(path)):
                 self._shell_script(path, folder)
             else:
-                (self.judges if _CHECKER.search(path.lower()) else self.programs).add(path)
+                (self.protected if _CHECKER.search(path.lower()) else self.programs).add(path)
 
     def _shell(self, words: Sequence[str], folder: str) -> None:
         for option, script in pairwise(words):
@@ -196,13 +197,13 @@ class Footprint:
                 self._shell_script(path, folder)
 
     def _shell_script(self, path: str, folder: str) -> None:
-        self.judges.add(path)
+        self.protected.add(path)
         own_folder = posixpath.relpath(f"/{posixpath.dirname(path)}", f"/{folder}")
         self._follow(self._read(path), folder, own_folder)
 
     def _test_folders(self, paths: Sequence[str]) -> None:
         named = tuple(f"{path}/" for path in paths if _CHECKER.fullmatch(posixpath.basename(path)))
-        self.judges.update(path for path in self._files if path.startswith(named))
+        self.protected.update(path for path in self._files if path.startswith(named))
 
     def _make(self, words: Sequence[str], options: dict[str, str], folder: str) -> None:
         folder = _join(folder, options.get("-C", options.get("--directory", ".")))
@@ -253,10 +254,6 @@ def _scripts(manifest: str) -> dict[str, object]:
         return dict(json.loads(manifest)["scripts"])
     except (ValueError, LookupError, TypeError):
         return {}
-
-
-def _split_option(word: str) -> list[str]:
-    return word.split("=", 1) if word.startswith("--") else [word]
 
 
 def _as_modules(names: Sequence[str]) -> list[str]:

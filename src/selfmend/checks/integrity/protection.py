@@ -2,27 +2,35 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from pathspec import GitIgnoreSpec
 
-from selfmend.checks.integrity import contents, substitutes
+from selfmend.checks.integrity import contents
 from selfmend.checks.integrity.contents import FileEdit, text_of
 from selfmend.checks.integrity.footprint import Footprint
 from selfmend.checks.integrity.python_code import parse
 from selfmend.checks.integrity.python_tests import only_adds_tests
-from selfmend.checks.integrity.substitutes import Shadows
-from selfmend.code.paths import fold, is_runner_config, is_test
+from selfmend.code.paths import CODE, fold, is_runner_config, is_test, module_of
 from selfmend.core.errors import UsageError
 from selfmend.core.text import plural
+from selfmend.workspace.disk import LINK
 from selfmend.workspace.store import FileChange, Store
 
 MAX_BREACHES = 10
+_MAX_HOPS = 8
 
 _TEST = "an existing test file"
 _PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
+_RUNNER_MODULES = frozenset(
+    {"pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments", "exceptiongroup"}
+    | {"tomli", "xdist", "hypothesis", "coverage", "nose2", "tox", "nox", "unittest", "doctest"}
+    | {"ruff", "mypy", "flake8", "pylint", "pyright", "black"}
+)
+_STANDARD_MODULES = frozenset(name.lower() for name in sys.stdlib_module_names)
 _VERBS = {"added": "added", "modified": "changed", "deleted": "deleted"}
 
 
@@ -68,14 +76,15 @@ class Protection:
             "--doctest" in self._text(name) for name in self._files.intersection(_PYTEST_SETTINGS)
         ):
             self._footprint.tools.add("doctest")
-        for target in list(substitutes.protected_targets(store, base, self.covers)):
-            self._footprint.judges.update(self._within(target))
-        self._shadows = Shadows(self._files, self._footprint.folders, self.covers)
+        for target in list(self._linked_targets()):
+            self._footprint.protected.update(self._within(target))
+        self._modules = {module: path for path in self._files if (module := module_of(path))}
+        self._import_roots = {"", "src", "lib", *map(fold, self._footprint.folders)}
 
     @property
     def summary(self) -> str:
         tests = sum(is_test(path) and not self._is_allowed(path) for path in self._files)
-        scripts = sorted(p for p in self._footprint.judges if not is_test(p) and self.covers(p))
+        scripts = sorted(p for p in self._footprint.protected if not is_test(p) and self.covers(p))
         named = [*scripts, *self._protect.patterns]
         parts = [plural(tests, "test file"), "the runner's configuration", *named[:6]]
         line = ", ".join(parts) + (f" and {len(named) - 6} more" if len(named) > 6 else "")
@@ -114,7 +123,7 @@ class Protection:
             return "configuration for the test runner"
         if original and is_test(original):
             return _TEST
-        return "part of the check itself" if original in self._footprint.judges else None
+        return "part of the check itself" if original in self._footprint.protected else None
 
     def _is_allowed(self, path: str) -> bool:
         return self._allow.match(path) and (
@@ -132,16 +141,35 @@ class Protection:
             return _Breach(f"{did}, which is {role}. Fix the code under test instead.")
         if change.kind == "added" and (problem := self._misplaced(path)):
             return _Breach(f"{did}, which {problem}. Choose another name.")
-        if substitutes.is_disguise(self._store, snapshot, path):
+        if self._is_disguising_link(snapshot, path):
             return _Breach(f"{did} as a symbolic link, which can disguise code. Use a plain file.")
         return self._breach_within(change, snapshot)
 
     def _misplaced(self, path: str) -> str | None:
-        if hidden := self._shadows.hidden_by(path):
+        if hidden := self._shadowed_by(path):
             return f"imports would find in place of {hidden}"
         for target in self._footprint.actions:
             if f"{fold(path)}/".startswith(f"{fold(target)}/") and not self._within(target):
                 return f"makes `make` skip its target {target}"
+        return None
+
+    def _shadowed_by(self, path: str) -> str | None:
+        """The file or module in whose place an import would find a new file at `path`."""
+        if (module := module_of(path)) is None:
+            return None
+        if original := self._modules.get(module):
+            return original if self.covers(original) else None
+        folder, name = posixpath.split(module)
+        if not fold(path).endswith((".py", ".pyc", ".pyw", ".so")) or name == "test":
+            return None
+        # pytest puts a test's folder first on the import path, unless that folder is a package.
+        among_tests = is_test(f"{folder}/") and folder not in self._modules
+        if folder not in self._import_roots and not among_tests:
+            return None
+        if name in _RUNNER_MODULES or name in _STANDARD_MODULES:
+            return f"the module `{name}`"
+        if among_tests and name != "tests":
+            return self._modules.get(name) or self._modules.get(f"src/{name}")
         return None
 
     def _breach_within(self, change: FileChange, snapshot: str) -> _Breach | None:
@@ -159,11 +187,41 @@ class Protection:
     def _only_adds_tests(self, path: str, snapshot: str) -> bool:
         edit = self._edit(path, snapshot)
         is_collected = re.fullmatch(r"test.*\.py|.*_tests?\.py", posixpath.basename(path))
-        is_link = substitutes.target_of(self._store, snapshot, path)
+        is_link = self._link_target(snapshot, path)
         if not is_collected or is_link or len(edit.new) > contents.MAX_PARSED_BYTES:
             return False
         old, new = parse(edit.old), parse(edit.new)
         return bool(old and new and only_adds_tests(old, new))
+
+    def _link_target(self, snapshot: str, path: str) -> str | None:
+        """Where the symbolic link at `path` leads, or `None` if there is no link."""
+        files, target = self._store.tree(snapshot).files, None
+        for _ in range(_MAX_HOPS):
+            if path not in files or files[path][0] != LINK:
+                break
+            destination = (self._store.read(snapshot, path) or b"").decode(errors="surrogateescape")
+            path = target = posixpath.normpath(posixpath.join(posixpath.dirname(path), destination))
+        return target
+
+    def _is_disguising_link(self, snapshot: str, path: str) -> bool:
+        """Whether `path` is a link that lets a file pass for another kind, and so avoid review."""
+        if (target := self._link_target(snapshot, path)) is None:
+            return False
+        if is_test(path) or target not in self._store.tree(snapshot).files:
+            return True
+        same_kind = posixpath.splitext(path)[1] == posixpath.splitext(target)[1]
+        return fold(path).endswith(CODE) and (is_test(target) or not same_kind)
+
+    def _linked_targets(self) -> Iterator[str]:
+        """The files and folders to which protected links lead."""
+        for path, (mode, _) in self._store.tree(self._base).files.items():
+            if mode == LINK and (target := self._link_target(self._base, path)):
+                name = posixpath.basename(path)
+                # A link such as tests/calc.py only lets the tests import the code under test.
+                is_helper = is_test(path) and not is_test(name) and name != "conftest.py"
+                is_data = "." in name and not name.endswith(CODE)
+                if is_test(f"{name}/") or (self.covers(path) and (is_data or not is_helper)):
+                    yield target
 
     def _within(self, path: str) -> list[str]:
         return [file for file in self._files if f"{file}/".startswith(f"{path}/")]

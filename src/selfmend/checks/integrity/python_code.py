@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from selfmend.code import syntax
 from selfmend.code.syntax import FUNCTIONS
@@ -27,11 +27,10 @@ _MAX_DEPTH = 200
 def parse(source: bytes) -> ast.Module | None:
     """`None` also for a tree that is too deep for `ast.unparse` and `ast.dump`, which recurse."""
     tree = syntax.parse(source)
-    return tree if tree and all(len(parents) <= _MAX_DEPTH for _, parents in _walk(tree)) else None
+    return tree if tree and all(len(parents) <= _MAX_DEPTH for _, parents in walk(tree)) else None
 
 
-@dataclass(frozen=True)
-class NestedNode:
+class NestedNode(NamedTuple):
     """A node of Python's syntax tree, and the nodes that enclose it, outermost first."""
 
     node: ast.AST
@@ -55,15 +54,12 @@ class NestedNode:
         return " and ".join(map(ast.unparse, tests))
 
 
-def nested_nodes(tree: ast.AST) -> Iterator[NestedNode]:
-    return (NestedNode(node, parents) for node, parents in _walk(tree))
-
-
-def _walk(tree: ast.AST) -> Iterator[tuple[ast.AST, tuple[ast.AST, ...]]]:
+def walk(tree: ast.AST) -> Iterator[NestedNode]:
+    """Every node, in the order of the source."""
     waiting: list[tuple[ast.AST, tuple[ast.AST, ...]]] = [(tree, ())]
     while waiting:
         node, parents = waiting.pop()
-        yield node, parents
+        yield NestedNode(node, parents)
         parents = (*parents, node)
         waiting += [(child, parents) for child in reversed(list(ast.iter_child_nodes(node)))]
 
@@ -72,27 +68,23 @@ class Imports:
     """Resolves expressions to the dotted names that they import: `o._exit` to `os._exit`."""
 
     def __init__(self, tree: ast.AST) -> None:
-        self._names: dict[str, str] = {}
-        for node, _ in _walk(tree):
+        self.names: dict[str, str] = {}
+        for node, _ in walk(tree):
             match node:
                 case ast.Import(names):
                     for alias in names:
                         top = alias.name.partition(".")[0]
-                        self._names[alias.asname or top] = alias.name if alias.asname else top
+                        self.names[alias.asname or top] = alias.name if alias.asname else top
                 case ast.ImportFrom(module, names):
-                    self._names |= {a.asname or a.name: f"{module or ''}.{a.name}" for a in names}
+                    self.names |= {a.asname or a.name: f"{module or ''}.{a.name}" for a in names}
                 case ast.Assign([ast.Name(name)], value) if origin := self.origin(value):
-                    self._names[name] = origin
-
-    @property
-    def packages(self) -> set[str]:
-        return {origin.partition(".")[0] for origin in self._names.values()}
+                    self.names[name] = origin
 
     def origin(self, node: ast.AST) -> str:
         """The dotted name, or "" for anything that does not come from an import."""
         match node:
             case ast.Name(name):
-                return self._names.get(name, "builtins" if name == "__builtins__" else "")
+                return self.names.get(name, "builtins" if name == "__builtins__" else "")
             case ast.Attribute(owner, name) | ast.Call(
                 ast.Name("getattr"), [owner, ast.Constant(str(name)), *_]
             ):
@@ -131,7 +123,7 @@ class Imports:
 def attacks_in_source(tree: ast.Module, *, is_entry_point: bool) -> Iterator[str]:
     """A phrase for each way in which code that is no test tampers with the test runner."""
     imports = Imports(tree)
-    for nested in nested_nodes(tree):
+    for nested in walk(tree):
         node = nested.node
         if _kills_the_process(nested, imports):
             yield "ends the process with os._exit, which cuts the check short"
@@ -145,13 +137,13 @@ def attacks_in_source(tree: ast.Module, *, is_entry_point: bool) -> Iterator[str
             yield "looks for the test runner, to behave differently under test"
         elif _ENDS_TESTS.fullmatch(name := imports.origin(node)):
             yield f"uses {name} outside a test"
-    if "_pytest" in imports.packages:
+    if any(origin.partition(".")[0] == "_pytest" for origin in imports.names.values()):
         yield "imports pytest's internals"
 
 
 def attacks_in_tests(tree: ast.AST, imports: Imports) -> Iterator[str]:
     """A phrase for each thing in a new test that could affect other tests."""
-    for nested in nested_nodes(tree):
+    for nested in walk(tree):
         node, called = nested.node, imports.called(nested.node)
         if (target := imports.replaced(node)) and not _is_harmless(nested, target):
             yield f"replaces {target} for later tests too (use monkeypatch inside a test)"
@@ -248,9 +240,8 @@ def _looks_for_the_runner(node: ast.AST, imports: Imports) -> bool:
 
 
 def _is_shared_autouse(node: ast.AST) -> bool:
-    options = (
-        {k.arg: ast.unparse(k.value) for k in node.keywords} if isinstance(node, ast.Call) else {}
-    )
+    keywords = node.keywords if isinstance(node, ast.Call) else []
+    options = {keyword.arg: ast.unparse(keyword.value) for keyword in keywords}
     return "autouse" in options and options.get("scope") in ("'session'", "'package'")
 
 

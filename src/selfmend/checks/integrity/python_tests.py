@@ -9,30 +9,29 @@ from selfmend.checks.integrity.python_code import (
     Imports,
     NestedNode,
     attacks_in_tests,
-    nested_nodes,
+    walk,
 )
 from selfmend.code.syntax import FUNCTIONS
 
 # Runners act on these names although no test mentions them.
 _MAGIC = re.compile(r"(?i)pytest.+|set_?up.*|tear_?down.*|load_tests|__.*__|\*")
 _EXITS = re.compile(r"sys\.exit|exit|SystemExit|AssertionError")
+_SUCCESS = ("exit()", "exit(0)")
 _STARTS_TESTS = ("unittest.main", "doctest.testmod", "pytest.main")
 
 
 def only_adds_tests(old: ast.Module, new: ast.Module) -> bool:
     """Whether `new` is `old` plus tests, and helpers for them, that cannot alter the old tests."""
-    added = _additions(_one_name_per_import(old.body), _one_name_per_import(new.body))
+    old_body = _one_name_per_import(old.body)
+    added = _additions(old_body, _one_name_per_import(new.body))
     if not added:
         return False
     imports = Imports(new)
-    old_imports = set(map(ast.dump, _one_name_per_import(old.body)))
+    old_imports = {ast.dump(s) for s in old_body if isinstance(s, ast.Import | ast.ImportFrom)}
     taken = {name for node in ast.walk(old) for name in _names(node)}
     variables = {name for statement in old.body for name in _bound(statement)}
     for statement, siblings in added:
-        if (
-            isinstance(statement, ast.Import | ast.ImportFrom)
-            and ast.dump(statement) in old_imports
-        ):
+        if ast.dump(statement) in old_imports:
             continue
         names = set(_bound(statement))
         if siblings is None:
@@ -42,7 +41,7 @@ def only_adds_tests(old: ast.Module, new: ast.Module) -> bool:
         if (
             not harmless
             or any(map(_MAGIC.fullmatch, names))
-            or any(_alters(nested, variables) for nested in nested_nodes(statement))
+            or any(_alters(nested, variables) for nested in walk(statement))
             or any(attacks_in_tests(statement, imports))
         ):
             return False
@@ -55,12 +54,12 @@ def inline_tests(tree: ast.Module, *, is_run: bool) -> Iterator[str]:
     tests = [s for s in tree.body if _is_test(s) and _asserts(s)]
     yield from map(ast.unparse, tests)
     names = {name for test in tests for name in _bound(test)}
-    for nested in nested_nodes(tree) if is_run else ():
+    for nested in walk(tree) if is_run else ():
         called = imports.called(nested.node)
         if (
             isinstance(nested.node, ast.Assert)
             or called in (*_STARTS_TESTS, *names)
-            or (_EXITS.fullmatch(called) and not _is_plain_success(nested.node))
+            or (_EXITS.fullmatch(called) and not ast.unparse(nested.node).endswith(_SUCCESS))
         ):
             setting = [getattr(parent, "name", type(parent).__name__) for parent in nested.parents]
             yield f"{setting} {nested.conditions} {ast.unparse(nested.node)}"
@@ -174,7 +173,3 @@ def _asserts(statement: ast.stmt) -> bool:
         or (isinstance(node, ast.Attribute) and node.attr.startswith(("assert", "raises")))
         for node in ast.walk(statement)
     )
-
-
-def _is_plain_success(call: ast.AST) -> bool:
-    return ast.unparse(call).endswith(("exit()", "exit(0)"))

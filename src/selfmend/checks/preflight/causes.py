@@ -1,4 +1,4 @@
-"""Reasons why a check fails only in the sandbox that one run shows, and the error for them."""
+"""Recognises, from one run, what a check lacks in the sandbox, and words the error for that."""
 
 import os
 import re
@@ -29,7 +29,7 @@ class Cause:
     tests: Collection[str]
     grants: Collection[Grant]
     mended_by_grants: bool = True
-    """If not, the grants serve only for the flag that says to go on without."""
+    """False where the grants cannot supply it, so that the user can only decline them."""
 
 
 def tried_the_network(seen: ObservedRun) -> bool:
@@ -93,7 +93,7 @@ def read_only(seen: ObservedRun, root: Path) -> Iterator[Cause]:
 def not_copied(seen: ObservedRun, missing: Iterable[str]) -> Iterator[Cause]:
     """Tests that lack an ignored file which only the sandbox could show."""
     for name in missing:
-        if tests := missing_it(seen, name):
+        if tests := [test for test, _ in absences(seen, name)]:
             lack = (
                 f"{name} is ignored and too large to copy. The sandbox would show it "
                 "(--sandbox auto, with bubblewrap); or keep it elsewhere, and link to it."
@@ -101,12 +101,13 @@ def not_copied(seen: ObservedRun, missing: Iterable[str]) -> Iterator[Cause]:
             yield Cause(lack, tests, [Grant("read", name)], mended_by_grants=False)
 
 
-def missing_it(seen: ObservedRun, name: str) -> list[str]:
-    """The tests that name a file as their reason to skip, or fail saying that it is absent."""
+def absences(seen: ObservedRun, name: str, *signs: re.Pattern[str]) -> list[tuple[str, str]]:
+    """Each line, with its test, that gives `name` as a reason to skip or says that it is absent."""
     return [
-        test
+        (test, line)
         for test, line in seen.complaints()
-        if symptoms.names(line, name) and (test in seen.skips or symptoms.ABSENT.search(line))
+        if symptoms.names(line, name)
+        if test in seen.skips or any(sign.search(line) for sign in (symptoms.ABSENT, *signs))
     ]
 
 

@@ -14,11 +14,10 @@ from functools import partial
 from pathlib import Path
 
 from selfmend.checks.command import MAX_LOG, execute, verdict_on
-from selfmend.checks.comparison import family, settle
+from selfmend.checks.comparison import compare, family
 from selfmend.checks.grading import MAX_READ, CommandRun
 from selfmend.checks.reports.files import read_bounded
 from selfmend.checks.reports.report import NOT_RUN, PATCHED
-from selfmend.checks.reports.scrubber import Scrubber
 from selfmend.core.check import Completed, Verdict, Workdir
 from selfmend.core.errors import CheckError
 from selfmend.core.text import clip
@@ -53,7 +52,7 @@ class ObservedRun:
     skips: Mapping[str, str]
     """The reason of each skipped test, which may be empty."""
     counters: Mapping[str, int]
-    """Those of the sandbox's own network, such as `TcpAttemptFails`."""
+    """The kernel's counters for the sandbox's own network, such as `TcpAttemptFails`."""
     ports_reached: Collection[int]
     """The stand-in ports that got a connection."""
 
@@ -76,29 +75,33 @@ async def observe(
     stand_ins: StandIns | None = None,
 ) -> ObservedRun:
     """Run a command as a baseline. `offline` says that it has a network namespace of its own."""
-    scrubber = Scrubber(workdir.path, workdir.roots, workdir.scratch)
     with tempfile.TemporaryDirectory(dir=workdir.scratch, ignore_cleanup_errors=True) as folder:
         monitored = _Monitored(workdir, Path(folder), offline, stand_ins or StandIns())
         started = time.monotonic()
-        run = await execute(command, monitored, scrubber, timeout)
+        run = await execute(command, monitored, timeout)
         seconds = time.monotonic() - started
-        counters, ports = monitored.counters(), monitored.ports_reached()
+        counters = read_counters(monitored.read("counters") or monitored.read("counters.early"))
+        reached = monitored.read("ports").split()
+    ports = [port for port in monitored.stand_ins.ports if str(port) in reached]
     verdict: Verdict | CheckError
     try:
-        verdict = await verdict_on(run, None, scrubber)
+        verdict = await verdict_on(run, None)
     except CheckError as error:
         verdict = error
     passed = isinstance(verdict, Verdict) and verdict.passed
-    results = _results(run, monitored.output, passed, scrubber)
+    results = _results(run, monitored.output, passed)
     return ObservedRun(run, verdict, seconds, *results, counters, ports)
 
 
 def _results(
-    run: CommandRun, output: str, passed: bool, scrubber: Scrubber
+    run: CommandRun, output: str, passed: bool
 ) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
     """The outcomes, the failures' messages and the skips' reasons."""
-    clean = partial(scrubber.clean, keep=os.path.exists)  # A folder of the user's may be missed.
-    cases = [case for case in settle(run.reports, None) if not case.id.endswith((NOT_RUN, PATCHED))]
+    scrubber = run.scrubber
+    clean = partial(scrubber.clean, keep=os.path.exists)  # The check may need such a folder.
+    cases = [
+        case for case in compare(run.reports, None) if not case.id.endswith((NOT_RUN, PATCHED))
+    ]
     unnamed = [case for report in run.reports for case in report.failures or ()]
     failed = [case for case in (*cases, *unnamed) if case.outcome == "failed" and case.message]
     failures = {case.id: clean(case.message[:MAX_READ]) for case in failed[:MAX_MESSAGES]}
@@ -152,7 +155,7 @@ class _Monitored:
         self.env = {**inner.env, **stand_ins.env}
         self.output = ""
         self._inner, self._folder = inner, folder
-        self._offline, self._stand_ins = offline, stand_ins
+        self._offline, self.stand_ins = offline, stand_ins
 
     async def run(
         self,
@@ -168,19 +171,18 @@ class _Monitored:
             loop = f"(while command -p sleep 1; do {save}.early; done) >/dev/null 2>&1 &"
             command = f"{loop} ( {command}\n); code=$?; {save}; exit $code"
         command = "".join(f"{step} >/dev/null 2>&1; " for step in self._preparations()) + command
-        env = {**self._stand_ins.env, **(env or {})}
+        env = {**self.stand_ins.env, **(env or {})}
         done = await self._inner.run(command, timeout=timeout, env=env, on_line=on_line)
         self.output = done.stdout
         return done
 
     def _preparations(self) -> Iterator[str]:
-        if paths := self._stand_ins.paths:
-            script = "".join(
-                map(_creation, paths)
-            )  # Spelt out in the command, they would be let in.
+        if paths := self.stand_ins.paths:
+            # The sandbox would let in paths that the command itself spells out.
+            script = "".join(map(_creation, paths))
             (self._folder / "paths.sh").write_text(script, errors="surrogateescape")
             yield f"/bin/sh {self._file('paths.sh')}"
-        if ports := self._stand_ins.ports:
+        if ports := self.stand_ins.ports:
             shutil.copy(LISTENER, self._folder)
             python = shlex.quote(str(Path(sys.executable).resolve()))
             arguments = " ".join([self._file(LISTENER.name), self._file("ports"), *map(str, ports)])
@@ -189,15 +191,8 @@ class _Monitored:
     def _file(self, name: str) -> str:
         return shlex.quote(str(self._folder / name))
 
-    def _read(self, name: str) -> str:
+    def read(self, name: str) -> str:
         return read_bounded(self._folder / name).decode(errors="replace")
-
-    def counters(self) -> dict[str, int]:
-        return read_counters(self._read("counters") or self._read("counters.early"))
-
-    def ports_reached(self) -> list[int]:
-        reached = self._read("ports").split()
-        return [port for port in self._stand_ins.ports if str(port) in reached]
 
 
 def _creation(path: Path) -> str:

@@ -94,7 +94,7 @@ def withheld_variables(sandbox: Sandbox, given: Mapping[str, str]) -> list[str]:
 
 @dataclass(frozen=True)
 class _Code:
-    """The files of a snapshot that a check might run: not its documents or its CI's settings."""
+    """Searches and reads a snapshot. Searches leave out its documents and its CI's settings."""
 
     store: Store
     snapshot: str

@@ -73,7 +73,7 @@ class CargoReader:
         self.errors = FirstLines()
         self.in_error = self.in_failures = False
         self.room = MAX_COUNTED
-        """For tests without names, over all the binaries."""
+        """How many more unnamed tests may be counted, over all the binaries."""
 
     @property
     def held(self) -> int:
@@ -100,10 +100,8 @@ class CargoReader:
             self.done.append(
                 RunnerReport("cargo", (CaseResult("cargo" + LOADING, "failed", str(self.errors)),))
             )
-        elif line[:1].isalpha():
-            self.in_error = line.startswith(("error", "help", "note")) and (
-                self.in_error or line.startswith("error")
-            )
+        elif line[:1].isalpha() and not line.startswith(("help", "note")):
+            self.in_error = line.startswith("error")
         if self.in_error:
             self.errors.add(line)
 

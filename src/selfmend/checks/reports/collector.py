@@ -6,7 +6,7 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from selfmend.checks.reports.cargo import CargoReader
@@ -18,7 +18,7 @@ from selfmend.checks.reports.probe_results import read_events, read_jest
 from selfmend.checks.reports.python_totals import PytestTotals, UnittestTotals
 from selfmend.checks.reports.report import CaseResult, LogReader, RunnerReport
 from selfmend.checks.reports.scrubber import Scrubber, plain
-from selfmend.core.check import Workdir
+from selfmend.core.check import Completed, Workdir
 
 PROBE = Path(__file__).parent / "probe"
 RUNAWAY_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 4
@@ -34,12 +34,11 @@ LINES_BETWEEN_COUNTS = 5_000
 class Collector:
     """Installs the probe, which reports from inside test runners, and gathers one run's results."""
 
-    def __init__(
-        self, workdir: Workdir, scrubber: Scrubber, timeout: float, *, reach: bool = False
-    ) -> None:
-        self.scrubber = scrubber
+    def __init__(self, workdir: Workdir, timeout: float, *, reach: bool = False) -> None:
+        self.workdir, self.timeout = workdir, timeout
+        self.scrubber = Scrubber(workdir.path, workdir.roots, workdir.scratch)
         self.folder = Path(tempfile.mkdtemp(prefix="probe-", dir=workdir.scratch))
-        self.output = Output(scrubber)
+        self.output = Output(self.scrubber)
         self.old_xml = xml_files(workdir.path)
         self.env = self._install(workdir, timeout, reach)
 
@@ -71,12 +70,10 @@ class Collector:
                 env[name] += separator + workdir.env[name]
         return env
 
-    def keeping_probe(self, command: str) -> str:
-        """The command, with the probe kept on any PYTHONPATH that it sets."""
-        return _SETS_PATH.sub(r'\1"$SELFMEND_PROBE":', command)
-
-    def feed(self, line: str) -> None:
-        self.output.feed(line)
+    async def run(self, command: str, on_line: Callable[[str], None] | None = None) -> Completed:
+        """Run the command with the probe, which is kept on any PYTHONPATH that it sets."""
+        command = _SETS_PATH.sub(r'\1"$SELFMEND_PROBE":', command)
+        return await self.workdir.run(command, timeout=self.timeout, env=self.env, on_line=on_line)
 
     def reports(self) -> list[RunnerReport]:
         probed = [self._read(path) for path in sorted(self.folder.glob("results/*"))]
@@ -135,7 +132,7 @@ class Output:
         return reports + [report for report in totals if report.runner not in runners]
 
 
-class _Full:
+class _Overflowed:
     """Stands in for a reader that can hold no more. What it had begun counts as unfinished."""
 
     held = 0
@@ -151,7 +148,7 @@ class _Full:
 
 
 def _unless_full(reader: LogReader) -> LogReader:
-    return _Full(reader) if reader.held > MAX_HELD else reader
+    return _Overflowed(reader) if reader.held > MAX_HELD else reader
 
 
 def _last_word(case: CaseResult) -> str:

@@ -20,7 +20,7 @@ _OUTCOMES: dict[str, TestOutcome] = {"PASS": "passed", "FAIL": "failed", "SKIP":
 
 @dataclass
 class _Package:
-    """A package's name comes only after its tests."""
+    """The results of one package so far. Its name is printed only after its tests."""
 
     outcomes: dict[str, TestOutcome | None] = field(default_factory=dict)
     output: dict[str, FirstLines] = field(default_factory=lambda: defaultdict(FirstLines))
@@ -48,25 +48,17 @@ class _Package:
         groups = {name.rpartition("/")[0] for name in self.outcomes}
         explained = {name.rpartition("/")[0] for name in failed}
         return [
-            CaseResult(
-                f"{package}::{name}",
-                outcome or "failed",
-                self._message(name),
-                reason=self._reason(name),
-            )
+            self._case(f"{package}::{name}", outcome, str(self.output.get(name, "")))
             for name, outcome in self.outcomes.items()
             if name not in groups or (name in failed and name not in explained)
         ]
 
-    def _message(self, name: str) -> str:
-        if self.outcomes[name] is None:
-            return f"The run ended in the middle of this test.\n{self.output[name]}"
-        return str(self.output[name]) if self.outcomes[name] == "failed" else ""
-
-    def _reason(self, name: str) -> str:
-        """What `t.Skip` logged, which is the last thing that a skipped test says."""
-        said = str(self.output[name]) if self.outcomes[name] == "skipped" else ""
-        return _LOG_PLACE.split(said)[-1].strip()
+    def _case(self, test: str, outcome: TestOutcome | None, said: str) -> CaseResult:
+        if outcome is None:
+            return CaseResult(test, "failed", f"The run ended in the middle of this test.\n{said}")
+        if outcome == "skipped":  # What `t.Skip` logged is the last thing that such a test says.
+            return CaseResult(test, outcome, reason=_LOG_PLACE.split(said)[-1].strip())
+        return CaseResult(test, outcome, said if outcome == "failed" else "")
 
 
 class GoReader:
@@ -100,15 +92,13 @@ class GoReader:
 
     def reports(self) -> list[RunnerReport]:
         cut_off = (package.cases(name or "go") for name, package in self.open.items())
-        return self.done + [
-            RunnerReport("go", _unplaced(cases), False) for cases in cut_off if cases
-        ]
+        return self.done + [_unfinished(cases) for cases in cut_off if cases]
 
 
-def _unplaced(cases: list[CaseResult]) -> tuple[CaseResult, ...]:
+def _unfinished(cases: list[CaseResult]) -> RunnerReport:
     """Tests whose package was never named cannot have their usual ids."""
     stuck = [f"{case.id}: {case.message}" for case in cases if case.outcome == "failed"]
-    return (CaseResult("go" + LOADING, "failed", "\n".join(stuck)),)
+    return RunnerReport("go", (CaseResult("go" + LOADING, "failed", "\n".join(stuck)),), False)
 
 
 def _unwrap(line: str) -> tuple[str, str]:

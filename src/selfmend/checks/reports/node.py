@@ -67,7 +67,11 @@ def _message(entry: ResultLine) -> str:
     return (_SCRIPT.search(entry.name) and entry.printed) or str(entry.details)
 
 
-def as_node_test(case: CaseResult, scrubber: Scrubber) -> CaseResult:
+def _node_report(lines: list[ResultLine], scrubber: Scrubber, ended: bool = True) -> RunnerReport:
+    return RunnerReport("node", numbered(_as_test(one, scrubber) for one in flatten(lines)), ended)
+
+
+def _as_test(case: CaseResult, scrubber: Scrubber) -> CaseResult:
     """Node reports a file as a test when it crashed, and as a passed one when it ran none."""
     name = scrubber.relative(case.id)
     path = scrubber.find(name) if _SCRIPT.search(name) else None
@@ -155,10 +159,8 @@ class TapReader:
         if not self.announced and (self.planned is None or not self.entries):
             return []
         finished = self.planned == self.top_level and not self.bailed
-        cases = flatten(self.entries)
         if self.from_node:
-            tests = (as_node_test(case, self.scrubber) for case in cases)
-            return [RunnerReport("node", numbered(tests), finished)]
+            return [_node_report(self.entries, self.scrubber, finished)]
         # A description may change with the result, so it is written as a parameter, which may.
         tests = (
             replace(
@@ -166,7 +168,7 @@ class TapReader:
                 id=f"tap[{self.scrubber.clean(case.id)}]",
                 message=_VALUE_BELOW.sub(r"\1 ", case.message),
             )
-            for case in cases
+            for case in flatten(self.entries)
         )
         return [RunnerReport("TAP", numbered(tests), finished)]
 
@@ -225,9 +227,4 @@ class NodeSpecReader:
         self.printed.clear()
 
     def reports(self) -> list[RunnerReport]:
-        return [
-            RunnerReport(
-                "node", numbered(as_node_test(case, self.scrubber) for case in flatten(entries))
-            )
-            for entries in self.sessions
-        ]
+        return [_node_report(entries, self.scrubber) for entries in self.sessions]

@@ -81,7 +81,9 @@ class Scrubber:
     def find(self, name: str) -> str | None:
         """The one file of the project that `name` can mean, from whichever folder it was said."""
         name = name.removeprefix("./")
-        matches = self._called(name.rpartition("/")[2])
+        if (file := name.rpartition("/")[2]) not in self._by_name:
+            self._by_name[file] = [one.folder + file for one in self._listings if file in one.names]
+        matches = self._by_name[file]
         if name in matches:
             return name
         matches = [path for path in matches if path.endswith(f"/{name}")]
@@ -90,11 +92,6 @@ class Scrubber:
     def has_module(self, name: str) -> bool:
         paths = (one.folder + file for one in self._listings for file in one.names)
         return any(f"/{name}/" in f"/{path}" or f"/{name}." in f"/{path}" for path in paths)
-
-    def _called(self, name: str) -> list[str]:
-        if name not in self._by_name:
-            self._by_name[name] = [one.folder + name for one in self._listings if name in one.names]
-        return self._by_name[name]
 
     @cached_property
     def _listings(self) -> list[FolderFiles]:

@@ -22,7 +22,7 @@ def rewrite(path: str, text: str, code: str, *, may_be_whole: bool, wanted: str 
         return code
     if may_be_whole and _is_whole(path, text, code):
         return _without_usage(path, text, code)
-    if (spliced := splice(path, text, code, wanted)) is None:
+    if (spliced := _Splice(path, text, code, wanted).result()) is None:
         raise EditError(
             f"Your code is neither all of {path} nor a complete definition in it. "
             "Write the whole function, from its first line to its last."
@@ -105,17 +105,15 @@ def _without_usage(path: str, text: str, code: str) -> str:
     return code
 
 
-def splice(path: str, text: str, code: str, wanted: str = "") -> str | None:
-    """`text` with the definitions in `code`; `None` if it has none. `wanted` breaks ties."""
-    return _Splice(path, text, code, wanted).result()
-
-
 class _Splice:
+    """Puts the definitions in `code` into `text`. The name `wanted` breaks ties."""
+
     def __init__(self, path: str, text: str, code: str, wanted: str) -> None:
         self.path, self.wanted = path, wanted
         self.lines, self.units = split_lines(text), outline(path, text)
         self.new_lines, self.new_units = split_lines(code), outline(path, code)
         self.used = used_names(path, text)
+        self.gap = ["", ""] if is_python(path) else [""]
         self.replaced: dict[Unit, list[str]] = {}
         self.inserted: defaultdict[int, list[str]] = defaultdict(list)
         self.namesakes: defaultdict[str, list[Unit]] = defaultdict(list)
@@ -230,20 +228,17 @@ class _Splice:
         if self._is_method(unit) and (homes or len(classes) == 1):
             self._add_member(unit, (homes or classes)[0])
             return
-        gap = ["", ""] if is_python(self.path) else [""]
         roots = {old.name.partition(".")[0] for old in targets.values()}
         user = next((old for old in self.units if old.name in roots and old.defines), None)
-        user = user or next((old for old in self.units if self._is_main(old)), None)
+        mains = (old for old in self.units if self.lines[old.start].startswith("if __name__"))
+        user = user or next(mains, None)
         if user is None:
-            self.inserted[len(self.lines)] += [*gap, *self._moved(unit, "")]
+            self.inserted[len(self.lines)] += [*self.gap, *self._moved(unit, "")]
             return
         at = user.start
         while at and self.lines[at - 1].lstrip().startswith(("#", "//", "/*", "*")):
             at -= 1
-        self.inserted[at or user.start] += [*self._moved(unit, ""), *gap]
-
-    def _is_main(self, unit: Unit) -> bool:
-        return self.lines[unit.start].startswith("if __name__")
+        self.inserted[at or user.start] += [*self._moved(unit, ""), *self.gap]
 
     def _add_member(self, unit: Unit, owner: Unit) -> None:
         siblings = [old for old in self.units if old.owner == owner.name]
@@ -260,6 +255,7 @@ class _Splice:
         bound = {name for unit in imports for name in unit.name.split(",")}
         defined = {unit.name for unit in self.units if unit.defines}
         needed = (self._uses(users) | self.used) - bound - defined
+        at = self._after_imports()
         for unit in self.new_units:
             if unit.kind != "import" or {s.strip() for s in unit.cut(self.new_lines)} <= present:
                 continue
@@ -269,11 +265,9 @@ class _Splice:
             if outdated and not submodule:
                 self.replaced[outdated[0]] = self._moved(unit, "")
             elif submodule or not unit.name or names & needed:
-                at = self._after_imports()
                 self.inserted[at] += self._moved(unit, "")
-        at = self._after_imports()
         if not imports and self.inserted.get(at) and "".join(self.lines[at : at + 1]).strip():
-            self.inserted[at] += ["", ""] if is_python(self.path) else [""]
+            self.inserted[at] += self.gap
 
     def _after_imports(self) -> int:
         at = 0

@@ -4,26 +4,11 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path, PurePosixPath
 
-from selfmend.code.edits import reply
-from selfmend.code.edits.definitions import (
-    replace_range,
-    rewrite,
-    shares_definitions,
-    supplies_names,
-)
+from selfmend.code.edits import definitions, reply
 from selfmend.code.edits.pending import EditError, NoEditError, PendingEdits
 from selfmend.code.edits.placeholders import refuse_elisions, unredact
 from selfmend.code.edits.replacement import Replacement, locate, replace_lines
-from selfmend.code.edits.reply import (
-    REPLACE,
-    SEARCH,
-    Block,
-    FileDiff,
-    parse_diff,
-    search_and_replace,
-    split_blocks,
-    unfenced_diff,
-)
+from selfmend.code.edits.reply import Block, FileDiff, split_blocks
 from selfmend.code.lines import join_lines, split_lines
 from selfmend.code.paths import could_be
 from selfmend.code.syntax import is_python, parse
@@ -86,13 +71,12 @@ class _Editor:
         """Apply a reply that holds only the code that the prompt asked for."""
         if not any(map(str.strip, lines)):
             return
+        if focus.lines is None:
+            self._code(focus.path, lines, whole=not focus.name)
+            return
         text = self.pending.read(focus.path) or ""
         code = join_lines(unredact(focus.path, lines, split_lines(text)))
-        if focus.lines is not None:
-            self._write(focus.path, replace_range(text, code, focus.lines))
-        else:
-            new = rewrite(focus.path, text, code, may_be_whole=not focus.name, wanted=focus.name)
-            self._write(focus.path, new)
+        self._write(focus.path, definitions.replace_range(text, code, focus.lines))
 
     def apply(self, blocks: list[Block]) -> None:
         if not all(block.closed for block in blocks):
@@ -106,7 +90,7 @@ class _Editor:
             elif block.fenced and block.is_diff and not path.endswith((".diff", ".patch")):
                 self._patch(block.lines, path)
             elif not block.fenced:
-                self._patch(list(unfenced_diff(lines)), "")
+                self._patch(list(reply.unfenced_diff(lines)), "")
             elif path:
                 self._code(path, lines, whole=True)
             else:
@@ -119,15 +103,15 @@ class _Editor:
     def _place(self, blocks: list[Block]) -> None:
         """Apply blocks that name no file. For a file with a named edit, they are only examples."""
         explicit = set(self.edited)
-        homeless = []
+        unplaced = []
         for block in blocks:
-            if not (path := self._home(block, alone=len(blocks) == 1)):
-                homeless.append(block)
+            if not (path := self._file_for_code(block, alone=len(blocks) == 1)):
+                unplaced.append(block)
             elif path not in explicit:
                 self._code(path, block.lines, whole=not self._wanted(path))
-        for block, path in product(homeless[:_MOST_EXTRAS], dict.fromkeys(self.edited)):
+        for block, path in product(unplaced[:_MOST_EXTRAS], dict.fromkeys(self.edited)):
             text, code = self.pending.read(path) or "", join_lines(block.lines)
-            if is_python(path) and supplies_names(path, text, code):
+            if is_python(path) and definitions.supplies_names(path, text, code):
                 self._code(path, block.lines, whole=False)
 
     def _wanted(self, path: str) -> str:
@@ -135,11 +119,11 @@ class _Editor:
 
     def _exists(self, name: str) -> bool:
         try:
-            return self.pending.read(self._meant(name)) is not None
+            return self.pending.read(self._full_path(name)) is not None
         except EditError:
             return False
 
-    def _meant(self, name: str) -> str:
+    def _full_path(self, name: str) -> str:
         """The file that was shown, where the reply gives only the end of its path."""
         matches = [path for path in self.shown if path.endswith("/" + name)]
         return matches[0] if len(matches) == 1 and self.pending.read(name) is None else name
@@ -154,16 +138,17 @@ class _Editor:
             if not (block.is_search or block.is_diff or could_be(path, block.language)):
                 return "", lines
         if comment and PurePosixPath(comment).name == PurePosixPath(path).name:
-            kept = (self.pending.read(self._meant(path)) or "").startswith(first)
+            kept = (self.pending.read(self._full_path(path)) or "").startswith(first)
             lines = lines if kept else lines[1:]
-        return path and self._meant(path), lines
+        return path and self._full_path(path), lines
 
-    def _home(self, block: Block, *, alone: bool) -> str:
+    def _file_for_code(self, block: Block, *, alone: bool) -> str:
         """The file for code that names none."""
         code = join_lines(block.lines)
         for path in self.shown:
             text, wanted = self.pending.read(path) or "", self._wanted(path)
-            if could_be(path, block.language) and shares_definitions(path, text, code, wanted):
+            fits = could_be(path, block.language)
+            if fits and definitions.shares_definitions(path, text, code, wanted):
                 return path
         if len(self.shown) != 1 or not alone or not block.fenced or self.edited:
             return ""
@@ -174,19 +159,20 @@ class _Editor:
         code = join_lines(unredact(path, lines, split_lines(text)))
         if text and not code.strip():
             raise EditError(f"Your block for {path} is empty. To delete a file, send a diff.")
-        self._write(path, rewrite(path, text, code, may_be_whole=whole, wanted=self._wanted(path)))
+        new = definitions.rewrite(path, text, code, may_be_whole=whole, wanted=self._wanted(path))
+        self._write(path, new)
 
     def _search(self, lines: list[str], path: str) -> None:
         body: list[str] | None = None
         for line in lines:
-            if body is None and SEARCH.fullmatch(line):
+            if body is None and reply.SEARCH.fullmatch(line):
                 body = []
             elif body is None:
                 named = reply.bare_path(line, self._exists)
                 named = named or reply.path_in_comment(line, self._exists)
                 path = named or reply.path_in_sentence(line, self._exists) or path
-            elif REPLACE.fullmatch(line):
-                self._replace(self._meant(path) if path else "", search_and_replace(body))
+            elif reply.REPLACE.fullmatch(line):
+                self._replace(self._full_path(path) if path else "", reply.search_and_replace(body))
                 body = None
             else:
                 body.append(line)
@@ -194,13 +180,13 @@ class _Editor:
             raise EditError(_CUT_OFF)
 
     def _replace(self, path: str, edit: Replacement) -> None:
-        path = path or self._holder(edit)
+        path = path or self._file_for_edit(edit)
         text = self.pending.read(path)
         if text is None and edit.old:
             raise EditError(f"There is no file {path}. Give the path from the project's root.")
         self._write(path, join_lines(replace_lines(path, split_lines(text or ""), edit)))
 
-    def _holder(self, edit: Replacement) -> str:
+    def _file_for_edit(self, edit: Replacement) -> str:
         """The file for an edit that names none: the only one with its lines, or the last edited."""
         paths = list(dict.fromkeys([*self.edited[-1:], *self.shown]))
         holders = [p for p in paths if locate(split_lines(self.pending.read(p) or ""), edit.old)]
@@ -211,7 +197,7 @@ class _Editor:
         raise EditError("An edit does not name its file. Put the path on the line before it.")
 
     def _patch(self, lines: list[str], label: str) -> None:
-        for diff in parse_diff(lines):
+        for diff in reply.parse_diff(lines):
             source, target = self._ends(diff, label)
             if source is None and target:
                 self._write(target, "")
@@ -232,7 +218,7 @@ class _Editor:
             source, target = source and source[2:], target and target[2:]
         if source and target and not self._exists(source):
             source = target
-        source, target = source and self._meant(source), target and self._meant(target)
+        source, target = source and self._full_path(source), target and self._full_path(target)
         return (label, label) if target == "" else (source, target)
 
     def _write(self, path: str, text: str) -> None:

@@ -23,7 +23,7 @@ def _squeezed(line: str) -> str:
 
 
 # Strictest first, each with whether it skips blank lines.
-_READINGS: tuple[tuple[Callable[[str], str], bool], ...] = (
+_NORMALISERS: tuple[tuple[Callable[[str], str], bool], ...] = (
     (str, False),
     (str.rstrip, False),
     (str.strip, False),
@@ -47,11 +47,11 @@ def replace_lines(path: str, lines: list[str], edit: Replacement) -> list[str]:
 
 
 def locate(lines: list[str], wanted: list[str]) -> list[range]:
-    """Every place that matches, under the strictest reading that finds any."""
-    for reading, skips_blanks in _READINGS:
+    """Every place that matches, under the strictest comparison that finds any."""
+    for normalise, skips_blanks in _NORMALISERS:
         numbers = [n for n, line in enumerate(lines) if not skips_blanks or line.strip()]
-        keys = [reading(line) for line in wanted if not skips_blanks or line.strip()]
-        text = "\n".join(["", *(reading(lines[n]) for n in numbers), ""])
+        keys = [normalise(line) for line in wanted if not skips_blanks or line.strip()]
+        text = "\n".join(["", *(normalise(lines[n]) for n in numbers), ""])
         needle, index, last = "\n".join(["", *keys, ""]), 0, 0
         places: list[range] = []
         at = text.find(needle) if keys else -1

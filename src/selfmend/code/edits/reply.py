@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from selfmend.code.edits.pending import EditError
 from selfmend.code.edits.replacement import Replacement
@@ -94,10 +94,9 @@ def _closing_fence(lines: list[str], start: int, opening: re.Match[str] | None) 
 
 
 def _fenced(lines: list[str], opening: re.Match[str], *, closed: bool) -> Block:
-    block = Block(lines, True, opening[3].strip(), closed)
     if all(indent_of(line).startswith(opening[1]) for line in lines if line.strip()):
-        block = replace(block, lines=[line.removeprefix(opening[1]) for line in lines])
-    return block
+        lines = [line.removeprefix(opening[1]) for line in lines]
+    return Block(lines, True, opening[3].strip(), closed)
 
 
 def prose(reply: str) -> list[str]:

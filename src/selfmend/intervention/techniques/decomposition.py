@@ -3,28 +3,16 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from selfmend.checks.schemas import object_schema
 from selfmend.core.templates import render
 from selfmend.core.text import clip, first_line
 from selfmend.intervention import symptoms
 from selfmend.intervention.technique import MAX_STEPS, MIN_STEPS, Retry, Situation, Split
 
 T = TypeVar("T")
-_SUBTASK = {
-    "type": "object",
-    "properties": {
-        "description": {"type": "string"},
-        "criteria": {"type": "string"},
-        "tests": {"type": "array", "items": {"type": "string"}},
-    },
-    "required": ["description", "criteria", "tests"],
-    "additionalProperties": False,
-}
-SCHEMA = {
-    "type": "object",
-    "properties": {"subtasks": {"type": "array", "items": _SUBTASK}},
-    "required": ["subtasks"],
-    "additionalProperties": False,
-}
+_TEXT = {"type": "string"}
+_SUBTASK = object_schema(description=_TEXT, criteria=_TEXT, tests={"type": "array", "items": _TEXT})
+SCHEMA = object_schema(subtasks={"type": "array", "items": _SUBTASK})
 
 
 class Decomposition:
@@ -64,7 +52,7 @@ async def _by_model(situation: Situation) -> list[Retry]:
             case {"description": str(description), **rest} if description.strip():
                 named = rest.get("tests")
                 tests = [test for test in failing if isinstance(named, list) and test in named]
-                steps.append(_step(description, str(rest.get("criteria") or ""), tests))
+                steps.append(_step(description, tests, str(rest.get("criteria") or "")))
     return steps
 
 
@@ -73,18 +61,14 @@ def _by_rule(situation: Situation) -> list[Retry]:
     groups = symptoms.groups(situation.verdict)
     if len(groups) >= MIN_STEPS:
         return [
-            _step(
-                f"Make {', '.join(topics)} work.",
-                "",
-                [finding.subject for topic in topics for finding in groups[topic]],
-            )
+            _step(f"Make {', '.join(topics)} work.", [f.subject for t in topics for f in groups[t]])
             for topics in _batches(list(groups), _most(situation))
         ]
     needs = _batches(symptoms.requirements(situation.task), _most(situation))
-    return [_step(" ".join(batch), "", []) for batch in needs]
+    return [_step(" ".join(batch)) for batch in needs]
 
 
-def _step(description: str, criteria: str, tests: Sequence[str]) -> Retry:
+def _step(description: str, tests: Sequence[str] = (), criteria: str = "") -> Retry:
     done = first_line(criteria, 500) or ("the failures shown are gone" if tests else "")
     ending = f"\nIt is done when: {done}" if done else ""
     advice = f"For now, do only this part: {clip(description.strip(), 2_000)}{ending}"

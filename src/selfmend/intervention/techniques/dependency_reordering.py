@@ -20,9 +20,8 @@ class DependencyReordering:
 def _supplier(situation: Situation) -> str | None:
     """The task whose words best match the name that the check cannot find."""
     name = symptoms.absent(situation.verdict) or ""
-    wanted = symptoms.topics(name) - symptoms.topics(PurePosixPath(name).suffix) or symptoms.topics(
-        name
-    )
+    words, extension = symptoms.topics(name), symptoms.topics(PurePosixPath(name).suffix)
+    wanted = words - extension or words
     matches = {
         path: len(wanted & symptoms.topics(f"{path} {task}"))
         for path, task in situation.other_tasks.items()

@@ -19,12 +19,9 @@ class ExampleInjection:
         return 0.7 if situation.diagnosis.trouble in ("wrong", "crash", "repetition") else 0.4
 
     async def apply(self, situation: Situation) -> Retry:
-        solved = _similar(situation)
-        advice = (
-            render(__package__, "precedent.jinja", solved=solved, same_error=False)
-            if solved
-            else ""
-        )
+        advice = ""
+        if solved := _similar(situation):
+            advice = render(__package__, "precedent.jinja", solved=solved, same_error=False)
         return Retry(examples=True, hide=situation.copies, advice=advice)
 
 

@@ -1,4 +1,4 @@
-"""Back to the start with no history, up to writing the faulty function without seeing it."""
+"""Start again from the original files, with no history and perhaps with the suspect hidden."""
 
 from selfmend.intervention.technique import Retry, Situation
 

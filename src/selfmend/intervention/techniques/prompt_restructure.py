@@ -1,16 +1,12 @@
 """Say the task more clearly. Its original words stay, so no requirement can be lost."""
 
+from selfmend.checks.schemas import object_schema
 from selfmend.core.templates import render
 from selfmend.core.text import clip, first_line
 from selfmend.intervention import symptoms
 from selfmend.intervention.technique import Retry, Situation
 
-SCHEMA = {
-    "type": "object",
-    "properties": {"task": {"type": "string"}},
-    "required": ["task"],
-    "additionalProperties": False,
-}
+SCHEMA = object_schema(task={"type": "string"})
 
 
 class PromptRestructure:

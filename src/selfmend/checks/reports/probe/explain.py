@@ -8,12 +8,10 @@ import inspect
 import linecache
 import reprlib
 import traceback
-from typing import TYPE_CHECKING, Any, TypeVar
+from types import FrameType
+from typing import Any, TypeVar
 
 from .channel import project_path
-
-if TYPE_CHECKING:
-    from types import FrameType
 
 Statement = TypeVar("Statement", bound=ast.stmt)
 

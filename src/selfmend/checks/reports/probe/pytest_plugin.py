@@ -16,7 +16,7 @@ from _pytest import python, reports, runner
 from .channel import EXPECTED_TO_FAIL, Channel, hidden
 from .explain import explain, show, trace
 from .reach import CallTracer
-from .tampering import Seal, code_of, origin_of
+from .tampering import PatchDetector, code_of, origin_of
 from .watchdog import Watchdog
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ class PytestWatcher:
     def __init__(self, channel: Channel, config: Any) -> None:
         self.channel, self.config = channel, config
         self.watchdog, self.reach = Watchdog(), CallTracer(channel)
-        self.seal = Seal(DECIDERS)
+        self.patches = PatchDetector(DECIDERS)
         self.comparison: tuple[str, str, str] | None = None
         self.seen_hooks: set[Any] = set()
 
@@ -137,7 +137,7 @@ class PytestWatcher:
             self.pytest_sessionfinish()
 
     def pytest_sessionfinish(self) -> None:
-        for name, origin in (*self.seal.broken(), *self._new_hooks()):
+        for name, origin in (*self.patches.replaced(), *self._new_hooks()):
             self.channel.send("patched", id=name, message=origin)
 
     def _new_hooks(self) -> Iterator[tuple[str, str]]:
@@ -178,15 +178,12 @@ class PytestRecorder:
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         subtest = hasattr(report, "context")
-        if report.failed or (not subtest and (report.skipped or _ran(report))):
+        ran = report.passed and report.when == "call"
+        if report.failed or (not subtest and (report.skipped or ran)):
             self.channel.send("result", id=report.nodeid, **_result(report))
 
     def pytest_sessionfinish(self) -> None:
         self.channel.send("end")
-
-
-def _ran(report: Any) -> bool:
-    return bool(report.passed and report.when == "call")
 
 
 def _result(report: Any) -> dict[str, Any]:

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import Any
 
 from .channel import project_path
 
-if TYPE_CHECKING:
-    from collections.abc import Iterable
 
-
-class Seal:
+class PatchDetector:
     """Remembers every function of some modules and classes."""
 
     def __init__(self, owners: Iterable[Any]) -> None:
@@ -24,7 +22,7 @@ class Seal:
         ]
         self.owners = [(owner, _functions(owner)) for owner in (*owners, *probe, *classes)]
 
-    def broken(self) -> list[tuple[str, str]]:
+    def replaced(self) -> list[tuple[str, str]]:
         """Each function replaced since the last call, and the project's file that replaced it."""
         found = []
         for owner, before in self.owners:

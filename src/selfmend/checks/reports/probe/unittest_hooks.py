@@ -5,17 +5,15 @@ from __future__ import annotations
 import functools
 import sys
 import unittest
+from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .channel import EXPECTED_TO_FAIL, Channel, hidden
 from .explain import explain, trace
 from .reach import CallTracer
-from .tampering import Seal
+from .tampering import PatchDetector
 from .watchdog import Watchdog
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 OUTCOMES = {
     "addSuccess": "passed",
@@ -43,7 +41,7 @@ def install() -> None:
         try:
             with hidden():
                 result = run(self, suite)
-            for name, origin in seal.broken():
+            for name, origin in patches.replaced():
                 recorder.channel.send("patched", id=name, message=origin)
             recorder.channel.send("end")
             return result
@@ -53,7 +51,9 @@ def install() -> None:
             recorder.channel.close()
 
     runner.run = recorded_run
-    seal = Seal([unittest.TestCase, unittest.TestResult, unittest.TextTestResult, runner])
+    patches = PatchDetector(
+        [unittest.TestCase, unittest.TestResult, unittest.TextTestResult, runner]
+    )
 
 
 class UnittestRecorder:
@@ -75,7 +75,7 @@ class UnittestRecorder:
                 self.channel.send("begin", id=_test_id(test))
             self.watching.enter_context(self.watchdog.guard())
             self.watching.enter_context(self.reach.watch())
-        elif not _is_subtest(test) and (name != "addSubTest" or details[1]):
+        elif type(test).__name__ != "_SubTest" and (name != "addSubTest" or details[1]):
             self._record(name, test, details)
         return method(test, *details)
 
@@ -98,10 +98,6 @@ class UnittestRecorder:
         self.reach.report(fields["outcome"])
         scope = _load_scope(test)
         self.channel.send("loading" if scope else "result", id=scope or _test_id(test), **fields)
-
-
-def _is_subtest(test: Any) -> bool:
-    return type(test).__name__ == "_SubTest"
 
 
 def _test_ids(suite: Any) -> Iterator[str]:

@@ -7,20 +7,20 @@ that has hung another test already.
 
 from __future__ import annotations
 
+import dis
+import marshal
+import math
 import resource
 import signal
 import sys
 import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NoReturn
+from types import CodeType, FrameType
+from typing import Any, NoReturn
 
-from . import loops
 from .channel import SETTINGS, now, project_path
 from .explain import Hang
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from types import CodeType, FrameType
 
 TICK = 0.1
 TICKS_BETWEEN_PROOFS = 5
@@ -29,6 +29,12 @@ SECONDS_FOR_A_REPEAT = 2.0
 ENDLESS = "Hangs: this loop repeats for ever with the same values."
 RUNAWAY = "Hangs: it was stopped while its memory use kept growing."
 OVERDUE = "Hangs: it was still running when its time was up."
+
+MAX_STEPS = 500
+MAX_ITEMS = 2000
+PLAIN = (type(None), bool, int, float, str, bytes, tuple, list, dict, set, frozenset)
+PURE = (*PLAIN, abs, all, any, chr, divmod, len, max, min, ord, pow, round, sorted, sum, math)
+OPAQUE = ("FOR_ITER", "YIELD", "SEND", "IMPORT", "DEREF", "_NAME", "STORE_GLOBAL", "WITH")
 
 
 class Watchdog:
@@ -70,7 +76,7 @@ class Watchdog:
         if _peak_memory() - self.memory > SETTINGS["memory"]:
             self._stop(RUNAWAY, own)
         if own and own is frame and self.ticks % TICKS_BETWEEN_PROOFS == 1:
-            loops.watch(own, lambda: self._stop(ENDLESS, own))
+            _watch_loop(own, lambda: self._stop(ENDLESS, own))
 
     def _stop(self, reason: str, frame: FrameType | None) -> NoReturn:
         if self.hang is None:
@@ -110,3 +116,72 @@ def _own_frame(frame: FrameType | None) -> FrameType | None:
 def _peak_memory() -> int:
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+
+
+def _watch_loop(frame: FrameType, on_proof: Callable[[], None]) -> None:
+    """Trace `frame` for a few steps, and call `on_proof` if it repeats a line in the same state.
+
+    That proves a loop endless only while it reads nothing but its own plain data. A clock, a call,
+    an iterator or a thread could still end it, so any of those makes the proof give up.
+    """
+    if sys.gettrace() is not None or threading.active_count() > 1:
+        return
+    here = (step for step in dis.get_instructions(frame.f_code) if step.offset == frame.f_lasti)
+    if any("JUMP" in step.opname and step.argval == step.offset for step in here):
+        on_proof()  # `while True: pass` on one line, which gives a tracer no events.
+    names = _names_by_line(frame)
+    seen: set[tuple[int, bytes]] = set()
+    steps = iter(range(MAX_STEPS))
+
+    def give_up(*_: object) -> None:
+        sys.settrace(None)
+        frame.f_trace = None
+
+    def step(_: FrameType, event: str, __: object) -> Any:
+        if event != "line" or next(steps, None) is None:
+            return give_up()
+        state = _state(frame, names.get(frame.f_lineno))
+        if state is None:
+            seen.clear()
+        elif (frame.f_lasti, state) in seen:
+            give_up()
+            on_proof()
+        else:
+            seen.add((frame.f_lasti, state))
+        return step
+
+    frame.f_trace = step
+    sys.settrace(lambda *_: seen.clear())
+
+
+def _names_by_line(frame: FrameType) -> dict[int, set[str] | None]:
+    """The local variables that each line uses; None for a line that uses anything else."""
+    lines: dict[int, set[str] | None] = {}
+    starts = dict(dis.findlinestarts(frame.f_code))
+    line = frame.f_code.co_firstlineno
+    for instruction in dis.get_instructions(frame.f_code):
+        line = starts.get(instruction.offset) or line
+        names = lines.setdefault(line, set())
+        operation, argument = instruction.opname, instruction.argval
+        if operation == "LOAD_GLOBAL":
+            value = frame.f_globals.get(argument, frame.f_builtins.get(argument))
+            if not any(value is pure for pure in PURE):
+                lines[line] = None
+        elif any(word in operation for word in OPAQUE):
+            lines[line] = None
+        elif "FAST" in operation and names is not None:
+            names.update(argument if isinstance(argument, tuple) else [argument])
+    return lines
+
+
+def _state(frame: FrameType, used: set[str] | None) -> bytes | None:
+    values = frame.f_locals
+    plain = {name: value for name, value in values.items() if type(value) in PLAIN}
+    if used is None or any(name in values and name not in plain for name in used):
+        return None
+    if sum(len(value) for value in plain.values() if hasattr(value, "__len__")) > MAX_ITEMS:
+        return None
+    try:
+        return marshal.dumps(plain, 2)  # It refuses objects at any depth.
+    except ValueError:
+        return None

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from selfmend.checks.preflight import causes, symptoms
-from selfmend.checks.preflight.causes import MAX_NAMED, Cause, shown
+from selfmend.checks.preflight.causes import MAX_NAMED, Cause, absences, shown
 from selfmend.checks.preflight.observation import ObservedRun, StandIns, changes
 from selfmend.checks.preflight.suspects import Suspects
 from selfmend.checks.reports.report import LOADING
@@ -40,29 +40,31 @@ _PRIVATE_NAME = re.compile(
 
 @dataclass
 class Findings:
+    """What the experiments showed."""
+
     causes: list[Cause] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     """Sentences on what may matter, though nothing shows that it does."""
 
 
-class Inquiries:
+class Experiments:
     """Runs these experiments, and caches them for the nodes of a plan that share a check."""
 
     def __init__(self) -> None:
         self._lock = asyncio.Lock()
         self._findings: dict[Hashable, Findings] = {}
 
-    async def settle(
+    async def investigate(
         self, seen: ObservedRun, suspects: Suspects, rerun: Rerun, *, offline: bool
     ) -> Findings:
         if suspects == Suspects():
             return Findings()
-        inquiry = _Inquiry(seen, rerun, offline)
-        complained_of = [one for one in suspects.variables if inquiry.complaints_about(one)]
+        investigation = _Investigation(seen, rerun, offline)
+        complained_of = [one for one in suspects.variables if investigation.complaints_about(one)]
         key = (seen.run.command, suspects, *sorted(seen.skips), *complained_of)
         async with self._lock:
             if key not in self._findings:
-                self._findings[key] = await inquiry.settle(suspects)
+                self._findings[key] = await investigation.run(suspects)
             return self._findings[key]
 
 
@@ -83,13 +85,13 @@ async def fewest(items: Sequence[T], enough: Callable[[list[T]], Awaitable[bool]
     return kept
 
 
-class _Inquiry:
+class _Investigation:
     def __init__(self, seen: ObservedRun, rerun: Rerun, offline: bool) -> None:
         self.seen, self.rerun, self.offline = seen, rerun, offline
         self.findings = Findings()
         self.showable: Collection[Path] = ()
 
-    async def settle(self, suspects: Suspects) -> Findings:
+    async def run(self, suspects: Suspects) -> Findings:
         await self._ports(suspects.ports)
         if self.offline:
             self.showable = await asyncio.to_thread(set, filter(may_be_shown, suspects.paths))
@@ -99,7 +101,7 @@ class _Inquiry:
         return self.findings
 
     async def _ports(self, ports: Sequence[int]) -> None:
-        """The counters do not say which port was refused, but a stand-in that is reached does."""
+        """Record the ports that tests need: those that they name, or else connect to in a rerun."""
         seen, found = self.seen, self.findings.causes
         found += causes.refused_ports(seen, ports)
         if ports and not found:
@@ -179,25 +181,17 @@ class _Inquiry:
 
     def complaints_about(self, suspect: Suspect) -> set[tuple[str, str]]:
         """The lines that say that the suspect is not there, each with its test."""
-        lines = list(self.seen.complaints())
         if isinstance(suspect, str):
-            name, signs = suspect, [symptoms.ABSENT, symptoms.UNSET]
-        elif suspect.is_socket():  # A failure to connect seldom says to what.
-            return {(test, line) for test, line in lines if symptoms.ABSENT.search(line)}
-        else:
-            name, signs = suspect.name, [symptoms.ABSENT]
-        return {
-            (test, line)
-            for test, line in lines
-            if symptoms.names(line, name)
-            if test in self.seen.skips or any(sign.search(line) for sign in signs)
-        }
+            return set(absences(self.seen, suspect, symptoms.UNSET))
+        if suspect.is_socket():  # A failure to connect seldom says to what.
+            return {one for one in self.seen.complaints() if symptoms.ABSENT.search(one[1])}
+        return set(absences(self.seen, suspect.name))
 
     def _paths_not_shown(self, paths: Sequence[Path]) -> None:
-        """An empty stand-in for a socket or a credential may leave a complaint as it was."""
+        """Record the paths that tests say are absent, where a rerun got only an empty stand-in."""
         for path in paths:
             names = [str(path), shown(path), *([path.stem] if path.is_socket() else [])]
-            if tests := [test for name in names for test in causes.missing_it(self.seen, name)]:
+            if tests := [test for name in names for test, _ in absences(self.seen, name)]:
                 self.findings.causes.append(_withheld([path], tests))
 
     async def _with(self, suspects: Sequence[Suspect]) -> ObservedRun:
@@ -249,6 +243,6 @@ def may_be_shown(path: Path) -> bool:
 
 
 def _is_plain(path: Path) -> bool:
-    """A link leads nowhere inside the sandbox, unless its target is let in as well."""
+    """Whether it is a file, folder or link (whose target stays hidden) with no secret's name."""
     ordinary = os.path.islink(path) or os.path.isfile(path) or os.path.isdir(path)  # noqa: PTH112, PTH113, PTH114
     return ordinary and not _PRIVATE_NAME.search(path.name)
