@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfmend.checks.preflight.experiments import MARK, fewest, trial_value
+from selfmend.checks.preflight.experiments import MARK, fewest, may_be_shown, trial_value
 from selfmend.checks.preflight.observation import read_counters
 from selfmend.checks.preflight.suspects import paths_in
 from selfmend.workspace.sandbox import Isolation
@@ -128,3 +128,14 @@ def test_tools_settings_are_passed_on_unless_secret_or_withheld(monkeypatch):
     env = Isolation(env=("!TZ",)).variables()
     assert passed.items() <= env.items()
     assert withheld.keys().isdisjoint(env)
+
+
+@pytest.mark.parametrize(
+    ("inside", "shown"),
+    [("rows/a.txt", True), ("rows/token.txt", False), ("secrets/a.txt", False)],
+)
+def test_an_experiment_gets_no_folder_that_holds_a_secrets_name(tmp_path, inside, shown):
+    file = tmp_path / "data" / inside
+    file.parent.mkdir(parents=True)
+    file.touch()
+    assert may_be_shown(tmp_path / "data") is shown

@@ -5,12 +5,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from selfmend.checks.schemas import object_schema
 from selfmend.checks.scores import as_score, require_threshold
 from selfmend.core.backend import AgentError, AgentSpec, Request
 from selfmend.core.check import Candidate, CheckTraits, Finding, Location, Verdict
 from selfmend.core.errors import CheckError, UsageError
-from selfmend.core.replies import json_in
+from selfmend.core.replies import json_in, object_schema
 from selfmend.core.templates import render
 from selfmend.core.text import clip, first_line
 

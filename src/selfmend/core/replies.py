@@ -1,4 +1,4 @@
-"""Finds the JSON value in a model's reply."""
+"""Structured replies: the schema that a model is given, and the JSON value in its reply."""
 
 import json
 import math
@@ -14,6 +14,16 @@ _FENCED = re.compile(r"(?ms)^[ \t]*+```(\w*+)[ \t\r]*+\n(.*?)(?:```[ \t\r]*+$|\Z
 # Near misses such as {'a': 1} count too, so that a part of one is never taken for the answer.
 _OPENING = re.compile(r"""\{\s*+(?:["'}]|//|\w++\s*+:)|\[\s*+["'{\[]|\[[^\[\]{}"]*+\]""")
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]', re.DOTALL)
+
+
+def object_schema(**properties: object) -> dict[str, object]:
+    """The schema of an object that has all of these properties and no others."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
 
 
 def json_in(reply: str) -> object:

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
-from selfmend.checks.schemas import object_schema
 from selfmend.core.attempt import Attempt
 from selfmend.core.check import Verdict
+from selfmend.core.replies import object_schema
 from selfmend.core.templates import render
 from selfmend.core.text import clip, first_line, plural
 from selfmend.intervention import symptoms

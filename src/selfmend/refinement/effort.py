@@ -9,7 +9,7 @@ from selfmend.core.backend import AgentError, Request
 from selfmend.core.check import Verdict
 from selfmend.core.ending import Status
 from selfmend.core.events import Notice
-from selfmend.core.replies import json_in
+from selfmend.core.replies import json_in, object_schema
 from selfmend.core.templates import render
 from selfmend.core.text import clip, first_line, plural
 from selfmend.refinement import decisions
@@ -29,15 +29,10 @@ _MOST_TELLING: tuple[Status, ...] = (
 
 Effort = Literal["one pass", "refinement", "experts", "decomposition"]
 EXPERTS = 3
-_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "reason": {"type": "string", "maxLength": 200},
-        "complexity": {"type": "integer", "enum": list(range(1, 11))},
-    },
-    "required": ["reason", "complexity"],
-    "additionalProperties": False,
-}
+_SCHEMA = object_schema(
+    reason={"type": "string", "maxLength": 200},
+    complexity={"type": "integer", "enum": list(range(1, 11))},
+)
 
 
 @dataclass(frozen=True)

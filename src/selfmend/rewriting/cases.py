@@ -16,7 +16,7 @@ from selfmend.core.durations import format_duration
 from selfmend.core.ending import FINISHED, Halt
 from selfmend.core.errors import SelfmendError
 from selfmend.core.events import Notice, PlanAnalyzed
-from selfmend.core.replies import json_in
+from selfmend.core.replies import json_in, object_schema
 from selfmend.core.templates import render
 from selfmend.core.text import clip, first_line, plural
 from selfmend.ledger.codec import as_record
@@ -34,12 +34,9 @@ from selfmend.workflow.records import NodeRecord, Recorded
 
 MAX_TREE = 6_000
 RECENT_STEPS = 12
-_ANALYSIS_SCHEMA = {
-    "type": "object",
-    "properties": {"rewrite": {"type": "boolean"}, "reason": {"type": "string", "maxLength": 400}},
-    "required": ["rewrite", "reason"],
-    "additionalProperties": False,
-}
+_ANALYSIS_SCHEMA = object_schema(
+    rewrite={"type": "boolean"}, reason={"type": "string", "maxLength": 400}
+)
 _LACKS_A_FILE = re.compile(r"No such file|cannot open|can't cd|: \./\S+: not found")
 """A check that cannot start for this reason may lack what the plan was to make."""
 

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 
 from selfmend.core.backend import AgentError, Request
 from selfmend.core.events import Notice
-from selfmend.core.replies import json_in
+from selfmend.core.replies import json_in, object_schema
 from selfmend.core.templates import render
 from selfmend.core.text import clip, first_line
 from selfmend.ledger import artifacts
@@ -23,14 +23,9 @@ MAX_STEP_LENGTH = 2_000
 MAX_FILES_SHOWN = 40
 _LISTED = re.compile(r"(?m)^[ \t]*(?:[-*]|\d+[.)])[ \t]+(\S.*)")
 _STEP = {"type": "string", "maxLength": 400}
-_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "steps": {"type": "array", "items": _STEP, "minItems": 1, "maxItems": MAX_STEPS}
-    },
-    "required": ["steps"],
-    "additionalProperties": False,
-}
+_SCHEMA = object_schema(
+    steps={"type": "array", "items": _STEP, "minItems": 1, "maxItems": MAX_STEPS}
+)
 
 
 @dataclass(frozen=True)

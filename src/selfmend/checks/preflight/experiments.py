@@ -237,7 +237,7 @@ def may_be_shown(path: Path) -> bool:
         return True
     if re.match(rf"{re.escape(str(home))}/\.(?!cache/)", str(real)):
         return False
-    inner = (Path(folder, name) for folder, _, names in os.walk(real) for name in names)
+    inner = (Path(at, name) for at, folders, files in os.walk(real) for name in folders + files)
     entries = list(islice(chain([real], inner), MAX_ENTRIES))
     return len(entries) < MAX_ENTRIES and all(map(_is_plain, entries))
 

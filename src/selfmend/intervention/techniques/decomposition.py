@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from selfmend.checks.schemas import object_schema
+from selfmend.core.replies import object_schema
 from selfmend.core.templates import render
 from selfmend.core.text import clip, first_line
 from selfmend.intervention import symptoms

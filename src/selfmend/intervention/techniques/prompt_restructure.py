@@ -1,6 +1,6 @@
 """Say the task more clearly. Its original words stay, so no requirement can be lost."""
 
-from selfmend.checks.schemas import object_schema
+from selfmend.core.replies import object_schema
 from selfmend.core.templates import render
 from selfmend.core.text import clip, first_line
 from selfmend.intervention import symptoms
