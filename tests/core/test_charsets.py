@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfmend.core.charsets import charset_of
+from selfmend.core.encodings import charset_of
 
 WORDS = ["timeout", "résumé", "日本語のテスト", "ошибка", "😀", "aB3$%^&*", "€", " ", "\n"]
 TEXT = st.lists(st.sampled_from(WORDS), max_size=60).map(lambda words: "task=" + "".join(words))

@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,14 +15,12 @@ from selfmend.checks.preflight import causes, symptoms
 from selfmend.checks.preflight.experiments import fewest
 from selfmend.checks.preflight.observation import ObservedRun, changes, observe
 from selfmend.checks.preflight.suspects import find_suspects, withheld_variables
-from selfmend.core.check import Completed
 from selfmend.core.errors import CheckError, SelfmendError
 from selfmend.core.settings import Settings
 from selfmend.core.text import first_line
-from selfmend.workspace import process
-from selfmend.workspace.copies import lease
+from selfmend.workspace.copies import Folder, lease
 from selfmend.workspace.project import Project
-from selfmend.workspace.sandbox import Grant, Isolation, choose_sandbox
+from selfmend.workspace.sandbox import Grant, Isolation, Unconfined, choose_sandbox
 
 MAX_WIDENINGS = 5
 _OBSTACLES = (
@@ -67,7 +65,8 @@ async def compare(
         first = await copies.run(copies.isolation)
         tell(redact(f"Running `{copies.command}` in your own folder, {home.root}, unsandboxed."))
         with tempfile.TemporaryDirectory(prefix="selfmend-") as scratch:
-            folder = _UsersFolder(home.root, Path(scratch).resolve())
+            folder = Folder(Unconfined(Isolation("off")), home.root, Path(scratch).resolve(), ())
+            folder.env = dict(os.environ)  # At home nothing is withheld, not even GIT_DIR.
             at_home = await observe(copies.command, folder, settings.check_timeout)
         if isinstance(at_home.verdict, CheckError) and isinstance(first.seen.verdict, CheckError):
             raise SelfmendError(redact(f"{at_home.verdict}\n{at_home.verdict.suggestion}"))
@@ -204,25 +203,3 @@ def _toml(old: Isolation, new: Isolation) -> list[str]:
         for key, (before, after) in values.items()
         if before != after
     ]
-
-
-class _UsersFolder:
-    """The project itself as a `Workdir`, with the user's whole environment."""
-
-    def __init__(self, path: Path, scratch: Path) -> None:
-        self.path, self.scratch = path, scratch
-        self.roots: Sequence[Path] = (path,)
-        self.env: Mapping[str, str] = dict(os.environ)
-
-    async def run(
-        self,
-        command: str,
-        *,
-        timeout: float,
-        env: Mapping[str, str] | None = None,
-        on_line: Callable[[str], None] | None = None,
-    ) -> Completed:
-        env = {**self.env, **(env or {})}
-        return await process.run(
-            command, cwd=self.path, env=env, timeout=timeout, on_line=on_line, merge_stderr=True
-        )

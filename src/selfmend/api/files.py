@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from selfmend.core.charsets import charset_of
+from selfmend.core.encodings import charset_of, plain_newlines
 from selfmend.core.errors import UsageError
 
 MAX_BYTES = 10_000_000
@@ -22,4 +22,4 @@ def read_text(path: Path) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{path}, line {line}: this is not UTF-8. Save it as UTF-8.") from error
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return plain_newlines(text)

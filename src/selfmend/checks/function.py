@@ -7,8 +7,7 @@ import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
 
-from selfmend.checks.scores import as_score, require_threshold
-from selfmend.core.check import Candidate, CheckTraits, Verdict
+from selfmend.core.check import Candidate, CheckTraits, Verdict, as_score, require_threshold
 from selfmend.core.errors import CheckError, UsageError
 from selfmend.core.text import clip
 from selfmend.workspace.concurrency import settled

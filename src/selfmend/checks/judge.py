@@ -5,9 +5,16 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from selfmend.checks.scores import as_score, require_threshold
 from selfmend.core.backend import AgentError, AgentSpec, Request
-from selfmend.core.check import Candidate, CheckTraits, Finding, Location, Verdict
+from selfmend.core.check import (
+    Candidate,
+    CheckTraits,
+    Finding,
+    Location,
+    Verdict,
+    as_score,
+    require_threshold,
+)
 from selfmend.core.errors import CheckError, UsageError
 from selfmend.core.replies import json_in, object_schema
 from selfmend.core.templates import render

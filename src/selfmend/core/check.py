@@ -3,9 +3,10 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol, runtime_checkable
+from typing import Literal, Protocol, SupportsFloat, runtime_checkable
 
 from selfmend.core.backend import AgentSpec, Reply, Request
+from selfmend.core.errors import UsageError
 
 TestOutcome = Literal["passed", "failed", "skipped"]
 SKIPPED = "Skipped: "
@@ -129,3 +130,17 @@ class Check(Protocol):
 
     async def evaluate(self, candidate: Candidate) -> Verdict:
         """Judge the candidate, or raise `CheckError`."""
+
+
+def as_score(value: object) -> float | None:
+    """The value as a float from 0 to 1, or `None` if it is anything else."""
+    try:
+        number = float(value) if isinstance(value, SupportsFloat) else None
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if number is not None and 0 <= number <= 1 else None
+
+
+def require_threshold(threshold: object) -> None:
+    if not as_score(threshold):
+        raise UsageError(f"threshold must be above 0 and at most 1, not {threshold!r}.")

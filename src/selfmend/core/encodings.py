@@ -1,4 +1,4 @@
-"""Turns a file's bytes into text, and edited text back into bytes."""
+"""Turns a file's bytes into text, and the text of an edited one back into bytes."""
 
 import codecs
 import re
@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
+from json import detect_encoding
 
 # UTF-32 comes first: its little-endian mark starts with that of UTF-16.
 _MARKS = {
@@ -16,6 +17,8 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
+# Without a byte order mark, what looks like UTF-32 is UTF-8 with the zeros that a crash left.
+_UTF_8 = ("utf-8", "utf-32-le", "utf-32-be")
 _DECLARATION = re.compile(rb"(?:[^\n]{0,200}\n)?[ \t]*#[^\n]{0,200}?coding[:=][ \t]*([-\w.]+)")
 _CONTROL = re.compile(r"[\x00-\x06\x0e-\x19]")
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
@@ -81,6 +84,16 @@ class TextFile:
         *lines, rest = text.split("\n")
         ended = (line + (endings[line].popleft() if endings[line] else usual) for line in lines)
         return "".join(ended) + rest
+
+
+def charset_of(data: bytes) -> str:
+    """The Unicode codec for a data file that starts with `data`. It drops any byte order mark.
+
+    Nothing is guessed from the text, since statistical detectors misread short files. A file in a
+    legacy code page fails to decode as UTF-8, which the caller can report.
+    """
+    codec = detect_encoding(data)
+    return "utf-8-sig" if codec in _UTF_8 else codec
 
 
 def plain_newlines(text: str) -> str:

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from selfmend.code.lines import split_lines
 from selfmend.code.syntax import fingerprint
-from selfmend.core.charsets import charset_of
-from selfmend.core.encodings import TextFile, plain_newlines
+from selfmend.core.encodings import TextFile, charset_of, plain_newlines
 from selfmend.core.errors import UsageError
 from selfmend.ledger.journal import Journal
 from selfmend.workflow.plans import Plan

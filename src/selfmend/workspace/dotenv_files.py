@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from selfmend.core.charsets import charset_of
+from selfmend.core.encodings import charset_of
 from selfmend.core.secrets import is_ordinary, is_secret
 from selfmend.workspace.inventory import Inventory, is_dotenv
 from selfmend.workspace.store import Store

@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from selfmend.core.charsets import charset_of
+from selfmend.core.encodings import charset_of
 from selfmend.workspace.store import Store
 
 _MANIFEST = re.compile(

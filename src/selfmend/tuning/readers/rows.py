@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from selfmend.core.charsets import charset_of
+from selfmend.core.encodings import charset_of
 from selfmend.core.errors import UsageError
 from selfmend.core.text import first_line
 
