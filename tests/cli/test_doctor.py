@@ -34,6 +34,7 @@ def test_the_lines_that_it_prints_are_the_fewest_and_close_the_difference(
 
         found = selfmend.json("doctor", "--check", CHECK, code=1)
         write_files(project, {"selfmend.toml": "\n".join(found["settings"])})
+        selfmend("trust")
         assert selfmend.json("doctor", "--check", CHECK)["same"]
 
     test = "test_calc.T.test_other"
@@ -50,7 +51,9 @@ def test_the_lines_that_it_prints_are_the_fewest_and_close_the_difference(
 
 def test_no_sandbox_is_the_last_resort(selfmend):
     sees_other_processes = "test $(ls /proc | grep -c '^[0-9]') -gt 7 && test $$ -gt 20"
-    assert 'sandbox = "off"' in selfmend("doctor", "--check", sees_other_processes, code=1).stdout
+    advice = selfmend("doctor", "--check", sees_other_processes, code=1).stdout
+    assert 'sandbox = "off"' in advice
+    assert "`selfmend trust`" in advice
 
 
 def test_what_no_setting_explains_is_listed(project, selfmend):

@@ -149,7 +149,7 @@ def documents(runs):
     asked += [f"{verb} {held}" for verb in ("diff", "apply", "undo", "stop")]
     asked += ["run paused.py --dry-run --input tag=1", "export ../out", "observe ../out", "runs"]
     asked += ["analyze", "techniques", "improve", "policy", "changes", "doctor", "gc", "worker"]
-    asked += ["copy-ledger sqlite:///../copy.db", "serve --port 0"]
+    asked += ["copy-ledger sqlite:///../copy.db", "serve --port 0", "trust --revoke"]
     with (
         mock.patch("selfmend.api.machines.work", return_value=0),
         mock.patch.object(Server, "run", lambda server: server._socket.close()),

@@ -29,8 +29,8 @@ ARGUMENTS = {
     "copy-ledger": "sqlite:///copy.db",
     "serve": "--port 0",
 }
-ELSEWHERE = ("demo", "worker")
-"""The one has a project of its own, and the other no ledger but a server's."""
+ELSEWHERE = ("demo", "worker", "trust")
+"""The first has a project of its own, the second no ledger but a server's, and the third none."""
 VERBS = [verb.name for verb in app.registered_commands if verb.name not in ELSEWHERE]
 
 

@@ -1,6 +1,7 @@
 """Things for a dashboard to show."""
 
 import json
+import re
 from html import unescape
 
 from selfmend import Function, Task, Verdict, refine
@@ -19,6 +20,11 @@ SHOWN_AS = "<img src=x onerror=alert(1)> ␛[2J ⟨U+202E⟩"
 
 def bearing(token):
     return {"authorization": f"Bearer {token}"}
+
+
+def session_of(response):
+    """The folder for which the link's answer sets the cookie."""
+    return re.search(r"Path=(\S+)/;", response.headers["set-cookie"])[1]
 
 
 def guessing(*replies, task="Guess the word.", **settings):

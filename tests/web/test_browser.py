@@ -1,5 +1,8 @@
 """The dashboard in a real Chromium."""
 
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -39,7 +42,7 @@ def test_a_live_run_is_watched_its_rewrite_approved_and_it_finishes(server, page
     status, states = page.locator("#status"), page.locator("#tree .state")
 
     page.goto(server.link)
-    expect(page).to_have_url(server.url)
+    expect(page).to_have_url(f"{server.url}{server.access.session[1:]}/")
     page.get_by_role("link", name="plan.py").click()
     expect(states.first).to_have_text("running")
     (folder.parent / "go").touch()
@@ -77,6 +80,33 @@ def test_a_refresh_leaves_what_the_reader_opened_typed_and_chose(server, page, f
     page.get_by_role("button", name="Stop").click()
     expect(page.locator("#status")).to_have_text("Interrupted")
     process.communicate()
+
+
+def test_reloads_bookmarks_and_streams_work_and_another_port_is_told_nothing(server, page):
+    class Other(BaseHTTPRequestHandler):
+        def do_GET(self):
+            received.append(f"{self.path} {self.headers}")
+            self.send_error(404)
+
+    received, run = [], guessing("right")
+    page.goto(server.link)
+    assert page.reload().ok
+    page.goto("/runs?q=guess")
+    page.get_by_role("link", name="Guess the word.").click()
+    expect(page.locator("#status")).to_have_text("Success")
+    stream = "url => new Promise(end => new EventSource(url).addEventListener('end', () => end(1)))"
+    assert page.evaluate(stream, f"../api/runs/{run.run_id}/events")
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Other) as other:
+        threading.Thread(target=other.serve_forever, daemon=True).start()
+        with page.context.expect_page() as opened:
+            page.evaluate("url => void open(url)", f"http://127.0.0.1:{other.server_port}/runs")
+        opened.value.wait_for_load_state()
+        other.shutdown()
+
+    assert received
+    assert server.access.cookie not in str(received)
+    assert server.access.session[2:] not in str(received)
 
 
 @pytest.fixture

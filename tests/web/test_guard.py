@@ -6,7 +6,15 @@ import pytest
 from selfmend.api import changes
 from selfmend.web.guard import ServerAccess
 from selfmend.web.server import MAX_BODY_BYTES
-from tests.support.dashboard import ORIGIN, RECORD_TOKEN, TOKEN, bearing, propose
+from tests.support.dashboard import (
+    ORIGIN,
+    RECORD_TOKEN,
+    TOKEN,
+    bearing,
+    guessing,
+    propose,
+    session_of,
+)
 
 PAGES = ["/", "/runs", "/runs/last", "/techniques", "/patterns", "/changes", "/nowhere"]
 FORMS = ["/runs/last/resume", "/runs/last/answer", "/changes/1/approve"]
@@ -44,16 +52,51 @@ def test_the_second_token_only_records_outcomes_and_reads_the_policy(stranger, r
 def test_the_link_sets_a_cookie_that_scripts_and_other_sites_cannot_use(stranger):
     assert stranger.get("/api/runs", params={"token": TOKEN}).status_code == 401
 
-    cookie = stranger.get("/", params={"token": TOKEN}).headers["set-cookie"]
+    page = stranger.get("/", params={"token": TOKEN})
+    cookie = page.headers["set-cookie"]
 
     assert ("HttpOnly" in cookie, "SameSite=Strict" in cookie, TOKEN in cookie) == (1, 1, 0)
-    assert stranger.get("/api/runs").status_code == 200
+    assert stranger.get(f"{session_of(page)}/api/runs").status_code == 200
+
+
+def test_the_cookie_counts_only_in_a_folder_that_no_refusal_names(stranger, routes):
+    page = stranger.get("/", params={"token": TOKEN})
+    session, stolen = session_of(page), {"cookie": page.headers["set-cookie"].partition(";")[0]}
+
+    assert "cookie" not in stranger.get("http://127.0.0.1:8743/").request.headers
+    stranger.cookies.clear()
+    answers = [stranger.request(*route, headers=stolen) for route in routes]
+    answers += [stranger.get("/~0123/runs", headers=stolen), stranger.get(f"{session}/runs")]
+
+    assert {answer.status_code for answer in answers} == {401}
+    assert not any(session in f"{answer.text}{answer.headers}" for answer in answers)
+
+
+def test_a_session_ends_with_its_server_even_if_the_token_stays():
+    earlier, later = ServerAccess(TOKEN), ServerAccess(TOKEN)
+
+    assert earlier.session != later.session
+    assert earlier.cookie != later.cookie
+
+
+def test_every_address_on_a_page_is_in_the_session_and_text_is_left_alone(stranger, folder):
+    guessing("wrong", "right", task='Mend <a href="/text">.')
+    propose(folder)
+    session = session_of(stranger.get("/", params={"token": TOKEN}))
+
+    for path in [*PAGES, "/runs/"]:
+        page = stranger.get(session + path)
+        addresses = re.findall(r"""[\w-]=["'](/[^"']*)""", page.text)
+
+        assert page.status_code == (404 if path == "/nowhere" else 200)
+        assert {address.startswith(f"{session}/") for address in addresses} == {True}
+        assert f"{session}/text" not in page.text
 
 
 def test_the_cookie_decides_nothing_unless_our_own_page_sent_it(stranger, folder):
     change = propose(folder)
-    stranger.get("/", params={"token": TOKEN})
-    url = f"/changes/{change.id}/reject"
+    session = session_of(stranger.get("/", params={"token": TOKEN}))
+    url = f"{session}/changes/{change.id}/reject"
 
     for origin in (None, "null", "http://127.0.0.1:8743", "https://example.test"):
         assert stranger.post(url, headers={"origin": origin} if origin else {}).status_code == 403

@@ -20,6 +20,7 @@ from tests.support.dashboard import (
     guessing,
     propose,
     run_plan,
+    session_of,
     text_of,
 )
 from tests.support.projects import Replies, eventually
@@ -153,11 +154,12 @@ def test_the_command_prints_a_link_that_works_and_ends_cleanly_mid_stream(selfme
     with selfmend.start("serve", "--port", "0") as process, httpx2.Client(timeout=60) as client:
         try:
             link = httpx2.URL(process.stdout.readline().split()[-1])
-            assert (link.host, client.get(link).status_code) == ("127.0.0.1", 200)
+            assert (link.host, (page := client.get(link)).status_code) == ("127.0.0.1", 200)
+            events = link.join(f"{session_of(page)}/api/runs/last/events")
             with pytest.raises(UsageError, match=r"already in use.*--port"):
                 Server(project, "127.0.0.1", link.port)
             with open_home(project) as home, home.ledger.create("fix", "Live", {}):
-                with client.stream("GET", link.join("/api/runs/last/events")) as stream:
+                with client.stream("GET", events) as stream:
                     process.send_signal(signal.SIGINT)
                     assert b"event: end" not in stream.read()
                 assert (process.communicate()[1], process.returncode) == ("", 0)

@@ -31,10 +31,10 @@ class Team:
         self.events, self.told, self.workers = [], [], []
         self.ledgers = ExitStack()
 
-    def hire(self, slots=2):
+    def hire(self, slots=2, limit=None):
         (home := self.folder / f"worker-{len(self.workers)}").mkdir()
         ledger = self.ledgers.enter_context(closing(Ledger(home, home, Redactor({}), self.url)))
-        worker = Worker(ledger, home, Redactor({}), self.told.append)
+        worker = Worker(ledger, home, Redactor({}), self.told.append, limit)
         serving = serve(Queue.from_environment(), slots, worker)
         self.workers.append(asyncio.create_task(serving))
         return home

@@ -9,12 +9,13 @@ import pytest
 from selfmend import Command, Function, Task, UsageError, arefine
 from selfmend.api import runs, upkeep
 from selfmend.workers.temporal import dispatch
+from selfmend.workspace.sandbox import Isolation
 from tests.support.files import write_files
 from tests.support.projects import eventually
 
 
 async def test_workers_share_nothing_but_the_servers_and_set_up_once_each(team):
-    home = team.hire(slots=1)
+    home = team.hire(slots=1, limit=Isolation("off"))
     write_files(team.project, {"lib/deep/naïve.bin": "\0\r\n"})
     (team.project / "link").symlink_to("README")
     setup = f"pwd >> {team.folder}/setups; mkdir -p node_modules/.bin; cd node_modules/.bin; "

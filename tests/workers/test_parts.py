@@ -155,3 +155,10 @@ def test_an_api_key_turns_tls_on_and_is_never_shown(queue):
     assert keyed.tls
     assert "not-a-real-key" not in f"{keyed} {keyed!r}"
     assert not queue(TEMPORAL_TLS="False").tls
+
+
+def test_a_server_beyond_loopback_needs_tls_unless_the_user_says_otherwise(queue):
+    hosts = ("localhost", "[::1]", "127.0.0.2", "temporal.test", "192.0.2.7", "localhost.test")
+
+    assert [queue(TEMPORAL=f"{host}:7233").tls for host in hosts] == [False] * 3 + [True] * 3
+    assert not queue(TEMPORAL="temporal.test:7233", TEMPORAL_TLS="false").tls

@@ -193,13 +193,9 @@ def _difference(
 
 def _toml(old: Isolation, new: Isolation) -> list[str]:
     """The settings that differ. Each line replaces any that the file has for its key."""
-    values: dict[str, tuple[object, object]] = {
-        "sandbox": (old.mode, new.mode),
-        "sandbox_network": (old.network, new.network),
-        **{f"sandbox_{k}": (old.listed(k), new.listed(k)) for k in ("env", "read", "write")},
-    }
+    before = old.as_settings()
     return [
-        f"{key} = {json.dumps(after, ensure_ascii=False)}"
-        for key, (before, after) in values.items()
-        if before != after
+        f"{key} = {json.dumps(value, ensure_ascii=False)}"
+        for key, value in new.as_settings().items()
+        if value != before[key]
     ]

@@ -11,10 +11,11 @@ from typing import Any
 
 from selfmend.api.documents import timestamp
 from selfmend.api.home import project_root
-from selfmend.api.settings import load_settings
+from selfmend.api.settings import harmless_settings
 from selfmend.core.errors import UsageError
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.outcomes import PAGE, Outcomes
+from selfmend.ledger.privacy import private_opener
 from selfmend.ledger.tallies import DAY, HOUR, Tallies, floor, total
 from selfmend.tuning.analysis.analyzer import Analyzer
 from selfmend.tuning.analysis.analyzer import OutcomeAnalysis as OutcomeAnalysis
@@ -60,7 +61,7 @@ class Exported:
 
 def project_config(directory: Path) -> Config:
     root = project_root(directory)
-    settings = load_settings(root, {})
+    settings = harmless_settings(root)
     safe = [*map(str, settings.safe_categories)]
     return Config(safe_categories=safe, project=root, retention_days=settings.retention_days)
 
@@ -142,7 +143,8 @@ def export(directory: Path, folder: Path) -> Exported:
                 f"{file} is {what} of these outcomes, so it was left alone. "
                 "Export to another folder."
             )
-        (folder / "proposals").mkdir(parents=True, exist_ok=True)
+        for made in (folder, folder / "proposals"):
+            made.mkdir(mode=0o700, parents=True, exist_ok=True)
         records = (outcome_of(entry.record).to_dict() for entry in outcomes.entries())
         count = _write(file, map(json.dumps, records))
     _write(folder / "patterns.json", [json.dumps({"patterns": patterns}, indent=2)])
@@ -163,9 +165,10 @@ def _holds_more(file: Path, outcomes: Outcomes) -> bool:
 
 
 def _write(path: Path, lines: Iterable[str]) -> int:
-    """Writes the file atomically, and returns the count of lines."""
+    """Writes a private file atomically, and returns the count of lines."""
     draft, count = path.with_name(f".{path.name}.part"), 0
-    with draft.open("w", encoding="utf-8") as file:
+    draft.unlink(missing_ok=True)
+    with open(draft, "x", encoding="utf-8", opener=private_opener) as file:
         for line in lines:
             file.write(f"{line}\n")
             count += 1

@@ -6,12 +6,16 @@ import os
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
+from selfmend.api import trust
 from selfmend.api.files import read_text
+from selfmend.api.home import project_root
+from selfmend.api.trust import Privilege, SettingsFile
 from selfmend.core.errors import UsageError
 from selfmend.core.settings import Settings
 from selfmend.core.text import clip
@@ -20,8 +24,50 @@ Sourced = dict[str, tuple[Any, str]]
 """Each setting's value, with the place to name if it is wrong."""
 
 
+@dataclass(frozen=True)
+class TrustReport:
+    file: str | None
+    trusted: bool
+    grants: tuple[Privilege, ...]
+    """What the file does beyond the sandbox, while it is trusted."""
+
+
 def load_settings(root: Path, given: Mapping[str, Any]) -> Settings:
-    return _validated({**_from_project(root), **_from_environment(), **_from_caller(given)})
+    """Refuses what the project's file asks for beyond the sandbox, unless its text is trusted."""
+    file, users = _project_file(root), {**_from_environment(), **_from_caller(given)}
+    projects = _from_file(file)
+    settings = _validated({**projects, **users})
+    wanted = trust.privileges(settings, (key for key in projects if key not in users), root)
+    if file and wanted and not file.is_trusted():
+        raise trust.refusal(file, wanted)
+    return settings
+
+
+def harmless_settings(root: Path) -> Settings:
+    """For work that runs nothing: every setting that could need trust is at its default."""
+    settings = _validated({**_from_file(_project_file(root)), **_from_environment()})
+    return Settings(**settings.model_dump(exclude_unset=True, exclude=set(trust.RULES)))
+
+
+def machine_settings(given: Mapping[str, Any]) -> Settings:
+    """The caller's and the environment's, with no project's."""
+    return _validated({**_from_environment(), **_from_caller(given)})
+
+
+def set_trust(directory: Path, *, trusted: bool) -> TrustReport:
+    """Trusts the project's settings file as it is now, or takes that back."""
+    root = project_root(directory)
+    if not trusted:
+        trust.forget(root)
+        return TrustReport(None, False, ())
+    if (file := _project_file(root)) is None:
+        raise UsageError(
+            f"{root} has nothing to trust: no selfmend.toml, nor [tool.selfmend] in pyproject.toml."
+        )
+    sourced = _from_file(file)
+    grants = trust.privileges(_validated(sourced), sourced, root)
+    trust.remember(file)
+    return TrustReport(str(file.path), True, tuple(grants))
 
 
 def amend_settings(spec: Mapping[str, Any], given: Mapping[str, Any]) -> Settings:
@@ -56,32 +102,35 @@ def _from_environment() -> Sourced:
     return found
 
 
-def _from_project(root: Path) -> Sourced:
-    for path in (root / "selfmend.toml", root / "pyproject.toml"):
-        table = _table(path) if path.is_file() else None
-        if table is not None:
-            return {
-                key.lower().replace("-", "_"): (value, f"{key} in {path}")
-                for key, value in table.items()
-            }
-    return {}
+def _from_file(file: SettingsFile | None) -> Sourced:
+    if file is None:
+        return {}
+    return {
+        key.lower().replace("-", "_"): (value, f"{key} in {file.path}")
+        for key, value in file.table.items()
+    }
 
 
-def _table(path: Path) -> dict[str, Any] | None:
+def _project_file(root: Path) -> SettingsFile | None:
+    paths = filter(Path.is_file, (root / "selfmend.toml", root / "pyproject.toml"))
+    return next(filter(None, map(_read, paths)), None)
+
+
+def _read(path: Path) -> SettingsFile | None:
     shared = path.name == "pyproject.toml"
     # A broken pyproject.toml that holds none of our settings may be the very thing to fix.
     if shared and b"selfmend" not in path.read_bytes().replace(b"\0", b""):
         return None
     try:
-        document = tomllib.loads(read_text(path))
+        document = tomllib.loads(text := read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}.") from error
     match document:
         case {"tool": {"selfmend": dict(table)}}:
-            return table
+            return SettingsFile(path, table, ascii(table) if shared else text)
         case {"selfmend": dict(table)} if not shared:
-            return table
-    return None if shared else document
+            return SettingsFile(path, table, text)
+    return None if shared else SettingsFile(path, document, text)
 
 
 def _validated(sourced: Sourced) -> Settings:

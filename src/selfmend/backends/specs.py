@@ -43,6 +43,13 @@ def open_backend(spec: AgentSpec) -> Backend:
     raise UsageError(f"Unknown agent {spec!r}. {advice}")
 
 
+def brings_its_own(spec: str) -> bool:
+    """Whether the spec names a program, model file or server, not one that the user has set up."""
+    kind, _, argument = (part.strip() for part in spec.partition(":"))
+    names_a_model = kind in ("claude", "codex", *PROVIDERS) and "://" not in argument
+    return kind in KINDS and bool(argument) and not names_a_model
+
+
 def _intended(spec: str) -> str | None:
     kind, colon, argument = spec.partition(":")
     kind = kind.strip().lower()

@@ -29,11 +29,12 @@ add_verb(app, changes.improve, options.REPLAY_LIMITS, panel="Changes")
 add_verb(app, changes.policy, panel="Changes")
 for decision in (changes.changes, changes.approve, changes.reject, changes.rollback):
     add_verb(app, decision, panel="Changes")
-for shared in (deployment.worker, deployment.copy_ledger):
-    add_verb(app, shared, panel="Many machines")
+add_verb(app, deployment.worker, options.SANDBOX, panel="Many machines")
+add_verb(app, deployment.copy_ledger, panel="Many machines")
 add_verb(app, deployment.serve, panel="Servers")
 add_verb(app, deployment.mcp, options.MCP, panel="Servers")
 add_verb(app, upkeep.doctor, options.COMPARED, options.SETUP, options.SANDBOX, panel="Upkeep")
+add_verb(app, upkeep.trust, panel="Upkeep")
 add_verb(app, upkeep.gc, panel="Upkeep")
 
 

@@ -72,7 +72,7 @@ def worker(
     """Do the agents' jobs of any run on the queue at SELFMEND_TEMPORAL, until stopped."""
     from selfmend.api.machines import work
 
-    jobs = wait_for(work(slots, lambda text: say(prose(text), stderr=True)))
+    jobs = wait_for(work(slots, cli.settings, lambda text: say(prose(text), stderr=True)))
     said = prose(f"Stopped after {plural(jobs, 'job')}.")
     cli.answer({"format": 1, "jobs": jobs}, partial(say, said))
 

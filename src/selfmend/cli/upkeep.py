@@ -1,4 +1,4 @@
-"""The verbs that check the installation and free disk space."""
+"""The verbs that check the installation, trust a project's settings and free disk space."""
 
 from dataclasses import asdict
 from functools import partial
@@ -14,6 +14,7 @@ from selfmend.core.text import plural, some_of
 
 if TYPE_CHECKING:
     from selfmend.api.doctor import CheckComparison
+    from selfmend.api.settings import TrustReport
 
 MAX_ROWS = 20
 OTHER_CAUSES = "It may be chance, what your settings withhold, or what `--setup` can build."
@@ -63,8 +64,32 @@ def _show_comparison(found: "CheckComparison") -> None:
         extent = "part of the difference" if found.unexplained else "the difference"
         say(prose(f"\nThese lines in `selfmend.toml` close {extent}:\n"))
         say(plain("\n".join(found.settings), "bold"))
+        say(prose("\nThey reach beyond the sandbox, so run `selfmend trust` after adding them."))
     if found.unexplained:
         say(prose(f"\nNo setting explains {some_of(found.unexplained, MAX_ROWS)}. {OTHER_CAUSES}"))
+
+
+def trust(
+    cli: Invocation,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Take the trust back.")] = False,
+) -> None:
+    """Let the project's settings file, as it is now, reach beyond the sandbox."""
+    from selfmend.api.settings import set_trust
+
+    report = set_trust(cli.directory, trusted=not revoke)
+    cli.answer({"format": 1, **asdict(report)}, partial(_show_trust, report))
+
+
+def _show_trust(report: "TrustReport") -> None:
+    if not report.trusted:
+        say(prose("The project's settings file is not trusted now. Runs that began keep theirs."))
+    elif not report.grants:
+        say(plain(f"{report.file} is trusted, though nothing in it needs that."))
+    else:
+        say(plain(f"{report.file} is trusted until its text changes. It has:"))
+        for grant in report.grants:
+            say(plain(f"  {grant}", "bold"))
+        say(prose("`selfmend trust --revoke` takes that back."))
 
 
 def gc(

@@ -1,10 +1,11 @@
 """One connection to the ledger's database, which threads use in turn."""
 
 import json
+import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
 from importlib import import_module
 from itertools import chain
@@ -19,6 +20,7 @@ from selfmend.core.text import first_line
 from selfmend.ledger import damage
 from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.ownership import exclusively
+from selfmend.ledger.privacy import make_private, private_opener
 from selfmend.ledger.schema import bring_up_to_date
 
 T = TypeVar("T")
@@ -100,6 +102,8 @@ class Database:
             damage.require_whole(file, may_be_empty=not ours)
             if ours and not file.exists():
                 damage.create(file)
+            with suppress(OSError):  # SQLite gives its -wal and -shm files the same mode.
+                open(os.path.realpath(file), "x", opener=private_opener).close()
             self._connection = self._engine.connect()
             try:
                 with self._connection.begin():
@@ -108,6 +112,9 @@ class Database:
             except BaseException:
                 self.close()
                 raise
+            # Only now is it known to be a ledger, and not some other file of the user's.
+            for suffix in ("", "-wal", "-shm"):
+                make_private(Path(f"{os.path.realpath(file)}{suffix}"))
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

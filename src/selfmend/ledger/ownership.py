@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from selfmend.core.errors import UsageError
+from selfmend.ledger.privacy import private_opener
 
 # `is_owned` holds the lock for an instant, so one refusal does not prove an owner.
 CLAIM_TRIES = 10
@@ -43,7 +44,7 @@ def was_owned(folder: Path, run_id: str) -> bool:
 
 @contextmanager
 def exclusively(path: Path) -> Iterator[None]:
-    with path.open("w") as lock:
+    with open(path, "w", opener=private_opener) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         try:
             yield

@@ -1,13 +1,17 @@
 """A ledger on a server: it outlasts a restart, and its locks are seen by every machine."""
 
+import configparser
 import hashlib
 import json
 import logging
+import os
 import re
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import zip_longest
+from pathlib import Path
 from typing import Any, TypeVar
 
 import psycopg
@@ -15,6 +19,7 @@ import sqlalchemy as sa
 from psycopg.adapt import Buffer, Loader
 from sqlalchemy.exc import DBAPIError, OperationalError
 
+from selfmend.core.hosts import is_loopback
 from selfmend.core.text import first_line
 from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.database import Database, Rows, Work, upsert
@@ -25,9 +30,16 @@ T = TypeVar("T")
 OPENING_SECONDS = 3
 PATIENCE_SECONDS = 60
 RETRY_SECONDS = 0.5
+NO_TLS = (
+    "Turn TLS on at the server, or add ?sslmode=disable to the URL to send everything in clear."
+)
 
 # Each side gives the other up within about 15 s, which frees the locks of a machine that vanished.
-_CLIENT = {"connect_timeout": 5, "keepalives_idle": 5, "tcp_user_timeout": 15_000}
+_CLIENT: dict[str, object] = {
+    "connect_timeout": 5,
+    "keepalives_idle": 5,
+    "tcp_user_timeout": 15_000,
+}
 _SERVER = {
     "tcp_keepalives_idle": 5,
     "tcp_keepalives_interval": 3,
@@ -41,13 +53,44 @@ log = logging.getLogger("selfmend")
 
 
 def engine_for(url: sa.URL) -> sa.Engine:
+    url = url.set(drivername="postgresql+psycopg")
+    defaults = _CLIENT | ({"sslmode": "require"} if _needs_tls(url) else {})
     return sa.create_engine(
-        url.set(drivername="postgresql+psycopg"),
+        url,
         poolclass=sa.NullPool,
-        connect_args={name: value for name, value in _CLIENT.items() if name not in url.query},
+        connect_args={name: value for name, value in defaults.items() if name not in url.query},
         json_serializer=lambda value: _strict(json.dumps(value)),
         use_native_hstore=False,
     )
+
+
+def _needs_tls(url: sa.URL) -> bool:
+    """Whether it may lead to another machine, and nothing that libpq reads chooses an `sslmode`."""
+    _, given = url.get_dialect()().create_connect_args(url)
+    names = ("host", "hostaddr", "service", "sslmode", "sslrootcert")
+    variables = {name: value for name in names if (value := os.environ.get(f"PG{name.upper()}"))}
+    service = given.get("service") or variables.get("service")
+    entry = _service_entry(service) if service else {}
+    chosen = {**variables, **(entry or {}), **given}
+    if "sslmode" in chosen or chosen.get("sslrootcert") == "system":  # That means verify-full.
+        return False
+    hosts, addresses = (chosen.get(name, "").split(",") for name in ("host", "hostaddr"))
+    reached = (address or host for host, address in zip_longest(hosts, addresses, fillvalue=""))
+    return entry is None or not all(
+        one[:1] in ("", "/", "@") or is_loopback(one) for one in reached
+    )
+
+
+def _service_entry(name: str) -> Mapping[str, str] | None:
+    """A service's section of libpq's files, or `None` if it is not found."""
+    own = os.environ.get("PGSERVICEFILE") or Path("~/.pg_service.conf").expanduser()
+    system = Path(os.environ.get("PGSYSCONFDIR", "/etc/postgresql-common"), "pg_service.conf")
+    for file in (own, system):
+        services = configparser.ConfigParser(interpolation=None, strict=False)
+        with suppress(configparser.Error, UnicodeError, KeyError):
+            services.read(file)
+            return services[name]
+    return None
 
 
 class Postgres(Database):
@@ -172,9 +215,9 @@ class Postgres(Database):
             if self._patience > OPENING_SECONDS:
                 log.warning("The ledger at %s does not answer. Trying again.", self.place)
         if time.monotonic() - self._down_since >= self._patience:
+            advice = NO_TLS if "does not support SSL" in reason else "Check the server and its URL."
             raise LedgerError(
-                f"The ledger at {self.place} cannot be reached: {reason}. "
-                "Check the server and its URL."
+                f"The ledger at {self.place} cannot be reached: {reason}. {advice}"
             ) from error
         time.sleep(RETRY_SECONDS)
 

@@ -16,6 +16,7 @@ from selfmend.core.errors import UsageError
 from selfmend.core.secrets import Redactor
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.outcomes import Outcomes, oldest_kept
+from selfmend.ledger.privacy import make_private_folder
 from selfmend.ledger.tallies import DAY, HOUR, floor
 from selfmend.tuning.config import Config, require_positive
 from selfmend.tuning.outcomes.intake import Intake, Rows, entry_of, import_rows
@@ -63,7 +64,7 @@ class OutcomeStore:
     def make_folder(self) -> None:
         try:
             if self.folder.name == OWN_FOLDER:
-                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                make_private_folder(self.folder)
             else:
                 make_state_folder(self.folder, self._project)
         except OSError as error:

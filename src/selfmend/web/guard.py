@@ -1,8 +1,12 @@
-"""Lets a request in only with a token, for our own host and from our own pages."""
+"""Lets a request in only with a token, for our own host and from our own pages.
 
-import hashlib
+A browser sends a host's cookies to all of its ports, but only for the path that they name. So its
+pages lie in a session's folder, such as /~3f9a…/runs, whose name no other server can know.
+"""
+
 import hmac
-import ipaddress
+import re
+import secrets
 import socket
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
@@ -12,10 +16,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from selfmend.core.hosts import address_of, is_loopback
 from selfmend.web import errors
-from selfmend.web.views.html import INLINE_STYLE_HASH
+from selfmend.web.views.html import INLINE_STYLE_HASH, SESSION
 
 RECORDER_ROUTES = {("POST", "/api/outcomes"), ("GET", "/api/policy")}
+PUBLIC_ROUTE = ("GET", "/static/locked.js")
+_SESSION_FOLDER = re.compile(r"/~\w+(?=/)")
 HEADERS = {
     "content-security-policy": (
         f"default-src 'none'; script-src 'self'; style-src 'self' '{INLINE_STYLE_HASH}'; "
@@ -36,10 +43,14 @@ class ServerAccess:
     """May only record outcomes and read the policy."""
     host: str = "127.0.0.1"
     """What the server is bound to."""
+    session: str = field(default_factory=lambda: f"/~{secrets.token_hex(12)}", repr=False)
+    cookie: str = field(default_factory=secrets.token_hex, repr=False)
+    """Both are new at each start, so they are of no use to a server that gets the port later."""
 
     @property
-    def cookie(self) -> str:
-        return hashlib.sha256(b"cookie " + _bytes(self.token)).hexdigest()
+    def cookie_name(self) -> str:
+        """One that no other server can guess, and so none can replace."""
+        return f"selfmend-{self.session[2:]}"
 
     def answers_to(self, host: str) -> bool:
         """Whether a Host header names this server. The check stops DNS rebinding."""
@@ -49,7 +60,7 @@ class ServerAccess:
             return False
         if is_loopback(name) or is_loopback(self.host):
             return is_loopback(name)
-        return name in (self.host.lower(), socket.gethostname().lower()) or bool(_address(name))
+        return name in (self.host.lower(), socket.gethostname().lower()) or bool(address_of(name))
 
 
 class RequestGuard:
@@ -59,6 +70,9 @@ class RequestGuard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
+        access, folder = self._access, _SESSION_FOLDER.match(scope["path"])
+        in_session = _same(folder and folder[0], access.session)
+        scope = {**scope, "path": scope["path"][folder.end() if folder else 0 :], SESSION: ""}
         request, added = Request(scope), dict(HEADERS)
 
         async def send_guarded(message: Message) -> None:
@@ -66,16 +80,20 @@ class RequestGuard:
                 headers = MutableHeaders(scope=message)
                 headers.update(added)
                 headers["cache-control"] = "no-cache" if "etag" in headers else "no-store"
+                if target := headers.get("location"):
+                    parts = urlsplit(target)
+                    headers["location"] = parts._replace(path=scope[SESSION] + parts.path).geturl()
             await send(message)
 
         app = self._app
         try:
             self._check_source(request)
             if self._came_by_link(request):
-                cookie = f"{_cookie_name(request)}={self._access.cookie}"
-                added["set-cookie"] = f"{cookie}; Path=/; HttpOnly; SameSite=Strict"
-            else:
-                self._check_token(request)
+                cookie = f"{access.cookie_name}={access.cookie}; Path={access.session}/"
+                added["set-cookie"], in_session = f"{cookie}; HttpOnly; SameSite=Strict", True
+            elif (request.method, scope["path"]) != PUBLIC_ROUTE:
+                self._check_token(request, in_session=in_session)
+            scope[SESSION] = access.session if in_session else ""
         except HTTPException as refusal:
             app = errors.refused(request, refusal)
         return await app(scope, receive, send_guarded)
@@ -91,7 +109,7 @@ class RequestGuard:
         opens_a_page = request.method == "GET" and errors.is_page(request)
         return opens_a_page and _same(request.query_params.get("token"), self._access.token)
 
-    def _check_token(self, request: Request) -> None:
+    def _check_token(self, request: Request, *, in_session: bool) -> None:
         access = self._access
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
@@ -101,30 +119,13 @@ class RequestGuard:
                 if (request.method, request.scope["path"]) in RECORDER_ROUTES:
                     return
                 raise HTTPException(403, "This token may only record outcomes and read the policy.")
-        elif _same(request.cookies.get(_cookie_name(request)), access.cookie):
-            # Any other server on this host counts as the same site, and gets the cookie sent.
+        elif in_session and _same(request.cookies.get(access.cookie_name), access.cookie):
+            # A page of any other server on this host counts as the same site.
             if request.method == "GET" or "origin" in request.headers:
                 return
             raise HTTPException(403, "With the cookie, a change needs an Origin header.")
         wanted = "Send the token as `Authorization: Bearer TOKEN`, or open the link that has it."
         raise HTTPException(401, wanted, {"www-authenticate": "Bearer"})
-
-
-def is_loopback(name: str) -> bool:
-    address = _address(name)
-    return address.is_loopback if address else name == "localhost"
-
-
-def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        return ipaddress.ip_address(name)
-    except ValueError:
-        return None
-
-
-def _cookie_name(request: Request) -> str:
-    """A name with the port in it, since browsers share cookies between ports."""
-    return f"selfmend-{(request.scope.get('server') or ('', 0))[1]}"
 
 
 def _same(given: str | None, secret: str | None) -> bool:

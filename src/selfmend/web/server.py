@@ -19,10 +19,11 @@ from selfmend.api import demo
 from selfmend.api.detached import TOKENS
 from selfmend.api.outcomes import usable_project
 from selfmend.core.errors import UsageError
+from selfmend.core.hosts import is_loopback
 from selfmend.web import pages, rest
 from selfmend.web.documents import FAILURES
 from selfmend.web.errors import explain_errors
-from selfmend.web.guard import RequestGuard, ServerAccess, is_loopback
+from selfmend.web.guard import RequestGuard, ServerAccess
 from selfmend.web.site import ServedProject
 from selfmend.web.views import html
 

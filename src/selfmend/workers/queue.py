@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from selfmend.core.errors import UsageError
+from selfmend.core.hosts import is_loopback
 
 _ADDRESS = re.compile(r"(?:[\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
 _SWITCH = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
@@ -44,7 +45,8 @@ class Queue:
         if bool(files[1]) != bool(files[2]):
             raise UsageError("Set both SELFMEND_TEMPORAL_TLS_CERT and _TLS_KEY, or neither.")
         api_key = _setting("_API_KEY") or None
-        tls = _SWITCH.get(_setting("_TLS").lower() or str(any([api_key, *files])).lower())
+        remote = not is_loopback(address.rpartition(":")[0].strip("[]"))
+        tls = _SWITCH.get(_setting("_TLS").lower() or str(any([remote, api_key, *files])).lower())
         if tls is None:
             raise UsageError("SELFMEND_TEMPORAL_TLS must be true or false.")
         namespace, name = _setting("_NAMESPACE") or "default", _setting("_TASK_QUEUE") or "selfmend"

@@ -6,12 +6,13 @@ import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from selfmend.core.errors import SelfmendError
+from selfmend.core.errors import CheckError, SelfmendError
 from selfmend.core.events import Event, JobClaimed
 from selfmend.core.secrets import Redactor
 from selfmend.core.settings import Settings
@@ -22,14 +23,17 @@ from selfmend.ledger.journal import MAX_STORED_EVENTS, Journal
 from selfmend.ledger.leases import Claim, FencedError, WorkerNote
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
+from selfmend.ledger.privacy import make_private_folder
 from selfmend.ledger.tallies import DAY
 from selfmend.refinement.runner import RoundResult, run_round
 from selfmend.refinement.tests_first import with_its_tests
 from selfmend.runtime.context import RunContext
 from selfmend.workers import snapshots
 from selfmend.workers.messages import JobRequest, WorkerReport, our_version
+from selfmend.workers.protection import WorkerProtection
 from selfmend.workspace.concurrency import in_thread
 from selfmend.workspace.project import Project
+from selfmend.workspace.sandbox import Isolation
 
 ASK_SECONDS = 1
 CACHED_DAYS = 7
@@ -70,13 +74,14 @@ class LeasedRun(RunContext):
         self,
         claim: Claim,
         request: JobRequest,
+        settings: Settings,
         redactor: Redactor,
         open_project: Callable[[], Project],
     ) -> None:
         log = RunLog(claim.ledger, claim.run_id)
         log.journal = self.worker_journal = WorkerJournal(claim, request)
         log.attempts = Attempts(claim.ledger, claim.run_id, with_its_tests(request.job.node))
-        super().__init__(log, Settings(**request.settings), redactor, open_project)
+        super().__init__(log, settings, redactor, open_project)
         self.budget.limits = Settings(**request.limits)
         self.budget.shared = True
         self._claim = claim
@@ -94,8 +99,15 @@ class Worker:
     """Runs the jobs that the queue hands to this process."""
 
     def __init__(
-        self, ledger: Ledger, home: Path, redactor: Redactor, tell: Callable[[str], None]
+        self,
+        ledger: Ledger,
+        home: Path,
+        redactor: Redactor,
+        tell: Callable[[str], None],
+        limit: Isolation | None = None,
     ) -> None:
+        """No job's checks get more than `limit`, or than the default sandbox without one."""
+        self._protection = WorkerProtection(limit or Isolation())
         self.name = f"{socket.gethostname()}:{os.getpid()}"
         self.reported = 0
         self._ledger, self._home, self._redactor, self.tell = ledger, home, redactor, tell
@@ -129,15 +141,21 @@ class Worker:
 
     async def _run_job(self, claim: Claim, request: JobRequest, job: str) -> None:
         open_project = partial(self._project, claim.ledger, request)
-        run = LeasedRun(claim, request, self._redactor, open_project)
+        asked = Settings(**request.settings)
+        settings, warning = self._protection.confine(asked), self._protection.warning(asked)
+        run = LeasedRun(claim, request, settings, self._redactor, open_project)
         self.tell(f"{job}: started")
         run.events.commit([JobClaimed(request.job.node, self.name, claim.taken_over)])
+        if warning:
+            run.events.tell(warning, warning=True)
         try:
             report = WorkerReport.of(await run.watch(self._run_round(run, request)))
         except (FencedError, LedgerError):
             raise
         except SelfmendError as error:
             report = WorkerReport.of(error)
+            if warning and isinstance(error, CheckError):  # Its advice names only the run's flags.
+                report = replace(report, suggestion=f"{error.suggestion}\n{warning}")
         finally:
             await run.agents.close()
         run.worker_journal.close(report)
@@ -146,6 +164,7 @@ class Worker:
         self.tell(f"{job}: {ending.status if ending else report.error}")
 
     async def _run_round(self, run: LeasedRun, request: JobRequest) -> RoundResult:
+        self._protection.admit(run, request.job)
         if needed := snapshots.of_node(run.log, request.job.node, request.round):
             project = run.project
             await in_thread(snapshots.fetch, project.store, run.log.ledger, needed)
@@ -157,7 +176,10 @@ class Worker:
     def _project(self, ledger: Ledger, request: JobRequest) -> Project:
         """An empty folder stands in for the owner's, so setup must supply what git ignores."""
         digest = hashlib.sha256(ledger.project.encode()).hexdigest()[:12]
-        root = self._home / "stand-ins" / digest / (request.folder or "project")
+        make_private_folder(stand_ins := self._home / "stand-ins")
+        # A path in place of the name would show the job one of the worker's own folders.
+        name = Path(request.folder).name
+        root = stand_ins / digest / (name if name.strip(".") else "project")
         root.mkdir(parents=True, exist_ok=True)
         project = Project(root, self._home)
         project.store = snapshots.SendingStore(project.store.path, ledger)

@@ -89,6 +89,24 @@ def mount_arguments(
     return [*outer_first, "--proc", "/proc", "--dev", "/dev", "--remount-ro", "/"]
 
 
+def opened_by(command: str, allowed: Iterable[Path], exact: Iterable[str] = ()) -> list[Path]:
+    """The user's data, outside `allowed`, that a sandbox shows because a command names it.
+
+    `exact` are paths that are mounted for it whatever they are. An installed program is no data.
+    """
+
+    def is_program(path: Path) -> bool:
+        return path.parent.name == "bin" and path.is_file() and os.access(path, os.X_OK)
+
+    named = (Path("".join(groups)) for groups in ABSOLUTE_PATH.findall(command))
+    asked = [path for path in named if path in _asked_for([path])]
+    paths = _resolved(path for path in [*asked, *map(Path, exact)] if not is_program(path))
+    usual = _resolved([*map(Path, [*SYSTEM, os.devnull]), *allowed]).values()
+    secrets = _resolved(Path(secret).expanduser() for secret in SECRETS).values()
+    uncovered = [path for path in _resolved(map(Path, exact)).values() if _inside(path, secrets)]
+    return sorted({*uncovered, *(path for path in paths.values() if not _inside(path, usual))})
+
+
 def _needed(view: View, command: str, env: Mapping[str, str]) -> dict[Path, Path]:
     """The folders that a command needs. Paths in the copy are skipped: they may link anywhere."""
 

@@ -12,7 +12,7 @@ from selfmend.workspace.inventory import Inventory, take_inventory
 from selfmend.workspace.moves import Move
 from selfmend.workspace.permissions import Record
 from selfmend.workspace.repository import Repository
-from selfmend.workspace.state import state_folder, write_note
+from selfmend.workspace.state import make_state_folder, state_folder, write_note
 from selfmend.workspace.store import Store
 
 UNREADABLE = "Make it readable, or list it in a .gitignore file."
@@ -33,8 +33,7 @@ class Project:
                 "Set SELFMEND_HOME to a folder outside it, or choose a smaller project with --dir."
             )
         with explained("create selfmend's folder", "Set SELFMEND_HOME to a writable folder."):
-            self.state.mkdir(parents=True, exist_ok=True)
-            self.state.chmod(0o700)  # It holds copies of files that may be private.
+            make_state_folder(self.state, self.root)
             self.store = Store(self.state / "store")
         self.allow: Sequence[str] = ()
         """The globs of `--allow`, which can bring more files into a snapshot."""

@@ -50,6 +50,7 @@ INSTALLER_VARIABLES = """
     COREPACK_NPM_REGISTRY
 """.split()  # noqa: SIM905
 INSTALLER_SETTINGS = ("~/.config/pip", "~/.pip", "~/.config/uv")
+_LISTS: tuple[Literal["env", "read", "write"], ...] = ("env", "read", "write")
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,15 @@ class Isolation:
             writable=settings.sandbox_write,
         )
 
+    def as_settings(self) -> dict[str, object]:
+        lists = {f"sandbox_{kind}": self.listed(kind) for kind in _LISTS}
+        return {"sandbox": self.mode, "sandbox_network": self.network, **lists}
+
+    @property
+    def paths(self) -> list[str]:
+        """Those that checks may read, or write too."""
+        return _given([*self.readable, *self.writable])
+
     def listed(self, kind: str) -> tuple[str, ...]:
         """The entries of the setting for one kind of grant."""
         return {"env": self.env, "read": self.readable, "write": self.writable}.get(kind, ())
@@ -116,6 +126,49 @@ class Isolation:
             readable=extended("read"),
             writable=extended("write"),
         )
+
+    def within(self, limit: Self) -> Self:
+        """What both allow. Every path is an entry of the limit's, so none can uncover a secret."""
+        if limit.mode == "off":
+            return self
+        if self.mode == "off":
+            return limit
+        names = (name for name in os.environ if _matches(name, _given(self.env)))
+        env = [name for name in names if limit._passes(name, os.environ[name])]
+        readable = _overlapping(limit.paths, self.readable + self.writable)
+        writable = _overlapping(_given(limit.writable), self.writable)
+
+        def with_refusals(kind: str, given: list[str]) -> tuple[str, ...]:
+            entries = (*self.listed(kind), *limit.listed(kind))
+            return (*given, *(entry for entry in entries if entry.startswith("!")))
+
+        return replace(
+            self,
+            mode="require" if "require" in (self.mode, limit.mode) else "auto",
+            network=self.network and limit.network,
+            env=with_refusals("env", env),
+            readable=with_refusals("read", [path for path in readable if path not in writable]),
+            writable=with_refusals("write", writable),
+        )
+
+    def beyond(self, limit: Self) -> list[Grant]:
+        """What this asks for, and `within` leaves out in whole or in part."""
+        withheld = [name for name, value in os.environ.items() if not limit._passes(name, value)]
+        paths = {"read": limit.paths, "write": _given(limit.writable)}
+        return [
+            *([Grant("network")] if self.network and not limit.network else []),
+            *(
+                Grant("env", pattern)
+                for pattern in _given(self.env)
+                if any(fnmatchcase(name, pattern) for name in withheld)
+            ),
+            *(
+                Grant(kind, path)
+                for kind in _LISTS[1:]
+                for path in _given(self.listed(kind))
+                if not any(_holds(folder, path) for folder in paths[kind])
+            ),
+        ]
 
     def for_setup(self) -> Self:
         """The same, opened as far as installing packages needs."""
@@ -244,6 +297,19 @@ def _matches(name: str, patterns: Sequence[str]) -> bool:
 
 def _given(entries: Sequence[str]) -> list[str]:
     return [entry for entry in entries if not entry.startswith("!")]
+
+
+def _holds(folder: str, path: str) -> bool:
+    outer, inner = (Path(os.path.normpath(os.path.expanduser(one))) for one in (folder, path))  # noqa: PTH111
+    return inner.is_relative_to(outer)
+
+
+def _overlapping(allowed: Sequence[str], asked: Sequence[str]) -> list[str]:
+    return [
+        path
+        for path in allowed
+        if any(_holds(path, other) or _holds(other, path) for other in _given(asked))
+    ]
 
 
 def _listed(prefix: str, entries: Sequence[str]) -> str:

@@ -20,11 +20,14 @@ import platformdirs
 
 from selfmend.core.errors import UsageError
 from selfmend.ledger.ownership import any_owned, exclusively
+from selfmend.ledger.privacy import make_private_folder
 from selfmend.workspace.disk import LIBC, explained, remove, write_whole
 
 NOTE = "project.json"
 KEPT_IDENTITIES = 8
 SAMPLED_FILES = 64
+_HOME_ENTRIES = ("projects.lock", "worker", "stand-ins", "latest-demo")
+_STATE_NAME = re.compile(r".+-[0-9a-f]{12}(-[0-9a-f]{8})?")
 _AT_FDCWD, _STATX_BTIME, _STATX_BYTES, _BTIME_OFFSET = -100, 0x800, 256, 80
 
 Sample = dict[str, list[int]]
@@ -148,9 +151,27 @@ def write_note(state: Path, root: Path) -> None:
         write_whole(state / NOTE, json.dumps(vars(note)).encode())
 
 
+def make_home_folder(home: Path) -> None:
+    """SELFMEND_HOME may be a folder of the user's, even one with a `projects` of their own."""
+
+    def is_state(path: Path) -> bool:
+        return bool(_STATE_NAME.fullmatch(path.name))
+
+    def is_ours(path: Path) -> bool:
+        if path.name == "projects":
+            return all(map(is_state, path.iterdir()))
+        return path.name in _HOME_ENTRIES
+
+    make_private_folder(home, is_ours)
+    make_private_folder(home / "projects", is_state)
+
+
 def make_state_folder(state: Path, root: Path) -> None:
-    if not state.is_dir():
-        state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    """Makes it, or makes it private if it is there."""
+    is_new = not state.is_dir()
+    make_home_folder(state.parent.parent)
+    make_private_folder(state)
+    if is_new:
         write_note(state, root)
 
 

@@ -1,9 +1,15 @@
 // Every page works without this file. It adds what only a script can.
 
-const address = new URL(location.href);
-if (address.searchParams.has("token")) {
+// The link has the token, and lies outside the session's folder, for which the cookie is set.
+const session = new URL(document.currentScript.src).pathname.match(/^\/~\w+/)?.[0];
+if (session) {
+  const address = new URL(location.href);
   address.searchParams.delete("token");
+  address.pathname = session + address.pathname.replace(/^\/~\w+/, "");
   history.replaceState(null, "", address);
+  try {
+    localStorage.setItem("session", session); // For locked.js.
+  } catch {} // The browser's settings forbid it.
 }
 
 // A form is sent once, and the page holds still until its answer comes.

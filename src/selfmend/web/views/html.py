@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from pathlib import Path
 
 import jinja2
@@ -15,6 +16,10 @@ from selfmend.core.tree import is_lone_task
 from selfmend.web.site import site_of
 from selfmend.web.views import diffs, wording
 
+SESSION = "selfmend.session"
+"""The key in a request's scope for the folder that a browser's pages lie in, if it has one."""
+# Values have their quotes escaped, so this finds only the templates' own attributes.
+_OWN_ADDRESS = re.compile(r'( (?:href|src|action|hx-get|hx-post)=")(?=/)')
 _WEB = Path(__file__).parents[1]
 # The page that asks for the token carries its style, since no file is served without one.
 _INLINE_STYLE = (_WEB / "static/base.css").read_text(encoding="utf-8")
@@ -46,4 +51,5 @@ def compile_all() -> None:
 def page(request: Request, template: str, **values: object) -> Response:
     section = request.scope["path"].lstrip("/").partition("/")[0]
     shell = {"site": site_of(request), "section": section}
-    return HTMLResponse(_templates.get_template(template).render(shell | values))
+    text = _templates.get_template(template).render(shell | values)
+    return HTMLResponse(_OWN_ADDRESS.sub(rf"\g<1>{request.scope[SESSION]}", text))

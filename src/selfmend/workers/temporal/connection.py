@@ -58,9 +58,10 @@ class Connection:
                         "and SELFMEND_TEMPORAL_API_KEY."
                     ) from error
                 if late:
+                    plain = " A server without TLS needs that to be false." * self._queue.tls
                     raise TemporalError(
                         f"{place} cannot be reached: {_reason(error)}. Check the server, "
-                        "SELFMEND_TEMPORAL and SELFMEND_TEMPORAL_TLS."
+                        f"SELFMEND_TEMPORAL and SELFMEND_TEMPORAL_TLS.{plain}"
                     ) from error
                 if not warned:
                     self._warn(f"{place} is not ready ({_reason(error)}). Trying again.")
