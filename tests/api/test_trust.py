@@ -100,7 +100,8 @@ def test_trust_follows_a_move_and_not_a_copy(settle, tmp_path):
 
 def test_ci_trusts_by_a_variable_which_is_not_remembered(settle, monkeypatch):
     monkeypatch.setenv("SELFMEND_TRUST", "1")
-    assert load_settings(root := settle(OFF), {}).sandbox == "off"
+    root = settle(OFF)
+    assert load_settings(root, {}).sandbox == "off"
 
     monkeypatch.setenv("SELFMEND_TRUST", "0")
     with pytest.raises(UsageError, match="is not trusted"):

@@ -86,7 +86,7 @@ def test_every_address_on_a_page_is_in_the_session_and_text_is_left_alone(strang
 
     for path in [*PAGES, "/runs/"]:
         page = stranger.get(session + path)
-        addresses = re.findall(r"""[\w-]=["'](/[^"']*)""", page.text)
+        addresses = re.findall(r"""(?<!title)=["'](/[^"']*)""", page.text)
 
         assert page.status_code == (404 if path == "/nowhere" else 200)
         assert {address.startswith(f"{session}/") for address in addresses} == {True}

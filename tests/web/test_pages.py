@@ -154,7 +154,8 @@ def test_the_command_prints_a_link_that_works_and_ends_cleanly_mid_stream(selfme
     with selfmend.start("serve", "--port", "0") as process, httpx2.Client(timeout=60) as client:
         try:
             link = httpx2.URL(process.stdout.readline().split()[-1])
-            assert (link.host, (page := client.get(link)).status_code) == ("127.0.0.1", 200)
+            page = client.get(link)
+            assert (link.host, page.status_code) == ("127.0.0.1", 200)
             events = link.join(f"{session_of(page)}/api/runs/last/events")
             with pytest.raises(UsageError, match=r"already in use.*--port"):
                 Server(project, "127.0.0.1", link.port)

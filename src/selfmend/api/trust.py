@@ -9,6 +9,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from selfmend.core.errors import UsageError
 from selfmend.core.settings import Settings
 from selfmend.core.text import clip
 from selfmend.workspace.disk import explained, write_whole
+from selfmend.workspace.mounts import opened_by
 from selfmend.workspace.state import home_folder, make_state_folder, state_folder
 
 RECORD = "trusted"
@@ -98,23 +100,15 @@ def _widening(effect: str) -> Rule:
 
 
 def _agents(specs: str | Sequence[str], _root: Path) -> str | None:
-    from selfmend.backends.specs import brings_its_own
+    from selfmend.backends.specs import brings_its_own  # Late: it loads the backends.
 
     named = any(map(brings_its_own, [specs] if isinstance(specs, str) else specs))
     return "names a program, model file or server that runs with no sandbox" if named else None
 
 
-def _check(command: str, root: Path, exact: Iterable[str] = ()) -> str | None:
-    from selfmend.workspace.mounts import opened_by
-
-    paths = ", ".join(map(str, opened_by(command, [root], exact)))
+def _named_paths(command: str, root: Path, *, is_holdout: bool = False) -> str | None:
+    paths = ", ".join(map(str, opened_by(command, [root], is_holdout=is_holdout)))
     return f"lets checks read {paths}" if paths else None
-
-
-def _holdout(command: str, root: Path) -> str | None:
-    from selfmend.runtime.holdout import Holdout
-
-    return _check(command, root, Holdout(root, command, "").outside)
 
 
 RULES: Mapping[str, Rule] = {
@@ -126,6 +120,6 @@ RULES: Mapping[str, Rule] = {
     "setup": lambda *_: "runs with your network and your package indexes' credentials",
     "agent": _agents,
     "judge": _agents,
-    "check": _check,
-    "holdout": _holdout,
+    "check": _named_paths,
+    "holdout": partial(_named_paths, is_holdout=True),
 }

@@ -30,16 +30,10 @@ T = TypeVar("T")
 OPENING_SECONDS = 3
 PATIENCE_SECONDS = 60
 RETRY_SECONDS = 0.5
-NO_TLS = (
-    "Turn TLS on at the server, or add ?sslmode=disable to the URL to send everything in clear."
-)
+NO_TLS = "Turn TLS on at the server, or add ?sslmode=disable to the URL to do without it."
 
 # Each side gives the other up within about 15 s, which frees the locks of a machine that vanished.
-_CLIENT: dict[str, object] = {
-    "connect_timeout": 5,
-    "keepalives_idle": 5,
-    "tcp_user_timeout": 15_000,
-}
+_CLIENT = {"connect_timeout": 5, "keepalives_idle": 5, "tcp_user_timeout": 15_000}
 _SERVER = {
     "tcp_keepalives_idle": 5,
     "tcp_keepalives_interval": 3,
@@ -54,7 +48,7 @@ log = logging.getLogger("selfmend")
 
 def engine_for(url: sa.URL) -> sa.Engine:
     url = url.set(drivername="postgresql+psycopg")
-    defaults = _CLIENT | ({"sslmode": "require"} if _needs_tls(url) else {})
+    defaults = {**_CLIENT, "sslmode": "require"} if _needs_tls(url) else _CLIENT
     return sa.create_engine(
         url,
         poolclass=sa.NullPool,
@@ -76,9 +70,8 @@ def _needs_tls(url: sa.URL) -> bool:
         return False
     hosts, addresses = (chosen.get(name, "").split(",") for name in ("host", "hostaddr"))
     reached = (address or host for host, address in zip_longest(hosts, addresses, fillvalue=""))
-    return entry is None or not all(
-        one[:1] in ("", "/", "@") or is_loopback(one) for one in reached
-    )
+    over_tcp = (one for one in reached if one[:1] not in ("", "/", "@"))
+    return entry is None or not all(map(is_loopback, over_tcp))
 
 
 def _service_entry(name: str) -> Mapping[str, str] | None:

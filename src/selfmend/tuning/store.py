@@ -132,7 +132,7 @@ class Inbox:
         """Appends a record, and returns the size of the inbox in bytes."""
         line = b"\n" + to_json(record)  # It starts a line of its own even after a torn write.
         while True:
-            file = self._file = self._file or _Appender(os.open(self._path, _APPEND, 0o600))
+            file = self._file = self._file or self._open()
             if os.write(file.descriptor, line) < len(line):
                 raise OSError(f"the disk that holds {self._folder} is full")
             # If the file was taken meanwhile, its taker may have read it before our write.
@@ -143,6 +143,11 @@ class Inbox:
             except FileNotFoundError:
                 pass
             self._file = None
+
+    def _open(self) -> _Appender:
+        file = _Appender(os.open(self._path, _APPEND, 0o600))
+        make_private_folder(self._folder)
+        return file
 
     def take(self) -> Iterator[list[dict[str, Any]]]:
         """Yields all waiting records in batches. A file is deleted after its last batch."""

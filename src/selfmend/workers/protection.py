@@ -9,7 +9,6 @@ from selfmend.checks.combined import commands_of
 from selfmend.core.errors import UsageError
 from selfmend.core.job import Job
 from selfmend.core.settings import Settings
-from selfmend.runtime.context import RunContext
 from selfmend.workspace.mounts import opened_by
 from selfmend.workspace.sandbox import Isolation
 
@@ -34,18 +33,16 @@ class WorkerProtection:
         flags = [word for one in grants for word in (f"--sandbox-{one.kind}", one.name) if word]
         return _advice(flags) if flags else None
 
-    def admit(self, run: RunContext, job: Job) -> None:
+    def admit(self, settings: Settings, job: Job) -> None:
         """Refuses a job whose commands would widen the sandbox by themselves."""
         if self.limit.mode == "off":
             return
-        if run.settings.setup and self.limit.network is False:
+        if settings.setup and self.limit.network is False:
             raise UsageError("--setup has the network, and this worker has --no-sandbox-network.")
-        # A command is shown the paths that it spells out.
-        commands = [*commands_of(job.check), run.settings.setup, run.settings.holdout]
-        holdout = run.checks.holdout if job.files else None
-        exact = holdout.outside if holdout else ()
         allowed = [Path(one) for one in map(os.path.expanduser, self.limit.paths) if one[0] == "/"]
-        paths = {path for one in filter(None, commands) for path in opened_by(one, allowed, exact)}
+        paths = set(opened_by(settings.holdout or "", allowed, is_holdout=True))
+        for command in [*commands_of(job.check), settings.setup or ""]:
+            paths.update(opened_by(command, allowed))
         if flags := [word for path in sorted(paths) for word in ("--sandbox-read", str(path))]:
             raise UsageError(f"The job's commands name paths of the worker's. {_advice(flags)}")
 

@@ -164,7 +164,7 @@ class Worker:
         self.tell(f"{job}: {ending.status if ending else report.error}")
 
     async def _run_round(self, run: LeasedRun, request: JobRequest) -> RoundResult:
-        self._protection.admit(run, request.job)
+        self._protection.admit(run.settings, request.job)
         if needed := snapshots.of_node(run.log, request.job.node, request.round):
             project = run.project
             await in_thread(snapshots.fetch, project.store, run.log.ledger, needed)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -89,22 +90,34 @@ def mount_arguments(
     return [*outer_first, "--proc", "/proc", "--dev", "/dev", "--remount-ro", "/"]
 
 
-def opened_by(command: str, allowed: Iterable[Path], exact: Iterable[str] = ()) -> list[Path]:
+def opened_by(command: str, allowed: Iterable[Path], *, is_holdout: bool = False) -> list[Path]:
     """The user's data, outside `allowed`, that a sandbox shows because a command names it.
 
-    `exact` are paths that are mounted for it whatever they are. An installed program is no data.
+    An installed program is no data. A holdout is shown whatever it names, even a secret.
     """
 
     def is_program(path: Path) -> bool:
         return path.parent.name == "bin" and path.is_file() and os.access(path, os.X_OK)
 
     named = (Path("".join(groups)) for groups in ABSOLUTE_PATH.findall(command))
-    asked = [path for path in named if path in _asked_for([path])]
-    paths = _resolved(path for path in [*asked, *map(Path, exact)] if not is_program(path))
+    asked = _resolved(path for path in named if path in _asked_for([path]))
+    exact = _resolved(_absolute_words(command) if is_holdout else ())
+    data = (real for path, real in (asked | exact).items() if not is_program(path))
     usual = _resolved([*map(Path, [*SYSTEM, os.devnull]), *allowed]).values()
     secrets = _resolved(Path(secret).expanduser() for secret in SECRETS).values()
-    uncovered = [path for path in _resolved(map(Path, exact)).values() if _inside(path, secrets)]
-    return sorted({*uncovered, *(path for path in paths.values() if not _inside(path, usual))})
+    uncovered = (path for path in exact.values() if _inside(path, secrets))
+    return sorted({*uncovered, *(path for path in data if not _inside(path, usual))})
+
+
+def _absolute_words(command: str) -> list[Path]:
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        words = list(lexer)
+    except ValueError:
+        words = command.split()
+    paths = (word.rpartition("=")[2].partition("::")[0] for word in words)
+    return [Path(path) for path in paths if path.startswith("/")]
 
 
 def _needed(view: View, command: str, env: Mapping[str, str]) -> dict[Path, Path]:
