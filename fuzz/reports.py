@@ -45,9 +45,9 @@ def check(data, folder):
         output.feed(line)
     files = [read_events(data, scrubber), read_jest("jest", data, scrubber), read_junit(data)]
     reports = output.reports([report for report in files if report and report.cases])
-    run = CommandRun("make test", 0, None, scrubber.clean(log[:40_000]), reports)
-    first = grade(run, None, scrubber)
-    again = grade(run, first, scrubber)
+    run = CommandRun("make test", 0, None, scrubber.clean(log[:40_000]), reports, scrubber)
+    first = grade(run, None)
+    again = grade(run, first)
     assert first.passed == again.passed
     assert first.passed == (first.score == 1)
     assert 0 <= first.score <= 1

@@ -5,7 +5,7 @@ from pydantic import TypeAdapter
 
 from selfmend.checks.combined import AllOf, as_check, members
 from selfmend.checks.judge import Judge
-from selfmend.core.check import Finding, Verdict
+from selfmend.core.check import CheckTraits, Finding, Verdict
 from selfmend.core.errors import UsageError
 from tests.support.candidates import Replies, candidate, review
 
@@ -15,6 +15,7 @@ class Fixed:
     verdict: Verdict
     label: str = "fixed"
     baselines: list = field(default_factory=list)
+    traits = CheckTraits()
 
     async def evaluate(self, candidate):
         self.baselines.append(candidate.baseline)

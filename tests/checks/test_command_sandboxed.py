@@ -11,7 +11,8 @@ from tests.support.checking import candidate
 from tests.support.files import write_files
 from tests.support.tools import require
 
-PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest"
+# Python would take the bytecode of a file that is rewritten within the second at the same size.
+PYTEST = "PYTHONDONTWRITEBYTECODE=1 PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 pytest"
 CHOSEN = {"pytest": python(PYTEST, "test_sum", "-1 != 3"), "node": STORIES["node"]}
 
 

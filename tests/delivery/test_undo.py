@@ -31,9 +31,8 @@ class Desk:
     def run(self):
         """Read afresh, as each command does."""
         log = RunLog(self._home.ledger, self._id)
-        return SimpleNamespace(
-            id=log.id, log=log, journal=log.journal, project=self.project, emit=lambda _: None
-        )
+        events = SimpleNamespace(emit=lambda _: None)
+        return SimpleNamespace(id=log.id, log=log, project=self.project, events=events)
 
     def sh(self, script):
         lines = 'put() { f=$1; shift; mkdir -p $(dirname $f); printf "%s\\n" "$@" > $f; }'
