@@ -23,7 +23,7 @@ addEventListener("submit", (event) => {
 addEventListener("pageshow", () => sending()?.removeAttribute("aria-busy"));
 
 document.addEventListener("htmx:before:request", (event) => {
-  if (event.target.matches("[data-refresh]") && (document.hidden || sending())) event.preventDefault();
+  if (event.target.matches?.("[data-refresh]") && (document.hidden || sending())) event.preventDefault();
 });
 document.addEventListener("htmx:finally:request", ({ target, detail }) => {
   if (target.matches?.("[data-refresh]") && !document.hidden && !sending()) {
