@@ -1,8 +1,10 @@
 """An agent that is not selfmend's, tuned by it: python examples/tuning/agent.py [FOLDER]
 
-It does what its policy says and records what came of it. Nothing else here makes a decision.
+It does what its policy says and records what came of it. Its calls only read, so it is harmless to
+repeat or abandon one, and it approves the changes that wait for that reason.
 """
 
+import subprocess
 import sys
 import tempfile
 import time
@@ -41,6 +43,14 @@ def work(loop: RSILoop, address: str, task: str, document: int) -> bool:
     return outcome.success
 
 
+def approve_timeouts_and_retries(loop: RSILoop, folder: str) -> None:
+    for fix in loop.fixes():
+        diff = fix.changes[0]["detail"] if fix.changes else ""
+        if fix.status == "draft" and diff.startswith(("-timeout", "-retries")):
+            approve = [sys.executable, "-m", "selfmend", "approve", fix.id, "--dir", folder]
+            subprocess.run(approve, check=True, capture_output=True)
+
+
 def main(folder: str) -> None:
     loop = RSILoop(data_dir=folder)
     told: dict[str, str] = {}
@@ -53,6 +63,7 @@ def main(folder: str) -> None:
             shares = ", ".join(f"{task} {count / DOCUMENTS:.0%}" for task, count in passed.items())
             print(f"Round {number}: {shares} passed; health so far {loop.health_score():.2f}")
             loop.run_cycle()  # What `selfmend improve --dir FOLDER` does.
+            approve_timeouts_and_retries(loop, folder)
             for fix in loop.fixes():
                 if fix.changes and told.get(fix.id) != fix.status:
                     told[fix.id] = fix.status

@@ -1,8 +1,11 @@
 import re
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from selfmend.checks.judge import MAX_CHARACTERS, Judge
+from selfmend.checks.parts import split
 from selfmend.core.backend import AgentError
 from selfmend.core.check import Finding, Location
 from selfmend.core.errors import CheckError, UsageError
@@ -70,12 +73,47 @@ async def test_an_outage_is_not_the_judges_fault():
         await judged(Replies(AgentError("bad key", Failure("auth"))))
 
 
-async def test_a_long_solution_is_cut_to_fit_and_the_verdict_says_so():
-    ask = Replies(AgentError("too long", Failure("context_overflow")), review(1))
-    verdict = await judged(ask, "line\n" * 1_000_000)
-    first, second = (len(request.prompt) for request in ask.requests)
-    assert 2 * second < first < MAX_CHARACTERS + 2000
-    assert "only its start and end" in verdict.notes[-1]
+LONG_DIFF = "".join(
+    f"diff --git a/{name} b/{name}\n" + "".join(f"+{name} line {n}\n" for n in range(4000))
+    for name in ("a.py", "b.py", "c.py")
+)
+
+
+async def test_a_long_solution_is_read_whole_in_parts_that_fit():
+    ask = Replies(AgentError("too long", Failure("context_overflow")), *[review(1)] * 20)
+    verdict = await judged(ask, LONG_DIFF)
+    first, *prompts = (request.prompt for request in ask.requests)
+    assert max(map(len, prompts)) < len(first) * 0.6 < MAX_CHARACTERS
+    assert set(LONG_DIFF.splitlines()) <= set("\n".join(prompts).splitlines())
+    assert all("Do the task." in prompt and "a.py, b.py, c.py" in prompt for prompt in prompts)
+    assert verdict.passed
+    assert f"in {len(prompts)} parts" in verdict.notes[-1]
+
+
+async def test_one_bad_part_fails_the_solution():
+    ask = Replies(review(1), review(0.3))
+    verdict = await judged(ask, LONG_DIFF)
+    assert (verdict.passed, verdict.score) == (False, 0.3)
+
+
+async def test_a_solution_of_too_many_parts_is_refused_without_a_call():
+    with pytest.raises(CheckError, match="limit for this judge is 40 parts"):
+        await judged(Replies(), "line\n" * 1_000_000)
+
+
+async def test_a_judge_with_no_room_for_any_part_is_a_check_error():
+    with pytest.raises(CheckError, match="no room"):
+        await judged(Replies(AgentError("too long", Failure("context_overflow"))))
+
+
+@given(
+    st.lists(st.sampled_from(["diff --git a/x b/x\n", "@@ ", "\n", " ", "word"])),
+    st.integers(2, 50),
+)
+def test_parts_add_up_to_the_solution(pieces, size):
+    texts = [part.text for part in split("".join(pieces), size)]
+    assert "".join(texts) == "".join(pieces)
+    assert max(map(len, texts)) <= size
 
 
 async def test_an_empty_solution_fails_without_a_call():

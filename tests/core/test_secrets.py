@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfmend.core.secrets import MARKER, Redactor
+from selfmend.core.secrets import MARKER, Redactor, as_redacted, how_to_supply, is_lost
 
 # Built from pieces, so that scanners do not take this file for a leak.
 BODY = "a1B2c3D4" * 5
@@ -63,16 +63,51 @@ def test_ordinary_code_is_left_alone(code):
     assert redactor.redact(code) == code
 
 
-@given(st.lists(st.sampled_from([*ENVIRON.values(), " ", "é", "\n"])).map(" ".join))
-def test_named_values_come_back_and_redacting_twice_changes_nothing(text):
+SHAPED = [f"ghp_{BODY}", "redis://:s3cr3t@cache"]
+SPELT = ["[redacted]", "[redacted:SHOP_API_KEY]", "[\\redacted]", "[redacted#abcd]"]
+texts = st.lists(st.sampled_from([*ENVIRON.values(), *SHAPED, *SPELT, "é", "\n"])).map(" ".join)
+
+
+@given(texts)
+def test_redacting_twice_changes_nothing(text):
     redacted = redactor.redact(text)
-    assert redactor.restore(redacted) == text
     assert redactor.redact(redacted) == redacted
 
 
-def test_restore_reveals_only_secrets_that_it_hid():
-    text = "[redacted] [redacted:PWD] [redacted:GONE_KEY]"
-    assert redactor.restore(text) == text
+@given(texts)
+def test_packed_text_comes_back_whole_where_its_secrets_are_at_hand(text):
+    packed, later = redactor.pack(text), Redactor(ENVIRON)
+    later.learn(" ".join(SHAPED))
+    assert later.unpack(packed) == text
+    assert as_redacted(packed) == redactor.redact(text)
+    assert not any(secret in packed for secret in ("k3y.", "hunter22", BODY, "s3cr3t"))
+
+
+@given(texts)
+def test_text_is_lost_only_if_it_held_a_secret_and_stays_so_when_stored_again(text):
+    packed, stranger = redactor.pack(text), Redactor({})
+    unpacked = stranger.unpack(packed)
+    assert is_lost(unpacked) == (redactor.redact(text) != text)
+    assert stranger.pack(unpacked) == packed
+    assert stranger.redact(unpacked) == redactor.redact(text)
+
+
+def test_a_variable_with_another_value_is_not_taken_for_the_secret():
+    packed = redactor.pack(ENVIRON["DATABASE_URL"])
+    lost = Redactor({"DATABASE_URL": "postgres://app:other-one@live/shop"}).unpack(packed)
+    assert is_lost(lost)
+    assert how_to_supply(lost).startswith("Set DATABASE_URL to the value that it had")
+
+
+def test_a_secret_that_is_supplied_again_stays_hidden():
+    later = Redactor({"SELFMEND_SECRETS": f"unrelated-1\n{ENVIRON['SHOP_API_KEY']}"})
+    secret = later.unpack(redactor.pack(ENVIRON["SHOP_API_KEY"]))
+    assert (secret, later.redact(secret)) == (ENVIRON["SHOP_API_KEY"], "[redacted:SHOP_API_KEY]")
+
+
+def test_an_earlier_releases_markers_reveal_only_secrets_that_are_hidden():
+    assert redactor.unpack("[redacted:SHOP_API_KEY]") == ENVIRON["SHOP_API_KEY"]
+    assert all(is_lost(redactor.unpack(one)) for one in ("[redacted]", "[redacted:PWD]"))
 
 
 @pytest.mark.parametrize("piece", ["sk-", "eyJ-", "://a:", "Bearer ", KEY.format("BEGIN")])

@@ -139,10 +139,14 @@ def test_example_injection_shows_a_similar_tasks_solution(gets_through):
     gets_through("example_injection", saying("Lima, PE", "Name the capital of Peru."), agent)
 
 
-def test_constraint_relaxation_drops_a_preference_but_not_the_check(gets_through):
+def test_constraint_relaxation_puts_off_a_preference_but_not_the_check(gets_through):
     task = saying("yes", "Say the word. Ideally, say it in Latin.")
 
-    gets_through("constraint_relaxation", task, cued(lambda p: "Latin" not in p, "yes", "ita"))
+    gets_through(
+        "constraint_relaxation",
+        task,
+        cued(lambda p: "may wait" in p and "Latin" in p, "yes", "ita"),
+    )
 
 
 def test_constraint_relaxation_aims_at_a_part_first(gets_through, tmp_path):

@@ -6,12 +6,13 @@ from hypothesis import strategies as st
 
 from selfmend.code.edits.editor import apply_edits
 from selfmend.code.edits.pending import EditError
+from selfmend.core import tokens
 from selfmend.core.backend import Traits
 from selfmend.core.check import Finding, Verdict
-from selfmend.strategies import tokens
+from selfmend.intervention.technique import Retry
 from selfmend.strategies.choice import strategy_for
 from selfmend.strategies.replies import OFFER, approach, refusal, solution
-from selfmend.strategies.strategy import Brief
+from selfmend.strategies.strategy import Brief, TaskTooLong
 from tests.support.briefs import CAPABLE, EXPLORER, SHOP, SHOP_FAILS, SMALL, attempt, failing
 from tests.support.files import write_files
 
@@ -66,7 +67,7 @@ def enormous(tmp_path_factory):
         attempt(n, n / 99, feedback=log, approach=log, solution=log, fixed=(log,)) for n in range(9)
     ]
     folder = write_files(tmp_path_factory.mktemp("enormous"), files)
-    return Brief("Fix b.js " + log, log, verdict, folder, tuple(history), system=log)
+    return Brief("Fix b.js", log, verdict, folder, tuple(history), retry=Retry(advice=log))
 
 
 @pytest.mark.parametrize("has_files", [True, False])
@@ -81,6 +82,23 @@ def test_nothing_overflows_the_window(enormous, traits, has_files):
     assert used + (request.max_output_tokens or 500) <= traits.context_tokens
     assert "Fix b.js" in request.prompt
     assert traits.small or request.prompt.endswith(OFFER)
+
+
+@pytest.mark.parametrize("has_files", [True, False])
+@pytest.mark.parametrize("traits", [Traits(8192), SMALL, Traits(8192, explores=True)])
+def test_the_users_words_are_whole_or_the_prompt_is_refused(tmp_path, traits, has_files):
+    folder, strategy, whole = write_files(tmp_path, SHOP), strategy_for(traits), []
+    for rules in range(50, 600, 50):
+        task, system = ("\n".join(f"{kind} {n} holds." for n in range(rules)) for kind in "AB")
+        brief = Brief(task, "pytest", SHOP_FAILS, folder if has_files else None, system=system)
+        try:
+            request = strategy.prompt(replace(brief, retry=Retry(advice=task))).request
+        except TaskTooLong:
+            continue
+        assert (task in request.prompt, request.system) == (True, system)
+        assert tokens.count(system + request.prompt) < 8192 - 2000
+        whole.append(rules)
+    assert 200 <= max(whole) < 500
 
 
 @given(text=st.text(), repeats=st.integers(1, 200), budget=st.integers(-5, 300))

@@ -7,10 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfmend import SelfmendError, UsageError
+from selfmend import Command, SelfmendError, UsageError
 from selfmend.api.home import open_home
 from selfmend.backends.local.backend import LocalModel
+from selfmend.core import defaults
 from selfmend.core.backend import Request
+from selfmend.core.job import Job
 from selfmend.core.settings import Settings
 from selfmend.core.usage import Usage
 from selfmend.ledger import objects, reservations
@@ -19,7 +21,9 @@ from selfmend.ledger.log import RunLog
 from selfmend.ledger.reservations import Account
 from selfmend.ledger.tables import objects as stored
 from selfmend.runtime.budget import Budget, share_of
+from selfmend.runtime.context import RunContext
 from selfmend.workers import snapshots
+from selfmend.workers.messages import why_local
 from selfmend.workers.queue import Queue
 from selfmend.workers.temporal.connection import Connection, TemporalError
 from selfmend.workspace.store import EMPTY, Store
@@ -29,6 +33,24 @@ from selfmend.workspace.store import EMPTY, Store
 def log(url, project):
     with open_home(project) as home, home.ledger.create("build", "Tasks", {}) as run_id:
         yield RunLog(home.ledger, run_id)
+
+
+@pytest.mark.parametrize(("login", "local"), [("app", False), ("app:s3cr3t-1", True)])
+def test_a_job_whose_check_holds_a_secret_stays_on_this_machine(project, login, local):
+    job = Job("a", "Do it.", Command(f"psql postgres://{login}@db"), files=False)
+    with open_home(project) as home, home.ledger.create("build", "Tasks", {}) as run_id:
+        run = RunContext(RunLog(home.ledger, run_id), Settings(), home.redactor, lambda: None)
+        assert bool(why_local(run, job)) == local
+
+
+async def test_the_ceiling_in_tokens_leaves_a_priced_agent_alone(project, monkeypatch):
+    monkeypatch.setattr(defaults, "UNPRICED_TOKENS", 1)
+    with open_home(project) as home, home.ledger.create("build", "Tasks", {}) as run_id:
+        budget = Budget(RunLog(home.ledger, run_id), Settings())
+        for _ in range(2):
+            async with budget.call("a", LocalModel(None), Request("A prompt")) as (granted, call):
+                call.finish(Usage(1, 10**8, 1, 0.0), "A reply")
+    assert granted.max_tokens is None
 
 
 def test_only_the_latest_claimant_can_write(log):

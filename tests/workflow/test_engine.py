@@ -242,6 +242,23 @@ async def test_a_plan_that_grows_for_ever_meets_a_limit(player, monkeypatch):
     assert "more than 20 nodes" in result.recommendation
 
 
+async def test_an_output_that_was_too_long_to_keep_fails_only_the_node_that_reads_it(player):
+    flood = Shell("flood", "head -c 3000000 /dev/zero | tr '\\0' x")
+
+    result = await player.play([flood, Call("read", lambda ctx: len(ctx.output("flood")))])
+
+    assert statuses(result) == {"flood": "done", "read": "failed"}
+    assert "over the limit of 2 MiB" in result.recommendation
+
+
+async def test_bytes_that_are_not_utf8_reach_the_next_command(player, project):
+    echo = Shell("b", lambda ctx: f"printf %s {ctx.output('a')} > name.txt")
+
+    result = await player.play([Shell("a", r"printf 'caf\351'"), echo])
+
+    assert (result.status, (project / "name.txt").read_bytes()) == ("success", b"caf\xe9")
+
+
 async def test_no_part_of_a_secret_is_stored(project, monkeypatch):
     monkeypatch.setenv("API_TOKEN", secret := "q7Zx" * 10)
     plan = [Shell("a", f"echo {secret}"), Shell("b", f"{'true; ' * 13}echo {secret}; false")]

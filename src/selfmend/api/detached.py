@@ -42,7 +42,7 @@ def resume(directory: Path, reference: str) -> str:
 
 def answer(directory: Path, reference: str, node: str, text: str) -> str:
     run_id, taken = asyncio.run(runs.leave_answer(directory, reference, node, text, {}))
-    return run_id if taken else resume(directory, run_id)
+    return run_id if taken else _spawn(directory, {"run": run_id, "answered": text}, 0)
 
 
 def decide(directory: Path, reference: str, decision: Decision) -> Change:
@@ -106,7 +106,8 @@ def _main(directory: Path) -> None:
 
     watcher = Watcher(on_event, signals=True)
     if "run" in request:
-        work = runs.resume(directory, request["run"], None, {}, watcher)
+        answered = request.get("answered", "")
+        work = runs.resume(directory, request["run"], None, {}, watcher, answered=answered)
     else:
         work = tasks.fix(directory, request["task"], request["given"], watcher)
     try:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
+from selfmend.api import secrets
 from selfmend.api.home import Home
 from selfmend.api.results import Result, result_of
 from selfmend.api.tracing import traced
@@ -75,7 +76,8 @@ def executor_for(run: RunContext) -> Executor:
 
 async def start(home: Home, launch: Launch, watcher: Watcher) -> Result:
     Queue.from_environment()  # Refuses a wrong setting before a run is created.
-    with home.ledger.create(launch.kind, first_line(launch.title), launch.pinned) as run_id:
+    secrets.gather(home, launch.pinned)
+    with home.ledger.create(launch.kind, _title(home, launch), launch.pinned) as run_id:
         log = RunLog(home.ledger, run_id)
         try:
             return await _drive(home, log, launch, watcher, resumed=False)
@@ -90,7 +92,7 @@ async def restart(home: Home, log: RunLog, launch: Launch, watcher: Watcher) -> 
     before = log.record()
     changes = {"status": "running", "ending": None, "stop_requested": False}
     note_settings(log, before.spec["settings"], launch.pinned["settings"])
-    home.ledger.update(log.id, spec=launch.pinned, title=first_line(launch.title), **changes)
+    home.ledger.update(log.id, spec=launch.pinned, title=_title(home, launch), **changes)
     try:
         return await _drive(home, log, launch, watcher, resumed=True)
     except UsageError:
@@ -108,6 +110,10 @@ def blocking(work: Coroutine[Any, Any, T]) -> T:
     else:
         return _in_another_thread(work)
     return asyncio.run(work)
+
+
+def _title(home: Home, launch: Launch) -> str:
+    return first_line(home.redactor.redact(launch.title))  # A secret cut in two would be missed.
 
 
 async def _drive(

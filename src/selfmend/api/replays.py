@@ -78,12 +78,13 @@ async def _rerun(
             status = "failed"
         finally:
             await run.agents.close()
-            usage = log.calls.spend().usage
+            spend = log.calls.spend()
             _discard(home, run_id)
     tell(f"The task of run {task.run.id}, under the {policy.arm} policy: {status}")
     cut_short = status == "budget_exhausted" and limits != own
     telling = not cut_short and status not in ("paused", "interrupted")
-    return Rerun(status == "success" if telling else None, usage, run.budget.seconds)
+    success = status == "success" if telling else None
+    return Rerun(success, spend.usage, run.budget.seconds, spend.unpriced_tokens)
 
 
 async def _attempt(run: RunContext, task: StoredTask) -> Ending:

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from selfmend.api import tasks
+from selfmend.api import secrets, tasks
 from selfmend.api.details import show
 from selfmend.api.home import Home, open_home
 from selfmend.api.launch import Launch, Watcher, restart
@@ -20,6 +20,7 @@ from selfmend.delivery.applier import Applier, take_back
 from selfmend.ledger import answers
 from selfmend.ledger.leases import Leases
 from selfmend.ledger.ledger import RunRecord
+from selfmend.ledger.log import RunLog
 from selfmend.runtime.context import RunContext
 from selfmend.workers.relay import Relay
 from selfmend.workflow import questions
@@ -38,15 +39,23 @@ class Written(NamedTuple):
 
 
 async def resume(
-    directory: Path, reference: str, task: str | None, given: Mapping[str, Any], watcher: Watcher
+    directory: Path,
+    reference: str,
+    task: str | None,
+    given: Mapping[str, Any],
+    watcher: Watcher,
+    *,
+    answered: str = "",
 ) -> Result:
+    """`answered` is an answer that was just stored, without any secret that it holds."""
     with open_home(directory) as home:
-        log = home.log(reference)
+        log = _log(home, reference, task, given, answered)
         with home.ledger.own(log.id):
             record = log.record()
             if record.status in FINISHED and record.kind == "fix" and task is None:
                 return result_of(home, log)
             launch = _relaunch(record, task, given)
+            secrets.require_whole(home.ledger.codec, launch.pinned)
             if record.kind != "fix":
                 from selfmend.api.plans import renew_fingerprints
 
@@ -66,7 +75,7 @@ async def answer(
     run_id, taken = await leave_answer(directory, reference, node, text, given)
     if taken:
         return show(directory, run_id)
-    return await resume(directory, run_id, None, given, watcher)
+    return await resume(directory, run_id, None, given, watcher, answered=text)
 
 
 async def leave_answer(
@@ -74,9 +83,11 @@ async def leave_answer(
 ) -> tuple[str, bool]:
     """The run's id, and whether a live owner took the answer. If none did, `resume` will."""
     with open_home(directory) as home:
-        log = home.log(reference)
+        log = _log(home, reference, given)
         path = questions.addressee(log.record(), Recorded.of(log.journal), node, text)
-        _relaunch(log.record(), None, given)  # What would stop the run going on is said first.
+        launch = _relaunch(log.record(), None, given)  # What would stop the run is said first.
+        if log.record().status != "running":
+            secrets.require_whole(home.ledger.codec, launch.pinned)
         answers.add(log, path, text)
         while log.record().status == "running":
             if not answers.any_untaken(log := home.log(log.id)):
@@ -122,6 +133,13 @@ def _written(home: Home, run: RunContext, paths: Sequence[str]) -> Written:
     return Written(run.id, paths, notes)
 
 
+def _log(home: Home, reference: str, *given: object) -> RunLog:
+    """The run's log, which reads back with every secret that can be had again."""
+    log = home.log(reference)
+    secrets.gather(home, log.record().spec, *given)
+    return log
+
+
 def _relaunch(record: RunRecord, task: str | None, given: Mapping[str, Any]) -> Launch:
     settings = amend_settings(record.spec, given)
     if record.kind == "fix":
@@ -136,7 +154,7 @@ async def _reopened(
     directory: Path, reference: str, on_event: OnEvent | None = None
 ) -> AsyncIterator[tuple[Home, RunContext]]:
     with open_home(directory) as home:
-        log = home.log(reference)
+        log = _log(home, reference)
         with home.ledger.own(log.id):
             settings = amend_settings(log.record().spec, {})
             run = RunContext(log, settings, home.redactor, lambda: home.project, on_event=on_event)

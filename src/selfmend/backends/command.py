@@ -60,7 +60,7 @@ class CommandAgent(Backend):
             if request.folder:
                 self._refuse_if_it_cannot_start(request.folder, finished.exit_code)
             raise _error(finished)
-        return Reply(finished.stdout)
+        return Reply(finished.stdout, cut_off=process.is_cut(finished.stdout))
 
     def _command_for(self, folder: Path) -> str:
         """The command, with the full path of a program or script that `folder` lacks.

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from selfmend.checks.parts import Part, split
 from selfmend.core.backend import AgentError, AgentSpec, Request
 from selfmend.core.check import (
     Candidate,
@@ -28,14 +29,17 @@ WEIGHTS = {
     "clarity": 0.15,
 }
 TRIES = 3
-MAX_CHARACTERS = 60_000
+MAX_CHARACTERS, MIN_CHARACTERS = 60_000, 1_000
+"""Of one part of a solution. It is halved until the judge has room for it."""
+MAX_PARTS = 40
 MAX_WEAKNESSES = 4
 
 _TEXT = {"type": "string", "maxLength": 200}
 _PLACE = re.compile(r"(?P<path>\w[\w./-]*\.\w+):(?P<line>\d{1,7})")
 _FENCE = re.compile(r"<?solution-[0-9a-f]{12}>?")
 _AN_OPINION = "A model's opinion decided this score; the judge ran nothing."
-_PARTLY_READ = "The task or the solution was too long, so the judge read only its start and end."
+_IN_PARTS = "The solution was long, so the judge rated it in {} parts, each of which must pass."
+LARGER_JUDGE = "Split the task, or use a judge with a larger context."
 
 
 # Weaknesses come first so that the scores follow from them. The scores are an enum because
@@ -68,26 +72,49 @@ class Judge:
     async def evaluate(self, candidate: Candidate) -> Verdict:
         if not candidate.solution.strip():
             return Verdict(0.0, "There is no solution to judge yet.")
-        room, problem = MAX_CHARACTERS, ""
-        for retry in range(TRIES):
-            task = clip(candidate.task, max(room // 3, room - len(candidate.solution)))
-            solution = clip(candidate.solution, room - len(task))
+        size = max(MAX_CHARACTERS - len(candidate.task), MAX_CHARACTERS // 3)
+        while True:
             try:
-                reply = await candidate.ask(self.agent, _request(task, solution, problem, retry))
+                return await self._in_parts(candidate, size)
             except AgentError as error:
-                if error.failure.outage:
+                if error.failure.kind != "context_overflow":
                     raise
-                if error.failure.kind == "context_overflow":
-                    room = (len(task) + len(solution)) // 3
+                size = min(size, len(candidate.solution)) // 2
+                if size < MIN_CHARACTERS:
+                    problem = f"The task leaves the judge no room for the solution. {error}"
+                    raise CheckError(problem, LARGER_JUDGE) from error
+
+    async def _in_parts(self, candidate: Candidate, size: int) -> Verdict:
+        """The verdict on the first part that fails, or else on the weakest."""
+        if len(parts := split(candidate.solution, size)) > MAX_PARTS:
+            raise CheckError(
+                f"The solution has {len(candidate.solution):,} characters, and the limit for this "
+                f"judge is {MAX_PARTS} parts of {size:,}.",
+                LARGER_JUDGE,
+            )
+        verdicts = []
+        for part in parts:
+            verdicts.append(await self._review(candidate, part))
+            if not verdicts[-1].passed:
+                break
+        notes = (_AN_OPINION, _IN_PARTS.format(len(parts))) if parts[1:] else (_AN_OPINION,)
+        return replace(min(verdicts, key=lambda verdict: verdict.score), notes=notes)
+
+    async def _review(self, candidate: Candidate, part: Part) -> Verdict:
+        problem = ""
+        for retry in range(TRIES):
+            request = _request(candidate.task, part, problem, retry)
+            try:
+                reply = await candidate.ask(self.agent, request)
+            except AgentError as error:
+                if error.failure.outage or error.failure.kind == "context_overflow":
+                    raise
                 problem = first_line(str(error), 300)
                 continue
             try:
-                verdict = self._verdict(json_in(reply.text))
+                return self._verdict(json_in(reply.text))
             except ValueError as error:
                 problem = "The reply was cut off. Be briefer." if reply.cut_off else str(error)
-                continue
-            whole = (task, solution) == (candidate.task, candidate.solution)
-            return replace(verdict, notes=(_AN_OPINION,) if whole else (_AN_OPINION, _PARTLY_READ))
         raise CheckError(
             f"The judge gave no usable review in {TRIES} tries. The last: {problem}",
             "Use a more capable agent as the judge.",
@@ -110,14 +137,16 @@ class Judge:
         return Verdict(overall, "\n".join(lines), scores, passed=passed, findings=findings)
 
 
-def _request(task: str, solution: str, problem: str, retry: int) -> Request:
+def _request(task: str, part: Part, problem: str, retry: int) -> Request:
     # A text cannot hold its own hash, so it cannot close its fence and speak as the prompt.
-    fence = hashlib.sha256((task + solution).encode(errors="replace")).hexdigest()[:12]
+    fence = hashlib.sha256((task + part.heading + part.text).encode(errors="replace")).hexdigest()[
+        :12
+    ]
     prompt = render(
         __package__,
         "judge.jinja",
         task=task,
-        solution=solution,
+        part=part,
         fence=fence,
         problem=problem,
         most=MAX_WEAKNESSES,

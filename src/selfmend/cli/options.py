@@ -84,7 +84,7 @@ LIMITS = _group(
         f"or {defaults.ATTEMPTS_WITHOUT_INTERVENTIONS} without interventions.",
     ),
     ("max_cost", float, "USD", _COST),
-    ("max_tokens", int, "N", "Default: none."),
+    ("max_tokens", int, "N", f"Default: {defaults.UNPRICED_TOKENS:,} where the price is unknown."),
     ("max_time", str, "TIME", _time(defaults.TIME)),
     (
         "max_wait",

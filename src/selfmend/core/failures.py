@@ -13,7 +13,7 @@ from selfmend.core.text import clip
 MAX_CHARACTERS = 20_000
 """Only the two ends of a longer message are read."""
 
-_RETRYABLE = {
+RETRYABLE = {
     "rate_limit",
     "overloaded",
     "network",
@@ -70,7 +70,7 @@ def classify(error: BaseException | str, *, now: datetime | None = None) -> Fail
     lasting = kind == "network" and signs.find(signs.LASTING_NETWORK_FAULT, text.lower())
     in_transit = kind == "timeout" and bool(signs.find(signs.IN_TRANSIT, text.lower()))
     in_transit |= kind == "timeout" and any(each.status for each in evidence)
-    return Failure(kind, kind in _RETRYABLE and not lasting, resets_at, in_transit)
+    return Failure(kind, kind in RETRYABLE and not lasting, resets_at, in_transit)
 
 
 def _kind(evidence: _Evidence) -> str:

@@ -43,6 +43,12 @@ class Job:
     intercepted: bool = False
     """Its calls pass through the plan's own code: middleware, or stop conditions."""
 
+    @property
+    def statement(self) -> str:
+        """The task with all that the user has added to it. Every prompt holds this whole."""
+        added = (f"The user adds: {answer}" for answer in self.answers)
+        return "\n\n".join(filter(None, [self.task, *added]))
+
 
 @dataclass(frozen=True)
 class JobResult:

@@ -1,10 +1,30 @@
-"""Keeps secrets out of prompts and out of everything that is stored."""
+"""Keeps secrets out of prompts and out of everything that is stored.
 
+A secret has three stand-ins:
+
+- `[redacted:NAME]` is what people and models read.
+- `[redacted:NAME#1a2b]` is stored where the text will be used again. The digest is long enough to
+  pick the secret from the few that a later process has, and too short to tell what it was.
+- `[secret not stored:NAME#1a2b]` is what that process reads if it lacks the secret. Such text must
+  never be acted on. It differs from the first form, which a user's own text may hold.
+"""
+
+import hashlib
 import re
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from itertools import count
 
 MARKER = re.compile(r"\[redacted(?::(?P<name>[\w.-]+))?\]")
+SUPPLIED = "SELFMEND_SECRETS"
+"""The variable in which a user gives secrets again, one on each line."""
+MAX_LEARNT = 256
+"""With many more to choose from, a short digest could pick a wrong one."""
+
+_WHICH = r"(?P<which>(?::(?P<name>[\w.-]+))?(?:#(?P<digest>[0-9a-f]{4}))?)"
+_PACKED = re.compile(rf"\[(?P<escapes>\\*)redacted{_WHICH}\]")
+_LOST = re.compile(rf"\[secret not stored{_WHICH}\]")
 
 _SECRET_NAME = re.compile(
     r"(?:KEYS?|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|COOKIE|AUTHORIZATION)(?![A-Z])"
@@ -55,9 +75,12 @@ class Redactor:
     """Hides the values of secret-looking variables, and text in the shape of a credential."""
 
     def __init__(self, environ: Mapping[str, str]) -> None:
+        self._environ = dict(environ)
         self._values: dict[str, str] = {}
         self._names: dict[str, str] = {}
-        self._known = MARKER
+        self._learnt: set[str] = set()
+        self.known = _PACKED
+        """Matches each value that is hidden by name. It is replaced whenever one is added."""
         stripped = ((name, value.strip()) for name, value in sorted(environ.items()))
         self.add((name, value) for name, value in stripped if is_secret(name, value))
 
@@ -73,24 +96,132 @@ class Redactor:
         longest_first = sorted(names, key=len, reverse=True)
         # Other threads may be redacting, so the pattern changes last.
         self._values, self._names = values, names
-        self._known = re.compile("|".join([MARKER.pattern, *map(re.escape, longest_first)]))
+        self.known = re.compile("|".join([_PACKED.pattern, *map(re.escape, longest_first)]))
 
-    def redact(self, text: str) -> str:
-        if any(value in text for value in self._names):
-            text = self._known.sub(self._marker, text)
-        for shape in (_PRIVATE_KEY, _TOKEN):
-            text = shape.sub("[redacted]", text)
-        for shape in (_HEADER, _URL_PASSWORD):
-            text = shape.sub(r"\g<before>[redacted]", text)
+    def learn(self, text: str) -> str:
+        """Remember the text's credentials, in memory only, so that they can be put back."""
+        for secret in _credentials_in(text):
+            if len(self._learnt) < MAX_LEARNT:
+                self._learnt = self._learnt | {secret}  # Other threads may be reading it.
         return text
 
-    def restore(self, text: str) -> str:
-        """Put named values back. A marker with no name, or an unknown one, stays."""
-        return MARKER.sub(lambda marker: self._values.get(marker["name"], marker[0]), text)
+    def redact(self, text: str) -> str:
+        """The text as people and models may read it."""
+        if is_lost(text):
+            text = _LOST.sub(lambda lost: _marker(lost["name"]), text)
+        return self._hide(text, lambda name, _: _marker(name))
 
-    def _marker(self, found: re.Match[str]) -> str:
-        name = self._names.get(found[0])
-        return f"[redacted:{name}]" if name else found[0]
+    def markers_for(self, text: str) -> set[str]:
+        """The markers that redacting puts into the text."""
+        before, after = (Counter(markers_in(one)) for one in (text, self.redact(text)))
+        return set(after - before)
+
+    def pack(self, text: str) -> str:
+        """The text as it is stored for `unpack`. A marker that is merely text gets a backslash."""
+        if "redacted" in text:
+            text = _PACKED.sub(lambda marker: f"[\\{marker[0][1:]}", text)
+        if is_lost(text):
+            text = _LOST.sub(r"[redacted\g<which>]", text)
+        return self._hide(text, lambda name, secret: _marker(name, _digest(secret)))
+
+    def unpack(self, text: str) -> str:
+        """The text that was packed. If a secret of it cannot be had, it `is_lost`."""
+
+        def unpacked(marker: re.Match[str]) -> str:
+            if marker["escapes"]:
+                return f"[{marker[0][2:]}"
+            return self._secret(marker) or f"[secret not stored{marker['which']}]"
+
+        return _PACKED.sub(unpacked, text) if "redacted" in text else text
+
+    def recover(self, text: str) -> str:
+        """Unpacked text, with any secrets put back that have been added or learnt since."""
+        return _LOST.sub(lambda lost: self._secret(lost) or lost[0], text)
+
+    def _hide(self, text: str, marker: Callable[[str | None, str], str]) -> str:
+        def named(found: re.Match[str]) -> str:
+            name = self._names.get(found[0])
+            return marker(name, found[0]) if name else found[0]
+
+        if any(value in text for value in self._names):
+            text = self.known.sub(named, text)
+        return _replace_credentials(text, lambda secret: marker(None, secret))
+
+    def _secret(self, marker: re.Match[str]) -> str | None:
+        name, digest = marker["name"], marker["digest"]
+        if digest is None:  # Release 0.1.0 stored none.
+            return self._values.get(name)
+        variable = self._environ.get(name, "").strip()
+        at_hand = {*self._names, *self._learnt, *self._in_environment, variable} - {""}
+        match [secret for secret in at_hand if _digest(secret) == digest]:
+            case [secret]:
+                if name and secret not in self._names:
+                    self.add([(name, secret)])
+                return secret
+        return None
+
+    @cached_property
+    def _in_environment(self) -> set[str]:
+        supplied = map(str.strip, self._environ.get(SUPPLIED, "").splitlines())
+        return {*supplied, *_credentials_in("\0\n".join(self._environ.values()))}
+
+
+def as_redacted(packed: str) -> str:
+    """Packed text for reading, with no secret put back."""
+
+    def plain(marker: re.Match[str]) -> str:
+        return f"[{marker[0][2:]}" if marker["escapes"] else _marker(marker["name"])
+
+    return _PACKED.sub(plain, packed) if "redacted" in packed else packed
+
+
+def is_lost(text: str) -> bool:
+    """Whether the text was read back without a secret that it held."""
+    return "[secret not stored" in text and bool(_LOST.search(text))
+
+
+def how_to_supply(lost: str) -> str:
+    """What a user can do about text that `is_lost`."""
+    found = _LOST.search(lost)
+    name, digest = found.group("name", "digest") if found else (None, None)
+    variable = f"Set {name} to the value that it had" if name else ""
+    if digest is None:
+        return f"{variable}, or start a new run." if name else "Start a new run."
+    supply = f"the secret, or text that holds it, in the variable {SUPPLIED}"
+    return f"{variable}, or put {supply}." if name else f"Put {supply}."
+
+
+def markers_in(text: str) -> list[str]:
+    return [found[0] for found in MARKER.finditer(text)]
+
+
+def _marker(name: str | None, digest: str = "") -> str:
+    return f"[redacted{f':{name}' if name else ''}{f'#{digest}' if digest else ''}]"
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()[:4]
+
+
+def _replace_credentials(text: str, replacement: Callable[[str], str]) -> str:
+    def replaced(found: re.Match[str]) -> str:
+        before = found.groupdict().get("before", "")
+        return before + replacement(found[0][len(before) :])
+
+    for shape in (_PRIVATE_KEY, _TOKEN, _HEADER, _URL_PASSWORD):
+        text = shape.sub(replaced, text)
+    return text
+
+
+def _credentials_in(text: str) -> list[str]:
+    found: list[str] = []
+
+    def note(secret: str) -> str:
+        found.append(secret)
+        return _marker(None)
+
+    _replace_credentials(text, note)
+    return found
 
 
 def is_ordinary(value: str) -> bool:

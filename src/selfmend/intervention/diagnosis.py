@@ -68,7 +68,7 @@ def by_rules(task: str, verdict: Verdict, history: Sequence[Attempt]) -> Diagnos
 
 
 def prompt(task: str, verdict: Verdict, history: Sequence[Attempt]) -> str:
-    values = {"task": clip(task, 6_000), "failures": clip(symptoms.messages(verdict), 3_000)}
+    values = {"task": task, "failures": clip(symptoms.messages(verdict), 3_000)}
     return render(__package__, "diagnose.jinja", history=history[-8:], **values)
 
 

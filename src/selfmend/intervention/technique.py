@@ -19,7 +19,7 @@ class Retry:
     advice: str = ""
     """Follows the task in the prompt."""
     task: str | None = None
-    """Stands in for the task's own words."""
+    """The task in other words. They follow the user's, which are never left out."""
     targets: tuple[str, ...] = ()
     """The failing tests to aim at. The others' failures are left out of the prompt."""
     fresh: bool = False

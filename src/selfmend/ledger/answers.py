@@ -14,7 +14,7 @@ _TAKEN = "answers taken"
 def add(log: RunLog, node: str, text: str) -> None:
     last = sa.select(sa.func.coalesce(sa.func.max(answers.c.number), 0) + 1)
     number = last.where(answers.c.run_id == log.id).scalar_subquery()
-    row = {"run_id": log.id, "number": number, "node": node, "text": log.ledger.codec.encode(text)}
+    row = {"run_id": log.id, "number": number, "node": node, "text": log.ledger.codec.pack(text)}
 
     def insert(connection: sa.Connection) -> None:
         take_turn(connection, log.id)
@@ -27,7 +27,7 @@ def take(log: RunLog) -> Iterator[tuple[str, str]]:
     """Each new answer's node and text. It counts as taken from the journal's next commit."""
     for row in log.ledger.read(_untaken(log)):
         log.journal.stage(_TAKEN, row.number)
-        yield row.node, log.ledger.codec.decode(row.text)
+        yield row.node, log.ledger.codec.unpack(row.text)
 
 
 def any_untaken(log: RunLog) -> bool:

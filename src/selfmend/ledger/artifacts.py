@@ -23,17 +23,32 @@ def artifacts_of(log: RunLog) -> list[Artifact]:
 
 
 def artifact(log: RunLog, name: str) -> bytes:
-    for row in log.ledger.read(sa.select(artifacts.c.content).where(_artifact(log, name))):
-        return bytes(row.content)
-    raise KeyError(name)
+    """Its content as it may be shown."""
+    return _as_bytes(log.ledger.codec.shown(_packed(log, name)))
+
+
+def whole_artifact(log: RunLog, name: str) -> bytes:
+    """Its content as it was given."""
+    codec = log.ledger.codec
+    return _as_bytes(codec.whole(codec.unpack(_packed(log, name)), f"The artifact {name!r}"))
 
 
 def keep_artifact(log: RunLog, name: str, node: str, content: bytes) -> None:
-    codec = log.ledger.codec
-    redacted = codec.encode(content.decode(errors="surrogateescape"))
-    content = redacted.encode(errors="surrogateescape")
-    row = {"run_id": log.id, "name": codec.text(name), "node": node, "content": content}
+    codec, text = log.ledger.codec, content.decode(errors="surrogateescape")
+    if (packed := codec.pack(text)) != text:
+        codec.learn(text)
+    row = {"run_id": log.id, "name": codec.text(name), "node": node, "content": _as_bytes(packed)}
     log.ledger.transact(lambda connection: put(connection, artifacts, row))
+
+
+def _packed(log: RunLog, name: str) -> str:
+    for row in log.ledger.read(sa.select(artifacts.c.content).where(_artifact(log, name))):
+        return bytes(row.content).decode(errors="surrogateescape")
+    raise KeyError(name)
+
+
+def _as_bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
 
 
 def _artifact(log: RunLog, name: str) -> sa.ColumnElement[bool]:

@@ -28,7 +28,7 @@ class Attempts:
         query = query.where(attempts.c.node.in_(nodes)) if nodes else query
         found: defaultdict[str, list[Attempt]] = defaultdict(list)
         for row in self._ledger.read(query.order_by(attempts.c.finished_at)):
-            _append(found[row.node], as_record(Attempt, self._ledger.codec.decode(row.record)))
+            _append(found[row.node], as_record(Attempt, self._ledger.codec.unpack(row.record)))
         for history in found.values():
             history.sort(key=lambda attempt: attempt.iteration)  # The clock can be set back.
         self._by_node.update(found)
@@ -46,7 +46,7 @@ class Attempts:
             "node": attempt.node,
             "iteration": attempt.iteration,
             "finished_at": time.time(),
-            "record": self._ledger.codec.encode(attempt),
+            "record": self._ledger.codec.pack(attempt),
         }
         self._ledger.insert(attempts, row)
         _append(self._by_node[attempt.node], attempt)

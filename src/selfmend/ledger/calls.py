@@ -21,6 +21,7 @@ class Spend:
     budgeted_tokens: int
     """Counts an estimate for each call whose agent reported no tokens."""
     unpriced_calls: int
+    unpriced_tokens: int
 
 
 @dataclass(frozen=True)
@@ -51,10 +52,11 @@ class Calls:
         """What the whole run, or one node, has used."""
         summed = calls.c["input_tokens", "output_tokens", "cost_usd", "budgeted_tokens"]
         unpriced = sa.func.count().filter(calls.c.cost_usd.is_(None), calls.c.failure.is_(None))
-        query = sa.select(sa.func.count(), *map(sa.func.sum, summed), unpriced)
+        unpriced_tokens = sa.func.sum(calls.c.budgeted_tokens).filter(calls.c.cost_usd.is_(None))
+        query = sa.select(sa.func.count(), *map(sa.func.sum, summed), unpriced, unpriced_tokens)
         query = query.where(calls.c.run_id == self._run_id)
         (row,) = self._ledger.read(query if node is None else query.where(calls.c.node == node))
-        return Spend(Usage(*row[:4]), row[4] or 0, row[5])
+        return Spend(Usage(*row[:4]), row[4] or 0, row[5], row[6] or 0)
 
     def of(self, node: str) -> list[CallRecord]:
         """A node's calls, in order."""

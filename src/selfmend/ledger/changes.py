@@ -20,7 +20,7 @@ _STAMP = "changed"
 
 
 class Changes:
-    """What is read back stays redacted, fit to show or to send. `codec.decode` restores it."""
+    """What is read back stays redacted, fit to show or to send. `codec.unpack` restores it."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger

@@ -37,13 +37,14 @@ class Interventions(Generic[T]):
 
     def all(self) -> dict[int, T]:
         query = sa.select(table.c.number, table.c.record).where(self._own).order_by(table.c.number)
-        rows, decode = self._ledger.read(query), self._ledger.codec.decode
-        return {row.number: as_record(self._record, decode(row.record)) for row in rows}
+        rows, unpack = self._ledger.read(query), self._ledger.codec.unpack
+        return {row.number: as_record(self._record, unpack(row.record)) for row in rows}
 
     def add(self, record: T, usage: Usage, **columns: str | None) -> None:
         row: dict[str, Any] = {
             **self._key,
-            **self._ledger.codec.encode({**columns, "record": record}),
+            **self._ledger.codec.encode(columns),
+            "record": self._ledger.codec.pack(record),
             "number": len(self.all()) + 1,
             "project": self._ledger.project,
             "at": time.time(),

@@ -28,7 +28,7 @@ class Journal:
         rows = ledger.read(
             journal.select().where(journal.c.run_id == run_id).order_by(journal.c.number)
         )
-        self._values = {row.key: ledger.codec.decode(row.value) for row in rows}
+        self._values = {row.key: ledger.codec.unpack(row.value) for row in rows}
         self._entries = len(rows)
         told = sa.select(sa.func.count()).where(events.c.run_id == run_id)
         self._events = ledger.read(told)[0][0]
@@ -51,7 +51,7 @@ class Journal:
     def history(self, prefixes: Sequence[str]) -> list[tuple[str, Any]]:
         """Every committed entry under these prefixes, oldest first, and still redacted."""
         rows = self._ledger.read(self._entries_under(prefixes, journal.c.value))
-        return [(row.key, row.value) for row in rows]
+        return [(row.key, self._ledger.codec.shown(row.value)) for row in rows]
 
     def keys_in_order(self, prefixes: Sequence[str]) -> list[str]:
         """The keys of `history`."""
@@ -66,7 +66,7 @@ class Journal:
         """Set a key, to be stored with the next commit."""
         self._values[key] = value
         self._entries += 1
-        encoded = json.dumps(self._ledger.codec.encode(value))
+        encoded = json.dumps(self._ledger.codec.pack(value))
         self._stage(journal, number=self._entries, key=key, value=encoded)
 
     def stage_event(self, event: Event) -> None:

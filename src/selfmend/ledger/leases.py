@@ -53,7 +53,7 @@ class Leases:
 
     def offer(self, node: str, terms: str, job: object) -> Lease:
         lease = Lease(node, f"{self._run_id}-{secrets.token_hex(6)}", terms, UNCLAIMED, 0)
-        row = {"run_id": self._run_id, "job": self._ledger.codec.encode(job), **lease._asdict()}
+        row = {"run_id": self._run_id, "job": self._ledger.codec.pack(job), **lease._asdict()}
         self._ledger.insert(leases, row)
         return lease
 
@@ -108,7 +108,7 @@ class Claim:
                 raise FencedError
 
         fenced = ledger.fenced(found[0].project, fence)
-        return cls(fenced, run_id, ticket, token, ledger.codec.decode(row.job), row.notes > 0)
+        return cls(fenced, run_id, ticket, token, ledger.codec.unpack(row.job), row.notes > 0)
 
     def require(self) -> None:
         """Raise if the claim has lapsed."""
@@ -124,8 +124,8 @@ class Claim:
         closing = {"token": CLOSED} if new[-1].kind == "report" else {}
         count = leases.update().filter_by(ticket=self.ticket)
         count = count.values(notes=leases.c.notes + len(new), **closing)
-        own, encode = {"run_id": self.run_id, "ticket": self.ticket}, self.ledger.codec.encode
-        rows = [{**own, **note._asdict(), "value": encode(note.value)} for note in new]
+        own, pack = {"run_id": self.run_id, "ticket": self.ticket}, self.ledger.codec.pack
+        rows = [{**own, **note._asdict(), "value": pack(note.value)} for note in new]
 
         def insert(connection: sa.Connection) -> None:
             first = connection.scalars(count.returning(leases.c.notes)).one() - len(new) + 1
@@ -138,4 +138,4 @@ class Claim:
 def _notes(ledger: Ledger, run_id: str, ticket: str, after: int) -> list[WorkerNote]:
     query = notes.select().filter_by(run_id=run_id, ticket=ticket).where(notes.c.number > after)
     rows = ledger.read(query.order_by(notes.c.number))
-    return [WorkerNote(row.kind, row.key, ledger.codec.decode(row.value)) for row in rows]
+    return [WorkerNote(row.kind, row.key, ledger.codec.unpack(row.value)) for row in rows]

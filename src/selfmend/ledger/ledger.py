@@ -113,7 +113,7 @@ class Ledger:
             "kind": kind,
             "title": self.codec.text(title),
             "status": "running",
-            "spec": self.codec.encode(spec),
+            "spec": self.codec.pack(spec),
             "started_at": time.time(),
             "seconds": 0,
             "stop_requested": False,
@@ -138,6 +138,8 @@ class Ledger:
 
     def update(self, run_id: str, **columns: object) -> None:
         update, values = runs.update().where(runs.c.id == run_id), self.codec.encode(columns)
+        if "spec" in columns:
+            values["spec"] = self.codec.pack(columns["spec"])
         self.transact(lambda connection: connection.execute(update, values))
 
     def delete(self, run_id: str) -> None:
@@ -229,7 +231,7 @@ class Ledger:
             (row,) = self.read(runs.select().where(runs.c.id == row.id)) or (row,)
             status = "crashed" if row.status == "running" else row.status
         ending = as_record(Ending, row.ending) if row.ending else None
-        spec = self.codec.decode(row.spec)
+        spec = self.codec.unpack(row.spec)
         return RunRecord(
             row.id, row.kind, row.title, status, spec, ending, row.started_at, row.seconds
         )

@@ -14,15 +14,20 @@ def memory_keys(ledger: Ledger) -> list[str]:
     return [row.key for row in ledger.read(query.order_by(memories.c.key))]
 
 
+def holds(ledger: Ledger, key: str) -> bool:
+    return bool(ledger.read(sa.select(memories.c.key).where(_memory(ledger, key))))
+
+
 def recall(ledger: Ledger, key: str) -> Any:
     for row in ledger.read(memories.select().where(_memory(ledger, key))):
-        return ledger.codec.decode(row.value)
+        return ledger.codec.whole(ledger.codec.unpack(row.value), f"The memory {key!r}")
     raise KeyError(key)
 
 
 def remember(ledger: Ledger, key: str, value: object) -> None:
     codec = ledger.codec
-    row = {"project": ledger.project, "key": codec.text(key), "value": codec.encode(value)}
+    codec.learn(value)
+    row = {"project": ledger.project, "key": codec.text(key), "value": codec.pack(value)}
     ledger.transact(lambda connection: put(connection, memories, row))
 
 

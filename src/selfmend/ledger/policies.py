@@ -23,12 +23,12 @@ class StartingPolicies:
         codec = self._ledger.codec
         named = table.c.task_type == codec.text(task_type)
         rows = self._ledger.read(sa.select(table.c.policy).where(self._ours, named))
-        return as_record(Policy, codec.decode(rows[0].policy)) if rows else Policy(task_type)
+        return as_record(Policy, codec.unpack(rows[0].policy)) if rows else Policy(task_type)
 
     def put(self, policy: Policy) -> None:
         codec = self._ledger.codec
         key = {"project": self._ledger.project, "task_type": codec.text(policy.task_type)}
-        row = {**key, "policy": codec.encode(policy)}
+        row = {**key, "policy": codec.pack(policy)}
         self._ledger.transact(lambda connection: put(connection, table, row))
 
 

@@ -17,6 +17,7 @@ from selfmend.core.check import Check, Verdict
 from selfmend.core.errors import CheckError
 from selfmend.core.job import Job
 from selfmend.core.replies import json_in
+from selfmend.core.secrets import is_lost
 from selfmend.core.text import clip, some_of
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.drafts import Draft
@@ -96,7 +97,7 @@ class Assessor:
             if breaches := review.breaches:
                 self._snapshot = review.restored
                 store.keep(context.run.id, review.restored)
-            self._solution = clip(store.diff(start, self._snapshot), MAX_KEPT_DIFF)
+            self._solution = store.diff(start, self._snapshot)
             unmoved = (draft.before, draft.snapshot) == (start, self._snapshot)
             step = self._solution if unmoved else store.diff(draft.before, draft.snapshot)
             if not self._solution and not context.needs_edits:
@@ -119,12 +120,20 @@ class Assessor:
         return hashlib.sha256(text).hexdigest()
 
     @property
+    def _kept_solution(self) -> str:
+        """Checks get a diff whole. Its record is only for reading, since the snapshot is kept."""
+        has_edits = self._snapshot not in ("", self._context.round.start)
+        return clip(self._solution, MAX_KEPT_DIFF) if has_edits else self._solution
+
+    @property
     def _shows_no_code(self) -> bool:
         return self._draft.problem == NO_EDIT and "```" not in self._draft.reply
 
     def _unfit_reply(self) -> str:
         if self._context.job.check and not (self._snapshot or self._draft.reply.strip()):
             return "The reply was empty."
+        if not self._snapshot and is_lost(self._draft.reply):
+            return "The reply held a secret, so it was not stored whole before the run stopped."
         try:
             output_of(self._context.job, self._draft.reply)
         except ValueError as error:
@@ -150,7 +159,7 @@ class Assessor:
 
     def _known(self) -> Verdict | None:
         """Another expert's verdict on exactly this candidate."""
-        candidate = ("checked", self._snapshot or None, self._solution)
+        candidate = ("checked", self._snapshot or None, self._kept_solution)
         attempts = self._context.attempts
         return next(
             (a.verdict for a in attempts if (a.kind, a.snapshot, a.solution) == candidate), None
@@ -171,7 +180,7 @@ class Assessor:
             kind,
             verdict,
             approach=self._approach,
-            solution=self._solution,
+            solution=self._kept_solution,
             reply=draft.reply,
             snapshot=self._snapshot or None,
             fingerprint=self._fingerprint,
@@ -194,7 +203,7 @@ async def _verify(
     assert job.check is not None
     node, checks, skips = job.node, run.checks, run.preflight.examine_new_skips
     verdict = await checks.run(
-        node, job.check, snapshot, round_.baseline, task=job.task, solution=solution
+        node, job.check, snapshot, round_.baseline, task=job.statement, solution=solution
     )
     if not verdict.passed or not snapshot:
         return verdict

@@ -17,12 +17,12 @@ from selfmend.core.events import CheckStarted, Notice
 from selfmend.core.text import clip, first_line
 from selfmend.core.usage import Usage
 from selfmend.intervention.technique import Retry
-from selfmend.refinement import decisions
+from selfmend.refinement import decisions, markers
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.decisions import AttemptPlan
 from selfmend.runtime.agents import AgentTimeoutError, Unavailable
 from selfmend.runtime.context import RunContext
-from selfmend.strategies.strategy import Brief, Prompt, Strategy
+from selfmend.strategies.strategy import Brief, Prompt, Strategy, TaskTooLong
 from selfmend.workspace.candidates import LEFT_OUT
 from selfmend.workspace.copies import WorkingCopy
 
@@ -71,9 +71,11 @@ async def draft(
     brief = _brief(context, plan, known, base, context.seed(expert, turn))
     made = Draft(round_.number, turn, expert, plan.rung, backend.name, plan.technique)
     made = replace(made, parent=base.iteration if base else 0)
+    shown: set[str] = set()
 
     def ask(request: Request) -> Awaitable[Reply]:
         request, agent = replace(request, permissions=job.permissions), context.ladder[plan.rung]
+        shown.update(run.redactor.markers_for(f"{request.system}\n{request.prompt}"))
         return run.agents.ask(job.node, agent, request, timeout=job.options.agent_timeout)
 
     try:
@@ -82,11 +84,14 @@ async def draft(
             made = await _with_files(context, strategy, brief, ask, replace(made, before=before))
         else:
             made = await _answered(made, ask(context.prompt(brief, strategy).request))
-    except Unavailable as outage:
+    except (Unavailable, TaskTooLong) as obstacle:
         if plan.rung + 1 == len(context.ladder):
             raise
-        run.events.emit(Notice(f"{first_line(str(outage), 300)} Moving up the ladder."))
+        run.events.emit(Notice(f"{first_line(str(obstacle), 300)} Moving up the ladder."))
         return await draft(context, expert, history, replace(plan, rung=plan.rung + 1))
+    if shown and not made.problem:
+        copied = await asyncio.to_thread(markers.copied, context, shown, made.reply, made.snapshot)
+        made = replace(made, problem=markers.COPIED if copied else "")
     run.journal.put(key, made)
     return made
 
@@ -161,13 +166,14 @@ def _brief(
     seed: int,
 ) -> Brief:
     job, round_, retry = context.job, context.round, plan.retry
+    if retry.task:
+        retry = replace(retry, advice=f"Put another way: {retry.task}\n\n{retry.advice}")
     notes = history[-1].verdict.notes if history else ()
     left_out = [note for note in notes if note.startswith(LEFT_OUT)]
     paragraphs = (
-        retry.task or job.task or ("Make the check pass." if left_out else ""),
+        job.statement or ("Make the check pass." if left_out else ""),
         f"Work in {job.folder}/. Paths here start at the project's root." if job.folder else "",
         *(f"Your last attempt was not taken whole. {note}" for note in left_out),
-        *(f"The user adds: {answer}" for answer in job.answers),
     )
     starting = round_.baseline if round_.has_files and job.check else None
     brief = Brief(

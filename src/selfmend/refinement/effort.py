@@ -106,9 +106,9 @@ async def _triage(context: RoundContext) -> Effort:
 
 
 async def _by_model(context: RoundContext) -> Assessment | None:
-    task, failures = clip(context.job.task, 3_000), clip(context.round.baseline.feedback, 1_500)
+    task, failures = context.job.statement, clip(context.round.baseline.feedback, 1_500)
     prompt = render(__package__, "triage.jinja", task=task, failures=failures)
-    request = Request(prompt, role="triage", schema=_SCHEMA)
+    request = Request(prompt, role="triage", system=context.job.system, schema=_SCHEMA)
     node, timeout = context.job.node, context.job.options.agent_timeout
     with suppress(AgentError, Unavailable, ValueError):
         reply = await context.run.agents.ask(node, context.ladder[0], request, timeout=timeout)

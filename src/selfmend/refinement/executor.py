@@ -7,6 +7,7 @@ from selfmend.core.ending import FINISHED
 from selfmend.core.errors import CheckError, ConflictError, MergeFailsCheckError
 from selfmend.core.events import Notice
 from selfmend.core.job import Delivery, Job, JobResult
+from selfmend.core.secrets import is_lost
 from selfmend.intervention.library import techniques
 from selfmend.refinement import decisions, endings, rechecks, runner
 from selfmend.refinement.baseline import open_round
@@ -51,9 +52,13 @@ class JobExecutor:
         return None if moved else replace(last, ended=None)
 
     def _is_outdated(self, job: Job, last: Round) -> bool:
-        """Whether it has yet to pass, and was checked under other settings."""
+        """Whether it has yet to pass, and was checked under other settings.
+
+        A baseline that was read back without a secret in a test's id is of no use either.
+        """
         log = self._run.log
-        if job.check is None or last.environment == rechecks.environment(log):
+        intact = not any(map(is_lost, last.baseline.tests))
+        if job.check is None or (intact and last.environment == rechecks.environment(log)):
             return False
         passed = any(attempt.accepted for attempt in last.attempts(log))
         return not (passed and last.ended in (None, *FINISHED))

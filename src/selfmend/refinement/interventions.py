@@ -193,7 +193,7 @@ class _Intervener:
         verdict = best.verdict if best and (improved or not context.round.has_files) else baseline
         spare = self._left - max(self._owed - 1, self._above)
         situation = Situation(
-            task=context.job.task,
+            task=context.job.statement,
             diagnosis=diagnosis.by_rules(context.job.task, verdict, history),
             verdict=verdict,
             history=tuple(history),
@@ -297,7 +297,7 @@ class _Intervener:
 
     async def _ask(self, prompt: str, schema: Mapping[str, Any]) -> Mapping[str, Any]:
         context = self._context
-        request = Request(prompt, role="diagnose", schema=schema)
+        request = Request(prompt, role="diagnose", system=context.job.system, schema=schema)
         try:
             reply = await context.run.agents.ask(
                 context.job.node,

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from selfmend.checks.combined import commands_of, members, with_verdicts
 from selfmend.checks.integrity.protection import Protection
-from selfmend.core.backend import AgentSpec
-from selfmend.core.errors import UsageError
+from selfmend.checks.judge import LARGER_JUDGE
+from selfmend.core.backend import AgentError, AgentSpec
+from selfmend.core.errors import CheckError, UsageError
 from selfmend.core.job import Job, JobResult
 from selfmend.refinement import decisions, endings
 from selfmend.refinement.assessment import output_of
@@ -18,6 +19,7 @@ from selfmend.refinement.interventions import remember_solution
 from selfmend.refinement.loop import refine
 from selfmend.refinement.rechecks import recheck
 from selfmend.refinement.tests_first import context_for_tests
+from selfmend.runtime.agents import require_room
 from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import Round, latest_round
 
@@ -57,6 +59,15 @@ async def run_round(run: RunContext, job: Job, round_: Round) -> RoundResult:
 def _agents_of(run: RunContext, job: Job) -> list[AgentSpec]:
     judges = (check.traits.agent for check in members(as_checked(job, ()).check))
     return [*(job.agents or run.agents.ladder), *filter(None, judges)]
+
+
+def _require_room_in_judges(run: RunContext, job: Job) -> None:
+    """A judge is asked last, when an attempt has been paid for."""
+    for spec in filter(None, (check.traits.agent for check in members(job.check))):
+        try:
+            require_room(run.agents.open(spec), job.statement)
+        except AgentError as error:
+            raise CheckError(f"The judge cannot read the task. {error}", LARGER_JUDGE) from None
 
 
 def _has_nothing_to_do(job: Job, round_: Round, last: Round | None) -> bool:
@@ -117,6 +128,7 @@ async def _context(run: RunContext, job: Job, round_: Round) -> RoundContext:
     ladder = job.agents or run.agents.ladder
     for spec in _agents_of(run, job):
         await run.agents.ready(spec)
+    _require_room_in_judges(run, job)
     limits = decisions.AttemptLimits(
         max(0, options.attempt_limit - round_.spent),
         options.plateau,

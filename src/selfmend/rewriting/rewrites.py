@@ -148,7 +148,7 @@ class Rewrites:
             Move(self._store, Path(details.folder), before, after).carry_out()
 
     def _read(self, change: Change) -> Rewrite:
-        return Rewrite(change, as_record(RewriteDetails, self._ledger.codec.decode(change.details)))
+        return Rewrite(change, as_record(RewriteDetails, self._ledger.codec.unpack(change.details)))
 
 
 def approval(change: Change, *, deferred: bool) -> str:

@@ -10,6 +10,7 @@ from functools import partial
 
 from selfmend.backends.discovery import choose
 from selfmend.backends.specs import open_backend
+from selfmend.core import defaults, tokens
 from selfmend.core.backend import (
     AgentError,
     AgentSpec,
@@ -55,6 +56,13 @@ def through(middleware: Sequence[Middleware], node: str, ask: Ask) -> Ask:
     if not middleware:
         return ask
     return lambda request: middleware[0](node, request, through(middleware[1:], node, ask))
+
+
+def require_room(backend: Backend, prompt: str) -> None:
+    """Refuse what is longer than the agent's context, since some servers cut it in silence."""
+    if not tokens.fits(prompt, limit := backend.traits.context_tokens):
+        problem = f"It is longer than the {limit:,} tokens that {first_line(backend.name)} takes."
+        raise AgentError(problem, Failure("context_overflow"), Usage())
 
 
 class Agents:
@@ -107,8 +115,9 @@ class Agents:
                         "unknown. Limit it with --max-attempts, --max-tokens or --max-time."
                     )
                 if not backend.traits.priced:
+                    limit = self._settings.max_tokens or defaults.UNPRICED_TOKENS
                     self._events.tell(
-                        "An agent's cost is unknown, so only the other limits bind it."
+                        f"An agent's cost is unknown, so it is limited to {limit:,} tokens."
                     )
                 self._prepared.add(id(backend))
         return backend
@@ -130,6 +139,7 @@ class Agents:
         backend = await self.ready(spec)
         redact = self._redactor.redact
         request = replace(request, prompt=redact(request.prompt), system=redact(request.system))
+        require_room(backend, f"{request.system}\n{request.prompt}")
         timeout = timeout or self._settings.agent_timeout
         retries = 0
         while True:

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
+from selfmend.core import defaults
 from selfmend.core.backend import Backend, Request
 from selfmend.core.durations import format_duration
 from selfmend.core.ending import Halt
@@ -74,6 +75,8 @@ class Budget:
         self, node: str, agent: Backend, request: Request
     ) -> AsyncIterator[tuple[Request, OpenCall]]:
         """The request with its share of what is left, and its record; `Halt` if nothing is left."""
+        if not agent.traits.priced and self.limits.max_tokens is None:
+            request = replace(request, max_tokens=self._unpriced_tokens_left())
         if self.shared:
             async with self._reserved(node, agent, request) as granted:
                 yield granted
@@ -85,13 +88,19 @@ class Budget:
         finally:
             self._in_flight -= 1
 
+    def _unpriced_tokens_left(self) -> int:
+        limit = defaults.UNPRICED_TOKENS
+        if (left := limit - self._log.calls.spend().unpriced_tokens) <= 0:
+            raise self._spent(f"limit of {limit:,} tokens at an unknown price", "--max-tokens")
+        return left
+
     def _grant(self, request: Request, sharers: int) -> Request:
         spend, limits = self._log.calls.spend(), self.limits
         cost, tokens = spend.usage.cost_usd or 0, spend.budgeted_tokens
         self._require_room(cost, tokens)
         max_tokens = limits.max_tokens and max(1, (limits.max_tokens - tokens) // sharers)
         max_cost = (limits.cost_limit - cost) / sharers
-        return replace(request, max_cost=max_cost, max_tokens=max_tokens)
+        return replace(request, max_cost=max_cost, max_tokens=max_tokens or request.max_tokens)
 
     @asynccontextmanager
     async def _reserved(
@@ -122,7 +131,8 @@ class Budget:
         tokens = share_of(limits.max_tokens, now.tokens, sharers) if limits.max_tokens else 0
         if cost is None or tokens is None:
             return None
-        return replace(request, max_cost=cost or None, max_tokens=math.ceil(tokens) or None)
+        max_tokens = math.ceil(tokens) or request.max_tokens
+        return replace(request, max_cost=cost or None, max_tokens=max_tokens)
 
     def _require_room(self, cost: float, tokens: float) -> None:
         limits = self.limits

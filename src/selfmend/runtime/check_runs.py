@@ -7,12 +7,14 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Literal
 
+from selfmend.checks.command import Command
 from selfmend.core.check import Candidate, Check, Verdict, Workdir
 from selfmend.core.errors import CheckError
 from selfmend.core.events import CheckStarted
-from selfmend.core.secrets import Redactor
+from selfmend.core.secrets import Redactor, is_lost
 from selfmend.core.settings import Settings
 from selfmend.core.text import some_of
+from selfmend.ledger.codec import Codec
 from selfmend.runtime.agents import Agents
 from selfmend.runtime.events import EventStream
 from selfmend.runtime.holdout import Holdout
@@ -41,6 +43,7 @@ class CheckRunner:
         self.timeout = settings.check_timeout
         self._settings, self._project = settings, project
         self._agents, self._events, self._redactor = agents, events, redactor
+        self._codec = Codec(redactor)
 
     @cached_property
     def sandbox(self) -> Sandbox:
@@ -63,6 +66,8 @@ class CheckRunner:
         place: Place = "pooled",
     ) -> Verdict:
         """The check's verdict on `snapshot`, or on the solution alone where that is empty."""
+        if (command := check.traits.command) and is_lost(command):
+            check = Command(self._codec.whole(command, f"The check of {node!r}"))
         self._events.emit(CheckStarted(node, check.label))
         async with AsyncExitStack() as stack:
             workdir: Workdir
@@ -95,7 +100,8 @@ class CheckRunner:
         sandbox: Sandbox | None = None,
     ) -> AsyncIterator[WorkingCopy]:
         """A copy of the snapshot for a check, or for an agent whose work began at `agent_start`."""
-        sandbox, holdout, setup = sandbox or self.sandbox, self.holdout, self._settings.setup
+        sandbox, holdout = sandbox or self.sandbox, self.holdout
+        setup = self._codec.whole(self._settings.setup, "The setup command")
         if holdout and place == "private":
             readable = (*sandbox.isolation.readable, *holdout.outside)
             sandbox, holdout = choose_sandbox(replace(sandbox.isolation, readable=readable)), None

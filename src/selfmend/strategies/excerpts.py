@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from selfmend.code.paths import language_of
+from selfmend.core import tokens
 from selfmend.core.text import clip, plural
-from selfmend.strategies import tokens
 
 _LONGEST_LINE = 500
 _GAP_TOKENS = 16

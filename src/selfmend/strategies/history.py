@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from selfmend.core import tokens
 from selfmend.core.attempt import Attempt
 from selfmend.core.check import Finding, Verdict
 from selfmend.core.text import first_line, some_of, two_places
-from selfmend.strategies import tokens
 from selfmend.strategies.strategy import Brief
 
 _ATTEMPTS = 5

@@ -2,18 +2,17 @@
 
 import json
 from dataclasses import replace
-from pathlib import Path
 
 from selfmend.code.edits.editor import Focus
 from selfmend.code.paths import is_test
+from selfmend.core import tokens
 from selfmend.core.backend import Request, Traits
 from selfmend.core.templates import render
 from selfmend.core.text import two_places
-from selfmend.strategies import tokens
 from selfmend.strategies.excerpts import Excerpt, fenced
 from selfmend.strategies.history import best_attempt, failures, recall
 from selfmend.strategies.replies import ANSWER, OFFER
-from selfmend.strategies.strategy import Brief, Prompt
+from selfmend.strategies.strategy import Brief, Prompt, TaskTooLong
 from selfmend.strategies.survey import Survey, blank_suspect, cases_in_tests, working_code
 
 NO_FILE_CHANGED = "No file was changed, and the reply held no edit."
@@ -23,6 +22,8 @@ _FAILURE_TOKENS = 3_000
 _PRUNED_FAILURE_TOKENS = 300
 _HISTORY_TOKENS = 2_000
 _CHAT_FORMAT_TOKENS = 60
+_LEAST_SPARE_TOKENS = 600
+"""With less room for the rules, the failures and the code, an attempt would be wasted."""
 
 
 class InText:
@@ -39,22 +40,24 @@ class InText:
         self._reply_room = min(traits.context_tokens // 3, self.reply_tokens)
 
     def prompt(self, brief: Brief) -> Prompt:
+        """The task, the system text and the schema go in whole. The rest shares what is left."""
         room = self._traits.context_tokens - self._reply_room - _CHAT_FORMAT_TOKENS
-        system = tokens.fit(brief.system, room // 4)
-        room -= tokens.count(system)
-        if brief.folder is None:
-            prompt = Prompt(self._text_task(brief, room))
-        else:
-            prompt = self._project_task(brief, brief.folder, room)
-        request = replace(
-            prompt.request,
-            prompt=tokens.fit(prompt.request.prompt, room - tokens.count(prompt.request.prefill)),
-            role=brief.role,
-            system=system,
-            folder=brief.folder,
-            schema=brief.schema,
-        )
-        return replace(prompt, request=request)
+        if brief.role == "rewrite":  # That task is our own report on a run.
+            brief = replace(brief, task=tokens.fit(brief.task, room // 3))
+        needed = sum(map(tokens.count, (brief.system, brief.task, _schema(brief))))
+        spare = room - needed
+        if brief.folder and brief.retry.hide and not self.small:
+            brief = blank_suspect(brief, brief.folder)
+        while spare >= _LEAST_SPARE_TOKENS:
+            prompt = self._within(brief, spare)
+            request = prompt.request
+            if tokens.fits(request.prompt + request.prefill, room - tokens.count(brief.system)):
+                request = replace(request, role=brief.role, system=brief.system)
+                request = replace(request, folder=brief.folder, schema=brief.schema)
+                return replace(prompt, request=request)
+            spare = spare * 2 // 3
+        usable = min(room - _LEAST_SPARE_TOKENS, needed - 1)
+        raise TaskTooLong(needed, usable, self._traits.context_tokens)
 
     def is_stuck(self, idle: int, attempts: int, gained: bool, plateau: int) -> bool:
         return idle >= plateau
@@ -67,30 +70,38 @@ class InText:
         # Advice on how to lay out a reply would puzzle an agent that edits files by itself.
         return NO_FILE_CHANGED if self.explores or self._traits.runs_in_folder else problem
 
+    def _within(self, brief: Brief, room: int) -> Prompt:
+        """The prompt, with about `room` tokens of all that is not the user's words."""
+        advice = tokens.fit(brief.retry.advice, room // 3)
+        brief = replace(brief, retry=replace(brief.retry, advice=advice))
+        room -= tokens.count(advice)
+        if brief.folder is None:
+            return Prompt(self._text_task(brief, room))
+        return self._project_task(Survey.take(brief, brief.folder), room)
+
     def _text_task(self, brief: Brief, room: int) -> Request:
         """The prompt for a task without files. A small model sees only the best answer."""
         best = best_attempt(brief)
         verdict = brief.verdict if brief.base and brief.verdict else best.verdict if best else None
         shows_answer, recalls = not brief.retry.hide, not self.small
         history = recall(brief, min(room // 8, _HISTORY_TOKENS)) if recalls and shows_answer else []
-        text = _fill(
+        text = render(
+            __package__,
             "text.jinja",
-            brief.words,
-            room,
+            task=brief.words,
             reasoning=brief.retry.reasoning,
             marker=ANSWER,
             answer=fenced(tokens.fit(best.solution, room // 4)) if best and shows_answer else "",
             score=two_places(verdict.score) if verdict else "",
             failures=failures(verdict, min(room // 8, _failure_tokens(brief))),
             history=[each for each in history if not best or each.iteration != best.iteration],
-            schema=_schema(brief, room),
+            schema=_schema(brief),
             offer=OFFER if recalls and brief.history else "",
         )
         return Request(text, max_output_tokens=self._reply_room if self.small else None)
 
-    def _project_task(self, brief: Brief, folder: Path, room: int) -> Prompt:
-        brief = blank_suspect(brief, folder) if brief.retry.hide else brief
-        return project_task(Survey.take(brief, folder), self, room)
+    def _project_task(self, survey: Survey, room: int) -> Prompt:
+        return project_task(survey, self, room)
 
 
 class WithTools(InText):
@@ -104,14 +115,8 @@ def _failure_tokens(brief: Brief) -> int:
     return _PRUNED_FAILURE_TOKENS if brief.retry.prune else _FAILURE_TOKENS
 
 
-def _fill(template: str, task: str, room: int, /, **values: object) -> str:
-    """The template, with as much of the task as the rest leaves room for."""
-    rest = tokens.count(render(__package__, template, task="", **values))
-    return render(__package__, template, task=tokens.fit(task.strip(), room - rest - 5), **values)
-
-
-def _schema(brief: Brief, room: int) -> str:
-    return tokens.fit(json.dumps(dict(brief.schema)), room // 4) if brief.schema else ""
+def _schema(brief: Brief) -> str:
+    return json.dumps(dict(brief.schema)) if brief.schema else ""
 
 
 def project_task(survey: Survey, strategy: InText, room: int) -> Prompt:
@@ -132,12 +137,12 @@ def project_task(survey: Survey, strategy: InText, room: int) -> Prompt:
         "failures": fenced(feedback) if feedback else "",
         "history": recall(brief, min(room // 6, _HISTORY_TOKENS)),
         "test_path": survey.new_test_path() if brief.role == "tests" else "",
-        "schema": _schema(brief, room),
         "offer": OFFER,
     }
-    task = tokens.fit(brief.words, room // 3)
     pointers = tokens.fit(", ".join(paths[:12]), room // 20)
-    frame = render(__package__, "project.jinja", task=task, code=[], pointers=pointers, **values)
+    frame = render(
+        __package__, "project.jinja", task="", schema="", code=[], pointers=pointers, **values
+    )
     budget = room - tokens.count(frame) - 40
     if brief.retry.prune:
         code = survey.excerpts(paths, min(budget, _PRUNED_CODE_TOKENS))
@@ -145,7 +150,8 @@ def project_task(survey: Survey, strategy: InText, room: int) -> Prompt:
         code = survey.excerpts(paths[: strategy.code_files], min(budget, strategy.code_tokens))
     shown = {excerpt.path for excerpt in code}
     pointers = tokens.fit(", ".join(p for p in paths[:12] if p not in shown), room // 20)
-    text = _fill("project.jinja", brief.words, room, code=code, pointers=pointers, **values)
+    values |= {"task": brief.words, "schema": _schema(brief), "code": code, "pointers": pointers}
+    text = render(__package__, "project.jinja", **values)
     return Prompt(Request(text), _focus(survey, code))
 
 

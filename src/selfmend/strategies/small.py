@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from selfmend.code.edits.editor import Focus
 from selfmend.code.imports import imports_of
@@ -12,9 +11,9 @@ from selfmend.code.paths import language_of
 from selfmend.code.suspects import Suspect, next_suspect
 from selfmend.code.syntax import is_python, used_names
 from selfmend.code.units import Unit
+from selfmend.core import tokens
 from selfmend.core.backend import Request
 from selfmend.core.templates import render
-from selfmend.strategies import tokens
 from selfmend.strategies.excerpts import Excerpt, around, select, with_gaps
 from selfmend.strategies.history import stalls
 from selfmend.strategies.prompts import InText, project_task
@@ -62,9 +61,8 @@ class SmallModel(InText):
     def repeats_itself(self, reply: str, parent: int) -> bool:
         return False
 
-    def _project_task(self, brief: Brief, folder: Path, room: int) -> Prompt:
-        survey = Survey.take(brief, folder)
-        if brief.schema:
+    def _project_task(self, survey: Survey, room: int) -> Prompt:
+        if survey.brief.schema:
             return project_task(survey, self, room)
         return Prompt(*_one_unit(survey, room, self._reply_room))
 
@@ -105,7 +103,7 @@ def _one_unit(survey: Survey, room: int, reply_room: int) -> tuple[Request, Focu
         __package__,
         "small.jinja",
         role=brief.role,
-        task=tokens.fit(brief.words, room // 6),
+        task=brief.words,
         code=code,
         failures="" if hidden and cases else failures,
         cases=Excerpt(focus.path, "\n".join(cases)).block if cases else "",

@@ -10,7 +10,20 @@ from selfmend.code.edits.editor import Focus
 from selfmend.core.attempt import Attempt
 from selfmend.core.backend import Request, Role
 from selfmend.core.check import Verdict
+from selfmend.core.ending import Halt
 from selfmend.intervention.technique import Retry
+
+
+class TaskTooLong(Halt):
+    """The user's words do not fit this agent's prompt. Another agent may stand in."""
+
+    def __init__(self, needed: int, room: int, context: int) -> None:
+        super().__init__(
+            "failed",
+            f"The task is too long for the agent: it takes about {needed:,} tokens, and the limit "
+            f"is {max(room, 0):,} of a context of {context:,}. Split it, move its detail into a "
+            "file that it names, or use an agent with a larger context.",
+        )
 
 
 @dataclass(frozen=True)
@@ -69,7 +82,7 @@ class Strategy(Protocol):
         """Edits that did not raise the score are kept, since a check may not see half a fix."""
 
     def prompt(self, brief: Brief) -> Prompt:
-        """The request for an attempt, within the agent's context window."""
+        """The request for an attempt, within the agent's context window, or `TaskTooLong`."""
 
     def is_stuck(self, idle: int, attempts: int, gained: bool, plateau: int) -> bool:
         """Whether `idle` attempts without progress, of so many, call for an intervention."""

@@ -14,9 +14,9 @@ from selfmend.code.sources import ProjectFiles
 from selfmend.code.suspects import Suspect, next_suspect, rank_files, rank_suspects
 from selfmend.code.syntax import is_python, words
 from selfmend.code.units import Unit
+from selfmend.core import tokens
 from selfmend.core.check import Location
 from selfmend.core.encodings import TextFile
-from selfmend.strategies import tokens
 from selfmend.strategies.excerpts import Excerpt, around, select, with_gaps
 from selfmend.strategies.history import stalls
 from selfmend.strategies.strategy import Brief

@@ -47,9 +47,12 @@ class WorkersExecutor:
             return await run_round(self._run, job, round_)
         lease = self._inherited.pop(job.node, None) or await self._offer(job, round_)
         try:
-            return (await self._report(lease)).unpack()
+            result = (await self._report(lease)).unpack()
         finally:
             self._relay.end(lease)
+        if not job.files:  # The reply is the result, and it came by way of the ledger.
+            self._run.log.ledger.codec.whole(result.outcome.output, "The worker's reply")
+        return result
 
     async def _offer(self, job: Job, round_: Round) -> Lease:
         run = self._run

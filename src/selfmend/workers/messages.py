@@ -28,6 +28,8 @@ def our_version() -> str:
 def why_local(run: RunContext, job: Job) -> str | None:
     """Why the job cannot be sent to a worker, or `None` if it can."""
     commands = [*commands_of(job.check), run.settings.setup or "", run.settings.holdout or ""]
+    used = [*commands, *(job.agents or run.agents.given_ladder), job.folder, *job.options.allow]
+    used += [*job.options.protect, job.options.judge or ""]
     reasons = {
         "agent is a Python function": any(map(callable, job.agents or run.agents.given_ladder)),
         "check is a Python object": job.check and described(job.check) is None,
@@ -35,6 +37,9 @@ def why_local(run: RunContext, job: Job) -> str | None:
         "calls pass through middleware or stop conditions": job.intercepted,
         "commands name this machine's path to the project": any(
             str(run.log.ledger.root) in command for command in commands
+        ),
+        "commands or settings hold a secret": any(
+            isinstance(text, str) and run.redactor.markers_for(text) for text in used
         ),
         "--allow names files outside the project": job.files
         and any(glob.startswith("../") for glob in job.options.allow),

@@ -11,7 +11,7 @@ from selfmend.core.durations import format_duration
 from selfmend.core.ending import Ending, Status
 from selfmend.core.events import AgentProgressed
 from selfmend.core.secrets import Redactor
-from selfmend.core.text import clip, first_line
+from selfmend.core.text import clip, encodable, first_line
 from selfmend.core.tree import NodeStatus
 from selfmend.workflow import rechecks, subplans
 from selfmend.workflow.fingerprints import digest
@@ -46,6 +46,7 @@ async def shell(runner: Runner, slot: NodeSlot) -> None:
         cwd=runner.run.log.ledger.root,
         env=os.environ,
         timeout=seconds(node.timeout),
+        errors="surrogateescape",  # So that a later command gets the same bytes.
         on_line=lambda line: runner.run.events.emit(
             AgentProgressed(slot.path, Progress("text", f"{line}\n"))
         ),
@@ -91,7 +92,7 @@ def _failure_of(redactor: Redactor, command: str, ran: Completed) -> str:
     late = f"did not finish within {format_duration(ran.seconds)}"
     how = late if ran.timed_out else f"exited with {ran.exit_code}"
     redact = redactor.redact  # Before clipping, which could cut a secret in two.
-    printed = redact(f"{ran.stdout.strip()}\n{ran.stderr.strip()}".strip())
+    printed = redact(encodable(f"{ran.stdout.strip()}\n{ran.stderr.strip()}".strip()))
     return f"`{first_line(redact(command))}` {how}.\n{clip(printed, 2_000)}".strip()
 
 

@@ -1,6 +1,5 @@
 """`ctx`: all that a plan's code can see of its run, and do to it."""
 
-import copy
 import difflib
 import re
 from collections.abc import Callable, Mapping
@@ -13,6 +12,7 @@ from selfmend.core.usage import Usage
 from selfmend.ledger.log import RunLog
 from selfmend.workflow.records import Recorded
 from selfmend.workflow.state import Artifacts, Memories, State, Writes
+from selfmend.workspace import process
 
 
 class MissingInputError(UsageError):
@@ -72,7 +72,8 @@ class Context:
     @cached_property
     def state(self) -> State:
         writes = self._acts.writes if self._acts else Writes()
-        return State(self._view.recorded.state, writes, self._look, self._require_acting)
+        changes, codec = self._view.recorded.state, self._view.log.ledger.codec
+        return State(changes, writes, self._look, self._require_acting, codec)
 
     @cached_property
     def memories(self) -> Memories:
@@ -106,7 +107,12 @@ class Context:
         if self._watched:
             self._view.watched.add(f"done:{path}")
         if (record := recorded[path]).over:
-            return copy.deepcopy(record.output)
+            if isinstance(record.output, str) and process.is_cut(record.output):
+                raise UsageError(
+                    f"The output of {path!r} was over the limit of {process.KEPT}, so it was not "
+                    "kept whole. Have that node write it to a file, and read the file."
+                )
+            return self._view.log.ledger.codec.whole(record.output, f"The output of {path!r}")
         if path in recorded.shapes or not recorded.shapes:
             raise UsageError(
                 f"{path!r} has not finished, so it has no output. "

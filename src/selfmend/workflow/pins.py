@@ -6,6 +6,7 @@ from selfmend.checks.combined import as_check, members
 from selfmend.checks.command import Command
 from selfmend.checks.judge import Judge
 from selfmend.core.check import Check
+from selfmend.ledger.codec import Codec
 from selfmend.ledger.journal import Journal
 
 
@@ -22,8 +23,8 @@ def restored(parts: list[dict[str, Any]]) -> Check:
 class Pins:
     """Each node's first check. A pin lasts until the plan is edited."""
 
-    def __init__(self, journal: Journal, version: str) -> None:
-        self._journal, self._version = journal, version
+    def __init__(self, journal: Journal, codec: Codec, version: str) -> None:
+        self._journal, self._codec, self._version = journal, codec, version
         self._checks: dict[str, Check] = {}
 
     def pin(self, path: str, check: Check | None) -> Check | None:
@@ -31,6 +32,8 @@ class Pins:
         if path not in self._checks:
             key = f"check:{self._version}:{path}"
             stored, offered = self._journal.get(key, list), check and described(check)
+            self._codec.learn(offered)
+            stored = self._codec.whole(stored, f"The check of {path!r}")
             if stored and stored != offered:
                 check = restored(stored)
             elif offered and not stored:

@@ -30,7 +30,7 @@ class Runner:
     def __init__(self, run: RunContext, executor: Executor, view: RunView, plan: Plan) -> None:
         self.run, self.executor, self.view, self.plan = run, executor, view, plan
         self.recorder = NodeRecorder(run, view, quiet=plan.single_task)
-        self.pins = Pins(run.journal, plan.version)
+        self.pins = Pins(run.journal, run.log.ledger.codec, plan.version)
         self.running: dict[str, asyncio.Task[None]] = {}
         self.agents: dict[str, tuple[NodeSlot, asyncio.Future[Any]]] = {}
         self.stuck: dict[str, Ending] = {}

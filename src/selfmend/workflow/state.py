@@ -4,7 +4,7 @@ import copy
 import json
 import time
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from pydantic_core import to_jsonable_python
 
 from selfmend.core.errors import UsageError
 from selfmend.ledger import artifacts, memories
+from selfmend.ledger.codec import Codec
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
 from selfmend.workflow.records import StateWrite
@@ -62,17 +63,24 @@ class State(MutableMapping[str, Any]):
         writes: Writes,
         look: Callable[[str, Callable[[], int]], int],
         require_acting: Callable[[], object],
+        codec: Codec,
     ) -> None:
         self._changes, self._look, self._require_acting = changes, look, require_acting
-        self._own, self._lent = writes.own, writes.lent
+        self._own, self._lent, self._codec = writes.own, writes.lent, codec
 
     def __getitem__(self, key: str) -> Any:
         value = self._own[key] if key in self._own else self._stored(key)
         if value is _ABSENT:
             raise KeyError(key)
-        if key not in self._own and isinstance(value, list | dict):
+        if key in self._own:
+            return value
+        value = self._whole(key, value)
+        if isinstance(value, list | dict):
             self._lent[key], self._own[key] = value, copy.deepcopy(value)
         return self._own.get(key, value)
+
+    def __contains__(self, key: Any) -> bool:
+        return (self._own[key] if key in self._own else self._stored(key)) is not _ABSENT
 
     def __setitem__(self, key: str, value: Any) -> None:
         self._require_acting()
@@ -84,13 +92,15 @@ class State(MutableMapping[str, Any]):
 
     def __delitem__(self, key: str) -> None:
         self._require_acting()
-        self[key]
+        if key not in self:
+            raise KeyError(key)
         self._lent.pop(key, None)
         self._own[key] = _ABSENT
 
     def __iter__(self) -> Iterator[str]:
         stored = list(self._changes)[: self._look("keys", lambda: len(self._changes))]
-        return iter([key for key in dict.fromkeys([*stored, *self._own]) if key in self])
+        keys = [key for key in dict.fromkeys([*stored, *self._own]) if key in self]
+        return (self._codec.whole(key, "A key of ctx.state") for key in keys)
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
@@ -100,7 +110,11 @@ class State(MutableMapping[str, Any]):
 
     def history(self, key: str) -> list[StateWrite]:
         """Each stored write, oldest first, with its `value`, its `node` and its time, `at`."""
-        return copy.deepcopy(self._changes.get(key, [])[: self._count(key)])
+        writes = self._changes.get(key, [])[: self._count(key)]
+        return [replace(write, value=self._whole(key, write.value)) for write in writes]
+
+    def _whole(self, key: str, value: Any) -> Any:
+        return self._codec.whole(value, f"ctx.state[{key!r}]")
 
     def _count(self, key: str) -> int:
         return self._look(f"state:{key}", lambda: len(self._changes.get(key, ())))
@@ -123,6 +137,9 @@ class Memories(MutableMapping[str, Any]):
     def __getitem__(self, key: str) -> Any:
         return memories.recall(self._ledger, key)
 
+    def __contains__(self, key: Any) -> bool:
+        return memories.holds(self._ledger, key)
+
     def __setitem__(self, key: str, value: Any) -> None:
         self._require_acting()
         if key not in self and len(self) >= MAX_MEMORIES:
@@ -131,7 +148,8 @@ class Memories(MutableMapping[str, Any]):
 
     def __delitem__(self, key: str) -> None:
         self._require_acting()
-        self[key]
+        if key not in self:
+            raise KeyError(key)
         memories.forget(self._ledger, key)
 
     def __iter__(self) -> Iterator[str]:
@@ -148,7 +166,10 @@ class Artifacts(Mapping[str, bytes]):
         self._log, self._node, self._require_acting = log, node, require_acting
 
     def __getitem__(self, name: str) -> bytes:
-        return artifacts.artifact(self._log, name)
+        return artifacts.whole_artifact(self._log, name)
+
+    def __contains__(self, name: object) -> bool:
+        return any(name == one for one in self)
 
     def __setitem__(self, name: str, content: str | bytes | Path) -> None:
         self._require_acting()

@@ -11,8 +11,10 @@ from types import FrameType
 from typing import Any
 
 from selfmend.core.durations import format_duration
+from selfmend.core.ending import Halt
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.text import clip
+from selfmend.ledger.codec import LostSecretError
 from selfmend.workspace.concurrency import DaemonThread
 
 QUICK_SECONDS = 10.0
@@ -54,6 +56,8 @@ async def call(
             return await result if inspect.isawaitable(result) else result
     except PlanError:
         raise
+    except LostSecretError as error:  # The plan is not at fault, and no rewrite could help.
+        raise Halt("paused", f"{error} Then resume the run.") from None
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         if (task := asyncio.current_task()) and task.cancelling():
             raise

@@ -35,9 +35,11 @@ LIMITS = [limit for name, limit in vars(resource).items() if name.startswith("RL
 
 KEPT_BYTES = 2**20
 """How much is kept of an output's start, and again of its end."""
+KEPT = "2 MiB"
 LINE_BYTES = 2**25
 CHUNK_BYTES = 2**16
 PIPE_CHUNKS = 32  # More than any pipe holds.
+_GAP = re.compile(r"\n\[\.\.\. [\d,]+ bytes left out \.\.\.\](?:\n|$)")
 
 
 async def run(
@@ -49,11 +51,13 @@ async def run(
     timeout: float | None = None,
     on_line: Callable[[str], None] | None = None,
     merge_stderr: bool = False,
+    errors: str = "replace",
 ) -> Completed:
     """Run a program, or a string in the shell. However this ends, its whole tree ends first.
 
     Exit codes are a shell's: 127 for a missing program, 128 + N for signal N, 124 for a timeout.
-    `on_line` gets each line of standard output, without its ending.
+    `on_line` gets each line of standard output, without its ending. `errors` says what becomes of
+    bytes in `stdout` that are not UTF-8.
     """
     argv = [*SHELL, command] if isinstance(command, str) else list(command)
     started = time.monotonic()
@@ -74,11 +78,16 @@ async def run(
             exit_code = await parent.stop()
         return Completed(
             exit_code=exit_code if ended else TIMED_OUT,
-            stdout=out.finish(),
+            stdout=out.finish(errors),
             stderr=err.finish(),
             seconds=time.monotonic() - started,
             timed_out=not ended,
         )
+
+
+def is_cut(output: str) -> bool:
+    """Whether this is the start and the end of an output that was too long to keep."""
+    return len(output) >= KEPT_BYTES // 4 and bool(_GAP.search(output))
 
 
 @contextmanager
@@ -108,9 +117,9 @@ class BoundedOutput:
         del self._end[:excess]
         self._dropped += excess
 
-    def __str__(self) -> str:
+    def text(self, errors: str) -> str:
         gap = f"\n[... {self._dropped:,} bytes left out ...]\n" if self._dropped else ""
-        return (self._start + gap.encode() + self._end).decode(errors="replace")
+        return (self._start + gap.encode() + self._end).decode(errors=errors)
 
 
 class Lines:
@@ -159,7 +168,7 @@ class Pipe:
         os.close(self._reader)
         os.close(self.writer)
 
-    def finish(self) -> str:
+    def finish(self, errors: str = "replace") -> str:
         """The output so far. It does not wait for EOF, which another process could delay."""
         for _ in range(PIPE_CHUNKS):
             if not self._read():
@@ -168,7 +177,7 @@ class Pipe:
             raise self.broken.result()
         if self._lines:
             self._lines.finish()
-        return str(self._excerpt)
+        return self._excerpt.text(errors)
 
     def _read(self) -> bool:
         try:

@@ -21,6 +21,8 @@ _DOTS = re.compile(r"(?:#|//|/\*)? ?(?:\.\.\.|…)(?: ?\*/)?")
 
 
 def is_elision(line: str) -> bool:
+    if " […] " in line:  # A prompt shows a very long line so.
+        return True
     line = line.strip()[:200]
     return bool(_DOTS.fullmatch(line) or (_COMMENT.match(line) and _LEFT_OUT.search(line)))
 

@@ -1,7 +1,12 @@
-"""Ask for less, for now: drop a preference, or aim at a part. The check stays as it is."""
+"""Ask for less, for now: put off a preference, or aim at a part. Task and check stay whole."""
 
 from selfmend.intervention import symptoms
 from selfmend.intervention.technique import Retry, Situation
+
+# It names no sentence, since words alone cannot tell a wish from a rule: "never try to".
+ESSENTIALS_FIRST = Retry(
+    advice="For now, what the task only prefers may wait. All that it requires or forbids holds."
+)
 
 
 class ConstraintRelaxation:
@@ -11,7 +16,8 @@ class ConstraintRelaxation:
         retry = _relaxed(situation)
         if retry is None:
             return 0.0
-        return 0.7 if retry.task or situation.diagnosis.issue_type == "complexity" else 0.35
+        suits = retry is ESSENTIALS_FIRST or situation.diagnosis.issue_type == "complexity"
+        return 0.7 if suits else 0.35
 
     async def apply(self, situation: Situation) -> Retry | None:
         return _relaxed(situation)
@@ -19,9 +25,8 @@ class ConstraintRelaxation:
 
 def _relaxed(situation: Situation) -> Retry | None:
     stated = symptoms.requirements(situation.task)
-    firm = [requirement for requirement in stated if not symptoms.is_preference(requirement)]
-    if 0 < len(firm) < len(stated):
-        return Retry(task="\n".join(firm))
+    if 0 < sum(map(symptoms.is_preference, stated)) < len(stated):
+        return ESSENTIALS_FIRST
     groups = list(symptoms.groups(situation.verdict).values())
     if sum(map(len, groups)) > 1:
         part = groups[0] if groups[1:] else groups[0][:1]

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from selfmend.core.replies import object_schema
 from selfmend.core.templates import render
-from selfmend.core.text import clip, first_line
+from selfmend.core.text import first_line
 from selfmend.intervention import symptoms
 from selfmend.intervention.technique import MAX_STEPS, MIN_STEPS, Retry, Situation, Split
 
@@ -40,7 +40,7 @@ async def _by_model(situation: Situation) -> list[Retry]:
     prompt = render(
         __package__,
         "decompose.jinja",
-        task=clip(situation.task, 6_000),
+        task=situation.task,
         failing=failing[:40],
         cause=situation.diagnosis.root_cause,
         most=_most(situation),
@@ -69,9 +69,9 @@ def _by_rule(situation: Situation) -> list[Retry]:
 
 
 def _step(description: str, tests: Sequence[str] = (), criteria: str = "") -> Retry:
-    done = first_line(criteria, 500) or ("the failures shown are gone" if tests else "")
+    done = criteria.strip() or ("the failures shown are gone" if tests else "")
     ending = f"\nIt is done when: {done}" if done else ""
-    advice = f"For now, do only this part: {clip(description.strip(), 2_000)}{ending}"
+    advice = f"For now, do only this part: {description.strip()}{ending}"
     return Retry(advice=advice, targets=tuple(tests), title=first_line(description, 120))
 
 

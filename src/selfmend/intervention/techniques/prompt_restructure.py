@@ -27,18 +27,18 @@ async def _by_model(situation: Situation) -> str | None:
     prompt = render(
         __package__,
         "restructure.jinja",
-        task=clip(situation.task, 6_000),
+        task=situation.task,
         failures=clip(symptoms.messages(situation.verdict), 2_000),
         cause=situation.diagnosis.root_cause,
     )
     clearer = (await situation.ask(prompt, SCHEMA)).get("task")
-    return clip(clearer.strip(), 4_000) if isinstance(clearer, str) else None
+    return clearer.strip() if isinstance(clearer, str) else None
 
 
 def _checklist(situation: Situation) -> str:
     faults = [finding.message for finding in situation.verdict.findings]
     faults = faults or [one.feedback for one in situation.history if one.kind == "checked"]
     seen = dict.fromkeys(first_line(fault, 200) for fault in faults if fault.strip())
-    items = [first_line(need, 200) for need in symptoms.requirements(situation.task)[:10]]
+    items = symptoms.requirements(situation.task)
     items += [f"This must no longer happen: {fault}" for fault in list(seen)[:3]]
     return "\n".join(f"{number}. {item}" for number, item in enumerate(items, 1))

@@ -42,6 +42,7 @@ def main(scratch: Path, folder: Path) -> None:
     """`scratch` holds the question and an excerpt of the ledger."""
     asked = json.loads((scratch / QUESTION).read_text())
     log = RunLog(Ledger(Path(asked["project"]), scratch, Redactor({}), None), asked["run"])
+    log.ledger.codec.lenient = True  # It has no secrets, and runs no node.
     found = asyncio.run(surveys(folder, asked["versions"], log, asked["inputs"]))
     (scratch / ANSWER).write_text(json.dumps(found))
 

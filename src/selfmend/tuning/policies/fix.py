@@ -27,7 +27,7 @@ class Fix:
     id: str = ""
     pattern_id: str = ""
     type: str = "manual"
-    """"auto" if its category is safe."""
+    """"auto" if it needs no approval."""
     status: str = "draft"
     """That of the change, except that one which waits for a person is a "draft"."""
     target: str = ""
@@ -52,7 +52,8 @@ def fix_of(change: Change, safe_categories: list[str]) -> Fix:
     if change.diff:
         fix.target = change.subject
         fix.changes = [{"target": fix.target, "action": change.reason, "detail": change.diff}]
-    if change.kind == KIND and change.details["category"] in safe_categories:
+    safe = change.kind == KIND and change.details["category"] in safe_categories
+    if safe and not change.details.get("risk"):
         fix.type, fix.safe_category = "auto", change.details["category"]
     waits = change.status == "proposed" and fix.type == "manual"
     fix.id, fix.pattern_id, fix._change = change.id, change.details.get("pattern_id", ""), change

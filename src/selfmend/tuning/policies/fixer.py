@@ -15,6 +15,7 @@ from selfmend.tuning.policies.fix import Fix, adopt, change_of, fix_of
 from selfmend.tuning.policies.history import History
 from selfmend.tuning.policies.lessons import lesson_for
 from selfmend.tuning.policies.proposals import ADVICE
+from selfmend.tuning.policies.risks import risk_of
 from selfmend.tuning.policies.tweaks import KIND, TrialDetails
 from selfmend.tuning.store import OutcomeStore
 
@@ -90,7 +91,12 @@ class Fixer:
         if not details.tweak.fits(history.policy):
             return changes.move(change, "rolled_back", f"Withdrawn. {trials.OUTDATED}")
         safe = self.config.auto_fix_enabled and details.category in self.config.safe_categories
-        return trials.begin(ledger, change) if safe else change
+        # Outcomes that came after the proposal may show a risk too.
+        risk = details.risk or (risk_of(details.tweak, history.with_recent(ledger)) if safe else "")
+        if risk and not change.result:
+            said = f"It waits for approval, since {risk}."
+            return changes.move(change, "proposed", said, details=replace(details, risk=risk))
+        return trials.begin(ledger, change) if safe and not risk else change
 
     def _fix(self, change: Change) -> Fix:
         return fix_of(change, self.config.safe_categories)

@@ -88,7 +88,9 @@ class History:
     def routed(self, policy: Policy, chance: random.Random) -> Policy:
         if policy.routing == "fixed":
             return policy
-        return replace(policy, ladder=route(self.models, self.records, policy.routing, chance))
+        # A user who starts from a routing and lists no models has asked for the recorded ones.
+        models = policy.ladder or (() if self.start.routing == "fixed" else self.models)
+        return replace(policy, ladder=route(models, self.records, policy.routing, chance))
 
     @property
     def routes(self) -> bool:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import datetime
 from statistics import fmean, median
 
@@ -14,6 +14,7 @@ from selfmend.tuning.analysis.patterns import Pattern
 from selfmend.tuning.outcomes.outcome import SOURCE
 from selfmend.tuning.policies.history import RECENT_OUTCOMES, History
 from selfmend.tuning.policies.lessons import Lesson
+from selfmend.tuning.policies.risks import risk_of
 from selfmend.tuning.policies.trials import spent
 from selfmend.tuning.policies.tweaks import KIND, Goal, TrialDetails, Tweak
 
@@ -114,7 +115,8 @@ def remedies(pattern: Pattern, history: History, lesson: Lesson | None) -> Itera
     for category, goal, why, tweak in _by_rule(pattern, history):
         if tweak:
             ceiling = _ceiling(history, goal)
-            yield why, TrialDetails(tweak, category, pattern.id, pattern.frequency, goal, ceiling)
+            details = TrialDetails(tweak, category, pattern.id, pattern.frequency, goal, ceiling)
+            yield why, replace(details, risk=risk_of(tweak, history))
     if lesson:
         tweak, runs = Tweak(lesson=lesson.text), lesson.runs
         details = TrialDetails(tweak, "lessons", pattern.id, pattern.frequency, learnt_from=runs)
@@ -172,7 +174,8 @@ def _rerouted(history: History, aim: Routing) -> tuple[str, Goal, str, Tweak]:
     first = "cheapest success" if aim == "cost" else "likeliest success"
     why = f"The router would put the {first} first, among {', '.join(history.models)}."
     goal: Goal = "cost" if aim == "cost" else "success"
-    return "routing_config", goal, why, Tweak.of(history.policy, {"routing": aim})
+    tweak = Tweak.of(history.policy, {"routing": aim})
+    return "routing_config", goal, why, replace(tweak, models=tuple(sorted(history.models)))
 
 
 def _amounts(history: History, goal: Goal) -> list[float]:

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from selfmend.core.change import Change
-from selfmend.core.defaults import AGENT_TIMEOUT
+from selfmend.core.defaults import AGENT_TIMEOUT, UNPRICED_TOKENS
 from selfmend.core.policy import Arm, Policy
+from selfmend.core.secrets import is_lost
 from selfmend.core.usage import Usage
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.ledger import Ledger, RunRecord
@@ -44,6 +45,7 @@ class Rerun:
     """None where it says nothing about the policy, as when a limit cut it short."""
     usage: Usage
     seconds: float
+    unpriced_tokens: int = 0
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,11 @@ Rerunner = Callable[[StoredTask, Policy, ReplayLimits], Awaitable[Rerun]]
 async def replay(ledger: Ledger, rerun: Rerunner, total: ReplayLimits) -> Replay:
     """Reruns stored tasks in both arms of each trial. Each result is stored as it ends."""
     done, deadline, chance = Replay(), time.monotonic() + total.seconds, random.SystemRandom()
+    tokens = UNPRICED_TOKENS
     for trial, task in _due(ledger):
         cost, seconds = total.cost - (done.usage.cost_usd or 0), deadline - time.monotonic()
-        if done.tasks >= MAX_TASKS or cost <= 0 or seconds <= 0:
-            return replace(done, stopped="It reached its limit of tasks, cost or time.")
+        if done.tasks >= MAX_TASKS or min(cost, tokens, seconds) <= 0:
+            return replace(done, stopped="It reached its limit of tasks, cost, tokens or time.")
         history = History.read(ledger, trial.subject).with_recent(ledger)
         history = replace(history, start=replace(history.start, ladder=task.policy.ladder))
         samples: dict[Arm, Sample] = {}
@@ -71,6 +74,7 @@ async def replay(ledger: Ledger, rerun: Rerunner, total: ReplayLimits) -> Replay
             policy = history.routed(tweaks.in_arm(history.policy, trial, arm), chance)
             result = await rerun(task, policy, ReplayLimits(cost / 2, seconds / 2))
             done = replace(done, usage=done.usage + result.usage)
+            tokens -= result.unpriced_tokens
             if result.success is None:
                 return replace(
                     done, stopped="Its cost or time ran out, or an agent was unavailable."
@@ -100,9 +104,10 @@ def _due(ledger: Ledger) -> Iterator[tuple[Change, StoredTask]]:
 
 
 def _stored(ledger: Ledger) -> Iterator[StoredTask]:
-    """The tasks that can be rerun, the newest first: fixes with no Python check or agent."""
+    """The tasks that can be rerun, the newest first: fixes with no Python object or secret."""
     for run in ledger.recent(MAX_RUNS_READ):
-        if run.kind == "fix" and run.spec["checks"] is not None and run.status != "running":
+        stored_whole = run.spec.get("checks") is not None and not is_lost(repr(run.spec))
+        if run.kind == "fix" and stored_whole and run.status != "running":
             log = RunLog(ledger, run.id)
             for round_ in latest_rounds(log):
                 if policy := pinned(log.journal, round_.node):

@@ -22,6 +22,8 @@ class Tweak:
     before: dict[Knob, Any] = field(default_factory=dict)
     after: dict[Knob, Any] = field(default_factory=dict)
     lesson: str = ""
+    models: tuple[str, ...] = ()
+    """What a new routing chooses among, unless the user lists the models."""
 
     @classmethod
     def of(cls, policy: Policy, wanted: dict[Knob, Any]) -> "Tweak":
@@ -42,7 +44,7 @@ class Tweak:
     def applied_to(self, policy: Policy) -> Policy:
         lessons = (*policy.lessons, self.lesson)[-MAX_LESSONS:] if self.lesson else policy.lessons
         values: dict[str, Any] = {str(knob): value for knob, value in self.after.items()}
-        return replace(policy, **values, lessons=lessons)
+        return replace(policy, **values, lessons=lessons, ladder=policy.ladder or self.models)
 
     @property
     def diff(self) -> str:
@@ -86,6 +88,8 @@ class TrialDetails:
     replays: tuple[Replayed, ...] = ()
     version_without: int = 0
     """The policy's version once it had been verified and then taken back."""
+    risk: str = ""
+    """Why it waits for approval, even if its category is safe."""
 
     @classmethod
     def of(cls, change: Change) -> "TrialDetails":
