@@ -65,6 +65,7 @@ def test_ordinary_code_is_left_alone(code):
 
 SHAPED = [f"ghp_{BODY}", "redis://:s3cr3t@cache"]
 SPELT = ["[redacted]", "[redacted:SHOP_API_KEY]", "[\\redacted]", "[redacted#abcd]"]
+SPELT += ["[secret not stored (00000000):SHOP_API_KEY]"]
 texts = st.lists(st.sampled_from([*ENVIRON.values(), *SHAPED, *SPELT, "é", "\n"])).map(" ".join)
 
 

@@ -4,10 +4,11 @@ import asyncio
 import enum
 import subprocess
 import threading
+from dataclasses import replace
 
 import pytest
 
-from selfmend import Approve, Call, Human, Parallel, Phase, Shell, Step, While
+from selfmend import Agent, Approve, Call, Human, Parallel, Phase, Shell, Step, While
 from selfmend.api import plans
 from selfmend.api.home import open_home
 from selfmend.api.launch import Watcher
@@ -249,6 +250,18 @@ async def test_an_output_that_was_too_long_to_keep_fails_only_the_node_that_read
 
     assert statuses(result) == {"flood": "done", "read": "failed"}
     assert "over the limit of 2 MiB" in result.recommendation
+
+
+async def test_a_reply_that_was_cut_off_keeps_its_edits_but_is_no_output(player, project):
+    async def cut_off(node, request, ask):
+        return replace(await ask(request), cut_off=True)
+
+    agent = Agent("a", "Write.", agent="cmd:echo 1 > new.txt; echo Half of", middleware=cut_off)
+
+    result = await player.play([agent, Call("read", lambda ctx: ctx.output("a"))])
+
+    assert (statuses(result)["read"], (project / "new.txt").exists()) == ("failed", True)
+    assert "its agent's limit on a reply" in result.recommendation
 
 
 async def test_bytes_that_are_not_utf8_reach_the_next_command(player, project):

@@ -139,9 +139,8 @@ class Judge:
 
 def _request(task: str, part: Part, problem: str, retry: int) -> Request:
     # A text cannot hold its own hash, so it cannot close its fence and speak as the prompt.
-    fence = hashlib.sha256((task + part.heading + part.text).encode(errors="replace")).hexdigest()[
-        :12
-    ]
+    fenced = task + part.heading + part.text
+    fence = hashlib.sha256(fenced.encode(errors="replace")).hexdigest()[:12]
     prompt = render(
         __package__,
         "judge.jinja",

@@ -5,11 +5,12 @@ A secret has three stand-ins:
 - `[redacted:NAME]` is what people and models read.
 - `[redacted:NAME#1a2b]` is stored where the text will be used again. The digest is long enough to
   pick the secret from the few that a later process has, and too short to tell what it was.
-- `[secret not stored:NAME#1a2b]` is what that process reads if it lacks the secret. Such text must
-  never be acted on. It differs from the first form, which a user's own text may hold.
+- `[secret not stored (9f3c01d7):NAME#1a2b]` is what that process reads if it lacks the secret. Such
+  text must never be acted on. The number is the process's own, so no other text can pass for it.
 """
 
 import hashlib
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
@@ -24,7 +25,8 @@ MAX_LEARNT = 256
 
 _WHICH = r"(?P<which>(?::(?P<name>[\w.-]+))?(?:#(?P<digest>[0-9a-f]{4}))?)"
 _PACKED = re.compile(rf"\[(?P<escapes>\\*)redacted{_WHICH}\]")
-_LOST = re.compile(rf"\[secret not stored{_WHICH}\]")
+_NOT_STORED = f"[secret not stored ({os.urandom(4).hex()})"
+_LOST = re.compile(rf"{re.escape(_NOT_STORED)}{_WHICH}\]")
 
 _SECRET_NAME = re.compile(
     r"(?:KEYS?|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|COOKIE|AUTHORIZATION)(?![A-Z])"
@@ -130,7 +132,7 @@ class Redactor:
         def unpacked(marker: re.Match[str]) -> str:
             if marker["escapes"]:
                 return f"[{marker[0][2:]}"
-            return self._secret(marker) or f"[secret not stored{marker['which']}]"
+            return self._secret(marker) or f"{_NOT_STORED}{marker['which']}]"
 
         return _PACKED.sub(unpacked, text) if "redacted" in text else text
 
@@ -177,7 +179,7 @@ def as_redacted(packed: str) -> str:
 
 def is_lost(text: str) -> bool:
     """Whether the text was read back without a secret that it held."""
-    return "[secret not stored" in text and bool(_LOST.search(text))
+    return _NOT_STORED in text
 
 
 def how_to_supply(lost: str) -> str:

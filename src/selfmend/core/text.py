@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+CUT_SHORT = "\n[The rest was cut off at a length limit.]"
+"""Ends a reply that is kept, for the sake of its edits, although it is not whole."""
+
 
 def clip(text: str, limit: int) -> str:
     """At most `limit` characters, cut from the middle: logs tell most at their two ends."""

@@ -14,7 +14,7 @@ from selfmend.core.attempt import Attempt
 from selfmend.core.backend import AgentError, Reply, Request
 from selfmend.core.check import Verdict
 from selfmend.core.events import CheckStarted, Notice
-from selfmend.core.text import clip, first_line
+from selfmend.core.text import CUT_SHORT, clip, first_line
 from selfmend.core.usage import Usage
 from selfmend.intervention.technique import Retry
 from selfmend.refinement import decisions, markers
@@ -114,7 +114,9 @@ async def _with_files(
         # Code in an answer may only illustrate it, where the agent could have edited instead.
         reads_edits = context.needs_edits or not (strategy.explores or job.output)
         if captured.snapshot != shown:
-            made = replace(made, problem="") if made.remark or made.problem == CUT_OFF else made
+            if made.problem == CUT_OFF:
+                made = replace(made, problem="", reply=made.reply + CUT_SHORT)
+            made = replace(made, problem="") if made.remark else made
         elif reads_edits and not made.problem:
             problem = _apply_reply(made.reply, prompt, copy.path, needs_edits=context.needs_edits)
             made, captured = replace(made, problem=problem), await copy.capture()

@@ -211,6 +211,8 @@ async def _commit(runner: Runner, slot: NodeSlot, node: Step, paths: Sequence[st
                 node.site,
                 f"cannot commit: {_failure_of(runner.run.redactor, f'git {words[0]}', ran)}",
             )
+        if process.is_cut(ran.stdout) and words[0] == "diff":
+            raise PlanError(node.site, f"cannot commit: the staged paths are over {process.KEPT}.")
         return ran
 
     async with runner.run.project.lock():

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from selfmend.core.errors import UsageError
+from selfmend.core.text import CUT_SHORT
 from selfmend.core.usage import Usage
 from selfmend.ledger.log import RunLog
 from selfmend.workflow.records import Recorded
@@ -49,6 +50,14 @@ class PendingActions:
     writes: Writes = field(default_factory=Writes)
     stop: str | None = None
     rebase: str | None = None
+
+
+def _limit_that_cut(output: object) -> str:
+    if not isinstance(output, str):
+        return ""
+    if process.is_cut(output):
+        return f"the limit of {process.KEPT}"
+    return "its agent's limit on a reply" if output.endswith(CUT_SHORT.strip()) else ""
 
 
 class Context:
@@ -107,10 +116,10 @@ class Context:
         if self._watched:
             self._view.watched.add(f"done:{path}")
         if (record := recorded[path]).over:
-            if isinstance(record.output, str) and process.is_cut(record.output):
+            if limit := _limit_that_cut(record.output):
                 raise UsageError(
-                    f"The output of {path!r} was over the limit of {process.KEPT}, so it was not "
-                    "kept whole. Have that node write it to a file, and read the file."
+                    f"The output of {path!r} was over {limit}, so it was not kept whole. "
+                    "Have that node write it to a file, and read the file."
                 )
             return self._view.log.ledger.codec.whole(record.output, f"The output of {path!r}")
         if path in recorded.shapes or not recorded.shapes:

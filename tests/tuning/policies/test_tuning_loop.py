@@ -87,6 +87,7 @@ def test_advice_gives_way_once_there_is_something_to_try(loop):
     loop.run_cycle()
     assert statuses(loop) == ["draft"]
 
+    loop.policy("summarise", models=["small", "large"])
     work(loop, 3, lambda _: {"model": "large"})
     loop.run_cycle()
 
@@ -167,6 +168,7 @@ def test_work_moves_to_a_cheaper_model_that_does_as_well(loop):
     work(loop, 20, priced)
     work(loop, 10, lambda _: {"model": "cheap", "cost_usd": 0.1})
     loop.run_cycle()
+    changes.approve(loop.config.data_dir, loop.fixes()[0].id)  # No model was listed.
     for policy in [loop.policy("summarise") for _ in range(400)]:
         loop.observer.record_simple("summarise", policy=policy, **priced(policy))
     loop.run_cycle()
