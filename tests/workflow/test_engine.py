@@ -4,10 +4,11 @@ import asyncio
 import enum
 import subprocess
 import threading
+from dataclasses import replace
 
 import pytest
 
-from selfmend import Approve, Call, Human, Parallel, Phase, Shell, Step, While
+from selfmend import Agent, Approve, Call, Human, Parallel, Phase, Shell, Step, While
 from selfmend.api import plans
 from selfmend.api.home import open_home
 from selfmend.api.launch import Watcher
@@ -240,6 +241,35 @@ async def test_a_plan_that_grows_for_ever_meets_a_limit(player, monkeypatch):
 
     assert (result.status, result.error.type) == ("failed", "plan_error")
     assert "more than 20 nodes" in result.recommendation
+
+
+async def test_an_output_that_was_too_long_to_keep_fails_only_the_node_that_reads_it(player):
+    flood = Shell("flood", "head -c 3000000 /dev/zero | tr '\\0' x")
+
+    result = await player.play([flood, Call("read", lambda ctx: len(ctx.output("flood")))])
+
+    assert statuses(result) == {"flood": "done", "read": "failed"}
+    assert "over the limit of 2 MiB" in result.recommendation
+
+
+async def test_a_reply_that_was_cut_off_keeps_its_edits_but_is_no_output(player, project):
+    async def cut_off(node, request, ask):
+        return replace(await ask(request), cut_off=True)
+
+    agent = Agent("a", "Write.", agent="cmd:echo 1 > new.txt; echo Half of", middleware=cut_off)
+
+    result = await player.play([agent, Call("read", lambda ctx: ctx.output("a"))])
+
+    assert (statuses(result)["read"], (project / "new.txt").exists()) == ("failed", True)
+    assert "its agent's limit on a reply" in result.recommendation
+
+
+async def test_bytes_that_are_not_utf8_reach_the_next_command(player, project):
+    echo = Shell("b", lambda ctx: f"printf %s {ctx.output('a')} > name.txt")
+
+    result = await player.play([Shell("a", r"printf 'caf\351'"), echo])
+
+    assert (result.status, (project / "name.txt").read_bytes()) == ("success", b"caf\xe9")
 
 
 async def test_no_part_of_a_secret_is_stored(project, monkeypatch):
