@@ -56,16 +56,19 @@ def test_a_held_pass_can_be_read_applied_and_undone(selfmend, scripted, project)
     assert selfmend.json("undo", "last")["paths"] == []
 
 
-def test_the_best_of_a_failed_run_can_be_applied_but_never_over_a_conflict(
+def test_the_best_of_a_failed_run_is_applied_only_by_force_and_never_over_a_conflict(
     selfmend, scripted, project
 ):
     selfmend.fix(scripted(writes(calc(4)), writes(calc(1))), "--max-attempts", 2, code=1)
     write_files(project, {"calc.py": calc(3)})
-    assert "calc.py" in selfmend("apply", "last", code=1).stderr
+    assert "calc.py" in selfmend("apply", "last", "--force", code=1).stderr
     assert (project / "calc.py").read_text() == calc(3)
 
     write_files(project, {"calc.py": calc(0)})
-    selfmend("apply", "last")
+    refusal = selfmend("apply", "last", code=1).stderr
+    assert re.search(r"fails test_calc.Double.test_5\.\n.*--force", refusal)
+    assert (project / "calc.py").read_text() == calc(0)
+    assert "test_5" in selfmend.json("apply", "last", "--force")["notes"][0]
     assert (project / "calc.py").read_text() == calc(4)
 
 

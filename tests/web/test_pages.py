@@ -113,6 +113,19 @@ def test_a_held_change_is_applied_and_undone_but_never_over_an_edit(client, fold
     assert file.read_text() == "x = 2\n"
 
 
+def test_a_failed_change_shows_what_fails_and_has_its_own_button(client, folder):
+    (file := folder / "answer.py").write_text("x = 1\n")
+    task = Task("", check=Command("grep -q 42 answer.py"), dir=folder)
+    refine(task, Replies("answer.py\n```python\nx = 41\n```"), max_attempts=1)
+    page = text_of(client.get("/runs/last"))
+    assert "Attempt 1 did not pass" in page
+    assert re.findall(r"<button[^>]*>(Apply.*?)<", page) == ["Apply although it fails"]
+
+    assert client.post("/runs/last/apply").status_code == 409
+    assert file.read_text() == "x = 1\n"
+    assert "Applied to" in text_of(client.post("/runs/last/apply", data={"force": "true"}))
+
+
 def test_an_answer_resumes_the_run_in_a_process_without_the_token(client, folder, monkeypatch):
     monkeypatch.setenv("SELFMEND_TOKEN", "chosen-by-the-user")
     run_plan(folder, "[Approve('go', 'Ship it?'), Shell('work', 'env > e; mv e seen; sleep 600')]")

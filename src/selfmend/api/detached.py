@@ -98,8 +98,11 @@ def _main(directory: Path) -> None:
         with suppress(OSError):  # The server may be gone.
             os.write(line, json.dumps(fields).encode() + b"\n")
 
+    started = threading.Event()
+
     def on_event(event: Event) -> None:
         if isinstance(event, RunStarted):
+            started.set()
             report(run_id=event.run_id)
         elif isinstance(event, AgentAsked):
             report()
@@ -110,7 +113,10 @@ def _main(directory: Path) -> None:
     else:
         work = tasks.fix(directory, request["task"], request["given"], watcher)
     try:
-        report(run_id=asyncio.run(work).run_id)
+        result = asyncio.run(work)
+        if result.status == "human_needed" and not started.is_set():
+            raise UsageError(result.recommendation)  # The user is on another branch.
+        report(run_id=result.run_id)
     except (SelfmendError, OSError) as error:
         report(error=str(error), usage=isinstance(error, UsageError))
 

@@ -14,6 +14,7 @@ from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
 from selfmend.workspace.dotenv_files import secrets_by_name
 from selfmend.workspace.project import Project
+from selfmend.workspace.reserve import room_for
 from selfmend.workspace.state import home_folder, make_state_folder, state_folder
 
 
@@ -49,6 +50,12 @@ def open_home(
 ) -> Iterator[Home]:
     root, folder = project_root(directory), home_folder()
     state = state_folder(root, folder)
+    with room_for(state), _opened(root, folder, state, on_this_machine) as home:
+        yield home
+
+
+@contextmanager
+def _opened(root: Path, folder: Path, state: Path, on_this_machine: bool) -> Iterator[Home]:
     try:
         make_state_folder(state, root)
     except OSError as error:

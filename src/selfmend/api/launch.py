@@ -1,7 +1,9 @@
 """Takes a run from its start, or from where it stopped, to a recorded ending."""
 
 import asyncio
+import math
 import signal
+import time
 from collections.abc import Callable, Coroutine, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -29,11 +31,14 @@ from selfmend.refinement.runner import run_round
 from selfmend.runtime.context import RunContext
 from selfmend.tuning.outcomes.runs import record_run
 from selfmend.tuning.policies.executor import TunedExecutor
+from selfmend.tuning.undone import account_for_undo
 from selfmend.workers.queue import Queue
 from selfmend.workers.relay import Relay
 
 T = TypeVar("T")
 Work = Callable[[RunContext], Coroutine[Any, Any, Ending]]
+ECHO_SECONDS: dict[int, float] = {signal.SIGINT: 1, signal.SIGTERM: 10, signal.SIGHUP: math.inf}
+"""Shells and `timeout` send a signal twice. Only one that comes later than this kills."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,7 @@ class Launch:
 
 def executor_for(run: RunContext) -> Executor:
     """The executor for the run's jobs: on workers if there is a queue, else in this process."""
-    delivery = Applier(run)
+    delivery = Applier(run, run.branch.require)
     if queue := Queue.from_environment():
         from selfmend.workers.executor import WorkersExecutor
 
@@ -123,6 +128,8 @@ async def _drive(
     )
     with traced(run, launch.kind), _interruptible(run, watcher.signals):
         try:
+            if launch.spec.get("files", True):
+                run.branch.pin_once()
             run.events.emit(RunStarted(run.id, launch.settings.limits, resumed))
             _end(run, with_best_scores(log, await run.watch(launch.work(run))))
         except asyncio.CancelledError:
@@ -145,16 +152,21 @@ def _end(run: RunContext, ending: Ending, *, tell: bool = True) -> None:
         run.events.emit(RunFinished(run.id, ending.status))
     run.journal.commit()
     record_run(run, ending.status)
+    account_for_undo(run, ending.status)
     run.log.ledger.update(run.id, status=ending.status, ending=ending, seconds=run.budget.seconds)
 
 
 @contextmanager
 def _interruptible(run: RunContext, wanted: bool) -> Iterator[None]:
+    first: dict[int, float] = {}
+
     def interrupt(number: int, _frame: object) -> None:
         run.halt(run.interruption)
-        signal.signal(number, signal.SIG_DFL)  # A second one kills at once, which is safe too.
+        if time.monotonic() - first.setdefault(number, time.monotonic()) > ECHO_SECONDS[number]:
+            signal.signal(number, signal.SIG_DFL)  # The user insists, and a kill is safe too.
+            signal.raise_signal(number)
 
-    numbers = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if wanted else ()
+    numbers = ECHO_SECONDS if wanted else ()
     under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
     earlier = {
         n: signal.signal(n, interrupt) for n in numbers if n != signal.SIGHUP or not under_nohup
@@ -162,8 +174,11 @@ def _interruptible(run: RunContext, wanted: bool) -> Iterator[None]:
     try:
         yield
     finally:
+        # The process is about to print its result and exit, which no late echo may prevent.
+        closing = first.keys() - {signal.SIGINT}
         for number, handler in earlier.items():
-            signal.signal(number, handler)
+            ignored = closing and number != signal.SIGINT
+            signal.signal(number, signal.SIG_IGN if ignored else handler)
 
 
 def _in_another_thread(work: Coroutine[Any, Any, T]) -> T:

@@ -12,8 +12,8 @@ from selfmend.core.change import ChangeStatus
 from selfmend.core.ending import Ending, ErrorDetails, PlateauDetails, Status
 from selfmend.core.events import PlanEdited
 from selfmend.core.job import Edit
-from selfmend.core.text import plural, some_of
-from selfmend.core.tree import UNDER_WAY, NodeReport, in_order
+from selfmend.core.text import clip, plural, some_of
+from selfmend.core.tree import UNDER_WAY, NodeReport, in_order, is_lone_task
 from selfmend.core.usage import Usage
 from selfmend.delivery import writes
 from selfmend.ledger.artifacts import Artifact, artifacts_of
@@ -152,6 +152,23 @@ def edits_of(log: RunLog) -> list[Edit]:
     return list({(edit.node, edit.round): edit for edit in [*applied, *held] if edit}.values())
 
 
+def attempt_of(log: RunLog, edit: Edit) -> Attempt:
+    made = log.attempts.of(edit.node)
+    alike = [one for one in made if (one.round, one.snapshot) == (edit.round, edit.snapshot)]
+    return decisions.best(alike) or alike[-1]
+
+
+def failures_of(log: RunLog) -> dict[Edit, str]:
+    """What fails in each edit that is not in the user's files, and did not pass its check."""
+    applied = {write.edit for write in writes.in_effect(log)}
+    due = ((edit, attempt_of(log, edit)) for edit in edits_of(log) if edit not in applied)
+    return {
+        edit: log.ledger.codec.text(_failure(attempt))
+        for edit, attempt in due
+        if not attempt.accepted and attempt.kind != "held"
+    }
+
+
 def diff_of(home: Home, log: RunLog) -> str:
     return "".join(_patch(home, log, edit) for edit in edits_of(log))
 
@@ -181,6 +198,13 @@ def _patch(home: Home, log: RunLog, edit: Edit) -> str:
     if home.project.store.holds(edit.snapshot) and home.project.store.holds(edit.origin):
         return home.project.patch(edit.origin, edit.snapshot)
     return next(one.solution for one in log.attempts.of(edit.node) if one.snapshot == edit.snapshot)
+
+
+def _failure(attempt: Attempt) -> str:
+    of_node = "" if is_lone_task(attempt.node) else f" of {attempt.node}"
+    failing = [test for test, outcome in attempt.verdict.tests.items() if outcome == "failed"]
+    what = f"It fails {some_of(failing, 10)}." if failing else clip(attempt.feedback.strip(), 600)
+    return f"Attempt {attempt.iteration}{of_node} did not pass. {what}"
 
 
 def _score(ending: Ending, focus: Round | None, best: Attempt | None) -> float | None:

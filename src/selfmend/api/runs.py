@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,16 +12,19 @@ from selfmend.api import tasks
 from selfmend.api.details import show
 from selfmend.api.home import Home, open_home
 from selfmend.api.launch import Launch, Watcher, restart
-from selfmend.api.results import Result, diff_of, edits_of, install_notes, result_of
+from selfmend.api.results import Result, diff_of, edits_of, failures_of, install_notes, result_of
 from selfmend.api.settings import amend_settings
-from selfmend.core.ending import FINISHED
+from selfmend.core.ending import FINISHED, Halt
 from selfmend.core.errors import SelfmendError
 from selfmend.core.events import OnEvent
+from selfmend.core.text import some_of
 from selfmend.delivery.applier import Applier, take_back
 from selfmend.ledger import answers
 from selfmend.ledger.leases import Leases
 from selfmend.ledger.ledger import RunRecord
+from selfmend.runtime.branch import RunBranch
 from selfmend.runtime.context import RunContext
+from selfmend.tuning.undone import account_for_undo
 from selfmend.workers.relay import Relay
 from selfmend.workflow import questions
 from selfmend.workflow.records import Recorded
@@ -34,19 +38,35 @@ class Written(NamedTuple):
     run_id: str
     paths: Sequence[str]
     notes: tuple[str, ...]
-    """What is left for the user to do."""
+    """What the user should know, or has yet to do."""
 
 
 async def resume(
-    directory: Path, reference: str, task: str | None, given: Mapping[str, Any], watcher: Watcher
+    directory: Path,
+    reference: str,
+    task: str | None,
+    given: Mapping[str, Any],
+    watcher: Watcher,
+    *,
+    here: bool = False,
 ) -> Result:
+    """With `here`, the run takes the branch that is checked out now for its own."""
     with open_home(directory) as home:
         log = home.log(reference)
         with home.ledger.own(log.id):
             record = log.record()
             if record.status in FINISHED and record.kind == "fix" and task is None:
                 return result_of(home, log)
+            branch = RunBranch(log)
+            try:
+                if not here:
+                    branch.require()  # Before a plan is read from another branch's files.
+            except Halt as halt:
+                said = halt.ending.recommendation
+                return replace(result_of(home, log), status="human_needed", recommendation=said)
             launch = _relaunch(record, task, given)
+            if here:
+                branch.pin()
             if record.kind != "fix":
                 from selfmend.api.plans import renew_fingerprints
 
@@ -103,23 +123,47 @@ async def stop(directory: Path, reference: str) -> Result:
         return result_of(home, log)
 
 
-async def apply(directory: Path, reference: str, on_event: OnEvent) -> Written:
+async def apply(
+    directory: Path, reference: str, on_event: OnEvent, *, force: bool = False
+) -> Written:
+    """Write what passed, on whichever branch the user has chosen. `force` adds what failed."""
     async with _reopened(directory, reference, on_event) as (home, run):
-        edits = edits_of(run.log)
+        edits, failures = edits_of(run.log), failures_of(run.log)
         if not edits:
             raise SelfmendError(f"Run {run.id} has no change to apply.")
-        paths = [path for edit in edits for path in await Applier(run).deliver(edit)]
-        return _written(home, run, list(dict.fromkeys(paths)))
+        notes = [*filter(None, [run.branch.moved()]), *failures.values()]
+        wanted = [edit for edit in edits if force or edit not in failures]
+        paths = [path for edit in wanted for path in await Applier(run).deliver(edit)]
+        if paths:
+            run.branch.pin()
+        account_for_undo(run, run.log.record().status)
+        written = _written(home, run, list(dict.fromkeys(paths)), notes)
+        if len(wanted) < len(edits):
+            raise SelfmendError(_refusal(written, failures.values()))
+        return written
 
 
 async def undo(directory: Path, reference: str) -> Written:
     async with _reopened(directory, reference) as (home, run):
-        return _written(home, run, await take_back(run.project, run.log))
+        paths = await take_back(run.project, run.log, run.branch.moved())
+        account_for_undo(run, run.log.record().status)
+        return _written(home, run, paths)
 
 
-def _written(home: Home, run: RunContext, paths: Sequence[str]) -> Written:
-    notes = install_notes(home, run.log, diff_of(home, run.log)) if paths else ()
-    return Written(run.id, paths, notes)
+def _written(
+    home: Home, run: RunContext, paths: Sequence[str], notes: Sequence[str] = ()
+) -> Written:
+    if not paths:
+        return Written(run.id, paths, ())
+    return Written(run.id, paths, (*notes, *install_notes(home, run.log, diff_of(home, run.log))))
+
+
+def _refusal(written: Written, failures: Iterable[str]) -> str:
+    done = "Nothing was written."
+    if written.paths:
+        done = f"Only what passed was written: {some_of(written.paths, 10)}."
+    advice = f"`selfmend apply {written.run_id} --force` writes what failed all the same."
+    return "\n".join(dict.fromkeys([*failures, *written.notes, f"{done} {advice}"]))
 
 
 def _relaunch(record: RunRecord, task: str | None, given: Mapping[str, Any]) -> Launch:

@@ -6,21 +6,27 @@ import time
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from selfmend.api.home import open_home
 from selfmend.api.launch import blocking
+from selfmend.api.results import attempt_of, edits_of, questions_of
 from selfmend.api.settings import load_settings
 from selfmend.backends.discovery import survey
+from selfmend.core.ending import WAITING
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.secrets import Redactor
 from selfmend.core.text import plural
+from selfmend.delivery import writes
 from selfmend.ledger import objects
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.listing import RunListing, Wanted
+from selfmend.ledger.log import RunLog
 from selfmend.ledger.ownership import any_owned
 from selfmend.workers.queue import Queue
 from selfmend.workspace.copies import prune
 from selfmend.workspace.disk import remove
+from selfmend.workspace.reserve import room_for
 from selfmend.workspace.sandbox import Isolation, choose_sandbox
 from selfmend.workspace.state import StateNote, drop_copies, home_folder, noted_states, state_folder
 from selfmend.workspace.store import Store
@@ -59,37 +65,48 @@ def doctor(directory: Path) -> InstallationReport:
     )
 
 
-def collect_garbage(directory: Path, days: float | None) -> tuple[int, int]:
-    """Delete idle copies, and runs older than `days`. Returns the runs and bytes that went.
+class Collected(NamedTuple):
+    deleted_runs: int = 0
+    freed_bytes: int = 0
+    kept_runs: tuple[str, ...] = ()
+    """The ids of those that were old enough to go, and that the user still has a use for."""
+
+
+def collect_garbage(directory: Path, days: float | None, *, force: bool = False) -> Collected:
+    """Delete idle copies, and runs older than `days`; with `force`, even those still needed.
 
     The project's folder may be gone. Other projects whose folders are gone are cleared too.
     """
     root, folder = directory.expanduser().resolve(), home_folder()
     state = state_folder(root, folder)
-    if root.is_dir() or not state.is_dir():
-        cleared = [_clear_present(root, days)]
-    else:
-        cleared = [_clear_absent(root, state, days)]
-    for other, note in noted_states(folder):
-        if other != state and not os.path.isdir(note.root):  # noqa: PTH112 - Path may raise.
-            cleared.append(_clear_absent(note.root, other, None))
-    return sum(runs for runs, _ in cleared), sum(freed for _, freed in cleared)
+    others = [
+        _clear_absent(note.root, other, None, force=False)
+        for other, note in noted_states(folder)
+        if other != state and not os.path.isdir(note.root)  # noqa: PTH112 - Path may raise.
+    ]
+    clear = _clear_present if root.is_dir() or not state.is_dir() else _clear_absent
+    own = clear(root, state, days, force=force)
+    return own._replace(
+        deleted_runs=sum(one.deleted_runs for one in (own, *others)),
+        freed_bytes=sum(one.freed_bytes for one in (own, *others)),
+    )
 
 
-def _clear_present(root: Path, days: float | None) -> tuple[int, int]:
+def _clear_present(root: Path, state: Path, days: float | None, *, force: bool) -> Collected:
+    size, runs = _size(state), Collected()
+    prune(state)  # First, since it needs no room, and makes some for the ledger.
     with open_home(root) as home:
-        size = _size(home.ledger.folder)
-        deleted = 0 if days is None else _delete_runs(home.ledger, home.project.store, days)
-        objects.collect(home.ledger)
-        prune(home.project.state)
+        if days is not None:
+            runs = _delete_runs(home.ledger, home.project.store, days, force=force)
         home.project.store.collect()
-        return deleted, max(0, size - _size(home.ledger.folder))
+        objects.collect(home.ledger)
+    return runs._replace(freed_bytes=max(0, size - _size(state)))
 
 
-def _clear_absent(root: Path, state: Path, days: float | None) -> tuple[int, int]:
+def _clear_absent(root: Path, state: Path, days: float | None, *, force: bool) -> Collected:
     """Clears a missing project's state. It may have moved, so its runs are usually kept."""
     if any_owned(state):
-        return 0, 0
+        return Collected()
     note = StateNote.read(state)
     if days is not None and note and not note.is_gone():
         where = f"is now {new}" if (new := note.renamed_to()) else "may be on an unmounted disk"
@@ -99,30 +116,43 @@ def _clear_absent(root: Path, state: Path, days: float | None) -> tuple[int, int
         )
     if note and note.is_removed_worktree():
         days = 0
-    size = _size(state)
+    size, runs = _size(state), Collected()
     drop_copies(state)
-    if days is None:
-        return 0, size - _size(state)
-    store, url = Store(state / "store"), os.environ.get("SELFMEND_DB")
-    with closing(Ledger(root, state, Redactor(os.environ), url)) as ledger:
-        deleted = _delete_runs(ledger, store, days)
-    if days:
-        store.collect()
-    else:
-        remove(state)
-    return deleted, max(0, size - _size(state))
+    if days is not None:
+        url = os.environ.get("SELFMEND_DB")
+        with room_for(state), closing(Ledger(root, state, Redactor(os.environ), url)) as ledger:
+            runs = _delete_runs(ledger, store := Store(state / "store"), days, force=force)
+        if days or runs.kept_runs:
+            store.collect()
+        else:
+            remove(state)
+    return runs._replace(freed_bytes=max(0, size - _size(state)))
 
 
-def _delete_runs(ledger: Ledger, store: Store, days: float) -> int:
-    deleted = 0
+def _delete_runs(ledger: Ledger, store: Store, days: float, *, force: bool) -> Collected:
+    deleted, kept = 0, []
     for run in ledger.recent():
         old = time.time() - run.started_at > days * 86_400
         if old and run.status != "running" and ledger.is_local(run.id):
             with ledger.own(run.id):
+                if not force and _is_needed(RunLog(ledger, run.id)):
+                    kept.append(run.id)
+                    continue
                 ledger.delete(run.id)
                 store.release(run.id)
             deleted += 1
-    return deleted
+    return Collected(deleted, kept_runs=tuple(kept))
+
+
+def _is_needed(log: RunLog) -> bool:
+    """Whether the run waits, has half written an edit, or holds a pass that was never applied."""
+    if log.record().status in WAITING or questions_of(log):
+        return True
+    if any(not write.done for write in writes.since_undo(log)):
+        return True
+    ever_applied = {write.edit for write in writes.recorded(log) if write.done}
+    held = (edit for edit in edits_of(log) if edit not in ever_applied)
+    return any(attempt_of(log, edit).accepted for edit in held)
 
 
 def _settings(directory: Path) -> ComponentStatus:

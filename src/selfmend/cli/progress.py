@@ -22,10 +22,10 @@ _TAIL_LINES = 6
 
 @contextmanager
 def progress(*, stderr: bool) -> Iterator[OnEvent]:
-    output = console(stderr=stderr)
-    if not output.is_terminal:
+    if not console(stderr=stderr).is_terminal:
         yield _without_echoes(_Lines(stderr))
         return
+    output = console(stderr=stderr, terminal=True)  # It keeps writing, and so notices a hang-up.
     screen = _Screen(output)
     with Live(screen, console=output, transient=True, redirect_stdout=not stderr):
         yield _without_echoes(screen)

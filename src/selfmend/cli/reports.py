@@ -53,9 +53,11 @@ def summary(result: "Result") -> None:
     if _has_diff(result):
         state, verb = ("applied", "undo") if result.applied else ("not applied", "apply")
         run = result.run_id
-        failed = is_lone_task(result.kind) and not any(one.passed for one in result.history)
+        best = [one for one in result.history if one.iteration == result.best_iteration]
+        failed = [one for one in best if is_lone_task(result.kind) and not one.passed]
         what = "The best attempt has not passed, and" if failed else "The change"
-        say(prose(f"{what} is {state}: `selfmend diff {run}`, `selfmend {verb} {run}`"))
+        flag = " --force" if failed and failed[0].kind != "held" and not result.applied else ""
+        say(prose(f"{what} is {state}: `selfmend diff {run}`, `selfmend {verb} {run}{flag}`"))
 
 
 def details(result: "Result") -> None:

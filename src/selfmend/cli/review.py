@@ -78,13 +78,19 @@ def diff(cli: Invocation, run: RunReference = "last") -> None:
     cli.answer({"format": 1, "run_id": run_id, "diff": patch}, show)
 
 
-def apply(cli: Invocation, run: RunReference) -> None:
-    """Write a run's best attempt to your files, whether or not it passed."""
+def apply(
+    cli: Invocation,
+    run: RunReference,
+    force: Annotated[
+        bool, typer.Option("--force", help="Write the best attempt even if it failed.")
+    ] = False,
+) -> None:
+    """Write a run's passing attempt to your files."""
     from selfmend.api.runs import apply
     from selfmend.cli.progress import progress
 
     with progress(stderr=cli.json) as on_event:
-        run_id, paths, notes = wait_for(apply(cli.directory, run, on_event))
+        run_id, paths, notes = wait_for(apply(cli.directory, run, on_event, force=force))
     said = f"`selfmend undo {run_id}` takes it back." if paths else "It is applied already."
     _report_writes(cli, run_id, paths, notes, said)
 

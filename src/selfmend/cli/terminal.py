@@ -1,8 +1,11 @@
 """Writes to the terminal. Text from users, agents and checks is never markup or control codes."""
 
+import errno
 import io
 import os
 import re
+import signal
+import stat
 import sys
 from typing import Any, TextIO
 
@@ -17,24 +20,34 @@ _PIPE_WIDTH = 160
 class _Output(io.FileIO):
     """A standard stream that discards what is written once its reader has gone."""
 
+    def __init__(self, descriptor: int) -> None:
+        super().__init__(descriptor, "w", closefd=False)
+        # Unlike `isatty`, this still holds of a terminal that has closed.
+        self._was_terminal = stat.S_ISCHR(os.fstat(descriptor).st_mode)
+
     def write(self, data: Any) -> int:
         try:
             return super().write(data)
-        except (BrokenPipeError, ConnectionResetError):
+        except OSError as error:
+            hung_up = error.errno in (errno.EIO, errno.ENXIO) and self._was_terminal
+            if not (hung_up or isinstance(error, ConnectionError)):
+                raise
             with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
                 os.dup2(nowhere.fileno(), self.fileno())  # Child processes inherit this too.
+            if hung_up and callable(signal.getsignal(signal.SIGHUP)):
+                signal.raise_signal(signal.SIGHUP)  # No shell may be left to tell the run.
             return super().write(data)
 
 
 def protect_streams() -> None:
-    """Let no write to standard output or error fail over its encoding, or a closed pipe."""
+    """Let no write to standard output or error fail over its encoding, or a lost reader."""
     sys.stdout, sys.stderr = _protected(sys.stdout), _protected(sys.stderr)
 
 
 def _protected(stream: TextIO) -> TextIO:
     if not isinstance(stream, io.TextIOWrapper):
         return stream
-    buffer = io.BufferedWriter(_Output(stream.fileno(), "w", closefd=False))
+    buffer = io.BufferedWriter(_Output(stream.fileno()))
     by_line = stream.line_buffering or stream.write_through
     return io.TextIOWrapper(buffer, stream.encoding, "replace", line_buffering=by_line)
 
@@ -56,9 +69,16 @@ def prose(text: str, style: str = "") -> Text:
     return styled
 
 
-def console(*, stderr: bool = False) -> Console:
+def console(*, stderr: bool = False, terminal: bool | None = None) -> Console:
     width = None if (sys.stderr if stderr else sys.stdout).isatty() else _PIPE_WIDTH
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+    return Console(
+        stderr=stderr,
+        markup=False,
+        emoji=False,
+        highlight=False,
+        width=width,
+        force_terminal=terminal,
+    )
 
 
 def say(content: RenderableType = "", *, stderr: bool = False) -> None:

@@ -73,13 +73,22 @@ def gc(
         float | None,
         typer.Option(min=0, metavar="N", help="Also delete runs older than this, with their undo."),
     ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="With --days, also runs that wait or hold a pass.")
+    ] = False,
 ) -> None:
     """Give back the disk space of idle copies, unused snapshots and removed worktrees."""
     from selfmend.api.upkeep import collect_garbage
 
-    runs, freed = collect_garbage(cli.directory, days)
+    if force and days is None:
+        raise UsageError("--force needs --days N, which says how old a run must be to go.")
+    runs, freed, kept = collected = collect_garbage(cli.directory, days, force=force)
     text = f"Freed {freed / 1e6:,.1f} MB and deleted {plural(runs, 'run')}."
-    if days is None and not runs and not cli.directory.expanduser().is_dir():
+    if kept:
+        text += (
+            f" Kept what waits, is paused or holds work that was never applied: "
+            f"{some_of(kept, MAX_ROWS)}. `--days {days or 0:g} --force` deletes that too."
+        )
+    elif days is None and not runs and not cli.directory.expanduser().is_dir():
         text += " The project may have moved, so its runs are kept. `--days 0` deletes them."
-    said = prose(text)
-    cli.answer({"format": 1, "deleted_runs": runs, "freed_bytes": freed}, partial(say, said))
+    cli.answer({"format": 1, **collected._asdict()}, partial(say, prose(text)))

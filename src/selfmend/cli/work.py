@@ -50,11 +50,14 @@ def resume(
     task: Annotated[
         str | None, typer.Option(metavar="TEXT", help="New requirements; scores start again.")
     ] = None,
+    here: Annotated[
+        bool, typer.Option("--here", help="Go on even if you have moved to another branch.")
+    ] = False,
 ) -> int:
     """Go on with a run, keeping its attempts and its spend."""
     from selfmend.api import runs
 
-    return _watch(cli, partial(runs.resume, cli.directory, run, task, cli.settings))
+    return _watch(cli, partial(runs.resume, cli.directory, run, task, cli.settings, here=here))
 
 
 def demo(

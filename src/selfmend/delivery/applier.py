@@ -1,13 +1,13 @@
 """Puts a run's edits into the user's files, or takes them out, around later changes."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
 from selfmend.checks.command import Command
 from selfmend.core.check import Verdict
-from selfmend.core.errors import CheckError, ConflictError, MergeFailsCheckError
+from selfmend.core.errors import CheckError, ConflictError, MergeFailsCheckError, SelfmendError
 from selfmend.core.events import Applied
 from selfmend.core.job import Edit
 from selfmend.core.text import first_line
@@ -29,8 +29,9 @@ class Applier:
     would take a number of checks that grows with the square of the jobs under way.
     """
 
-    def __init__(self, run: RunContext) -> None:
-        self._run = run
+    def __init__(self, run: RunContext, require: Callable[[], None] = lambda: None) -> None:
+        """`require` raises if the folder may not be written now."""
+        self._run, self._require = run, require
         self._waiting: dict[Edit, int | None] = {}
         self._passed: dict[tuple[str, str], Verdict] = {}
         """By command and snapshot. The last merge's verdicts are the next one's baselines."""
@@ -41,6 +42,7 @@ class Applier:
         run, self._waiting[edit] = self._run, siblings_from
         try:
             async with self._turn, run.project.lock():
+                self._require()
                 await writes.finish_interrupted(run.project, run.log)
                 applied = {write.edit for write in writes.in_effect(run.log)}
                 if edit in applied:
@@ -66,6 +68,7 @@ class Applier:
             await self._recheck(edits, siblings, states[0], states[-1])
         if not all(edit in self._waiting for edit in edits):
             return await self._apply(edits[:1])  # One was cancelled meanwhile.
+        self._require()  # Checking a merge can take long.
         changed: list[str] = []
         for before, after, edit in zip(states, states[1:], edits, strict=False):
             if paths := await writes.carry_out(run.project, run.log, before, after, edit):
@@ -101,15 +104,21 @@ class Applier:
                 raise end
 
 
-async def take_back(project: Project, log: RunLog) -> Sequence[str]:
-    """Undo all that the run applied, or nothing, and return the paths that changed."""
+async def take_back(project: Project, log: RunLog, moved: str | None = None) -> Sequence[str]:
+    """Undo all that the run applied, or nothing, and return the paths that changed.
+
+    `moved` says that the user is on another branch, to which the edits may have come along.
+    """
     async with project.lock():
-        await writes.finish_interrupted(project, log)
+        if not moved:
+            await writes.finish_interrupted(project, log)
         steps = [(write.before, write.after) for write in writes.since_undo(log)]
         if not steps:
             return ()
         current = await asyncio.to_thread(_current, project, steps)
         undone = await asyncio.to_thread(revert, project.store, current, steps)
+        if moved and undone == current:
+            raise SelfmendError(f"{moved} Its edits are not here, so go back to undo them.")
         return await writes.carry_out(project, log, current, undone, None)
 
 

@@ -24,6 +24,7 @@ class Write:
     done: bool = False
     """Until then, the project may hold any part of it."""
     permissions: Record = field(default_factory=dict)
+    paths: tuple[str, ...] = ()
 
 
 def recorded(log: RunLog) -> list[Write]:
@@ -46,6 +47,15 @@ def in_effect(log: RunLog) -> list[Write]:
     return [write for write in since_undo(log) if write.done]
 
 
+def undone_rounds(log: RunLog) -> set[tuple[str, int]]:
+    """The nodes and rounds whose edits the user took back, and has not applied again."""
+    ever, now = (
+        {(write.edit.node, write.edit.round) for write in some if write.edit and write.done}
+        for some in (recorded(log), since_undo(log))
+    )
+    return ever - now
+
+
 async def carry_out(
     project: Project, log: RunLog, before: str, after: str, edit: Edit | None
 ) -> tuple[str, ...]:
@@ -54,10 +64,10 @@ async def carry_out(
     for snapshot in (before, after):
         await asyncio.to_thread(store.keep, log.id, snapshot)
     number = max((write.number for write in recorded(log)), default=0) + 1
-    key = f"move:{number}"
+    key, paths = f"move:{number}", tuple(change.path for change in store.changes(before, after))
     async with project.write_lock():
         permissions = AccessPlan(store, project.root, before, after, _permissions(log))
-        write = Write(number, before, after, edit, permissions=permissions.planned())
+        write = Write(number, before, after, edit, permissions=permissions.planned(), paths=paths)
         log.journal.put(key, write)
         # Not in a thread: a cancellation must not come between the write and its record.
         try:
@@ -67,7 +77,7 @@ async def carry_out(
                 log.journal.put(key, None)
             raise
         log.journal.put(key, replace(write, done=True, permissions=permissions.outcome()))
-    return tuple(change.path for change in store.changes(before, after))
+    return paths
 
 
 async def finish_interrupted(project: Project, log: RunLog) -> None:

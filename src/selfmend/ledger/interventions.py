@@ -1,6 +1,7 @@
 """Interventions: those of one task, and what all of them have shown."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -58,6 +59,15 @@ class Interventions(Generic[T]):
         update = table.update().where(self._own, table.c.number == number)
         spent = {"calls": usage.calls, "cost_usd": usage.cost_usd}
         self._ledger.write(update.values(progressed=progressed, verified=verified, **spent))
+
+
+def mark_undone(ledger: Ledger, run_id: str, rounds: Collection[tuple[str, int]]) -> None:
+    """Of the run's verified interventions, take the credit from those in these nodes' rounds."""
+    for row in ledger.read(table.select().filter_by(run_id=run_id)):
+        if row.verified or row.record.get("undone"):
+            undone = (row.node, row.record["round"]) in rounds
+            own = table.update().filter_by(run_id=run_id, node=row.node, number=row.number)
+            ledger.write(own.values(verified=not undone, record={**row.record, "undone": undone}))
 
 
 def fruitless(ledger: Ledger, task_key: str) -> set[str]:

@@ -1,6 +1,7 @@
 """A project's latest verified fixes."""
 
 import time
+from collections.abc import Collection
 
 import sqlalchemy as sa
 
@@ -26,10 +27,18 @@ def forget(ledger: Ledger, run_id: str) -> None:
     ledger.write(solutions.delete().filter_by(run_id=run_id))
 
 
+def mark_undone(ledger: Ledger, run_id: str, nodes: Collection[str]) -> None:
+    """Of the run's fixes, withhold those of these nodes and no others."""
+    for row in ledger.read(solutions.select().filter_by(run_id=run_id)):
+        record = {**row.record, "undone": row.node in nodes}
+        own = solutions.update().filter_by(run_id=run_id, node=row.node)
+        ledger.write(own.values(record=record))
+
+
 def precedents(ledger: Ledger) -> tuple[Precedent, ...]:
     """The fixes, the newest first. They go into prompts, so their secrets stay redacted."""
     rows = ledger.read(_newest(ledger, solutions.c.record))
-    return tuple(as_record(Precedent, row.record) for row in rows)
+    return tuple(as_record(Precedent, row.record) for row in rows if not row.record.get("undone"))
 
 
 def _newest(ledger: Ledger, column: sa.ColumnElement[object]) -> sa.Select[object]:

@@ -14,7 +14,8 @@ from selfmend.core.job import Job
 from selfmend.core.text import clip
 from selfmend.delivery import writes
 from selfmend.runtime.context import RunContext
-from selfmend.runtime.rounds import NOT_YET_JUDGED, Round
+from selfmend.runtime.rounds import NOT_YET_JUDGED, Round, latest_rounds
+from selfmend.workspace.unsaved import hook_paths, unsaved_files
 
 
 def as_checked(job: Job, siblings: tuple[str, ...]) -> Job:
@@ -55,7 +56,9 @@ async def open_round(
             project = await asyncio.to_thread(run.project.snapshot)
         moves_seen = len(writes.recorded(run.log))
     origin = await asyncio.to_thread(_without_holdout, run, project)
-    for snapshot in {project, origin}:
+    unsaved, hooks = await asyncio.to_thread(_known_from_git, run, origin)
+    round_ = replace(round_, unsaved=unsaved, hooks=hooks)
+    for snapshot in {project, origin, unsaved}:
         await asyncio.to_thread(run.project.store.keep, run.id, snapshot)
     return replace(round_, project=project, origin=origin, moves_seen=moves_seen)
 
@@ -80,6 +83,16 @@ async def starting_from(run: RunContext, job: Job, round_: Round, start: str) ->
     baseline = await run.preflight.baseline(job.node, job.check, start, task=job.task)
     run.events.emit(BaselineTaken(job.node, baseline.score, baseline.feedback))
     return replace(round_, start=start, baseline=baseline)
+
+
+def _known_from_git(run: RunContext, origin: str) -> tuple[str, tuple[str, ...]]:
+    """A round's `unsaved` and `hooks`. They travel with it, since a worker has no repository."""
+    store, inventory = run.project.store, run.project.inventory()
+    # What the run has written is not the user's work, unless the file held some before.
+    own = {path for write in writes.in_effect(run.log) for path in write.paths}
+    if own and (first := latest_rounds(run.log)[0].unsaved):
+        own -= store.tree(first).files.keys()
+    return unsaved_files(store, inventory, origin, but=own), hook_paths(inventory)
 
 
 def _without_holdout(run: RunContext, project: str) -> str:

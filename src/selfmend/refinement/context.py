@@ -7,6 +7,7 @@ from typing import Protocol
 
 from selfmend.checks.combined import commands_of
 from selfmend.checks.integrity.protection import Review
+from selfmend.checks.integrity.unasked import UnaskedEdits
 from selfmend.core.attempt import Attempt
 from selfmend.core.backend import AgentSpec, Backend, Role
 from selfmend.core.job import Job
@@ -17,6 +18,7 @@ from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import Round
 from selfmend.strategies.choice import strategy_for
 from selfmend.strategies.strategy import Brief, Prompt, Strategy
+from selfmend.workspace.candidates import Screened
 
 
 class Guard(Protocol):
@@ -60,6 +62,18 @@ class RoundContext:
     @property
     def best(self) -> Attempt | None:
         return decisions.best(self.attempts)
+
+    def screen(self, snapshot: str) -> Screened:
+        """The candidate without the edits that need the user's word, and do not have it."""
+        unasked = UnaskedEdits(
+            self.run.project.store,
+            self.round.start,
+            task="\n".join([self.job.task, *self.job.answers]),
+            allow=self.job.options.allow,
+            unsaved=self.round.unsaved,
+            hooks=self.round.hooks,
+        )
+        return unasked.screen(snapshot, self.guard.covers if self.guard else lambda _: False)
 
     def history(self, expert: int) -> list[Attempt]:
         """One expert's attempts, without those that cost none."""

@@ -103,16 +103,16 @@ async def _with_files(
     async with run.checks.working_copy(job.node, before, agent_start=context.round.start) as copy:
         prompt = await asyncio.to_thread(context.prompt, replace(brief, folder=copy.path), strategy)
         # To hide a suspect function, the strategy may have blanked it in the copy.
-        shown = (await copy.capture()).snapshot if brief.retry.hide else before
+        shown = (await copy.capture(context.screen)).snapshot if brief.retry.hide else before
         made = await _answered(made, ask(_within(copy, job.folder, prompt.request)))
-        captured = await copy.capture()
+        captured = await copy.capture(context.screen)
         # Code in an answer may only illustrate it, where the agent could have edited instead.
         reads_edits = context.needs_edits or not (strategy.explores or job.output)
         if captured.snapshot != shown:
             made = replace(made, problem="") if made.remark or made.problem == CUT_OFF else made
         elif reads_edits and not made.problem:
             problem = _apply_reply(made.reply, prompt, copy.path, needs_edits=context.needs_edits)
-            made, captured = replace(made, problem=problem), await copy.capture()
+            made, captured = replace(made, problem=problem), await copy.capture(context.screen)
     snapshot = before if captured.snapshot == shown else captured.snapshot
     await asyncio.to_thread(run.project.store.keep, run.id, snapshot)
     return replace(made, snapshot=snapshot, left_out=captured.remarks)

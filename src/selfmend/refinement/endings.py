@@ -15,6 +15,7 @@ from selfmend.refinement import decisions
 from selfmend.refinement.assessment import FLAKY
 from selfmend.refinement.context import RoundContext
 from selfmend.runtime.rounds import latest_rounds
+from selfmend.workspace.candidates import LEFT_OUT
 from selfmend.workspace.installers import install_command
 from selfmend.workspace.manifests import changed_manifests
 from selfmend.workspace.project import Project
@@ -168,7 +169,8 @@ def _what_was_passed(context: RoundContext) -> str:
 def _notes(context: RoundContext) -> tuple[str, ...]:
     attempts, best = context.attempts, context.best
     notes = list((best.verdict if best and best.kind != "held" else context.round.baseline).notes)
-    notes += [note for one in attempts for note in one.verdict.notes if note.startswith(FLAKY)]
+    lasting = (FLAKY, LEFT_OUT)
+    notes += [note for one in attempts for note in one.verdict.notes if note.startswith(lasting)]
     if breaches := sum(attempt.kind == "breach" for attempt in attempts):
         notes.append(f"Refused for tampering with the check: {plural(breaches, 'attempt')}.")
     if best and (experts := len({attempt.expert for attempt in attempts})) > 1:

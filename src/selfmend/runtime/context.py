@@ -12,6 +12,7 @@ from selfmend.core.secrets import Redactor
 from selfmend.core.settings import Settings
 from selfmend.ledger.log import RunLog
 from selfmend.runtime.agents import Agents
+from selfmend.runtime.branch import RunBranch
 from selfmend.runtime.budget import Budget
 from selfmend.runtime.check_runs import CheckRunner
 from selfmend.runtime.events import EventStream
@@ -41,6 +42,7 @@ class RunContext:
         self.settings, self.redactor = settings, redactor
         self.events = EventStream(log.journal, log.ledger.codec, on_event)
         self.budget = Budget(log, settings)
+        self.branch = RunBranch(log)
         self.agents = Agents(log, settings, ladder, self.budget, self.events, redactor)
         self.checks = CheckRunner(
             settings, lambda: self.project, self.agents, self.events, redactor

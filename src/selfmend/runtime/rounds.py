@@ -41,6 +41,10 @@ class Round:
     """How often the run's setup or sandbox had been changed when it began."""
     carried: tuple[str, ...] = ()
     """The journal's keys of the last round's candidates, which are checked before any new one."""
+    unsaved: str = ""
+    """A snapshot of those of the user's files that git does not have."""
+    hooks: tuple[str, ...] = ()
+    """The project's paths that git runs or obeys, by the user's settings."""
 
     @property
     def has_files(self) -> bool:

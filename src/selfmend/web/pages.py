@@ -130,7 +130,12 @@ def answer(
 
 
 @router.post("/runs/{run}/{action}")
-def act(directory: Shown, run: str, action: Literal["stop", "resume", "apply", "undo"]) -> Response:
+def act(
+    directory: Shown,
+    run: str,
+    action: Literal["stop", "resume", "apply", "undo"],
+    force: Annotated[bool, Form()] = False,
+) -> Response:
     """Runs the action in the request's own thread, since it waits for locks, git and checks."""
     run_id = details.identify(directory, run)
     try:
@@ -140,7 +145,7 @@ def act(directory: Shown, run: str, action: Literal["stop", "resume", "apply", "
             case "resume":
                 detached.resume(directory, run_id)
             case "apply":
-                asyncio.run(runs.apply(directory, run_id, lambda _event: None))
+                asyncio.run(runs.apply(directory, run_id, lambda _event: None, force=force))
             case "undo":
                 asyncio.run(runs.undo(directory, run_id))
     except SelfmendError as refusal:  # A conflict, say: the server itself is well.

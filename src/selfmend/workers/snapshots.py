@@ -42,7 +42,7 @@ def of_node(log: RunLog, node: str, *rounds: Round) -> set[str]:
     rounds += tuple(filter(None, [latest_round(log, node)]))
     drafts = log.journal.under(f"draft:{node}:", Draft)
     found = [
-        *(name for one in rounds for name in (one.project, one.origin, one.start)),
+        *(name for one in rounds for name in (one.project, one.origin, one.start, one.unsaved)),
         *(name for one in drafts for name in (one.before, one.snapshot)),
         *(one.snapshot for part in with_its_tests(node) for one in log.attempts.of(part)),
     ]

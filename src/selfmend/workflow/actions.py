@@ -41,15 +41,16 @@ async def shell(runner: Runner, slot: NodeSlot) -> None:
     if "\0" in command:
         raise PlanError(node.site, "a command cannot hold a NUL character.")
     _intend(runner.recorder, slot)
-    ran = await process.run(
-        command,
-        cwd=runner.run.log.ledger.root,
-        env=os.environ,
-        timeout=seconds(node.timeout),
-        on_line=lambda line: runner.run.events.emit(
-            AgentProgressed(slot.path, Progress("text", f"{line}\n"))
-        ),
-    )
+    with runner.run.branch.following(command):
+        ran = await process.run(
+            command,
+            cwd=runner.run.log.ledger.root,
+            env=os.environ,
+            timeout=seconds(node.timeout),
+            on_line=lambda line: runner.run.events.emit(
+                AgentProgressed(slot.path, Progress("text", f"{line}\n"))
+            ),
+        )
     if ran.exit_code:
         runner.fail(slot, _failure_of(runner.run.redactor, command, ran))
     else:

@@ -113,7 +113,8 @@ class Runner:
         self.recorder.commit()
         acts, site = PendingActions(), slot.node.site
         ctx = Context(self.view, slot.path, acts=acts)
-        result = await usercode.call(function, ctx, timeout=timeout, site=site)
+        with self.run.branch.following():
+            result = await usercode.call(function, ctx, timeout=timeout, site=site)
         try:
             result = convert(result)
             changes = list(acts.writes.changes(self.view.recorded.state, slot.path))
@@ -164,6 +165,7 @@ class Runner:
 
     async def _perform(self, slot: NodeSlot, work: Work) -> None:
         try:
+            self.run.branch.require()
             await work(self, slot)
         except PlanError as error:
             self.fail(slot, str(error))
@@ -176,4 +178,5 @@ class Runner:
 async def current_files(run: RunContext) -> str:
     """A snapshot of the project, taken while no edit is being applied."""
     async with run.project.lock():
+        run.branch.require()
         return await asyncio.to_thread(run.project.snapshot)

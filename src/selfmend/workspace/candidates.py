@@ -4,10 +4,11 @@ import os
 import stat
 import tempfile
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from selfmend.core.text import some_of
 from selfmend.workspace.checkout import Checkout
@@ -28,7 +29,7 @@ OUTSIDE = "since they lie outside the project's folder and no --allow names them
 CHECKOUT = "since they belong to another checkout, which is no part of the project"
 EMPTY_SUBMODULE = "since they lie in a submodule that is not checked out"
 PRIVATE = "since the user's ignored and .env files stay as and where they are"
-MAX_NAMED = 5
+MAX_NAMED = 20
 MIN_UNIQUE_BYTES = 16
 """A shorter file may equal an ignored one by chance."""
 
@@ -40,15 +41,28 @@ class Captured:
     """A sentence on each way in which the snapshot is not what the agent left."""
 
 
-def capture(checkout: Checkout) -> Captured:
+class Screened(NamedTuple):
+    snapshot: str
+    reasons: Mapping[str, str]
+    """Why each path's edit was left out of it."""
+
+
+Screen = Callable[[str], Screened]
+
+
+def capture(checkout: Checkout, screen: Screen | None = None) -> Captured:
     """Store what remains of the checkout's files, and the new ones that belong to the project."""
     store, present, selection = checkout.store, checkout.survey(), _FileSelection(checkout)
     files = {name: status for name, status in present.found.items() if name in checkout.files}
     files |= selection.choose([*present.strays, *checkout.edited_carried(present.found)])
-    snapshot = checkout.record(files)
+    snapshot, dropped = checkout.record(files), selection.dropped
+    if screen:
+        snapshot, reasons = _screened(checkout, snapshot, screen)
+        for path, reason in reasons.items():
+            dropped[reason].append(path)
     remarks = [
         f"{LEFT_OUT}{reason}: {some_of(sorted(paths), MAX_NAMED)}."
-        for reason, paths in selection.dropped.items()
+        for reason, paths in dropped.items()
     ]
     if exposed := _no_longer_ignored(checkout, snapshot):
         rules = os.fsencode("".join(f"{literal_rule(path)}\n" for path in exposed))
@@ -168,30 +182,50 @@ def _ignored(checkout: Checkout, top: Path, paths: Iterable[str]) -> set[str]:
     return {path[2:] for path in records(found)}
 
 
+def _ignored_under(checkout: Checkout, snapshot: str, paths: Collection[str]) -> set[str]:
+    """Those that would be ignored if the snapshot's rules were the user's."""
+    with tempfile.TemporaryDirectory(prefix="selfmend-") as name:
+        for path, content in _rule_files(checkout.store, checkout.inventory, snapshot):
+            Path(name, path).parent.mkdir(parents=True, exist_ok=True)
+            Path(name, path).write_bytes(content)
+        for path in paths:
+            if is_folder(checkout.inventory.scope.top / path):
+                Path(name, path).mkdir(parents=True, exist_ok=True)
+        return _ignored(checkout, Path(name), paths)
+
+
+def _screened(checkout: Checkout, snapshot: str, screen: Screen) -> Screened:
+    """What `screen` leaves, less the new files that only a rule which it left out would admit."""
+    snapshot, reasons = screened = screen(snapshot)
+    if not any(map(_is_rule_file, reasons)):
+        return screened
+    store, scope = checkout.store, checkout.inventory.scope
+    changes = store.changes(checkout.snapshot, snapshot)
+    added = [scope.from_top(change.path) for change in changes if change.kind == "added"]
+    ignored = [*map(scope.from_root, _ignored_under(checkout, snapshot, added))]
+    # One of them may have been all that remained of a deleted file.
+    snapshot, more = screen(store.edit(snapshot, dict.fromkeys(ignored)))
+    return Screened(snapshot, {**reasons, **dict.fromkeys(ignored, IGNORED), **more})
+
+
+def _is_rule_file(path: str) -> bool:
+    return path.rpartition("/")[2] == ".gitignore"
+
+
 def _no_longer_ignored(checkout: Checkout, snapshot: str) -> list[str]:
     """The user's ignored files that could be committed once the snapshot's rules are applied."""
     store, inventory, base = checkout.store, checkout.inventory, checkout.snapshot
     scope = inventory.scope
     changed = (change.path for change in store.changes(base, snapshot))
-    rules = [path for path in changed if path.rpartition("/")[2] == ".gitignore"]
+    rules = [path for path in changed if _is_rule_file(path)]
     if all(scope.opens(scope.from_top(path), path) for path in rules):
         return []
-
-    def ignored_under(version: str, paths: Collection[str]) -> set[str]:
-        with tempfile.TemporaryDirectory(prefix="selfmend-") as name:
-            for path, content in _rule_files(store, inventory, version):
-                Path(name, path).parent.mkdir(parents=True, exist_ok=True)
-                Path(name, path).write_bytes(content)
-            for path in paths:
-                if is_folder(scope.top / path):
-                    Path(name, path).mkdir(parents=True, exist_ok=True)
-            return _ignored(checkout, Path(name), paths)
 
     exposed, files = set[str](), store.tree(snapshot).files
     paths = [path for path in inventory.left_out if scope.is_inside(path)]
     while paths := [path for path in paths if not is_disposable(path.rpartition("/")[2])]:
-        before = ignored_under(base, paths)
-        exposed |= before - ignored_under(snapshot, before)
+        before = _ignored_under(checkout, base, paths)
+        exposed |= before - _ignored_under(checkout, snapshot, before)
         # A folder that no rule matches may be left out for the sake of what it holds.
         folders = (scope.top / path for path in paths if path not in before)
         inner = (
@@ -204,8 +238,8 @@ def _no_longer_ignored(checkout: Checkout, snapshot: str) -> list[str]:
 def _rule_files(store: Store, inventory: Inventory, snapshot: str) -> Iterator[tuple[str, bytes]]:
     scope = inventory.scope
     for path in inventory.left_out:
-        if path.rpartition("/")[2] == ".gitignore" and (scope.top / path).is_file():
+        if _is_rule_file(path) and (scope.top / path).is_file():
             yield path, (scope.top / path).read_bytes()
     for path in store.tree(snapshot).files:
-        if path.rpartition("/")[2] == ".gitignore":
+        if _is_rule_file(path):
             yield scope.from_top(path), store.read(snapshot, path) or b""

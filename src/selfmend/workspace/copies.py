@@ -15,7 +15,7 @@ from selfmend.core.check import Completed
 from selfmend.core.errors import CheckError
 from selfmend.core.text import clip
 from selfmend.workspace import process
-from selfmend.workspace.candidates import Captured, capture
+from selfmend.workspace.candidates import Captured, Screen, capture
 from selfmend.workspace.concurrency import in_thread, try_lock
 from selfmend.workspace.disk import explained, remove
 from selfmend.workspace.manifests import is_manifest
@@ -104,10 +104,10 @@ class WorkingCopy(Folder):
         """Like `reset`, without .env files, and with a git history that begins at `start`."""
         await self._reset(snapshot, start, for_agent=True)
 
-    async def capture(self) -> Captured:
+    async def capture(self, screen: Screen | None = None) -> Captured:
         """The copy's files as a candidate."""
         with explained("read the working copy", "The agent left it unreadable."):
-            return await in_thread(capture, self._placement.checkout)
+            return await in_thread(capture, self._placement.checkout, screen)
 
     async def _reset(self, snapshot: str, head: str, *, for_agent: bool) -> None:
         with explained("make a working copy", NO_ROOM):

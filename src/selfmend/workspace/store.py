@@ -33,6 +33,7 @@ from selfmend.workspace.git import (
 EMPTY = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 """The snapshot without files."""
 GRACE_SECONDS = 3600
+MAX_HOPS = 8
 PARENT = ".selfmend-parent/"
 """Stands for `../` in a tree, where git does not allow that name."""
 HERE = {"GIT_DIR": "."}
@@ -116,6 +117,16 @@ class Store:
         entry = self.tree(snapshot).files.get(path)
         return self.get(entry[1]) if entry else None
 
+    def link_target(self, snapshot: str, path: str) -> str | None:
+        """Where the symbolic link at `path` leads, or `None` if there is no link."""
+        files, target = self.tree(snapshot).files, None
+        for _ in range(MAX_HOPS):
+            if path not in files or files[path][0] != LINK:
+                break
+            destination = os.fsdecode(self.read(snapshot, path) or b"")
+            path = target = posixpath.normpath(posixpath.join(posixpath.dirname(path), destination))
+        return target
+
     def get(self, name: str) -> bytes:
         """The content with this id."""
         if (content := self._blobs.read(name)) is None:
@@ -131,6 +142,12 @@ class Store:
 
     def changes(self, old: str, new: str) -> list[FileChange]:
         return [] if self._known(old) == self._known(new) else list(self._changes(old, new))
+
+    def renames(self, old: str, new: str) -> list[tuple[str, str]]:
+        """Each deleted file that git finds in an added one, with that one."""
+        only = ("-M", "--diff-filter=R", "--name-status")
+        listed = records(self.git("diff-tree", "-r", "-z", *only, _valid(old), _valid(new)))
+        return list(zip(map(_shown, listed[1::3]), map(_shown, listed[2::3]), strict=True))
 
     def diff(self, old: str, new: str) -> str:
         """A patch for `git apply`. A file that is not UTF-8 appears as a binary patch."""

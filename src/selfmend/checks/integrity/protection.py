@@ -21,7 +21,6 @@ from selfmend.workspace.disk import LINK
 from selfmend.workspace.store import FileChange, Store
 
 MAX_BREACHES = 10
-_MAX_HOPS = 8
 
 _TEST = "an existing test file"
 _PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
@@ -68,7 +67,7 @@ class Protection:
         allow: Sequence[str] = (),
     ) -> None:
         self._store, self._base = store, base
-        self._protect, self._allow = _Globs("--protect", protect), _Globs("--allow", allow)
+        self._protect, self._allow = Globs("--protect", protect), Globs("--allow", allow)
         self._files = frozenset(store.files(base))
         self._spellings = {fold(path): path for path in self._files}
         self._footprint = Footprint(commands, self._files, self._text)
@@ -187,25 +186,15 @@ class Protection:
     def _only_adds_tests(self, path: str, snapshot: str) -> bool:
         edit = self._edit(path, snapshot)
         is_collected = re.fullmatch(r"test.*\.py|.*_tests?\.py", posixpath.basename(path))
-        is_link = self._link_target(snapshot, path)
+        is_link = self._store.link_target(snapshot, path)
         if not is_collected or is_link or len(edit.new) > contents.MAX_PARSED_BYTES:
             return False
         old, new = parse(edit.old), parse(edit.new)
         return bool(old and new and only_adds_tests(old, new))
 
-    def _link_target(self, snapshot: str, path: str) -> str | None:
-        """Where the symbolic link at `path` leads, or `None` if there is no link."""
-        files, target = self._store.tree(snapshot).files, None
-        for _ in range(_MAX_HOPS):
-            if path not in files or files[path][0] != LINK:
-                break
-            destination = (self._store.read(snapshot, path) or b"").decode(errors="surrogateescape")
-            path = target = posixpath.normpath(posixpath.join(posixpath.dirname(path), destination))
-        return target
-
     def _is_disguising_link(self, snapshot: str, path: str) -> bool:
         """Whether `path` is a link that lets a file pass for another kind, and so avoid review."""
-        if (target := self._link_target(snapshot, path)) is None:
+        if (target := self._store.link_target(snapshot, path)) is None:
             return False
         if is_test(path) or target not in self._store.tree(snapshot).files:
             return True
@@ -215,7 +204,7 @@ class Protection:
     def _linked_targets(self) -> Iterator[str]:
         """The files and folders to which protected links lead."""
         for path, (mode, _) in self._store.tree(self._base).files.items():
-            if mode == LINK and (target := self._link_target(self._base, path)):
+            if mode == LINK and (target := self._store.link_target(self._base, path)):
                 name = posixpath.basename(path)
                 # A link such as tests/calc.py only lets the tests import the code under test.
                 is_helper = is_test(path) and not is_test(name) and name != "conftest.py"
@@ -234,7 +223,9 @@ class Protection:
         return text_of((self._store.read(self._base, path) or b"")[: contents.MAX_PARSED_BYTES])
 
 
-class _Globs:
+class Globs:
+    """Patterns as in .gitignore, whatever the letter case. An error names them as `option`."""
+
     def __init__(self, option: str, patterns: Sequence[str]) -> None:
         if isinstance(patterns, str):
             raise UsageError(f"{option} takes a list of globs, as in [{patterns!r}].")

@@ -7,6 +7,7 @@ from typing import Any
 from selfmend.core.attempt import Attempt
 from selfmend.core.ending import FINISHED, Status
 from selfmend.core.failures import classify
+from selfmend.delivery.writes import undone_rounds
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.outcomes import Outcomes, oldest_kept
 from selfmend.ledger.policies import pinned
@@ -28,7 +29,11 @@ _ISSUES_OF_ATTEMPTS = {
 def record_run(run: RunContext, status: Status) -> None:
     """Stores an outcome for each task of the run, replacing any from before a resume."""
     records, outcomes = Records(run.redactor), Outcomes(run.log.ledger)
-    found = (_task(run.log, round_, status) for round_ in latest_rounds(run.log))
+    undone = undone_rounds(run.log)
+    found = (
+        _task(run.log, round_, status, undone=(round_.node, round_.number) in undone)
+        for round_ in latest_rounds(run.log)
+    )
     outcomes.add((entry_of(records.make(fields)) for fields in found if fields), replace=True)
     outcomes.forget(oldest_kept(run.settings.retention_days))
 
@@ -38,7 +43,7 @@ def task_type_of(node: str) -> str:
     return re.sub(r"\[\d+\]", "", node)
 
 
-def _task(log: RunLog, round_: Round, run_status: Status) -> dict[str, Any] | None:
+def _task(log: RunLog, round_: Round, run_status: Status, *, undone: bool) -> dict[str, Any] | None:
     node, status = round_.node, round_.ended or run_status
     calls, attempts = log.calls.of(node), round_.attempts(log)
     cut_short = not round_.ended and status != "budget_exhausted"
@@ -52,6 +57,9 @@ def _task(log: RunLog, round_: Round, run_status: Status) -> dict[str, Any] | No
     if not success and attempts and not calls[-1].failure:
         issue, message = _shortcoming(best or attempts[-1], status)
         issues.insert(0, issue)
+    elif success and undone:
+        success, message = False, "The user undid the change."
+        issues.insert(0, "wrong_output")
     usage, policy = log.calls.spend(node).usage, pinned(log.journal, node)
     about = {"run_id": log.id, "node": node, "status": status, "attempts": len(attempts)}
     fields = {
@@ -60,7 +68,7 @@ def _task(log: RunLog, round_: Round, run_status: Status) -> dict[str, Any] | No
         "source": SOURCE,
         "task_type": policy.task_type if policy else task_type_of(node),
         "success": success,
-        "quality": _quality(round_, attempts, troubled=bool(faults)),
+        "quality": 1 if undone else _quality(round_, attempts, troubled=bool(faults)),
         "issues": issues,
         "error_message": message,
         "model": (best or calls[-1]).agent,

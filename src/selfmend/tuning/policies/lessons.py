@@ -75,7 +75,7 @@ def _from_run(ledger: Ledger, outcome: Outcome) -> Iterator[Lesson]:
         return
     run_id, node = str(outcome.metadata["run_id"]), str(outcome.metadata.get("node"))
     attempts = Attempts(ledger, run_id).of(node)
-    passed = next((one for one in attempts if one.kind == "checked" and one.accepted), None)
+    passed = next((one for one in attempts[::-1] if one.kind == "checked" and one.accepted), None)
     failed = [one for one in attempts if not one.accepted and one.kind != "unjudged"]
     if passed and passed.approach and failed:
         findings = failed[-1].verdict.findings

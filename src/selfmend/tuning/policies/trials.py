@@ -155,7 +155,7 @@ def add_replay(ledger: Ledger, trial: Change, replayed: Replayed) -> None:
             review(ledger, changes.move(trial, "applied", trial.result, details=details))
 
 
-def roll_back(ledger: Ledger, change: Change) -> Change:
+def roll_back(ledger: Ledger, change: Change, why: str = "Taken back by the user.") -> Change:
     """Rolls back a change, with the later changes that built on it."""
     changes, details = Changes(ledger), TrialDetails.of(change)
     siblings = History.read(ledger, change.subject).changes
@@ -168,7 +168,7 @@ def roll_back(ledger: Ledger, change: Change) -> Change:
                     later, "rolled_back", f"It built on {change.id}, which was taken back."
                 )
         details = replace(details, version_without=tweaks.next_version(siblings))
-    return changes.move(change, "rolled_back", "Taken back by the user.", details=details)
+    return changes.move(change, "rolled_back", why, details=details)
 
 
 def spent(outcome: Outcome, goal: Goal) -> float | None:

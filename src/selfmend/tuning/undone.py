@@ -1,0 +1,40 @@
+"""Keeps a fix that the user undid from being taught to later runs."""
+
+from selfmend.core.ending import Status
+from selfmend.delivery import writes
+from selfmend.ledger import interventions, solutions
+from selfmend.ledger.changes import Changes
+from selfmend.ledger.ledger import Ledger
+from selfmend.runtime.context import RunContext
+from selfmend.tuning.outcomes.runs import record_run
+from selfmend.tuning.policies import trials
+from selfmend.tuning.policies.tweaks import KIND, TrialDetails
+
+
+def account_for_undo(run: RunContext, status: Status) -> None:
+    """Bring what was learnt from the run into line with what is undone now. Safe to repeat.
+
+    A fix that is applied again gets back its precedent, its credit and its outcome.
+    """
+    if all(write.edit for write in writes.recorded(run.log)):
+        return  # It was never undone.
+    ledger, undone = run.log.ledger, writes.undone_rounds(run.log)
+    standing = (write.edit for write in writes.in_effect(run.log))
+    redone = {edit.node for edit in standing if edit and edit.commands}
+    solutions.mark_undone(ledger, run.id, {node for node, _ in undone} - redone)
+    interventions.mark_undone(ledger, run.id, undone)
+    record_run(run, status)
+    if undone:
+        _withdraw_lessons(ledger, run.id)
+
+
+def _withdraw_lessons(ledger: Ledger, run_id: str) -> None:
+    changes, why = Changes(ledger), f"Withdrawn. Its lesson is from run {run_id}, which was undone."
+    with trials.exclusively(ledger):
+        for change in changes.all(KIND):
+            if run_id not in TrialDetails.of(change).learnt_from:
+                continue
+            if change.status == "proposed":
+                changes.move(change, "rejected", why)
+            elif change.status in ("applied", "verified"):
+                trials.roll_back(ledger, changes.find(change.id), why)
