@@ -236,3 +236,17 @@ def test_the_edits_of_two_sides_to_different_lines_all_survive(fates):
     else:
         assert sorted(merged.splitlines()) == sorted(text(True, False).splitlines())
         assert merged == text(True, False) or "followed" in dict(fates)
+
+
+async def test_an_edited_file_keeps_its_extended_attributes(desk):
+    desk.sh("put a 1")
+    edit = desk.edit("put a 2")
+    try:
+        os.setxattr(desk.root / "a", "user.origin", b"mine")
+    except (AttributeError, OSError):
+        pytest.skip("this file system has no extended attributes")
+
+    await desk.apply(edit)
+    await desk.undo()
+
+    assert os.getxattr(desk.root / "a", "user.origin") == b"mine"

@@ -153,9 +153,10 @@ def edits_of(log: RunLog) -> list[Edit]:
 
 
 def attempt_of(log: RunLog, edit: Edit) -> Attempt:
-    made = log.attempts.of(edit.node)
-    alike = [one for one in made if (one.round, one.snapshot) == (edit.round, edit.snapshot)]
-    return decisions.best(alike) or alike[-1]
+    """The attempt with the edit's files, or else its round's best, of which it is a merge."""
+    made = [one for one in log.attempts.of(edit.node) if one.round == edit.round]
+    alike = [one for one in made if one.snapshot == edit.snapshot]
+    return decisions.best(alike or made) or made[-1]
 
 
 def failures_of(log: RunLog) -> dict[Edit, str]:

@@ -100,7 +100,7 @@ def undo(cli: Invocation, run: RunReference) -> None:
     from selfmend.api.runs import undo
 
     run_id, paths, notes = wait_for(undo(cli.directory, run))
-    said = f"Restored {plural(len(paths), 'file')}. `selfmend apply {run_id}` applies it again."
+    said = f"Restored {plural(len(paths), 'file')}. `selfmend apply {run_id}` applies a pass again."
     said = said if paths else f"Run {run_id} has nothing applied, so nothing changed."
     _report_writes(cli, run_id, paths, notes, said)
 

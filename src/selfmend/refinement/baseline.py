@@ -56,7 +56,7 @@ async def open_round(
             project = await asyncio.to_thread(run.project.snapshot)
         moves_seen = len(writes.recorded(run.log))
     origin = await asyncio.to_thread(_without_holdout, run, project)
-    unsaved, hooks = await asyncio.to_thread(_known_from_git, run, origin)
+    unsaved, hooks = await asyncio.to_thread(_known_from_git, run, project)
     round_ = replace(round_, unsaved=unsaved, hooks=hooks)
     for snapshot in {project, origin, unsaved}:
         await asyncio.to_thread(run.project.store.keep, run.id, snapshot)
@@ -85,14 +85,14 @@ async def starting_from(run: RunContext, job: Job, round_: Round, start: str) ->
     return replace(round_, start=start, baseline=baseline)
 
 
-def _known_from_git(run: RunContext, origin: str) -> tuple[str, tuple[str, ...]]:
+def _known_from_git(run: RunContext, project: str) -> tuple[str, tuple[str, ...]]:
     """A round's `unsaved` and `hooks`. They travel with it, since a worker has no repository."""
     store, inventory = run.project.store, run.project.inventory()
     # What the run has written is not the user's work, unless the file held some before.
     own = {path for write in writes.in_effect(run.log) for path in write.paths}
     if own and (first := latest_rounds(run.log)[0].unsaved):
         own -= store.tree(first).files.keys()
-    return unsaved_files(store, inventory, origin, but=own), hook_paths(inventory)
+    return unsaved_files(store, inventory, project, but=own), hook_paths(inventory)
 
 
 def _without_holdout(run: RunContext, project: str) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 from selfmend.core.errors import ConflictError, UsageError
 from selfmend.workspace.disk import EXECUTABLE, LINK, is_folder, parents, read_file, remove
 from selfmend.workspace.inventory import DRAFT_PREFIX
-from selfmend.workspace.permissions import Access, AccessPlan, Record
+from selfmend.workspace.permissions import Access, AccessPlan, Record, copy_attributes
 from selfmend.workspace.store import Store
 
 CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store")
@@ -99,6 +99,8 @@ class Move:
         data = self._store.read(self._after, path) or b""
         _create(draft, mode, data, self._permissions.of_file(path))
         if found:
+            if LINK not in (mode, found[0]):
+                copy_attributes(target, draft)
             self._back_up(target, *found)
         draft.replace(target)
         self._rollback.append(partial(backup.replace, target) if found else target.unlink)

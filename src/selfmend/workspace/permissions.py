@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import stat
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -15,6 +16,9 @@ from selfmend.workspace.disk import EXECUTABLE, LINK, folders_of, parents
 from selfmend.workspace.store import Store
 
 GROUP, OTHERS = 0o070, 0o007
+_ACL = "system.posix_acl_access"
+_OF_CONTENT = ("security.capability", "security.ima", "security.evm")
+"""They vouch for a file's bytes, so an edit ends them."""
 
 
 class Access(NamedTuple):
@@ -39,6 +43,22 @@ class Access(NamedTuple):
 
 Record = Mapping[str, Access]
 """What is known of some files and folders. Its keys are digests, which redaction leaves alone."""
+
+
+def copy_attributes(old: Path, new: Path) -> None:
+    """Give a file the ACL and extended attributes of the one that it replaces, on Linux."""
+    if sys.platform != "linux":
+        return
+    mode = stat.S_IMODE(new.stat().st_mode)
+    new.chmod(mode | stat.S_IWUSR)  # Only a writable file takes attributes.
+    with suppress(OSError):
+        os.removexattr(new, _ACL)  # One that it got from its folder.
+    with suppress(OSError):  # Not every file system has them.
+        for name in os.listxattr(old):
+            if name not in _OF_CONTENT:
+                with suppress(PermissionError):
+                    os.setxattr(new, name, os.getxattr(old, name))
+    new.chmod(mode)
 
 
 class AccessPlan:

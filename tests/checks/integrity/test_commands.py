@@ -12,6 +12,7 @@ FILES = {
     "go.sh": '# python check.py\n"$(dirname "$0")/tools/inner" 2>&1\n',
     "tools/inner": '#!/usr/bin/env bash\ncd "$(dirname "$0")"\npython3.12 verify.py\n',
     "Makefile": "PY = python\ntest: lint\n\t@$(PY) check.py\nlint:\n\truff check\nx:\n\t./go.sh\n",
+    "justfile": "x := '1'\nlint:\n  ruff check\ntest *a: lint\n  @python check.py\ngo:\n  ./go.sh",
     "web/package.json": '{"scripts": {"test": "npm run smoke", "smoke": "node smoke.js"}}',
 }
 
@@ -37,6 +38,7 @@ FILES = {
         ("cmp out.txt expected.txt", ["expected.txt"]),
         ("sh go.sh", ["go.sh", "tools/inner", "tools/verify.py"]),
         ("make test", ["check.py", "ruff.toml"]),
+        ("just test", ["check.py", "justfile", "ruff.toml"]),
         ("cd web && npm test", ["web/smoke.js"]),
     ],
 )

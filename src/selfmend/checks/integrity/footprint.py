@@ -1,4 +1,4 @@
-"""Finds the files and tools that a check uses, through shell scripts, package.json and Makefiles.
+"""Finds the files and tools that a check uses, through scripts, Makefiles and justfiles.
 
 The scripts are only read. Nothing is run.
 """
@@ -53,6 +53,7 @@ _CHECKER = re.compile(
     r"|gradlew|mvnw)(?![a-z])"
 )
 _EXPECTATION = re.compile(r"expect|golden|want|reference|answer")
+_JUST_RECIPE = re.compile(r"(?m)^@?([\w-]++)[^:\n]*+:(?!=)(.*)\n((?:[ \t].*\n?|\r?\n)*)")
 _SHEBANG = re.compile(r"#!.*\b(?:ba|z|da)?sh\b")
 
 
@@ -164,6 +165,8 @@ class Footprint:
             self._shell(words, folder)
         elif call.program in ("make", "gmake"):
             self._make(words, dict(options), folder)
+        elif call.program == "just":
+            self._just(words, folder)
         elif call.program in _PACKAGE_MANAGERS:
             self._package_scripts(words, dict(options), folder)
         settings = [
@@ -227,6 +230,16 @@ class Footprint:
         self.folders.add(folder)
         for command in makefiles.commands(text, goals):
             self._follow(command, folder)
+
+    def _just(self, words: Sequence[str], folder: str) -> None:
+        names = ("justfile", "Justfile", ".justfile")
+        text = "".join(map(self._read, self._existing(folder, names)[:1]))
+        recipes = {name: (needs, body) for name, needs, body in _JUST_RECIPE.findall(text)}
+        due = [word for word in words if word in recipes] or list(recipes)[:1]
+        for name in due:  # It grows by each recipe's dependencies.
+            needs, body = recipes[name]
+            due += (one for one in re.findall(r"[\w-]+", needs) if one in recipes.keys() - due)
+            self._follow(re.sub(r"(?m)^[ \t]+[@-]*", "", body), folder)
 
     def _package_scripts(self, words: Sequence[str], options: dict[str, str], folder: str) -> None:
         for option in options.keys() & {"--prefix", "--cwd", "--dir", "-C"}:
