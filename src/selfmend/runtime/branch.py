@@ -37,7 +37,7 @@ class RunBranch:
         assert self._repository
         if now.continues(pinned, self._repository):
             return None
-        return f"The run worked on {pinned}, and you are now on {now}."
+        return f"The run worked on {pinned}, and you moved to {now}."
 
     def require(self) -> None:
         """Raise `Halt` if the user has left the run's branch."""
@@ -50,7 +50,7 @@ class RunBranch:
             back = f"Finish or abort the {now.operation}"
         raise Halt(
             "human_needed",
-            f"{moved} Nothing was written or committed here, and its work is held.\n"
+            f"{moved} Nothing was written or committed there, and the work is held.\n"
             f"{back}, then `selfmend resume {run}`.\n"
             f"To go on where you are instead: `selfmend resume {run} --here`",
         )

@@ -238,7 +238,7 @@ class Footprint:
         due = [word for word in words if word in recipes] or list(recipes)[:1]
         for name in due:  # It grows by each recipe's dependencies.
             needs, body = recipes[name]
-            due += (one for one in re.findall(r"[\w-]+", needs) if one in recipes.keys() - due)
+            due.extend(one for one in re.findall(r"[\w-]+", needs) if one in recipes.keys() - due)
             self._follow(re.sub(r"(?m)^[ \t]+[@-]*", "", body), folder)
 
     def _package_scripts(self, words: Sequence[str], options: dict[str, str], folder: str) -> None:
