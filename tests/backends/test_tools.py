@@ -134,3 +134,16 @@ def test_secrets_are_hidden_and_their_markers_never_written(root, folder):
 )
 def test_permissions_choose_the_tools(root, options, names):
     assert list(permitted_tools(Request("", folder=root, **options), REDACTOR)) == names.split()
+
+
+def test_no_tool_reaches_a_file_that_git_ignores(tmp_path):
+    for name in ("own.txt", "private.txt"):
+        (tmp_path / name).write_text("some text")
+    (tmp_path / "link").symlink_to("private.txt")
+    request = Request("", folder=tmp_path, ignored=frozenset([str(tmp_path / "private.txt")]))
+    tools = permitted_tools(request, REDACTOR)
+    assert (tools["list"](), tools["search"]("text")) == ("own.txt", "own.txt:1: some text")
+    for name, *arguments in [("read",), ("edit", "some", "no"), ("write", "")]:
+        for path in ("private.txt", "link"):
+            with pytest.raises(ToolError, match="git ignores"):
+                tools[name](path, *arguments)

@@ -11,7 +11,7 @@ from selfmend.core.events import Notice
 from selfmend.workspace import carried, copies
 from selfmend.workspace.copies import blank, lease, prune
 from selfmend.workspace.store import EMPTY, FileChange
-from selfmend.workspace.surroundings import Hidden
+from selfmend.workspace.withheld import Hidden
 from tests.support.copies import as_agent, as_check, candidate_in, copy_of
 from tests.support.files import write_files
 from tests.support.repositories import commit_all, contents, git
@@ -109,7 +109,7 @@ async def test_nothing_reveals_files_that_the_snapshot_lacks(project, root, sand
         for place in ("target", "node_modules", ".git", shlex.quote(str(copy.scratch))):
             await as_check(copy, f"cp holdout/test {place}/")
         slot = copy.scratch.parent
-    options = {"setup": setup, "hidden": Hidden(lambda path: path.startswith(("named", "holdout")))}
+    options = {"setup": setup, "hidden": Hidden(("named.log", "holdout"))}
     async with copy_of(project, sandbox, visible, **options) as copy:
         assert copy.scratch.parent == slot
         assert not [name for name, data in contents(slot, None).items() if "SECRET" in str(data)]

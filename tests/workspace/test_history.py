@@ -4,7 +4,7 @@ import pytest
 
 from selfmend.workspace.project import Project
 from selfmend.workspace.store import FileChange
-from selfmend.workspace.surroundings import Hidden
+from selfmend.workspace.withheld import Hidden
 from tests.support.copies import as_agent, as_check, candidate_in, copy_of
 from tests.support.files import write_files
 from tests.support.repositories import commit_all, contents, git
@@ -110,7 +110,7 @@ async def test_no_object_reveals_a_hidden_file(project, root, history, sandbox, 
     git(root, "worktree", "add", "-q", "worktrees/other", "other")
     leave_work_uncommitted(root)
     visible = project.store.write(project.snapshot(), {"hidden/test": None})
-    hidden, run = Hidden(lambda path: path.startswith("hidden")), as_agent if agent else as_check
+    hidden, run = Hidden(("hidden",)), as_agent if agent else as_check
     async with copy_of(project, sandbox, visible, agent=agent, hidden=hidden) as copy:
         everything = "git cat-file --batch-all-objects --batch | tr -cd '[:print:]'; grep -rh . *"
         assert "SECRET" not in await run(copy, everything)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from selfmend.workspace.project import Project
-from selfmend.workspace.surroundings import Hidden
+from selfmend.workspace.withheld import Hidden
 from tests.support.copies import as_agent, as_check, candidate_in, copy_of
 from tests.support.files import write_files
 from tests.support.repositories import commit_all, contents, git
@@ -50,7 +50,7 @@ async def test_a_mount_shows_no_file_that_the_snapshot_lacks(tmp_path, sandbox, 
     git(project.root, "rm", "-qr", "--cached", "node_modules")
     snapshot = project.store.write(project.snapshot(), {"gone": None})
     write_files(project.root, {"later": ""})
-    hidden = Hidden("../b/hidden".__eq__, frozenset(["../b/hidden"]))
+    hidden = Hidden(("../b/hidden",))
     async with copy_of(project, sandbox, snapshot, hidden=hidden) as copy:
         seen = await as_check(copy, "cd ..; find * -type f | sort")
     assert seen.split() == ["a/kept", "a/node_modules/m", "b/code"]

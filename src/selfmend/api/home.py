@@ -12,7 +12,7 @@ from selfmend.core.secrets import Redactor
 from selfmend.ledger.addresses import is_server
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
-from selfmend.workspace.dotenv_files import secrets_by_name
+from selfmend.workspace.credentials import secrets_by_name
 from selfmend.workspace.project import Project
 from selfmend.workspace.state import home_folder, make_state_folder, state_folder
 

@@ -65,6 +65,7 @@ PROTECTION = _group(
 PROOF = _group(
     "An honest pass",
     ("holdout", str, "CMD", "A second check, whose files and output the agent never sees."),
+    ("holdout_files", list[str], "GLOB", "The holdout's files, if they cannot be found."),
     ("tests_first", bool, None, "Have the agent write failing tests first, then pin them."),
     ("judge", str, "SPEC", "An agent that must also rate the change 0.9 or more."),
 )

@@ -5,7 +5,7 @@ import re
 import threading
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -15,6 +15,7 @@ from selfmend.code.lines import split_lines
 from selfmend.code.paths import is_code
 from selfmend.code.units import Unit, outline
 from selfmend.core.encodings import TextFile
+from selfmend.workspace.credentials import has_credential_name
 from selfmend.workspace.disk import look_through
 
 T = TypeVar("T")
@@ -25,24 +26,20 @@ _FOREIGN_FOLDERS = {
 _FOREIGN_SIGNS = {"pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"}
 _BUILT = re.compile(r"(?:build|dist|target|coverage|htmlcov)/")
 _GENERATED = re.compile(r"\.(?:lock|map|min\.js|min\.css)$|-lock\.(?:json|yaml)$|^go\.sum$")
-_SECRET = re.compile(
-    r"^\.env|\.env$|^\.(?:netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials)$|^id_(?:rsa|dsa|ec|ed)"
-    r"|\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|gpg|asc|tfvars|tfstate)$"
-    r"|^\.?(?:secrets?|credentials?|service[-_]account[\w-]*)(?:\.(?:json|ya?ml|toml|ini|txt))?$",
-    re.IGNORECASE,
-)
 
 Keys = Callable[[str], Iterable[str]]
 """Gives the keys under which an index lists a path."""
 
 
 class ProjectFiles:
-    """A folder's files, without links, secrets, dependencies, and generated and binary files."""
+    """A folder's files, without links, secrets, dependencies, and ignored or binary files."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, ignored: Collection[str] = ()) -> None:
+        """`ignored` holds the absolute paths of the files that git ignores."""
         self._folder = folder
         index = _index_of(folder)
-        index.update({path: at for found in look_through(folder, _shown) for path, at in found})
+        found = (file for files in look_through(folder, _shown) for file in files)
+        index.update({path: at for path, at in found if f"{folder}/{path}" not in ignored})
         self.paths, self._known, self.cache = index.paths, index.known, index.cache
         self.lookup = index.lookup
         self._texts: dict[str, str] = {}
@@ -124,7 +121,8 @@ def _shown(
 
 
 def _may_be_shown(name: str) -> bool:
-    hidden = name == ".git" or _SECRET.search(name) or _GENERATED.search(name)
+    is_secret = name.startswith(".env") or has_credential_name(name)
+    hidden = name == ".git" or is_secret or _GENERATED.search(name)
     return name.isprintable() and not hidden
 
 

@@ -50,6 +50,8 @@ class Request:
     """Variables that make an agent's own commands use the working copy."""
     launcher: tuple[str, ...] = ()
     """Arguments to put before a program's own, so that it sees the copy's dependencies."""
+    ignored: frozenset[str] = field(default=frozenset(), repr=False)
+    """The absolute paths of the copy's files that git ignores. Their text is not for a model."""
     prefill: str = ""
     """The start of the reply, for `small` agents. The reply's text includes it."""
     stop: tuple[str, ...] = ()

@@ -109,6 +109,11 @@ def is_secret(name: str, value: str) -> bool:
     )
 
 
+def has_credential(text: str) -> bool:
+    """Whether the text holds a private key, a provider's token or a URL with a password."""
+    return bool(_PRIVATE_KEY.search(text) or _URL_PASSWORD.search(text) or _TOKEN.search(text))
+
+
 def may_be_secret(name: str, value: str) -> bool:
     """Wider than `is_secret`, for where a doubt costs little: a short password counts too."""
     named = _SECRET_NAME.search(name.upper()) and not _ABOUT_A_SECRET.search(name.upper())

@@ -65,6 +65,7 @@ class Settings(JobOptions):
     check: Text | None = None
     setup: Text | None = None
     holdout: Text | None = None
+    holdout_files: Texts = ()
 
     max_cost: float | None = Field(default=None, gt=0)
     """Unset means the default, which an agent of unknown price may run under."""

@@ -14,7 +14,7 @@ from selfmend.code.edits.editor import NO_EDIT
 from selfmend.code.syntax import fingerprint
 from selfmend.core.attempt import Attempt, AttemptKind
 from selfmend.core.check import Check, Verdict
-from selfmend.core.errors import CheckError
+from selfmend.core.errors import CheckError, ConflictError
 from selfmend.core.job import Job
 from selfmend.core.replies import json_in
 from selfmend.core.text import clip, some_of
@@ -33,6 +33,7 @@ HOLDOUT_FAILED = (
     "The visible check passes, but a hidden one fails. Solve the task in general, "
     "rather than for the cases that you can see."
 )
+NAME_TAKEN = "The check passes, but files that you cannot see are named {}. Use other names."
 _READS_LAYOUT = re.compile(r"ruff|flake8|black|isort|mypy|pyright|lint|format|style|spell")
 _PYTHON = re.compile(r"^(?:def|class) ", re.MULTILINE)
 
@@ -206,7 +207,11 @@ async def _verify(
             await skips(node, check, snapshot, baseline, again, "fresh")
     if checks.holdout and round_.holdout_baseline:
         merge, holdout = run.project.store.merge, Command(checks.holdout.command)
-        whole = await asyncio.to_thread(merge, round_.origin, round_.project, snapshot)
+        try:
+            whole = await asyncio.to_thread(merge, round_.origin, round_.project, snapshot)
+        except ConflictError as error:
+            taken = NAME_TAKEN.format(some_of(error.paths, 5))
+            return replace(verdict, score=NEARLY, passed=False, feedback=taken)
         unseen = await checks.run(node, holdout, whole, round_.holdout_baseline, place="private")
         if not unseen.passed:
             return replace(verdict, score=NEARLY, passed=False, feedback=HOLDOUT_FAILED)

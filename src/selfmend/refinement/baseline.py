@@ -3,6 +3,7 @@
 import asyncio
 import shlex
 from dataclasses import replace
+from functools import partial
 
 from selfmend.checks.combined import as_check, commands_of, members
 from selfmend.checks.command import Command
@@ -14,6 +15,7 @@ from selfmend.core.job import Job
 from selfmend.core.text import clip
 from selfmend.delivery import writes
 from selfmend.runtime.context import RunContext
+from selfmend.runtime.holdout import UnknownHoldoutError
 from selfmend.runtime.rounds import NOT_YET_JUDGED, Round
 
 
@@ -54,7 +56,7 @@ async def open_round(
         with run.events.step(job.node, "Taking a snapshot of the project"):
             project = await asyncio.to_thread(run.project.snapshot)
         moves_seen = len(writes.recorded(run.log))
-    origin = await asyncio.to_thread(_without_holdout, run, project)
+    origin = await _without_holdout(run, job, project)
     for snapshot in {project, origin}:
         await asyncio.to_thread(run.project.store.keep, run.id, snapshot)
     return replace(round_, project=project, origin=origin, moves_seen=moves_seen)
@@ -82,10 +84,18 @@ async def starting_from(run: RunContext, job: Job, round_: Round, start: str) ->
     return replace(round_, start=start, baseline=baseline)
 
 
-def _without_holdout(run: RunContext, project: str) -> str:
-    if run.checks.holdout is None:
+async def _without_holdout(run: RunContext, job: Job, project: str) -> str:
+    if (holdout := run.checks.holdout) is None:
         return project
-    hidden = run.checks.holdout.files(run.project.store, project)
-    if hidden:
-        run.events.tell(f"Hidden from the agent: {clip(', '.join(hidden), 300)}")
-    return run.project.store.write(project, dict.fromkeys(hidden))
+    lease = partial(run.checks.working_copy, job.node, project, "private")
+    try:
+        with run.events.step(job.node, "Finding the holdout's files"):
+            hidden = await holdout.find(project, commands_of(job.check), lease)
+    except UnknownHoldoutError:
+        # If the holdout cannot run as it does at home, that is the thing to say.
+        await run.preflight.baseline(job.node, Command(holdout.command), project, place="private")
+        raise
+    if hidden.paths:
+        run.events.tell(f"Hidden from the agent: {clip(', '.join(hidden.paths), 300)}")
+    files = filter(hidden.holds, run.project.store.files(project))
+    return await asyncio.to_thread(run.project.store.write, project, dict.fromkeys(files))

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 from selfmend.checks.combined import commands_of
 from selfmend.checks.spectrum import Spectrum, take_spectrum
@@ -101,7 +100,8 @@ async def _with_files(
         spectrum = await _spectrum(run, job.node, commands_of(job.check), before, verdict)
         brief = replace(brief, spectrum=spectrum)
     async with run.checks.working_copy(job.node, before, agent_start=context.round.start) as copy:
-        prompt = await asyncio.to_thread(context.prompt, replace(brief, folder=copy.path), strategy)
+        brief = replace(brief, folder=copy.path, ignored=copy.ignored)
+        prompt = await asyncio.to_thread(context.prompt, brief, strategy)
         # To hide a suspect function, the strategy may have blanked it in the copy.
         shown = (await copy.capture()).snapshot if brief.retry.hide else before
         made = await _answered(made, ask(_within(copy, job.folder, prompt.request)))
@@ -111,7 +111,7 @@ async def _with_files(
         if captured.snapshot != shown:
             made = replace(made, problem="") if made.remark or made.problem == CUT_OFF else made
         elif reads_edits and not made.problem:
-            problem = _apply_reply(made.reply, prompt, copy.path, needs_edits=context.needs_edits)
+            problem = _apply_reply(made.reply, prompt, copy, needs_edits=context.needs_edits)
             made, captured = replace(made, problem=problem), await copy.capture()
     snapshot = before if captured.snapshot == shown else captured.snapshot
     await asyncio.to_thread(run.project.store.keep, run.id, snapshot)
@@ -131,14 +131,15 @@ async def _answered(made: Draft, asking: Awaitable[Reply]) -> Draft:
 
 
 def _within(copy: WorkingCopy, folder: str, request: Request) -> Request:
-    return replace(request, folder=copy.path / folder, env=copy.agent_env, launcher=copy.launcher)
+    request = replace(request, folder=copy.path / folder, ignored=copy.ignored)
+    return replace(request, env=copy.agent_env, launcher=copy.launcher)
 
 
-def _apply_reply(reply: str, prompt: Prompt, folder: Path, *, needs_edits: bool) -> str:
-    """Write the reply's edits into the folder. Returns why that failed, if it did."""
-    write = prompt.splice or partial(apply_edits, focus=prompt.focus)
+def _apply_reply(reply: str, prompt: Prompt, copy: WorkingCopy, *, needs_edits: bool) -> str:
+    """Write the reply's edits into the copy. Returns why that failed, if it did."""
+    write = prompt.splice or partial(apply_edits, focus=prompt.focus, ignored=copy.ignored)
     try:
-        write(reply, folder)
+        write(reply, copy.path)
     except EditError as error:
         return "" if isinstance(error, NoEditError) and not needs_edits else str(error)
     return ""
@@ -208,5 +209,9 @@ async def _spectrum(
         run.events.emit(CheckStarted(node, " and ".join(commands)))
         async with run.checks.working_copy(node, snapshot) as copy:
             spectrum = await take_spectrum(commands, copy, run.checks.timeout)
-        run.journal.put(key, spectrum)
+            conceal = await copy.concealer(*map(str, spectrum.functions))
+        calls = (
+            replace(f, call=conceal(f.call), result=conceal(f.result)) for f in spectrum.functions
+        )
+        run.journal.put(key, spectrum := Spectrum(tuple(calls)))
     return spectrum

@@ -1,25 +1,26 @@
 """Runs a check on a snapshot or a reply, in a place where it can harm nothing."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Literal
 
-from selfmend.core.check import Candidate, Check, Verdict, Workdir
+from selfmend.core.check import Candidate, Check, Finding, Verdict, Workdir
 from selfmend.core.errors import CheckError
 from selfmend.core.events import CheckStarted
 from selfmend.core.secrets import Redactor
 from selfmend.core.settings import Settings
 from selfmend.core.text import some_of
+from selfmend.ledger.journal import Journal
 from selfmend.runtime.agents import Agents
 from selfmend.runtime.events import EventStream
 from selfmend.runtime.holdout import Holdout
 from selfmend.workspace.copies import WorkingCopy, blank, lease
-from selfmend.workspace.dotenv_files import secrets_in
 from selfmend.workspace.project import Project
 from selfmend.workspace.sandbox import Isolation, Sandbox, choose_sandbox
+from selfmend.workspace.withheld import secrets_in
 
 Place = Literal["pooled", "fresh", "private"]
 """A fresh copy has no trace of an agent. A private one is fresh, and may hold the holdout."""
@@ -36,10 +37,11 @@ class CheckRunner:
         agents: Agents,
         events: EventStream,
         redactor: Redactor,
+        journal: Journal,
     ) -> None:
         """`project` is called only for work on files."""
         self.timeout = settings.check_timeout
-        self._settings, self._project = settings, project
+        self._settings, self._project, self._journal = settings, project, journal
         self._agents, self._events, self._redactor = agents, events, redactor
 
     @cached_property
@@ -48,8 +50,9 @@ class CheckRunner:
 
     @cached_property
     def holdout(self) -> Holdout | None:
-        command, visible = self._settings.holdout, self._settings.check
-        return Holdout(self._project().root, command, visible or "") if command else None
+        if not (command := self._settings.holdout):
+            return None
+        return Holdout(command, self._settings, self._project(), self._journal)
 
     async def run(
         self,
@@ -82,7 +85,10 @@ class CheckRunner:
             ask = partial(self._agents.ask, node)
             candidate = Candidate(task, solution, workdir, baseline, self.timeout, ask)
             with self._events.step(node, f"Checking: {check.label}"):
-                return await check.evaluate(candidate)
+                verdict = await check.evaluate(candidate)
+            if isinstance(workdir, WorkingCopy):
+                verdict = _reworded(verdict, await workdir.concealer(check.label, *_texts(verdict)))
+            return verdict
 
     @asynccontextmanager
     async def working_copy(
@@ -104,7 +110,7 @@ class CheckRunner:
         doing = "Making a working copy" + (f", with `{setup}`" if setup else "")
         async with AsyncExitStack() as stack:
             with self._events.step(node, doing):
-                await asyncio.to_thread(self.redact_dotenv_values)
+                await asyncio.to_thread(self.redact_credentials)
                 copy = await stack.enter_async_context(leased)
                 if agent_start:
                     await copy.reset_for_agent(snapshot, agent_start)
@@ -112,6 +118,26 @@ class CheckRunner:
                     await copy.reset(snapshot)
             yield copy
 
-    def redact_dotenv_values(self) -> None:
+    def redact_credentials(self) -> None:
         project = self._project()
         self._redactor.add(secrets_in(project.inventory(), project.store))
+
+
+def _texts(verdict: Verdict) -> Iterator[str]:
+    yield from (verdict.feedback, *verdict.notes)
+    for finding in verdict.findings:
+        yield from (finding.subject, finding.message, *(place.path for place in finding.trace))
+    for part in verdict.parts:
+        yield from _texts(part)
+
+
+def _reworded(verdict: Verdict, change: Callable[[str], str]) -> Verdict:
+    """The ids in `tests` stay as they are, since later verdicts are compared by them."""
+    findings = (Finding(change(f.subject), change(f.message), f.trace) for f in verdict.findings)
+    return replace(
+        verdict,
+        feedback=change(verdict.feedback),
+        notes=tuple(map(change, verdict.notes)),
+        findings=tuple(findings),
+        parts=tuple(_reworded(part, change) for part in verdict.parts),
+    )

@@ -43,7 +43,7 @@ class RunContext:
         self.budget = Budget(log, settings)
         self.agents = Agents(log, settings, ladder, self.budget, self.events, redactor)
         self.checks = CheckRunner(
-            settings, lambda: self.project, self.agents, self.events, redactor
+            settings, lambda: self.project, self.agents, self.events, redactor, log.journal
         )
         self.preflight = Preflight(log, lambda: self.project, self.checks, self.events)
         self._open_project = open_project

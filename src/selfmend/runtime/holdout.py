@@ -1,73 +1,96 @@
-"""Which files belong to the holdout: a second check that the agent never sees."""
+"""The holdout: a second check, whose files and output the agent never sees."""
 
-import glob
+import asyncio
 import os
-import re
-import shlex
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import asdict, replace
 
-from selfmend.code.paths import is_test
-from selfmend.workspace.store import Store
-from selfmend.workspace.surroundings import Hidden
+from selfmend.checks.command import execute
+from selfmend.checks.comparison import compare
+from selfmend.checks.integrity.holdout_files import HoldoutFiles, as_hidden
+from selfmend.checks.integrity.usage import Listing, Usage, named_by, words_of
+from selfmend.core.errors import CheckError
+from selfmend.core.settings import Settings
+from selfmend.ledger.journal import Journal
+from selfmend.workspace.copies import WorkingCopy
+from selfmend.workspace.inventory import matcher
+from selfmend.workspace.project import Project
+from selfmend.workspace.reads import start_watching, was_read
+from selfmend.workspace.withheld import Hidden, files_beside
+
+NO_FILES = "none"
+NAME_THEM = (
+    "Keep its tests in files of their own, and name those with --holdout-files GLOB. "
+    f"If it has none to hide, pass --holdout-files {NO_FILES}."
+)
+PrivateCopy = Callable[[], AbstractAsyncContextManager[WorkingCopy]]
+"""Leases a fresh copy that has all of the project."""
+
+
+class UnknownHoldoutError(CheckError):
+    """It is not known which files to hide."""
 
 
 class Holdout:
-    """Its files are those under the paths that its command names."""
+    """Finds the holdout's files for each round, and keeps what it found in the run's journal."""
 
-    def __init__(self, root: Path, command: str, visible: str) -> None:
+    def __init__(
+        self, command: str, settings: Settings, project: Project, journal: Journal
+    ) -> None:
         self.command = command
-        absolute = (word for word in _words(command) if word.startswith("/"))
+        absolute = (word for word in words_of(command) if word.startswith("/"))
         self.outside = tuple(filter(os.path.exists, absolute))
-        self._paths = _named(command, root)
-        self._shared = _named(visible, root)
+        self._settings, self._project, self._journal = settings, project, journal
+        self._key = f"holdout:{command}:{' '.join(settings.holdout_files)}"
 
     @property
     def hidden(self) -> Hidden:
-        return Hidden(self.holds, frozenset(self._paths))
+        """All that rounds have found. Before the first, what the command alone names."""
+        if found := self._journal.get(self._key, Hidden):
+            return found
+        root, visible = self._project.root, self._settings.check or ""
+        return Hidden(tuple(sorted({*named_by(self.command, root)} - {*named_by(visible, root)})))
 
-    def holds(self, file: str) -> bool:
-        return any(self._claims(path, file) for path in self._paths)
+    async def find(self, snapshot: str, visible: Sequence[str], lease: PrivateCopy) -> Hidden:
+        """The files to hide from a job whose check runs the `visible` commands."""
+        tracked = await asyncio.to_thread(self._project.store.files, snapshot)
+        if globs := self._settings.holdout_files:
+            listing, paths = await asyncio.to_thread(self._matching, globs, tracked)
+        else:
+            visible = visible or list(filter(None, [self._settings.check]))
+            listing, paths = await self._observed(visible, lease)
+        found = await asyncio.to_thread(as_hidden, paths, listing, tracked)
+        earlier = self._journal.get(self._key, Hidden) or Hidden()
+        self._journal.put(self._key, asdict(found | earlier))
+        return found
 
-    def files(self, store: Store, snapshot: str) -> list[str]:
-        """Those of a snapshot, but for code that the visible tests use, as in `mypy src`."""
-        files = store.files(snapshot)
-        tests = (file for file in files if is_test(file) and not self.holds(file))
-        sources = (store.read(snapshot, test) or b"" for test in tests)
-        words = {word for source in sources for word in re.findall(rb"[\w-]+", source)}
-        hidden: set[str] = set()
-        for path in self._paths:
-            group = [file for file in files if self._claims(path, file)]
-            stems = {os.fsencode(PurePosixPath(file).stem) for file in group if not is_test(file)}
-            under_test = not stems.isdisjoint(words)
-            hidden.update(file for file in group if is_test(file) or not under_test)
-        return sorted(hidden)
+    def _matching(self, globs: Sequence[str], tracked: Sequence[str]) -> tuple[Listing, set[str]]:
+        listing = Listing(self._project.root, [*tracked, *files_beside(self._project.inventory())])
+        globs = [glob.removeprefix("./") for glob in globs if glob != NO_FILES]
+        for glob in globs:
+            if not glob.startswith("!") and not any(map(matcher((glob,)), listing.paths)):
+                problem = f"--holdout-files {glob} matches no file of the project."
+                raise UnknownHoldoutError(problem, "Write it as a line of .gitignore would be.")
+        return listing, set(filter(matcher(tuple(globs)), listing.paths))
 
-    def _claims(self, path: str, file: str) -> bool:
-        """Whether `path` names the file more closely than the visible check does."""
-        rivals = (other for other in self._shared if len(other) >= len(path))
-        return _within(file, path) and not any(_within(file, other) for other in rivals)
+    async def _observed(
+        self, visible: Sequence[str], lease: PrivateCopy
+    ) -> tuple[Listing, set[str]]:
+        ours = await self._usage([self.command], lease)
+        theirs = await self._usage(visible, lease) if visible else Usage(ours.listing, ())
+        files = HoldoutFiles(ours, replace(theirs, listing=ours.listing))
+        if doubt := await asyncio.to_thread(lambda: files.doubt):
+            problem = f"selfmend cannot tell which files to hide for the holdout `{self.command}`"
+            raise UnknownHoldoutError(f"{problem}: {doubt}.", NAME_THEM)
+        return ours.listing, await asyncio.to_thread(lambda: files.paths)
 
-
-def _words(command: str) -> list[str]:
-    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        words = list(lexer)
-    except ValueError:
-        words = command.split()
-    return [word.rpartition("=")[2].partition("::")[0] for word in words]
-
-
-def _named(command: str, root: Path) -> set[str]:
-    """The paths, from the project, that a command names, as paths, patterns or Python modules."""
-    named: set[Path] = set()
-    for word in filter(None, _words(command)):
-        if "*" in word:
-            named.update(root / match for match in glob.glob(word, root_dir=root, recursive=True))  # noqa: PTH207
-        named.update([root / word, root / f"{word.replace('.', '/')}.py"])
-    tidy = (Path(os.path.normpath(path)) for path in named)
-    return {os.path.relpath(path, root) for path in tidy if not root.is_relative_to(path)}
-
-
-def _within(file: str, path: str) -> bool:
-    return file == path or file.startswith(f"{path}/")
+    async def _usage(self, commands: Sequence[str], lease: PrivateCopy) -> Usage:
+        """Run the commands to see what they use. Nothing that they print is kept."""
+        async with lease() as copy:
+            files = await asyncio.to_thread(copy.files)
+            watched = await asyncio.to_thread(start_watching, list(files.values()), copy.scratch)
+            runs = [await execute(one, copy, self._settings.check_timeout) for one in commands]
+            opened = await asyncio.to_thread(frozenset, (f for f in files if was_read(files[f])))
+        outcomes = {case.id: case.outcome for run in runs for case in compare(run.reports, None)}
+        return Usage(Listing(self._project.root, files), commands, opened, outcomes, watched)

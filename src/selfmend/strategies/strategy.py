@@ -23,6 +23,8 @@ class Brief:
     verdict: Verdict | None
     """Of the files now in `folder`, or of `base.solution` for a task without files."""
     folder: Path | None = None
+    ignored: frozenset[str] = frozenset()
+    """The absolute paths of the files in `folder` that a prompt must not show."""
     history: tuple[Attempt, ...] = ()
     """Earlier attempts, oldest first."""
     base: Attempt | None = None

@@ -41,7 +41,7 @@ class Survey:
 
     @classmethod
     def take(cls, brief: Brief, folder: Path) -> "Survey":
-        sources = ProjectFiles(folder)
+        sources = ProjectFiles(folder, brief.ignored)
         reached = {one.place: one.suspicion for one in brief.spectrum.functions}
         clues = gather(sources, brief.words, brief.check, brief.verdict, reached)
         files = rank_files(sources, clues)

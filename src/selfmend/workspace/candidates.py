@@ -11,12 +11,12 @@ from pathlib import Path
 
 from selfmend.core.text import some_of
 from selfmend.workspace.checkout import Checkout
+from selfmend.workspace.credentials import is_dotenv
 from selfmend.workspace.disk import folder_of, is_folder, is_within, parents
 from selfmend.workspace.git import as_records, git, records
 from selfmend.workspace.inventory import (
     Inventory,
     is_disposable,
-    is_dotenv,
     is_generated,
     literal_rule,
 )

@@ -202,7 +202,7 @@ class Mirror:
         _clone(source.path, target)
         target.chmod(stat.S_IMODE(source.status.st_mode))
         # The same time keeps the dependencies' bytecode valid.
-        os.utime(target, ns=(source.status.st_atime_ns, source.status.st_mtime_ns))
+        os.utime(target, ns=(source.status.st_mtime_ns, source.status.st_mtime_ns))
 
 
 def _clone(source: str, target: Path) -> None:

@@ -5,13 +5,16 @@ Paths here start at the top of the repository, of which the project may be only 
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
-from selfmend.workspace.carried import Carried, Mirror, Original, is_build_cache
+from selfmend.workspace.carried import Carried, Mirror, Original, is_build_cache, is_dependency
 from selfmend.workspace.disk import (
     LINK,
     FolderScan,
+    folder_of,
     folders_of,
     is_folder,
     is_within,
@@ -69,9 +72,35 @@ class Checkout:
 
     def survey(self) -> FolderScan:
         reclaim(self.top)
-        expected = {name for name, source in self._sources.items() if not source.is_folder}
+        expected = set(self.carried_files)
         folders = self._folders | self._around_carried
         return survey(self.top, expected | self.files.keys(), folders)
+
+    @property
+    def carried_files(self) -> list[str]:
+        """The files and links that are copied in beside the snapshot."""
+        return [name for name, source in self._sources.items() if not source.is_folder]
+
+    @property
+    def own_carried_files(self) -> Iterator[str]:
+        """Those that are not among the dependencies."""
+        return self.not_installed(self.carried_files)
+
+    def not_installed(self, paths: Iterable[str]) -> Iterator[str]:
+        """The paths that lie in no folder of dependencies."""
+
+        @cache
+        def is_installed(folder: str) -> bool:
+            place = self.inventory.scope.top / folder
+            return bool(folder) and (is_installed(folder_of(folder)) or is_dependency(place))
+
+        return (path for path in paths if not is_installed(folder_of(path)))
+
+    def is_rewritten(self, name: str) -> bool:
+        """Whether a command has written a file in the place of the user's carried one."""
+        with suppress(OSError):
+            return not self._mirror.is_untouched(name, os.lstat(f"{self.top}/{name}"))
+        return False
 
     def edited_carried(self, found: Statuses) -> list[str]:
         """The copied files that a command has changed."""

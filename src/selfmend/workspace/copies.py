@@ -22,11 +22,13 @@ from selfmend.workspace.manifests import is_manifest
 from selfmend.workspace.mounts import View
 from selfmend.workspace.placement import Placement, top_in
 from selfmend.workspace.project import Project
+from selfmend.workspace.quotes import concealer
 from selfmend.workspace.sandbox import Sandbox, Unconfined, choose_sandbox
 from selfmend.workspace.setups import Setup, SetupCache
 from selfmend.workspace.store import check_path
-from selfmend.workspace.surroundings import CopyOptions, Hidden, Surroundings, surroundings_of
+from selfmend.workspace.surroundings import CopyOptions, Surroundings, surroundings_of
 from selfmend.workspace.venvs import site_folders
+from selfmend.workspace.withheld import Hidden
 
 KEPT_COPIES = 4
 SETUP_SECONDS = 1800
@@ -96,12 +98,28 @@ class WorkingCopy(Folder):
         """Ignored files and folders that are too big to copy, and that checks do not see."""
         return tuple(map(self._placement.scope.from_root, self._placement.missing))
 
+    @property
+    def ignored(self) -> frozenset[str]:
+        """The absolute paths of the files that are here beside the snapshot. No model sees them."""
+        placement = self._placement
+        return frozenset(f"{placement.top}/{name}" for name in placement.checkout.carried_files)
+
+    def files(self) -> dict[str, str]:
+        """The absolute path of each file but the dependencies, by its path from the project."""
+        checkout, scope = self._placement.checkout, self._placement.scope
+        names = [*checkout.files, *checkout.own_carried_files]
+        return {scope.from_root(name): f"{checkout.top}/{name}" for name in names}
+
+    async def concealer(self, *output: str) -> Callable[[str], str]:
+        """What takes the text of ignored files out of this output of its commands."""
+        return await in_thread(concealer, "\n".join(output), self._placement.checkout)
+
     async def reset(self, snapshot: str) -> None:
         """Make this a copy of the user's folder at `snapshot`, running setup if that is needed."""
         await self._reset(snapshot, snapshot, for_agent=False)
 
     async def reset_for_agent(self, snapshot: str, start: str) -> None:
-        """Like `reset`, without .env files, and with a git history that begins at `start`."""
+        """Like `reset`, without credentials, and with a git history that begins at `start`."""
         await self._reset(snapshot, start, for_agent=True)
 
     async def capture(self) -> Captured:
@@ -179,8 +197,10 @@ class WorkingCopy(Folder):
         if done.exit_code:
             late = f"ran past {SETUP_SECONDS // 60} minutes"
             ending = late if done.timed_out else f"exited with code {done.exit_code}"
+            output = clip(done.stdout.strip(), 2000)
+            conceal = await self.concealer(command, output)
             raise CheckError(
-                f"The setup command `{command}` {ending}:\n{clip(done.stdout.strip(), 2000)}",
+                f"The setup command `{command}` {ending}:\n{conceal(output)}",
                 "Make --setup succeed in a fresh copy of the project. It can install only into "
                 "that folder or a virtual environment: try `uv sync`, `npm ci` or "
                 "`python3 -m venv .venv && .venv/bin/pip install -e .`.",

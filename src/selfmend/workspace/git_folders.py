@@ -90,6 +90,18 @@ def is_committed(repository: Repository, prefix: str, snapshot: str) -> bool:
     return line(repository.ask("rev-parse", "--verify", "-q", f"HEAD:{prefix}")) == snapshot
 
 
+def known_blobs(repository: Repository, paths: Iterable[str]) -> set[str]:
+    """The ids of those files' contents that the repository has among its objects."""
+    files = (repository.top / path for path in paths if "\n" not in path)
+    readable = [file for file in files if os.access(file, os.R_OK) and file.is_file()]
+    listed = os.fsencode("".join(f"{file}\n" for file in readable if file.stat().st_size))
+    if not listed:
+        return set()
+    ids = git("hash-object", "--no-filters", "--stdin-paths", cwd=repository.top, stdin=listed)
+    rows = line(git("cat-file", "--batch-check", cwd=repository.top, stdin=ids)).split("\n")
+    return {row.split()[0] for row in rows if not row.endswith(" missing")}
+
+
 def snapshot_alone(
     store: Store, tree: str, repository: Repository | None, *, packs: Path | None
 ) -> GitFolder:

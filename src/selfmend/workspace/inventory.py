@@ -15,6 +15,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from selfmend.core.errors import UsageError
+from selfmend.workspace.credentials import is_dotenv
 from selfmend.workspace.disk import folders_of, is_folder, is_within, parents, survey
 from selfmend.workspace.git import NONE, Variables, git, records
 from selfmend.workspace.index import Index
@@ -25,8 +26,6 @@ from selfmend.workspace.toolchains import is_broad
 MAX_FILES = 200_000
 MAX_BYTES = 2 * 2**30
 MAX_FILE_BYTES = 512 * 2**20
-DOTENV_DEPTH = 3
-"""How far into a folder that the snapshot leaves out .env files are sought."""
 ADVICE = "List what is not source in a .gitignore file, or choose a smaller folder with --dir."
 
 DEPENDENCIES = (".venv", "node_modules", ".tox", ".nox")
@@ -44,8 +43,6 @@ SUBMODULE = "160000"
 
 is_disposable = re.compile("|".join(map(fnmatch.translate, DISPOSABLE))).match
 is_left_out = re.compile("|".join(map(fnmatch.translate, LEFT_OUT))).match
-_DOTENV = re.compile(r"\.envrc|[^/]*\.env|\.env[.-][^/]+")
-_NOT_DOTENV = re.compile(r"(?i)example|sample|template|schema|\.(?:dist|tpl|md|py|[cm]?[jt]s)$")
 
 
 @dataclass
@@ -91,7 +88,7 @@ class Scope:
         A glob that merely matches, such as `*.py`, is not meant for another checkout or package.
         """
         globs = tuple(f"/{self.from_top(glob)}" for glob in self.globs_for(closed))
-        return bool(globs) and _matcher(globs)(path)
+        return bool(globs) and matcher(globs)(path)
 
     def globs_for(self, closed: str) -> list[str]:
         """`closed` is a path from the project's root, such as `..`."""
@@ -117,9 +114,12 @@ class Inventory:
     checkouts: Collection[str]
 
     @cached_property
-    def dotenv_files(self) -> list[str]:
-        top = self.scope.top
-        return [path for name in self.left_out for path in _dotenv_files(top, name, DOTENV_DEPTH)]
+    def tracked_outside(self) -> frozenset[str]:
+        """What git tracks in the repository around a subfolder: left out, but not ignored."""
+        if not (self.repository and self.scope.prefix):
+            return frozenset()
+        tracked = records(self.repository.ask("ls-files", "-z"))
+        return frozenset(path for path in tracked if not self.scope.is_inside(path))
 
 
 def take_inventory(root: Path, allow: Sequence[str], store: Store, index: Path) -> Inventory:
@@ -169,7 +169,8 @@ def is_generated(path: Path) -> bool:
 
 
 @cache
-def _matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
+def matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
+    """Tells whether a path matches globs that are written as in .gitignore."""
     from pathspec import GitIgnoreSpec
 
     return GitIgnoreSpec.from_lines(globs).match_file
@@ -201,17 +202,6 @@ def _opened(
             yield from (path for path in paths if scope.opens(path, name))
 
 
-def _dotenv_files(top: Path, name: str, depth: int) -> Iterator[str]:
-    path = top / name
-    if is_dotenv(name) and path.is_file():
-        yield name
-    elif depth and is_folder(path) and not is_generated(path) and os.access(path, os.R_OK):
-        with os.scandir(path) as entries:
-            inner = [one.name for one in entries if ".env" in one.name or one.is_dir()]
-        for entry in inner:
-            yield from _dotenv_files(top, f"{name}/{entry}", depth - 1)
-
-
 def _too_big(scope: Scope, limit: str, weights: Mapping[str, int]) -> UsageError:
     tops = Counter[str]()
     for path, weight in weights.items():
@@ -221,12 +211,6 @@ def _too_big(scope: Scope, limit: str, weights: Mapping[str, int]) -> UsageError
     return UsageError(
         f"{scope.root} is over a snapshot's limit of {limit}, mostly in {heaviest}. {ADVICE}"
     )
-
-
-def is_dotenv(path: str) -> bool:
-    """Whether a file's name says that it holds variables, and is no template for such a file."""
-    name = path.rpartition("/")[2]
-    return ".env" in name and bool(_DOTENV.fullmatch(name)) and not _NOT_DOTENV.search(name)
 
 
 def literal_rule(path: str) -> str:

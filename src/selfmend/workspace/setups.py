@@ -11,7 +11,7 @@ from pathlib import Path
 
 from selfmend.workspace.carried import Carried, Originals, is_small, walk
 from selfmend.workspace.concurrency import lock
-from selfmend.workspace.disk import load, remove, save
+from selfmend.workspace.disk import folders_of, is_within, load, remove, save
 
 KEPT = 4
 IN_USE_SECONDS = 3600
@@ -31,9 +31,14 @@ class Setup:
     def added_to(self, carried: Carried, top: str, *, can_mount: bool) -> Carried:
         """`top` is the copy's path within a slot."""
         copied = {name: item for name, item in carried.copied.items() if name not in self.made}
+        hiding = {*carried.hidden, *folders_of(carried.hidden)}
         for name in self.made:
             path = self.folder / top / name
-            if not can_mount or (name not in carried.mounted and is_small(path)):
+            if name in hiding and not (can_mount and name in carried.mounted):
+                # Setup had the files that this copy must not, and a folder is kept whole.
+                shown = _sources(path, name).items()
+                copied[name] = {k: one for k, one in shown if not is_within(k, carried.hidden)}
+            elif not can_mount or (name not in carried.mounted and is_small(path)):
                 copied[name] = _sources(path, name)
         bulky = [name for name in carried.bulky if name not in self.made]
         return replace(carried, copied=copied, bulky=bulky, made=self.made)

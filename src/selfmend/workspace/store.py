@@ -10,7 +10,7 @@ import tempfile
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
@@ -236,6 +236,14 @@ class Store:
         found = self.git("grep", "-IEwoz", "-e", pattern, _valid(snapshot), query=True)
         hits = re.findall(r"[0-9a-f]{40}:([^\0]*)\0(.*)\n", os.fsdecode(found))
         return [(_shown(path), word) for path, word in dict.fromkeys(hits)]
+
+    def holding(self, snapshot: str, texts: Collection[str]) -> set[str]:
+        """Those of the texts that stand in a line of one of the snapshot's files."""
+        if not (sought := [text for text in texts if text.isprintable()]):
+            return set()
+        search = ("grep", "-hIF", "-f", "-", _valid(snapshot))
+        lines = os.fsdecode(self.git(*search, stdin=os.fsencode("\n".join(sought)), query=True))
+        return {text for text in sought if text in lines}
 
     def git(
         self, *args: str, stdin: bytes = b"", env: Variables = NONE, query: bool = False

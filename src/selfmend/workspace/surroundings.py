@@ -1,32 +1,25 @@
 """What a copy needs from the user's machine beside a snapshot, worked out once for all copies."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from selfmend.workspace import git_folders
-from selfmend.workspace.carried import Carried, gather, is_build_cache, is_dependency
+from selfmend.workspace.carried import Carried, gather, is_dependency
 from selfmend.workspace.git_folders import GitFolder
 from selfmend.workspace.inventory import LEFT_OUT, Inventory, literal_rule
 from selfmend.workspace.overlay import can_overlay
 from selfmend.workspace.project import Project
 from selfmend.workspace.relocation import aliases_of
+from selfmend.workspace.repository import Repository
 from selfmend.workspace.toolchains import Toolchains, cache_folders
 from selfmend.workspace.venvs import active_venv, files_with_paths, is_script, poetry_venv
+from selfmend.workspace.withheld import Hidden, credentials, leftovers
 
 LARGEST_SCRIPT = 2**20
-
-
-@dataclass(frozen=True)
-class Hidden:
-    """The files that a copy must not reveal, by their paths from the project's root."""
-
-    holds: Callable[[str], bool]
-    named: frozenset[str] = frozenset()
-    """Some of them, which may lie deep in a folder that is not looked through."""
 
 
 @dataclass(frozen=True)
@@ -110,11 +103,7 @@ class Surroundings:
     def _git_folders(self, snapshot: str) -> Iterator[tuple[str, GitFolder]]:
         store, options, repository = self._project.store, self.options, self.inventory.repository
         prefix, packs = self.inventory.scope.prefix, self._project.state / "history"
-        if (
-            repository
-            and not options.hidden
-            and (not options.for_agent or git_folders.is_committed(repository, prefix, snapshot))
-        ):
+        if repository and not options.hidden and self._may_have_history(repository, snapshot):
             for one in (repository, *repository.submodules):
                 yield self._relative(one.top), git_folders.full_history(one)
             return
@@ -142,14 +131,26 @@ class Surroundings:
         if repository and (options.for_agent or options.hidden):
             yield from map(self._relative, repository.inner_worktrees)
         if options.for_agent:
-            yield from inventory.dotenv_files
+            yield from self._credentials
         if options.hidden:
-            named = map(inventory.scope.from_top, options.hidden.named)
-            for path in filter(self._is_hidden, {*inventory.left_out, *named}):
+            for path in map(inventory.scope.from_top, options.hidden.paths):
                 if not any(map(is_dependency, [self._top / path, *(self._top / path).parents])):
                     yield path
-            # What was built with the hidden files in view may hold them.
-            yield from (name for name in inventory.left_out if is_build_cache(self._top / name))
+            yield from leftovers(inventory, options.hidden)
+
+    @cached_property
+    def _credentials(self) -> list[str]:
+        scope, found = self.inventory.scope, credentials(self.inventory)
+        return [path for path in found if not scope.opens(path, scope.from_root(path))]
+
+    def _may_have_history(self, repository: Repository, snapshot: str) -> bool:
+        """Not if an agent could take back uncommitted work, or find a key in an old commit."""
+        if not self.options.for_agent:
+            return True
+        if not git_folders.is_committed(repository, self.inventory.scope.prefix, snapshot):
+            return False
+        public = {blob for _, blob in self._project.store.tree(snapshot).files.values()}
+        return git_folders.known_blobs(repository, self._credentials) <= public
 
     def _is_hidden(self, path: str) -> bool:
         hidden = self.options.hidden

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 from selfmend.core.backend import Request
@@ -25,7 +25,7 @@ class ToolError(Exception):
 def permitted_tools(request: Request, redactor: Redactor) -> dict[str, Callable[..., str]]:
     if request.folder is None:
         return {}
-    folder, permissions = FileTools(request.folder, redactor), request.permissions
+    folder, permissions = FileTools(request.folder, redactor, request.ignored), request.permissions
     tools: dict[str, Callable[..., str]] = {
         "list": folder.list_files,
         "read": folder.read,
@@ -47,29 +47,30 @@ def _tool_name(rule: str) -> str:
 
 
 class FileTools:
-    def __init__(self, root: Path, redactor: Redactor) -> None:
+    def __init__(self, root: Path, redactor: Redactor, ignored: Collection[str] = ()) -> None:
+        """`ignored` holds the absolute paths of the files that git ignores."""
         self._root = root.resolve()
-        self._redactor = redactor
+        self._redactor, self._ignored = redactor, ignored
 
     def list_files(self, path: str = ".") -> str:
         """List the files under a folder. All paths are relative to the project's root."""
-        names = map(self._name, walk(inside(self._root, path)))
+        names = map(self._name, self._walk(self._locate(path)))
         return _bounded(names, lambda _: "List a narrower folder.") or "No files."
 
     def read(self, path: str, start_line: int = 1) -> str:
         """Read a text file from a line on. A long file comes in parts."""
-        lines, start = self._lines(inside(self._root, path)), max(start_line, 1)
+        lines, start = self._lines(self._locate(path)), max(start_line, 1)
         shown = _bounded(lines[start - 1 :], lambda count: f"Read on from line {start + count}.")
         return shown or "There is no text from that line on."
 
     def search(self, text: str, path: str = ".") -> str:
         """Find the lines that contain some literal text, ignoring case, in a folder or file."""
-        matches = self._matches(text.lower(), inside(self._root, path))
+        matches = self._matches(text.lower(), self._locate(path))
         return _bounded(matches, lambda _: "Search more narrowly.") or "No matches."
 
     def edit(self, path: str, old: str, new: str) -> str:
         """Replace `old`, which must occur exactly once in the file, with `new`."""
-        target = inside(self._root, path)
+        target = self._locate(path)
         file, old = read_file(target), unix_lines(old)
         _refuse_markers(old + new, file)
         text = unix_lines(file.saved)
@@ -84,14 +85,22 @@ class FileTools:
 
     def write(self, path: str, content: str) -> str:
         """Create a file, or replace all of its content."""
-        target = inside(self._root, path)
+        target = self._locate(path)
         file = read_file(target) if target.exists() else TextFile()
         _refuse_markers(content, file)
         save_file(target, file, with_endings_of(file, content))
         return f"Wrote {self._name(target)}."
 
+    def _locate(self, name: str) -> Path:
+        if str(path := inside(self._root, name)) in self._ignored:
+            raise ToolError("git ignores the file, so it is off limits.")
+        return path
+
+    def _walk(self, start: Path) -> Iterator[Path]:
+        return (path for path in walk(start) if str(path) not in self._ignored)
+
     def _matches(self, text: str, start: Path) -> Iterator[str]:
-        for path in walk(start):
+        for path in self._walk(start):
             try:
                 if text not in read_file(path).saved.lower():
                     continue  # Redacting costs far more than looking.

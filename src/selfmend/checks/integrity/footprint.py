@@ -112,7 +112,8 @@ class Footprint:
         self, commands: Sequence[str], files: Collection[str], read: Callable[[str], str]
     ) -> None:
         self._files, self._read = files, read
-        self._followed: set[tuple[str, str]] = set()
+        self.followed: set[tuple[str, str]] = set()
+        """Each script or recipe that the commands lead to, with the folder where it starts."""
         self.protected: set[str] = set()
         """Files that are protected whole: the check's scripts, settings and expected output."""
         self.programs: set[str] = set()
@@ -132,9 +133,9 @@ class Footprint:
             self._follow(command, "")
 
     def _follow(self, script: str, folder: str, own_folder: str = ".") -> None:
-        if (script, folder) in self._followed:
+        if (script, folder) in self.followed:
             return
-        self._followed.add((script, folder))
+        self.followed.add((script, folder))
         generated = {"-"}
         for call in invocations(script, own_folder):
             generated.update(call.writes)

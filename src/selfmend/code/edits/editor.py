@@ -1,5 +1,6 @@
 """Applies the edits in a reply: whole files, definitions, search and replace, unified diffs."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path, PurePosixPath
@@ -38,14 +39,16 @@ class Focus:
     """The other files that the prompt showed, likeliest first."""
 
 
-def apply_edits(reply: str, folder: Path, focus: Focus | None) -> list[str]:
+def apply_edits(
+    reply: str, folder: Path, focus: Focus | None, ignored: Collection[str] = ()
+) -> list[str]:
     """Make all of the reply's edits, or raise `EditError` and make none.
 
     Returns the paths that changed: none if the reply only repeats the code that is there.
     """
     if len(reply) > MAX_REPLY_CHARACTERS:
         raise EditError(f"Your reply is over {MAX_REPLY_CHARACTERS:,} characters. Send less.")
-    editor = _Editor(PendingEdits(folder), focus)
+    editor = _Editor(PendingEdits(folder, ignored), focus)
     if reply.lstrip().startswith("<think>"):  # Code in the reasoning is no edit.
         reply = reply.partition("</think>")[2]
     blocks = split_blocks(reply)

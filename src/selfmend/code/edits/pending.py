@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,8 +24,9 @@ class NoEditError(EditError):
 class PendingEdits:
     """Changes to a folder's text files. Nothing is written before `commit`."""
 
-    def __init__(self, folder: Path) -> None:
-        self._root = folder.resolve()
+    def __init__(self, folder: Path, ignored: Collection[str] = ()) -> None:
+        """`ignored` holds the absolute paths of files that no message may quote."""
+        self._root, self._ignored = folder.resolve(), ignored
         self._saved: dict[str, TextFile | None] = {}
         self._texts: dict[str, str | None] = {}
         self._origins: dict[str, str] = {}
@@ -87,6 +89,8 @@ class PendingEdits:
 
     def _load(self, path: str) -> TextFile | None:
         file = self._root / path
+        if str(file) in self._ignored:
+            raise EditError(f"{path} is ignored by git, so it cannot be read or edited.")
         try:
             if not file.exists():
                 return None
