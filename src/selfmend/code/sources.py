@@ -16,7 +16,8 @@ from selfmend.code.paths import is_code
 from selfmend.code.units import Unit, outline
 from selfmend.core.encodings import TextFile
 from selfmend.workspace.credentials import has_credential_name
-from selfmend.workspace.disk import look_through
+from selfmend.workspace.disk import statuses
+from selfmend.workspace.scans import CACHED_FOLDERS, Entries, look_through
 
 T = TypeVar("T")
 _FOREIGN_FOLDERS = {
@@ -38,8 +39,9 @@ class ProjectFiles:
         """`ignored` holds the absolute paths of the files that git ignores."""
         self._folder = folder
         index = _index_of(folder)
-        found = (file for files in look_through(folder, _shown) for file in files)
-        index.update({path: at for path, at in found if f"{folder}/{path}" not in ignored})
+        found = set[str]().union(*look_through(folder, _shown))
+        found -= {path.removeprefix(f"{folder}/") for path in ignored}
+        index.update({path: status.st_ctime_ns for path, status in statuses(folder, found)})
         self.paths, self._known, self.cache = index.paths, index.known, index.cache
         self.lookup = index.lookup
         self._texts: dict[str, str] = {}
@@ -102,22 +104,15 @@ def _units(sources: ProjectFiles, path: str) -> list[Unit]:
     return outline(path, sources.text(path)) if is_code(path) else []
 
 
-def _shown(
-    folder: str, entries: Mapping[str, os.DirEntry[str]]
-) -> tuple[list[tuple[str, int]], list[str]]:
-    """A folder's files with the times of their last change, and the folders in it to go into."""
-    files: list[tuple[str, int]] = []
-    inner: list[str] = []
-    is_built = _BUILT.fullmatch(folder) and "__init__.py" not in entries
-    if folder and (is_built or not _FOREIGN_SIGNS.isdisjoint(entries)):
-        return files, inner
-    for name, entry in entries.items():
-        if entry.is_dir(follow_symlinks=False):
-            if name not in _FOREIGN_FOLDERS and (name[0] != "." or name == ".github"):
-                inner.append(name)
-        elif entry.is_file(follow_symlinks=False) and _may_be_shown(name):
-            files.append((folder + name, entry.stat().st_ctime_ns))
-    return files, inner
+@lru_cache(CACHED_FOLDERS)
+def _shown(folder: str, entries: Entries) -> tuple[list[str], list[str]]:
+    """A folder's files, and the folders in it to go into."""
+    is_built = _BUILT.fullmatch(folder) and "__init__.py" not in entries.all
+    if folder and (is_built or not _FOREIGN_SIGNS.isdisjoint(entries.all)):
+        return [], []
+    inner = entries.folders - _FOREIGN_FOLDERS
+    files = [folder + name for name in entries.files if _may_be_shown(name)]
+    return files, [name for name in inner if name[0] != "." or name == ".github"]
 
 
 def _may_be_shown(name: str) -> bool:

@@ -43,7 +43,7 @@ class Captured:
 def capture(checkout: Checkout) -> Captured:
     """Store what remains of the checkout's files, and the new ones that belong to the project."""
     store, present, selection = checkout.store, checkout.survey(), _FileSelection(checkout)
-    files = {name: status for name, status in present.found.items() if name in checkout.files}
+    files = present.found & checkout.files.keys()
     files |= selection.choose([*present.strays, *checkout.edited_carried(present.found)])
     snapshot = checkout.record(files)
     remarks = [
@@ -68,9 +68,9 @@ class _FileSelection:
         self._carried = set(checkout.carried.names)
         self.dropped: defaultdict[str, list[str]] = defaultdict(list)
 
-    def choose(self, paths: list[str]) -> dict[str, os.stat_result]:
+    def choose(self, paths: list[str]) -> set[str]:
         """The files at or under these paths that the candidate is to have."""
-        kept = {}
+        kept = set()
         while paths := [path for path in paths if not self._is_incidental(path)]:
             ignored = _ignored(self._checkout, self._top, paths)
             inner: list[str] = []
@@ -86,7 +86,7 @@ class _FileSelection:
                 elif reason := self._objection(path, status):
                     self._drop(path, reason)
                 else:
-                    kept[path] = status
+                    kept.add(path)
             paths = inner
         return kept
 

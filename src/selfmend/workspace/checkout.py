@@ -5,7 +5,7 @@ Paths here start at the top of the repository, of which the project may be only 
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -13,21 +13,23 @@ from pathlib import Path
 from selfmend.workspace.carried import Carried, Mirror, Original, is_build_cache, is_dependency
 from selfmend.workspace.disk import (
     LINK,
-    FolderScan,
     folder_of,
     folders_of,
     is_folder,
     is_within,
+    load,
     reclaim,
     remove,
     renew,
-    survey,
+    save,
+    statuses,
 )
 from selfmend.workspace.git import GitError
-from selfmend.workspace.index import Index, Statuses
+from selfmend.workspace.index import Index
 from selfmend.workspace.inventory import Inventory, require_within_limits
 from selfmend.workspace.overlay import uncover
 from selfmend.workspace.relocation import Relocation
+from selfmend.workspace.scans import FolderScan, cached_entries, survey
 from selfmend.workspace.store import Entry, Store
 
 
@@ -48,6 +50,8 @@ class Checkout:
         self.store, self.inventory, self.snapshot = store, inventory, snapshot
         self.top, self.carried = top, carried
         self._index = Index(store, top, slot / "index")
+        self._notes = slot / "attributes"
+        """What the files' times and permissions were copied from, and which have lost them."""
         self._mirror = Mirror(top, slot / "copied", links)
         self._given = store.from_above(snapshot, inventory.scope.prefix)
         # Absolute links are moved, so that a write through one stays in the copy.
@@ -74,7 +78,7 @@ class Checkout:
         reclaim(self.top)
         expected = set(self.carried_files)
         folders = self._folders | self._around_carried
-        return survey(self.top, expected | self.files.keys(), folders)
+        return survey(self.top, expected | self.files.keys(), folders, cached_entries)
 
     @property
     def carried_files(self) -> list[str]:
@@ -102,16 +106,21 @@ class Checkout:
             return not self._mirror.is_untouched(name, os.lstat(f"{self.top}/{name}"))
         return False
 
-    def edited_carried(self, found: Statuses) -> list[str]:
+    def edited_carried(self, found: Set[str]) -> list[str]:
         """The copied files that a command has changed."""
-        carried = (name for name in self._sources if name in found)
-        return [name for name in carried if not self._mirror.is_untouched(name, found[name])]
+        carried = statuses(self.top, found & self._sources.keys())
+        return [name for name, now in carried if not self._mirror.is_untouched(name, now)]
 
-    def record(self, files: Statuses) -> str:
+    def record(self, files: Set[str]) -> str:
         """Store these of the folder's files, and return them as a snapshot."""
         scope, store = self.inventory.scope, self.store
-        require_within_limits(scope, files)
-        tree = self._index.record(files)
+
+        def approve(changed: list[str]) -> None:
+            require_within_limits(scope, files, dict(statuses(self.top, changed)))
+            notes = load(self._notes)
+            save(self._notes, notes | {"stale": [*notes.get("stale", ()), *changed]})
+
+        tree = self._index.record(files, approve)
         edits = self._moved_links(tree, Relocation({self.top: scope.top}))
         for name in store.tree(self._given).links:
             if store.tree(tree).files.get(name) == self.files[name]:
@@ -127,23 +136,27 @@ class Checkout:
             caches = []  # They may have been made from files that this snapshot must not reveal.
         for name in set(present.strays).difference(caches):
             remove(self.top / name)
-        own = {name: status for name, status in present.found.items() if name in self.files}
-        written = self._index.check_out(self._tree, own)
-        own |= {name: os.lstat(f"{self.top}/{name}") for name in written}
-        self._copy_attributes(own, times=not caches)
+        notes, basis = load(self._notes), [self.inventory.taken_at, bool(caches)]
+        self._notes.unlink(missing_ok=True)  # After a kill, all files get their attributes again.
+        written = self._index.check_out(self._tree, present.found)
+        stale = [*written, *notes["stale"]] if notes.get("basis") == basis else self.files
+        self._copy_attributes(self.files.keys() & stale, times=not caches)
+        save(self._notes, {"basis": basis, "stale": []})
         for folder in {self.inventory.scope.prefix, *self._around_carried}:
             (self.top / folder).mkdir(parents=True, exist_ok=True)
         uncover(self.top, self._around_carried)
-        self._mirror.update(self._sources, present.found)
+        self._mirror.update(
+            self._sources, dict(statuses(self.top, present.found & self._sources.keys()))
+        )
 
-    def _copy_attributes(self, files: Statuses, *, times: bool) -> None:
+    def _copy_attributes(self, names: Iterable[str], *, times: bool) -> None:
         """Give files the user's permissions and times, by which tools know what to build again.
 
         A file that differs from the user's is newer than anything that the user has built.
         """
         inventory, changed = self.inventory, []
         edited = {change.path for change in self.store.changes(inventory.tree, self._tree)}
-        for name, status in files.items():
+        for name, status in statuses(self.top, names):
             mode, time = inventory.attributes.get(name, (status.st_mode, 0))
             if name in edited:
                 time = max(status.st_mtime_ns, inventory.taken_at)

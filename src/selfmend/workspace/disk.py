@@ -5,11 +5,10 @@ import marshal
 import os
 import secrets
 import stat
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from selfmend.core.errors import UsageError
 from selfmend.core.text import first_line
@@ -18,9 +17,6 @@ from selfmend.workspace.git import GitError
 FILE, EXECUTABLE, LINK = "100644", "100755", "120000"
 """The modes that git records."""
 LIBC = ctypes.CDLL(None)
-T = TypeVar("T")
-Look = Callable[[str, Mapping[str, os.DirEntry[str]]], tuple[T, Iterable[str]]]
-"""Given a folder's path, ending in a slash, and its entries: a result, and subfolders to visit."""
 Signature = tuple[int, int, int, int]
 
 
@@ -61,45 +57,14 @@ def read_file(path: Path) -> tuple[str, bytes]:
     return EXECUTABLE if mode & stat.S_IXUSR else FILE, path.read_bytes()
 
 
-@dataclass(frozen=True)
-class FolderScan:
-    found: dict[str, os.stat_result]
-    """The expected paths that are there as a file or a link."""
-    strays: list[str]
-    """The topmost paths that were not expected."""
-
-
-def survey(root: Path, files: Collection[str], folders: Collection[str]) -> FolderScan:
-    """Compare a folder with the files and folders that are expected in it."""
-    result = FolderScan({}, [])
-    pending = [""]
-    while pending:
-        prefix = pending.pop()
-        with suppress(FileNotFoundError), os.scandir(f"{root}/{prefix}") as entries:
-            for entry in entries:
-                path = prefix + entry.name
-                if path in files and (entry.is_file(follow_symlinks=False) or entry.is_symlink()):
-                    try:
-                        result.found[path] = entry.stat(follow_symlinks=False)
-                    except FileNotFoundError:
-                        continue  # The user is at work too.
-                elif path in folders and entry.is_dir(follow_symlinks=False):
-                    pending.append(path + "/")
-                else:
-                    result.strays.append(path)
-    return result
-
-
-def look_through(root: Path, look: Look[T]) -> list[T]:
-    """What `look` finds in each folder that it chooses to go into."""
-    found, pending = [], [""]
-    while pending:
-        prefix = pending.pop()
-        with suppress(OSError), os.scandir(f"{root}/{prefix}") as entries:
-            finding, names = look(prefix, {entry.name: entry for entry in entries})
-            found.append(finding)
-            pending += (f"{prefix}{name}/" for name in names)
-    return found
+def statuses(root: Path, paths: Iterable[str]) -> Iterator[tuple[str, os.stat_result]]:
+    """Each of these paths that is there, with its status."""
+    top = f"{root}/"
+    for path in paths:
+        try:
+            yield path, os.lstat(top + path)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
 
 
 def remove(path: Path) -> None:

@@ -16,10 +16,11 @@ from pathlib import Path
 
 from selfmend.core.errors import UsageError
 from selfmend.workspace.credentials import is_dotenv
-from selfmend.workspace.disk import folders_of, is_folder, is_within, parents, survey
+from selfmend.workspace.disk import folders_of, is_folder, is_within, parents, statuses
 from selfmend.workspace.git import NONE, Variables, git, records
 from selfmend.workspace.index import Index
 from selfmend.workspace.repository import Repository
+from selfmend.workspace.scans import read_entries, survey
 from selfmend.workspace.store import Store
 from selfmend.workspace.toolchains import is_broad
 
@@ -136,15 +137,16 @@ def take_inventory(root: Path, allow: Sequence[str], store: Store, index: Path) 
     if len(listing.files) > MAX_FILES:
         raise _too_big(scope, f"{MAX_FILES:,} files", dict.fromkeys(listing.files, 1))
     folders = folders_of([*listing.files, f"{scope.prefix}/."])
-    present = survey(scope.top, listing.files, folders)
-    require_within_limits(scope, present.found)
-    tree = Index(store, scope.top, index).record(present.found)
+    present = survey(scope.top, listing.files, folders, read_entries)
+    found = dict(statuses(scope.top, present.found))
+    require_within_limits(scope, found.keys(), found)
+    tree = Index(store, scope.top, index).record(found.keys())
     return Inventory(
         scope,
         repository,
         store.from_within(tree, scope.prefix),
         tree,
-        {path: (status.st_mode, status.st_mtime_ns) for path, status in present.found.items()},
+        {path: (status.st_mode, status.st_mtime_ns) for path, status in found.items()},
         taken_at,
         sorted(present.strays),
         listing.submodules,
@@ -153,10 +155,12 @@ def take_inventory(root: Path, allow: Sequence[str], store: Store, index: Path) 
     )
 
 
-def require_within_limits(scope: Scope, files: Mapping[str, os.stat_result]) -> None:
-    sizes = {path: status.st_size for path, status in files.items()}
-    if len(sizes) > MAX_FILES:
-        raise _too_big(scope, f"{MAX_FILES:,} files", dict.fromkeys(sizes, 1))
+def require_within_limits(
+    scope: Scope, files: Collection[str], to_store: Mapping[str, os.stat_result]
+) -> None:
+    sizes = {path: status.st_size for path, status in to_store.items()}
+    if len(files) > MAX_FILES:
+        raise _too_big(scope, f"{MAX_FILES:,} files", dict.fromkeys(files, 1))
     if sum(sizes.values()) > MAX_BYTES:
         raise _too_big(scope, f"{MAX_BYTES // 2**30} GiB", sizes)
     if large := {path: size for path, size in sizes.items() if size > MAX_FILE_BYTES}:

@@ -82,6 +82,7 @@ class Store:
         self.path = path
         self.tree = lru_cache(maxsize=4)(self._read_tree)
         self._changes = lru_cache(maxsize=8)(self._compare)
+        self._last_read: tuple[str, Mapping[str, Entry]] = (EMPTY, {})
         self._blobs = _BlobReader(path)
         if not (path / "HEAD").exists():  # Unlike `git init`, this is safe to race.
             for folder in ("objects/info", "refs/heads", "info"):
@@ -294,8 +295,22 @@ class Store:
         return [FileChange(_shown(path), _KINDS.get(how, "modified")) for how, path in pairs]
 
     def _read_tree(self, snapshot: str) -> Tree:
-        rows = records(self.git("ls-tree", "-r", "-z", self._known(snapshot)))
-        return Tree({_shown(row[53:]): (row[:6], row[12:52]) for row in rows})  # MODE blob ID\tPATH
+        """From its difference to the last one read, which is mostly a few files."""
+        last, known = self._last_read
+        if not self.holds(last):
+            last, known = EMPTY, {}
+        rows = records(self.git("diff-tree", "-r", "-z", last, self._known(snapshot)))
+        files = dict(known)
+        for row, path in zip(rows[::2], map(_shown, rows[1::2]), strict=True):
+            _, mode, _, name, how = row.split()
+            if how == "D":
+                del files[path]
+            else:
+                files[path] = (mode, name)
+        if files.keys() - known.keys():
+            files = dict(sorted(files.items()))
+        self._last_read = (snapshot, files)
+        return Tree(files)
 
 
 class _BlobReader:

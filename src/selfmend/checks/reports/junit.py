@@ -1,12 +1,12 @@
 """Reads JUnit XML, from files that the command wrote or from its output."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.parsers import expat
 
-from selfmend.checks.reports.files import Stamps, project_files, read_bounded
+from selfmend.checks.reports.files import project_files, read_bounded
 from selfmend.checks.reports.report import (
     LOADING,
     MAX_REPORT_BYTES,
@@ -15,21 +15,23 @@ from selfmend.checks.reports.report import (
     numbered,
     size_of,
 )
+from selfmend.workspace.disk import Signature, signature, statuses
 
 _OPENING = re.compile(r"(?:<\?xml [^>]{0,99}>)?\s{0,9}<(testsuites?)[\s>]")
 _COPIED_BY_BUILDS = re.compile(r"/(?:test-classes|resources|fixtures|testdata)/")
 
 
-def xml_files(folder: Path) -> Stamps:
-    return {
-        path: stamp
+def xml_files(folder: Path) -> dict[str, Signature]:
+    paths = (
+        listing.folder + name
         for listing in project_files(folder)
-        if listing.xml and not _COPIED_BY_BUILDS.search(f"/{listing.folder}")
-        for path, stamp in listing.xml.items()
-    }
+        for name in listing.names
+        if name.endswith(".xml") and not _COPIED_BY_BUILDS.search(f"/{listing.folder}")
+    )
+    return {path: signature(status) for path, status in statuses(folder, paths)}
 
 
-def written_reports(folder: Path, before: Stamps) -> list[RunnerReport]:
+def written_reports(folder: Path, before: Mapping[str, Signature]) -> list[RunnerReport]:
     fresh = sorted(path for path, stamp in xml_files(folder).items() if before.get(path) != stamp)
     return [report for path in fresh if (report := read_junit(read_bounded(folder / path)))]
 
