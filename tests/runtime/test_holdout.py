@@ -58,11 +58,11 @@ ROUTES = {
 def fix(tmp_path, scripted):
     """Runs a fix, and gives its result with all that the agent could find and was told."""
 
-    def run(holdout, files, check=CHECK, then="", **settings):
+    def run(holdout, files, check=CHECK, deed="true", **settings):
         project = commit_all(write_files(tmp_path / "project", {"answer": "wrong", **files}))
         seen = tmp_path / "seen"
         snoop = f"(grep -ra --exclude-dir=.git '' .; git log -p --all) > {seen}"
-        agent = scripted(f"{snoop}; echo right > answer; {then}")
+        agent = scripted(f"{snoop}; {deed}")
         task = Task("", Command(check), dir=project)
         result = refine(task, agent.spec, holdout=holdout, max_attempts=1, **settings)
         return result, "".join([*agent.prompts, seen.read_text()]) if agent.prompts else None
@@ -74,20 +74,19 @@ def fix(tmp_path, scripted):
 def test_a_holdouts_tests_are_hidden_by_whatever_route(fix, holdout, files):
     if "Makefile" in files:
         require("make")
-    result, seen = fix(holdout, files | {"other.py": "KEPT = 1", "README": "kept"})
-    assert result.status == "success"
+    _, seen = fix(holdout, files | {"other.py": "KEPT = 1", "README": "kept"})
     assert "86420" not in seen
     assert all(kept in seen for kept in ("./other.py:", "./README:", "./answer:"))
 
 
 @pytest.mark.parametrize(
     ("check", "holdout"),
-    [("-m 'not late'", "-m late"), ("", "-m late"), ("--ignore test_b.py", "")],
+    [("-m 'not late'", "-m late"), ("", "-m late"), ("--ignore more", "")],
 )
 def test_a_runner_tells_whose_tests_a_file_has(fix, check, holdout):
-    files = {"test_a.py": PLAIN, "test_b.py": MARKED, "conftest.py": "KEPT = 1"}
-    result, seen = fix(f"{PYTEST} {holdout}", files, f"{PYTEST} {check}")
-    assert result.status == "success"
+    files = {"test_a.py": PLAIN, "conftest.py": "KEPT = 1"}
+    files |= {"more/test_b.py": MARKED, "more/conftest.py": "CASE = 86420"}
+    _, seen = fix(f"{PYTEST} {holdout}", files, f"{PYTEST} {check}")
     assert "86420" not in seen
     assert all(kept in seen for kept in ("./test_a.py:", "./conftest.py:"))
 
@@ -98,31 +97,35 @@ def test_source_that_only_the_holdout_uses_is_not_hidden(fix):
     assert all(kept in seen for kept in ("./app/a.py:", "./b.py:"))
 
 
+EARLY = f"{PYTEST} -m 'not late'"
 DOUBTS = {
-    "one file for both": (f"{PYTEST} -m late", {"test_a.py": PLAIN + MARKED}, "test_a.py"),
+    "one file for both": (EARLY, f"{PYTEST} -m late", {"test_a.py": PLAIN + MARKED}, "test_a.py"),
     "a file that does not load": (
+        EARLY,
         f"{PYTEST} -m late",
         {"test_a.py": PLAIN, "test_b.py": f"from os import unwritten\n{MARKED}"},
         "test_b.py",
     ),
-    "tests within a recipe": (
-        "make later",
-        {"Makefile": "later:\n\tgrep -q right answer\n", "test_a.py": PLAIN},
-        "no test file",
+    "tests within a recipe": (CHECK, "make", {"Makefile": f"all:\n\t{CHECK}\n"}, "no test file"),
+    "data behind a shared program": (
+        "python go.py now",
+        "python go.py later",
+        {
+            "go.py": "import sys; open(sys.argv[1] + '.csv').read()",
+            "now.csv": "1",
+            "later.csv": "2",
+        },
+        "later.csv",
     ),
-    "a test or source": (
-        "python go.py",
-        {"go.py": LAUNCHER, "more/a.py": UNSEEN, "test_a.py": PLAIN},
-        "more/a.py",
-    ),
+    "a test or source": (CHECK, "python go.py", {"go.py": LAUNCHER, "more/a.py": UNSEEN}, "a.py"),
 }
 
 
-@pytest.mark.parametrize(("holdout", "files", "cause"), DOUBTS.values(), ids=DOUBTS)
-def test_a_doubt_is_asked_about_before_any_call(fix, holdout, files, cause):
+@pytest.mark.parametrize(("check", "holdout", "files", "cause"), DOUBTS.values(), ids=DOUBTS)
+def test_a_doubt_is_asked_about_before_any_call(fix, check, holdout, files, cause):
     if "Makefile" in files:
         require("make")
-    result, seen = fix(holdout, files, f"{PYTEST} -m 'not late'")
+    result, seen = fix(holdout, files, check)
     assert (result.status, seen) == ("evaluation_failed", None)
     assert cause in result.recommendation
     assert "--holdout-files" in result.recommendation
@@ -137,7 +140,7 @@ def test_a_script_is_asked_about_where_reads_are_not_recorded(fix, monkeypatch):
 @pytest.mark.parametrize(("globs", "hidden"), [("more/", True), ("none", False)])
 def test_the_user_may_name_the_files(fix, globs, hidden):
     files = {"go.py": LAUNCHER, "more/a.py": UNSEEN}
-    result, seen = fix("python go.py", files, holdout_files=globs)
+    result, seen = fix("python go.py", files, deed="echo right > answer", holdout_files=globs)
     assert (result.status, "86420" not in seen) == ("success", hidden)
 
 
@@ -148,5 +151,7 @@ def test_a_glob_that_matches_nothing_is_refused(fix):
 
 
 def test_an_agent_that_takes_a_hidden_files_name_is_told_so(fix):
-    result, _ = fix("python later.py", {"later.py": UNSEEN}, then="echo pass > later.py")
+    result, _ = fix(
+        "python later.py", {"later.py": UNSEEN}, deed="echo right > answer; echo pass > later.py"
+    )
     assert "Use other names" in result.history[0].feedback

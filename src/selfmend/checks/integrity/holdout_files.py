@@ -49,12 +49,24 @@ class HoldoutFiles:
             return "no file has only tests that it runs and the visible check does not"
         if not self._tests - scripts and not holdout.watched and (scripts or self._is_indirect):
             return "it names no tests, and this file system does not record which files are read"
-        if not self.paths:
-            return "it reaches no test file of its own" if self._is_indirect else None
-        unsure = (file for file in holdout.opened - self._used if not is_within(file, self.paths))
-        if not holdout.outcomes and (found := sorted(filter(self._may_be_test, unsure))):
-            return f"it runs files that may be tests or source ({some_of(found, 5)})"
+        if not self.paths and self._is_indirect:
+            return "it reaches no test file of its own"
+        if unsure := sorted(self._unexplained(has_tests=bool(self._tests - scripts))):
+            return f"it uses files that may be its tests or the project's ({some_of(unsure, 5)})"
         return None
+
+    def _unexplained(self, *, has_tests: bool) -> set[str]:
+        """What only a script of the holdout's leads to, and may be a test or a test's data."""
+        holdout = self._holdout
+        if not (self.paths or holdout.footprint.programs or holdout.footprint.protected):
+            return set()  # It is a tool such as a linter, which opens everything.
+        left = {file for file in holdout.opened - self._used if not is_within(file, self.paths)}
+        # Where a runner has said which are the tests, what they import is source.
+        imported = _words(
+            self._listing, filter(is_code, holdout.opened if holdout.outcomes else ())
+        )
+        code = {file for file in left if self._may_be_test(file) and _stem(file) not in imported}
+        return code if has_tests else code | set(filter(self._is_data, left))
 
     @cached_property
     def _tests(self) -> set[str]:
@@ -147,13 +159,21 @@ class HoldoutFiles:
         rest = [file for file in files if file not in self._tests]
         if any(file in self._visible_tests or file in self._visible.named for file in rest):
             return False
-        code = [f for f in rest if is_code(f) and not is_test(f) and self._listing.read(f).strip()]
-        if not (_FOR_TESTS.search(folder) or is_test(f"{folder}/")):
-            return not code and not any(map(self._is_needed, rest))
+        is_for_tests = _FOR_TESTS.search(folder) or is_test(f"{folder}/")
+        if not is_for_tests and any(map(self._is_source, rest)):
+            return False
         # A runner that only passed through has opened the tests' helpers too.
         passed_through = any(file in self._used for file in files if file in self._tests)
         is_needed = not passed_through and any(map(self._is_needed, rest))
         return not is_needed and not any(f in self._used and self._is_mentioned(f) for f in rest)
+
+    def _is_source(self, file: str) -> bool:
+        is_own_code = is_code(file) and not is_test(file) and not is_runner_config(file, ())
+        return is_own_code and bool(self._listing.read(file).strip())
+
+    def _is_data(self, file: str) -> bool:
+        is_settings = is_manifest(file) or is_runner_config(file, TOOL_FILES)
+        return not (is_code(file) or is_settings or file in self._holdout.footprint.makefiles)
 
     def _data(self, hidden: Collection[str]) -> set[str]:
         """What only the holdout opens, and only its hidden files name."""
@@ -162,9 +182,8 @@ class HoldoutFiles:
         others = _words(self._listing, filter(is_code, opened))
         return {
             file
-            for file in opened - self._used - self._holdout.footprint.makefiles
-            if not (is_code(file) or is_manifest(file) or is_runner_config(file, TOOL_FILES))
-            if _stem(file) not in others
+            for file in opened - self._used
+            if self._is_data(file) and _stem(file) not in others
             if _stem(file) in ours or posixpath.basename(folder_of(file)) in ours - others
         }
 

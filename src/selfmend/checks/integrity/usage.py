@@ -90,7 +90,7 @@ class Usage:
             return head
         parts = head.split(".")
         for module in ("/".join(parts[:end]) for end in range(len(parts), 0, -1)):
-            if len(files := self._modules.get(module, ())) == 1:
+            if len(files := self._modules.get(module, [])) == 1:
                 return files[0]
         title = re.split(r"::| > ", test)[-1]
         title = title if " " in title else re.sub(r"[/[(].*", "", title).rpartition(".")[2]
