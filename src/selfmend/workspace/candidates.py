@@ -134,8 +134,9 @@ class _FileSelection:
 
     @cached_property
     def _ignored_items(self) -> list[str]:
-        scope = self._scope
-        inside = (item for item in self._carried if scope.is_inside(item))
+        scope, checkout = self._scope, self._checkout
+        withheld = set(checkout.inventory.left_out).intersection(checkout.carried.hidden)
+        inside = (item for item in self._carried | withheld if scope.is_inside(item))
         return [item for item in inside if not is_generated(scope.top / item)]
 
     @cached_property
