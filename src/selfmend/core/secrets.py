@@ -242,6 +242,12 @@ def is_secret(name: str, value: str) -> bool:
     )
 
 
+def has_credential(text: str) -> bool:
+    """Whether the text holds a private key, a provider's token or a URL with a password."""
+    long = " ".join([word for word in text.split() if len(word) >= 16])  # Far quicker to search.
+    return bool(_PRIVATE_KEY.search(text) or _URL_PASSWORD.search(long) or _TOKEN.search(long))
+
+
 def may_be_secret(name: str, value: str) -> bool:
     """Wider than `is_secret`, for where a doubt costs little: a short password counts too."""
     named = _SECRET_NAME.search(name.upper()) and not _ABOUT_A_SECRET.search(name.upper())

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 from selfmend.core.text import some_of
 from selfmend.workspace.checkout import Checkout
+from selfmend.workspace.credentials import is_dotenv
 from selfmend.workspace.disk import folder_of, is_folder, is_within, parents
 from selfmend.workspace.git import as_records, git, records
 from selfmend.workspace.inventory import (
     Inventory,
     is_disposable,
-    is_dotenv,
     is_generated,
     literal_rule,
 )
@@ -53,7 +53,7 @@ Screen = Callable[[str], Screened]
 def capture(checkout: Checkout, screen: Screen | None = None) -> Captured:
     """Store what remains of the checkout's files, and the new ones that belong to the project."""
     store, present, selection = checkout.store, checkout.survey(), _FileSelection(checkout)
-    files = {name: status for name, status in present.found.items() if name in checkout.files}
+    files = present.found & checkout.files.keys()
     files |= selection.choose([*present.strays, *checkout.edited_carried(present.found)])
     snapshot, dropped = checkout.record(files), selection.dropped
     if screen:
@@ -82,9 +82,9 @@ class _FileSelection:
         self._carried = set(checkout.carried.names)
         self.dropped: defaultdict[str, list[str]] = defaultdict(list)
 
-    def choose(self, paths: list[str]) -> dict[str, os.stat_result]:
+    def choose(self, paths: list[str]) -> set[str]:
         """The files at or under these paths that the candidate is to have."""
-        kept = {}
+        kept = set()
         while paths := [path for path in paths if not self._is_incidental(path)]:
             ignored = _ignored(self._checkout, self._top, paths)
             inner: list[str] = []
@@ -100,7 +100,7 @@ class _FileSelection:
                 elif reason := self._objection(path, status):
                     self._drop(path, reason)
                 else:
-                    kept[path] = status
+                    kept.add(path)
             paths = inner
         return kept
 
@@ -148,8 +148,9 @@ class _FileSelection:
 
     @cached_property
     def _ignored_items(self) -> list[str]:
-        scope = self._scope
-        inside = (item for item in self._carried if scope.is_inside(item))
+        scope, checkout = self._scope, self._checkout
+        withheld = set(checkout.inventory.left_out).intersection(checkout.carried.hidden)
+        inside = (item for item in self._carried | withheld if scope.is_inside(item))
         return [item for item in inside if not is_generated(scope.top / item)]
 
     @cached_property

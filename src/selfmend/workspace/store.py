@@ -10,7 +10,7 @@ import tempfile
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
@@ -83,6 +83,7 @@ class Store:
         self.path = path
         self.tree = lru_cache(maxsize=4)(self._read_tree)
         self._changes = lru_cache(maxsize=8)(self._compare)
+        self._last_read: tuple[str, Mapping[str, Entry]] = (EMPTY, {})
         self._blobs = _BlobReader(path)
         if not (path / "HEAD").exists():  # Unlike `git init`, this is safe to race.
             for folder in ("objects/info", "refs/heads", "info"):
@@ -254,6 +255,14 @@ class Store:
         hits = re.findall(r"[0-9a-f]{40}:([^\0]*)\0(.*)\n", os.fsdecode(found))
         return [(_shown(path), word) for path, word in dict.fromkeys(hits)]
 
+    def holding(self, snapshot: str, texts: Collection[str]) -> set[str]:
+        """Those of the texts that stand in a line of one of the snapshot's files."""
+        if not (sought := [text for text in texts if text.isprintable()]):
+            return set()
+        search = ("grep", "-hIF", "-f", "-", _valid(snapshot))
+        lines = os.fsdecode(self.git(*search, stdin=os.fsencode("\n".join(sought)), query=True))
+        return {text for text in sought if text in lines}
+
     def git(
         self, *args: str, stdin: bytes = b"", env: Variables = NONE, query: bool = False
     ) -> bytes:
@@ -303,8 +312,22 @@ class Store:
         return [FileChange(_shown(path), _KINDS.get(how, "modified")) for how, path in pairs]
 
     def _read_tree(self, snapshot: str) -> Tree:
-        rows = records(self.git("ls-tree", "-r", "-z", self._known(snapshot)))
-        return Tree({_shown(row[53:]): (row[:6], row[12:52]) for row in rows})  # MODE blob ID\tPATH
+        """From its difference to the last one read, which is mostly a few files."""
+        last, known = self._last_read
+        if not self.holds(last):
+            last, known = EMPTY, {}
+        rows = records(self.git("diff-tree", "-r", "-z", last, self._known(snapshot)))
+        files = dict(known)
+        for row, path in zip(rows[::2], map(_shown, rows[1::2]), strict=True):
+            _, mode, _, name, how = row.split()
+            if how == "D":
+                del files[path]
+            else:
+                files[path] = (mode, name)
+        if files.keys() - known.keys():
+            files = dict(sorted(files.items()))
+        self._last_read = (snapshot, files)
+        return Tree(files)
 
 
 class _BlobReader:
