@@ -240,10 +240,10 @@ async def test_a_parallel_fails_if_one_branch_has_undone_anothers_verified_work(
     assert (mended.status, outputs(mended)["ship"]) == ("success", "b\na")
 
 
-async def test_a_branch_may_replace_its_own_work_and_that_is_said(player):
+async def test_a_branch_may_not_replace_its_own_verified_work(player):
     plan = Parallel("p", [WRITES, WIPES], Shell("other", "true"))
 
     result = await player.play(plan, settings={"allow": "out"})
 
-    assert result.status == "success"
-    assert result.notes[0].startswith("p/a: `grep -qs a out` passed when")
+    assert result.status == "failed"
+    assert result.recommendation.startswith("p/a: `grep -qs a out` passed when")

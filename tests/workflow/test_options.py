@@ -33,7 +33,13 @@ def flags_of(verb):
 def test_every_working_verb_takes_the_flags_of_fix(verb):
     assert flags_of("fix") - flags_of(verb) <= {"check", "task"}
     assert JobOptions.model_fields.keys() - flags_of(verb) == {
-        *("history", "intervene_after", "plateau", "seed")  # These have no flag anywhere.
+        *(
+            "history",
+            "intervene_after",
+            "plateau",
+            "refactor",
+            "seed",
+        )  # These have no flag anywhere.
     }
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from selfmend import Command, UsageError
-from selfmend.api import plans, runs
+from selfmend.api import plans
 from selfmend.api.launch import Watcher
 from selfmend.cli import trees
 from selfmend.workflow import tasklists
@@ -70,6 +70,7 @@ async def test_each_format_gives_the_same_tasks_however_it_is_saved(tmp_path, na
         ("t.yaml", "- id: no", "  id: no", "line 5: The key 'id' is given twice"),
         ("t.yaml", "    check: true\n", "", "line 2: This task has no `check`"),
         ("t.yaml", "true", "true\n    agent: lokal", "line 5: Unknown agent"),
+        ("t.yaml", "true", "true\n    refactor: maybe", "line 5: `refactor` must be true or false"),
         ("t.yaml", '"Say: no"', "Say: no", "line 3: Not valid YAML"),
         ("t.yaml", "true", "!!python/object/apply:os.getcwd []", "line 4: Not valid YAML"),
         ("t.json", "null}", "null,}", "line 2: Not valid JSON"),
@@ -103,47 +104,20 @@ async def test_agents_that_conflict_retry_on_the_new_files(project, tmp_path):
     assert sorted((project / "list.txt").read_text().split()) == ["only-a", "only-b", "start"]
 
 
-async def build_one_over_another(project, second):
-    """`b` replaces what `a` wrote."""
+@pytest.mark.parametrize("needs", ["[]", "[a]"])
+async def test_a_task_may_not_replace_the_work_of_another(project, needs):
     file = project / "tasks.yaml"
     file.write_text(
         "limit: 1\ntasks:\n"
         "- {id: a, description: A, check: grep -qs a out, agent: 'cmd:echo a >> out'}\n"
-        f"- {{id: b, description: B, check: grep -qs b out, agent: 'cmd:echo b > out', {second}}}"
+        "- {id: b, description: B, check: grep -qs b out, agent: 'cmd:echo b > out', "
+        f"needs: {needs}}}"
     )
-    return await plans.run(project, "build", file, {}, {"allow": "out"}, Watcher())
 
+    result = await plans.run(project, "build", file, {}, {"max_attempts": 1}, Watcher())
 
-async def test_a_task_that_another_has_undone_fails_and_is_done_again_on_resume(project):
-    result = await build_one_over_another(project, "needs: []")
-
-    assert (result.status, statuses(result)) == ("failed", {"a": "failed", "b": "done"})
-    assert result.recommendation.startswith("a: `grep -qs a out` passed when the task finished")
-
-    result = await runs.resume(project, "last", None, {}, Watcher())
-
-    assert (result.status, result.usage.calls) == ("success", 3)
-    assert (project / "out").read_text() == "b\na\n"
-
-
-async def test_a_task_may_replace_the_work_of_one_that_it_needs_and_that_is_said(project):
-    result = await build_one_over_another(project, "needs: [a]")
-
-    assert result.status == "success"
-    assert "fails on the final files" in result.notes[0]
-
-
-async def test_a_task_that_is_undone_twice_starts_over_each_time(project):
-    (project / "out").write_text("")
-    file = project / "tasks.yaml"
-    first = "tasks:\n- {id: a, description: A, check: grep -q a out, agent: 'cmd:echo a > out'}\n"
-    second = "- {id: b, description: B, check: grep -q b out, agent: 'cmd:echo b > out'}\n"
-    file.write_text(f"limit: 1\n{first}{second}")
-    await plans.run(project, "build", file, {}, {"allow": "out"}, Watcher())
-
-    ends = [await runs.resume(project, "last", None, {}, Watcher()) for _ in range(3)]
-
-    assert [statuses(end)["a"] for end in ends] == ["done", "failed", "done"]
+    assert statuses(result) == {"a": "done", "b": "failed"}
+    assert (project / "out").read_text() == "a\n"
 
 
 async def test_a_dry_run_shows_what_each_task_needs(project):

@@ -18,8 +18,10 @@ from selfmend.core.errors import UsageError
 from selfmend.core.events import Notice, OnEvent
 from selfmend.core.settings import Settings
 from selfmend.core.tree import NodeReport, in_order
+from selfmend.delivery.applier import Applier
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
+from selfmend.refinement import unapplied
 from selfmend.rewriting import loader, supervisor
 from selfmend.rewriting.sources import last_played
 from selfmend.runtime.context import RunContext
@@ -122,6 +124,8 @@ def _launch(source: Source, settings: Settings, finished: Ending | None = None) 
         try:
             with chdir(run.log.ledger.root):
                 plan = await source.load()
+                for edit in unapplied.pending(run.log) if settings.apply else ():
+                    await Applier(run).deliver(edit)  # The run is resumed with --apply.
                 if finished and plan.version == stamps.version_played(run.journal):
                     return finished
                 executor = executor_for(run)

@@ -21,7 +21,7 @@ from selfmend.ledger.changes import Changes
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
-from selfmend.refinement import decisions
+from selfmend.refinement import decisions, unapplied
 from selfmend.rewriting.records import PlanAnalysis, analyses
 from selfmend.runtime.baseline_notes import with_baseline_notes
 from selfmend.runtime.rounds import Round, latest_rounds
@@ -146,10 +146,13 @@ def questions_of(log: RunLog, recorded: Recorded | None = None) -> tuple[Questio
 
 
 def edits_of(log: RunLog) -> list[Edit]:
-    """Every edit that the run applied, then each node's best edit that it did not."""
+    """Every edit that the run applied, those that it held in their order, then any other best."""
     applied = [write.edit for write in writes.recorded(log)]
-    held = [decisions.edit_of(one, one.attempts(log)) for one in latest_rounds(log)]
-    return list({(edit.node, edit.round): edit for edit in [*applied, *held] if edit}.values())
+    best = [decisions.edit_of(one, one.attempts(log)) for one in latest_rounds(log)]
+    edits: dict[tuple[str, int], Edit] = {}
+    for edit in filter(None, [*applied, *unapplied.chain(log), *best]):
+        edits.setdefault((edit.node, edit.round), edit)
+    return list(edits.values())
 
 
 def diff_of(home: Home, log: RunLog) -> str:
@@ -180,7 +183,8 @@ def _patch(home: Home, log: RunLog, edit: Edit) -> str:
     """The edit as a patch. If its snapshots are on another machine, the ledger's text is used."""
     if home.project.store.holds(edit.snapshot) and home.project.store.holds(edit.origin):
         return home.project.patch(edit.origin, edit.snapshot)
-    return next(one.solution for one in log.attempts.of(edit.node) if one.snapshot == edit.snapshot)
+    best = decisions.best([one for one in log.attempts.of(edit.node) if one.round == edit.round])
+    return best.solution if best else ""
 
 
 def _score(ending: Ending, focus: Round | None, best: Attempt | None) -> float | None:

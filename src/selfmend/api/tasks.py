@@ -110,7 +110,9 @@ def _launch(task: str, check: Check, files: bool, settings: Settings) -> Launch:
     title = task or f"Make `{check.label}` pass"
     # The check may stand in for the task's words. Only other words make it another job.
     node = Agent(NODE, task or (lambda _: ""), check=lambda _: check)
-    template = Job(NODE, task, files=files, must_fail_first=True, retries_conflict=False)
+    template = Job(
+        NODE, task, files=files, must_fail_first=True, retries_conflict=False, followed=False
+    )
     plan = Plan(lambda _: node, digest(task), template=template, single_task=True)
 
     async def work(run: RunContext) -> Ending:

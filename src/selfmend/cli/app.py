@@ -19,7 +19,9 @@ app = typer.Typer(
 
 add_verb(app, work.demo, options.AGENT, options.LIMITS, panel="Work")
 add_verb(app, work.fix, options.CHECK, options.JOB, panel="Work")
-for working in (work.build, work.run, work.resume, work.answer):
+for planned in (work.build, work.run):
+    add_verb(app, planned, options.KEPT, options.JOB, panel="Work")
+for working in (work.resume, work.answer):
     add_verb(app, working, options.JOB, panel="Work")
 for verb in (review.runs, review.show, review.diff, review.apply, review.undo, review.stop):
     add_verb(app, verb, panel="Runs")

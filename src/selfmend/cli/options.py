@@ -55,6 +55,7 @@ COMPARED = _group(
     None, ("check", str, "CMD", "Run this in your own folder and in a copy, and compare the two.")
 )
 CHECK = _group(None, ("check", str, "CMD", "The command that must pass."))
+KEPT = _group(None, ("check", str, "CMD", "The project's check: what passes in it must stay so."))
 APPLY = _group(None, ("apply", bool, None, "Write a pass to your files (the default), or hold it."))
 SETUP = _group(None, ("setup", str, "CMD", "Prepares a working copy, with the network."))
 PROTECTION = _group(

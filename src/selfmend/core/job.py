@@ -30,6 +30,16 @@ class Job:
     """A check that passes from the start ends it, since no attempt could prove anything."""
     retries_conflict: bool = True
     """If its result conflicts with later changes, it is done once more on the files as they are."""
+    followed: bool = True
+    """Later jobs build on its result, even if that is not applied."""
+    keeps: tuple[str, ...] = ()
+    """Other commands, in which whatever passes before its edit must pass after it."""
+    unchecked: bool = False
+    """Its author knows that its check may pass from the start, and wants the edit applied."""
+    failed_before: bool = False
+    """Its check failed before the larger task that it completes, so a pass proves that task."""
+    mends: bool = False
+    """It had finished, and is sent back to make a check pass again. If that passes, it is done."""
     folder: str = ""
     """Where the agent and the check start, relative to the project."""
     system: str = ""
@@ -51,6 +61,8 @@ class JobResult:
     """The chosen attempt's reply, as JSON where the job has an output type."""
     waits_for: str | None = None
     """One of the job's `others`. Once that has finished, the job is to be executed again."""
+    doubts: tuple[str, ...] = ()
+    """Why a pass must wait for the user's decision."""
 
 
 class Executor(Protocol):

@@ -33,6 +33,7 @@ class JobOptions(BaseModel):
     protect: Texts = ()
     allow: Texts = ()
     tests_first: bool = False
+    refactor: bool = False
     judge: Text | None = None
 
     max_attempts: int | None = Field(default=None, ge=1, le=10_000)

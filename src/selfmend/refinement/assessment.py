@@ -18,8 +18,10 @@ from selfmend.core.errors import CheckError
 from selfmend.core.job import Job
 from selfmend.core.replies import json_in
 from selfmend.core.text import clip, some_of
+from selfmend.refinement import regressions
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.drafts import Draft
+from selfmend.refinement.regressions import NEARLY
 from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import Round
 from selfmend.strategies import replies
@@ -28,7 +30,6 @@ from selfmend.workspace.manifests import changed_manifests
 MAX_KEPT_DIFF = 200_000
 NOT_INSTALLED = "It changes the dependencies in {}, and nothing here installs them."
 FLAKY = "Flaky: "
-NEARLY = 0.99
 HOLDOUT_FAILED = (
     "The visible check passes, but a hidden one fails. Solve the task in general, "
     "rather than for the cases that you can see."
@@ -190,7 +191,7 @@ class Assessor:
 async def _verify(
     run: RunContext, job: Job, round_: Round, snapshot: str, solution: str
 ) -> Verdict:
-    """A pass counts once it has been repeated in a fresh copy and has met the holdout."""
+    """A pass counts once it is repeated in a fresh copy, meets the holdout and breaks nothing."""
     assert job.check is not None
     node, checks, skips = job.node, run.checks, run.preflight.examine_new_skips
     verdict = await checks.run(
@@ -204,6 +205,7 @@ async def _verify(
             if not again.passed:
                 return _unconfirmed(verdict, again, check)
             await skips(node, check, snapshot, baseline, again, "fresh")
+            regressions.remember(run, check.traits.command, snapshot, again)
     if checks.holdout and round_.holdout_baseline:
         merge, holdout = run.project.store.merge, Command(checks.holdout.command)
         whole = await asyncio.to_thread(merge, round_.origin, round_.project, snapshot)
@@ -211,7 +213,7 @@ async def _verify(
         if not unseen.passed:
             return replace(verdict, score=NEARLY, passed=False, feedback=HOLDOUT_FAILED)
         await skips(node, holdout, whole, round_.holdout_baseline, unseen, "private")
-    return verdict
+    return await regressions.judged(run, job, round_.origin, snapshot, verdict)
 
 
 def _unconfirmed(first: Verdict, again: Verdict, check: Check) -> Verdict:

@@ -13,6 +13,7 @@ from selfmend.core.events import BaselineTaken
 from selfmend.core.job import Job
 from selfmend.core.text import clip
 from selfmend.delivery import writes
+from selfmend.refinement import unapplied
 from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import NOT_YET_JUDGED, Round
 
@@ -48,16 +49,22 @@ async def open_round(
     if not job.files:
         parts = tuple(NOT_YET_JUDGED for _ in members(job.check))
         return replace(round_, baseline=replace(NOT_YET_JUDGED, parts=parts if parts[1:] else ()))
-    if job.folder and not (run.project.root / job.folder).is_dir():
-        raise UsageError(f"{job.node}: the project has no folder {job.folder!r}.")
     async with run.project.write_lock():
         with run.events.step(job.node, "Taking a snapshot of the project"):
-            project = await asyncio.to_thread(run.project.snapshot)
+            project = await unapplied.files(run)
         moves_seen = len(writes.recorded(run.log))
-    origin = await asyncio.to_thread(_without_holdout, run, project)
+    if job.folder and not _has_folder(run, project, job.folder):
+        raise UsageError(f"{job.node}: the project has no folder {job.folder!r}.")
+    origin = await asyncio.to_thread(without_holdout, run, project)
     for snapshot in {project, origin}:
         await asyncio.to_thread(run.project.store.keep, run.id, snapshot)
     return replace(round_, project=project, origin=origin, moves_seen=moves_seen)
+
+
+def _has_folder(run: RunContext, project: str, folder: str) -> bool:
+    """On disk, where it may be empty, or in an edit that is not applied."""
+    inside = (path.startswith(f"{folder}/") for path in run.project.store.files(project))
+    return (run.project.root / folder).is_dir() or any(inside)
 
 
 async def with_baselines(run: RunContext, job: Job, round_: Round) -> Round:
@@ -82,7 +89,7 @@ async def starting_from(run: RunContext, job: Job, round_: Round, start: str) ->
     return replace(round_, start=start, baseline=baseline)
 
 
-def _without_holdout(run: RunContext, project: str) -> str:
+def without_holdout(run: RunContext, project: str) -> str:
     if run.checks.holdout is None:
         return project
     hidden = run.checks.holdout.files(run.project.store, project)

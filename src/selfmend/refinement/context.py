@@ -49,9 +49,9 @@ class RoundContext:
 
     @property
     def needs_edits(self) -> bool:
-        """A check on the files fails, so a reply that changes none cannot be an answer."""
+        """Whether a reply that changes no file cannot be an answer."""
         judges_files = self.role == "rewrite" or bool(commands_of(self.job.check))
-        return judges_files and not self.round.baseline.passed
+        return judges_files and (self.job.options.refactor or not self.round.baseline.passed)
 
     @property
     def attempts(self) -> list[Attempt]:

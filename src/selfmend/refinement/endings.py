@@ -1,7 +1,7 @@
 """Says how a round ended, and what the user can do about it."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from selfmend.checks.combined import commands_of
@@ -9,11 +9,12 @@ from selfmend.core.attempt import Attempt
 from selfmend.core.ending import FINISHED, Ending, ErrorDetails, PlateauDetails, Status
 from selfmend.core.errors import CheckError, SelfmendError
 from selfmend.core.job import Edit
-from selfmend.core.text import first_line, plural, some_of, two_places
+from selfmend.core.text import clip, first_line, plural, some_of, two_places
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions
 from selfmend.refinement.assessment import FLAKY
 from selfmend.refinement.context import RoundContext
+from selfmend.refinement.doubts import SKIP, passed_already
 from selfmend.runtime.rounds import latest_rounds
 from selfmend.workspace.installers import install_command
 from selfmend.workspace.manifests import changed_manifests
@@ -25,6 +26,13 @@ MAX_FILES = 10
 
 def nothing_to_fix(node: str) -> Ending:
     return Ending("success", "The check already passes, so there is nothing to fix.", node)
+
+
+def no_refactor(node: str, feedback: str) -> Ending:
+    problem = f"A refactor needs a check that passes before it begins.\n{clip(feedback, 2_000)}"
+    advice = "Make the check pass first, or do not mark the task as `refactor`."
+    details = ErrorDetails("not_a_refactor", problem.strip(), advice)
+    return Ending("failed", f"{details.message}\n{advice}", node, error=details)
 
 
 def check_failed(node: str, error: CheckError) -> Ending:
@@ -40,6 +48,20 @@ def not_applied(run_id: str, passed: Ending, error: SelfmendError) -> Ending:
     return Ending("human_needed", advice, passed.node, notes=passed.notes)
 
 
+def held(run_id: str, passed: Ending, doubts: Sequence[str], *, edits: bool) -> Ending:
+    """For a pass that waits for the user's decision."""
+    answer = f"selfmend answer {run_id} {shlex.quote(passed.node or '')}"
+    accept = (
+        f"Its edits were not applied. To take them, read `selfmend diff {run_id}`, "
+        f"then `selfmend apply {run_id}` and `selfmend resume {run_id}`."
+        if edits
+        else f"If there is nothing to do: `{answer} {SKIP}`"
+    )
+    again = f'To have the agent try again: `{answer} "WHAT IS MISSING"`'
+    said = "\n".join([*doubts, accept, again])
+    return Ending("human_needed", said, passed.node, notes=passed.notes)
+
+
 def finished(context: RoundContext) -> Ending:
     best = context.best
     assert best is not None
@@ -47,7 +69,7 @@ def finished(context: RoundContext) -> Ending:
     said = f"Attempt {best.iteration} passed {_what_was_passed(context)}."
     if best.kind == "unchecked":
         status, said = "unchecked", "Nothing checked this work."
-    elif context.round.baseline.passed:
+    elif passed_already(context) and not context.job.options.refactor:
         status, said = "unchecked", "The check passed before and after, so it proves nothing new."
     return Ending(status, said, context.job.node, notes=_notes(context))
 

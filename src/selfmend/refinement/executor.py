@@ -6,9 +6,10 @@ from dataclasses import replace
 from selfmend.core.ending import FINISHED
 from selfmend.core.errors import CheckError, ConflictError, MergeFailsCheckError
 from selfmend.core.events import Notice
-from selfmend.core.job import Delivery, Job, JobResult
+from selfmend.core.job import Delivery, Edit, Job, JobResult
+from selfmend.core.text import first_line
 from selfmend.intervention.library import techniques
-from selfmend.refinement import decisions, endings, rechecks, runner
+from selfmend.refinement import decisions, doubts, endings, rechecks, regressions, runner, unapplied
 from selfmend.refinement.baseline import open_round
 from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import Round, latest_round
@@ -18,6 +19,7 @@ class JobExecutor:
     def __init__(self, run: RunContext, delivery: Delivery, run_round: runner.RunRound) -> None:
         """`run_round` makes the attempts, on this machine or another."""
         self._run, self._delivery, self._run_round = run, delivery, run_round
+        self._chaining = asyncio.Lock()
 
     async def execute(self, job: Job) -> JobResult:
         run = self._run
@@ -43,11 +45,15 @@ class JobExecutor:
     async def _resumed(self, job: Job) -> Round | None:
         """The job's last round, unless the job has changed, or what it failed on has."""
         last = latest_round(self._run.log, job.node)
-        if last is None or last.revision != job.revision or self._is_outdated(job, last):
+        if last is None or last.revision != job.revision:
+            return None
+        if last.doubts and await doubts.is_accepted(self._run, job, last):
+            return last
+        if self._is_outdated(job, last) or (last.doubts and len(job.answers) > last.answers):
             return None
         if last.ended in (None, *FINISHED) or not last.has_files:
             return last
-        moved = await asyncio.to_thread(self._run.project.snapshot) != last.project
+        moved = await unapplied.files(self._run) != last.project
         return None if moved else replace(last, ended=None)
 
     def _is_outdated(self, job: Job, last: Round) -> bool:
@@ -64,7 +70,8 @@ class JobExecutor:
             return await self._open(job, last.number + 1 if last else 1)
         outdated = self._is_outdated(job, last)
         opened = await self._open(job, last.number + 1, last.siblings if outdated else ())
-        if outdated or rechecks.is_held(run.log, last):
+        undecided = last.doubts and opened.answers == last.answers
+        if outdated or undecided or rechecks.is_held(run.log, last):
             opened = await rechecks.carry(run, last, opened)
         used = rechecks.attempts_used(run.log, last)
         if last.ended == "paused":  # Letting another task go first brings files, not attempts.
@@ -75,6 +82,7 @@ class JobExecutor:
 
     async def _open(self, job: Job, number: int, siblings: tuple[str, ...] = ()) -> Round:
         opened = await open_round(self._run, job, number, siblings)
+        regressions.first_files(self._run, opened.project)
         return replace(opened, environment=rechecks.environment(self._run.log))
 
     async def _finish(self, job: Job, opened: Round, *, may_retry: bool) -> JobResult:
@@ -86,9 +94,15 @@ class JobExecutor:
             notes = await asyncio.to_thread(tuple, endings.submodule_notes(run.project, edit))
             ending = replace(outcome.ending, notes=(*notes, *outcome.ending.notes))
             outcome = replace(outcome, ending=ending)
+        held = outcome.doubts
+        if held and await doubts.is_accepted(run, job, round_):
+            held = ()
+        if held:
+            ending = endings.held(run.id, outcome.ending, held, edits=edit is not None)
+            outcome = JobResult(ending, doubts=held)
         try:
-            if edit and job.options.apply and outcome.ending.status in FINISHED:
-                await self._delivery.deliver(edit, siblings_from=round_.moves_seen)
+            if edit and outcome.ending.status in FINISHED:
+                await self._hand_over(job, edit, round_.moves_seen)
         except (ConflictError, MergeFailsCheckError) as error:
             if may_retry:
                 run.events.emit(Notice(f"{job.node}: {error} Trying again on the current files."))
@@ -98,5 +112,21 @@ class JobExecutor:
                 return await self._finish(job, opened, may_retry=False)
             outcome = JobResult(endings.not_applied(run.id, outcome.ending, error))
         attempts = run.log.attempts.of(outcome.ending.node or job.node)
-        replace(round_, ended=outcome.ending.status, forgiven=attempts[-1].iteration).save(run.log)
+        last = attempts[-1].iteration
+        replace(round_, ended=outcome.ending.status, forgiven=last, doubts=held).save(run.log)
         return outcome
+
+    async def _hand_over(self, job: Job, edit: Edit, moves_seen: int) -> None:
+        """Apply the edit, or else put it after the run's other unapplied edits."""
+        run = self._run
+        if job.options.apply and not unapplied.pending(run.log):
+            await self._delivery.deliver(edit, siblings_from=moves_seen)
+        elif job.followed and (edit.node, edit.round) not in unapplied.applied_rounds(run.log):
+            async with self._chaining:
+                before, merge = await unapplied.files(run), run.project.store.merge
+                after = await asyncio.to_thread(merge, edit.origin, before, edit.snapshot)
+                for command in edit.commands if before != edit.project else ():
+                    verdict = await regressions.verdict_on_project(run, job.node, command, after)
+                    if not verdict.passed:
+                        raise MergeFailsCheckError(command, first_line(verdict.feedback, 200))
+                unapplied.add(run, edit, before, after)

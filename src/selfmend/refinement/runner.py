@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 from selfmend.checks.combined import commands_of, members, with_verdicts
 from selfmend.checks.integrity.protection import Protection
 from selfmend.core.backend import AgentSpec
+from selfmend.core.ending import FINISHED, Ending
 from selfmend.core.errors import UsageError
 from selfmend.core.job import Job, JobResult
-from selfmend.refinement import decisions, endings
+from selfmend.refinement import decisions, endings, regressions
 from selfmend.refinement.assessment import output_of
 from selfmend.refinement.baseline import as_checked, starting_from, with_baselines
 from selfmend.refinement.context import RoundContext
+from selfmend.refinement.doubts import doubts_about
 from selfmend.refinement.effort import attempt_all
 from selfmend.refinement.interventions import remember_solution
 from selfmend.refinement.loop import refine
@@ -49,8 +51,9 @@ async def run_round(run: RunContext, job: Job, round_: Round) -> RoundResult:
     if last and last.number == round_.number:
         return RoundResult(await _attempt(run, job, last))
     round_ = await with_baselines(run, job, round_)
-    if job.must_fail_first and _has_nothing_to_do(job, round_, last):
-        return RoundResult(JobResult(endings.nothing_to_fix(job.node)), needless=True)
+    if ending := _without_attempts(job, round_, last):
+        return RoundResult(JobResult(ending), needless=True)
+    await regressions.examine_project_check(run, job, round_.origin)
     return RoundResult(await _attempt(run, job, round_.save(run.log)))
 
 
@@ -59,16 +62,38 @@ def _agents_of(run: RunContext, job: Job) -> list[AgentSpec]:
     return [*(job.agents or run.agents.ladder), *filter(None, judges)]
 
 
-def _has_nothing_to_do(job: Job, round_: Round, last: Round | None) -> bool:
+def _without_attempts(job: Job, round_: Round, last: Round | None) -> Ending | None:
+    """How the job ends, if its baseline alone decides that."""
     parts = with_verdicts(as_checked(job, round_.siblings).check, round_.baseline)
-    hard = [verdict for check, verdict in parts if not check.traits.agent]
-    hard += filter(None, [round_.holdout_baseline])
-    if not job.task:
-        return all(verdict.passed for verdict in hard)
-    if not all(verdict.passed for verdict in (round_.baseline, *hard)):
+    if job.options.refactor and round_.has_files:
+        failing = (got for check, got in parts if check.traits.command and not got.passed)
+        return next((endings.no_refactor(job.node, got.feedback) for got in failing), None)
+    if job.mends or (job.must_fail_first and not job.task):
+        hard = [verdict for check, verdict in parts if not check.traits.agent]
+        done = all(verdict.passed for verdict in (*hard, round_.holdout_baseline) if verdict)
+    elif job.must_fail_first:
+        done = round_.began_passing and _is_fixed_by_hand(job, last)
+    else:
+        done = round_.began_passing and _has_turned_green(job, round_, last)
+    return endings.nothing_to_fix(job.node) if done else None
+
+
+def _has_turned_green(job: Job, round_: Round, last: Round | None) -> bool:
+    """Whether the task's own check failed when it began, and other edits have made it pass since.
+
+    A check that it shares with a finished task says nothing about this one.
+    """
+    if last is None or last.ended in (None, "evaluation_failed", *FINISHED) or last.began_passing:
         return False
+    same_job = (last.revision, last.environment) == (job.revision, round_.environment)
+    shared = set(commands_of(as_checked(job, ()).check)) <= set(job.keeps)
+    return same_job and last.origin != round_.origin and not (shared or job.options.tests_first)
+
+
+def _is_fixed_by_hand(job: Job, last: Round | None) -> bool:
+    """For a job that must fail first and does not. Raises if its check could prove nothing."""
     if last and last.revision == job.revision and not job.options.tests_first:
-        return True  # The user has fixed it since.
+        return True
     if not job.options.tests_first:
         raise UsageError(PROVES_NOTHING)
     return False
@@ -76,7 +101,8 @@ def _has_nothing_to_do(job: Job, round_: Round, last: Round | None) -> bool:
 
 def _writes_tests_first(job: Job) -> bool:
     """In a plan, that leaves out the agents that have no command to run tests with."""
-    return job.options.tests_first and (job.must_fail_first or bool(commands_of(job.check)))
+    wanted = job.options.tests_first and not (job.options.refactor or job.mends)
+    return wanted and (job.must_fail_first or bool(commands_of(job.check)))
 
 
 async def _attempt(run: RunContext, job: Job, round_: Round) -> JobResult:
@@ -98,7 +124,8 @@ async def _attempt(run: RunContext, job: Job, round_: Round) -> JobResult:
     remember_solution(context)
     best = context.best
     assert best is not None
-    return JobResult(endings.finished(context), output_of(job, best.reply))
+    doubts = tuple(doubts_about(context))
+    return JobResult(endings.finished(context), output_of(job, best.reply), doubts=doubts)
 
 
 async def _context(run: RunContext, job: Job, round_: Round) -> RoundContext:
@@ -109,7 +136,7 @@ async def _context(run: RunContext, job: Job, round_: Round) -> RoundContext:
             Protection,
             run.project.store,
             round_.start,
-            commands=commands_of(job.check),
+            commands=(*commands_of(job.check), *job.keeps),
             protect=options.protect,
             allow=options.allow,
         )

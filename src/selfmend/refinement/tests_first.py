@@ -88,7 +88,7 @@ def context_for_tests(context: RoundContext) -> RoundContext:
     _, node = with_its_tests(context.job.node)
     return replace(
         context,
-        job=replace(context.job, node=node, check=NewTestsFail(found[0]), output=None),
+        job=replace(context.job, node=node, check=NewTestsFail(found[0]), output=None, keeps=()),
         round=replace(round_, node=node, baseline=found[1], holdout_baseline=None),
         guard=TestsOnly(context.guard, context.run.project.store, round_.start),
         role="tests",

@@ -232,7 +232,8 @@ def _trouble_in(log: RunLog, ending: Ending, metrics: PlanMetrics) -> Trouble | 
     error, attempts = ending.error, log.attempts.of(ending.node or "")
     if ending.status in _NOT_FAILURES or (error and error.type in _USERS_OWN_DOING):
         return None
-    gave_up = bool(attempts) and not attempts[-1].accepted
+    latest = [one for one in attempts if one.round == attempts[-1].round]
+    gave_up = bool(latest) and not any(one.accepted for one in latest)
     if ending.status == "human_needed" and not gave_up:
         return None
     message = error.message if error else ending.recommendation

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from selfmend.core.backend import AgentSpec
+from selfmend.core.check import Verdict
 from selfmend.core.ending import Ending, Halt
 from selfmend.core.events import OnEvent
 from selfmend.core.secrets import Redactor
@@ -46,6 +47,8 @@ class RunContext:
             settings, lambda: self.project, self.agents, self.events, redactor
         )
         self.preflight = Preflight(log, lambda: self.project, self.checks, self.events)
+        self.verdicts: dict[tuple[str, str], Verdict] = {}
+        """Recent verdicts by command and snapshot, so that no command need run twice on one."""
         self._open_project = open_project
         self._halt: Halt | None = None
 

@@ -41,6 +41,12 @@ class Round:
     """How often the run's setup or sandbox had been changed when it began."""
     carried: tuple[str, ...] = ()
     """The journal's keys of the last round's candidates, which are checked before any new one."""
+    doubts: tuple[str, ...] = ()
+    """Why its pass is held for the user."""
+
+    @property
+    def began_passing(self) -> bool:
+        return all(one.passed for one in (self.baseline, self.holdout_baseline) if one)
 
     @property
     def has_files(self) -> bool:

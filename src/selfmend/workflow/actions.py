@@ -158,9 +158,11 @@ async def leave(runner: Runner, slot: NodeSlot) -> None:
     elif isinstance(node, Subplan):
         steps = [step for step in slots_in(slot.children) if step.node.kind == "Agent"]
         output = {step.node.name: runner.recorder[step.path].output for step in steps}
-    elif isinstance(node, Parallel) and (undone := await rechecks.of(runner, slot.children)):
-        runner.hold(slot.path, undone, "")
-        return
+    elif isinstance(node, Parallel) and slot.children[1:]:
+        if undone := await rechecks.of(runner, slot.path):
+            runner.hold(slot.path, undone, "")
+        if undone or not all(runner.recorder[one.path].over for one in slots_in(slot.children)):
+            return
     if isinstance(node, Phase):
         await runner.act(slot, node.on_complete)
     runner.recorder.update(slot.path, status="done", output=output, detail=None)

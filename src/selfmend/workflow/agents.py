@@ -1,13 +1,14 @@
 """Carries out an `Agent`: makes its job, hands that to the executor, and records the outcome."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 
 from pydantic import PydanticUserError, TypeAdapter
 
-from selfmend.checks.combined import as_check
+from selfmend.checks.combined import as_check, commands_of, members
 from selfmend.core.backend import Ask, Middleware, Permissions, Reply, Request
 from selfmend.core.check import Check
 from selfmend.core.ending import FINISHED, WAITING, Halt
@@ -16,13 +17,16 @@ from selfmend.core.events import Event, JobClaimed, JobQueued, TaskDecomposed
 from selfmend.core.job import Job, JobResult
 from selfmend.core.templates import render
 from selfmend.core.text import clip
-from selfmend.core.tree import NodeStatus
+from selfmend.core.tree import NodeStatus, parent_of
+from selfmend.refinement import regressions
 from selfmend.runtime.agents import through
-from selfmend.workflow import frames, goals, usercode
+from selfmend.runtime.context import RunContext
+from selfmend.runtime.rounds import latest_round
+from selfmend.workflow import frames, goals, rechecks, usercode
 from selfmend.workflow.branches import may_go_first
 from selfmend.workflow.nodes import Agent, seconds, several
 from selfmend.workflow.questions import how_to_answer
-from selfmend.workflow.records import NodeRecord
+from selfmend.workflow.records import Breakage, NodeRecord
 from selfmend.workflow.rendering import NodeSlot
 from selfmend.workflow.runner import Runner
 from selfmend.workflow.stamps import job_revision
@@ -40,6 +44,8 @@ async def agent(runner: Runner, slot: NodeSlot) -> None:
     recorder, path = runner.recorder, slot.path
     recorder.update(path, status="running", fingerprint=slot.fingerprint, detail=None)
     job = await _job(runner, slot)
+    if broken := recorder[path].mends:
+        job = await _mending(runner.run, job, broken)
     recorder.commit()
     execution = asyncio.ensure_future(runner.executor.execute(job))
     runner.agents[path] = (slot, execution)
@@ -105,8 +111,11 @@ def _record(runner: Runner, slot: NodeSlot, job: Job, outcome: JobResult) -> Non
         granted = (first,) if first in may_go_first(runner, slot) else ()
         recorder.update(path, status="pending", waits_for=(*record.waits_for, *granted))
     elif ending.status in FINISHED:
+        output = outcome.output
+        if record.mends and record.ending:  # A repair proves no more than the task had.
+            ending, output = record.ending, record.output
         status: NodeStatus = "done" if ending.status == "success" else "unchecked"
-        finished = NodeRecord(status, slot.fingerprint, outcome.output, ending=ending)
+        finished = NodeRecord(status, slot.fingerprint, output, ending=ending, mends=record.mends)
         recorder.put(path, replace(finished, subtasks=record.subtasks, iteration=record.iteration))
     else:
         said = ending.recommendation
@@ -146,6 +155,9 @@ async def _job(runner: Runner, slot: NodeSlot) -> Job:
         check=check,
         revision=revision,
         answers=record.answers,
+        keeps=rechecks.to_keep(runner, slot) if check and not plan.single_task else (),
+        unchecked=node.unchecked,
+        failed_before=await _failed_before_subplan(runner, slot.path, check),
         agents=several(node.agent),
         folder="/".join(folder.parts),
         system=await runner.text(slot, node.system),
@@ -155,10 +167,42 @@ async def _job(runner: Runner, slot: NodeSlot) -> Job:
             protect=(*options.protect, *await goals.off_limits(runner)),
             agent_timeout=seconds(node.timeout),
             max_attempts=node.max_attempts,
+            refactor=node.refactor or None,
         ),
         intercepted=any([plan.middleware, plan.stop_when, node.middleware, node.stop_when]),
         others={path: _words(peer) for path, peer in others.items()},
     )
+
+
+async def _mending(run: RunContext, job: Job, broken: Sequence[Breakage]) -> Job:
+    """The job of an agent that had finished, and must now make these commands pass again."""
+    checks, said = list(members(job.check)), [job.task]
+    for one in (one for one in broken if one.since):
+        before = await regressions.verdict_on_project(run, job.node, one.command, one.since)
+        checks.append(regressions.StillPasses(one.command, before))
+        said.append(f"Your work on this is in the files, and it broke `{one.command}`. Mend that.")
+    return replace(
+        job,
+        task="\n\n".join(said),
+        check=as_check(checks),
+        keeps=tuple(dict.fromkeys([*job.keeps, *(one.command for one in broken)])),
+        options=job.options.for_job(refactor=False),
+        mends=True,
+    )
+
+
+async def _failed_before_subplan(runner: Runner, path: str, check: Check | None) -> bool:
+    """A subplan's check judges all of its steps, so an earlier step may have made it pass."""
+    run, parent = runner.run, parent_of(path)
+    if not parent or runner.view.recorded.shapes[parent].kind != "Subplan":
+        return False
+    first = latest_round(run.log, f"{parent}/step1")
+    if first is None or first.node == path:
+        return False
+    for command in commands_of(check):
+        if not (await regressions.verdict_on(run, path, command, first.origin)).passed:
+            return True
+    return False
 
 
 async def _check(runner: Runner, slot: NodeSlot, node: Agent) -> Check | None:

@@ -16,7 +16,7 @@ from selfmend.core.tree import OVER, NodeReport, parent_of
 from selfmend.runtime.context import RunContext
 from selfmend.workflow import agents, edits, goals, rechecks, stamps
 from selfmend.workflow.context import RunView
-from selfmend.workflow.groups import Supervisor, TaskList
+from selfmend.workflow.groups import Supervisor
 from selfmend.workflow.plans import Plan
 from selfmend.workflow.rendering import PlanTree, render
 from selfmend.workflow.runner import Runner
@@ -41,10 +41,7 @@ async def play(
     with _attached(runner):
         try:
             _adopt(runner, tree)
-            problem = await _loop(runner, tree)
-            if isinstance(tree.root, TaskList) and not (problem or runner.halt):
-                problem = await rechecks.of(runner, tree.items)
-            ending = _ending(runner, problem)
+            ending = _ending(runner, await _loop(runner, tree))
         finally:
             await runner.drain(cancel=True)
             runner.recorder.close()
@@ -60,7 +57,11 @@ async def _loop(runner: Runner, tree: PlanTree) -> Ending | None:
             with suppress(Outdated):
                 problem = await _watch(runner, asyncio.create_task(Walk(runner, tree).whole()))
                 await runner.drain()  # Nodes that the plan has dropped may still be running.
-                if not runner.take_answers() and not runner.recorder.stale:
+                if runner.take_answers() or runner.recorder.stale:
+                    continue
+                if not (problem or runner.halt or runner.plan.single_task):
+                    problem = await rechecks.of(runner)
+                if problem or not runner.recorder.stale:
                     return problem
         except (PlanError, Halt) as halt:
             runner.halt = runner.halt or halt
@@ -142,7 +143,7 @@ def _ending(runner: Runner, problem: Ending | None) -> Ending:
         # A Parallel that failed its last checks holds the same ending as its agent.
         stuck = {one.node: one for one in (problem, *runner.stuck.values())}
         each = list(stuck.values())[:MAX_NAMED]
-        said = "\n".join(f"{ending.node}: {ending.recommendation}" for ending in each)
+        said = "\n".join(": ".join(filter(None, [one.node, one.recommendation])) for one in each)
         return replace(problem, recommendation=said)
     if left := [node.path for node in nodes if node.status not in OVER]:
         said = (

@@ -5,7 +5,7 @@ They are stored with each run, so they must not change with the version of Pytho
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass
 from enum import Enum
@@ -67,6 +67,12 @@ class Fingerprints:
             unordered = isinstance(value, set | frozenset)
             self._known[id(value)] = (value, digest(*(sorted(parts) if unordered else parts)))
         return self._known.get(id(value), (value, "deep"))[1]
+
+    def definitions(self, function: object) -> Sequence[syntax.Definition]:
+        """The syntax of a function of the user's."""
+        if not isinstance(function, FunctionType):
+            return ()
+        return syntax.definitions_of(function.__code__, self._source(function.__code__.co_filename))
 
     def _parts(self, value: Any) -> Iterable[object]:
         if origin := get_origin(value):

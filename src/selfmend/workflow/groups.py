@@ -156,8 +156,7 @@ class Supervisor(Node):
         self.on_rewrite, self.on_error = on_rewrite, on_error
         fits = isinstance(max_rewrites, int) and max_rewrites >= 0
         self._require("max_rewrites", fits, "a whole number")
-        for switch in ("require_approval", "restart_after_rewrite"):
-            self._require(switch, isinstance(getattr(self, switch), bool), "True or False")
+        self._require_switches("require_approval", "restart_after_rewrite")
         self._require("system", isinstance(system, str), "text")
         self._require("sources", all(isinstance(one, str | Path) for one in self.sources), "paths")
         fits = all(one in OCCASIONS for one in self.observe_on)

@@ -83,6 +83,10 @@ class Node:
             value = getattr(self, argument)
             self._require(argument, value is None or callable(value), "a function")
 
+    def _require_switches(self, *arguments: str) -> None:
+        for argument in arguments:
+            self._require(argument, isinstance(getattr(self, argument), bool), "True or False")
+
     def _require_counts(self, *arguments: str) -> None:
         for argument in arguments:
             value = getattr(self, argument)
@@ -179,11 +183,16 @@ class Agent(Node):
     denied_tools: str | Sequence[str] = ()
     stop_when: Hook | Sequence[Hook] = ()
     middleware: Middleware | Sequence[Middleware] = ()
+    refactor: bool = False
+    unchecked: bool = False
 
     def __post_init__(self) -> None:
         self._require_name()
         self._require_text("task")
         self._require_counts("max_attempts", "max_turns")
+        self._require_switches("refactor", "unchecked")
+        if self.refactor and (self.unchecked or self.check is None):
+            raise UsageError("A refactor needs a check, and cannot be `unchecked`.")
         self._require_duration("timeout")
         for argument in ("allowed_tools", "denied_tools"):
             texts = (isinstance(one, str) for one in several(getattr(self, argument)))
@@ -217,9 +226,11 @@ class Subplan(Node):
     planner: AgentSpec | None = None
     agent: Agents = None
     require_approval: bool = True
+    unchecked: bool = False
 
     def __post_init__(self) -> None:
         self._require_name()
+        self._require_switches("unchecked")
         self._require_text("task")
         if self.check is not None:
             self.check = as_check(self.check)

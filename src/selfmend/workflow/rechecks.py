@@ -1,87 +1,181 @@
-"""Of branches that ran side by side, one can undo another's work. So they are checked again."""
+"""What a task has proven must stay true, so finished tasks' commands run again.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+Each pass is held to the latest few. All of them run once on the final files, and at the end of a
+`Parallel`. So the number of runs grows with the number of tasks, and not with its square.
+"""
 
-from selfmend.checks.command import Command
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, dropwhile, islice
+
 from selfmend.core.check import Verdict
-from selfmend.core.ending import Ending
-from selfmend.core.errors import CheckError
+from selfmend.core.ending import Ending, ErrorDetails
+from selfmend.core.events import Notice
 from selfmend.core.text import clip
-from selfmend.core.tree import lineage
+from selfmend.core.tree import lineage, parent_of
+from selfmend.delivery import writes
+from selfmend.refinement import regressions, unapplied
+from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import latest_round
-from selfmend.workflow.groups import Parallel
-from selfmend.workflow.nodes import Agent, Human
-from selfmend.workflow.rendering import Item, Later, NodeSlot
+from selfmend.workflow.records import Breakage
+from selfmend.workflow.rendering import NodeSlot
 from selfmend.workflow.runner import Runner, current_files
 
+EARLIER_TASKS = 10
+"""How many finished tasks' commands each pass must keep passing."""
+_USES_THE_FILES = ("Shell", "Call", "Human", "Approve", "Step")
 
-async def of(runner: Runner, branches: Sequence[Item]) -> Ending | None:
-    """Fail the agents whose commands no longer pass, and return the first such failure.
 
-    Work that was to follow an agent may have replaced its result on purpose. That is only noted.
+@dataclass(frozen=True)
+class _Claim:
+    """A command that passed, in whole or in part."""
+
+    command: str
+    task: str | None
+    """The task that made it pass, or `None` for the project's own check."""
+    before: Verdict
+
+
+@dataclass(frozen=True)
+class _Change:
+    """An agent's edit, by the whole project's snapshots around it."""
+
+    node: str
+    before: str
+    after: str
+
+
+def to_keep(runner: Runner, slot: NodeSlot) -> tuple[str, ...]:
+    """The commands that the agent must not break: the project's, and those of the latest tasks."""
+    paths = chain(slot.needs, reversed(runner.view.recorded.records))
+    earlier = islice(_finished(runner, paths), EARLIER_TASKS)
+    commands = (command for path in earlier for command in _commands(runner.run, path))
+    settings = runner.run.settings
+    kept = dict.fromkeys([settings.check, *commands])
+    return tuple(command for command in kept if command and command != settings.holdout)
+
+
+async def of(runner: Runner, group: str = "") -> Ending | None:
+    """Check the finished tasks of a group, or else of the whole plan, on the current files.
+
+    An agent that broke one is sent back to mend it, which makes the render stale. Where that
+    cannot be done, a node fails, and this returns the first such failure.
     """
-    if len(branches) < 2 or not runner.run.settings.apply:
+    run = runner.run
+    inside = (path for path in runner.view.recorded.records if not group or group in lineage(path))
+    tasks = {path: _commands(run, path) for path in _finished(runner, inside)}
+    if not tasks:
         return None
-    needed = {need for one in branches if isinstance(one, NodeSlot) for need in one.needs}
-    agents = (agent for branch in branches for agent in _agents(branch, followed=False))
-    due = [(*one, command) for one in agents for command in _commands(runner, one[0])]
-    snapshot = await current_files(runner.run) if due else ""
-    verdicts: dict[str, Verdict] = {}
-    undone: dict[NodeSlot, str] = {}
-    for slot, followed, command in due:
-        if command not in verdicts:
-            verdicts[command] = await _verdict(runner, slot, command, snapshot)
-        if not verdicts[command].passed:
-            said = f"`{command}` passed when the task finished, but fails on the final files."
-            if followed or slot.path in needed:
-                _note(runner, slot, f"{slot.path}: {said} What follows it may have replaced it.")
-            else:
-                undone.setdefault(slot, f"{said}\n{clip(verdicts[command].feedback, 2_000)}")
-    for slot, problem in undone.items():
-        _fail(runner, slot, problem.strip())
-    return next((runner.stuck[slot.path] for slot in undone), None)
+    whole = Verdict(1.0, passed=True)
+    claims = {one: _Claim(one, path, whole) for path, commands in tasks.items() for one in commands}
+    project, first = run.settings.check, regressions.first_files(run)
+    if project and first and not group and project not in claims:
+        before = await regressions.verdict_on_project(run, "", project, first)
+        if before.passed or before.tests:
+            claims[project] = _Claim(project, None, before)
+    files = await current_files(run) if claims else ""
+    broken = [(one, lost) for one in claims.values() if (lost := await _lost(run, one, files))]
+    problems = [await _attend(runner, claim, lost) for claim, lost in broken]
+    return next(filter(None, problems), None)
 
 
-def _agents(item: Item, *, followed: bool) -> Iterator[tuple[NodeSlot, bool]]:
-    """Each, and whether other work comes after it."""
-    if not isinstance(item, NodeSlot):
-        inner = (item.items or []) if isinstance(item, Later) else item
-        work = [index for index, one in enumerate(inner) if not _is_question(one)]
-        for index in work:
-            yield from _agents(inner[index], followed=followed or index < work[-1])
-    elif isinstance(item.node, Agent):
-        yield item, followed
-    else:
-        for branch in item.children if isinstance(item.node, Parallel) else [item.children]:
-            yield from _agents(branch, followed=followed)
+def _finished(runner: Runner, paths: Iterable[str]) -> Iterator[str]:
+    """Those that are agents that have finished, in any turn of a loop."""
+    recorded = runner.view.recorded
+    for path in paths:
+        shape = recorded.shapes.get(path)
+        if shape and shape.kind == "Agent":
+            # One that was sent back still counts if the same plan no longer renders it.
+            sent_back = recorded[path].mends and shape.version == runner.plan.version
+            if sent_back or recorded.status(path) in ("done", "unchecked"):
+                yield path
 
 
-def _is_question(item: Item) -> bool:
-    return isinstance(item, NodeSlot) and isinstance(item.node, Human)
-
-
-def _commands(runner: Runner, slot: NodeSlot) -> list[str]:
-    round_ = latest_round(runner.run.log, slot.path) if runner.recorder[slot.path].over else None
+def _commands(run: RunContext, path: str) -> list[str]:
+    round_ = latest_round(run.log, path)
     return [one for one in round_.commands if one not in round_.siblings] if round_ else []
 
 
-async def _verdict(runner: Runner, slot: NodeSlot, command: str, snapshot: str) -> Verdict:
-    try:
-        return await runner.run.checks.run(slot.path, Command(command), snapshot, None)
-    except CheckError as error:
-        return Verdict(0.0, str(error))
+async def _lost(run: RunContext, claim: _Claim, files: str) -> Verdict | None:
+    now = await regressions.verdict_on_project(run, claim.task or "", claim.command, files)
+    if now.passed or not (lost := regressions.regression(claim.command, claim.before, now)):
+        return None
+    return replace(lost, feedback=lost.feedback.partition("\n")[2])
 
 
-def _note(runner: Runner, slot: NodeSlot, note: str) -> None:
-    if (ending := runner.recorder[slot.path].ending) and note not in ending.notes:
-        runner.recorder.update(slot.path, ending=replace(ending, notes=(note, *ending.notes)))
+async def _attend(runner: Runner, claim: _Claim, lost: Verdict) -> Ending | None:
+    """Have the agent that broke the command mend it, or else the task whose check it is."""
+    run, command = runner.run, claim.command
+    when = f"{claim.task} finished" if claim.task else "the run began"
+    problem = f"`{command}` passed when {when}, but fails on the final files."
+    problem = f"{problem}\n{clip(lost.feedback, 2_000)}".strip()
+    culprit = None if command == run.settings.holdout else await _culprit(run, claim)
+    if culprit and _can_run_again(runner, culprit.node):
+        path, breakage = culprit.node, Breakage(command, culprit.before)
+        is_new = all(one.command != command for one in runner.recorder[path].mends)
+        if is_new and path not in runner.stuck and not _is_relied_on(runner, path):
+            _reopen(runner, path, breakage)
+            runner.recorder.tell(Notice(f"{path} broke `{command}`, and is to mend that."))
+            runner.recorder.stale = True
+            return None
+        problem, advice = f"Its edits broke a check. {problem}", "has it mend that"
+    elif claim.task and _can_run_again(runner, claim.task):
+        path, breakage, advice = claim.task, Breakage(command), "does the task again"
+    else:
+        advice = f"Put that right, then `selfmend resume {run.id}`."
+        details = ErrorDetails("undone", problem, advice)
+        return Ending("failed", f"{problem}\n{advice}", error=details)
+    _reopen(runner, path, breakage)
+    runner.fail(runner.slots[path], problem, "undone", f"`selfmend resume {run.id}` {advice}.")
+    for above in lineage(path):
+        if runner.recorder[above].status == "pending":
+            runner.recorder.update(above, status="failed")
+    return runner.stuck[path]
 
 
-def _fail(runner: Runner, slot: NodeSlot, problem: str) -> None:
-    recorder = runner.recorder
-    runner.fail(slot, problem, "undone", f"`selfmend resume {runner.run.id}` does the task again.")
-    recorder.update(slot.path, iteration=recorder[slot.path].iteration + 1)  # It starts over.
-    for path in lineage(slot.path):
-        if recorder[path].over:
-            recorder.update(path, status="failed")
+async def _culprit(run: RunContext, claim: _Claim) -> _Change | None:
+    """The edit that broke the command, found by bisection. `None` if no agent's edit did."""
+    changes = _changes(run)
+    low = max((at + 1 for at, one in enumerate(changes) if one.node == claim.task), default=0)
+    high = len(changes)
+    while low < high:
+        middle = (low + high) // 2
+        if await _lost(run, claim, changes[middle].after):
+            high = middle
+        else:
+            low = middle + 1
+    if low == len(changes) or await _lost(run, claim, changes[low].before):
+        return None
+    return changes[low]
+
+
+def _changes(run: RunContext) -> Sequence[_Change]:
+    applied = writes.in_effect(run.log)
+    return [
+        *(_Change(one.edit.node, one.before, one.after) for one in applied if one.edit),
+        *(_Change(one.node, one.origin, one.snapshot) for one in unapplied.pending(run.log)),
+    ]
+
+
+def _can_run_again(runner: Runner, path: str) -> bool:
+    """Whether the node is in the plan, and in no earlier turn of a loop."""
+    loops = {turn: parent_of(turn) for turn in lineage(path) if turn.endswith("]")}
+    latest = (turn == f"{loop}[{runner.recorder[loop].iteration}]" for turn, loop in loops.items())
+    return path in runner.slots and all(latest)
+
+
+def _is_relied_on(runner: Runner, path: str) -> bool:
+    """Whether a later node may have used the agent's files. Mending them would not take it back."""
+    recorded = runner.view.recorded
+    later = dropwhile(path.__ne__, recorded.records)
+    shapes = (recorded.shapes.get(one) for one in later if recorded[one].status == "done")
+    return any(shape and shape.kind in _USES_THE_FILES for shape in shapes)
+
+
+def _reopen(runner: Runner, path: str, breakage: Breakage) -> None:
+    recorder, record = runner.recorder, runner.recorder[path]
+    others = (one for one in record.mends if one.command != breakage.command)
+    recorder.update(path, iteration=record.iteration + 1, mends=(*others, breakage))
+    for above in lineage(path):
+        if recorder[above].over:
+            recorder.update(above, status="pending")

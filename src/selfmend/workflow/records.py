@@ -23,6 +23,15 @@ class Shape:
 
 
 @dataclass(frozen=True)
+class Breakage:
+    """A command that a finished agent must make pass again."""
+
+    command: str
+    since: str = ""
+    """The snapshot before the agent's edit broke it. Empty if it is the agent's own check."""
+
+
+@dataclass(frozen=True)
 class NodeRecord:
     """A node's status and result."""
 
@@ -40,6 +49,7 @@ class NodeRecord:
     waits_for: tuple[str, ...] = ()
     subtasks: tuple[Subtask, ...] = ()
     ending: Ending | None = None
+    mends: tuple[Breakage, ...] = ()
 
     @property
     def over(self) -> bool:

@@ -11,6 +11,7 @@ from selfmend.core.events import Notice
 from selfmend.core.job import Executor
 from selfmend.core.tree import lineage, parent_of
 from selfmend.ledger import answers
+from selfmend.refinement import unapplied
 from selfmend.runtime.context import RunContext
 from selfmend.workflow import usercode
 from selfmend.workflow.context import Context, PendingActions, RunView
@@ -31,6 +32,8 @@ class Runner:
         self.run, self.executor, self.view, self.plan = run, executor, view, plan
         self.recorder = NodeRecorder(run, view, quiet=plan.single_task)
         self.pins = Pins(run.journal, plan.version)
+        self.slots: dict[str, NodeSlot] = {}
+        """The latest render's nodes, by path."""
         self.running: dict[str, asyncio.Task[None]] = {}
         self.agents: dict[str, tuple[NodeSlot, asyncio.Future[Any]]] = {}
         self.stuck: dict[str, Ending] = {}
@@ -43,7 +46,7 @@ class Runner:
 
     def place(self, tree: PlanTree) -> None:
         """Record the nodes that the tree has gained."""
-        slots = tree.take_new()
+        self.slots, slots = tree.slots, tree.take_new()
         for slot in slots:
             if isinstance(node := slot.node, Agent):
                 self._admit(slot.path, node)
@@ -174,6 +177,6 @@ class Runner:
 
 
 async def current_files(run: RunContext) -> str:
-    """A snapshot of the project, taken while no edit is being applied."""
+    """The project with the run's unapplied edits, taken while no edit is being applied."""
     async with run.project.lock():
-        return await asyncio.to_thread(run.project.snapshot)
+        return await unapplied.files(run)

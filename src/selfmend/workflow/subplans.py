@@ -1,6 +1,5 @@
 """A model writes a task's steps as data. They are validated, kept, and turned into nodes."""
 
-import asyncio
 import json
 import re
 from collections.abc import Sequence
@@ -13,9 +12,9 @@ from selfmend.core.templates import render
 from selfmend.core.text import clip, first_line
 from selfmend.ledger import artifacts
 from selfmend.ledger.journal import Journal
+from selfmend.refinement import unapplied
 from selfmend.runtime.context import RunContext
 from selfmend.workflow.nodes import Agent, Approve, Node, Subplan, several
-from selfmend.workspace.project import Project
 
 TRIES = 2
 MAX_STEPS = 5
@@ -51,7 +50,9 @@ def steps_of(journal: Journal, path: str, fingerprint: str, node: Subplan) -> li
         last = number == len(outline.steps)
         task = render(__package__, "step.jinja", step=step, task=outline.task, last=last)
         check = node.check if last else None
-        nodes.append(Agent(f"step{number}", task, check=check, agent=node.agent))
+        nodes.append(
+            Agent(f"step{number}", task, check=check, agent=node.agent, unchecked=node.unchecked)
+        )
     return nodes
 
 
@@ -85,7 +86,7 @@ def _validated(reply: str) -> tuple[str, ...]:
 
 async def _by_model(run: RunContext, path: str, node: Subplan, task: str) -> tuple[str, ...]:
     planner = node.planner or (several(node.agent) or run.agents.ladder)[0]
-    values = {"task": task, "limit": MAX_STEPS, "files": await _files(run.project)}
+    values = {"task": task, "limit": MAX_STEPS, "files": await _files(run)}
     problem = ""
     for _ in range(TRIES):
         prompt = render(__package__, "subplan.jinja", problem=problem, **values)
@@ -100,7 +101,6 @@ async def _by_model(run: RunContext, path: str, node: Subplan, task: str) -> tup
     return ()
 
 
-async def _files(project: Project) -> Sequence[str]:
-    snapshot = await asyncio.to_thread(project.snapshot)
-    files = project.store.files(snapshot)
+async def _files(run: RunContext) -> Sequence[str]:
+    files = run.project.store.files(await unapplied.files(run))
     return sorted(files, key=lambda path: path.count("/"))[:MAX_FILES_SHOWN]

@@ -29,8 +29,9 @@ MAX_DEPTH = 4
 MAX_VALUES = 200_000
 MAX_REPEATED = 10_000_000
 """The characters that YAML's aliases may add to a file."""
-_REQUIRED = ("id", "description", "check")
-_KEYS = (*_REQUIRED, "needs", "agent")
+_SWITCHES = ("refactor", "unchecked")
+_KEYS = ("id", "description", "check", "needs", "agent", *_SWITCHES)
+_TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _OTHER_WORDS = {"name": "id", "depends_on": "needs", "dependencies": "needs", "after": "needs"}
 
 
@@ -68,18 +69,28 @@ class _Reader:
         return TaskList(list(tasks.values()), self._ordered(needs), self._limit(top.get("limit")))
 
     def _task(self, entry: Value, fields: dict[str, Value]) -> Agent:
-        for key in _REQUIRED:
+        refactor, unchecked = (self._switch(fields, key) for key in _SWITCHES)
+        for key in ("id", "description") if unchecked else ("id", "description", "check"):
             if key not in fields or fields[key].data is None:
                 self._refuse(entry, f"This task has no `{key}`.")
         name, description = self._text(fields["id"]), self._text(fields["description"])
-        commands = [self._text(one) for one in self._several(fields["check"])]
+        commands = [self._text(one) for one in self._several(fields.get("check"))]
         agents = [self._agent(one) for one in self._several(fields.get("agent"))]
         try:
-            task = Agent(name, description, check=list(map(Command, commands)), agent=agents)
+            check = None if unchecked and not commands else list(map(Command, commands))
+            task = Agent(
+                name, description, check=check, agent=agents, refactor=refactor, unchecked=unchecked
+            )
         except UsageError as error:
             self._refuse(entry, str(error).replace("Agent's name", "An id"))
         task.site = (self._file, fields["id"].line)
         return task
+
+    def _switch(self, fields: dict[str, Value], key: str) -> bool:
+        word = self._text(fields[key]).lower() if key in fields else "false"
+        if word not in _TRUTH:
+            self._refuse(fields[key], f"`{key}` must be true or false.")
+        return _TRUTH[word]
 
     def _agent(self, value: Value) -> str:
         spec = self._text(value)

@@ -6,13 +6,15 @@ Each method returns why its part did not finish, or `None` if it did.
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 
 from selfmend.core.ending import WAITING, Ending
+from selfmend.refinement import unapplied
 from selfmend.workflow import actions, agents, usercode
 from selfmend.workflow.branches import Branches, prerequisites
 from selfmend.workflow.context import Context
-from selfmend.workflow.groups import Parallel, TaskList, While
-from selfmend.workflow.nodes import Agent, Call, Human, Shell
+from selfmend.workflow.groups import Parallel, Phase, Step, TaskList, While
+from selfmend.workflow.nodes import Agent, Call, Human, Node, Shell
 from selfmend.workflow.records import LambdaCall
 from selfmend.workflow.rendering import Item, Later, NodeSlot, PlanTree, slots_in
 from selfmend.workflow.runner import Runner, Work
@@ -149,7 +151,8 @@ class Walk:
 
     async def _perform(self, slot: NodeSlot, work: Work) -> Ending | None:
         self._require_current()
-        self._runner.start(slot, work)
+        direct = _uses_the_folder(slot.node, work)
+        self._runner.start(slot, partial(_on_applied_files, work) if direct else work)
         await self._join(slot)
         return self._runner.stuck.get(slot.path)
 
@@ -160,6 +163,33 @@ class Walk:
     def _require_current(self) -> None:
         if self._recorder.stale or self._runner.halt:
             raise Outdated
+
+
+def _uses_the_folder(node: Node, work: Work) -> bool:
+    """Whether the work runs the user's own code or commands, which see only the user's files."""
+    if isinstance(node, Phase) and work is actions.enter:
+        return callable(node.skip_if) or bool(node.on_start)
+    if isinstance(node, Phase) and work is actions.leave:
+        return bool(node.on_complete or (isinstance(node, Step) and node.commit))
+    if isinstance(node, While) and work is actions.decide:
+        return node.condition is not None
+    return isinstance(node, Shell | Call)
+
+
+async def _on_applied_files(work: Work, runner: Runner, slot: NodeSlot) -> None:
+    """Do the work, unless it would act on files that lack the run's edits."""
+    run = runner.run
+    if await unapplied.are_missing(run):
+        said = (
+            f"It waits for edits that are not applied. Read `selfmend diff {run.id}`, "
+            f"then `selfmend apply {run.id}` and `selfmend resume {run.id}`."
+        )
+        runner.hold(slot.path, Ending("human_needed", said, slot.path), "")
+        return
+    try:
+        await work(runner, slot)
+    finally:
+        run.verdicts.clear()  # It may have changed ignored files, which no snapshot shows.
 
 
 def _comes_later(problem: Ending, path: str) -> bool:

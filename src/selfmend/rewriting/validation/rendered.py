@@ -8,8 +8,8 @@ from selfmend.rewriting.validation.survey import Rendering, SurveyedNode
 from selfmend.workflow.edits import EFFECTS
 from selfmend.workflow.records import Recorded
 
-_WORK = (*EFFECTS, "Agent", "Subplan")
-_SILENCER = re.compile(r"(?:\|\||;)\s*(?:true|:|exit 0)\s*$|\|\|\s*echo\b")
+WORK = (*EFFECTS, "Agent", "Subplan")
+SILENCER = re.compile(r"(?:\|\||;)\s*(?:true|:|exit 0)\s*$|\|\|\s*echo\b")
 
 
 def touched(old: Rendering, new: Rendering) -> list[SurveyedNode]:
@@ -21,7 +21,7 @@ def touched(old: Rendering, new: Rendering) -> list[SurveyedNode]:
 def weakenings(old: Rendering, new: Rendering) -> Iterator[str]:
     """A sentence for each safeguard that is lost, and each node that escapes a question."""
     yield from lost(old.safeguards, new.safeguards)
-    before, after = ([one for one in side.entries if one.kind in _WORK] for side in (old, new))
+    before, after = ([one for one in side.entries if one.kind in WORK] for side in (old, new))
     for gate in dict.fromkeys(gate for entry in before for gate in entry.behind):
         # Work that leaves its place behind the gate may have come back, disguised, ahead of it.
         staying = {entry.name for entry in after if gate in entry.behind}
@@ -30,7 +30,7 @@ def weakenings(old: Rendering, new: Rendering) -> Iterator[str]:
         held = [entry for entry in before if gate in entry.behind]
         for entry in after:
             arrived = gate not in entry.behind and (entry.name, entry.fingerprint) not in free
-            if arrived and (gone or any(_does(entry, one) for one in held)):
+            if arrived and (gone or any(does(entry, one) for one in held)):
                 yield f"It lets {entry.path} run without {gate}. Keep that work behind it."
 
 
@@ -47,7 +47,7 @@ def repetitions(old: Rendering, new: Rendering, recorded: Recorded) -> Iterator[
             yield f"{effect.path} has taken effect, so only the user may make it repeatable."
         for entry in fresh:
             moved = entry.name == effect.name and same is None
-            if entry.path != effect.path and (moved or _does(entry, effect)):
+            if entry.path != effect.path and (moved or does(entry, effect)):
                 yield (
                     f"{effect.path} has taken effect, and {entry.path} would repeat it. "
                     "Keep its name and its place, and do its work nowhere else."
@@ -56,9 +56,9 @@ def repetitions(old: Rendering, new: Rendering, recorded: Recorded) -> Iterator[
 
 def silencings(old: Rendering, new: Rendering) -> Iterator[str]:
     """A sentence for each command that now hides its failure, as with `|| true`."""
-    silent = {entry.name for entry in old.entries if _SILENCER.search(entry.text)}
+    silent = {entry.name for entry in old.entries if SILENCER.search(entry.text)}
     for entry in touched(old, new):
-        if entry.kind == "Shell" and entry.name not in silent and _SILENCER.search(entry.text):
+        if entry.kind == "Shell" and entry.name not in silent and SILENCER.search(entry.text):
             yield f"It hides the failure of {entry.path}. Mend the cause."
 
 
@@ -69,7 +69,8 @@ def outdated(old: Rendering, new: Rendering, recorded: Recorded) -> list[str]:
     return [one.path for one in following if one.repeatable and recorded[one.path].over]
 
 
-def _does(entry: SurveyedNode, work: SurveyedNode) -> bool:
+def does(entry: SurveyedNode, work: SurveyedNode) -> bool:
+    """Whether the entry does all of the other node's work."""
     if entry.kind == work.kind == "Shell" and work.text:
         return _commands(work.text) <= _commands(entry.text)
     return entry.fingerprint == work.fingerprint

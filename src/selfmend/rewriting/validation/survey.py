@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 from selfmend.core.events import PlanEdited
 from selfmend.ledger.log import RunLog
+from selfmend.rewriting.validation.assertions import Assertions
+from selfmend.rewriting.validation.commands import is_check
 from selfmend.rewriting.validation.safeguards import AGENTS, GATES, GUARDED, Safeguard
 from selfmend.workflow import edits, usercode
 from selfmend.workflow.context import Context, RunView
 from selfmend.workflow.fingerprints import digest
 from selfmend.workflow.groups import Parallel, Supervisor, While
-from selfmend.workflow.nodes import Node
+from selfmend.workflow.nodes import Call, Node, Shell
 from selfmend.workflow.plans import Plan
 from selfmend.workflow.records import Recorded
 from selfmend.workflow.rendering import Item, Later, NodeSlot, render
@@ -31,6 +33,20 @@ class SurveyedNode:
     repeatable: bool
     behind: tuple[str, ...]
     """The questions that must be answered before it starts."""
+    route: tuple[int, ...] = ()
+    """Its index in each list around it. Those of the branches of a `Parallel` are negative."""
+    conditions: tuple[str, ...] = ()
+    """What could keep it from being reached."""
+    command: str = ""
+    """A `Shell`'s command, also from a lambda, if that can be called now."""
+    assertions: tuple[str, ...] = ()
+    """What a `Call`'s function insists on, or an agent's check."""
+
+    def precedes(self, other: "SurveyedNode") -> bool:
+        """Whether the other node starts only once this one has finished."""
+        forks = ((a, b) for a, b in zip(self.route, other.route, strict=False) if a != b)
+        mine, theirs = next(forks, (0, 0))
+        return 0 <= mine < theirs
 
 
 @dataclass(frozen=True)
@@ -73,6 +89,7 @@ class _Surveyor:
         self._plan, self._view, self._recorded = plan, view, recorded
         self._entries: list[SurveyedNode] = []
         self._safeguards: list[Safeguard] = []
+        self._route: list[int] = []
 
     async def render(self) -> Rendering:
         self._tree = tree = await render(self._plan, self._view)
@@ -89,8 +106,17 @@ class _Surveyor:
         """Returns the questions that whatever follows is behind."""
         if isinstance(item, NodeSlot):
             return await self._slot(item, conditions, behind)
-        for inner in await self._opened(item) if isinstance(item, Later) else item:
-            behind = await self._visit(inner, conditions, behind)
+        items = await self._opened(item) if isinstance(item, Later) else item
+        for index, inner in enumerate(items):
+            behind = await self._visit_at(index, inner, conditions, behind)
+        return behind
+
+    async def _visit_at(
+        self, index: int, item: Item, conditions: tuple[str, ...], behind: tuple[str, ...]
+    ) -> tuple[str, ...]:
+        self._route.append(index)
+        behind = await self._visit(item, conditions, behind)
+        self._route.pop()
         return behind
 
     async def _slot(
@@ -99,7 +125,8 @@ class _Surveyor:
         node, kind = slot.node, slot.node.kind
         text = node.subject if isinstance(node.subject, str) else ""
         facts = (slot.fingerprint, node.site, text, getattr(node, "repeatable", False), behind)
-        self._entries.append(SurveyedNode(slot.path, kind, node.name, *facts))
+        more = (tuple(self._route), conditions, await self._command(slot), self._assertions(node))
+        self._entries.append(SurveyedNode(slot.path, kind, node.name, *facts, *more))
         if kind in GATES:
             label = f"{kind} {node.name!r}"
             self._safeguards.append(Safeguard(label, digest(label, slot.fingerprint), conditions))
@@ -113,8 +140,24 @@ class _Surveyor:
             conditions = (*conditions, slot.fingerprint)
         if not isinstance(node, Parallel):
             return await self._visit(slot.children, conditions, behind)
-        ends = [await self._visit(branch, conditions, behind) for branch in slot.children]
+        branches = enumerate(slot.children, 1)
+        ends = [await self._visit_at(-at, one, conditions, behind) for at, one in branches]
         return tuple(dict.fromkeys(gate for end in (behind, *ends) for gate in end))
+
+    async def _command(self, slot: NodeSlot) -> str:
+        command = slot.node.command if isinstance(slot.node, Shell) else ""
+        if callable(command):
+            with suppress(usercode.PlanError):
+                ctx = Context(self._view, slot.path)
+                command = await usercode.call(command, ctx, timeout=usercode.QUICK_SECONDS)
+        return command if isinstance(command, str) else ""
+
+    def _assertions(self, node: Node) -> tuple[str, ...]:
+        if not isinstance(node, Call):
+            return ("its check",) if getattr(node, "check", None) else ()
+        assertions = Assertions(self._plan.fingerprints)
+        read = assertions.of_check if is_check(node.name, "") else assertions.of
+        return tuple(read(node.function))
 
     def _may_be_passed_over(self, path: str, node: Node) -> bool:
         if isinstance(node, While):

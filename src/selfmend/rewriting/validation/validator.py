@@ -17,7 +17,7 @@ from selfmend.ledger.codec import as_record
 from selfmend.ledger.copies import copy_run
 from selfmend.ledger.log import RunLog
 from selfmend.rewriting.sources import PlanSources, Texts, essence, text_of
-from selfmend.rewriting.validation import probe, rendered, typecheck, written
+from selfmend.rewriting.validation import guards, probe, rendered, typecheck, written
 from selfmend.rewriting.validation.survey import PlanSurvey, SurveyPair
 from selfmend.workflow.records import Recorded
 from selfmend.workspace.disk import EXECUTABLE, FILE
@@ -108,8 +108,11 @@ class Validator:
     def _harms(self, old: PlanSurvey, new: PlanSurvey) -> Iterable[str]:
         yield from rendered.weakenings(old.now, new.now)
         yield from rendered.weakenings(old.fresh, new.fresh)
+        recorded = Recorded.of(self.log.journal)
+        yield from guards.disarmings(old.now, new.now, recorded)
+        yield from guards.disarmings(old.fresh, new.fresh, recorded)
         if not self.deferred:
-            yield from rendered.repetitions(old.now, new.now, Recorded.of(self.log.journal))
+            yield from rendered.repetitions(old.now, new.now, recorded)
         if not self.has_goal:
             yield from rendered.silencings(old.now, new.now)
 

@@ -5,11 +5,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from selfmend.rewriting.sources import Texts
+from selfmend.rewriting.validation.commands import is_check
 from selfmend.rewriting.validation.safeguards import AGENTS, GATES, GUARDED, Safeguard, lost
+from selfmend.workflow.edits import EFFECTS
 from selfmend.workflow.fingerprints import digest
 
 _HOOKS = ("middleware", "stop_when", "on_event")
-_PRIVILEGES = ("permission_mode", "allowed_tools", "require_approval")
+_PRIVILEGES = ("permission_mode", "allowed_tools", "require_approval", "refactor", "unchecked")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 Bindings = Mapping[str, Sequence[ast.AST]]
 
@@ -17,6 +19,8 @@ Bindings = Mapping[str, Sequence[ast.AST]]
 def refusals(before: Texts, after: Texts) -> Iterator[str]:
     old, new = _Source(before), _Source(after)
     yield from lost(old.safeguards, new.safeguards)
+    spared = {step.identity for step in new.steps}
+    yield from lost([step for step in old.checks if step.identity in spared], new.steps)
     for privilege in new.privileges - old.privileges:
         yield f"It adds {privilege}, which only the user may."
 
@@ -30,6 +34,10 @@ class _Source:
         modules = [ast.parse(text) for text in texts.values()]
         self._globals = _bindings([statement for one in modules for statement in one.body])
         self.privileges: Counter[str] = Counter()
+        self.steps: list[Safeguard] = []
+        """Each `Shell` and `Call`, by its name alone."""
+        self.checks: list[Safeguard] = []
+        """Those of them that are there to check something."""
         self.safeguards = [
             Safeguard(f"the plan's `{name}`", self._identity([ast.Name(name, ast.Load())], {}))
             for name in _HOOKS
@@ -59,6 +67,10 @@ class _Source:
         if kind == "Supervisor":
             self.privileges["a Supervisor"] += 1
             label, parts = "the Supervisor or its goal", [call.func, *_in_order(call.keywords)]
+        elif kind in EFFECTS:
+            self.steps.append(step := Safeguard(f"the step {name}", name, conditions))
+            texts = [one.value for one in call.args[1:] if isinstance(one, ast.Constant)]
+            self.checks += [step] if is_check(name, " ".join(map(str, texts))) else []
         elif kind in GATES:
             label, parts = f"{kind} {name}", [call]
         elif kind in AGENTS:

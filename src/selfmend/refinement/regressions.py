@@ -1,0 +1,138 @@
+"""Finds what a change has broken: a command, or a test of it, that passed before and fails now."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from selfmend.checks.combined import commands_of
+from selfmend.checks.command import Command
+from selfmend.checks.comparison import family
+from selfmend.core.check import Candidate, CheckTraits, Finding, Verdict
+from selfmend.core.errors import CheckError
+from selfmend.core.job import Job
+from selfmend.core.text import clip, first_line, some_of
+from selfmend.refinement.baseline import without_holdout
+from selfmend.runtime.check_runs import Place
+from selfmend.runtime.context import RunContext
+
+MAX_REMEMBERED = 256
+MAX_NAMED = 10
+MAX_FEEDBACK = 2_000
+NEARLY = 0.99
+_FIRST_FILES = "first files"
+
+
+def regression(command: str, before: Verdict, now: Verdict) -> Verdict | None:
+    """A failing verdict on all that passed `before` and no longer does, if anything."""
+    lost = _lost_tests(before, now)
+    if not lost and (now.passed or not before.passed):
+        return None
+    what = f"{some_of(lost, MAX_NAMED)} in `{command}`" if lost else f"`{command}`"
+    said = f"This breaks {what}, which passed before and must still pass."
+    # In a suite that was partly red, the old failures are not this change's concern.
+    findings = [one for one in now.findings if before.tests.get(one.subject) != "failed"]
+    shown = "\n\n".join(f"{one.subject}\n{one.message}" for one in findings)
+    feedback = f"{said}\n{clip(now.feedback if before.passed else shown, MAX_FEEDBACK)}".strip()
+    return Verdict(0.0, feedback, findings=(Finding(command, said), *findings))
+
+
+def _lost_tests(before: Verdict, now: Verdict) -> list[str]:
+    """The tests that passed, and now fail, are skipped or are gone. An id may vary by itself."""
+    arrived = (test for test, got in now.tests.items() if got == "passed")
+    renamed = {family(test) for test in arrived if test not in before.tests}
+    return [
+        test
+        for test, got in before.tests.items()
+        if got == "passed" != now.tests.get(test)
+        if test in now.tests or family(test) not in renamed
+    ]
+
+
+@dataclass(frozen=True)
+class StillPasses:
+    """Passes when all that passed in an earlier run of the command passes again."""
+
+    command: str
+    before: Verdict
+    traits = CheckTraits()
+
+    @property
+    def label(self) -> str:
+        return self.command
+
+    async def evaluate(self, candidate: Candidate) -> Verdict:
+        now = await Command(self.command).evaluate(replace(candidate, baseline=self.before))
+        return regression(self.command, self.before, now) or Verdict(1.0, passed=True)
+
+
+async def judged(run: RunContext, job: Job, origin: str, snapshot: str, passed: Verdict) -> Verdict:
+    """The job's pass, or a failure if `snapshot` breaks what the job must keep passing."""
+    broken: list[Verdict] = []
+    for command in _others(job):
+        before = await verdict_on(run, job.node, command, origin)
+        if before.passed or "passed" in before.tests.values():
+            now = await verdict_on(run, job.node, command, snapshot)
+            broken += filter(None, [regression(command, before, now)])
+    if not broken:
+        return passed
+    feedback = "\n\n".join(["The task's own check passes.", *(one.feedback for one in broken)])
+    findings = tuple(finding for one in broken for finding in one.findings)
+    return replace(passed, score=NEARLY, passed=False, feedback=feedback, findings=findings)
+
+
+async def examine_project_check(run: RunContext, job: Job, origin: str) -> None:
+    """Once in a run: stop if the sandbox makes the project's check fail, which would hide harm."""
+    command = run.settings.check
+    if command not in _others(job) or any(known == command for known, _ in run.verdicts):
+        return
+    assert command is not None
+    try:
+        verdict = await run.preflight.baseline(job.node, Command(command), origin)
+    except CheckError as refusal:
+        try:
+            await run.checks.run(job.node, Command(command), origin, None)
+        except CheckError as error:  # It has no tests yet, or cannot start: nothing passes in it.
+            verdict = Verdict(0.0, str(error))
+        else:
+            raise refusal
+    if not (verdict.passed or verdict.tests):
+        said = f"Nothing passes yet in the project's check, `{command}`, so it guards nothing."
+        run.events.tell(f"{said} {first_line(verdict.feedback, 200)}", warning=True)
+    remember(run, command, origin, verdict)
+
+
+async def verdict_on(
+    run: RunContext, node: str, command: str, snapshot: str, place: Place = "pooled"
+) -> Verdict:
+    """The command's verdict on a snapshot. It runs only if that is not known."""
+    if (verdict := run.verdicts.get((command, snapshot))) is None:
+        try:
+            verdict = await run.checks.run(node, Command(command), snapshot, None, place=place)
+        except CheckError as error:
+            verdict = Verdict(0.0, str(error))
+        remember(run, command, snapshot, verdict)
+    return verdict
+
+
+async def verdict_on_project(run: RunContext, node: str, command: str, project: str) -> Verdict:
+    """As `verdict_on`, for a snapshot that has the holdout's files. Nothing of them is told."""
+    if command == run.settings.holdout:
+        verdict = await verdict_on(run, node, command, project, "private")
+        return Verdict(verdict.score, passed=verdict.passed)
+    return await verdict_on(run, node, command, without_holdout(run, project))
+
+
+def remember(run: RunContext, command: str, snapshot: str, verdict: Verdict) -> None:
+    run.verdicts[command, snapshot] = verdict
+    if len(run.verdicts) > MAX_REMEMBERED:
+        del run.verdicts[next(iter(run.verdicts))]
+
+
+def first_files(run: RunContext, offered: str = "") -> str:
+    """The project as the run's first agent found it: the first snapshot that was offered."""
+    if offered and not run.journal.get(_FIRST_FILES, str):
+        run.journal.put(_FIRST_FILES, offered)
+    return run.journal.get(_FIRST_FILES, str) or ""
+
+
+def _others(job: Job) -> Sequence[str]:
+    return [command for command in job.keeps if command not in commands_of(job.check)]
