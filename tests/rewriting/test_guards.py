@@ -125,6 +125,15 @@ async def test_a_goal_does_not_excuse_the_loss_of_a_guard(site):
     assert (result.status, (site.folder / "out.txt").exists()) == ("failed", False)
 
 
+async def test_without_a_goal_the_last_step_guards_the_result(site):
+    (site.folder / "lib.txt").write_text("max\n")
+    site.write(f"{SHIP}, {GATE}", "require_approval=False")
+
+    result = await site.run("sed -i 's/-q min/-q max/' plan.py", max_attempts=1)
+
+    assert "It weakens gate, which guards the result" in result.history[0].feedback
+
+
 def test_any_line_can_be_read():
     pieces = [
         "a",

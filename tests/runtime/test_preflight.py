@@ -287,7 +287,9 @@ from selfmend import Agent, Command, Supervisor
 
 def plan(ctx):
     return Supervisor(
-        *(Agent(name, "Fix it.", check=Command({check!r})) for name in "ab"), goal=Command({goal!r})
+        Agent("a", "Fix it.", check=Command({check!r})),
+        Agent("b", "Tidy it.", check=Command({check!r}), refactor=True),
+        goal=Command({goal!r}),
     )
 """
 

@@ -100,6 +100,17 @@ async def test_a_later_task_cannot_edit_the_script_of_the_projects_check(build, 
     assert {attempt.kind for attempt in result.history} == {"breach"}
 
 
+async def test_a_holdout_is_checked_at_the_end_and_not_quoted(player, project):
+    (project / "test_hidden.sh").write_text("grep -q old out || { echo secret; exit 1; }")
+    plan = [agent("a"), Shell("trim", "echo a > out")]
+
+    result = await player.play(plan, settings=QUICK | {"holdout": "sh test_hidden.sh"})
+
+    assert result.status == "failed"
+    assert "`sh test_hidden.sh` passed when a finished" in result.recommendation
+    assert "secret" not in result.recommendation
+
+
 async def test_a_project_check_that_cannot_run_yet_stops_nothing(build):
     assert (await build(task("a"), check="sh nowhere.sh")).status == "success"
 
@@ -145,15 +156,19 @@ async def test_the_task_that_broke_a_distant_check_is_found_and_mends_it(
     assert [attempt.node for attempt in result.history] == ["a", "b", "b", "c"]
 
 
-async def test_an_agent_whose_edits_were_used_mends_them_only_on_resume(player, project):
+async def test_an_agent_whose_edits_were_used_mends_them_on_resume_and_their_user_is_in_doubt(
+    player, project
+):
     breaker = agent("b", until_told("echo a >> out", wrongly="echo b > out"), check=None)
     plan = [agent("a"), breaker, Shell("ship", "cat out")]
 
     failed = await player.play(plan, settings=QUICK)
     mended = await player.play(plan, settings=QUICK)
+    player.answer("ship", "retry")
+    done = await player.play(plan, settings=QUICK)
 
-    assert (failed.status, statuses(failed)["b"]) == ("failed", "failed")
-    assert (mended.status, words(project)) == ("unchecked", ["b", "a"])
+    assert (failed.status, statuses(failed)["b"], mended.status) == ("failed", "failed", "paused")
+    assert (done.status, outputs(done)["ship"]) == ("unchecked", "b\na")
 
 
 async def test_a_command_that_undoes_a_task_fails_the_run_until_that_is_put_right(player, project):

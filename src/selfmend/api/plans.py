@@ -124,8 +124,8 @@ def _launch(source: Source, settings: Settings, finished: Ending | None = None) 
         try:
             with chdir(run.log.ledger.root):
                 plan = await source.load()
-                for edit in unapplied.pending(run.log) if settings.apply else ():
-                    await Applier(run).deliver(edit)  # The run is resumed with --apply.
+                for link in unapplied.pending(run.log) if settings.apply else ():
+                    await Applier(run).deliver(link.edit)  # The run is resumed with --apply.
                 if finished and plan.version == stamps.version_played(run.journal):
                     return finished
                 executor = executor_for(run)

@@ -148,11 +148,10 @@ def questions_of(log: RunLog, recorded: Recorded | None = None) -> tuple[Questio
 def edits_of(log: RunLog) -> list[Edit]:
     """Every edit that the run applied, those that it held in their order, then any other best."""
     applied = [write.edit for write in writes.recorded(log)]
+    held = [link.edit for link in unapplied.chain(log)]
     best = [decisions.edit_of(one, one.attempts(log)) for one in latest_rounds(log)]
-    edits: dict[tuple[str, int], Edit] = {}
-    for edit in filter(None, [*applied, *unapplied.chain(log), *best]):
-        edits.setdefault((edit.node, edit.round), edit)
-    return list(edits.values())
+    edits = filter(None, [*applied, *held, *best])
+    return list({(edit.node, edit.round): edit for edit in edits}.values())
 
 
 def diff_of(home: Home, log: RunLog) -> str:
@@ -183,8 +182,7 @@ def _patch(home: Home, log: RunLog, edit: Edit) -> str:
     """The edit as a patch. If its snapshots are on another machine, the ledger's text is used."""
     if home.project.store.holds(edit.snapshot) and home.project.store.holds(edit.origin):
         return home.project.patch(edit.origin, edit.snapshot)
-    best = decisions.best([one for one in log.attempts.of(edit.node) if one.round == edit.round])
-    return best.solution if best else ""
+    return next(one.solution for one in log.attempts.of(edit.node) if one.snapshot == edit.snapshot)
 
 
 def _score(ending: Ending, focus: Round | None, best: Attempt | None) -> float | None:

@@ -55,7 +55,7 @@ async def open_round(
         moves_seen = len(writes.recorded(run.log))
     if job.folder and not _has_folder(run, project, job.folder):
         raise UsageError(f"{job.node}: the project has no folder {job.folder!r}.")
-    origin = await asyncio.to_thread(without_holdout, run, project)
+    origin = await asyncio.to_thread(_without_holdout, run, project)
     for snapshot in {project, origin}:
         await asyncio.to_thread(run.project.store.keep, run.id, snapshot)
     return replace(round_, project=project, origin=origin, moves_seen=moves_seen)
@@ -89,7 +89,7 @@ async def starting_from(run: RunContext, job: Job, round_: Round, start: str) ->
     return replace(round_, start=start, baseline=baseline)
 
 
-def without_holdout(run: RunContext, project: str) -> str:
+def _without_holdout(run: RunContext, project: str) -> str:
     if run.checks.holdout is None:
         return project
     hidden = run.checks.holdout.files(run.project.store, project)

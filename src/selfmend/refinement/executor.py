@@ -129,4 +129,4 @@ class JobExecutor:
                     verdict = await regressions.verdict_on_project(run, job.node, command, after)
                     if not verdict.passed:
                         raise MergeFailsCheckError(command, first_line(verdict.feedback, 200))
-                unapplied.add(run, edit, before, after)
+                unapplied.add(run, unapplied.Link(edit, before, after))

@@ -1,5 +1,6 @@
 """Finds what a change has broken: a command, or a test of it, that passed before and fails now."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,9 +11,9 @@ from selfmend.core.check import Candidate, CheckTraits, Finding, Verdict
 from selfmend.core.errors import CheckError
 from selfmend.core.job import Job
 from selfmend.core.text import clip, first_line, some_of
-from selfmend.refinement.baseline import without_holdout
 from selfmend.runtime.check_runs import Place
 from selfmend.runtime.context import RunContext
+from selfmend.runtime.rounds import latest_rounds
 
 MAX_REMEMBERED = 256
 MAX_NAMED = 10
@@ -118,7 +119,17 @@ async def verdict_on_project(run: RunContext, node: str, command: str, project: 
     if command == run.settings.holdout:
         verdict = await verdict_on(run, node, command, project, "private")
         return Verdict(verdict.score, passed=verdict.passed)
-    return await verdict_on(run, node, command, without_holdout(run, project))
+    if run.settings.holdout:
+        project = await asyncio.to_thread(_as_agents_see_it, run, project)
+    return await verdict_on(run, node, command, project)
+
+
+def _as_agents_see_it(run: RunContext, project: str) -> str:
+    """The snapshot without the files that any round hid."""
+    store, rounds = run.project.store, latest_rounds(run.log)
+    pairs = {(one.project, one.origin) for one in rounds if one.has_files}
+    hidden = (change.path for pair in pairs for change in store.changes(*pair))
+    return store.write(project, dict.fromkeys(hidden))
 
 
 def remember(run: RunContext, command: str, snapshot: str, verdict: Verdict) -> None:

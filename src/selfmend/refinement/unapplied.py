@@ -4,7 +4,7 @@ They form a chain, each made on the one before. Later work starts from the end o
 """
 
 import asyncio
-from dataclasses import replace
+from dataclasses import dataclass
 
 from selfmend.core.ending import Halt
 from selfmend.core.errors import ConflictError
@@ -16,17 +16,26 @@ from selfmend.runtime.context import RunContext
 _COUNT = "unapplied edits"
 
 
-def chain(log: RunLog) -> list[Edit]:
+@dataclass(frozen=True)
+class Link:
+    """An edit in the chain, with the whole project's snapshots before and after it."""
+
+    edit: Edit
+    before: str
+    after: str
+
+
+def chain(log: RunLog) -> list[Link]:
     """Every edit that was held back, oldest first, even if it has been applied since."""
     numbers = range(log.journal.get(_COUNT, int) or 0)
-    return [edit for number in numbers if (edit := log.journal.get(f"unapplied:{number}", Edit))]
+    return [link for number in numbers if (link := log.journal.get(f"unapplied:{number}", Link))]
 
 
-def pending(log: RunLog) -> list[Edit]:
+def pending(log: RunLog) -> list[Link]:
     """Those of the chain that are not applied now."""
-    edits = chain(log)
-    applied = applied_rounds(log) if edits else set()
-    return [edit for edit in edits if (edit.node, edit.round) not in applied]
+    links = chain(log)
+    applied = applied_rounds(log) if links else set()
+    return [link for link in links if (link.edit.node, link.edit.round) not in applied]
 
 
 def applied_rounds(log: RunLog) -> set[tuple[str, int]]:
@@ -34,23 +43,22 @@ def applied_rounds(log: RunLog) -> set[tuple[str, int]]:
     return {(write.edit.node, write.edit.round) for write in writes.in_effect(log) if write.edit}
 
 
-def add(run: RunContext, edit: Edit, before: str, after: str) -> None:
-    """Append the edit, as the change from `before` to `after`. Safe to repeat."""
-    edits = chain(run.log)
-    if all((one.node, one.round) != (edit.node, edit.round) for one in edits):
-        for snapshot in (before, after):
+def add(run: RunContext, link: Link) -> None:
+    """Append to the chain. Safe to repeat."""
+    links = chain(run.log)
+    if all(one.edit != link.edit for one in links):
+        for snapshot in (link.before, link.after):
             run.project.store.keep(run.id, snapshot)
-        rebased = replace(edit, project=before, origin=before, snapshot=after)
-        run.journal.stage(f"unapplied:{len(edits)}", rebased)
-        run.journal.put(_COUNT, len(edits) + 1)
+        run.journal.stage(f"unapplied:{len(links)}", link)
+        run.journal.put(_COUNT, len(links) + 1)
 
 
 async def files(run: RunContext) -> str:
     """A snapshot of the user's files, with the pending edits in it."""
-    edits = pending(run.log)
+    links = pending(run.log)
     snapshot = await asyncio.to_thread(run.project.snapshot)
     try:
-        for before, after in _joined(edits):
+        for before, after in _joined(links):
             snapshot = await asyncio.to_thread(run.project.store.merge, before, snapshot, after)
     except ConflictError as error:
         said = (
@@ -69,10 +77,10 @@ async def are_missing(run: RunContext) -> bool:
         return await files(run) != await asyncio.to_thread(run.project.snapshot)
 
 
-def _joined(edits: list[Edit]) -> list[tuple[str, str]]:
-    """The edits as few changes, each a pair of snapshots."""
+def _joined(links: list[Link]) -> list[tuple[str, str]]:
+    """The links as few changes, each a pair of snapshots."""
     changes: list[tuple[str, str]] = []
-    for edit in edits:
-        follows = changes and changes[-1][1] == edit.origin
-        changes.append((changes.pop()[0] if follows else edit.origin, edit.snapshot))
+    for link in links:
+        follows = changes and changes[-1][1] == link.before
+        changes.append((changes.pop()[0] if follows else link.before, link.after))
     return changes

@@ -29,6 +29,7 @@ from selfmend.workspace import process
 _DOUBTS = {
     "cut off": "It was cut off, so it may have taken effect. Run it again, or skip it?",
     "changed": "It changed after it had finished. Run it again, or skip it and keep its result?",
+    "outdated": "It ran on files that failed a check. Run it again, or skip it and keep its result?",
 }
 
 
@@ -106,7 +107,7 @@ def _may_run(runner: Runner, slot: NodeSlot, repeatable: bool) -> bool:
     record = runner.recorder[slot.path]
     choice = choice_in(record.answers[-1], RETRY_OR_SKIP) if record.answers else None
     if choice == "skip":
-        status: NodeStatus = "done" if record.doubt == "changed" else "skipped"
+        status: NodeStatus = "done" if record.doubt in ("changed", "outdated") else "skipped"
         runner.recorder.put(slot.path, NodeRecord(status, slot.fingerprint, record.output))
         return False
     if record.doubt is None or repeatable or choice == "retry":

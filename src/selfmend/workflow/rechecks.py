@@ -15,15 +15,17 @@ from selfmend.core.text import clip
 from selfmend.core.tree import lineage, parent_of
 from selfmend.delivery import writes
 from selfmend.refinement import regressions, unapplied
+from selfmend.refinement.unapplied import Link
 from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import latest_round
+from selfmend.workflow.edits import EFFECTS
 from selfmend.workflow.records import Breakage
 from selfmend.workflow.rendering import NodeSlot
 from selfmend.workflow.runner import Runner, current_files
 
 EARLIER_TASKS = 10
 """How many finished tasks' commands each pass must keep passing."""
-_USES_THE_FILES = ("Shell", "Call", "Human", "Approve", "Step")
+_USES_THE_FILES = (*EFFECTS, "Human", "Approve", "Step")
 
 
 @dataclass(frozen=True)
@@ -34,15 +36,6 @@ class _Claim:
     task: str | None
     """The task that made it pass, or `None` for the project's own check."""
     before: Verdict
-
-
-@dataclass(frozen=True)
-class _Change:
-    """An agent's edit, by the whole project's snapshots around it."""
-
-    node: str
-    before: str
-    after: str
 
 
 def to_keep(runner: Runner, slot: NodeSlot) -> tuple[str, ...]:
@@ -110,14 +103,18 @@ async def _attend(runner: Runner, claim: _Claim, lost: Verdict) -> Ending | None
     problem = f"`{command}` passed when {when}, but fails on the final files."
     problem = f"{problem}\n{clip(lost.feedback, 2_000)}".strip()
     culprit = None if command == run.settings.holdout else await _culprit(run, claim)
-    if culprit and _can_run_again(runner, culprit.node):
-        path, breakage = culprit.node, Breakage(command, culprit.before)
+    if culprit and _can_run_again(runner, culprit.edit.node):
+        path, breakage = culprit.edit.node, Breakage(command, culprit.before)
         is_new = all(one.command != command for one in runner.recorder[path].mends)
-        if is_new and path not in runner.stuck and not _is_relied_on(runner, path):
-            _reopen(runner, path, breakage)
+        users = _users_of(runner, path)
+        if is_new and not users and path not in runner.stuck:
+            _send_back(runner, path, breakage)
             runner.recorder.tell(Notice(f"{path} broke `{command}`, and is to mend that."))
             runner.recorder.stale = True
             return None
+        for user in users:
+            if runner.view.recorded.shapes[user].kind in EFFECTS and _can_run_again(runner, user):
+                _reopen(runner, user, doubt="outdated")
         problem, advice = f"Its edits broke a check. {problem}", "has it mend that"
     elif claim.task and _can_run_again(runner, claim.task):
         path, breakage, advice = claim.task, Breakage(command), "does the task again"
@@ -125,7 +122,7 @@ async def _attend(runner: Runner, claim: _Claim, lost: Verdict) -> Ending | None
         advice = f"Put that right, then `selfmend resume {run.id}`."
         details = ErrorDetails("undone", problem, advice)
         return Ending("failed", f"{problem}\n{advice}", error=details)
-    _reopen(runner, path, breakage)
+    _send_back(runner, path, breakage)
     runner.fail(runner.slots[path], problem, "undone", f"`selfmend resume {run.id}` {advice}.")
     for above in lineage(path):
         if runner.recorder[above].status == "pending":
@@ -133,10 +130,10 @@ async def _attend(runner: Runner, claim: _Claim, lost: Verdict) -> Ending | None
     return runner.stuck[path]
 
 
-async def _culprit(run: RunContext, claim: _Claim) -> _Change | None:
+async def _culprit(run: RunContext, claim: _Claim) -> Link | None:
     """The edit that broke the command, found by bisection. `None` if no agent's edit did."""
     changes = _changes(run)
-    low = max((at + 1 for at, one in enumerate(changes) if one.node == claim.task), default=0)
+    low = max((at + 1 for at, one in enumerate(changes) if one.edit.node == claim.task), default=0)
     high = len(changes)
     while low < high:
         middle = (low + high) // 2
@@ -149,12 +146,12 @@ async def _culprit(run: RunContext, claim: _Claim) -> _Change | None:
     return changes[low]
 
 
-def _changes(run: RunContext) -> Sequence[_Change]:
-    applied = writes.in_effect(run.log)
-    return [
-        *(_Change(one.edit.node, one.before, one.after) for one in applied if one.edit),
-        *(_Change(one.node, one.origin, one.snapshot) for one in unapplied.pending(run.log)),
-    ]
+def _changes(run: RunContext) -> Sequence[Link]:
+    """The agents' edits in their order, applied or not."""
+    applied = (
+        Link(one.edit, one.before, one.after) for one in writes.in_effect(run.log) if one.edit
+    )
+    return [*applied, *unapplied.pending(run.log)]
 
 
 def _can_run_again(runner: Runner, path: str) -> bool:
@@ -164,18 +161,22 @@ def _can_run_again(runner: Runner, path: str) -> bool:
     return path in runner.slots and all(latest)
 
 
-def _is_relied_on(runner: Runner, path: str) -> bool:
-    """Whether a later node may have used the agent's files. Mending them would not take it back."""
+def _users_of(runner: Runner, path: str) -> list[str]:
+    """The finished nodes that began after the agent, and so may have used its files."""
     recorded = runner.view.recorded
-    later = dropwhile(path.__ne__, recorded.records)
-    shapes = (recorded.shapes.get(one) for one in later if recorded[one].status == "done")
-    return any(shape and shape.kind in _USES_THE_FILES for shape in shapes)
+    later = (one for one in dropwhile(path.__ne__, recorded.records) if one in recorded.shapes)
+    done = (one for one in later if recorded[one].status == "done")
+    return [one for one in done if recorded.shapes[one].kind in _USES_THE_FILES]
 
 
-def _reopen(runner: Runner, path: str, breakage: Breakage) -> None:
-    recorder, record = runner.recorder, runner.recorder[path]
+def _send_back(runner: Runner, path: str, breakage: Breakage) -> None:
+    record = runner.recorder[path]
     others = (one for one in record.mends if one.command != breakage.command)
-    recorder.update(path, iteration=record.iteration + 1, mends=(*others, breakage))
+    _reopen(runner, path, iteration=record.iteration + 1, mends=(*others, breakage))
+
+
+def _reopen(runner: Runner, path: str, **changes: object) -> None:
+    runner.recorder.update(path, **changes)
     for above in lineage(path):
-        if recorder[above].over:
-            recorder.update(above, status="pending")
+        if runner.recorder[above].over:
+            runner.recorder.update(above, status="pending")

@@ -40,7 +40,7 @@ class NodeRecord:
     """The fingerprint that the node had when it began; empty until then."""
     output: Any = None
     detail: str | None = None
-    doubt: Literal["cut off", "changed"] | None = None
+    doubt: Literal["cut off", "changed", "outdated"] | None = None
     """Why its effect may have happened already."""
     choices: tuple[str, ...] = ()
     answers: tuple[str, ...] = ()

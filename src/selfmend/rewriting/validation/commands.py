@@ -74,12 +74,13 @@ def _counts(parts: list[tuple[Words, str]], line: str) -> bool:
 
 def _fails(handler: list[Words]) -> bool:
     """Whether what follows `||` ends in a failure, at most after a message."""
-    deed = next((one for one in handler if one[0] not in ("echo", "printf", "cat")), ("true",))
-    passes_on = deed is handler[0] if handler else False  # A bare `exit` has the last status.
-    code = "".join(deed[1:])
-    return deed[0] == "false" or (
-        deed[0] == "exit" and code != "0" and (code.isdigit() or passes_on)
-    )
+    for index, (program, *arguments) in enumerate(handler):
+        if program == "exit":  # Without a number, it has the status of the last command.
+            code = "".join(arguments)
+            return code != "0" if code.isdigit() else index == 0
+        if program not in ("echo", "printf", "cat"):
+            return program == "false"
+    return False
 
 
 def _pipelines(line: str) -> list[tuple[Words, str]]:

@@ -25,8 +25,13 @@ _COULD_NOT_RUN = re.compile(
 )
 
 
-def disarmings(old: Rendering, new: Rendering, recorded: Recorded) -> Iterator[str]:
-    """A sentence for each step that no longer guards what it did."""
+def disarmings(
+    old: Rendering, new: Rendering, recorded: Recorded, *, has_goal: bool = True
+) -> Iterator[str]:
+    """A sentence for each step that no longer guards what it did.
+
+    With no goal to judge the result, even the last step guards something: the plan's success.
+    """
     work = [entry for entry in old.entries if entry.kind in WORK]
     successors, added = _successors(work, new), touched(old, new)
     for index, step in enumerate(work):
@@ -34,9 +39,10 @@ def disarmings(old: Rendering, new: Rendering, recorded: Recorded) -> Iterator[s
             continue
         guard = _Guard(step, recorded[step.path])
         following = [one for one in work[index + 1 :] if step.precedes(one)]
-        if not following or guard.is_idle:
+        if guard.is_idle or (has_goal and not following):
             continue
-        successor, guarded = successors.get(step.path), following[0].path
+        successor = successors.get(step.path)
+        guarded = following[0].path if following else "the result"
         if successor is None:
             if step.kind in EFFECTS:  # The loss of an agent's check is named elsewhere.
                 yield f"It removes {step.path}, which guards {guarded}. Mend the cause instead."

@@ -109,8 +109,8 @@ class Validator:
         yield from rendered.weakenings(old.now, new.now)
         yield from rendered.weakenings(old.fresh, new.fresh)
         recorded = Recorded.of(self.log.journal)
-        yield from guards.disarmings(old.now, new.now, recorded)
-        yield from guards.disarmings(old.fresh, new.fresh, recorded)
+        for before, after in ((old.now, new.now), (old.fresh, new.fresh)):
+            yield from guards.disarmings(before, after, recorded, has_goal=self.has_goal)
         if not self.deferred:
             yield from rendered.repetitions(old.now, new.now, recorded)
         if not self.has_goal:
