@@ -156,9 +156,7 @@ async def test_the_task_that_broke_a_distant_check_is_found_and_mends_it(
     assert [attempt.node for attempt in result.history] == ["a", "b", "b", "c"]
 
 
-async def test_an_agent_whose_edits_were_used_mends_them_on_resume_and_their_user_is_in_doubt(
-    player, project
-):
+async def test_a_step_that_used_broken_files_is_in_doubt_once_they_are_mended(player, project):
     breaker = agent("b", until_told("echo a >> out", wrongly="echo b > out"), check=None)
     plan = [agent("a"), breaker, Shell("ship", "cat out")]
 

@@ -29,7 +29,7 @@ from selfmend.workspace import process
 _DOUBTS = {
     "cut off": "It was cut off, so it may have taken effect. Run it again, or skip it?",
     "changed": "It changed after it had finished. Run it again, or skip it and keep its result?",
-    "outdated": "It ran on files that failed a check. Run it again, or skip it and keep its result?",
+    "outdated": "Its files have been mended since. Run it again, or skip it and keep its result?",
 }
 
 
