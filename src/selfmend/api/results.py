@@ -21,7 +21,7 @@ from selfmend.ledger.changes import Changes
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
-from selfmend.refinement import decisions
+from selfmend.refinement import decisions, unapplied
 from selfmend.rewriting.records import PlanAnalysis, analyses
 from selfmend.runtime.baseline_notes import with_baseline_notes
 from selfmend.runtime.rounds import Round, latest_rounds
@@ -146,10 +146,12 @@ def questions_of(log: RunLog, recorded: Recorded | None = None) -> tuple[Questio
 
 
 def edits_of(log: RunLog) -> list[Edit]:
-    """Every edit that the run applied, then each node's best edit that it did not."""
+    """Every edit that the run applied, those that it held in their order, then any other best."""
     applied = [write.edit for write in writes.recorded(log)]
-    held = [decisions.edit_of(one, one.attempts(log)) for one in latest_rounds(log)]
-    return list({(edit.node, edit.round): edit for edit in [*applied, *held] if edit}.values())
+    held = [link.edit for link in unapplied.chain(log)]
+    best = [decisions.edit_of(one, one.attempts(log)) for one in latest_rounds(log)]
+    edits = filter(None, [*applied, *held, *best])
+    return list({(edit.node, edit.round): edit for edit in edits}.values())
 
 
 def attempt_of(log: RunLog, edit: Edit) -> Attempt:

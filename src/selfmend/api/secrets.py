@@ -1,24 +1,21 @@
 """Gathers a run's secrets from where they are kept, since the ledger holds none of them."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from selfmend.api.files import read_text
 from selfmend.api.home import Home
-from selfmend.core.errors import UsageError
-from selfmend.ledger.codec import Codec
-import os
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from itertools import islice
-from pathlib import Path
-from selfmend.core.errors import SelfmendError
+from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.secrets import is_ordinary, is_secret
+from selfmend.ledger.codec import Codec
 from selfmend.workspace.credentials import Variables, is_dotenv, values_in
 from selfmend.workspace.inventory import is_left_out
-from selfmend.workspace.withheld import secrets_in
 from selfmend.workspace.project import Project
+from selfmend.workspace.withheld import secrets_in
 
 MAX_FOLDERS = 10_000
 

@@ -45,6 +45,12 @@ class Round:
     """A snapshot of those of the user's files that git does not have."""
     hooks: tuple[str, ...] = ()
     """The project's paths that git runs or obeys, by the user's settings."""
+    doubts: tuple[str, ...] = ()
+    """Why its pass is held for the user."""
+
+    @property
+    def began_passing(self) -> bool:
+        return all(one.passed for one in (self.baseline, self.holdout_baseline) if one)
 
     @property
     def has_files(self) -> bool:

@@ -29,6 +29,7 @@ from selfmend.workspace import process
 _DOUBTS = {
     "cut off": "It was cut off, so it may have taken effect. Run it again, or skip it?",
     "changed": "It changed after it had finished. Run it again, or skip it and keep its result?",
+    "outdated": "Its files have been mended since. Run it again, or skip it and keep its result?",
 }
 
 
@@ -108,7 +109,7 @@ def _may_run(runner: Runner, slot: NodeSlot, repeatable: bool) -> bool:
     record = runner.recorder[slot.path]
     choice = choice_in(record.answers[-1], RETRY_OR_SKIP) if record.answers else None
     if choice == "skip":
-        status: NodeStatus = "done" if record.doubt == "changed" else "skipped"
+        status: NodeStatus = "done" if record.doubt in ("changed", "outdated") else "skipped"
         runner.recorder.put(slot.path, NodeRecord(status, slot.fingerprint, record.output))
         return False
     if record.doubt is None or repeatable or choice == "retry":
@@ -160,9 +161,11 @@ async def leave(runner: Runner, slot: NodeSlot) -> None:
     elif isinstance(node, Subplan):
         steps = [step for step in slots_in(slot.children) if step.node.kind == "Agent"]
         output = {step.node.name: runner.recorder[step.path].output for step in steps}
-    elif isinstance(node, Parallel) and (undone := await rechecks.of(runner, slot.children)):
-        runner.hold(slot.path, undone, "")
-        return
+    elif isinstance(node, Parallel) and slot.children[1:]:
+        if undone := await rechecks.of(runner, slot.path):
+            runner.hold(slot.path, undone, "")
+        if undone or not all(runner.recorder[one.path].over for one in slots_in(slot.children)):
+            return
     if isinstance(node, Phase):
         await runner.act(slot, node.on_complete)
     runner.recorder.update(slot.path, status="done", output=output, detail=None)
