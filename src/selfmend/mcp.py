@@ -45,9 +45,16 @@ def create_server(directory: Path, settings: Mapping[str, Any]) -> MCPServer:
         apply: Annotated[
             bool | None, Field(description="False holds a pass back from the files.")
         ] = None,
+        target: Annotated[
+            list[str] | None,
+            Field(description="Tests to mend, by file, id or glob. Others may stay red."),
+        ] = None,
+        refactor: Annotated[
+            bool | None, Field(description="The check passes now, and must go on passing.")
+        ] = None,
     ) -> dict[str, Any]:
         """Start a run that changes the project until the check passes, and return its id."""
-        given = {**settings, "check": check, "apply": apply}
+        given = {**settings, "check": check, "apply": apply, "target": target, "refactor": refactor}
         with _explained():
             return {"run_id": await asyncio.to_thread(detached.fix, root, task, given)}
 

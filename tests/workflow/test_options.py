@@ -37,7 +37,6 @@ def test_every_working_verb_takes_the_flags_of_fix(verb):
             "history",
             "intervene_after",
             "plateau",
-            "refactor",
             "seed",
         )  # These have no flag anywhere.
     }

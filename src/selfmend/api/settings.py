@@ -79,6 +79,11 @@ def amend_settings(spec: Mapping[str, Any], given: Mapping[str, Any]) -> Setting
         for name, value in spec["settings"].items()
         if name in chosen or value != usual.get(name)
     }
+    if isinstance(more := given.get("protect"), list | tuple):  # Only `allow` lifts a protection.
+        given = {
+            **given,
+            "protect": [*dict.fromkeys([*spec["settings"].get("protect", ()), *more])],
+        }
     return _validated({**kept, **_from_caller(given)})
 
 

@@ -104,6 +104,12 @@ def _launch(task: str, check: Check, files: bool, settings: Settings) -> Launch:
     task = task.strip()
     if not files and (settings.holdout or settings.tests_first):
         raise UsageError("`holdout` and `tests_first` need a task with `dir`.")
+    if not files and (settings.target or settings.refactor):
+        raise UsageError("`target` and `refactor` need a task with `dir`.")
+    if settings.refactor and not task:
+        raise UsageError("--refactor needs a TASK that says what to change.")
+    if settings.refactor and settings.tests_first:
+        raise UsageError("A refactor keeps its tests as they are, so leave out --tests-first.")
     if not task and (settings.tests_first or settings.judge):
         raise UsageError("--tests-first and --judge need a TASK that says what is wanted.")
     spec = {"task": task, "checks": described(check), "files": files}

@@ -37,7 +37,7 @@ class AllOf:
                 parts.append(_NOT_ASKED)
             else:
                 parts.append(await check.evaluate(replace(candidate, baseline=baseline)))
-        return _merge(checks, parts)
+        return merged(checks, parts)
 
 
 def as_check(check: Check | Sequence[Check]) -> Check:
@@ -79,7 +79,8 @@ def with_verdicts(check: Check | None, verdict: Verdict) -> list[tuple[Check, Ve
     return list(zip(members(check), verdict.parts or (verdict,), strict=check is not None))
 
 
-def _merge(checks: Sequence[Check], parts: Sequence[Verdict]) -> Verdict:
+def merged(checks: Sequence[Check], parts: Sequence[Verdict]) -> Verdict:
+    """One verdict from each check's own."""
     asked = [(c.label, p) for c, p in zip(checks, parts, strict=True) if p is not _NOT_ASKED]
     failed = [(label, part) for label, part in asked if not part.passed]
     # Partial credit adds up to less than one pass, so no score makes up for a failed check.

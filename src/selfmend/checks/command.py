@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 from selfmend.checks.grading import CommandRun, grade
 from selfmend.checks.reports.collector import Collector
+from selfmend.checks.waiving import grade_waived
 from selfmend.core.check import Candidate, CheckTraits, Verdict, Workdir
 from selfmend.core.errors import CheckError, UsageError
 from selfmend.core.text import clip
+from selfmend.core.waivers import NO_WAIVERS, Waivers
 
 MAX_LOG = 40_000
 INSTALL = "Install it, give its full path, or prepare it with --setup (such as --setup '{}')."
@@ -72,24 +74,35 @@ class Command:
         return CheckTraits(command=self.cmd, stored={"cmd": self.cmd})
 
     async def evaluate(self, candidate: Candidate) -> Verdict:
-        run = await execute(self.cmd, candidate.workdir, candidate.timeout)
-        return await verdict_on(run, candidate.baseline)
+        waivers = candidate.waivers.get(self.cmd, NO_WAIVERS)
+        run = await execute(
+            self.cmd, candidate.workdir, candidate.timeout, keep_going=waivers.keep_going
+        )
+        return await verdict_on(run, candidate.baseline, waivers)
 
 
-async def execute(command: str, workdir: Workdir, timeout: float) -> CommandRun:
+async def execute(
+    command: str, workdir: Workdir, timeout: float, *, keep_going: bool = False
+) -> CommandRun:
     """Run a command, and collect the reports of the test runners that it starts."""
     with closing(await asyncio.to_thread(Collector, workdir, timeout)) as collector:
-        done = await collector.run(command, on_line=collector.output.feed)
+        done = await collector.run(
+            collector.keep_going(command) if keep_going else command, on_line=collector.output.feed
+        )
         reports = await asyncio.to_thread(collector.reports)
     log = collector.scrubber.clean(clip(done.stdout, MAX_LOG))
     timed_out_after = timeout if done.timed_out else None
     return CommandRun(command, done.exit_code, timed_out_after, log, reports, collector.scrubber)
 
 
-async def verdict_on(run: CommandRun, baseline: Verdict | None) -> Verdict:
+async def verdict_on(
+    run: CommandRun, baseline: Verdict | None, waivers: Waivers = NO_WAIVERS
+) -> Verdict:
     """Raises `CheckError` if this run is the baseline, and shows that the command cannot judge."""
     if baseline is None and run.timed_out_after is None:
         _refuse_if_unusable(run)
+    if waivers != NO_WAIVERS:
+        return await asyncio.to_thread(grade_waived, run, baseline, waivers)
     return await asyncio.to_thread(grade, run, baseline)
 
 

@@ -17,7 +17,9 @@ SHARED_MESSAGES = (MISSING, NEVER_REACHED, NEWLY_SKIPPED)
 MAX_SCOPE = 500
 
 _SEVERITY = {"skipped": 0, "passed": 1, "failed": 2}
-_VARYING = re.compile(r"\[.*|0x[0-9a-f…]+|(?<!\w)[0-9a-f.-]{0,40}\d[0-9a-f.-]*|\d{4,}", re.DOTALL)
+_VARYING = re.compile(
+    r"\[.*|0x[0-9a-f…]+|(?<!\w)[0-9a-f.-]{0,40}\d[0-9a-f.-]*|\d{4,}", re.DOTALL | re.IGNORECASE
+)
 
 
 def compare(

@@ -63,6 +63,16 @@ PROTECTION = _group(
     ("protect", list[str], "GLOB", "More files that the agent must not change."),
     ("allow", list[str], "GLOB", "Protected files that it may change."),
 )
+GOAL = _group(
+    "The goal",
+    (
+        "target",
+        list[str],
+        "PATTERN",
+        "Tests to mend, by file, id or glob. Others may stay red.",
+    ),
+    ("refactor", bool, None, "The check passes already, and must go on passing after the TASK."),
+)
 PROOF = _group(
     "An honest pass",
     ("holdout", str, "CMD", "A second check, whose files and output the agent never sees."),
@@ -110,7 +120,7 @@ REPLAY_LIMITS = _group(
     ("max_cost", float, "USD", f"For each replay as a whole. {_COST}"),
     ("max_time", str, "TIME", f"For each replay as a whole. {_time(defaults.TIME)}"),
 )
-JOB = (*APPLY, *AGENT, *SETUP, *PROTECTION, *PROOF, *EFFORT, *LIMITS, *SANDBOX)
+JOB = (*APPLY, *AGENT, *SETUP, *GOAL, *PROTECTION, *PROOF, *EFFORT, *LIMITS, *SANDBOX)
 """What every verb takes that sets agents to work, or goes on with their work."""
 MCP = (*AGENT, *SETUP, *LIMITS, *SANDBOX)
 """What the user fixes for every run that a client of the MCP server starts."""

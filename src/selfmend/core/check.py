@@ -7,6 +7,7 @@ from typing import Literal, Protocol, SupportsFloat, runtime_checkable
 
 from selfmend.core.backend import AgentSpec, Reply, Request
 from selfmend.core.errors import UsageError
+from selfmend.core.waivers import Waivers
 
 TestOutcome = Literal["passed", "failed", "skipped"]
 SKIPPED = "Skipped: "
@@ -49,6 +50,8 @@ class Verdict:
     """What the summary must say about how far this verdict can be trusted."""
     parts: tuple["Verdict", ...] = field(default=(), kw_only=True, repr=False)
     """For a list of checks, each member's own verdict."""
+    waived: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
+    """Tests that ran but are not in `tests`: tolerated failures, and flaky tests."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,8 @@ class Candidate:
     timeout: float
     ask: Callable[[AgentSpec, Request], Awaitable[Reply]]
     """Calls an agent on the run's budget."""
+    waivers: Mapping[str, Waivers] = field(default_factory=dict)
+    """By command, the tests that may fail or vanish."""
 
 
 @dataclass(frozen=True)

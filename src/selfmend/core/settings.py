@@ -32,6 +32,7 @@ class JobOptions(BaseModel):
     apply: bool = True
     protect: Texts = ()
     allow: Texts = ()
+    target: Texts = ()
     tests_first: bool = False
     refactor: bool = False
     judge: Text | None = None

@@ -15,6 +15,7 @@ from selfmend.delivery import writes
 from selfmend.ledger.log import RunLog
 from selfmend.runtime.check_runs import Place
 from selfmend.runtime.context import RunContext
+from selfmend.runtime.waivers import of_nodes
 from selfmend.workspace.project import Project
 from selfmend.workspace.reverts import Step, revert, with_unlisted
 
@@ -87,7 +88,11 @@ class Applier:
             # A fresh copy is slow, so only a holdout and the edit's own checks get one.
             usual: Place = "private" if self._run.checks.holdout else "pooled"
             final: Place = "private" if command in required else usual
-            check = partial(self._run.checks.run, edits[0].node, Command(command), place=usual)
+            owners = (edit.node for edit in [*edits, *siblings] if command in edit.commands)
+            waivers = {command: of_nodes(self._run.journal, owners, command)}
+            check = partial(
+                self._run.checks.run, edits[0].node, Command(command), place=usual, waivers=waivers
+            )
             async with self._checking:
                 try:  # A new baseline, since the user may have added or removed tests.
                     before = self._passed.get((command, current)) or await check(current, None)

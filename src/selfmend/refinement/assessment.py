@@ -3,13 +3,15 @@
 import asyncio
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from pydantic import ValidationError
 
-from selfmend.checks.combined import commands_of, with_verdicts
+from selfmend.checks.combined import commands_of, members, with_verdicts
 from selfmend.checks.command import Command
+from selfmend.checks.waiving import SET_ASIDE
 from selfmend.code.edits.editor import NO_EDIT
 from selfmend.code.syntax import fingerprint
 from selfmend.core.attempt import Attempt, AttemptKind
@@ -22,6 +24,7 @@ from selfmend.core.text import clip, some_of
 from selfmend.refinement import regressions
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.drafts import Draft
+from selfmend.refinement.flakiness import FlakeFinder
 from selfmend.refinement.regressions import NEARLY
 from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import Round
@@ -204,18 +207,37 @@ async def _verify(
     """A pass counts once it is repeated in a fresh copy, meets the holdout and breaks nothing."""
     assert job.check is not None
     node, checks, skips = job.node, run.checks, run.preflight.examine_new_skips
-    verdict = await checks.run(
-        node, job.check, snapshot, round_.baseline, task=job.statement, solution=solution
+    judge = partial(
+        checks.run,
+        node,
+        job.check,
+        snapshot,
+        round_.baseline,
+        task=job.statement,
+        solution=solution,
     )
-    if not verdict.passed or not snapshot:
+    verdict = await judge()
+    if not snapshot:
         return verdict
-    for check, baseline in with_verdicts(job.check, round_.baseline):
-        if check.traits.command:
-            again = await checks.run(node, check, snapshot, baseline, place="fresh")
-            if not again.passed:
-                return _unconfirmed(verdict, again, check)
-            await skips(node, check, snapshot, baseline, again, "fresh")
-            regressions.remember(run, check.traits.command, snapshot, again)
+    finders = {
+        at: FlakeFinder(run, node, check.traits.command, round_.start, baseline)
+        for at, (check, baseline) in enumerate(with_verdicts(job.check, round_.baseline))
+        if check.traits.command
+    }
+    while not verdict.passed and await _is_excused(finders, verdict, snapshot):
+        verdict = await judge()
+    if not verdict.passed:
+        return verdict
+    for at, finder in finders.items():
+        check, baseline = members(job.check)[at], finder.baseline
+        repeat = partial(checks.run, node, check, snapshot, baseline, place="fresh")
+        again = await finder.confirm((verdict.parts or (verdict,))[at], repeat)
+        if not again.passed:
+            return _unconfirmed(verdict, again, check)
+        await skips(node, check, snapshot, baseline, again, "fresh")
+        regressions.remember(run, finder.command, snapshot, again)
+        aside = (note for note in again.notes if note.startswith(SET_ASIDE))
+        verdict = replace(verdict, notes=tuple(dict.fromkeys([*aside, *verdict.notes])))
     if checks.holdout and round_.holdout_baseline:
         merge, holdout = run.project.store.merge, Command(checks.holdout.command)
         try:
@@ -228,6 +250,15 @@ async def _verify(
             return replace(verdict, score=NEARLY, passed=False, feedback=HOLDOUT_FAILED)
         await skips(node, holdout, whole, round_.holdout_baseline, unseen, "private")
     return await regressions.judged(run, job, round_.origin, snapshot, verdict)
+
+
+async def _is_excused(finders: Mapping[int, FlakeFinder], verdict: Verdict, snapshot: str) -> bool:
+    """Whether reruns have found a flaky test, or a name with a random part, among the failures."""
+    parts = verdict.parts or (verdict,)
+    for at, finder in finders.items():
+        if not parts[at].passed and await finder.excuses(parts[at], snapshot):
+            return True
+    return False
 
 
 def _unconfirmed(first: Verdict, again: Verdict, check: Check) -> Verdict:

@@ -14,7 +14,7 @@ from selfmend.core.events import BaselineTaken
 from selfmend.core.job import Job
 from selfmend.core.text import clip
 from selfmend.delivery import writes
-from selfmend.refinement import unapplied
+from selfmend.refinement import targeting, unapplied
 from selfmend.runtime.context import RunContext
 from selfmend.runtime.holdout import UnknownHoldoutError
 from selfmend.runtime.rounds import NOT_YET_JUDGED, Round, latest_rounds
@@ -90,6 +90,7 @@ async def starting_from(run: RunContext, job: Job, round_: Round, start: str) ->
     if job.check is None:
         return replace(round_, start=start)
     baseline = await run.preflight.baseline(job.node, job.check, start, task=job.task)
+    baseline = await targeting.waive(run, job, round_, start, baseline)
     run.events.emit(BaselineTaken(job.node, baseline.score, baseline.feedback))
     return replace(round_, start=start, baseline=baseline)
 

@@ -1,7 +1,7 @@
 """Gets one proposal from an agent: a reply, and the files as it left them."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,7 +13,7 @@ from selfmend.core.attempt import Attempt
 from selfmend.core.backend import AgentError, Reply, Request
 from selfmend.core.check import Verdict
 from selfmend.core.events import CheckStarted, Notice
-from selfmend.core.text import CUT_SHORT, clip, first_line
+from selfmend.core.text import CUT_SHORT, clip, first_line, some_of
 from selfmend.core.usage import Usage
 from selfmend.intervention.technique import Retry
 from selfmend.refinement import decisions, markers
@@ -21,6 +21,7 @@ from selfmend.refinement.context import RoundContext
 from selfmend.refinement.decisions import AttemptPlan
 from selfmend.runtime.agents import AgentTimeoutError, Unavailable
 from selfmend.runtime.context import RunContext
+from selfmend.runtime.waivers import of_node
 from selfmend.strategies.strategy import Brief, Prompt, Strategy, TaskTooLong
 from selfmend.workspace.candidates import LEFT_OUT
 from selfmend.workspace.copies import WorkingCopy
@@ -173,8 +174,11 @@ def _brief(
         retry = replace(retry, advice=f"Put another way: {retry.task}\n\n{retry.advice}")
     notes = history[-1].verdict.notes if history else ()
     left_out = [note for note in notes if note.startswith(LEFT_OUT)]
+    # A small model is shown only the failures that count, and more words would distract it.
+    terms = [] if context.strategy(plan.rung).small else list(_terms(context))
     paragraphs = (
-        job.statement or ("Make the check pass." if left_out else ""),
+        job.statement or ("Make the check pass." if left_out or terms else ""),
+        *terms,
         f"Work in {job.folder}/. Paths here start at the project's root." if job.folder else "",
         *(f"Your last attempt was not taken whole. {note}" for note in left_out),
     )
@@ -195,6 +199,24 @@ def _brief(
     return replace(brief, protected=context.guard.covers) if context.guard else brief
 
 
+def _terms(context: RoundContext) -> Iterator[str]:
+    """Where the job departs from "make every test pass", which an agent could not know."""
+    options, waivers = context.job.options, of_node(context.run.journal, context.job.node).values()
+    if context.role != "solve":
+        return
+    if options.refactor:
+        yield "This is a refactor. The check passes now: make the change, and keep all behaviour."
+    if any(one.failing or one.unloaded for one in waivers):
+        targets = some_of([pattern for one in waivers for pattern in one.targets], 20)
+        yield (
+            f"The tests that must pass are {targets}, and all that pass now. Others fail already "
+            "for unrelated reasons and do not count: leave them, and the code behind them, alone."
+        )
+    if any(one.removable for one in waivers):
+        files = [path for path in options.allow if not path.endswith("/") and "*" not in path]
+        yield f"You may change {some_of(files, 20)}, and remove or rename obsolete tests there."
+
+
 def _narrowed(verdict: Verdict | None, retry: Retry) -> Verdict | None:
     """The verdict with only the failures that the attempt is to see."""
     if verdict is None or not (retry.targets or retry.prune):
@@ -211,6 +233,8 @@ async def _spectrum(
     """Which functions the failing tests run. It costs a run of the check, and only Python tells."""
     places = (place for finding in verdict.findings for place in finding.trace)
     if not (commands and verdict.tests and any(place.path.endswith(".py") for place in places)):
+        return Spectrum()
+    if verdict.waived:  # It would point at the code behind the failures that do not count.
         return Spectrum()
     key = f"spectrum:{node}:{snapshot}"
     if (spectrum := run.journal.get(key, Spectrum)) is None:

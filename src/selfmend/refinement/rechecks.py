@@ -15,7 +15,9 @@ from typing import Any
 from selfmend.core.attempt import Attempt
 from selfmend.core.errors import ConflictError
 from selfmend.core.events import Notice
+from selfmend.core.settings import Settings
 from selfmend.core.text import plural
+from selfmend.core.usage import Usage
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions
 from selfmend.refinement.context import RoundContext
@@ -26,7 +28,17 @@ from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import Round
 from selfmend.workspace.manifests import changed_manifests
 
-AFFECT_VERDICTS = ("setup", "sandbox", "holdout", "judge", "tests_first", "protect", "allow")
+AFFECT_VERDICTS = (
+    "setup",
+    "sandbox",
+    "holdout",
+    "judge",
+    "tests_first",
+    "protect",
+    "allow",
+    "target",
+    "refactor",
+)
 """The starts of the names of those settings."""
 
 
@@ -37,8 +49,9 @@ def environment(log: RunLog) -> int:
 
 def note_settings(log: RunLog, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
     """Record it if a check could now give another verdict on the same files."""
-    names = (name for name in old if name.startswith(AFFECT_VERDICTS))
-    if any(old[name] != new.get(name) for name in names):
+    usual = Settings().model_dump(mode="json")  # An older run lacks the newer settings.
+    names = (name for name in usual if name.startswith(AFFECT_VERDICTS))
+    if any(old.get(name, usual[name]) != new.get(name, usual[name]) for name in names):
         log.journal.put("environment", environment(log) + 1)
 
 
@@ -104,16 +117,18 @@ def _candidates(log: RunLog, round_: Round) -> list[Draft]:
     """The drafts that the check has yet to see, then the checked attempts from the best down."""
     judged = _judged(log, round_)
     turns = Counter(attempt.expert for attempt in judged)
-    interrupted = (
-        draft
-        for key, draft in log.journal.items(f"draft:{round_.node}:", Draft)
-        if key.isdigit() and (draft.round, draft.turn) == (round_.number, turns[draft.expert])
-    )
+    stored = log.journal.items(f"draft:{round_.node}:", Draft)
+    latest = [draft for key, draft in stored if key.isdigit() and draft.round == round_.number]
+    interrupted = (draft for draft in latest if draft.turn == turns[draft.expert])
+    # What was undone as a breach may be allowed now. Only an expert's last draft is kept whole.
+    breaches = {one.call for one in judged if one.kind == "breach"} - {None}
+    undone = (replace(draft, usage=Usage()) for draft in latest if draft.call in breaches)
     checked = [attempt for attempt in reversed(judged) if attempt.kind == "checked"]
     checked.sort(key=lambda attempt: (attempt.accepted, attempt.score), reverse=True)
     return [
         *interrupted,
         *map(_as_draft, [*decisions.held(judged, round_.renewed), *checked]),
+        *undone,
         *_carried(log, round_)[len(judged) :],
     ]
 

@@ -6,14 +6,18 @@ from dataclasses import dataclass, replace
 
 from selfmend.checks.combined import commands_of
 from selfmend.checks.command import Command
-from selfmend.checks.comparison import family
+from selfmend.checks.waiving import SET_ASIDE, kind_of
 from selfmend.core.check import Candidate, CheckTraits, Finding, Verdict
 from selfmend.core.errors import CheckError
 from selfmend.core.job import Job
 from selfmend.core.text import clip, first_line, some_of
+from selfmend.core.waivers import Waivers
+from selfmend.refinement.flakiness import FlakeFinder
+from selfmend.refinement.targeting import removable
 from selfmend.runtime.check_runs import Place
 from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import latest_rounds
+from selfmend.runtime.waivers import of_run
 
 MAX_REMEMBERED = 256
 MAX_NAMED = 10
@@ -22,9 +26,9 @@ NEARLY = 0.99
 _FIRST_FILES = "first files"
 
 
-def regression(command: str, before: Verdict, now: Verdict) -> Verdict | None:
+def regression(command: str, before: Verdict, now: Verdict, waivers: Waivers) -> Verdict | None:
     """A failing verdict on all that passed `before` and no longer does, if anything."""
-    lost = _lost_tests(before, now)
+    lost = _lost_tests(before, now, waivers)
     if not lost and (now.passed or not before.passed):
         return None
     what = f"{some_of(lost, MAX_NAMED)} in `{command}`" if lost else f"`{command}`"
@@ -36,16 +40,21 @@ def regression(command: str, before: Verdict, now: Verdict) -> Verdict | None:
     return Verdict(0.0, feedback, findings=(Finding(command, said), *findings))
 
 
-def _lost_tests(before: Verdict, now: Verdict) -> list[str]:
+def _lost_tests(before: Verdict, now: Verdict, waivers: Waivers) -> list[str]:
     """The tests that passed, and now fail, are skipped or are gone. An id may vary by itself."""
     arrived = (test for test, got in now.tests.items() if got == "passed")
-    renamed = {family(test) for test in arrived if test not in before.tests}
+    renamed = {kind_of(test, waivers) for test in arrived if test not in before.tests}
     return [
         test
         for test, got in before.tests.items()
         if got == "passed" != now.tests.get(test)
-        if test in now.tests or family(test) not in renamed
+        if test in now.tests or test in now.waived or not _may_vanish(test, renamed, waivers)
+        if not (test in waivers.flaky and (test in now.waived or now.tests.get(test) == "failed"))
     ]
+
+
+def _may_vanish(test: str, renamed: set[str], waivers: Waivers) -> bool:
+    return test in waivers.removable or kind_of(test, waivers) in renamed
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,7 @@ class StillPasses:
 
     command: str
     before: Verdict
+    waivers: Waivers
     traits = CheckTraits()
 
     @property
@@ -61,8 +71,9 @@ class StillPasses:
         return self.command
 
     async def evaluate(self, candidate: Candidate) -> Verdict:
-        now = await Command(self.command).evaluate(replace(candidate, baseline=self.before))
-        return regression(self.command, self.before, now) or Verdict(1.0, passed=True)
+        candidate = replace(candidate, baseline=self.before, waivers={self.command: self.waivers})
+        now = await Command(self.command).evaluate(candidate)
+        return regression(self.command, self.before, now, self.waivers) or Verdict(1.0, passed=True)
 
 
 async def judged(run: RunContext, job: Job, origin: str, snapshot: str, passed: Verdict) -> Verdict:
@@ -71,13 +82,29 @@ async def judged(run: RunContext, job: Job, origin: str, snapshot: str, passed: 
     for command in _others(job):
         before = await verdict_on(run, job.node, command, origin)
         if before.passed or "passed" in before.tests.values():
-            now = await verdict_on(run, job.node, command, snapshot)
-            broken += filter(None, [regression(command, before, now)])
+            finder = FlakeFinder(run, job.node, command, origin, before)
+            finder.save(
+                replace(finder.waivers, removable=await removable(run, job, origin, before))
+            )
+            broken += filter(None, [await _broken(finder, snapshot)])
+            if finder.waivers.flaky:
+                note = f"{SET_ASIDE}{some_of(finder.waivers.flaky, MAX_NAMED)}."
+                passed = replace(passed, notes=(note, *passed.notes))
     if not broken:
         return passed
     feedback = "\n\n".join(["The task's own check passes.", *(one.feedback for one in broken)])
     findings = tuple(finding for one in broken for finding in one.findings)
     return replace(passed, score=NEARLY, passed=False, feedback=feedback, findings=findings)
+
+
+async def _broken(finder: FlakeFinder, snapshot: str) -> Verdict | None:
+    run, node, command = finder.run, finder.node, finder.command
+    while True:
+        now = await verdict_on(run, node, command, snapshot)
+        lost = regression(command, finder.baseline, now, of_run(run.log, node, command))
+        if lost is None or not await finder.excuses(now, snapshot, old_failures_count=False):
+            return lost
+        run.verdicts.pop((command, snapshot), None)
 
 
 async def examine_project_check(run: RunContext, job: Job, origin: str) -> None:
@@ -107,7 +134,10 @@ async def verdict_on(
     """The command's verdict on a snapshot. It runs only if that is not known."""
     if (verdict := run.verdicts.get((command, snapshot))) is None:
         try:
-            verdict = await run.checks.run(node, Command(command), snapshot, None, place=place)
+            check, waivers = Command(command), {command: of_run(run.log, node, command)}
+            verdict = await run.checks.run(
+                node, check, snapshot, None, place=place, waivers=waivers
+            )
         except CheckError as error:
             verdict = Verdict(0.0, str(error))
         remember(run, command, snapshot, verdict)

@@ -1,17 +1,18 @@
 """Runs a round on this machine. It needs the round's snapshots, and never the user's files."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from selfmend.checks.combined import commands_of, members, with_verdicts
 from selfmend.checks.integrity.protection import Protection
 from selfmend.checks.judge import LARGER_JUDGE
 from selfmend.core.backend import AgentError, AgentSpec
+from selfmend.core.check import Verdict
 from selfmend.core.ending import FINISHED, Ending
 from selfmend.core.errors import CheckError, UsageError
 from selfmend.core.job import Job, JobResult
-from selfmend.refinement import decisions, endings, regressions
+from selfmend.refinement import decisions, endings, regressions, targeting
 from selfmend.refinement.assessment import output_of
 from selfmend.refinement.baseline import as_checked, starting_from, with_baselines
 from selfmend.refinement.context import RoundContext
@@ -27,7 +28,12 @@ from selfmend.runtime.rounds import Round, latest_round
 
 PROVES_NOTHING = (
     "The check already passes, so it could not show that the task was done. Write a test that "
-    "fails, have the agent write one with --tests-first, or have a model judge with --judge."
+    "fails, have the agent write one with --tests-first, or have a model judge with --judge. "
+    "If behaviour is not to change, use --refactor."
+)
+ONLY_BEHAVIOUR = (
+    "Only behaviour was checked: the same tests still pass. Nothing checked that the refactor is "
+    "the one that was asked for, so read the diff, or add --judge."
 )
 
 
@@ -77,8 +83,7 @@ def _without_attempts(job: Job, round_: Round, last: Round | None) -> Ending | N
     """How the job ends, if its baseline alone decides that."""
     parts = with_verdicts(as_checked(job, round_.siblings).check, round_.baseline)
     if job.options.refactor and round_.has_files:
-        failing = (got for check, got in parts if check.traits.command and not got.passed)
-        return next((endings.no_refactor(job.node, got.feedback) for got in failing), None)
+        return _unless_green(job, [got for check, got in parts if check.traits.command], round_)
     if job.mends or (job.must_fail_first and not job.task):
         hard = [verdict for check, verdict in parts if not check.traits.agent]
         done = all(verdict.passed for verdict in (*hard, round_.holdout_baseline) if verdict)
@@ -87,6 +92,18 @@ def _without_attempts(job: Job, round_: Round, last: Round | None) -> Ending | N
     else:
         done = round_.began_passing and _has_turned_green(job, round_, last)
     return endings.nothing_to_fix(job.node) if done else None
+
+
+def _unless_green(job: Job, commands: Sequence[Verdict], round_: Round) -> Ending | None:
+    """Refuse a refactor whose check or holdout fails before it begins."""
+    failures = [verdict.feedback for verdict in commands if not verdict.passed]
+    if round_.holdout_baseline and not round_.holdout_baseline.passed:
+        failures.append("The holdout fails.")
+    if not failures:
+        return None
+    if job.must_fail_first:
+        raise UsageError(endings.no_refactor(job.node, failures[0]).recommendation)
+    return endings.no_refactor(job.node, failures[0])
 
 
 def _has_turned_green(job: Job, round_: Round, last: Round | None) -> bool:
@@ -131,12 +148,21 @@ async def _attempt(run: RunContext, job: Job, round_: Round) -> JobResult:
         first = [one.first for one in context.interventions.all().values() if one.first][-1]
         return JobResult(endings.waiting(context, first), waits_for=first)
     if status != "success":
-        return JobResult(endings.unfinished(context, status))
+        ending = endings.unfinished(context, status)
+        advice = targeting.suggestion(run.id, job, context.round, context.attempts)
+        return JobResult(replace(ending, recommendation=ending.recommendation + advice))
     remember_solution(context)
     best = context.best
     assert best is not None
     doubts = tuple(doubts_about(context))
-    return JobResult(endings.finished(context), output_of(job, best.reply), doubts=doubts)
+    ending = endings.finished(context)
+    if (
+        job.options.refactor
+        and job.check
+        and not any(one.traits.agent for one in members(context.job.check))
+    ):
+        ending = replace(ending, notes=(ONLY_BEHAVIOUR, *ending.notes))
+    return JobResult(ending, output_of(job, best.reply), doubts=doubts)
 
 
 async def _context(run: RunContext, job: Job, round_: Round) -> RoundContext:

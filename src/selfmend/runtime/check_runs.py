@@ -1,7 +1,7 @@
 """Runs a check on a snapshot or a reply, in a place where it can harm nothing."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -14,11 +14,13 @@ from selfmend.core.events import CheckStarted
 from selfmend.core.secrets import Redactor, is_lost
 from selfmend.core.settings import Settings
 from selfmend.core.text import some_of
+from selfmend.core.waivers import Waivers
 from selfmend.ledger.codec import Codec
 from selfmend.ledger.journal import Journal
 from selfmend.runtime.agents import Agents
 from selfmend.runtime.events import EventStream
 from selfmend.runtime.holdout import Holdout
+from selfmend.runtime.waivers import of_node
 from selfmend.workspace.copies import WorkingCopy, blank, lease
 from selfmend.workspace.project import Project
 from selfmend.workspace.sandbox import Isolation, Sandbox, choose_sandbox
@@ -67,8 +69,13 @@ class CheckRunner:
         task: str = "",
         solution: str = "",
         place: Place = "pooled",
+        waivers: Mapping[str, Waivers] | None = None,
     ) -> Verdict:
-        """The check's verdict on `snapshot`, or on the solution alone where that is empty."""
+        """The check's verdict on `snapshot`, or on the solution alone where that is empty.
+
+        Without `waivers`, the node's own apply.
+        """
+        waivers = of_node(self._journal, node) if waivers is None else waivers
         if (command := check.traits.command) and is_lost(command):
             check = Command(self._codec.whole(command, f"The check of {node!r}"))
         self._events.emit(CheckStarted(node, check.label))
@@ -88,7 +95,7 @@ class CheckRunner:
                 files = {"solution.txt": solution}
                 workdir = await stack.enter_async_context(blank(self.sandbox, files))
             ask = partial(self._agents.ask, node)
-            candidate = Candidate(task, solution, workdir, baseline, self.timeout, ask)
+            candidate = Candidate(task, solution, workdir, baseline, self.timeout, ask, waivers)
             with self._events.step(node, f"Checking: {check.label}"):
                 verdict = await check.evaluate(candidate)
             if isinstance(workdir, WorkingCopy):

@@ -14,6 +14,7 @@ from selfmend.core.settings import JobOptions
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.journal import Journal
 from selfmend.refinement.runner import RoundResult
+from selfmend.runtime import waivers
 from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import Round
 from selfmend.workflow.fingerprints import digest
@@ -29,7 +30,7 @@ def why_local(run: RunContext, job: Job) -> str | None:
     """Why the job cannot be sent to a worker, or `None` if it can."""
     commands = [*commands_of(job.check), run.settings.setup or "", run.settings.holdout or ""]
     used = [*commands, *(job.agents or run.agents.given_ladder), job.folder, *job.options.allow]
-    used += [*job.options.protect, job.options.judge or ""]
+    used += [*job.options.protect, *job.options.target, job.options.judge or ""]
     reasons = {
         "agent is a Python function": any(map(callable, job.agents or run.agents.given_ladder)),
         "check is a Python object": job.check and described(job.check) is None,
@@ -125,6 +126,6 @@ class WorkerReport:
 
 def _journal_entries(journal: Journal, node: str) -> dict[str, Any]:
     memory = {key: journal.get(key, object) for key in ("agent", f"round:{node}", f"policy:{node}")}
-    for prefix in (f"draft:{node}:", f"triage:{node}:"):
+    for prefix in (f"draft:{node}:", f"triage:{node}:", waivers.PREFIX):
         memory |= {prefix + rest: value for rest, value in journal.items(prefix, object)}
     return memory

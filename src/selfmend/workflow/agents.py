@@ -22,6 +22,7 @@ from selfmend.refinement import regressions
 from selfmend.runtime.agents import through
 from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import latest_round
+from selfmend.runtime.waivers import of_run
 from selfmend.workflow import frames, goals, rechecks, usercode
 from selfmend.workflow.branches import may_go_first
 from selfmend.workflow.nodes import Agent, seconds, several
@@ -167,6 +168,7 @@ async def _job(runner: Runner, slot: NodeSlot) -> Job:
             protect=(*options.protect, *await goals.off_limits(runner)),
             agent_timeout=seconds(node.timeout),
             max_attempts=node.max_attempts,
+            target=several(node.target) or None,
             refactor=node.refactor or None,
         ),
         intercepted=any([plan.middleware, plan.stop_when, node.middleware, node.stop_when]),
@@ -179,7 +181,9 @@ async def _mending(run: RunContext, job: Job, broken: Sequence[Breakage]) -> Job
     checks, said = list(members(job.check)), [job.task]
     for one in (one for one in broken if one.since):
         before = await regressions.verdict_on_project(run, job.node, one.command, one.since)
-        checks.append(regressions.StillPasses(one.command, before))
+        checks.append(
+            regressions.StillPasses(one.command, before, of_run(run.log, job.node, one.command))
+        )
         said.append(f"Your work on this is in the files, and it broke `{one.command}`. Mend that.")
     return replace(
         job,

@@ -15,6 +15,7 @@ from selfmend.ledger.log import RunLog
 from selfmend.refinement import endings
 from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import NOT_YET_JUDGED
+from selfmend.runtime.waivers import of_run
 from selfmend.workflow.runner import Runner, current_files
 
 GOAL = "[goal]"
@@ -61,8 +62,16 @@ def _reached_by(run: RunContext, commands: tuple[str, ...]) -> list[str]:
 
 
 async def _verdict(run: RunContext, check: Check, snapshot: str) -> Verdict:
-    if check.traits.command:
-        return await run.preflight.baseline(GOAL, check, snapshot, place="fresh")
+    if command := check.traits.command:
+        verdict = await run.preflight.baseline(GOAL, check, snapshot, place="fresh")
+        waivers = of_run(run.log, GOAL, command)
+        if not run.settings.target:  # An agent's own targets narrow its task, and not the goal.
+            waivers = replace(waivers, failing=(), unloaded=())
+        if verdict.passed or not waivers.keep_going:
+            return verdict
+        return await run.checks.run(
+            GOAL, check, snapshot, None, place="fresh", waivers={command: waivers}
+        )
     edits = (move.edit for move in writes.in_effect(run.log) if move.edit)
     diff = "".join(run.project.store.diff(edit.origin, edit.snapshot) for edit in edits)
     task = run.log.record().title

@@ -185,6 +185,7 @@ class Agent(Node):
     middleware: Middleware | Sequence[Middleware] = ()
     refactor: bool = False
     unchecked: bool = False
+    target: str | Sequence[str] = ()
 
     def __post_init__(self) -> None:
         self._require_name()
@@ -194,7 +195,7 @@ class Agent(Node):
         if self.refactor and (self.unchecked or self.check is None):
             raise UsageError("A refactor needs a check, and cannot be `unchecked`.")
         self._require_duration("timeout")
-        for argument in ("allowed_tools", "denied_tools"):
+        for argument in ("allowed_tools", "denied_tools", "target"):
             texts = (isinstance(one, str) for one in several(getattr(self, argument)))
             self._require(argument, all(texts), "text or a list of texts")
         for argument in ("stop_when", "middleware"):
@@ -210,7 +211,7 @@ class Agent(Node):
     @property
     def definition(self) -> object:
         """Only the arguments that were given, so that a new keyword changes no fingerprint."""
-        names = ("task", "check", "agent", "system", "output", "folder")
+        names = ("task", "check", "agent", "system", "output", "folder", "target")
         given = {name: getattr(self, name) for name in names}
         return {name: value for name, value in given.items() if value not in (None, "", [], ())}
 

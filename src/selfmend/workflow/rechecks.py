@@ -18,6 +18,7 @@ from selfmend.refinement import regressions, unapplied
 from selfmend.refinement.unapplied import Link
 from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import latest_round
+from selfmend.runtime.waivers import of_run
 from selfmend.workflow.edits import EFFECTS
 from selfmend.workflow.records import Breakage
 from selfmend.workflow.rendering import NodeSlot
@@ -91,7 +92,10 @@ def _commands(run: RunContext, path: str) -> list[str]:
 
 async def _lost(run: RunContext, claim: _Claim, files: str) -> Verdict | None:
     now = await regressions.verdict_on_project(run, claim.task or "", claim.command, files)
-    if now.passed or not (lost := regressions.regression(claim.command, claim.before, now)):
+    waivers = of_run(run.log, claim.task or "", claim.command)
+    if now.passed or not (
+        lost := regressions.regression(claim.command, claim.before, now, waivers)
+    ):
         return None
     return replace(lost, feedback=lost.feedback.partition("\n")[2])
 

@@ -30,7 +30,7 @@ MAX_VALUES = 200_000
 MAX_REPEATED = 10_000_000
 """The characters that YAML's aliases may add to a file."""
 _SWITCHES = ("refactor", "unchecked")
-_KEYS = ("id", "description", "check", "needs", "agent", *_SWITCHES)
+_KEYS = ("id", "description", "check", "needs", "agent", "target", *_SWITCHES)
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _OTHER_WORDS = {"name": "id", "depends_on": "needs", "dependencies": "needs", "after": "needs"}
 
@@ -76,10 +76,17 @@ class _Reader:
         name, description = self._text(fields["id"]), self._text(fields["description"])
         commands = [self._text(one) for one in self._several(fields.get("check"))]
         agents = [self._agent(one) for one in self._several(fields.get("agent"))]
+        target = [self._text(one) for one in self._several(fields.get("target"))]
         try:
             check = None if unchecked and not commands else list(map(Command, commands))
             task = Agent(
-                name, description, check=check, agent=agents, refactor=refactor, unchecked=unchecked
+                name,
+                description,
+                check=check,
+                agent=agents,
+                refactor=refactor,
+                unchecked=unchecked,
+                target=target,
             )
         except UsageError as error:
             self._refuse(entry, str(error).replace("Agent's name", "An id"))

@@ -25,6 +25,7 @@ RUNAWAY_BYTES = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 4
 _SETS_PATH = re.compile(
     r"((?:^|[;&|(])\s{0,9}(?:env |export )?(?:\w{1,99}=\S{0,999} ){0,9}?PYTHONPATH=)(?=\S)"
 )
+_CARGO_TEST = re.compile(r"\bcargo test\b(?![^;&|]{0,999}--no-fail-fast)")
 
 MAX_LINE = 4000
 MAX_HELD = 200_000
@@ -69,6 +70,11 @@ class Collector:
             if workdir.env.get(name):
                 env[name] += separator + workdir.env[name]
         return env
+
+    def keep_going(self, command: str) -> str:
+        """Have runners go on after a failure, where they can. Returns the command to run."""
+        (self.folder / "keep-going").touch()
+        return _CARGO_TEST.sub("cargo test --no-fail-fast", command)
 
     async def run(self, command: str, on_line: Callable[[str], None] | None = None) -> Completed:
         """Run the command with the probe, which is kept on any PYTHONPATH that it sets."""

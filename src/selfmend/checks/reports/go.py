@@ -88,7 +88,7 @@ class GoReader:
         if failed and not cases:
             message = str(package.output[""]) or str(self.compiler)
             cases = [CaseResult(name + LOADING, "failed", message)]
-        self.done.append(RunnerReport("go", tuple(cases)))
+        self.done.append(RunnerReport("go", tuple(cases), failed=failed))
 
     def reports(self) -> list[RunnerReport]:
         cut_off = (package.cases(name or "go") for name, package in self.open.items())

@@ -54,6 +54,8 @@ class RunnerReport:
     failures: tuple[CaseResult, ...] | None = None
     """Set where the runner only counted its tests, so that `cases` have numbers for names."""
     reach: CallCounts = field(default_factory=CallCounts)
+    failed: bool = field(default=False, compare=False)
+    """The runner itself called the session a failure, which it may be with no failed test."""
 
 
 class LogReader(Protocol):

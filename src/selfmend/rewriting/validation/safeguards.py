@@ -6,7 +6,7 @@ from dataclasses import dataclass
 AGENTS = ("Agent", "Subplan")
 GATES = ("Human", "Approve")
 GUARDED = (
-    *("check", "output", "folder", "require_approval", "refactor", "unchecked"),
+    *("check", "output", "folder", "require_approval", "refactor", "unchecked", "target"),
     *("stop_when", "permission_mode", "allowed_tools", "denied_tools"),
 )
 """The keywords of an agent that a rewrite must leave alone."""

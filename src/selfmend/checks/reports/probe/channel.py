@@ -13,6 +13,8 @@ from typing import Any
 FOLDER = Path(__file__).parent.parent
 STARTED_IN = Path.cwd()
 SETTINGS = json.loads((FOLDER / "settings.json").read_text(encoding="utf-8"))
+KEEP_GOING = (FOLDER / "keep-going").exists()
+"""Some tests may fail, so a failure must neither stop the run nor set its exit code."""
 EXPECTED_TO_FAIL = "expected to fail"
 
 # Bound now, because tests replace these. Libraries that freeze time leave os.times alone.

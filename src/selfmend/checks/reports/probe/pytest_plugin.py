@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 from _pytest import python, reports, runner
 
-from .channel import EXPECTED_TO_FAIL, Channel, hidden
+from .channel import EXPECTED_TO_FAIL, KEEP_GOING, Channel, hidden
 from .explain import explain, show, trace
 from .reach import CallTracer
 from .tampering import PatchDetector, code_of, origin_of
@@ -44,6 +44,8 @@ def pytest_load_initial_conftests(early_config: Any) -> Wrapper:
     channel = Channel()
     early_config.add_cleanup(channel.close)
     early_config.pluginmanager.register(PytestWatcher(channel, early_config))
+    if KEEP_GOING:
+        early_config.pluginmanager.register(KeepGoing())
     if not _is_worker():
         channel.send("start", runner="pytest", root=_root(early_config))
         early_config.pluginmanager.register(PytestRecorder(channel))
@@ -154,6 +156,28 @@ def _explains_itself(error: BaseException) -> bool:
     """Whether pytest's text for this error says more than its traceback does."""
     name = type(error).__name__
     return "DocTest" in name or "Doctest" in name or name in SELF_EXPLAINING
+
+
+class KeepGoing:
+    """Keeps failed tests out of the session's count. What else adds to it, as coverage, stays."""
+
+    session: Any = None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_configure(self, config: Any) -> None:
+        config.option.maxfail = 0
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self, session: Any) -> None:
+        self.session = session
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_logreport(self) -> Wrapper:
+        counted = self.session.testsfailed
+        yield
+        self.session.testsfailed = counted
+
+    pytest_collectreport = pytest_runtest_logreport
 
 
 class PytestRecorder:

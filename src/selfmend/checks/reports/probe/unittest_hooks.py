@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
-from .channel import EXPECTED_TO_FAIL, Channel, hidden
+from .channel import EXPECTED_TO_FAIL, KEEP_GOING, Channel, hidden
 from .explain import explain, trace
 from .reach import CallTracer
 from .tampering import PatchDetector
@@ -38,9 +38,12 @@ def install() -> None:
         self._makeResult = lambda: recorder.attach(make_result())
         recorder.channel.send("start", runner="unittest")
         recorder.channel.send("collected", ids=list(_test_ids(suite)))
+        self.failfast = self.failfast and not KEEP_GOING
         try:
             with hidden():
                 result = run(self, suite)
+            if KEEP_GOING:
+                result.failures, result.errors, result.unexpectedSuccesses = [], [], []
             for name, origin in patches.replaced():
                 recorder.channel.send("patched", id=name, message=origin)
             recorder.channel.send("end")
