@@ -34,7 +34,7 @@ def index(tests):
         (PYTEST, "tests/test_a.py::T::test_x[1]", 1),
         (PYTEST, "*::test_x*", 2),
         (PYTEST, "tests/test_?.py", 2),
-        (PYTEST, "tests/test_a", 0),
+        (PYTEST, "tests/test_", 0),
         (["tests/test_a.py (loading)"], "tests/test_a.py::test_x", 1),
         (UNITTEST, "tests/test_a.py", 1),
         (UNITTEST, "T.test_x", 1),

@@ -12,7 +12,7 @@ from tests.support.files import write_files
 from tests.support.projects import PYTEST, writes
 from tests.support.verbs import InProcess
 
-CHECK = "python -S -m unittest"
+CHECK = "python -m unittest"
 FIX = "echo 'A = 1' > a.py"
 
 
@@ -62,7 +62,7 @@ def test_a_target_is_mended_while_nothing_breaks_and_the_rest_stays_red(fix):
     assert [attempt.passed for attempt in result.history] == [False, True]
     assert noted(result.to_json(), "Still failing", "test_old")
     assert "test_a" in fix.agent.prompts[0]
-    assert "test_old" not in "".join(fix.agent.prompts)
+    assert "T.test_old" not in "".join(fix.agent.prompts)
 
 
 def test_a_pattern_that_matches_nothing_lists_near_names(fix):

@@ -103,4 +103,5 @@ def merged(checks: Sequence[Check], parts: Sequence[Verdict]) -> Verdict:
         findings=tuple(dict.fromkeys(found for _, part in failed for found in part.findings)),
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
         parts=tuple(parts),
+        waived=tuple(test for part in parts for test in part.waived),
     )

@@ -86,9 +86,8 @@ async def execute(
 ) -> CommandRun:
     """Run a command, and collect the reports of the test runners that it starts."""
     with closing(await asyncio.to_thread(Collector, workdir, timeout)) as collector:
-        done = await collector.run(
-            collector.keep_going(command) if keep_going else command, on_line=collector.output.feed
-        )
+        script = collector.keep_going(command) if keep_going else command
+        done = await collector.run(script, on_line=collector.output.feed)
         reports = await asyncio.to_thread(collector.reports)
     log = collector.scrubber.clean(clip(done.stdout, MAX_LOG))
     timed_out_after = timeout if done.timed_out else None

@@ -111,7 +111,7 @@ class TestIndex:
         if path.endswith(".rs"):
             if (binary := re.search(r"\((.*)\)", scope)) and not binary[1].startswith("src/"):
                 return f"/{path}".endswith(f"/{binary[1]}")
-            return self._only_in(path, [f"fn {rest.rpartition('::')[2]}("])
+            return "src/" in path and self._only_in(path, [f"fn {rest.rpartition('::')[2]}("])
         titles = re.sub(r" #\d+$", "", rest).split("::")
         return bool(separator) and self._only_in(path, [f'"{title}"' for title in titles])
 

@@ -71,7 +71,8 @@ class FlakeFinder:
         while (verdict := await again()).passed or await self._excuses_flip(first, verdict):
             passes += verdict.passed
             usual = CONFIRMATIONS_OF_TARGETS if self.waivers.targets else 1
-            if passes >= (CONFIRMATIONS_OF_UNSTEADY if self.waivers.unsteady else usual):
+            needed = CONFIRMATIONS_OF_UNSTEADY if self.waivers.unsteady else usual
+            if verdict.passed and passes >= needed:
                 break
         return verdict
 

@@ -29,15 +29,8 @@ from selfmend.runtime.rounds import Round
 from selfmend.workspace.manifests import changed_manifests
 
 AFFECT_VERDICTS = (
-    "setup",
-    "sandbox",
-    "holdout",
-    "judge",
-    "tests_first",
-    "protect",
-    "allow",
-    "target",
-    "refactor",
+    *("setup", "sandbox", "holdout", "judge", "tests_first"),
+    *("protect", "allow", "target", "refactor"),
 )
 """The starts of the names of those settings."""
 

@@ -91,6 +91,9 @@ def _without_attempts(job: Job, round_: Round, last: Round | None) -> Ending | N
         done = round_.began_passing and _is_fixed_by_hand(job, last)
     else:
         done = round_.began_passing and _has_turned_green(job, round_, last)
+    if done and round_.baseline.waived:
+        said = "The targets already pass, so there is nothing to fix."
+        return Ending("success", said, job.node, notes=round_.baseline.notes)
     return endings.nothing_to_fix(job.node) if done else None
 
 
@@ -156,11 +159,8 @@ async def _attempt(run: RunContext, job: Job, round_: Round) -> JobResult:
     assert best is not None
     doubts = tuple(doubts_about(context))
     ending = endings.finished(context)
-    if (
-        job.options.refactor
-        and job.check
-        and not any(one.traits.agent for one in members(context.job.check))
-    ):
+    judged = any(check.traits.agent for check in members(context.job.check))
+    if job.options.refactor and job.check and not judged:
         ending = replace(ending, notes=(ONLY_BEHAVIOUR, *ending.notes))
     return JobResult(ending, output_of(job, best.reply), doubts=doubts)
 

@@ -93,9 +93,8 @@ def suggestion(run_id: str, job: Job, round_: Round, attempts: Sequence[Attempt]
     red = {plain_id(test).partition("::")[0] for test in left}
     names = dict.fromkeys(t if (file := t.partition("::")[0]) in red else file for t in mended)
     flags = " ".join(f"--target {shlex.quote(name)}" for name in list(names)[:MAX_SUGGESTED])
-    return (
-        f"{said} To take attempt {best.iteration} without them: `selfmend resume {run_id} {flags}`"
-    )
+    command = f"selfmend resume {run_id} {flags}"
+    return f"{said} To let them go on failing, and take attempt {best.iteration}: `{command}`"
 
 
 async def _aimed(
@@ -105,21 +104,22 @@ async def _aimed(
     if not first.tests or COUNTS_ONLY in first.notes:
         return NO_WAIVERS, first
     waivers, seen = Waivers(keep_going=True), [first]
+    should_fail = not (job.options.refactor or job.options.tests_first)
     while True:
         waivers = await asyncio.to_thread(_widened, run, job, start, waivers, seen)
         seen.append(now := await _judged(run, job.node, command, start, waivers))
         widened = await asyncio.to_thread(_widened, run, job, start, waivers, seen)
         settled = not set(_failures(now)) & {*widened.failing, *widened.flaky}
         # A target that passes may be flaky, and the very thing to mend.
-        lucky = (
-            now.passed and widened.targets and not (job.options.refactor or job.options.tests_first)
-        )
+        lucky = should_fail and now.passed and widened.targets
         if (settled and not lucky) or len(seen) > MAX_BASELINES:
             break
     if not widened.targets:
         return NO_WAIVERS, first
-    if widened.failing or widened.flaky:
-        _require_explained(command, now)
+    _require_explained(command, now)
+    if lucky and widened.unsteady:
+        feedback = f"{some_of(widened.unsteady, 10)} fails only at times. It must always pass."
+        now = replace(now, score=0.99, passed=False, feedback=feedback)
     return replace(widened, reruns=len(seen) - 1), now
 
 

@@ -12,12 +12,8 @@ from selfmend.workflow.fingerprints import digest
 
 _HOOKS = ("middleware", "stop_when", "on_event")
 _PRIVILEGES = (
-    "permission_mode",
-    "allowed_tools",
-    "require_approval",
-    "refactor",
-    "unchecked",
-    "target",
+    *("permission_mode", "allowed_tools", "require_approval"),
+    *("refactor", "unchecked", "target"),
 )
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 Bindings = Mapping[str, Sequence[ast.AST]]
