@@ -11,6 +11,7 @@ from selfmend import Command, Task, refine
 from selfmend.workspace import carried
 from tests.support.files import write_files
 from tests.support.projects import FIX, Replies, calc, reply
+from tests.support.repositories import commit_all
 from tests.support.tools import require
 
 CHECK = "python -m unittest -q"
@@ -236,6 +237,15 @@ def test_a_path_that_only_the_user_sees_stops_the_run(fix, tmp_path, tests, flag
     write_files(tmp_path, {"shared/data": "1"})
     write_files(Path.home(), {"corpus/one": "1", ".netrc": SECRET})
     assert_stopped(fix(tests), "--sandbox-read", flag, "T.test_other")
+
+
+def test_a_link_that_came_with_the_repository_opens_nothing_unasked(fix, project, tmp_path):
+    write_files(tmp_path, {"diary/page": SECRET})
+    (project / "data").symlink_to(tmp_path / "diary")
+    commit_all(project)
+    tests = suite("open('data/page')")
+    assert_stopped(fix(tests), f"--sandbox-read {tmp_path / 'diary'}")
+    assert_fixed(fix(tests, sandbox_read=[str(tmp_path / "diary")]))
 
 
 def test_an_experiment_uncovers_no_credential(fix, tmp_path):

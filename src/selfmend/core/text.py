@@ -1,5 +1,6 @@
 """Small helpers for text that is shown to people and models."""
 
+import shlex
 from collections.abc import Sequence
 
 CUT_SHORT = "\n[The rest was cut off at a length limit.]"
@@ -39,3 +40,13 @@ def two_places(score: float) -> str:
 def encodable(text: str) -> str:
     """With `?` for each half of a surrogate pair, which JSON can spell and UTF-8 cannot."""
     return text.encode(errors="replace").decode()
+
+
+def shell_words(command: str) -> list[str]:
+    """A command's words and operators. With a quote left open, it is split at spaces."""
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        return list(lexer)
+    except ValueError:
+        return command.split()

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from selfmend.core.errors import UsageError
 from selfmend.workspace.credentials import is_dotenv
-from selfmend.workspace.disk import folders_of, is_folder, is_within, parents, statuses
+from selfmend.workspace.disk import LINK, folders_of, is_folder, is_within, parents, statuses
 from selfmend.workspace.git import NONE, Variables, git, records
 from selfmend.workspace.index import Index
 from selfmend.workspace.repository import Repository
@@ -54,6 +54,7 @@ class FileListing:
     empty_submodules: set[str] = field(default_factory=set)
     checkouts: set[str] = field(default_factory=set)
     """Worktrees and clones that merely lie in the folder. Their files are not among `files`."""
+    tracked_links: set[str] = field(default_factory=set)
 
     def include(self, folder: str, inner: "FileListing") -> None:
         """Add the listing of one of its subfolders."""
@@ -113,6 +114,8 @@ class Inventory:
     submodules: Collection[str]
     empty_submodules: Collection[str]
     checkouts: Collection[str]
+    tracked_links: Collection[str]
+    """They came with the repository, so anyone may have chosen where they lead."""
 
     @cached_property
     def tracked_outside(self) -> frozenset[str]:
@@ -152,6 +155,7 @@ def take_inventory(root: Path, allow: Sequence[str], store: Store, index: Path) 
         listing.submodules,
         listing.empty_submodules,
         listing.checkouts,
+        listing.tracked_links,
     )
 
 
@@ -227,6 +231,8 @@ def list_repository(folder: Path, ignore_file: Path) -> FileListing:
     listing = _untracked(folder, ["-c", f"core.excludesFile={ignore_file}"])
     for row in records(git("ls-files", "-z", "--stage", cwd=folder)):
         path = row.partition("\t")[2]
+        if row.startswith(LINK):
+            listing.tracked_links.add(path)
         if not row.startswith(SUBMODULE):
             listing.files.add(path)
         elif path != "./" and is_folder(folder / path) and (folder / path / ".git").exists():

@@ -2,11 +2,11 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from selfmend.core.text import shell_words
 from selfmend.workspace.toolchains import (
     VARIABLES,
     Toolchains,
@@ -110,13 +110,7 @@ def opened_by(command: str, allowed: Iterable[Path], *, is_holdout: bool = False
 
 
 def _absolute_words(command: str) -> list[Path]:
-    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        words = list(lexer)
-    except ValueError:
-        words = command.split()
-    paths = (word.rpartition("=")[2].partition("::")[0] for word in words)
+    paths = (word.rpartition("=")[2].partition("::")[0] for word in shell_words(command))
     return [Path(path) for path in paths if path.startswith("/")]
 
 

@@ -144,7 +144,7 @@ class Placement:
         links = [*self.carried.copied, *self._project.store.tree(inventory.tree).links]
         links += [str(path) for path, target in around.pointers.items() if isinstance(target, str)]
         venvs = [venv for name in around.dependencies for venv in environments_in(top / name)]
-        symlinks = filter(Path.is_symlink, map(top.joinpath, links))
+        symlinks = filter(Path.is_symlink, map(top.joinpath, {*links} - {*inventory.tracked_links}))
         linked = [link.parent / link.readlink() for link in symlinks]
         linked += inventory.repository.object_folders[1:] if inventory.repository else []
         return View(

@@ -4,7 +4,6 @@ import glob
 import os
 import posixpath
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from selfmend.checks.reports.files import read_bounded
 from selfmend.checks.reports.report import LOADING, NOT_RUN
 from selfmend.code.paths import is_code, is_test
 from selfmend.core.check import TestOutcome
+from selfmend.core.text import shell_words
 from selfmend.workspace.disk import parents
 
 _EXCLUDES = re.compile(r"--?(?:ignore|deselect|exclude|omit|skip|testPathIgnore)[\w-]*(?:=|$)")
@@ -121,12 +121,7 @@ class Usage:
 
 def words_of(script: str) -> list[str]:
     """The words that may be paths, less those that the script tells a tool to leave out."""
-    lexer = shlex.shlex(script, posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        words = list(lexer)
-    except ValueError:
-        words = script.split()
+    words = shell_words(script)
     kept = (
         word
         for before, word in zip(["", *words], words, strict=False)

@@ -126,7 +126,7 @@ def _reads(text: str, name: str) -> bool:
 
 
 def _outside_paths(seen: ObservedRun, values: str, code: _Code, project: Project) -> list[Path]:
-    """The user's files outside the project that the output, variables or failing tests name."""
+    """The user's files outside the project that the output, variables, tests or links name."""
     root, lines = project.root, list(dict.fromkeys(line for _, line in seen.complaints()))
     named = list(paths_in("\n".join([*lines, seen.run.command, values]), [root]))
     wanted = [*filter(symptoms.ABSENT.search, lines), *set(seen.skips.values())]
@@ -134,6 +134,10 @@ def _outside_paths(seen: ObservedRun, values: str, code: _Code, project: Project
     named += [Path(program) for word in words[:MAX_PATHS] if (program := shutil.which(word))]
     for file in _files_of_tests(seen, code):
         named += paths_in(code.read(file), [root, (root / file).parent])
+    inventory = project.inventory()
+    named += (
+        Path(os.path.realpath(inventory.scope.top / link)) for link in inventory.tracked_links
+    )
     never = (root, project.home, Path("/proc"), Path("/dev"))
     return [
         path
