@@ -99,6 +99,8 @@ def _known_from_git(run: RunContext, project: str) -> tuple[str, tuple[str, ...]
     store, inventory = run.project.store, run.project.inventory()
     # What the run has written is not the user's work, unless the file held some before.
     own = {path for write in writes.in_effect(run.log) for path in write.paths}
+    for link in unapplied.pending(run.log):
+        own.update(change.path for change in store.changes(link.before, link.after))
     if own and (first := latest_rounds(run.log)[0].unsaved):
         own -= store.tree(first).files.keys()
     return unsaved_files(store, inventory, project, but=own), hook_paths(inventory)

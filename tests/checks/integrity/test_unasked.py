@@ -57,6 +57,19 @@ def test_what_runs_later_is_left_out_at_any_depth_and_in_any_case(kept):
 
 
 @pytest.mark.parametrize(
+    ("text", "is_kept"),
+    [
+        ('{"scripts": {"postinstall": "sh x"}}', False),
+        ('{"simple-git-hooks": {"pre-commit": "true"}}', False),
+        ('{"scripts": {"build": "tsc"}, "main": "a.js"}', True),
+    ],
+)
+def test_hooks_inside_a_package_file_are_left_out_too(kept, text, is_kept):
+    assert bool(kept({"web/package.json": text})) is is_kept
+    assert kept({"web/package.json": text}, "Edit web/package.json.")
+
+
+@pytest.mark.parametrize(
     ("path", "text", "task", "named"),
     [
         (CI, "new", f"Cache pip in `{CI}`.", True),

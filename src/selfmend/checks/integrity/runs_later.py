@@ -3,6 +3,9 @@
 Each is a glob as in .gitignore, in lower case, and counts at any depth.
 """
 
+import json
+from contextlib import suppress
+
 _GIT = """
     .gitattributes .gitmodules .gitconfig .lfsconfig .gitreview codeowners .*ignore
 """
@@ -45,3 +48,14 @@ _SHELLS = """
 _SELFMEND = "selfmend.toml .selfmend*"
 
 RUNS_LATER = " ".join([_GIT, _HOOKS, _CI, _CODING_CLIENTS, _EDITORS, _SHELLS, _SELFMEND]).split()
+_HOOK_KEYS = ("husky", "simple-git-hooks", "gitHooks", "lint-staged", "pre-commit", "pre-push")
+_INSTALL_SCRIPTS = ("preinstall", "install", "postinstall", "preprepare", "prepare", "postprepare")
+
+
+def package_hooks(content: bytes | None) -> dict[str, object]:
+    """The parts of a package.json that git or an install will run."""
+    with suppress(ValueError, TypeError, AttributeError, RecursionError):
+        package = json.loads(content or "{}")
+        parts = [(package, _HOOK_KEYS), (package.get("scripts") or {}, _INSTALL_SCRIPTS)]
+        return {key: table[key] for table, keys in parts for key in keys if key in table}
+    return {}

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from selfmend.checks.integrity.protection import Globs
-from selfmend.checks.integrity.runs_later import RUNS_LATER
+from selfmend.checks.integrity.runs_later import RUNS_LATER, package_hooks
 from selfmend.code.paths import fold
 from selfmend.workspace.candidates import Screened
 from selfmend.workspace.disk import is_within, parents
@@ -66,11 +66,21 @@ class UnaskedEdits:
 
     def _objection(self, change: FileChange, snapshot: str) -> str | None:
         path, reason = change.path, None
-        if _LISTED.match(path) or is_within(fold(path), self._reached):
+        if (
+            _LISTED.match(path)
+            or is_within(fold(path), self._reached)
+            or self._edits_package_hooks(path, snapshot)
+        ):
             reason = RUN_LATER
         elif change.kind == "deleted" and self._unsaved:
             reason = NOT_IN_GIT if path in self._store.tree(self._unsaved).files else None
         return reason if reason and not self._is_named(path, snapshot) else None
+
+    def _edits_package_hooks(self, path: str, snapshot: str) -> bool:
+        if posixpath.basename(path) != "package.json":
+            return False
+        old, new = (package_hooks(self._store.read(one, path)) for one in (self._base, snapshot))
+        return old != new
 
     @cached_property
     def _reached(self) -> set[str]:
