@@ -67,7 +67,7 @@ def enormous(tmp_path_factory):
         attempt(n, n / 99, feedback=log, approach=log, solution=log, fixed=(log,)) for n in range(9)
     ]
     folder = write_files(tmp_path_factory.mktemp("enormous"), files)
-    return Brief("Fix b.js", log, verdict, folder, tuple(history), retry=Retry(advice=log))
+    return Brief("Fix b.js", log, verdict, folder, history=tuple(history), retry=Retry(advice=log))
 
 
 @pytest.mark.parametrize("has_files", [True, False])

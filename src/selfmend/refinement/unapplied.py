@@ -5,13 +5,16 @@ They form a chain, each made on the one before. Later work starts from the end o
 
 import asyncio
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from selfmend.core.ending import Halt
 from selfmend.core.errors import ConflictError
 from selfmend.core.job import Edit
 from selfmend.delivery import writes
 from selfmend.ledger.log import RunLog
-from selfmend.runtime.context import RunContext
+
+if TYPE_CHECKING:  # Showing a run reads the chain, and should not load all that runs one.
+    from selfmend.runtime.context import RunContext
 
 _COUNT = "unapplied edits"
 
@@ -43,7 +46,7 @@ def applied_rounds(log: RunLog) -> set[tuple[str, int]]:
     return {(write.edit.node, write.edit.round) for write in writes.in_effect(log) if write.edit}
 
 
-def add(run: RunContext, link: Link) -> None:
+def add(run: "RunContext", link: Link) -> None:
     """Append to the chain. Safe to repeat."""
     links = chain(run.log)
     if all(one.edit != link.edit for one in links):
@@ -53,7 +56,7 @@ def add(run: RunContext, link: Link) -> None:
         run.journal.put(_COUNT, len(links) + 1)
 
 
-async def files(run: RunContext) -> str:
+async def files(run: "RunContext") -> str:
     """A snapshot of the user's files, with the pending edits in it."""
     links = pending(run.log)
     snapshot = await asyncio.to_thread(run.project.snapshot)
@@ -69,7 +72,7 @@ async def files(run: RunContext) -> str:
     return snapshot
 
 
-async def are_missing(run: RunContext) -> bool:
+async def are_missing(run: "RunContext") -> bool:
     """Whether the user's files lack some. The user may also have applied them as a patch."""
     if not pending(run.log):
         return False
