@@ -154,7 +154,9 @@ def test_a_test_that_the_agent_made_flaky_is_not(fix, turn):
 
 
 def test_steady_tests_cost_no_reruns(fix, turn, tmp_path):
-    fix(BUG | {"test_n.py": suite(test_counts=f"{turn} >= 0")}, "echo 'A = None' > a.py", FIX)
+    files = BUG | {"test_n.py": suite(test_counts=f"{turn} >= 0")}
+
+    fix(files, FIX, "echo 'A = 2' > a.py", check=f"{CHECK} && grep -q 2 a.py")
 
     assert (tmp_path / "turns").read_text() == "...."
 

@@ -57,7 +57,7 @@ class FlakeFinder:
         before = self.waivers
         if _has_new_names(self.baseline, failed):
             await self._investigate((), 1)
-        suspects = flips(self.baseline, failed)
+        suspects = [t for t in flips(self.baseline, failed) if failed.tests[t] == "failed"]
         in_vain = old_failures_count and _fails_anyway(self.baseline, failed)
         if 0 < len(suspects) <= MAX_SUSPECTS and not (in_vain or self._learnt(before)):
             await self._investigate(suspects, RERUNS_ON_SUSPICION)
