@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.files import write_files
+from tests.support.forked import run_forked
 
 # Without the plugins of this repository's own environment, a check starts in half the time.
 PYTEST = "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest -q"
@@ -110,11 +111,10 @@ class Command:
         )
 
     def __call__(self, *arguments, code=0):
-        process = self.start(*arguments)
-        stdout, stderr = process.communicate()
-        assert "Traceback (most recent" not in stderr, stderr
-        assert process.returncode == code, stdout + stderr
-        return subprocess.CompletedProcess(arguments, code, stdout, stderr)
+        done = run_forked([*map(str, arguments)], self.folder)
+        assert "Traceback (most recent" not in done.stderr, done.stderr
+        assert done.returncode == code, done.stdout + done.stderr
+        return done
 
     def json(self, *arguments, code=0):
         return json.loads(self(*arguments, "--json", code=code).stdout)
