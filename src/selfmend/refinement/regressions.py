@@ -11,7 +11,7 @@ from selfmend.core.check import Candidate, CheckTraits, Finding, Verdict
 from selfmend.core.errors import CheckError
 from selfmend.core.job import Job
 from selfmend.core.text import clip, first_line, some_of
-from selfmend.core.waivers import Waivers
+from selfmend.core.waivers import NO_WAIVERS, Waivers
 from selfmend.refinement.flakiness import FlakeFinder
 from selfmend.refinement.targeting import removable
 from selfmend.runtime.check_runs import Place
@@ -26,7 +26,9 @@ NEARLY = 0.99
 _FIRST_FILES = "first files"
 
 
-def regression(command: str, before: Verdict, now: Verdict, waivers: Waivers) -> Verdict | None:
+def regression(
+    command: str, before: Verdict, now: Verdict, waivers: Waivers = NO_WAIVERS
+) -> Verdict | None:
     """A failing verdict on all that passed `before` and no longer does, if anything."""
     lost = _lost_tests(before, now, waivers)
     if not lost and (now.passed or not before.passed):
