@@ -15,6 +15,7 @@ ARMS = "--arms interventions resampling:5 refinement:5"
 TO_THE_END = "--arms interventions resampling refinement"
 BENCHMARKS = {
     "evidence": "evidence",
+    "optimizing": "optimizing",
     "routing": "routing --data {data}/swebench-outcomes.csv",
     "grouping": "grouping --data {data}/loghub",
     "failures": "failures --data {data}/errors.jsonl",

@@ -19,6 +19,7 @@ __all__ = [  # noqa: F405
     "Function",
     "Human",
     "Judge",
+    "Metric",
     "Observer",
     "Outcome",
     "PairedTest",

@@ -6,7 +6,7 @@ import socket
 import psutil
 import pytest
 
-from selfmend import Command, Function, Task, UsageError, arefine
+from selfmend import Command, Function, Metric, Task, UsageError, arefine
 from selfmend.api import runs, upkeep
 from selfmend.workers.temporal import dispatch
 from selfmend.workspace.sandbox import Isolation
@@ -199,3 +199,16 @@ async def test_a_change_of_dependencies_is_held_and_then_checked_on_a_worker(tea
 
     assert (held.status, done.status, len(team.asked)) == ("human_needed", "success", 1)
     assert "-r requirements.txt" in held.recommendation
+
+
+async def test_a_metric_is_measured_and_proven_on_a_worker(team):
+    home = team.hire()
+    task = Task(
+        "Finish <a>.", [Command("test -s README"), Metric("wc -c < README")], dir=team.project
+    )
+
+    result = await arefine(task, team.agent("echo A > README"), max_attempts=1)
+
+    assert (result.status, result.metric.before, result.metric.after) == ("success", 8, 2)
+    assert team.asked[0][1].startswith(str(home))
+    assert (team.project / "README").read_text() == "A\n"

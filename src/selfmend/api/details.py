@@ -82,6 +82,8 @@ class RunDetails:
     """In the frame that was asked for."""
     baselines: Mapping[str, float]
     """Each node's score before its first attempt."""
+    metrics: Mapping[str, float]
+    """The same for the value of a metric, where a node has one."""
     approach_changes: tuple[ApproachChange, ...]
     changes: list[Change]
     latest: list[StoredEvent]
@@ -109,6 +111,11 @@ def run_details(directory: Path, reference: str, frame: int | None = None) -> Ru
             result,
             result.nodes if nodes is None else nodes,
             {one.node: one.baseline.score for one in judged},
+            {
+                one.node: got.before
+                for one in latest_rounds(log)
+                if (got := one.baseline.measurement)
+            },
             tuple(_approach_changes(log)),
             Changes(home.ledger).all(run_id=log.id),
             events.latest(log, LATEST_EVENTS),

@@ -8,6 +8,7 @@ from selfmend.api.tasks import refine as refine
 from selfmend.checks.command import Command as Command
 from selfmend.checks.function import Function as Function
 from selfmend.checks.judge import Judge as Judge
+from selfmend.checks.metric import Metric as Metric
 from selfmend.core.check import Verdict as Verdict
 from selfmend.core.errors import SelfmendError as SelfmendError
 from selfmend.core.errors import UsageError as UsageError

@@ -1,13 +1,13 @@
 """A run as its user sees it, read from the ledger alone: a crashed run has a result too."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from selfmend.api.documents import FORMAT, timestamp
 from selfmend.api.home import Home
-from selfmend.core.attempt import Attempt, AttemptKind
+from selfmend.core.attempt import Attempt, AttemptKind, best_kept
 from selfmend.core.change import ChangeStatus
 from selfmend.core.ending import Ending, ErrorDetails, PlateauDetails, Status
 from selfmend.core.events import PlanEdited
@@ -51,6 +51,20 @@ class AttemptReport:
     fixed: tuple[str, ...]
     broke: tuple[str, ...]
     solution: str = field(repr=False)
+    metric: float | None = None
+    kept: bool = False
+    """Its value on a metric, if that was measured, and whether it beat the best before it."""
+
+
+@dataclass(frozen=True)
+class MetricReport:
+    """The final test of a metric. If there was none, only `before` is known."""
+
+    before: float
+    after: float | None = None
+    low: float | None = None
+    high: float | None = None
+    """The 95% interval of `after / before`; unset if `before` is 0."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +104,7 @@ class Result:
     history: tuple[AttemptReport, ...] = field(repr=False)
     solution: str = field(repr=False)
     """The best attempt: a reply, or a diff where the task has files."""
+    metric: MetricReport | None = None
 
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -137,6 +152,7 @@ def result_of(home: Home, log: RunLog) -> Result:
         nodes=tuple(as_record(NodeReport, encode(one)) for one in _nodes(recorded, record)),
         history=tuple(as_record(AttemptReport, encode(_report(one))) for one in log.attempts),
         solution=patch if solution is None else solution,
+        metric=_metric(log, [*filter(None, [focus]), *reversed(rounds)]),
     )
 
 
@@ -216,6 +232,17 @@ def _score(ending: Ending, focus: Round | None, best: Attempt | None) -> float |
     return 1.0 if ending.status == "success" else None
 
 
+def _metric(log: RunLog, rounds: Iterable[Round]) -> MetricReport | None:
+    """Of the first of these rounds that has one."""
+    for round_ in rounds:
+        if start := round_.baseline.measurement:
+            best = best_kept(round_.attempts(log))
+            if best and (got := best.verdict.measurement) and got.final:
+                return MetricReport(got.before, got.after, got.low, got.high)
+            return MetricReport(start.before)
+    return None
+
+
 def _nodes(recorded: Recorded, record: RunRecord) -> Iterator[NodeReport]:
     for _, node in in_order(recorded.reports()):
         died = node.status in UNDER_WAY and record.status != "running"
@@ -245,4 +272,6 @@ def _report(attempt: Attempt) -> AttemptReport:
         attempt.fixed,
         attempt.broke,
         attempt.solution,
+        attempt.verdict.measurement.after if attempt.verdict.measurement else None,
+        attempt.kept,
     )

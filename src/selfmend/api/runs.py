@@ -18,6 +18,7 @@ from selfmend.core.ending import FINISHED, Halt
 from selfmend.core.errors import SelfmendError
 from selfmend.core.events import OnEvent
 from selfmend.core.text import some_of
+from selfmend.core.tree import is_lone_task
 from selfmend.delivery.applier import Applier, take_back
 from selfmend.ledger import answers
 from selfmend.ledger.leases import Leases
@@ -60,7 +61,7 @@ async def resume(
         log = _log(home, reference, task, given, answered)
         with home.ledger.own(log.id):
             record = log.record()
-            if record.status in FINISHED and record.kind == "fix" and task is None:
+            if record.status in FINISHED and is_lone_task(record.kind) and task is None:
                 return result_of(home, log)
             branch = RunBranch(log)
             try:
@@ -73,7 +74,7 @@ async def resume(
             secrets.require_whole(home.ledger.codec, launch.pinned)
             if here:
                 branch.pin()
-            if record.kind != "fix":
+            if not is_lone_task(record.kind):
                 from selfmend.api.plans import renew_fingerprints
 
                 await renew_fingerprints(home, log, watcher.on_event)
@@ -183,7 +184,7 @@ def _log(home: Home, reference: str, *given: object) -> RunLog:
 
 def _relaunch(record: RunRecord, task: str | None, given: Mapping[str, Any]) -> Launch:
     settings = amend_settings(record.spec, given)
-    if record.kind == "fix":
+    if is_lone_task(record.kind):
         return tasks.relaunch(record.spec, settings, task)
     from selfmend.api import plans  # It brings the supervisor, which `fix` has no use for.
 

@@ -1,4 +1,4 @@
-"""One task until its check passes: `refine` for programs, `fix` for the command."""
+"""One task until its check passes: `refine` for programs, `fix` and `optimize` for the command."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -9,8 +9,9 @@ from selfmend.api.home import open_home
 from selfmend.api.launch import Launch, Watcher, blocking, executor_for, start
 from selfmend.api.results import Result
 from selfmend.api.settings import load_settings
-from selfmend.checks.combined import as_check, commands_of
+from selfmend.checks.combined import as_check, commands_of, metric_of
 from selfmend.checks.command import Command
+from selfmend.checks.metric import Metric
 from selfmend.core.backend import AgentSpec
 from selfmend.core.check import Check
 from selfmend.core.ending import Ending
@@ -25,7 +26,6 @@ from selfmend.workflow.nodes import Agent
 from selfmend.workflow.pins import described, restored
 from selfmend.workflow.plans import Plan
 
-NODE = "fix"
 Agents = AgentSpec | Sequence[AgentSpec] | None
 
 
@@ -78,8 +78,14 @@ async def arefine(
 
 
 async def fix(
-    directory: os.PathLike[str], task: str, given: Mapping[str, Any], watcher: Watcher
+    directory: os.PathLike[str],
+    task: str,
+    given: Mapping[str, Any],
+    watcher: Watcher,
+    *,
+    metric: Metric | None = None,
 ) -> Result:
+    """With a metric, this is `optimize`."""
     with open_home(directory) as home:
         settings = load_settings(home.root, given)
         if settings.check is None:
@@ -87,7 +93,8 @@ async def fix(
                 'Name the command that must pass, as in --check "pytest -q", '
                 "or set `check` in selfmend.toml."
             )
-        return await start(home, _launch(task, Command(settings.check), True, settings), watcher)
+        check = as_check([Command(settings.check), *filter(None, [metric])])
+        return await start(home, _launch(task, check, True, settings), watcher)
 
 
 def relaunch(spec: Mapping[str, Any], settings: Settings, task: str | None) -> Launch:
@@ -107,15 +114,17 @@ def _launch(task: str, check: Check, files: bool, settings: Settings) -> Launch:
     if not task and (settings.tests_first or settings.judge):
         raise UsageError("--tests-first and --judge need a TASK that says what is wanted.")
     spec = {"task": task, "checks": described(check), "files": files}
-    title = task or f"Make `{check.label}` pass"
+    metric = metric_of(check)
+    kind = "optimize" if metric else "fix"
+    title = task or (metric.goal.removesuffix(".") if metric else f"Make `{check.label}` pass")
     # The check may stand in for the task's words. Only other words make it another job.
-    node = Agent(NODE, task or (lambda _: ""), check=lambda _: check)
+    node = Agent(kind, task or (lambda _: ""), check=lambda _: check)
     template = Job(
-        NODE, task, files=files, must_fail_first=True, retries_conflict=False, followed=False
+        kind, task, files=files, must_fail_first=True, retries_conflict=False, followed=False
     )
     plan = Plan(lambda _: node, digest(task), template=template, single_task=True)
 
     async def work(run: RunContext) -> Ending:
         return await engine.play(run, executor_for(run), plan, {})
 
-    return Launch("fix", title, spec, settings, work, keeps_refusal=False)
+    return Launch(kind, title, spec, settings, work, keeps_refusal=False)

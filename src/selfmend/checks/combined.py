@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
+from selfmend.checks.metric import Metric
 from selfmend.core.check import Candidate, Check, CheckTraits, TestOutcome, Verdict
 from selfmend.core.errors import UsageError
 
@@ -15,7 +16,7 @@ _BEST_TO_WORST: tuple[TestOutcome, ...] = ("passed", "skipped", "failed")
 
 @dataclass(frozen=True)
 class AllOf:
-    """Runs its checks in order, and its judges only once all the others pass."""
+    """Runs its checks in order, and its metric and judges only once all before them pass."""
 
     checks: tuple[Check, ...]
     traits = CheckTraits()
@@ -23,6 +24,8 @@ class AllOf:
     def __post_init__(self) -> None:
         if not self.checks:
             raise UsageError("The list of checks is empty. Give at least one.")
+        if sum(bool(one.traits.metric) for one in members(self)) > 1:
+            raise UsageError("A check can hold one Metric. Have one command combine the numbers.")
 
     @property
     def label(self) -> str:
@@ -33,7 +36,8 @@ class AllOf:
         baselines = candidate.baseline.parts if candidate.baseline else (None,) * len(checks)
         parts: list[Verdict] = []
         for check, baseline in zip(checks, baselines, strict=True):
-            if check.traits.agent and not all(part.passed for part in parts):
+            waits = check.traits.agent or (check.traits.metric and baseline)
+            if waits and not all(part.passed for part in parts):
                 parts.append(_NOT_ASKED)
             else:
                 parts.append(await check.evaluate(replace(candidate, baseline=baseline)))
@@ -57,7 +61,7 @@ def as_check(check: Check | Sequence[Check]) -> Check:
         example = f"Function({name if name.isidentifier() else '...'})"
         raise UsageError(f"A check cannot be a bare function. Wrap it: {example}.")
     raise UsageError(
-        f"{reprlib.repr(given)} is not a check. Use Command, Function, Judge or a list of them."
+        f"{reprlib.repr(given)} is not a check. Use Command, Function, Judge, Metric or a list."
     )
 
 
@@ -66,12 +70,22 @@ def members(check: Check | None) -> tuple[Check, ...]:
     if not isinstance(check, AllOf):
         return () if check is None else (check,)
     singles = [single for nested in check.checks for single in members(nested)]
-    return tuple(sorted(singles, key=lambda single: bool(single.traits.agent)))
+    return tuple(sorted(singles, key=lambda one: (bool(one.traits.agent), bool(one.traits.metric))))
 
 
 def commands_of(check: Check | None) -> tuple[str, ...]:
     """The shell commands that `check` runs."""
     return tuple(one.traits.command for one in members(check) if one.traits.command)
+
+
+def metric_of(check: Check | None) -> Metric | None:
+    return next((one for one in members(check) if isinstance(one, Metric)), None)
+
+
+def all_commands_of(check: Check | None) -> tuple[str, ...]:
+    """`commands_of`, and the metric's, which passes or fails nothing by its exit code alone."""
+    metric = metric_of(check)
+    return (*commands_of(check), *([metric.cmd] if metric else []))
 
 
 def with_verdicts(check: Check | None, verdict: Verdict) -> list[tuple[Check, Verdict]]:
@@ -102,4 +116,5 @@ def _merge(checks: Sequence[Check], parts: Sequence[Verdict]) -> Verdict:
         findings=tuple(dict.fromkeys(found for _, part in failed for found in part.findings)),
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
         parts=tuple(parts),
+        measurement=next((part.measurement for part in parts if part.measurement), None),
     )

@@ -19,6 +19,7 @@ app = typer.Typer(
 
 add_verb(app, work.demo, options.AGENT, options.LIMITS, panel="Work")
 add_verb(app, work.fix, options.CHECK, options.JOB, panel="Work")
+add_verb(app, work.optimize, options.CHECK, options.JOB, panel="Work")
 for planned in (work.build, work.run):
     add_verb(app, planned, options.KEPT, options.JOB, panel="Work")
 for working in (work.resume, work.answer):

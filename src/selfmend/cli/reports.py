@@ -11,7 +11,7 @@ from selfmend.cli import trees
 from selfmend.cli.terminal import plain, prose, say
 from selfmend.core.durations import format_duration
 from selfmend.core.ending import WAITING
-from selfmend.core.text import first_line, plural, two_places
+from selfmend.core.text import figure, first_line, plural, two_places
 from selfmend.core.tree import is_lone_task
 from selfmend.core.usage import Usage
 
@@ -128,6 +128,8 @@ def _has_diff(result: "Result") -> bool:
 def _heading(attempt: "AttemptReport") -> Text:
     node = "" if is_lone_task(attempt.node) else f"{attempt.node}: "
     outcome = f"score {two_places(attempt.score)}" if attempt.kind == "checked" else attempt.kind
+    if attempt.metric is not None:
+        outcome = f"{figure(attempt.metric)}, {'kept' if attempt.kept else 'dropped'}"
     style = "bold green" if attempt.passed else "bold"
     heading = plain(f"{node}Attempt {attempt.iteration}: {outcome}", style)
     maker = ", ".join(filter(None, [first_line(attempt.agent, 40), attempt.technique]))

@@ -35,13 +35,37 @@ def fix(
     """Have an agent change the project until a check passes."""
     from selfmend.api import tasks
 
-    check = cli.settings["check"] or ""
-    if _LAUNCHER.fullmatch(check) and len(task.split()) == 1:
-        raise UsageError(
-            f"The check would be `{check}` alone, and the task {task!r}. If that is meant, say "
-            f"more in the task. If not, quote the command: --check {shlex.quote(f'{check} {task}')}"
-        )
+    _require_quotes("check", cli.settings["check"] or "", task)
     return _watch(cli, partial(tasks.fix, cli.directory, task, cli.settings))
+
+
+def optimize(
+    cli: Invocation,
+    task: Annotated[str, typer.Argument(metavar="[TASK]", help="Where to look, in words.")] = "",
+    metric: Annotated[
+        str, typer.Option(metavar="CMD", help="Prints the number, last on its standard output.")
+    ] = "",
+    maximize: Annotated[bool, typer.Option("--maximize", help="Higher is better.")] = False,
+) -> int:
+    """Have an agent lower a number, such as a time or a size, while a check keeps passing."""
+    from selfmend.api import tasks
+    from selfmend.checks.metric import Metric
+
+    if not metric.strip():
+        raise UsageError('Name a command that prints a number, as in --metric "python bench.py".')
+    _require_quotes("check", cli.settings["check"] or "", task)
+    _require_quotes("metric", metric, task)
+    work = partial(tasks.fix, cli.directory, task, cli.settings, metric=Metric(metric, maximize))
+    return _watch(cli, work)
+
+
+def _require_quotes(flag: str, command: str, task: str) -> None:
+    if _LAUNCHER.fullmatch(command) and len(task.split()) == 1:
+        raise UsageError(
+            f"The {flag} would be `{command}` alone, and the task {task!r}. If that is meant, say "
+            f"more in the task. If not, quote the command: --{flag} "
+            + shlex.quote(f"{command} {task}")
+        )
 
 
 def resume(

@@ -1,5 +1,6 @@
 """The record of one try at a task."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -53,9 +54,19 @@ class Attempt:
         return self.kind == "unchecked" or (self.kind == "checked" and self.verdict.passed)
 
     @property
+    def kept(self) -> bool:
+        """Whether it passed the check, and beat the best before it on a metric."""
+        return bool(self.verdict.measurement and self.verdict.measurement.kept)
+
+    @property
     def score(self) -> float:
         return self.verdict.score
 
     @property
     def feedback(self) -> str:
         return self.verdict.feedback
+
+
+def best_kept(attempts: Iterable[Attempt]) -> Attempt | None:
+    """The attempt that leads on a metric, if any has beaten the original."""
+    return max((one for one in attempts if one.kept), key=lambda one: one.score, default=None)

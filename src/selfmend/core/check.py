@@ -1,12 +1,14 @@
 """The Protocol for anything that can judge a candidate, and what it is given and returns."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol, SupportsFloat, runtime_checkable
 
 from selfmend.core.backend import AgentSpec, Reply, Request
 from selfmend.core.errors import UsageError
+from selfmend.core.measurements import Measurement, Proof
 
 TestOutcome = Literal["passed", "failed", "skipped"]
 SKIPPED = "Skipped: "
@@ -49,6 +51,8 @@ class Verdict:
     """What the summary must say about how far this verdict can be trusted."""
     parts: tuple["Verdict", ...] = field(default=(), kw_only=True, repr=False)
     """For a list of checks, each member's own verdict."""
+    measurement: Measurement | None = field(default=None, kw_only=True, repr=False)
+    """What a metric found."""
 
 
 @dataclass(frozen=True)
@@ -87,8 +91,26 @@ class Workdir(Protocol):
         timeout: float,
         env: Mapping[str, str] | None = None,
         on_line: Callable[[str], None] | None = None,
+        merge_stderr: bool = True,
     ) -> Completed:
-        """Run a shell command. Its standard error is merged into `stdout` and `on_line`."""
+        """Run a shell command. By default, standard error is merged into `stdout` and `on_line`."""
+
+
+class CopyMaker(Protocol):
+    def __call__(
+        self, snapshot: str, *, fresh: bool = False
+    ) -> AbstractAsyncContextManager[Workdir]:
+        """A copy of any snapshot. Nothing has ever run in a `fresh` one."""
+
+
+@dataclass(frozen=True)
+class Rival:
+    """The files that a candidate must beat on a metric."""
+
+    snapshot: str
+    name: str
+    proof: Proof | None = None
+    """Set for the final test."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +127,10 @@ class Candidate:
     timeout: float
     ask: Callable[[AgentSpec, Request], Awaitable[Reply]]
     """Calls an agent on the run's budget."""
+    snapshot: str = ""
+    copy_of: CopyMaker | None = None
+    rival: Rival | None = None
+    """With the last two, what a metric needs to compare two versions."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +141,8 @@ class CheckTraits:
     """The shell command that it runs. That is protected, and is run again to confirm a pass."""
     agent: AgentSpec | None = None
     """The model whose opinion it is. It is asked only once all other checks pass."""
+    metric: str | None = None
+    """The shell command whose number it compares. No other check runs meanwhile."""
     stored: Mapping[str, object] | None = None
     """The JSON from which it can be made again, on a worker or after a resume."""
 

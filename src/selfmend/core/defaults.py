@@ -7,6 +7,8 @@ UNPRICED_TOKENS = 10_000_000
 COST = 5.0
 """In US dollars. The rest are in seconds."""
 TIME = 2 * 3_600
+OVERTIME = 3_600
+"""Beyond the time limit, for the final measurement of a metric and its delivery."""
 WAIT = 6 * 3_600
 AGENT_TIMEOUT = 20 * 60
 CHECK_TIMEOUT = 5 * 60

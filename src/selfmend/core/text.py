@@ -36,6 +36,11 @@ def two_places(score: float) -> str:
     return f"{0.99 if 0.99 < score < 1 else score:.2f}"
 
 
+def figure(value: float, digits: int = 4) -> str:
+    """A measured value to so many digits. Whole numbers, such as sizes, keep all of theirs."""
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:.{digits}g}"
+
+
 def encodable(text: str) -> str:
     """With `?` for each half of a surrogate pair, which JSON can spell and UTF-8 cannot."""
     return text.encode(errors="replace").decode()

@@ -51,6 +51,9 @@ def by_rules(task: str, verdict: Verdict, history: Sequence[Attempt]) -> Diagnos
     if last and last.kind == "breach":
         cause = "The agent keeps changing the check instead of the code."
         return Diagnosis("breach", "clarity", cause, ("say what the tests require",), 0.7)
+    if verdict.measurement:
+        cause = "The metric has stopped improving."
+        return Diagnosis("wrong", "unknown", cause, ("profile it", "try another algorithm"), 0.5)
     if name := symptoms.absent(verdict):
         ways = ("provide it first", "do without it")
         return Diagnosis("missing", "environment", f"The check cannot find {name}.", ways, 0.8)

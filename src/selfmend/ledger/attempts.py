@@ -51,6 +51,14 @@ class Attempts:
         self._ledger.insert(attempts, row)
         _append(self._by_node[attempt.node], attempt)
 
+    def amend(self, attempt: Attempt) -> None:
+        """Replace the record of an attempt whose verdict a later test has changed."""
+        key = {"run_id": self._run_id, "node": attempt.node, "iteration": attempt.iteration}
+        record = self._ledger.codec.pack(attempt)
+        self._ledger.write(attempts.update().filter_by(**key).values(record=record))
+        history = self._by_node[attempt.node]
+        history[:] = [attempt if one.iteration == attempt.iteration else one for one in history]
+
 
 def _append(history: list[Attempt], attempt: Attempt) -> None:
     """Append the attempt. To save memory, it shares equal test outcomes with a recent one."""

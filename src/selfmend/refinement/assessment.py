@@ -13,13 +13,13 @@ from selfmend.checks.command import Command
 from selfmend.code.edits.editor import NO_EDIT
 from selfmend.code.syntax import fingerprint
 from selfmend.core.attempt import Attempt, AttemptKind
-from selfmend.core.check import Check, Verdict
+from selfmend.core.check import Check, Rival, Verdict
 from selfmend.core.errors import CheckError, ConflictError
 from selfmend.core.job import Job
 from selfmend.core.replies import json_in
 from selfmend.core.secrets import is_lost
 from selfmend.core.text import clip, some_of
-from selfmend.refinement import regressions
+from selfmend.refinement import gains, regressions
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.drafts import Draft
 from selfmend.refinement.regressions import NEARLY
@@ -78,15 +78,19 @@ class Assessor:
             return self._rejected("held", NOT_INSTALLED.format(some_of(files, 5)))
         if repeat := self._repeat():
             return repeat
-        verdict = self._known() or await _verify(
-            context.run, context.job, context.round, self._snapshot, self._solution
-        )
+        verdict = self._known() or await self._checked()
         if draft.remark:
             verdict = replace(verdict, feedback=f"{draft.remark}\n{verdict.feedback}")
         return self._attempt("checked", verdict)
 
     def unjudged(self, error: CheckError) -> Attempt:
         return self._rejected("unjudged", f"The check failed to run: {error}")
+
+    async def _checked(self) -> Verdict:
+        context, candidate = self._context, (self._snapshot, self._solution)
+        rival = gains.rival(context)
+        verdict = await _verify(context.run, context.job, context.round, *candidate, rival)
+        return gains.scored(context, verdict)
 
     def _examine(self) -> tuple[str, ...]:
         """Undo any breaches, and describe what is left."""
@@ -115,7 +119,7 @@ class Assessor:
             store = context.run.project.store
             changed = (change.path for change in store.changes(start, self._snapshot))
             files = {path: store.read(self._snapshot, path) for path in changed}
-            return self._snapshot if literal else fingerprint(files)
+            return self._snapshot if literal or context.metric else fingerprint(files)
         text = self._solution.encode(errors="replace")
         if _PYTHON.search(self._solution) and not literal:
             return fingerprint({"solution.py": text})
@@ -199,13 +203,19 @@ class Assessor:
 
 
 async def _verify(
-    run: RunContext, job: Job, round_: Round, snapshot: str, solution: str
+    run: RunContext, job: Job, round_: Round, snapshot: str, solution: str, rival: Rival
 ) -> Verdict:
     """A pass counts once it is repeated in a fresh copy, meets the holdout and breaks nothing."""
     assert job.check is not None
     node, checks, skips = job.node, run.checks, run.preflight.examine_new_skips
     verdict = await checks.run(
-        node, job.check, snapshot, round_.baseline, task=job.statement, solution=solution
+        node,
+        job.check,
+        snapshot,
+        round_.baseline,
+        task=job.statement,
+        solution=solution,
+        rival=rival,
     )
     if not verdict.passed or not snapshot:
         return verdict

@@ -5,10 +5,12 @@ import shlex
 from dataclasses import replace
 from functools import partial
 
-from selfmend.checks.combined import as_check, commands_of, members
+from selfmend.checks.combined import all_commands_of, as_check, commands_of, members
 from selfmend.checks.command import Command
 from selfmend.checks.grading import NOT_INSTALLED
 from selfmend.checks.judge import Judge
+from selfmend.checks.metric import Metric
+from selfmend.core.check import Check
 from selfmend.core.errors import UsageError
 from selfmend.core.events import BaselineTaken
 from selfmend.core.job import Job
@@ -23,16 +25,18 @@ from selfmend.workspace.unsaved import hook_paths, unsaved_files
 
 def as_checked(job: Job, siblings: tuple[str, ...]) -> Job:
     """The job with its commands started in its folder, and its judge and siblings' checks added."""
-    checks = [
-        Command(f"cd {shlex.quote(job.folder)} && {check.traits.command}")
-        if job.folder and check.traits.command
-        else check
-        for check in members(job.check)
-    ]
+    checks = [_started_in(job.folder, check) for check in members(job.check)]
     checks += map(Command, siblings)
     if checks and job.options.judge and Judge(job.options.judge) not in checks:
         checks.append(Judge(job.options.judge))
     return replace(job, check=as_check(checks) if checks else None)
+
+
+def _started_in(folder: str, check: Check) -> Check:
+    start = f"cd {shlex.quote(folder)} && "
+    if folder and isinstance(check, Metric):
+        return replace(check, cmd=start + check.cmd)
+    return Command(start + check.traits.command) if folder and check.traits.command else check
 
 
 async def open_round(
@@ -110,7 +114,7 @@ async def _without_holdout(run: RunContext, job: Job, project: str) -> str:
     lease = partial(run.checks.working_copy, job.node, project, "private")
     try:
         with run.events.step(job.node, "Finding the holdout's files"):
-            hidden = await holdout.find(project, commands_of(job.check), lease)
+            hidden = await holdout.find(project, all_commands_of(job.check), lease)
     except UnknownHoldoutError:
         # If the holdout cannot run as it does at home, that is the thing to say.
         await run.preflight.baseline(job.node, Command(holdout.command), project, place="private")

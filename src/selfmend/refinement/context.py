@@ -1,13 +1,15 @@
 """Everything that the attempts of one round share."""
 
+import asyncio
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
-from selfmend.checks.combined import commands_of
+from selfmend.checks.combined import all_commands_of, metric_of
 from selfmend.checks.integrity.protection import Review
 from selfmend.checks.integrity.unasked import UnaskedEdits
+from selfmend.checks.metric import Metric
 from selfmend.core.attempt import Attempt
 from selfmend.core.backend import AgentSpec, Backend, Role
 from selfmend.core.job import Job
@@ -44,6 +46,12 @@ class RoundContext:
     """The task is split into subtasks before its first attempt."""
     prompt: Callable[[Brief, Strategy], Prompt] = lambda brief, strategy: strategy.prompt(brief)
     """A job with prompts of its own, such as a rewrite, replaces this."""
+    ranking: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """With a metric, experts' drafts are assessed in turn, so that each meets the latest best."""
+
+    @property
+    def metric(self) -> Metric | None:
+        return metric_of(self.job.check)
 
     @property
     def interventions(self) -> Interventions[Intervention]:
@@ -52,7 +60,7 @@ class RoundContext:
     @property
     def needs_edits(self) -> bool:
         """Whether a reply that changes no file cannot be an answer."""
-        judges_files = self.role == "rewrite" or bool(commands_of(self.job.check))
+        judges_files = self.role == "rewrite" or bool(all_commands_of(self.job.check))
         return judges_files and (self.job.options.refactor or not self.round.baseline.passed)
 
     @property

@@ -26,6 +26,8 @@ class AttemptLimits:
     """Unset for the plain loop, which ends at a plateau."""
     rechecked: int = 0
     """Attempts up to this iteration are an earlier round's, checked again, and do not count."""
+    open_ended: bool = False
+    """A number can always get better, so being stuck ends nothing."""
 
     def rung(self, history: Sequence[Attempt]) -> int:
         """Where the ladder stands. A `resume` may have brought a shorter one."""
@@ -59,7 +61,7 @@ def conclusion(history: Sequence[Attempt], limits: AttemptLimits) -> Status | No
         return "human_needed"
     if limits.left(history) <= 0:
         return "max_iterations_reached"
-    plain = limits.intervene_after is None
+    plain = limits.intervene_after is None and not limits.open_ended
     if plain and _stuck(history, limits) and history[-1].rung >= limits.rungs - 1:
         return "plateau_detected"
     return None

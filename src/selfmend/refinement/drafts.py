@@ -174,7 +174,8 @@ def _brief(
     notes = history[-1].verdict.notes if history else ()
     left_out = [note for note in notes if note.startswith(LEFT_OUT)]
     paragraphs = (
-        job.statement or ("Make the check pass." if left_out else ""),
+        job.statement or ("Make the check pass." if left_out and not context.metric else ""),
+        context.metric.goal if context.metric else "",
         f"Work in {job.folder}/. Paths here start at the project's root." if job.folder else "",
         *(f"Your last attempt was not taken whole. {note}" for note in left_out),
     )

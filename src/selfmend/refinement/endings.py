@@ -11,7 +11,7 @@ from selfmend.core.errors import CheckError, SelfmendError
 from selfmend.core.job import Edit
 from selfmend.core.text import clip, first_line, plural, some_of, two_places
 from selfmend.ledger.log import RunLog
-from selfmend.refinement import decisions
+from selfmend.refinement import decisions, proofs
 from selfmend.refinement.assessment import FLAKY
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.doubts import SKIP, passed_already
@@ -68,6 +68,8 @@ def finished(context: RoundContext) -> Ending:
     assert best is not None
     status: Status = "success"
     said = f"Attempt {best.iteration} passed {_what_was_passed(context)}."
+    if context.metric:
+        said += f" `{context.metric.cmd}` was measured afresh. {best.feedback}"
     if best.kind == "unchecked":
         status, said = "unchecked", "Nothing checked this work."
     elif passed_already(context) and not context.job.options.refactor:
@@ -89,10 +91,11 @@ def unfinished(context: RoundContext, status: Status) -> Ending:
         return Ending(status, f"{_question(context, progress)}\n{advice}", node, notes=notes)
     if status == "max_iterations_reached":
         limit = plural(context.limits.attempts + context.round.spent, "attempt")
+        wanted = "proven gain" if context.metric else "pass"
         advice = f"Allow more with `{resume} --max-attempts N`, or split the task."
         if attempts and all(attempt.kind == "unusable" for attempt in attempts):
             advice = f"Mend the agent or name another: `{resume} --max-attempts N --agent SPEC`."
-        return Ending(status, f"No pass within {limit}. {progress} {advice}", node, notes=notes)
+        return Ending(status, f"No {wanted} within {limit}. {progress} {advice}", node, notes=notes)
     idle = len(decisions.since_progress(context.history(attempts[-1].expert)))
     approaches = tuple(dict.fromkeys(attempt.approach for attempt in attempts if attempt.approach))
     details = PlateauDetails(best.score if best else 0.0, idle, approaches)
@@ -111,7 +114,7 @@ def with_best_scores(log: RunLog, ending: Ending) -> Ending:
         f"{two_places(best.score)} "
         f"(attempt {best.iteration}{f' of {best.node}' if rounds[1:] else ''})"
         for best in bests
-        if best and best.kind == "checked"
+        if best and best.kind == "checked" and not best.verdict.measurement
     ]
     said = f" The best so far: {some_of(scores, MAX_SCORES)}." if scores else ""
     return replace(ending, recommendation=ending.recommendation + said)
@@ -173,6 +176,8 @@ def _progress(context: RoundContext, best: Attempt | None, last: Attempt) -> str
         return f"None added a test that fails for want of the feature; {latest}"
     if best is None:
         return f"None could be checked; {latest}"
+    if context.metric:
+        return proofs.shortfall(context)
     said = f"The best, attempt {best.iteration}, scored {two_places(best.score)}"
     if not context.round.has_files:
         return f"{said}."

@@ -231,7 +231,7 @@ class _Intervener:
         if self._above and self._history:
             return CLIMB
         rising = not decisions.since_progress(self._history) and situation.improved
-        if not self._history or (rising and self._history[1:]):
+        if not self._history or self._context.limits.open_ended or (rising and self._history[1:]):
             return "retry", Retry()
         return None, Escalate(diagnosis.question(situation.diagnosis.trouble, situation.verdict))
 

@@ -4,6 +4,7 @@ It holds no state of its own. Each turn reads the ledger, so resuming is startin
 """
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from selfmend.core.attempt import Attempt
@@ -47,7 +48,8 @@ async def assess(context: RoundContext, proposal: Draft, history: Sequence[Attem
 
     assessor = Assessor(context, proposal, history)
     try:
-        record(await assessor.assess())
+        async with context.ranking if context.metric else nullcontext():
+            record(await assessor.assess())
     except CheckError as error:
         record(assessor.unjudged(error))
         raise

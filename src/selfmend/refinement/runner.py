@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
-from selfmend.checks.combined import commands_of, members, with_verdicts
+from selfmend.checks.combined import all_commands_of, commands_of, members, metric_of, with_verdicts
 from selfmend.checks.integrity.protection import Protection
 from selfmend.checks.judge import LARGER_JUDGE
 from selfmend.core.backend import AgentError, AgentSpec
 from selfmend.core.ending import FINISHED, Ending
 from selfmend.core.errors import CheckError, UsageError
 from selfmend.core.job import Job, JobResult
-from selfmend.refinement import decisions, endings, regressions
+from selfmend.refinement import decisions, endings, gains, proofs, regressions
 from selfmend.refinement.assessment import output_of
 from selfmend.refinement.baseline import as_checked, starting_from, with_baselines
 from selfmend.refinement.context import RoundContext
@@ -43,7 +43,7 @@ RunRound = Callable[[Job, Round], Awaitable[RoundResult]]
 
 async def run_round(run: RunContext, job: Job, round_: Round) -> RoundResult:
     """Go on with the round if it is saved. Otherwise take its baselines first, and save it."""
-    if commands_of(job.check) and run.checks.sandbox.warning:
+    if all_commands_of(job.check) and run.checks.sandbox.warning:
         run.events.tell(run.checks.sandbox.warning, warning=True)
     if run.settings.max_cost:  # An agent of unknown price is refused before a long baseline.
         for spec in _agents_of(run, job):
@@ -75,6 +75,9 @@ def _require_room_in_judges(run: RunContext, job: Job) -> None:
 
 def _without_attempts(job: Job, round_: Round, last: Round | None) -> Ending | None:
     """How the job ends, if its baseline alone decides that."""
+    if metric_of(job.check):
+        gains.require_green(as_checked(job, round_.siblings), round_)
+        return None
     parts = with_verdicts(as_checked(job, round_.siblings).check, round_.baseline)
     if job.options.refactor and round_.has_files:
         failing = (got for check, got in parts if check.traits.command and not got.passed)
@@ -126,7 +129,7 @@ async def _attempt(run: RunContext, job: Job, round_: Round) -> JobResult:
         assert tests is not None
         round_ = await starting_from(run, context.job, round_, str(tests.snapshot))
         context = await _context(run, job, replace(round_, forgiven=0, renewed=0).save(run.log))
-    context, status = await attempt_all(context)
+    context, status = await (proofs.search_and_prove if context.metric else attempt_all)(context)
     if status == "paused":
         first = [one.first for one in context.interventions.all().values() if one.first][-1]
         return JobResult(endings.waiting(context, first), waits_for=first)
@@ -142,6 +145,7 @@ async def _attempt(run: RunContext, job: Job, round_: Round) -> JobResult:
 async def _context(run: RunContext, job: Job, round_: Round) -> RoundContext:
     options, job = job.options, as_checked(job, round_.siblings)
     protection = None
+    metric = metric_of(job.check)
     if round_.has_files:
         protection = await asyncio.to_thread(
             Protection,
@@ -150,6 +154,7 @@ async def _context(run: RunContext, job: Job, round_: Round) -> RoundContext:
             commands=(*commands_of(job.check), *job.keeps),
             protect=options.protect,
             allow=options.allow,
+            metric=metric.cmd if metric else None,
         )
         run.events.tell(protection.summary)
     ladder = job.agents or run.agents.ladder
@@ -163,5 +168,6 @@ async def _context(run: RunContext, job: Job, round_: Round) -> RoundContext:
         round_.forgiven,
         round_.renewed,
         options.intervene_after if options.interventions else None,
+        open_ended=metric is not None,
     )
     return RoundContext(run, job, round_, ladder, limits, protection)

@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Literal
 
+from selfmend.checks.combined import metric_of
 from selfmend.checks.command import Command
-from selfmend.core.check import Candidate, Check, Finding, Verdict, Workdir
+from selfmend.core.check import Candidate, Check, Finding, Rival, Verdict, Workdir
 from selfmend.core.errors import CheckError
 from selfmend.core.events import CheckStarted
 from selfmend.core.secrets import Redactor, is_lost
@@ -19,6 +20,7 @@ from selfmend.ledger.journal import Journal
 from selfmend.runtime.agents import Agents
 from selfmend.runtime.events import EventStream
 from selfmend.runtime.holdout import Holdout
+from selfmend.workspace.concurrency import lock
 from selfmend.workspace.copies import WorkingCopy, blank, lease
 from selfmend.workspace.project import Project
 from selfmend.workspace.sandbox import Isolation, Sandbox, choose_sandbox
@@ -67,6 +69,7 @@ class CheckRunner:
         task: str = "",
         solution: str = "",
         place: Place = "pooled",
+        rival: Rival | None = None,
     ) -> Verdict:
         """The check's verdict on `snapshot`, or on the solution alone where that is empty."""
         if (command := check.traits.command) and is_lost(command):
@@ -76,7 +79,8 @@ class CheckRunner:
             workdir: Workdir
             if snapshot:
                 try:
-                    leased = self.working_copy(node, snapshot, place)
+                    await stack.enter_async_context(self._turn(node, alone=bool(metric_of(check))))
+                    leased = self._copy(node, snapshot, place)
                     workdir = copy = await stack.enter_async_context(leased)
                 except CheckError as error:
                     if baseline is None:
@@ -89,6 +93,9 @@ class CheckRunner:
                 workdir = await stack.enter_async_context(blank(self.sandbox, files))
             ask = partial(self._agents.ask, node)
             candidate = Candidate(task, solution, workdir, baseline, self.timeout, ask)
+            if snapshot:
+                copy_of = partial(self._copy_for_metric, node)
+                candidate = replace(candidate, snapshot=snapshot, copy_of=copy_of, rival=rival)
             with self._events.step(node, f"Checking: {check.label}"):
                 verdict = await check.evaluate(candidate)
             if isinstance(workdir, WorkingCopy):
@@ -106,6 +113,35 @@ class CheckRunner:
         sandbox: Sandbox | None = None,
     ) -> AsyncIterator[WorkingCopy]:
         """A copy of the snapshot for a check, or for an agent whose work began at `agent_start`."""
+        async with AsyncExitStack() as stack:
+            if not agent_start:
+                await stack.enter_async_context(self._turn(node, alone=False))
+            copy = self._copy(node, snapshot, place, agent_start, sandbox)
+            yield await stack.enter_async_context(copy)
+
+    @asynccontextmanager
+    async def _turn(self, node: str, *, alone: bool) -> AsyncIterator[None]:
+        """A project's checks run side by side, in any process, but never beside a measurement."""
+        turn = lock(self._project().state / "measuring.lock", shared=not alone)
+        async with AsyncExitStack() as stack:
+            with self._events.step(node, "Waiting, since a metric is measured with no other check"):
+                await stack.enter_async_context(turn)
+            yield
+
+    def _copy_for_metric(
+        self, node: str, snapshot: str, *, fresh: bool = False
+    ) -> AbstractAsyncContextManager[WorkingCopy]:
+        return self._copy(node, snapshot, "fresh" if fresh else "pooled")
+
+    @asynccontextmanager
+    async def _copy(
+        self,
+        node: str,
+        snapshot: str,
+        place: Place,
+        agent_start: str | None = None,
+        sandbox: Sandbox | None = None,
+    ) -> AsyncIterator[WorkingCopy]:
         sandbox, holdout = sandbox or self.sandbox, self.holdout
         setup = self._codec.whole(self._settings.setup, "The setup command")
         if holdout and place == "private":

@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine
 from functools import cached_property
 from typing import Any, TypeVar
 
+from selfmend.core import defaults
 from selfmend.core.backend import AgentSpec
 from selfmend.core.check import Verdict
 from selfmend.core.ending import Ending, Halt
@@ -18,6 +19,7 @@ from selfmend.runtime.budget import Budget
 from selfmend.runtime.check_runs import CheckRunner
 from selfmend.runtime.events import EventStream
 from selfmend.runtime.preflight import Preflight
+from selfmend.runtime.rounds import has_gain_to_deliver
 from selfmend.workspace.process import reusing_guardians
 from selfmend.workspace.project import Project
 
@@ -97,4 +99,10 @@ class RunContext:
             raise self._halt
         if self.log.ledger.stop_requested(self.id):
             raise self.interruption
-        self.budget.require_time()
+        self.require_time()
+
+    def require_time(self) -> None:
+        """A gain on a metric is paid for, so the time limit leaves room to prove and deliver it."""
+        late = self.budget.seconds - self.budget.limits.max_time
+        if late >= 0 and not (late < defaults.OVERTIME and has_gain_to_deliver(self.log)):
+            self.budget.require_time()

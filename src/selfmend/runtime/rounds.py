@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from selfmend.core.attempt import Attempt
+from selfmend.core.attempt import Attempt, best_kept
 from selfmend.core.check import Verdict
 from selfmend.core.ending import Status
+from selfmend.core.tree import is_lone_task
 from selfmend.ledger.log import RunLog
 
 NOT_YET_JUDGED = Verdict(0.0)
@@ -71,3 +72,9 @@ def latest_round(log: RunLog, node: str) -> Round | None:
 def latest_rounds(log: RunLog) -> list[Round]:
     """One for each node that an agent has begun."""
     return list(log.journal.under("round:", Round))
+
+
+def has_gain_to_deliver(log: RunLog) -> bool:
+    """Whether an attempt has improved a metric, and its job or its run of one job is not over."""
+    alone = is_lone_task(log.record().kind)
+    return any(best_kept(one.attempts(log)) for one in latest_rounds(log) if alone or not one.ended)

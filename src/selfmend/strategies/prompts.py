@@ -132,6 +132,7 @@ def project_task(survey: Survey, strategy: InText, room: int) -> Prompt:
         "retry": brief.retry,
         "examples": _examples(survey, min(room // 10, _EXAMPLE_TOKENS)),
         "role": brief.role,
+        "has_metric": bool(brief.verdict and brief.verdict.measurement),
         "explores": strategy.explores,
         "check": tokens.fit(brief.check, min(room // 10, 300)),
         "failures": fenced(feedback) if feedback else "",

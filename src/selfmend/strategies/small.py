@@ -247,7 +247,7 @@ def _settled_heading(survey: Survey, path: str, unit: Unit) -> str:
 def _failures(brief: Brief, budget: int) -> str:
     """Only the messages: the ids and places of tests mean nothing to the model."""
     verdict = brief.verdict
-    if verdict is None or verdict.passed:
+    if verdict is None or verdict.passed or verdict.measurement:
         return ""
     # Tests that crash on the same line have one thing to say.
     distinct: dict[tuple[str, ...], str] = {}

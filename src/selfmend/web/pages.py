@@ -16,7 +16,7 @@ from selfmend.core.tree import in_order
 from selfmend.core.usage import Usage
 from selfmend.web.site import Shown
 from selfmend.web.views import charts
-from selfmend.web.views.charts import score_chart
+from selfmend.web.views.charts import metric_charts, score_chart
 from selfmend.web.views.html import page
 
 SHOWN_WAITING = 5
@@ -110,6 +110,7 @@ def show_run(
         attempts=[(node, [*its]) for node, its in groupby(result.history, lambda one: one.node)],
         turns={(turn.node, turn.after): turn for turn in found.approach_changes},
         chart=score_chart(found),
+        metric_charts=metric_charts(found),
     )
 
 

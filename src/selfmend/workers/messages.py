@@ -5,7 +5,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from selfmend.checks.combined import commands_of
+from selfmend.checks.combined import all_commands_of
 from selfmend.core.backend import Permissions
 from selfmend.core.ending import Ending, Halt
 from selfmend.core.errors import CheckError, SelfmendError, UsageError
@@ -27,7 +27,7 @@ def our_version() -> str:
 
 def why_local(run: RunContext, job: Job) -> str | None:
     """Why the job cannot be sent to a worker, or `None` if it can."""
-    commands = [*commands_of(job.check), run.settings.setup or "", run.settings.holdout or ""]
+    commands = [*all_commands_of(job.check), run.settings.setup or "", run.settings.holdout or ""]
     used = [*commands, *(job.agents or run.agents.given_ladder), job.folder, *job.options.allow]
     used += [*job.options.protect, job.options.judge or ""]
     reasons = {

@@ -5,7 +5,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from selfmend.checks.combined import commands_of
+from selfmend.checks.combined import all_commands_of
 from selfmend.core.errors import UsageError
 from selfmend.core.job import Job
 from selfmend.core.settings import Settings
@@ -41,7 +41,7 @@ class WorkerProtection:
             raise UsageError("--setup has the network, and this worker has --no-sandbox-network.")
         allowed = [Path(one) for one in map(os.path.expanduser, self.limit.paths) if one[0] == "/"]
         paths = set(opened_by(settings.holdout or "", allowed, is_holdout=True))
-        for command in [*commands_of(job.check), settings.setup or ""]:
+        for command in [*all_commands_of(job.check), settings.setup or ""]:
             paths.update(opened_by(command, allowed))
         if flags := [word for path in sorted(paths) for word in ("--sandbox-read", str(path))]:
             raise UsageError(f"The job's commands name paths of the worker's. {_advice(flags)}")

@@ -89,7 +89,7 @@ class LeasedRun(RunContext):
 
     def checkpoint(self) -> None:
         self.journal.commit()
-        self.budget.require_time()
+        self.require_time()
         if time.monotonic() - self._asked_at > ASK_SECONDS:
             self._asked_at = time.monotonic()
             self._claim.require()

@@ -176,7 +176,8 @@ async def _job(runner: Runner, slot: NodeSlot) -> Job:
 
 async def _mending(run: RunContext, job: Job, broken: Sequence[Breakage]) -> Job:
     """The job of an agent that had finished, and must now make these commands pass again."""
-    checks, said = list(members(job.check)), [job.task]
+    checks = [one for one in members(job.check) if not one.traits.metric]  # It has had its gain.
+    said = [job.task]
     for one in (one for one in broken if one.since):
         before = await regressions.verdict_on_project(run, job.node, one.command, one.since)
         checks.append(regressions.StillPasses(one.command, before))

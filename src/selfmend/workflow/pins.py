@@ -5,6 +5,7 @@ from typing import Any
 from selfmend.checks.combined import as_check, members
 from selfmend.checks.command import Command
 from selfmend.checks.judge import Judge
+from selfmend.checks.metric import Metric
 from selfmend.core.check import Check
 from selfmend.ledger.codec import Codec
 from selfmend.ledger.journal import Journal
@@ -17,7 +18,13 @@ def described(check: Check) -> list[dict[str, Any]] | None:
 
 
 def restored(parts: list[dict[str, Any]]) -> Check:
-    return as_check([Command(**part) if "cmd" in part else Judge(**part) for part in parts])
+    return as_check(list(map(_restored, parts)))
+
+
+def _restored(part: dict[str, Any]) -> Check:
+    if "metric" in part:
+        return Metric(part["metric"], part["maximize"])
+    return Command(**part) if "cmd" in part else Judge(**part)
 
 
 class Pins:

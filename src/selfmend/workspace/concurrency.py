@@ -30,14 +30,14 @@ os.register_at_fork(after_in_child=_idle.clear)
 
 
 @contextmanager
-def try_lock(path: Path) -> Iterator[bool]:
+def try_lock(path: Path, *, shared: bool = False) -> Iterator[bool]:
     """Yields whether the lock was taken. The system frees it if its holder dies.
 
     Two tasks of one process exclude each other too.
     """
     with path.open("a") as file:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
         except BlockingIOError:
             held = False
         else:
@@ -46,10 +46,10 @@ def try_lock(path: Path) -> Iterator[bool]:
 
 
 @asynccontextmanager
-async def lock(path: Path) -> AsyncIterator[None]:
+async def lock(path: Path, *, shared: bool = False) -> AsyncIterator[None]:
     """Waits for the lock without blocking the event loop."""
     while True:
-        with try_lock(path) as held:
+        with try_lock(path, shared=shared) as held:
             if held:
                 yield
                 return

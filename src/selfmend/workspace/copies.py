@@ -53,11 +53,17 @@ class Folder:
         timeout: float,
         env: Mapping[str, str] | None = None,
         on_line: Callable[[str], None] | None = None,
+        merge_stderr: bool = True,
     ) -> Completed:
         env = {**self.env, **(env or {})}
         argv = self._arguments(self._sandbox, command, env)
         return await process.run(
-            argv, cwd=self.path, env=env, timeout=timeout, on_line=on_line, merge_stderr=True
+            argv,
+            cwd=self.path,
+            env=env,
+            timeout=timeout,
+            on_line=on_line,
+            merge_stderr=merge_stderr,
         )
 
     def _arguments(self, sandbox: Sandbox, command: str, env: Mapping[str, str]) -> list[str]:

@@ -12,6 +12,7 @@ from pathspec import GitIgnoreSpec
 from selfmend.checks.integrity import contents
 from selfmend.checks.integrity.contents import FileEdit, text_of
 from selfmend.checks.integrity.footprint import Footprint
+from selfmend.checks.integrity.metric_files import metric_files
 from selfmend.checks.integrity.python_code import parse
 from selfmend.checks.integrity.python_tests import only_adds_tests
 from selfmend.code.paths import CODE, fold, is_runner_config, is_test, module_of
@@ -65,12 +66,19 @@ class Protection:
         commands: Sequence[str],
         protect: Sequence[str] = (),
         allow: Sequence[str] = (),
+        metric: str | None = None,
     ) -> None:
         self._store, self._base = store, base
         self._protect, self._allow = Globs("--protect", protect), Globs("--allow", allow)
         self._files = frozenset(store.files(base))
         self._spellings = {fold(path): path for path in self._files}
         self._footprint = Footprint(commands, self._files, self._text)
+        if metric:
+            own = self._footprint.protected | metric_files(
+                metric, commands, self._files, self._text
+            )
+            self._footprint = Footprint([*commands, metric], self._files, self._text)
+            self._footprint.protected = own
         if any(
             "--doctest" in self._text(name) for name in self._files.intersection(_PYTEST_SETTINGS)
         ):

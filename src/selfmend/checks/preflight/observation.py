@@ -164,6 +164,7 @@ class _Monitored:
         timeout: float,
         env: Mapping[str, str] | None = None,
         on_line: Callable[[str], None] | None = None,
+        merge_stderr: bool = True,
     ) -> Completed:
         if self._offline:
             save = f"command -p cat /proc/net/snmp* 2>/dev/null >{self._file('counters')}"
@@ -172,7 +173,9 @@ class _Monitored:
             command = f"{loop} ( {command}\n); code=$?; {save}; exit $code"
         command = "".join(f"{step} >/dev/null 2>&1; " for step in self._preparations()) + command
         env = {**self.stand_ins.env, **(env or {})}
-        done = await self._inner.run(command, timeout=timeout, env=env, on_line=on_line)
+        done = await self._inner.run(
+            command, timeout=timeout, env=env, on_line=on_line, merge_stderr=merge_stderr
+        )
         self.output = done.stdout
         return done
 

@@ -1,4 +1,4 @@
-"""The charts: a run's score by attempt, and health, runs and spend over time.
+"""The charts: a run's score or metric by attempt, and health, runs and spend over time.
 
 Marks are placed in percent of the chart's box, so that text keeps its size on any screen.
 """
@@ -15,7 +15,7 @@ from selfmend.api.details import RunDetails
 from selfmend.api.listings import Period
 from selfmend.api.outcomes import HealthPoint
 from selfmend.api.results import AttemptReport
-from selfmend.core.text import first_line, plural, two_places
+from selfmend.core.text import figure, first_line, plural, two_places
 from selfmend.web.views.wording import compact, dollars, tone, words
 
 MAX_ATTEMPT_LABELS = 13
@@ -64,10 +64,12 @@ class Chart:
     dots: list[Dot] = field(default_factory=list)
     bars: list[Bar] = field(default_factory=list)
     flags: list[Tick] = field(default_factory=list)
+    bottom: float = 0
 
     @property
     def rows(self) -> list[Tick]:
-        return [Tick(self.y(value), self.label(value)) for value in (0, self.top / 2, self.top)]
+        values = (self.bottom, (self.bottom + self.top) / 2, self.top)
+        return [Tick(self.y(value), self.label(value)) for value in values]
 
     @property
     def keys(self) -> dict[str, str]:
@@ -75,7 +77,7 @@ class Chart:
         return dict(zip(dict.fromkeys(flag.label for flag in self.flags), cycle(ascii_uppercase)))
 
     def y(self, value: float) -> float:
-        return round(100 - 100 * value / self.top, 2)
+        return round(100 - 100 * (value - self.bottom) / (self.top - self.bottom), 2)
 
     def join(self, dots: Iterable[Dot]) -> None:
         self.lines.append(" ".join(f"{dot.x},{dot.y}" for dot in dots))
@@ -92,7 +94,7 @@ def round_top(highest: float) -> float:
 def score_chart(details: RunDetails) -> Chart | None:
     """Each node's baseline and attempts in order, or `None` if there is too little to plot."""
     history, baselines = details.result.history, details.baselines
-    if not any(one.kind in _SCORED for one in history):
+    if not any(one.kind in _SCORED and one.node not in details.metrics for one in history):
         return None
     nodes = [(node, [*its]) for node, its in groupby(history, lambda one: one.node)]
     slots = len(history) + sum(node in baselines for node, _ in nodes)
@@ -124,6 +126,45 @@ def score_chart(details: RunDetails) -> Chart | None:
             name = first_line(node.rpartition("/")[2], 12)
             chart.columns.append(Tick((labels[0].at + labels[-1].at) / 2, name))
     return chart
+
+
+def metric_charts(details: RunDetails) -> dict[str, Chart]:
+    """For each node with a metric, its measured attempts and a line for the best so far."""
+    numbered = list(enumerate(details.result.history, 1))
+    charts = {}
+    for node, start in details.metrics.items():
+        if own := [(number, one) for number, one in numbered if one.node == node]:
+            latest = [(number, one) for number, one in own if one.round == own[-1][1].round]
+            charts[node] = _metric_chart(start, latest)
+    return charts
+
+
+def _metric_chart(start: float, attempts: Sequence[tuple[int, AttemptReport]]) -> Chart:
+    values = [start, *(one.metric for _, one in attempts if one.metric is not None)]
+    bottom = -round_top(-min(values)) if min(values) < 0 else 0
+    top = round_top(max(values)) if max(values) > 0 or not bottom else 0
+    summary = f"{plural(len(attempts), 'attempt')}, from {figure(start)} at the start"
+    chart, width = Chart(summary, top, _axis_label, bottom=bottom), 100 / (len(attempts) + 1)
+    best = Dot(round(width / 2, 2), chart.y(start), "quiet", f"At the start: {figure(start)}")
+    steps, labels, chart.dots = [best], [Tick(best.x, "start")], [best]
+    for slot, (number, attempt) in enumerate(attempts, 1):
+        x = round((slot + 0.5) * width, 2)
+        labels.append(Tick(x, str(attempt.iteration)))
+        steps.append(best._replace(x=x))
+        if attempt.metric is not None:
+            colour = "good" if attempt.passed else "busy" if attempt.kept else "quiet"
+            fate = "kept" if attempt.kept else "dropped"
+            title = f"Attempt {attempt.iteration}: {figure(attempt.metric)}, {fate}"
+            chart.dots.append(Dot(x, chart.y(attempt.metric), colour, title, f"#attempt-{number}"))
+        if attempt.kept:
+            steps.append(best := chart.dots[-1])
+    chart.join(steps)
+    chart.columns = labels[:: -(-len(labels) // MAX_ATTEMPT_LABELS)]
+    return chart
+
+
+def _axis_label(value: float) -> str:
+    return compact(value) if value >= 1_000 else f"{value:g}"
 
 
 def _dot(attempt: AttemptReport, x: float, y: float, link: str) -> Dot:

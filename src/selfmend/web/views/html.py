@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from selfmend.core.durations import format_duration
-from selfmend.core.text import first_line, plural, some_of, two_places
+from selfmend.core.text import figure, first_line, plural, some_of, two_places
 from selfmend.core.tree import is_lone_task
 from selfmend.web.site import site_of
 from selfmend.web.views import diffs, wording
@@ -37,7 +37,9 @@ _templates = jinja2.Environment(
 )
 _templates.globals["inline_style"] = Markup(_INLINE_STYLE)
 _templates.tests["lone_task"] = is_lone_task
-_templates.filters |= {one.__name__: one for one in (first_line, plural, some_of, two_places)}
+_templates.filters |= {
+    one.__name__: one for one in (figure, first_line, plural, some_of, two_places)
+}
 _templates.filters |= {one.__name__: one for one in wording.FILTERS}
 _templates.filters |= {"diff": diffs.parse, "duration": format_duration}
 
