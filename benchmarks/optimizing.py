@@ -11,7 +11,7 @@ from random import Random
 
 from benchmarks.tables import share, table
 from selfmend.core import defaults
-from selfmend.core.measurements import Pair, Proof, is_better, is_clear, noise_of, summarise
+from selfmend.core.measurements import Pair, Proof, is_better, noise_of
 
 
 @dataclass(frozen=True)
@@ -50,22 +50,20 @@ def by_evidence(machine: SimulatedMachine) -> float | None:
     while (noise := noise_of(values)) is None:
         values.append(machine.measure(1))
 
-    def compare(old: float, new: float, proof: Proof | None = None) -> list[Pair] | None:
+    def compare(old: float, new: float, proof: Proof | None = None) -> bool:
         pairs, better = [], None
         if noise:
             machine.pair(old, new)  # The warm-up.
         while better is None:
             pairs.append(machine.pair(old, new))
             better = is_better(pairs, noise, maximize=False, proof=proof)
-        return pairs if better else None
+        return better
 
-    best, seen = 1.0, None
+    best, kept = 1.0, False
     for effect in machine.effects:
-        if pairs := compare(best, best * effect):
-            best, seen = best * effect, summarise(pairs)
-    if seen is None:
-        return None
-    return best if compare(1, best, Proof(is_clear(seen, noise))) else None
+        if compare(best, best * effect):
+            best, kept = best * effect, True
+    return best if kept and compare(1, best, Proof()) else None
 
 
 def naively(machine: SimulatedMachine) -> float | None:

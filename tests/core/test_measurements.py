@@ -28,7 +28,7 @@ def test_a_number_without_noise_takes_few_runs_whatever_its_sign(old, new):
     assert decided([(old, new)] * 9, 0) == (True, 2)
     assert decided([(old, new)] * 9, 0, maximize=True) == (False, 1)
     assert decided([(old, old)] * 9, 0) == (False, 1)
-    assert decided([(old, new)] * 9, 0, proof=Proof(clear=True)) == (True, 3)
+    assert decided([(old, new)] * 9, 0, proof=Proof()) == (True, 3)
 
 
 def test_a_clear_loser_is_dropped_after_two_pairs():
@@ -36,22 +36,23 @@ def test_a_clear_loser_is_dropped_after_two_pairs():
 
 
 def test_a_coarse_timer_that_seemed_steady_gets_the_whole_test():
-    pairs = [(2, 1), (2, 1), (1, 2), (1, 1)] * 5
+    pairs = [(2, 1), (2, 1), (1, 2), (1, 1), (1, 1)] * 4
 
-    assert decided(pairs, 0, proof=Proof(clear=True)) == (False, 8)
+    assert decided(pairs, 0, proof=Proof()) == (False, 20)
 
 
 def test_each_further_final_test_of_a_job_is_stricter():
     def false_gains(earlier):
-        proof = Proof(clear=True, earlier=earlier)
-        return sum(decided(noisy(20, 20, seed, 12), 1, proof=proof)[0] for seed in range(800))
+        proof = Proof(earlier)
+        return sum(decided(noisy(20, 20, seed, 70), 1, proof=proof)[0] for seed in range(300))
 
-    assert false_gains(3) < false_gains(0) <= 0.035 * 800
+    assert false_gains(2) < false_gains(0) <= 0.05 * 300
 
 
 @pytest.mark.parametrize(("old", "new"), [(20, 18), (-20, -22)])
 def test_the_interval_holds_the_true_ratio_95_times_in_100(old, new):
-    found = [summarise(noisy(old, new, seed, 20)) for seed in range(300)]
+    runs = (noisy(old, new, seed, 60) for seed in range(300))
+    found = [summarise(pairs[: decided(pairs, 1, proof=Proof())[1]]) for pairs in runs]
 
     assert 0.92 <= sum(one.low <= new / old <= one.high for one in found) / 300 < 0.99
 

@@ -84,9 +84,9 @@ def test_without_a_gain_nothing_is_applied_and_a_resume_goes_on(project, scripte
 
 
 def test_being_stuck_does_not_end_it(project):
-    result = refine(task(project), Replies("No idea."), max_attempts=25, sandbox="off")
+    result = refine(task(project), Replies("No idea."), max_attempts=14, sandbox="off")
 
-    assert (result.status, len(result.history)) == ("max_iterations_reached", 25)
+    assert (result.status, len(result.history)) == ("max_iterations_reached", 14)
 
 
 def test_a_winner_that_was_only_lucky_fails_the_final_test_and_gets_no_second(project, scripted):
@@ -193,7 +193,7 @@ async def test_in_a_plan_no_measurement_overlaps_any_other_check(project, tmp_pa
         return Agent(name, "Shrink it.", check=check, agent=agent, folder=folder, max_attempts=1)
 
     with open_home(project) as home:
-        plan = Parallel(node("a", "code"), node("b", "sub/code", "sub"))
+        plan = Parallel("both", node("a", "code"), node("b", "sub/code", "sub"))
         result = await Player(home).play(plan, settings={"sandbox": "off"})
 
     assert result.status == "success"

@@ -11,7 +11,7 @@ from selfmend.api.results import Result
 from selfmend.api.settings import load_settings
 from selfmend.checks.combined import as_check, commands_of, metric_of
 from selfmend.checks.command import Command
-from selfmend.checks.metric import Metric
+from selfmend.checks.metric import Metric as Metric
 from selfmend.core.backend import AgentSpec
 from selfmend.core.check import Check
 from selfmend.core.ending import Ending

@@ -49,13 +49,14 @@ def optimize(
 ) -> int:
     """Have an agent lower a number, such as a time or a size, while a check keeps passing."""
     from selfmend.api import tasks
-    from selfmend.checks.metric import Metric
 
     if not metric.strip():
         raise UsageError('Name a command that prints a number, as in --metric "python bench.py".')
     _require_quotes("check", cli.settings["check"] or "", task)
     _require_quotes("metric", metric, task)
-    work = partial(tasks.fix, cli.directory, task, cli.settings, metric=Metric(metric, maximize))
+    work = partial(
+        tasks.fix, cli.directory, task, cli.settings, metric=tasks.Metric(metric, maximize)
+    )
     return _watch(cli, work)
 
 

@@ -5,7 +5,7 @@ each pair's difference is as likely to be positive as negative, however the mach
 whatever shape its noise has. That is all that Wilcoxon's signed-rank test assumes.
 
 The search looks after every pair and tries many candidates, so its winner may only have been
-lucky. The proof is one test on new pairs, whose number is fixed before the first is taken.
+lucky. The proof takes new pairs, and looks at them only at set counts, whose risks add up.
 """
 
 import math
@@ -19,11 +19,12 @@ Pair = tuple[float, float]
 """The old version's value, and the new one's."""
 
 STEADY_RUNS, NOISE_RUNS = 3, 6
-MAX_SEARCH_PAIRS = 14
-SHORT_PROOF, LONG_PROOF = 8, 20
+MAX_SEARCH_PAIRS = 24
 CLEAR = 3
 """A difference of so many standard deviations of the noise needs few pairs."""
-SEARCH_ALPHA, PROOF_ALPHA = 0.01, 0.025
+SEARCH_ALPHA, INTERVAL_ALPHA = 0.01, 0.025
+PROOF_ALPHAS = {8: 0.004, 20: 0.005, 60: 0.025}
+"""When the final test looks, by its count of pairs, and each look's chance of a false gain."""
 LARGEST = 1e100
 """No arithmetic overflows on values up to this."""
 
@@ -50,12 +51,10 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Proof:
-    """The plan of a final test."""
+    """A final test."""
 
-    clear: bool
-    """The search found a gain far beyond the noise."""
     earlier: int = 0
-    """How many final tests the job has had. Each halves the next one's chance of a false gain."""
+    """How many final tests the job has had. Each quarters the next one's chance of a false gain."""
 
 
 def noise_of(values: Sequence[float]) -> float | None:
@@ -65,10 +64,6 @@ def noise_of(values: Sequence[float]) -> float | None:
     if len(values) < NOISE_RUNS:
         return None
     return stdev(values[1:]) or stdev(values)  # The first run fills caches.
-
-
-def is_clear(found: Measurement, noise: float) -> bool:
-    return abs(found.after - found.before) > 2 * CLEAR * noise
 
 
 def is_better(
@@ -92,7 +87,7 @@ def is_better(
 def summarise(pairs: Sequence[Pair]) -> Measurement:
     """The old version's median, and that moved by the Hodges-Lehmann estimate of the change."""
     before, changes = median(old for old, _ in pairs), _changes(pairs)
-    shifts = (median(_walsh_averages(changes)), *_interval(changes, PROOF_ALPHA))
+    shifts = (median(_walsh_averages(changes)), *_interval(changes, INTERVAL_ALPHA))
     if _is_steady(pairs):
         after, *ends = [pairs[0][1]] * 3
     elif _are_positive(pairs):
@@ -106,12 +101,15 @@ def summarise(pairs: Sequence[Pair]) -> Measurement:
 
 def _is_proven(gains: Sequence[float], proof: Proof, *, exact: bool) -> bool | None:
     # Each further pair halves the smallest chance that the test can resolve.
-    count = len(gains) - proof.earlier
+    count = len(gains) - 2 * proof.earlier
     if exact:
         return gains[0] > 0 if count >= STEADY_RUNS else None
-    if count < (SHORT_PROOF if proof.clear else LONG_PROOF):
+    if count not in PROOF_ALPHAS:
         return None
-    return _interval(gains, PROOF_ALPHA / 2**proof.earlier)[0] > 0
+    if _interval(gains, PROOF_ALPHAS[count] / 4**proof.earlier)[0] > 0:
+        return True
+    hopeless = count > min(PROOF_ALPHAS) and median(gains) <= 0
+    return False if hopeless or count == max(PROOF_ALPHAS) else None
 
 
 def _is_steady(pairs: Sequence[Pair]) -> bool:

@@ -7,7 +7,7 @@ from selfmend.core.attempt import Attempt, best_kept
 from selfmend.core.check import Rival
 from selfmend.core.ending import Halt, Status
 from selfmend.core.events import AttemptFinished
-from selfmend.core.measurements import Proof, is_clear
+from selfmend.core.measurements import Proof
 from selfmend.refinement import decisions
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.effort import attempt_all
@@ -57,12 +57,8 @@ async def _prove(context: RoundContext) -> bool:
     best, metric = best_kept(context.attempts), context.metric
     if best is None or _is_tested(best):
         return best is not None and best.accepted
-    start, seen = round_.baseline.measurement, best.verdict.measurement
     assert metric is not None
-    assert start is not None
-    assert seen is not None
-    earlier = sum(map(_is_tested, run.log.attempts.of(node)))
-    proof = Proof(is_clear(seen, start.noise), earlier)
+    proof = Proof(earlier=sum(map(_is_tested, run.log.attempts.of(node))))
     run.events.tell(f"Measuring attempt {best.iteration} afresh, against {ORIGINAL}.")
     against = Rival(round_.start, ORIGINAL, proof)
     got = await run.checks.run(node, metric, str(best.snapshot), round_.baseline, rival=against)

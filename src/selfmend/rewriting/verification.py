@@ -70,7 +70,11 @@ async def _breach(workflow: Workflow, head: Rewrite) -> str | None:
     if pinned := run.journal.get(_JUDGES, str):
         rules = {"protect": run.settings.protect, "allow": run.settings.allow}
         guard = Protection(
-            run.project.store, pinned, commands=commands_of(workflow.settings.goal), **rules
+            run.project.store,
+            pinned,
+            commands=commands_of(workflow.settings.goal),
+            metric=None,
+            **rules,
         )
         now = await asyncio.to_thread(run.project.snapshot)
         for breach in guard.review(now).breaches:
