@@ -56,8 +56,8 @@ def used(result):
 @pytest.mark.parametrize(
     ("script", "options", "plain"),
     [
-        (["0.1", "0.2", "0.3"], {}, 3),
-        (["0.1", "0.2", "0.3", "0.4"], {"intervene_after": 4}, 4),
+        (["0.4", "0.1", "0.2", "0.3"], {"plateau": 9}, 4),
+        (["0.5", "0.1", "0.2", "0.3", "0.4"], {"plateau": 9, "intervene_after": 4}, 5),
         (["0.1", "0.1"], {}, 2),
         (["0.5", "0.4", "0.3"], {"intervene_after": 9}, 3),
     ],
@@ -105,9 +105,31 @@ def test_a_later_run_of_the_same_task_repeats_no_fruitless_technique():
 def test_a_technique_that_raises_the_score_may_come_again(only):
     only(Custom("nudge", Retry(advice="Higher.")))
 
-    result = refine(SCORED, Solver(*(f"0.{n}" for n in range(1, 10)), "1"))
+    result = refine(SCORED, Solver("0.1", "0.1", "0.2", "0.2", "0.3", "0.3", "1"))
 
-    assert (result.status, used(result).count("nudge")) == ("success", 7)
+    assert (result.status, used(result).count("nudge")) == ("success", 5)
+
+
+@pytest.mark.parametrize("rungs", [1, 2])
+def test_no_intervention_starts_while_the_score_rises_however_slowly(rungs):
+    agent, events = Solver(*(f"0.500{n}" for n in range(1, 10)), "1"), []
+
+    result = refine(SCORED, [agent] * rungs, max_attempts=10, on_event=events.append)
+
+    assert (result.status, result.usage.calls, set(used(result))) == ("success", 10, {None})
+    assert "InterventionTriggered" not in {event.type for event in events}
+
+
+def test_a_technique_goes_on_while_the_score_rises(only):
+    only(Custom("nudge", Retry(advice="Higher.")))
+    events = []
+
+    result = refine(
+        SCORED, Solver("0.1", *(f"0.{n}" for n in range(1, 9)), "1"), on_event=events.append
+    )
+
+    assert used(result).count("nudge") == 8
+    assert [event.type for event in events].count("InterventionTriggered") == 1
 
 
 @settings(max_examples=25)
@@ -155,15 +177,15 @@ def test_an_unsuitable_technique_is_never_ranked_and_a_dear_one_loses():
     assert ranks == {("cheap", "dear")}
 
 
-def test_the_best_candidate_is_mostly_built_on_until_it_proves_a_dead_end():
+def test_the_best_candidate_is_built_on_and_among_equals_a_dead_end_is_avoided():
     def share_of_the_best(history):
         return sum(choice.foundation(history, 0, Random(seed)) == 2 for seed in range(200)) / 200
 
     history = [attempt(1, 0.6), attempt(2, 0.8)]
     dead_ends = [attempt(n, 0.8, "repeat", parent=2) for n in range(3, 12)]
 
-    assert share_of_the_best(history) > 0.7
-    assert share_of_the_best(history + dead_ends) < 0.5
+    assert share_of_the_best(history) == share_of_the_best(history + dead_ends) == 1
+    assert share_of_the_best([*history, *dead_ends, attempt(12, 0.8)]) < 0.2
 
 
 def test_a_models_diagnosis_is_asked_for_once_and_reaches_the_prompt(only):

@@ -9,7 +9,7 @@ from selfmend.core.check import Candidate, Check, CheckTraits, TestOutcome, Verd
 from selfmend.core.errors import UsageError
 
 _NOT_ASKED = Verdict(0.0)
-_BEST_FAILURE = 0.99  # A command can fail although every test that it reported passed.
+_NEAR_A_PASS = 0.98
 _BEST_TO_WORST: tuple[TestOutcome, ...] = ("passed", "skipped", "failed")
 
 
@@ -79,11 +79,16 @@ def with_verdicts(check: Check | None, verdict: Verdict) -> list[tuple[Check, Ve
     return list(zip(members(check), verdict.parts or (verdict,), strict=check is not None))
 
 
+def _below_one(score: float) -> float:
+    """A check can fail with a full score. The highest are squeezed, so that any gain shows."""
+    return min(score, (score + _NEAR_A_PASS) / 2)
+
+
 def _merge(checks: Sequence[Check], parts: Sequence[Verdict]) -> Verdict:
     asked = [(c.label, p) for c, p in zip(checks, parts, strict=True) if p is not _NOT_ASKED]
     failed = [(label, part) for label, part in asked if not part.passed]
     # Partial credit adds up to less than one pass, so no score makes up for a failed check.
-    credit = fmean(min(part.score, _BEST_FAILURE) for _, part in failed) if failed else 0.0
+    credit = fmean(_below_one(part.score) for _, part in failed) if failed else 0.0
     breakdown: dict[str, float] = {}
     tests: dict[str, TestOutcome] = {}
     for label, part in asked:

@@ -5,6 +5,7 @@ import re
 from contextlib import closing
 from dataclasses import dataclass
 
+from selfmend.checks.diagnostics.steps import marked, steps_taken
 from selfmend.checks.grading import CommandRun, grade
 from selfmend.checks.reports.collector import Collector
 from selfmend.core.check import Candidate, CheckTraits, Verdict, Workdir
@@ -79,11 +80,15 @@ class Command:
 async def execute(command: str, workdir: Workdir, timeout: float) -> CommandRun:
     """Run a command, and collect the reports of the test runners that it starts."""
     with closing(await asyncio.to_thread(Collector, workdir, timeout)) as collector:
-        done = await collector.run(command, on_line=collector.output.feed)
+        done = await collector.run(marked(command), on_line=collector.output.feed)
         reports = await asyncio.to_thread(collector.reports)
+        found = await asyncio.to_thread(collector.output.diagnostics.result, collector.scrubber)
+        steps = steps_taken(command, collector.folder)
     log = collector.scrubber.clean(clip(done.stdout, MAX_LOG))
     timed_out_after = timeout if done.timed_out else None
-    return CommandRun(command, done.exit_code, timed_out_after, log, reports, collector.scrubber)
+    return CommandRun(
+        command, done.exit_code, timed_out_after, log, reports, collector.scrubber, found, steps
+    )
 
 
 async def verdict_on(run: CommandRun, baseline: Verdict | None) -> Verdict:

@@ -3,18 +3,23 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from selfmend.checks.comparison import SHARED_MESSAGES, compare
+from selfmend.checks.diagnostics import batch, scoring
+from selfmend.checks.diagnostics.reader import Diagnostics
+from selfmend.checks.diagnostics.steps import Steps
 from selfmend.checks.reports.report import LOADING, PATCHED, CaseResult, RunnerReport
 from selfmend.checks.reports.scrubber import Scrubber
-from selfmend.core.check import SKIPPED, Finding, Verdict
+from selfmend.core.check import SKIPPED, DiagnosticCount, Finding, Verdict
 from selfmend.core.text import clip, first_line, plural, some_of
 
 EXIT_CODE_ONLY = "The check gave no per-test results, so its score is its exit code alone."
 COUNTS_ONLY = "The runner counted its tests but did not name them, so only counts were compared."
 NOT_INSTALLED = "cannot be imported. If it is a dependency, install it with --setup."
 MAX_REASONS = 5
+CRASHES = (134, 137, 139)
+"""The exit codes after SIGABRT, SIGKILL and SIGSEGV."""
 
 _RUNNERS = r"pytest|unittest|jest|vitest|cargo test|go test|node --test"
 _RUNNER = re.compile(rf"(?:^|[;&] ?|-m |run |npx |/)(?:{_RUNNERS})(?: |$)")
@@ -44,6 +49,8 @@ class CommandRun:
     """Scrubbed, and cut to its two ends."""
     reports: Sequence[RunnerReport]
     scrubber: Scrubber
+    diagnostics: Diagnostics = field(default_factory=Diagnostics)
+    steps: Steps = field(default_factory=Steps)
 
 
 def grade(run: CommandRun, baseline: Verdict | None) -> Verdict:
@@ -53,18 +60,37 @@ def grade(run: CommandRun, baseline: Verdict | None) -> Verdict:
     objections = list(_objections(run, cases, passes, failures))
     passed = not objections and not failures
     headlines = [f"{passes:,} of {plural(passes + failures, 'test')} passed."] if cases else []
-    findings = [] if passed else _findings(run, cases)
-    # Whatever else is wrong counts as one more test, so that only a pass scores 1.
-    score = 1.0 if passed else passes / (passes + max(failures, 1))
+    left, flagged = _diagnostics(run, cases, baseline)
+    findings = [] if passed else [*_findings(run, cases, flagged), *flagged]
+    score = 1.0 if passed else scoring.score(left, run.steps, passes, failures, baseline)
     return Verdict(
         score,
-        _feedback([*headlines, *objections] or ["The command succeeded."], findings, failures),
+        _feedback(
+            [*headlines, *objections] or ["The command succeeded."], findings, failures, left
+        ),
         {"tests": passes / (passes + failures)} if passes + failures else {},
         passed=passed,
         tests={case.id: case.outcome for case in cases},
         findings=tuple(findings),
-        notes=tuple(_notes(run, cases, findings)),
+        notes=tuple(_notes(run, cases, findings, baseline)),
+        diagnostics=left,
     )
+
+
+def _diagnostics(
+    run: CommandRun, cases: Sequence[CaseResult], baseline: Verdict | None
+) -> tuple[DiagnosticCount | None, list[Finding]]:
+    """What is left of them, and the batch to show. A command that exits with 0 has none."""
+    if not run.exit_code:
+        return None, []
+    found = scoring.apart_from_tests(run.diagnostics, cases)
+    if run.timed_out_after is not None or run.exit_code in CRASHES:
+        found = replace(found, stopped=True)
+    before = baseline.diagnostics if baseline else None
+    left = scoring.count(found, run.steps, run.scrubber.folder, before)
+    # A runner's report on tests that do not compile has the compiler's words already.
+    reported = any(case.id.endswith(LOADING) and case.outcome == "failed" for case in cases)
+    return left, [] if reported else batch.findings_of(found, run.scrubber)
 
 
 def _objections(
@@ -89,7 +115,9 @@ def _objections(
         yield "No test ran, which is not a pass."
 
 
-def _findings(run: CommandRun, cases: Sequence[CaseResult]) -> list[Finding]:
+def _findings(
+    run: CommandRun, cases: Sequence[CaseResult], flagged: Sequence[Finding]
+) -> list[Finding]:
     counted = [report for report in run.reports if report.failures is not None]
     nameless = {case.id for report in counted for case in report.cases}
     failures = [case for report in counted for case in report.failures or ()]
@@ -102,6 +130,9 @@ def _findings(run: CommandRun, cases: Sequence[CaseResult]) -> list[Finding]:
     explained = any(case.message and case.message not in SHARED_MESSAGES for case in failures)
     cut_short = any(not report.finished for report in run.reports)
     unlocated = any(found.subject.endswith(LOADING) and not found.trace for found in findings)
+    errors = any(one.certain and not one.warning for one in run.diagnostics.kept)
+    if flagged and errors and not (findings or cut_short or run.diagnostics.stopped):
+        return []  # The diagnostics are all that the log has to say.
     if not findings or (run.log and (cut_short or unlocated or not explained)):
         position = len(findings) if explained else 0
         findings.insert(position, _log_finding(run))
@@ -109,9 +140,12 @@ def _findings(run: CommandRun, cases: Sequence[CaseResult]) -> list[Finding]:
 
 
 def _notes(
-    run: CommandRun, cases: Sequence[CaseResult], findings: Sequence[Finding]
+    run: CommandRun,
+    cases: Sequence[CaseResult],
+    findings: Sequence[Finding],
+    baseline: Verdict | None,
 ) -> Iterator[str]:
-    if not run.reports and not cases:
+    if not (run.reports or cases or run.diagnostics.kept or (baseline and baseline.diagnostics)):
         yield EXIT_CODE_ONLY
     if any(report.failures is not None for report in run.reports):
         yield COUNTS_ONLY
@@ -150,13 +184,16 @@ def _log_finding(run: CommandRun) -> Finding:
     return Finding(run.command, shown or "It printed nothing.", run.scrubber.trace(log))
 
 
-def _feedback(headlines: Sequence[str], findings: Sequence[Finding], failed: int) -> str:
+def _feedback(
+    headlines: Sequence[str], findings: Sequence[Finding], failed: int, left: DiagnosticCount | None
+) -> str:
     """The feedback for an agent. Equal findings are grouped; those that do not fit are counted."""
     groups: dict[tuple[str, str], list[str]] = {}
-    for finding in findings:
+    flagged = [finding for finding in findings if left and finding.is_diagnostic]
+    for finding in (one for one in findings if one not in flagged):
         place = f" ({finding.trace[-1].path}:{finding.trace[-1].line})" if finding.trace else ""
         groups.setdefault((finding.message, place), []).append(finding.subject)
-    text, shown = " ".join(headlines), 0
+    text, shown = " ".join([*headlines, batch.headline(left) if left else ""]).rstrip(), 0
     for (message, place), subjects in groups.items():
         names = some_of(subjects, NAMES_IN_A_GROUP)
         entry = f"\n\n{names}{place}\n  " + message.replace("\n", "\n  ")
@@ -166,4 +203,7 @@ def _feedback(headlines: Sequence[str], findings: Sequence[Finding], failed: int
         shown += len(subjects)
     if failed > shown:
         text += f"\n\n{plural(failed - shown, 'more failure')} not shown."
+    if left and flagged:
+        room = max(MAX_FEEDBACK - len(text), MAX_FEEDBACK // 4)
+        text += "\n\n" + batch.listing(flagged, left.total, lambda listed: len(listed) <= room)
     return text

@@ -15,6 +15,7 @@ from selfmend.core.text import clip
 
 _FINDINGS = 12
 _FRAMES = 12
+_NEXT_DIAGNOSTIC = 0.98
 _HELPERS = 5
 _FILES_FOLLOWED = 20
 _READ_CHARACTERS = 20_000
@@ -37,6 +38,13 @@ class Clues:
     """From 0 to 1: highest for a name in the failing line of every failing test."""
     reached: dict[Location, float] = field(default_factory=dict)
     """From 0 to 1: highest for a function that failing tests run and passing tests do not."""
+    flagged: list[Location] = field(default_factory=list)
+    """The places of the diagnostics that the agent is shown, in that order."""
+
+    @property
+    def only_diagnostics(self) -> bool:
+        """No test fails, so the faults are where the tool says."""
+        return bool(self.flagged) and not self.entries
 
 
 def gather(
@@ -52,6 +60,11 @@ def gather(
     messages = "\n".join(finding.message for finding in findings)
     clues = Clues(task, messages, [place.path for place in _places(task, sources)])
     clues.reached.update({place: reached[place] for place in reached if place.path in sources})
+    clues.flagged.extend(dict.fromkeys(one.trace[0] for one in findings if one.is_diagnostic))
+    share = 1.0 if all(one.is_diagnostic for one in findings) else 0.3  # Failing tests lead.
+    for rank, place in enumerate(place for place in clues.flagged if place.path in sources):
+        clues.frames[place] = share * _NEXT_DIAGNOSTIC**rank
+    findings = [one for one in findings if not one.is_diagnostic]
     names: Counter[str] = Counter()
     for finding in findings:
         trace = [frame for frame in finding.trace if frame.path in sources]
@@ -65,7 +78,7 @@ def gather(
         for depth, frame in enumerate(reversed(trace)):
             clues.frames[frame] = max(clues.frames.get(frame, 0), 1 / (1 + depth))
     clues.names.update({name: votes / (4 * len(findings)) for name, votes in names.items()})
-    if not clues.entries:
+    if not (clues.entries or clues.flagged):
         clues.entries.extend(place.path for place in _places(check[:1000], sources))
     _add_aliases(clues, sources)
     return clues
@@ -84,7 +97,9 @@ def _add_aliases(clues: Clues, sources: ProjectFiles) -> None:
 def _findings(check: str, verdict: Verdict | None) -> list[Finding]:
     if verdict is None or verdict.passed:
         return []
-    findings = verdict.findings[:_FINDINGS] or [Finding(check, verdict.feedback)]
+    flagged = [one for one in verdict.findings if one.is_diagnostic]
+    others = [one for one in verdict.findings if not one.is_diagnostic]
+    findings = [*others[:_FINDINGS], *flagged] or [Finding(check, verdict.feedback)]
     return [Finding(f.subject[:500], clip(f.message, 4000), f.trace) for f in findings]
 
 

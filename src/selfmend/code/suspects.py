@@ -20,6 +20,7 @@ from selfmend.code.units import Unit
 _FILES = 10
 _CALLERS = 8
 _RELATED_FILE_WEIGHT = 0.1
+_FLAGGED_FILE_WEIGHT = 25
 _ONLY_WHEN_FAILING = 5
 _FAILURES_A_CYCLE = 200
 _MISSING_FROM_MODULE = (
@@ -73,6 +74,7 @@ def rank_files(sources: ProjectFiles, clues: Clues) -> dict[str, float]:
     if len(weights) < _FILES_KEPT and len(sources.paths) < 100:
         for path in filter(is_code, sources.paths):
             weights[path] += 0.05
+    weights.update(_by_diagnostics(clues))
     ranked = sorted(weights, key=lambda path: (-weights[path], path))[: 2 * _FILES_KEPT]
     return {path: weights[path] for path in [p for p in ranked if sources.text(p)][:_FILES_KEPT]}
 
@@ -121,7 +123,7 @@ def _weigh_units(
         around = sources.unit_at(frame.path, frame.line - 1) if frame.path in files else None
         if around and (frame.path, around) in weights:
             weights[frame.path, around] += 8 * weight
-    for _ in range(2):
+    for _ in range(0 if clues.only_diagnostics else 2):
         _pass_on_to_callees(sources, weights)
     if clues.reached:
         _weigh_by_reach(sources, clues, weights)
@@ -205,6 +207,12 @@ def _stem(path: str) -> str:
 
 def _stem_words(path: str) -> set[str]:
     return {_stem(path), *_word_parts(_stem(path))} if is_code(path) else set()
+
+
+def _by_diagnostics(clues: Clues) -> dict[str, float]:
+    """Where no test fails, the flagged files come before all others, in the batch's order."""
+    paths = dict.fromkeys(place.path for place in clues.flagged) if clues.only_diagnostics else {}
+    return {path: _FLAGGED_FILE_WEIGHT - rank / 10 for rank, path in enumerate(paths)}
 
 
 def _by_file_name(sources: ProjectFiles, clues: Clues) -> Iterator[tuple[str, float]]:

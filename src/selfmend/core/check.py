@@ -7,6 +7,7 @@ from typing import Literal, Protocol, SupportsFloat, runtime_checkable
 
 from selfmend.core.backend import AgentSpec, Reply, Request
 from selfmend.core.errors import UsageError
+from selfmend.core.text import plural
 
 TestOutcome = Literal["passed", "failed", "skipped"]
 SKIPPED = "Skipped: "
@@ -22,14 +23,53 @@ class Location:
 
 @dataclass(frozen=True)
 class Finding:
-    """One thing that is wrong: usually a failed test."""
+    """One thing that is wrong: usually a failed test or a diagnostic."""
 
     subject: str
-    """The test's id, or the check's command where there are no tests."""
+    """The test's id, the diagnostic's file, or else the check's command."""
     message: str
     """A few lines: with what input, got what, expected what."""
     trace: tuple[Location, ...] = ()
     """The project's own frames, outermost first."""
+
+    @property
+    def is_diagnostic(self) -> bool:
+        return [place.path for place in self.trace] == [self.subject]
+
+
+@dataclass(frozen=True)
+class FlaggedFile:
+    """A file that has diagnostics, with enough of it to tell later whether they were mended."""
+
+    size: int
+    layouts: tuple[str, ...]
+    lines: tuple[int, ...]
+    """A checksum of each flagged line."""
+
+
+@dataclass(frozen=True)
+class DiagnosticCount:
+    """What a linter, type checker or compiler has left to say."""
+
+    errors: int
+    warnings: int
+    step: int
+    """How many steps of `a && b && c` passed."""
+    files: Mapping[str, FlaggedFile]
+    erased: tuple[str, ...] = ()
+    """The files that the baseline flagged, and that are now gone or empty."""
+    partial: bool = False
+    """Something, such as a syntax error, hides other diagnostics."""
+    credit: float = 0.0
+    """From 0 to below 1: how near the command is to passing."""
+
+    @property
+    def total(self) -> int:
+        return self.errors + self.warnings
+
+    def __str__(self) -> str:
+        counts = {"error": self.errors, "warning": self.warnings}
+        return " and ".join(plural(n, noun) for noun, n in counts.items() if n) or "no errors"
 
 
 @dataclass(frozen=True)
@@ -47,8 +87,14 @@ class Verdict:
     findings: tuple[Finding, ...] = field(default=(), kw_only=True, repr=False)
     notes: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
     """What the summary must say about how far this verdict can be trusted."""
+    diagnostics: DiagnosticCount | None = field(default=None, kw_only=True, repr=False)
     parts: tuple["Verdict", ...] = field(default=(), kw_only=True, repr=False)
     """For a list of checks, each member's own verdict."""
+
+    @property
+    def diagnostic_counts(self) -> list[DiagnosticCount]:
+        """Its own, or those of its parts."""
+        return [part.diagnostics for part in self.parts or (self,) if part.diagnostics]
 
 
 @dataclass(frozen=True)

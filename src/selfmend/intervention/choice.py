@@ -44,25 +44,22 @@ def relevance(same_trouble: bool, same_agent: bool) -> float:
 def foundation(
     history: Sequence[Attempt], baseline: float, random: Random, *, persist: bool = True
 ) -> int:
-    """The iteration to build on, or 0 for the starting point. Each dead end counts against one.
+    """The iteration to build on, or 0 for the starting point. It has the best score so far.
 
-    Without `persist`, edits that gained nothing are dropped: a small model's are mostly damage.
+    Among equals, each dead end counts against one. Without `persist`, edits that gained nothing
+    are dropped: a small model's are mostly damage.
     """
-    scores = {0: baseline} | {
-        attempt.iteration: attempt.score
-        for attempt in history
-        if attempt.kind == "checked"
-        if attempt.score > baseline or (persist and attempt.score == baseline)
-    }
+    scores = {0: baseline} | {one.iteration: one.score for one in history if one.kind == "checked"}
+    score = max(scores.values())
+    equals = [iteration for iteration in scores if scores[iteration] == score]
 
     def draw(iteration: int) -> float:
-        score = scores[iteration]
         dead_ends = sum(one.parent == iteration and one.score <= score for one in history)
         return random.betavariate(
             1 + SCORE_TRIALS * score, 1 + SCORE_TRIALS * (1 - score) + dead_ends
         )
 
-    return max(scores, key=draw)
+    return max(equals, key=draw) if persist else equals[0]
 
 
 def _relative_cost(tally: Tally, overall: Tally) -> float:

@@ -63,8 +63,17 @@ class Position:
     over: bool
 
 
+def since_gain(history: Sequence[Attempt], baseline: float) -> Sequence[Attempt]:
+    """The attempts after the last that beat the baseline and all before it."""
+    best, start = baseline, 0
+    for number, attempt in enumerate(history, 1):
+        if attempt.kind == "checked" and attempt.score > best:
+            best, start = attempt.score, number
+    return history[start:]
+
+
 def trigger(attempts: Sequence[Attempt], *, after: int, plateau: bool) -> str | None:
-    """Why an intervention is due after these ordinary attempts, or `None` if it is not."""
+    """Why an intervention is due after these attempts without a gain, or `None` if it is not."""
     if attempts and attempts[-1].kind == "repeat":
         return "a candidate was repeated"
     if plateau:
@@ -89,6 +98,8 @@ def position(intervention: Intervention, history: Sequence[Attempt], baseline: V
             step, base, tries = step + 1, attempt.iteration, 0
             while step < len(steps) and steps[step].targets and _met(steps[step], attempt.verdict):
                 step += 1
+        elif attempt.kind == "checked" and attempt.score > verdicts[base].score:
+            base, tries = attempt.iteration, 0
     return Position(step, base, tries, over=step == len(steps) or tries >= TRIES_AT_A_SUBTASK)
 
 

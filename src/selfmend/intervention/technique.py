@@ -23,7 +23,7 @@ class Retry:
     targets: tuple[str, ...] = ()
     """The failing tests to aim at. The others' failures are left out of the prompt."""
     fresh: bool = False
-    """Start from the original files, with no memory of earlier attempts."""
+    """Forget earlier attempts, and drop every edit that did not raise the score."""
     prune: bool = False
     """Show only the first failure and the code that it touches."""
     hide: bool = False

@@ -2,16 +2,14 @@
 
 import asyncio
 import hashlib
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from pydantic import ValidationError
 
-from selfmend.checks.combined import commands_of, with_verdicts
+from selfmend.checks.combined import with_verdicts
 from selfmend.checks.command import Command
 from selfmend.code.edits.editor import NO_EDIT
-from selfmend.code.syntax import fingerprint
 from selfmend.core.attempt import Attempt, AttemptKind
 from selfmend.core.check import Check, Verdict
 from selfmend.core.errors import CheckError, ConflictError
@@ -36,8 +34,6 @@ HOLDOUT_FAILED = (
     "rather than for the cases that you can see."
 )
 NAME_TAKEN = "The check passes, but files that you cannot see are named {}. Use other names."
-_READS_LAYOUT = re.compile(r"ruff|flake8|black|isort|mypy|pyright|lint|format|style|spell")
-_PYTHON = re.compile(r"^(?:def|class) ", re.MULTILINE)
 
 
 def output_of(job: Job, reply: str) -> object:
@@ -109,17 +105,10 @@ class Assessor:
         return breaches
 
     def _identity(self) -> str:
-        context, start = self._context, self._context.round.start
-        literal = any(map(_READS_LAYOUT.search, commands_of(context.job.check)))
-        if self._snapshot != start:
-            store = context.run.project.store
-            changed = (change.path for change in store.changes(start, self._snapshot))
-            files = {path: store.read(self._snapshot, path) for path in changed}
-            return self._snapshot if literal else fingerprint(files)
-        text = self._solution.encode(errors="replace")
-        if _PYTHON.search(self._solution) and not literal:
-            return fingerprint({"solution.py": text})
-        return hashlib.sha256(text).hexdigest()
+        """Any difference counts, since a check may read comments, layout and modes."""
+        if self._snapshot != self._context.round.start:
+            return self._snapshot
+        return hashlib.sha256(self._solution.encode(errors="replace")).hexdigest()
 
     @property
     def _kept_solution(self) -> str:

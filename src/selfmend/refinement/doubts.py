@@ -7,8 +7,10 @@ Whatever `doubts_about` returns keeps the edit out of the user's files and ends 
 import asyncio
 from collections.abc import Iterator
 
+from selfmend.checks.diagnostics.scoring import is_erased, size_of
 from selfmend.core.errors import ConflictError
 from selfmend.core.job import Job
+from selfmend.core.text import some_of
 from selfmend.refinement import decisions, unapplied
 from selfmend.refinement.context import RoundContext
 from selfmend.runtime.context import RunContext
@@ -24,6 +26,7 @@ UNPROVEN = (
     "The check passed before the task began, so it cannot show that the task is done. "
     "Give the task a check that fails, or mark it as `refactor` or `unchecked`."
 )
+ERASED = "The check passes, but the errors in {} went because the code was deleted."
 
 
 def doubts_about(context: RoundContext) -> Iterator[str]:
@@ -34,6 +37,27 @@ def doubts_about(context: RoundContext) -> Iterator[str]:
             yield UNCHANGED
         elif not (job.options.refactor or job.unchecked):
             yield UNPROVEN
+    if erased := _erased(context):
+        yield ERASED.format(some_of(erased, 5))
+
+
+def _erased(context: RoundContext) -> list[str]:
+    """The files that had diagnostics, and that the pass deletes or empties unasked."""
+    best, start = context.best, context.round.start
+    verdicts = [context.round.baseline, *(attempt.verdict for attempt in context.attempts)]
+    flagged = {path for v in verdicts for count in v.diagnostic_counts for path in count.files}
+    if not (flagged and best and best.snapshot):
+        return []
+    store = context.run.project.store
+    moved = {old for old, _ in store.renames(start, best.snapshot)}
+    return [
+        path
+        for path in (change.path for change in store.changes(start, best.snapshot))
+        if path in flagged - moved and path not in context.job.options.allow
+        if is_erased(
+            size_of(store.read(start, path) or b""), store.read(best.snapshot, path) or b""
+        )
+    ]
 
 
 def passed_already(context: RoundContext) -> bool:

@@ -15,7 +15,8 @@ from selfmend.refinement import decisions
 from selfmend.refinement.assessment import FLAKY
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.doubts import SKIP, passed_already
-from selfmend.runtime.rounds import latest_rounds
+from selfmend.refinement.regressions import NEARLY, regression
+from selfmend.runtime.rounds import Round, latest_rounds
 from selfmend.workspace.candidates import LEFT_OUT
 from selfmend.workspace.installers import install_command
 from selfmend.workspace.manifests import changed_manifests
@@ -76,6 +77,31 @@ def finished(context: RoundContext) -> Ending:
 
 
 def unfinished(context: RoundContext, status: Status) -> Ending:
+    ending = _short_of_a_pass(context, status)
+    if context.role != "solve":
+        return ending
+    return _with_gain(ending, context.run.id, context.round, context.best)
+
+
+def _with_gain(ending: Ending, run_id: str, round_: Round, best: Attempt | None) -> Ending:
+    """Adds how to keep the best attempt, if it is a gain that broke nothing."""
+    before = round_.baseline
+    if not (best and best.kind == "checked" and round_.has_files and best.score > before.score):
+        return ending
+    # That score marks a pass that was refused: it was flaky, or failed a check that it cannot see.
+    if best.accepted or best.score == NEARLY or best.snapshot == round_.start:
+        return ending
+    parts = zip(before.parts or (before,), best.verdict.parts or (best.verdict,), strict=False)
+    if any(regression("", old, new) for old, new in parts):
+        return ending
+    advice = (
+        f"Attempt {best.iteration} is a gain, and broke nothing that the check had passed. To keep "
+        f"it and go on: `selfmend apply {run_id} --force`, then `selfmend resume {run_id}`."
+    )
+    return replace(ending, recommendation=f"{ending.recommendation}\n{advice}")
+
+
+def _short_of_a_pass(context: RoundContext, status: Status) -> Ending:
     attempts, node = context.attempts, context.job.node
     resume, notes = f"selfmend resume {context.run.id}", _notes(context)
     best = decisions.best(attempts)
@@ -114,7 +140,10 @@ def with_best_scores(log: RunLog, ending: Ending) -> Ending:
         if best and best.kind == "checked"
     ]
     said = f" The best so far: {some_of(scores, MAX_SCORES)}." if scores else ""
-    return replace(ending, recommendation=ending.recommendation + said)
+    ending = replace(ending, recommendation=ending.recommendation + said)
+    if len(rounds) != 1:
+        return ending
+    return _with_gain(ending, log.id, rounds[0], decisions.best(rounds[0].attempts(log)))
 
 
 def waiting(context: RoundContext, first: str) -> Ending:
@@ -178,7 +207,11 @@ def _progress(context: RoundContext, best: Attempt | None, last: Attempt) -> str
         return f"{said}."
     baseline = context.round.baseline.score
     how = "from a" if best.score > baseline else "which is no better than the"
-    return f"{said}, {how} baseline of {two_places(baseline)}."
+    counts = zip(
+        context.round.baseline.diagnostic_counts, best.verdict.diagnostic_counts, strict=False
+    )
+    left = "".join(f" It leaves {new}, from {old}." for old, new in counts if new.total)
+    return f"{said}, {how} baseline of {two_places(baseline)}.{left}"
 
 
 def _what_was_passed(context: RoundContext) -> str:

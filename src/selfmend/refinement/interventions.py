@@ -63,6 +63,8 @@ class Planner:
             return AttemptPlan(decisions.next_rung(history, context.limits))
         earlier = list(self._own.values())
         last = earlier[-1] if earlier else None
+        if history and not pacing.since_gain(history, context.round.baseline.score):
+            return self._continuing(last)
         reason = self._reason(last)
         if reason:
             last = await _Intervener(context, self._expert, history, earlier).intervene(reason)
@@ -102,7 +104,8 @@ class Planner:
         if last is None or not last.steps:
             assert limits.intervene_after is not None
             plateau = self._at_plateau(made)
-            return pacing.trigger(made, after=limits.intervene_after, plateau=plateau)
+            idle = pacing.since_gain(history, context.round.baseline.score)[-len(made) :]
+            return pacing.trigger(idle, after=limits.intervene_after, plateau=plateau)
         position = pacing.position(last, history, context.round.baseline)
         advancing = last.kind == "decomposed" and not position.tries
         others_are_due = left == pacing.owed(list(self._own.values()), above) and not advancing
@@ -114,6 +117,14 @@ class Planner:
         return context.strategy(self._rung).is_stuck(
             idle, len(made), gained, context.limits.plateau
         )
+
+    def _continuing(self, last: Intervention | None) -> AttemptPlan:
+        """The plan after a gain: more of the same, though every agent still gets its turn."""
+        context, history, plan = self._context, self._history, AttemptPlan(self._rung)
+        if last and last.steps:
+            position = pacing.position(last, history, context.round.baseline)
+            plan = self._following(last) if position.step < len(last.steps) else plan
+        return replace(plan, rung=max(plan.rung, decisions.next_rung(history, context.limits)))
 
     def _following(self, intervention: Intervention) -> AttemptPlan:
         position = pacing.position(intervention, self._history, self._context.round.baseline)
@@ -230,8 +241,7 @@ class _Intervener:
                 self._declined.append(name)
         if self._above and self._history:
             return CLIMB
-        rising = not decisions.since_progress(self._history) and situation.improved
-        if not self._history or (rising and self._history[1:]):
+        if not self._history:
             return "retry", Retry()
         return None, Escalate(diagnosis.question(situation.diagnosis.trouble, situation.verdict))
 
@@ -280,11 +290,12 @@ class _Intervener:
             return replace(made, question=remedy.question or "What should be tried next?")
         steps = remedy.steps if isinstance(remedy, Split) else (remedy,)
         persist = context.strategy(self._rung).builds_on_ties or not context.round.has_files
-        base = choice.foundation(
-            history, context.round.baseline.score, self._random, persist=persist
-        )
+        fresh, baseline = steps[0].fresh, context.round.baseline.score
+        base = choice.foundation(history, baseline, self._random, persist=persist and not fresh)
+        if fresh and not context.round.has_files:
+            base = 0  # An answer is written anew each time, so no gain depends on showing it.
         rung = self._rung + (steps[0].next_agent and self._above > 0)
-        return replace(made, steps=tuple(steps), base=0 if steps[0].fresh else base, rung=rung)
+        return replace(made, steps=tuple(steps), base=base, rung=rung)
 
     @property
     def _task_key(self) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from selfmend.checks.diagnostics.batch import listing
 from selfmend.core import tokens
 from selfmend.core.attempt import Attempt
 from selfmend.core.check import Finding, Verdict
@@ -78,6 +79,10 @@ def failures(verdict: Verdict | None, budget: int, *, most: int = 8) -> str:
     feedback = verdict.feedback.strip()
     if not verdict.findings or (feedback and tokens.fits(feedback, budget)):
         return tokens.fit(feedback, budget)
+    if all(finding.is_diagnostic for finding in verdict.findings):
+        total = sum(count.total for count in verdict.diagnostic_counts)
+        listed = listing(verdict.findings, total, lambda text: tokens.fits(text, budget))
+        return tokens.fit(listed, budget)
     shown = verdict.findings[: max(1, min(most, budget // _SMALLEST_SHARE))]
     parts = [tokens.fit(_describe(finding), (budget - 15) // len(shown) - 1) for finding in shown]
     more = len(verdict.findings) - len(shown)

@@ -14,6 +14,7 @@ from selfmend.code.units import Unit
 from selfmend.core import tokens
 from selfmend.core.backend import Request
 from selfmend.core.templates import render
+from selfmend.core.text import first_line
 from selfmend.strategies.excerpts import Excerpt, around, select, with_gaps
 from selfmend.strategies.history import stalls
 from selfmend.strategies.prompts import InText, project_task
@@ -29,6 +30,7 @@ _NEW_CODE_TOKENS = 700
 _REWRITE_TOKENS = 300
 _THINKING_TOKENS = 250
 _FAILURES = 3
+_DIAGNOSTICS = 5
 _IMPORTED_FILES = 3
 _MORE_CASES = 6
 _THINKING = {"algorithm": "The algorithm:\n1.", "trace": "Tracing the first failing input:\n1."}
@@ -96,7 +98,8 @@ def _one_unit(survey: Survey, room: int, reply_room: int) -> tuple[Request, Focu
     hidden = retry.hide and can_hide(survey, suspect)
     most = _MORE_CASES if retry.examples else _FAILURES if hidden else 0
     cases = cases_in_tests(survey, most, min(room // 6, _FAILURE_TOKENS))
-    failures = _failures(brief, min(room // 6, _FAILURE_TOKENS))
+    flagged = _diagnostics(survey, suspect, min(room // 6, _FAILURE_TOKENS))
+    failures = flagged or _failures(brief, min(room // 6, _FAILURE_TOKENS))
     if (called := survey.call_of(suspect)) and hidden:
         called = replace(called, result="")
     prompt = render(
@@ -106,6 +109,7 @@ def _one_unit(survey: Survey, room: int, reply_room: int) -> tuple[Request, Focu
         task=brief.words,
         code=code,
         failures="" if hidden and cases else failures,
+        diagnostics=survey.clues.only_diagnostics,
         cases=Excerpt(focus.path, "\n".join(cases)).block if cases else "",
         call=tokens.fit(str(called), _CALL_TOKENS) if called else "",
         focus=focus,
@@ -135,6 +139,8 @@ def _choose(survey: Survey, budget: int) -> Suspect:
     options = [
         option for suspect in survey.suspects[:40] for option in _within(survey, suspect, budget)
     ]
+    if survey.clues.only_diagnostics:
+        options = [one for one in options if _diagnostics(survey, one, budget)] or options
     if survey.brief.retry.hide:
         options = [one for one in options if one.unit] or options
     elif survey.brief.retry.whole_files:
@@ -237,11 +243,29 @@ def _settled_heading(survey: Survey, path: str, unit: Unit) -> str:
     lines = survey.sources.lines(path)[unit.start : unit.docstring.stop]
     if not unit.docstring or not survey.clues.messages or "argument" in survey.clues.messages:
         return ""
+    if survey.clues.flagged:  # A linter or type checker may well object to either.
+        return ""
     lines = reindent(lines, indent_of(lines[0]), "")
     signature, indent = lines[: -len(unit.docstring)], indent_of(lines[-len(unit.docstring)])
     if not signature or "=" in "".join(signature) or not indent.startswith(" "):
         return ""
     return join_lines(lines) + indent[:-1]  # The last space belongs to the next word's token.
+
+
+def _diagnostics(survey: Survey, suspect: Suspect, budget: int) -> str:
+    """Those within the suspect, each with its line of code, since the model cannot count lines."""
+    verdict, focus, unit = survey.brief.verdict, suspect.focus, suspect.unit
+    if not (verdict and survey.clues.only_diagnostics):
+        return ""
+    lines = survey.sources.lines(focus.path)
+    span = range(unit.start, unit.end) if unit else focus.lines or range(len(lines))
+    shown = [
+        f"`{first_line(lines[number], 120)}`: {one.message}"
+        for one in verdict.findings
+        if one.is_diagnostic and one.subject == focus.path
+        if (number := one.trace[0].line - 1) in span
+    ][:_DIAGNOSTICS]
+    return "\n".join(tokens.fit(text, budget // len(shown)) for text in shown)
 
 
 def _failures(brief: Brief, budget: int) -> str:

@@ -48,7 +48,7 @@ class Survey:
         suspects = rank_suspects(sources, clues, files, brief.protected)
         blame = {suspect.focus.path: suspect.weight for suspect in reversed(suspects)}
         order = sorted(files, key=lambda path: -files[path] - 2 * blame.get(path, 0))
-        return cls(brief, sources, clues, order, suspects)
+        return cls(brief, sources, clues, [*files] if clues.only_diagnostics else order, suspects)
 
     def excerpts(self, paths: list[str], budget: int) -> list[Excerpt]:
         """The files in order while the budget lasts. Each leaves room for the next."""
@@ -115,9 +115,12 @@ class Survey:
 
 
 def can_hide(survey: Survey, suspect: Suspect) -> bool:
-    """Whether it is a short function that a docstring, or a failure that calls it, describes."""
+    """Whether it is a short function that a docstring, or a failure that calls it, describes.
+
+    A linter would accept any body in its place, so none is hidden for one.
+    """
     path, unit = suspect.focus.path, suspect.unit
-    if unit is None or unit.kind != "function":
+    if unit is None or unit.kind != "function" or survey.clues.only_diagnostics:
         return False
     described = bool(unit.docstring) or unit.short_name in survey.clues.names
     return described and 0 < len(_body(path, unit, survey.sources.lines(path))) <= _LONGEST_BLANKED

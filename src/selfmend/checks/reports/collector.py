@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from selfmend.checks.diagnostics.reader import DiagnosticReader
 from selfmend.checks.reports.cargo import CargoReader
 from selfmend.checks.reports.files import read_bounded
 from selfmend.checks.reports.go import GoReader
@@ -98,6 +99,7 @@ class Output:
             *(NodeSpecReader(scrubber), TapReader(scrubber)),
         ]
         self._junit: LogReader = PrintedJunitReader()
+        self.diagnostics = DiagnosticReader()
         self._lines = 0
 
     def feed(self, line: str) -> None:
@@ -105,6 +107,7 @@ class Output:
         short = plain(line[:MAX_LINE]).rstrip()
         if not any(reader.feed(short) for reader in (*self._totals, *self._runners)):
             self._junit.feed(plain(line))
+        self.diagnostics.feed(line)
         self._lines += 1
         if self._lines % LINES_BETWEEN_COUNTS == 0:
             self._totals = [*map(_unless_full, self._totals)]

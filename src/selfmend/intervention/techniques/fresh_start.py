@@ -1,4 +1,4 @@
-"""Start again from the original files, with no history and perhaps with the suspect hidden."""
+"""Start again from the last gain, with no history and perhaps with the suspect hidden."""
 
 from selfmend.intervention.technique import Retry, Situation
 
