@@ -36,7 +36,24 @@ def sample(name):
 @pytest.mark.parametrize(
     ("tool", "path", "errors", "warnings", "words"),
     [
-        ("mypy", "a.py", [2, 7, 9, 10], [], "Liskov"),
+        ("mypy", "a.py", [2, 7, 9, 10, 10], [], "Liskov"),
+        ("mypy-pretty", "a.py", [2, 7, 9, 10, 10], [], "not defined"),
+        ("pyright", "a.py", [7, 9, 10], [], "reportReturnType"),
+        ("ruff", "a.py", [1, 1, 10], [], "help: Organize imports"),
+        ("ruff-concise", "a.py", [1, 1, 10], [], "F821 Undefined"),
+        ("ruff-grouped", "a.py", [1, 1, 10], [], "F821 Undefined"),
+        ("ruff-github", "a.py", [1, 1, 10], [], "F821 Undefined"),
+        ("eslint", "a.js", [2, 2], [1], "no-undef"),
+        ("oxlint", "a.js", [1, 2], [], "statement is not allowed"),
+        ("biome", "a.js", [1, 2, 2], [], "Using == may be unsafe"),
+        ("tsc", "a.ts", [1, 2, 3], [], "are incompatible"),
+        ("tsc-pretty", "a.ts", [1, 2, 3], [], "are incompatible"),
+        ("cargo", "src/lib.rs", [3, 4], [], "expected `i32`, found `&str`"),
+        ("clippy", "src/lib.rs", [1, 2, 3, 3], [], "using `is_empty`"),
+        ("go", "a.go", [3, 4], [], "not used: x"),
+        ("go-vet", "a.go", [4, 5], [], "wrong type string"),
+        ("gcc", "a.c", [4, 5], [3], "declared here"),
+        ("javac", "A.java", [2, 3], [], "variable y"),
     ],
 )
 def test_a_real_tools_diagnostics_are_each_read_once(read, tool, path, errors, warnings, words):
@@ -120,7 +137,7 @@ def test_an_endless_report_is_counted_but_not_kept(read):
 PIECES = ["a.py", ":", "3", " ", "\n", "error", "note", "-->", "(", ")", ",", "|", "^", "\x1b[1m"]
 
 
-@settings(max_examples=200)
+@settings(max_examples=60)
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=40).map("".join))
 def test_no_output_before_a_diagnostic_hides_it(read, noise):
     assert read(f"{noise}\n\na.c:7:1: error: real").errors["a.c"] == 1

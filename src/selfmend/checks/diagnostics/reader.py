@@ -44,7 +44,7 @@ _LEVEL = re.compile(
 _CODE = re.compile(r"[A-Z]{1,8}\d{1,5}\b|[×✖✘⚠x!] |[a-z]+(?:-[a-z]+)+: |>> ")
 _FILE_ENDING = re.compile(r"\.[A-Za-z][\w+]*$|[A-Za-z]{2}$")
 _REMARKS = ("note", "help", "hint")
-_SOURCE = re.compile(r"\d*\s*[|│┃·](?:\s|$)|\d+ [-+ ] |[~^]+$")
+_SOURCE = re.compile(r"[>\d ]*[|│┃·:](?:\s|$)|\d+ [-+](?: |$)|[-+] |[`╰][-─]|[~^]+(?: |$)")
 _CAPTION = re.compile(r"(?:\^[-^~]*|╰─+) (?=\W?\w)")
 _LABEL = re.compile(r".*[:\]|•-]|error|warning|ERROR|WARN(?:ING)?|[×✖✘⚠]")
 
@@ -59,10 +59,10 @@ _TEST_OUTPUT_END = re.compile(r"=+ short test summary|[= ]*\d+ (?:passed|failed|
 
 _HIDES_OTHERS = re.compile(
     r"""(?:syntax|pars(?:e|ing)|indentation|fatal)[ -]?error | invalid[ -]syntax | \[syntax\]
-      | (?:cannot|could\ not|failed\ to|unable\ to)\ (?:parse|import) | unresolved\ import
+      | (?:cannot|could\ not|failed\ to|unable\ to)\ parse | could\ not\ import | unresolved\ import
       | unexpected\ (?:token|eof|end\ of|closing) | unterminated | unclosed | never\ closed
       | mismatched\ closing | illegal\ start | reached\ end\ of\ file | '[;,)}\]]'\ expected
-      | expected\ (?:one\ of|expression|identifier|item|declaration|operand|['‘`][;,=)}\]])
+      | expected\ (?:one\ of|expression|identifier|item|declaration|operand|['‘`][;,=)}\]]['’`])
       | \bE999\b | \bTS1(?:0\d|1[0-6])\d\b""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -116,7 +116,7 @@ class DiagnosticReader:
         self._counts: dict[str, Counter[bool]] = {}
         self._seen: set[int] = set()
         self._stopped = self._in_test_output = False
-        self._heading = self._header = self._previous = ""
+        self._heading = self._header = self._previous = self._last = ""
         self._details: list[str] | None = None
         self._unexplained: tuple[re.Match[str], str] | None = None
 
@@ -127,14 +127,17 @@ class DiagnosticReader:
             self._in_test_output = not _TEST_OUTPUT_END.match(text)
         elif not text:
             self._explain("")
-            self._details, self._previous = None, ""
+            self._previous = ""
         elif _SOURCE.match(text) or text.startswith("^"):
             if caption := _CAPTION.search(text):
                 self._elaborate(text[caption.end() :])
+            elif text[0] in "~^":
+                self._retract(self._last)  # That was a line of source.
         else:
             if not self._read_place(text, indented=line != text):
                 self._read_prose(text, indented=line != text)
             self._stopped = self._stopped or bool(_STOPPED.search(line))
+        self._last = text
 
     def result(self, scrubber: Scrubber) -> Diagnostics:
         """The diagnostics whose files are the project's."""
@@ -160,6 +163,7 @@ class DiagnosticReader:
             header = self._header or (self._previous if indented else "")
             self._unexplained = found, layout
             if header and layout == "arrow":
+                self._retract(header)
                 self._explain(header)
         elif layout == "row":
             self._add(self._heading, found, found["message"], layout)
@@ -178,7 +182,7 @@ class DiagnosticReader:
             self._explain(text)
             return
         is_header = bool(_LEVEL.match(text) or _CODE.match(text))
-        if _is_remark(text) or (indented and not is_header and self._details is not None):
+        if _is_remark(text) or indented:
             self._elaborate(text)
         elif not indented:
             self._details = None
@@ -199,6 +203,11 @@ class DiagnosticReader:
         details, text = self._details, text[:MAX_DETAIL]
         if details is not None and len(details) < MAX_DETAILS and text not in details:
             details.append(text)
+
+    def _retract(self, text: str) -> None:
+        """Take back the last detail, if it was this line."""
+        if self._details and self._details[-1] == text[:MAX_DETAIL]:
+            self._details.pop()
 
     def _add(self, name: str, found: re.Match[str], message: str, layout: str) -> None:
         if not _FILE_ENDING.search(name[-20:]):

@@ -51,7 +51,7 @@ def count(
     erased = tuple(path for path in earlier if is_erased(earlier[path].size, contents[path]))
     now = DiagnosticCount(found.errors.total(), found.warnings.total(), steps.passed, files, erased)
     obstacles = len(erased) + found.stopped
-    obstacles += sum(_hides_errors(path, contents[path], by_file[path]) for path in files)
+    obstacles += sum(_obstacles(path, contents[path], by_file[path]) for path in files)
     is_another_tool = before and before.step == now.step and _have_nothing_alike(earlier, files)
     if is_another_tool and sum(_unchanged(earlier, contents)) > max(now.errors, 1):
         obstacles += 1  # An earlier tool fails, so the baseline's has not run.
@@ -104,10 +104,10 @@ def _flagged(content: bytes, diagnostics: Sequence[Diagnostic]) -> FlaggedFile:
     return FlaggedFile(size_of(content), layouts, tuple(map(_checksum, flagged)))
 
 
-def _hides_errors(path: str, content: bytes, diagnostics: Sequence[Diagnostic]) -> bool:
-    if any(one.hides_others for one in diagnostics):
-        return True
-    return is_python(path) and len(content) <= MAX_PARSED_CHARACTERS and parse(content) is None
+def _obstacles(path: str, content: bytes, diagnostics: Sequence[Diagnostic]) -> int:
+    """The signs that a file was not checked whole. They add up, since either can be mistaken."""
+    is_read = is_python(path) and len(content) <= MAX_PARSED_CHARACTERS
+    return any(one.hides_others for one in diagnostics) + (is_read and parse(content) is None)
 
 
 def _have_nothing_alike(old: Mapping[str, FlaggedFile], new: Mapping[str, FlaggedFile]) -> bool:
