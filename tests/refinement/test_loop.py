@@ -63,14 +63,14 @@ def test_steady_progress_stops_at_five_attempts():
     assert (result.status, len(result.history)) == ("max_iterations_reached", 5)
 
 
-def test_a_repeated_candidate_is_not_checked_again():
+def test_a_repeated_candidate_is_not_checked_again_unless_a_comment_differs():
     seen = []
     task = Task("Write f.", check=Function(lambda code: seen.append(code) or 0.5))
 
     result = refine(task, Replies("def f():\n    return 1", "def f():  # again\n    return (1)"))
 
-    assert [attempt.kind for attempt in result.history] == ["checked", "repeat", "repeat"]
-    assert len(seen) == 1
+    assert [attempt.kind for attempt in result.history] == ["checked", "checked", "repeat"]
+    assert len(seen) == 2
 
 
 def test_feedback_reaches_the_next_prompt():

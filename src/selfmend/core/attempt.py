@@ -32,7 +32,7 @@ class Attempt:
     reply: str = ""
     snapshot: str | None = None
     fingerprint: str = ""
-    """Equal for equal candidates."""
+    """Equal for candidates that differ only in layout and comments."""
     fixed: tuple[str, ...] = ()
     broke: tuple[str, ...] = ()
     """With `fixed`, the tests that changed since the last checked attempt."""

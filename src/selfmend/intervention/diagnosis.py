@@ -58,13 +58,19 @@ def by_rules(task: str, verdict: Verdict, history: Sequence[Attempt]) -> Diagnos
     if parts >= 3 or demands >= 5:
         cause = f"It has {plural(parts, 'failing part')} and {plural(demands, 'requirement')}."
         return Diagnosis("broad", "complexity", cause, ("do one part at a time",), 0.7)
-    if last and last.kind == "repeat":
+    if _repeats(history):
         cause = f"The agent repeats what has failed: {failure}"
         return Diagnosis("repetition", "unknown", cause, ("start afresh",), 0.7)
     if re.search(r"(?<!Assertion)Error\b|\wException\b|panicked", failure):
         return Diagnosis("crash", "unknown", f"It crashes: {failure}", ("trace the input",), 0.5)
     issue: IssueType = "unknown" if verdict.findings else "clarity"
     return Diagnosis("wrong", issue, f"The result is wrong: {failure}", ("study examples",), 0.4)
+
+
+def _repeats(history: Sequence[Attempt]) -> bool:
+    """Whether the last attempt has the code of an earlier one, whatever its comments say."""
+    earlier = {one.fingerprint for one in history[:-1] if one.kind == "checked"} - {""}
+    return any(last.kind == "repeat" or last.fingerprint in earlier for last in history[-1:])
 
 
 def prompt(task: str, verdict: Verdict, history: Sequence[Attempt]) -> str:

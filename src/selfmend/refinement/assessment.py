@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from pydantic import ValidationError
 from selfmend.checks.combined import with_verdicts
 from selfmend.checks.command import Command
 from selfmend.code.edits.editor import NO_EDIT
+from selfmend.code.syntax import fingerprint
 from selfmend.core.attempt import Attempt, AttemptKind
 from selfmend.core.check import Check, Verdict
 from selfmend.core.errors import CheckError, ConflictError
@@ -34,6 +36,7 @@ HOLDOUT_FAILED = (
     "rather than for the cases that you can see."
 )
 NAME_TAKEN = "The check passes, but files that you cannot see are named {}. Use other names."
+_PYTHON = re.compile(r"^(?:def|class) ", re.MULTILINE)
 
 
 def output_of(job: Job, reply: str) -> object:
@@ -105,10 +108,15 @@ class Assessor:
         return breaches
 
     def _identity(self) -> str:
-        """Any difference counts, since a check may read comments, layout and modes."""
-        if self._snapshot != self._context.round.start:
-            return self._snapshot
-        return hashlib.sha256(self._solution.encode(errors="replace")).hexdigest()
+        context, start = self._context, self._context.round.start
+        if self._snapshot != start:
+            store = context.run.project.store
+            changed = (change.path for change in store.changes(start, self._snapshot))
+            return fingerprint({path: store.read(self._snapshot, path) for path in changed})
+        text = self._solution.encode(errors="replace")
+        if _PYTHON.search(self._solution):
+            return fingerprint({"solution.py": text})
+        return hashlib.sha256(text).hexdigest()
 
     @property
     def _kept_solution(self) -> str:
@@ -142,8 +150,13 @@ class Assessor:
         round_ = self._context.round
         if round_.has_files and self._context.needs_edits and self._snapshot == round_.start:
             return self._attempt("repeat", Verdict(round_.baseline.score, "Nothing was changed."))
+        # Any difference counts, since a check may read comments, layout and modes.
+        edited = self._snapshot not in ("", round_.start)
         for earlier in self._history:
-            if earlier.kind == "checked" and earlier.fingerprint == self._fingerprint:
+            same = (
+                earlier.snapshot == self._snapshot if edited else earlier.solution == self._solution
+            )
+            if earlier.kind == "checked" and same:
                 feedback = f"The same as attempt {earlier.iteration}. Try something different."
                 return self._attempt("repeat", Verdict(earlier.score, feedback))
         return None

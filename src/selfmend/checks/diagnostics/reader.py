@@ -23,13 +23,13 @@ _RANGE = r"(?:-\d{1,7}(?:[:.]\d{1,5})?|:\d{1,7}:\d{1,5})?"
 _MESSAGE = r"(?:[-–•|] )?(?P<message>.*)"
 _ARROW = r"(?:-->|[┌╭└,][─-]+[\[▸]?|Location:)"
 _CLOSING = r"[\d,-]*(?:\) ?:|\])"
-_PROPERTIES = r"(?:\w+=[^,]*+,)*?"
+_FILE_PROPERTY = r"(?:\w+=[^,]*+,)*?file=(?P<name>[^,]+)"
 _LAYOUTS = {
     layout: re.compile(pattern)
     for layout, pattern in {
         "arrow": rf"{_ARROW} ?{_NAME}:{_LINE}(?::{_COLUMN})?(?:\]|:.*)?$",
         "title": rf"In {_NAME} line {_LINE}:$",
-        "github": rf"::(?P<level>\w+) {_PROPERTIES}file=(?P<name>[^,]+),line={_LINE}.*?::{_MESSAGE}",
+        "github": rf"::(?P<level>\w+) {_FILE_PROPERTY},line={_LINE}.*?::{_MESSAGE}",
         "row": rf"(?:[Ll]ine |L)?{_LINE}[:,] ?(?:[Cc]ol(?:umn)? )?{_COLUMN}:? +{_MESSAGE}",
         "colons": rf"{_NAME}:{_LINE}(?:[:.]{_COLUMN})?{_RANGE}(?::(?!\d)|\s|$)\s*{_MESSAGE}",
         "brackets": rf"{_NAME}(?:\(|:\[){_LINE}(?:[,:] ?{_COLUMN})?{_CLOSING} *{_MESSAGE}",
