@@ -45,7 +45,8 @@ def check(data, folder):
         output.feed(line)
     files = [read_events(data, scrubber), read_jest("jest", data, scrubber), read_junit(data)]
     reports = output.reports([report for report in files if report and report.cases])
-    run = CommandRun("make test", 0, None, scrubber.clean(log[:40_000]), reports, scrubber)
+    found = output.diagnostics.result(scrubber)
+    run = CommandRun("make test", 0, None, scrubber.clean(log[:40_000]), reports, scrubber, found)
     first = grade(run, None)
     again = grade(run, first)
     assert first.passed == again.passed

@@ -37,12 +37,12 @@ def doubts_about(context: RoundContext) -> Iterator[str]:
             yield UNCHANGED
         elif not (job.options.refactor or job.unchecked):
             yield UNPROVEN
-    if erased := _erased(context):
+    if erased := erased_files(context):
         yield ERASED.format(some_of(erased, 5))
 
 
-def _erased(context: RoundContext) -> list[str]:
-    """The files that had diagnostics, and that the pass deletes or empties unasked."""
+def erased_files(context: RoundContext) -> list[str]:
+    """The files that had diagnostics, and that the best attempt deletes or empties unasked."""
     best, start = context.best, context.round.start
     verdicts = [context.round.baseline, *(attempt.verdict for attempt in context.attempts)]
     flagged = {path for v in verdicts for count in v.diagnostic_counts for path in count.files}
