@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from pydantic import ValidationError
 
-from selfmend.checks.combined import commands_of, with_verdicts
+from selfmend.checks.combined import with_verdicts
 from selfmend.checks.command import Command
 from selfmend.code.edits.editor import NO_EDIT
 from selfmend.code.syntax import fingerprint
@@ -36,7 +36,6 @@ HOLDOUT_FAILED = (
     "rather than for the cases that you can see."
 )
 NAME_TAKEN = "The check passes, but files that you cannot see are named {}. Use other names."
-_READS_LAYOUT = re.compile(r"ruff|flake8|black|isort|mypy|pyright|lint|format|style|spell")
 _PYTHON = re.compile(r"^(?:def|class) ", re.MULTILINE)
 
 
@@ -114,14 +113,12 @@ class Assessor:
 
     def _identity(self) -> str:
         context, start = self._context, self._context.round.start
-        literal = any(map(_READS_LAYOUT.search, commands_of(context.job.check)))
         if self._snapshot != start:
             store = context.run.project.store
             changed = (change.path for change in store.changes(start, self._snapshot))
-            files = {path: store.read(self._snapshot, path) for path in changed}
-            return self._snapshot if literal or context.metric else fingerprint(files)
+            return fingerprint({path: store.read(self._snapshot, path) for path in changed})
         text = self._solution.encode(errors="replace")
-        if _PYTHON.search(self._solution) and not literal:
+        if _PYTHON.search(self._solution):
             return fingerprint({"solution.py": text})
         return hashlib.sha256(text).hexdigest()
 
@@ -157,8 +154,13 @@ class Assessor:
         round_ = self._context.round
         if round_.has_files and self._context.needs_edits and self._snapshot == round_.start:
             return self._attempt("repeat", Verdict(round_.baseline.score, "Nothing was changed."))
+        # Any difference counts, since a check may read comments, layout and modes.
+        edited = self._snapshot not in ("", round_.start)
         for earlier in self._history:
-            if earlier.kind == "checked" and earlier.fingerprint == self._fingerprint:
+            same = (
+                earlier.snapshot == self._snapshot if edited else earlier.solution == self._solution
+            )
+            if earlier.kind == "checked" and same:
                 feedback = f"The same as attempt {earlier.iteration}. Try something different."
                 return self._attempt("repeat", Verdict(earlier.score, feedback))
         return None
