@@ -5,6 +5,7 @@ import re
 from contextlib import closing
 from dataclasses import dataclass
 
+from selfmend.checks.diagnostics.steps import marked, steps_taken
 from selfmend.checks.grading import CommandRun, grade
 from selfmend.checks.reports.collector import Collector
 from selfmend.checks.waiving import grade_waived
@@ -87,11 +88,15 @@ async def execute(
     """Run a command, and collect the reports of the test runners that it starts."""
     with closing(await asyncio.to_thread(Collector, workdir, timeout)) as collector:
         script = collector.keep_going(command) if keep_going else command
-        done = await collector.run(script, on_line=collector.output.feed)
+        done = await collector.run(marked(script), on_line=collector.output.feed)
         reports = await asyncio.to_thread(collector.reports)
+        found = await asyncio.to_thread(collector.output.diagnostics.result, collector.scrubber)
+        steps = steps_taken(command, collector.folder)
     log = collector.scrubber.clean(clip(done.stdout, MAX_LOG))
     timed_out_after = timeout if done.timed_out else None
-    return CommandRun(command, done.exit_code, timed_out_after, log, reports, collector.scrubber)
+    return CommandRun(
+        command, done.exit_code, timed_out_after, log, reports, collector.scrubber, found, steps
+    )
 
 
 async def verdict_on(

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from selfmend.checks import exit_codes
 from selfmend.checks.comparison import compare, family
+from selfmend.checks.diagnostics.scoring import apart_from_tests
 from selfmend.checks.grading import CommandRun, grade
 from selfmend.checks.reports.report import LOADING, NOT_RUN
 from selfmend.checks.targets import is_within, matches, names_a_test, plain_id
@@ -126,7 +127,9 @@ def _without(
     elif failed and exit_code and run.timed_out_after is None:
         cause = exit_codes.other_cause(run)
         exit_code = exit_code if cause else 0
-    return replace(run, reports=reports, exit_code=exit_code), cause
+    aside = [case for report in run.reports for case in report.cases if case.id in waived]
+    diagnostics = apart_from_tests(run.diagnostics, aside)
+    return replace(run, reports=reports, exit_code=exit_code, diagnostics=diagnostics), cause
 
 
 def _without_a_pass(waivers: Waivers, now: Outcomes, removed: Collection[str]) -> list[str]:

@@ -9,19 +9,19 @@ from functools import partial
 
 from pydantic import ValidationError
 
-from selfmend.checks.combined import commands_of, members, with_verdicts
+from selfmend.checks.combined import members, with_verdicts
 from selfmend.checks.command import Command
 from selfmend.checks.waiving import SET_ASIDE
 from selfmend.code.edits.editor import NO_EDIT
 from selfmend.code.syntax import fingerprint
 from selfmend.core.attempt import Attempt, AttemptKind
-from selfmend.core.check import Check, Verdict
+from selfmend.core.check import Check, Rival, Verdict
 from selfmend.core.errors import CheckError, ConflictError
 from selfmend.core.job import Job
 from selfmend.core.replies import json_in
 from selfmend.core.secrets import is_lost
 from selfmend.core.text import clip, some_of
-from selfmend.refinement import regressions
+from selfmend.refinement import gains, regressions
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.drafts import Draft
 from selfmend.refinement.flakiness import FlakeFinder
@@ -39,7 +39,6 @@ HOLDOUT_FAILED = (
     "rather than for the cases that you can see."
 )
 NAME_TAKEN = "The check passes, but files that you cannot see are named {}. Use other names."
-_READS_LAYOUT = re.compile(r"ruff|flake8|black|isort|mypy|pyright|lint|format|style|spell")
 _PYTHON = re.compile(r"^(?:def|class) ", re.MULTILINE)
 
 
@@ -81,15 +80,19 @@ class Assessor:
             return self._rejected("held", NOT_INSTALLED.format(some_of(files, 5)))
         if repeat := self._repeat():
             return repeat
-        verdict = self._known() or await _verify(
-            context.run, context.job, context.round, self._snapshot, self._solution
-        )
+        verdict = self._known() or await self._checked()
         if draft.remark:
             verdict = replace(verdict, feedback=f"{draft.remark}\n{verdict.feedback}")
         return self._attempt("checked", verdict)
 
     def unjudged(self, error: CheckError) -> Attempt:
         return self._rejected("unjudged", f"The check failed to run: {error}")
+
+    async def _checked(self) -> Verdict:
+        context, candidate = self._context, (self._snapshot, self._solution)
+        rival = gains.rival(context)
+        verdict = await _verify(context.run, context.job, context.round, *candidate, rival)
+        return gains.scored(context, verdict)
 
     def _examine(self) -> tuple[str, ...]:
         """Undo any breaches, and describe what is left."""
@@ -113,14 +116,12 @@ class Assessor:
 
     def _identity(self) -> str:
         context, start = self._context, self._context.round.start
-        literal = any(map(_READS_LAYOUT.search, commands_of(context.job.check)))
         if self._snapshot != start:
             store = context.run.project.store
             changed = (change.path for change in store.changes(start, self._snapshot))
-            files = {path: store.read(self._snapshot, path) for path in changed}
-            return self._snapshot if literal else fingerprint(files)
+            return fingerprint({path: store.read(self._snapshot, path) for path in changed})
         text = self._solution.encode(errors="replace")
-        if _PYTHON.search(self._solution) and not literal:
+        if _PYTHON.search(self._solution):
             return fingerprint({"solution.py": text})
         return hashlib.sha256(text).hexdigest()
 
@@ -156,8 +157,13 @@ class Assessor:
         round_ = self._context.round
         if round_.has_files and self._context.needs_edits and self._snapshot == round_.start:
             return self._attempt("repeat", Verdict(round_.baseline.score, "Nothing was changed."))
+        # Any difference counts, since a check may read comments, layout and modes.
+        edited = self._snapshot not in ("", round_.start)
         for earlier in self._history:
-            if earlier.kind == "checked" and earlier.fingerprint == self._fingerprint:
+            same = (
+                earlier.snapshot == self._snapshot if edited else earlier.solution == self._solution
+            )
+            if earlier.kind == "checked" and same:
                 feedback = f"The same as attempt {earlier.iteration}. Try something different."
                 return self._attempt("repeat", Verdict(earlier.score, feedback))
         return None
@@ -202,7 +208,7 @@ class Assessor:
 
 
 async def _verify(
-    run: RunContext, job: Job, round_: Round, snapshot: str, solution: str
+    run: RunContext, job: Job, round_: Round, snapshot: str, solution: str, rival: Rival
 ) -> Verdict:
     """A pass counts once it is repeated in a fresh copy, meets the holdout and breaks nothing."""
     assert job.check is not None
@@ -215,6 +221,7 @@ async def _verify(
         round_.baseline,
         task=job.statement,
         solution=solution,
+        rival=rival,
     )
     verdict = await judge()
     if not snapshot:

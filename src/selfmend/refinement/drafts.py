@@ -177,7 +177,9 @@ def _brief(
     # A small model is shown only the failures that count, and more words would distract it.
     terms = [] if context.strategy(plan.rung).small else list(_terms(context))
     paragraphs = (
-        job.statement or ("Make the check pass." if left_out or terms else ""),
+        job.statement
+        or ("Make the check pass." if (left_out or terms) and not context.metric else ""),
+        context.metric.goal if context.metric else "",
         *terms,
         f"Work in {job.folder}/. Paths here start at the project's root." if job.folder else "",
         *(f"Your last attempt was not taken whole. {note}" for note in left_out),

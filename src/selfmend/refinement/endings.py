@@ -11,11 +11,12 @@ from selfmend.core.errors import CheckError, SelfmendError
 from selfmend.core.job import Edit
 from selfmend.core.text import clip, first_line, plural, some_of, two_places
 from selfmend.ledger.log import RunLog
-from selfmend.refinement import decisions
+from selfmend.refinement import decisions, proofs
 from selfmend.refinement.assessment import FLAKY
 from selfmend.refinement.context import RoundContext
-from selfmend.refinement.doubts import SKIP, passed_already
-from selfmend.runtime.rounds import latest_rounds
+from selfmend.refinement.doubts import SKIP, erased_files, passed_already
+from selfmend.refinement.regressions import NEARLY, regression
+from selfmend.runtime.rounds import Round, latest_rounds
 from selfmend.workspace.candidates import LEFT_OUT
 from selfmend.workspace.installers import install_command
 from selfmend.workspace.manifests import changed_manifests
@@ -68,6 +69,8 @@ def finished(context: RoundContext) -> Ending:
     assert best is not None
     status: Status = "success"
     said = f"Attempt {best.iteration} passed {_what_was_passed(context)}."
+    if context.metric:
+        said += f" `{context.metric.cmd}` was measured afresh. {best.feedback}"
     if best.kind == "unchecked":
         status, said = "unchecked", "Nothing checked this work."
     elif passed_already(context) and not context.job.options.refactor:
@@ -76,6 +79,33 @@ def finished(context: RoundContext) -> Ending:
 
 
 def unfinished(context: RoundContext, status: Status) -> Ending:
+    ending = _short_of_a_pass(context, status)
+    if context.role != "solve" or erased_files(context):
+        return ending
+    return _with_gain(ending, context.run.id, context.round, context.best)
+
+
+def _with_gain(ending: Ending, run_id: str, round_: Round, best: Attempt | None) -> Ending:
+    """Adds how to keep the best attempt, if it is a gain that broke nothing."""
+    before = round_.baseline
+    if not (best and best.kind == "checked" and round_.has_files and best.score > before.score):
+        return ending
+    if best.verdict.measurement:  # Only the final test can show that a metric has gained.
+        return ending
+    # That score marks a pass that was refused: it was flaky, or failed a check that it cannot see.
+    if best.accepted or best.score == NEARLY or best.snapshot == round_.start:
+        return ending
+    parts = zip(before.parts or (before,), best.verdict.parts or (best.verdict,), strict=False)
+    if any(regression("", old, new) for old, new in parts):
+        return ending
+    advice = (
+        f"Attempt {best.iteration} is a gain, and broke nothing that the check had passed. To keep "
+        f"it and go on: `selfmend apply {run_id} --force`, then `selfmend resume {run_id}`."
+    )
+    return replace(ending, recommendation=f"{ending.recommendation}\n{advice}")
+
+
+def _short_of_a_pass(context: RoundContext, status: Status) -> Ending:
     attempts, node = context.attempts, context.job.node
     resume, notes = f"selfmend resume {context.run.id}", _notes(context)
     best = decisions.best(attempts)
@@ -89,10 +119,11 @@ def unfinished(context: RoundContext, status: Status) -> Ending:
         return Ending(status, f"{_question(context, progress)}\n{advice}", node, notes=notes)
     if status == "max_iterations_reached":
         limit = plural(context.limits.attempts + context.round.spent, "attempt")
+        wanted = "proven gain" if context.metric else "pass"
         advice = f"Allow more with `{resume} --max-attempts N`, or split the task."
         if attempts and all(attempt.kind == "unusable" for attempt in attempts):
             advice = f"Mend the agent or name another: `{resume} --max-attempts N --agent SPEC`."
-        return Ending(status, f"No pass within {limit}. {progress} {advice}", node, notes=notes)
+        return Ending(status, f"No {wanted} within {limit}. {progress} {advice}", node, notes=notes)
     idle = len(decisions.since_progress(context.history(attempts[-1].expert)))
     approaches = tuple(dict.fromkeys(attempt.approach for attempt in attempts if attempt.approach))
     details = PlateauDetails(best.score if best else 0.0, idle, approaches)
@@ -111,10 +142,13 @@ def with_best_scores(log: RunLog, ending: Ending) -> Ending:
         f"{two_places(best.score)} "
         f"(attempt {best.iteration}{f' of {best.node}' if rounds[1:] else ''})"
         for best in bests
-        if best and best.kind == "checked"
+        if best and best.kind == "checked" and not best.verdict.measurement
     ]
     said = f" The best so far: {some_of(scores, MAX_SCORES)}." if scores else ""
-    return replace(ending, recommendation=ending.recommendation + said)
+    ending = replace(ending, recommendation=ending.recommendation + said)
+    if len(rounds) != 1:
+        return ending
+    return _with_gain(ending, log.id, rounds[0], decisions.best(rounds[0].attempts(log)))
 
 
 def waiting(context: RoundContext, first: str) -> Ending:
@@ -173,12 +207,18 @@ def _progress(context: RoundContext, best: Attempt | None, last: Attempt) -> str
         return f"None added a test that fails for want of the feature; {latest}"
     if best is None:
         return f"None could be checked; {latest}"
+    if context.metric:
+        return proofs.shortfall(context)
     said = f"The best, attempt {best.iteration}, scored {two_places(best.score)}"
     if not context.round.has_files:
         return f"{said}."
     baseline = context.round.baseline.score
     how = "from a" if best.score > baseline else "which is no better than the"
-    return f"{said}, {how} baseline of {two_places(baseline)}."
+    counts = zip(
+        context.round.baseline.diagnostic_counts, best.verdict.diagnostic_counts, strict=False
+    )
+    left = "".join(f" It leaves {new}, from {old}." for old, new in counts if new.total)
+    return f"{said}, {how} baseline of {two_places(baseline)}.{left}"
 
 
 def _what_was_passed(context: RoundContext) -> str:

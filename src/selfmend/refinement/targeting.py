@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from selfmend.checks.combined import members, merged, with_verdicts
+from selfmend.checks.combined import members, merged, metric_of, with_verdicts
 from selfmend.checks.command import Command
 from selfmend.checks.grading import COUNTS_ONLY
 from selfmend.checks.integrity.protection import Globs
@@ -57,6 +57,8 @@ async def waive(run: RunContext, job: Job, round_: Round, start: str, baseline: 
     stored.save(run.journal, job.node, found)
     if parts == [part for _, part in with_verdicts(job.check, baseline)]:
         return baseline
+    if job.check and metric_of(job.check):  # It is measured only once the commands pass.
+        return await run.checks.run(job.node, job.check, start, None, task=job.task)
     return merged(members(job.check), parts) if baseline.parts else parts[0]
 
 
@@ -104,7 +106,7 @@ async def _aimed(
     if not first.tests or COUNTS_ONLY in first.notes:
         return NO_WAIVERS, first
     waivers, seen = Waivers(keep_going=True), [first]
-    should_fail = not (job.options.refactor or job.options.tests_first)
+    should_fail = not (job.options.refactor or job.options.tests_first or metric_of(job.check))
     while True:
         waivers = await asyncio.to_thread(_widened, run, job, start, waivers, seen)
         seen.append(now := await _judged(run, job.node, command, start, waivers))
