@@ -57,8 +57,6 @@ async def waive(run: RunContext, job: Job, round_: Round, start: str, baseline: 
     stored.save(run.journal, job.node, found)
     if parts == [part for _, part in with_verdicts(job.check, baseline)]:
         return baseline
-    if job.check and metric_of(job.check):  # It is measured only once the commands pass.
-        return await run.checks.run(job.node, job.check, start, None, task=job.task)
     return merged(members(job.check), parts) if baseline.parts else parts[0]
 
 
