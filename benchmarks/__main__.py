@@ -20,6 +20,7 @@ BENCHMARKS = {
     "failures": "failures --data {data}/errors.jsonl",
     "engine": "engine",
     "overhead": "overhead",
+    "feedback": "feedback",
     "outcomes": "outcomes",
     "dashboard": "dashboard",
     "workers": "workers",

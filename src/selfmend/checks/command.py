@@ -2,11 +2,12 @@
 
 import asyncio
 import re
+from collections.abc import Collection
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from selfmend.checks.grading import CommandRun, grade
-from selfmend.checks.reports.collector import Collector
+from selfmend.checks.reports.collector import Collector, can_select
 from selfmend.core.check import Candidate, CheckTraits, Verdict, Workdir
 from selfmend.core.errors import CheckError, UsageError
 from selfmend.core.text import clip
@@ -76,21 +77,35 @@ class Command:
         return await verdict_on(run, candidate.baseline)
 
 
-async def execute(command: str, workdir: Workdir, timeout: float) -> CommandRun:
-    """Run a command, and collect the reports of the test runners that it starts."""
-    with closing(await asyncio.to_thread(Collector, workdir, timeout)) as collector:
+async def execute(
+    command: str, workdir: Workdir, timeout: float, *, only: Collection[str] = ()
+) -> CommandRun:
+    """Run a command, and collect the reports of the test runners that it starts.
+
+    With `only`, the runners that allow it leave out the tests that have other ids.
+    """
+    with closing(await asyncio.to_thread(Collector, workdir, timeout, only=only)) as collector:
         done = await collector.run(command, on_line=collector.output.feed)
         reports = await asyncio.to_thread(collector.reports)
     log = collector.scrubber.clean(clip(done.stdout, MAX_LOG))
     timed_out_after = timeout if done.timed_out else None
-    return CommandRun(command, done.exit_code, timed_out_after, log, reports, collector.scrubber)
+    return CommandRun(
+        command,
+        done.exit_code,
+        timed_out_after,
+        log,
+        reports,
+        collector.scrubber,
+        seconds=done.seconds,
+    )
 
 
 async def verdict_on(run: CommandRun, baseline: Verdict | None) -> Verdict:
     """Raises `CheckError` if this run is the baseline, and shows that the command cannot judge."""
     if baseline is None and run.timed_out_after is None:
         _refuse_if_unusable(run)
-    return await asyncio.to_thread(grade, run, baseline)
+    verdict = await asyncio.to_thread(grade, run, baseline)
+    return replace(verdict, suite_seconds=run.seconds if can_select(run.reports) else 0.0)
 
 
 def _refuse_if_unusable(run: CommandRun) -> None:

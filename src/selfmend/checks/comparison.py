@@ -63,7 +63,7 @@ def _scopes_that_ran(reports: Sequence[RunnerReport]) -> set[str]:
     for report in reports:
         for case in report.cases:
             if case.outcome != "skipped":
-                ends = re.finditer(r"::|[/.]", case.id[:MAX_SCOPE])
+                ends = re.finditer(r"::|[/.$]", case.id[:MAX_SCOPE])
                 scopes.update([report.runner], (case.id[: end.start()] for end in ends))
     return scopes
 

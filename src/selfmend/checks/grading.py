@@ -44,6 +44,7 @@ class CommandRun:
     """Scrubbed, and cut to its two ends."""
     reports: Sequence[RunnerReport]
     scrubber: Scrubber
+    seconds: float = 0.0
 
 
 def grade(run: CommandRun, baseline: Verdict | None) -> Verdict:

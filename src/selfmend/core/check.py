@@ -49,6 +49,10 @@ class Verdict:
     """What the summary must say about how far this verdict can be trusted."""
     parts: tuple["Verdict", ...] = field(default=(), kw_only=True, repr=False)
     """For a list of checks, each member's own verdict."""
+    partial: bool = field(default=False, kw_only=True, repr=False)
+    """Only the `tests` ran. The score counts the others as they were, but they may be broken."""
+    suite_seconds: float = field(default=0.0, kw_only=True, repr=False, compare=False)
+    """How long the command took, if its runners can also be made to run single tests."""
 
 
 @dataclass(frozen=True)

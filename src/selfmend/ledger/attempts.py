@@ -51,6 +51,17 @@ class Attempts:
         self._ledger.insert(attempts, row)
         _append(self._by_node[attempt.node], attempt)
 
+    def amend(self, attempt: Attempt) -> None:
+        """Replace the record of an attempt that has been added."""
+        key = (self._run_id, attempt.node, attempt.iteration)
+        columns = (attempts.c.run_id, attempts.c.node, attempts.c.iteration)
+        update = attempts.update().where(
+            *(c == value for c, value in zip(columns, key, strict=True))
+        )
+        self._ledger.write(update.values(record=self._ledger.codec.pack(attempt)))
+        history = self._by_node[attempt.node]
+        history[:] = [attempt if one.iteration == attempt.iteration else one for one in history]
+
 
 def _append(history: list[Attempt], attempt: Attempt) -> None:
     """Append the attempt. To save memory, it shares equal test outcomes with a recent one."""

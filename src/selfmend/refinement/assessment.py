@@ -19,7 +19,7 @@ from selfmend.core.job import Job
 from selfmend.core.replies import json_in
 from selfmend.core.secrets import is_lost
 from selfmend.core.text import clip, some_of
-from selfmend.refinement import regressions
+from selfmend.refinement import failing_first, regressions
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.drafts import Draft
 from selfmend.refinement.regressions import NEARLY
@@ -78,8 +78,12 @@ class Assessor:
             return self._rejected("held", NOT_INSTALLED.format(some_of(files, 5)))
         if repeat := self._repeat():
             return repeat
-        verdict = self._known() or await _verify(
-            context.run, context.job, context.round, self._snapshot, self._solution
+        verdict = (
+            self._known()
+            or await failing_first.early_failure(
+                context, draft.parent, self._snapshot, self._solution
+            )
+            or await whole_verdict(context, self._snapshot, self._solution)
         )
         if draft.remark:
             verdict = replace(verdict, feedback=f"{draft.remark}\n{verdict.feedback}")
@@ -173,8 +177,7 @@ class Assessor:
     def _attempt(self, kind: AttemptKind, verdict: Verdict) -> Attempt:
         context, draft = self._context, self._draft
         verdict = replace(verdict, notes=(*verdict.notes, *draft.left_out))
-        checked = [attempt.verdict for attempt in self._history if attempt.kind == "checked"]
-        before, now = (checked[-1] if checked else context.round.baseline).tests, verdict.tests
+        fixed, broke = changed_tests(context.round.baseline, self._history, verdict)
         return Attempt(
             context.job.node,
             len(context.run.log.attempts.of(context.job.node)) + 1,
@@ -186,8 +189,8 @@ class Assessor:
             reply=draft.reply,
             snapshot=self._snapshot or None,
             fingerprint=self._fingerprint,
-            fixed=tuple(t for t in now if now[t] == "passed" and before.get(t) == "failed"),
-            broke=tuple(t for t in now if now[t] == "failed" and before.get(t) == "passed"),
+            fixed=fixed,
+            broke=broke,
             round=draft.round,
             expert=draft.expert,
             rung=draft.rung,
@@ -196,6 +199,22 @@ class Assessor:
             usage=draft.usage,
             call=draft.call,
         )
+
+
+def changed_tests(
+    baseline: Verdict, history: Sequence[Attempt], verdict: Verdict
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The tests that `verdict` shows to be fixed, and those broken, since they last ran."""
+    checked = (attempt.verdict for attempt in history if attempt.kind == "checked")
+    before, now = failing_first.last_known([baseline, *checked]), verdict.tests
+    return (
+        tuple(t for t in now if now[t] == "passed" and before.get(t) == "failed"),
+        tuple(t for t in now if now[t] == "failed" and before.get(t) == "passed"),
+    )
+
+
+async def whole_verdict(context: RoundContext, snapshot: str, solution: str) -> Verdict:
+    return await _verify(context.run, context.job, context.round, snapshot, solution)
 
 
 async def _verify(

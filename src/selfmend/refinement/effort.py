@@ -16,6 +16,7 @@ from selfmend.refinement import decisions
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.loop import refine
 from selfmend.refinement.rechecks import recheck
+from selfmend.refinement.whole_checks import check_before_ending
 from selfmend.runtime.agents import Unavailable
 
 _MOST_TELLING: tuple[Status, ...] = (
@@ -78,6 +79,7 @@ async def attempt_all(context: RoundContext) -> tuple[RoundContext, Status]:
     # An expert that runs out of budget must not cancel one whose reply is paid for.
     loops = [refine(context, expert) for expert in range(1, experts + 1)]
     ends = await asyncio.gather(*loops, return_exceptions=True)
+    await check_before_ending(context, ends)
     best = context.best
     if best and best.accepted:
         return context, "success"

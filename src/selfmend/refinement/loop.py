@@ -10,7 +10,7 @@ from selfmend.core.attempt import Attempt
 from selfmend.core.ending import Status
 from selfmend.core.errors import CheckError
 from selfmend.core.events import AttemptFinished
-from selfmend.refinement import decisions
+from selfmend.refinement import decisions, whole_checks
 from selfmend.refinement.assessment import Assessor
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.drafts import Draft, draft
@@ -20,6 +20,7 @@ from selfmend.refinement.interventions import Planner
 async def refine(context: RoundContext, expert: int = 1) -> Status:
     """Make one expert's attempts until the round ends for it, and say why it did."""
     while True:
+        await whole_checks.check_doubted(context, expert)
         history = context.history(expert)
         planner = Planner(context, expert, history)
         planner.record_progress()

@@ -137,6 +137,7 @@ def project_task(survey: Survey, strategy: InText, room: int) -> Prompt:
         "failures": fenced(feedback) if feedback else "",
         "history": recall(brief, min(room // 6, _HISTORY_TOKENS)),
         "test_path": survey.new_test_path() if brief.role == "tests" else "",
+        "extends": survey.extends_test_file,
         "offer": OFFER,
     }
     pointers = tokens.fit(", ".join(paths[:12]), room // 20)

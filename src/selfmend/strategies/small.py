@@ -86,7 +86,9 @@ def _sampled(request: Request, brief: Brief) -> Request:
 def _one_unit(survey: Survey, room: int, reply_room: int) -> tuple[Request, Focus]:
     brief = survey.brief
     if brief.role == "tests":
-        suspect = Suspect(Focus(survey.new_test_path()), 1)
+        path = survey.new_test_path()
+        end = len(survey.sources.lines(path)) if survey.extends_test_file else None
+        suspect = Suspect(Focus(path, lines=None if end is None else range(end, end)), 1)
         paths = [s.focus.path for s in survey.suspects[:1]] + [survey.example_test() or ""]
         code = survey.excerpts(paths, min(room // 2, 3 * _CONTEXT_TOKENS))
     else:
@@ -103,6 +105,7 @@ def _one_unit(survey: Survey, room: int, reply_room: int) -> tuple[Request, Focu
         __package__,
         "small.jinja",
         role=brief.role,
+        extends=survey.extends_test_file,
         task=brief.words,
         code=code,
         failures="" if hidden and cases else failures,

@@ -4,8 +4,11 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
 from pathlib import Path, PurePosixPath
 
+from selfmend.checks.places import named_files, ran_in
 from selfmend.checks.spectrum import Called
 from selfmend.code.clues import Clues, gather
 from selfmend.code.lines import indent_of, join_lines
@@ -99,12 +102,26 @@ class Survey:
 
     def example_test(self) -> str | None:
         """The test file that new tests should resemble."""
-        paths = (path for path in [*self.files, *self.sources.paths] if is_code(path))
-        named = (path for path in paths if _TEST_NAME.search(path.rpartition("/")[2]))
-        return next(filter(is_test, named), None)
+        paths = [path for path in [*self.files, *self.sources.paths] if is_code(path)]
+        if listed := self._listed_tests:
+            return next(path for path in paths if path in listed)
+        named = [p for p in paths if is_test(p) and _TEST_NAME.search(p.rpartition("/")[2])]
+        ran = self.brief.verdict.tests if self.brief.verdict else {}
+        return next(chain((path for path in named[:200] if ran_in(path, ran)), named), None)
+
+    @cached_property
+    def _listed_tests(self) -> list[str]:
+        return named_files(self.brief.check or "", set(self.sources.paths), self.sources.text)
+
+    @property
+    def extends_test_file(self) -> bool:
+        """Whether the check lists its files, so that it would not run a new one."""
+        return self.brief.role == "tests" and bool(self._listed_tests)
 
     def new_test_path(self) -> str:
-        """A free name, in the folder and the style of the project's tests."""
+        """A file that the check lists, or else a free name beside the tests that it runs."""
+        if self.extends_test_file:
+            return str(self.example_test())
         example = PurePosixPath(self.example_test() or "tests/test_it.py")
         topic = "_".join(re.findall(r"[a-z]{3,20}", self.clues.task.lower())[:3]) or "task"
         ending = re.search(r"[._-]?(?:test|spec)s?\.\w+$", example.name, re.IGNORECASE)

@@ -6,15 +6,16 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
+from selfmend.checks.reports import shims
 from selfmend.checks.reports.cargo import CargoReader
 from selfmend.checks.reports.files import read_bounded
 from selfmend.checks.reports.go import GoReader
 from selfmend.checks.reports.junit import PrintedJunitReader, written_reports, xml_files
 from selfmend.checks.reports.node import NodeSpecReader, TapReader
-from selfmend.checks.reports.probe_results import read_events, read_jest
+from selfmend.checks.reports.probe_results import read_events, read_jest, read_progress
 from selfmend.checks.reports.python_totals import PytestTotals, UnittestTotals
 from selfmend.checks.reports.report import CaseResult, LogReader, RunnerReport
 from selfmend.checks.reports.scrubber import Scrubber, plain
@@ -26,6 +27,7 @@ _SETS_PATH = re.compile(
     r"((?:^|[;&|(])\s{0,9}(?:env |export )?(?:\w{1,99}=\S{0,999} ){0,9}?PYTHONPATH=)(?=\S)"
 )
 
+SELECTING = ("pytest", "unittest", "jest", "vitest", "mocha", "node", "go", "cargo")
 MAX_LINE = 4000
 MAX_HELD = 200_000
 LINES_BETWEEN_COUNTS = 5_000
@@ -34,15 +36,19 @@ LINES_BETWEEN_COUNTS = 5_000
 class Collector:
     """Installs the probe, which reports from inside test runners, and gathers one run's results."""
 
-    def __init__(self, workdir: Workdir, timeout: float, *, reach: bool = False) -> None:
+    def __init__(
+        self, workdir: Workdir, timeout: float, *, reach: bool = False, only: Collection[str] = ()
+    ) -> None:
         self.workdir, self.timeout = workdir, timeout
         self.scrubber = Scrubber(workdir.path, workdir.roots, workdir.scratch)
         self.folder = Path(tempfile.mkdtemp(prefix="probe-", dir=workdir.scratch))
         self.output = Output(self.scrubber)
         self.old_xml = xml_files(workdir.path)
-        self.env = self._install(workdir, timeout, reach)
+        self.env = self._install(workdir, timeout, reach, only)
 
-    def _install(self, workdir: Workdir, timeout: float, reach: bool) -> dict[str, str]:
+    def _install(
+        self, workdir: Workdir, timeout: float, reach: bool, only: Collection[str]
+    ) -> dict[str, str]:
         """Put the probes in place, and return the variables that make runners load them."""
         package = self.folder / "selfmend_probe"
         shutil.copytree(PROBE, package, ignore=shutil.ignore_patterns("__pycache__"))
@@ -52,22 +58,29 @@ class Collector:
         additions = {
             "PYTHONPATH": str(self.folder),
             "NODE_OPTIONS": f"--require {preload}",
-            "GOFLAGS": "-test.v=true",
+            "GOFLAGS": shims.go_flags(only),
             "SELFMEND_PROBE": str(self.folder),
         }
+        path = workdir.env.get("PATH", "")
+        if shimmed := shims.install(self.folder / "shims", path, additions, only):
+            additions["PATH"] = str(self.folder / "shims")
         settings = {
             "additions": additions,
             "roots": [str(root) for root in (workdir.path, *workdir.roots)],
             "deadline": time.time() + timeout,
             "memory": RUNAWAY_BYTES,
             "reach": reach,
+            "only": sorted(only),
             "reserve": min(timeout / 4, max(timeout / 10, 3)),
         }
         (self.folder / "settings.json").write_text(json.dumps(settings))
         env = dict(additions)
-        for name, separator in (("PYTHONPATH", ":"), ("NODE_OPTIONS", " "), ("GOFLAGS", " ")):
+        for name in env.keys() & {"PATH", "PYTHONPATH", *shims.READERS}:
             if workdir.env.get(name):
-                env[name] += separator + workdir.env[name]
+                env[name] += (":" if name.endswith("PATH") else " ") + workdir.env[name]
+        for name in shims.used_by_make(workdir.path):
+            if shims.READERS[name] in shimmed:
+                del env[name]
         return env
 
     async def run(self, command: str, on_line: Callable[[str], None] | None = None) -> Completed:
@@ -76,16 +89,26 @@ class Collector:
         return await self.workdir.run(command, timeout=self.timeout, env=self.env, on_line=on_line)
 
     def reports(self) -> list[RunnerReport]:
-        probed = [self._read(path) for path in sorted(self.folder.glob("results/*"))]
+        paths = sorted(self.folder.glob("results/*"))
+        probed = [self._read(path) for path in paths if path.suffix != ".progress"]
         return self.output.reports(probed, written_reports(self.scrubber.folder, self.old_xml))
 
     def _read(self, path: Path) -> RunnerReport:
         if path.suffix == ".events":
             return read_events(read_bounded(path), self.scrubber)
-        return read_jest(path.suffix[1:], read_bounded(path), self.scrubber)
+        report = read_jest(path.suffix[1:], read_bounded(path), self.scrubber)
+        if report.finished:
+            return report
+        progress = read_bounded(path.with_name(f"{path.name}.progress"))
+        return read_progress(report.runner, progress, self.scrubber)
 
     def close(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def can_select(reports: Sequence[RunnerReport]) -> bool:
+    """Whether the runners of these reports can all be made to run single tests."""
+    return all(report.runner in SELECTING and report.failures is None for report in reports)
 
 
 class Output:

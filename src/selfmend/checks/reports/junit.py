@@ -15,10 +15,16 @@ from selfmend.checks.reports.report import (
     numbered,
     size_of,
 )
+from selfmend.code.paths import CODE
 from selfmend.workspace.disk import Signature, signature, statuses
 
 _OPENING = re.compile(r"(?:<\?xml [^>]{0,99}>)?\s{0,9}<(testsuites?)[\s>]")
 _COPIED_BY_BUILDS = re.compile(r"/(?:test-classes|resources|fixtures|testdata)/")
+
+# Gradle, Surefire and JUnit 4 give a failure outside any test one of these names.
+_NO_TEST = ("", "classMethod", "executionError", "initializationError", "failed to execute tests")
+_CLASS = re.compile(r"(?:[\w$]+\.)*[A-Z][\w$]*")
+_HAS_NO_TESTS = re.compile(r"^(?:org\.)?junit\.|^UnknownClass|Suite|\bAll\w*Tests$|Cucumber")
 
 
 def xml_files(folder: Path) -> dict[str, Signature]:
@@ -68,9 +74,12 @@ def _cases(root: ElementTree.Element) -> Iterator[CaseResult]:
         group, name = test.get("classname", ""), test.get("name", "")
         test_id = f"{group}::{name}" if group else name
         problem = next((child for child in test if child.tag in ("failure", "error")), None)
+        ran = problem is None and test.find("skipped") is None
+        if not ran and (scope := _scope_of_stand_in(test)):
+            test_id = scope + LOADING
         if problem is not None:
             summary, text = problem.get("message", ""), (problem.text or "").strip()
-            if summary == "collection failure" or name in ("", "initializationError"):
+            if summary == "collection failure":
                 test_id = "JUnit" + LOADING
             yield CaseResult(test_id, "failed", text if summary in text else f"{summary}\n{text}")
         elif (skip := test.find("skipped")) is not None:
@@ -81,6 +90,19 @@ def _cases(root: ElementTree.Element) -> Iterator[CaseResult]:
             yield CaseResult(test_id, "skipped")
         else:
             yield CaseResult(test_id, "passed")
+
+
+def _scope_of_stand_in(test: ElementTree.Element) -> str | None:
+    """For an entry that is no test but speaks for a class, where a test must run once it works."""
+    group, name = test.get("classname", ""), test.get("name", "")
+    if group.endswith("TestSuite") and "." in name and _CLASS.fullmatch(name):
+        group = name  # As Ant has it.
+    is_class = bool(_CLASS.fullmatch(group))
+    # CTest, which alone gives a status, names each of its tests twice.
+    own_name = name in (group, group.rpartition(".")[2]) and "status" not in test.attrib
+    if name not in _NO_TEST and not (is_class and own_name):
+        return group if own_name and group.endswith(CODE) else None  # Vitest names the file.
+    return group if is_class and not _HAS_NO_TESTS.search(group) else "JUnit"
 
 
 class PrintedJunitReader:

@@ -7,7 +7,7 @@ import json
 import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 from pydantic.alias_generators import to_camel
@@ -56,6 +56,13 @@ def read_events(data: bytes, scrubber: Scrubber) -> RunnerReport:
     return session.report()
 
 
+def read_progress(runner: str, data: bytes, scrubber: Scrubber) -> RunnerReport:
+    """How far a run of Jest or Vitest got that never wrote its report."""
+    cases = read_events(data, scrubber).cases
+    named = tuple(replace(case, id=scrubber.relative(case.id)) for case in cases)
+    return RunnerReport(runner, named, finished=False)
+
+
 def _belongs_to_tests(path: str) -> bool:
     return is_test(path) or posixpath.basename(path) == "conftest.py"
 
@@ -75,14 +82,14 @@ class _Session:
         if event.root:
             self.folder = self.scrubber.relative(event.root)
         match event.kind:
-            case "start":
-                self.runner, self.finished = event.runner, False
-            case "end":
-                self.finished = True
+            case "start" | "end":
+                self.runner, self.finished = event.runner or self.runner, event.kind == "end"
             case "collected":
                 self.collected.update(dict.fromkeys(map(self._name, event.ids)))
             case "begin":
                 self.begun[self._name(event.id)] = None
+            case "loaded":
+                self.begun.pop(event.id, None)
             case "empty":
                 self.empty.append(self._name(event.id))
             case "result":
@@ -135,7 +142,12 @@ class _Session:
             if name in self.cases:
                 continue
             if name in self.begun:
-                yield CaseResult(name, "failed", "The run ended in the middle of this test.")
+                where = (
+                    "before this file had loaded"
+                    if name.endswith(LOADING)
+                    else "in the middle of this test"
+                )
+                yield CaseResult(name, "failed", f"The run ended {where}.")
             elif scope := next(filter(name.startswith, skipped_scopes), None):
                 yield CaseResult(name, "skipped", reason=skipped_scopes[scope])  # As by setUpClass.
             else:

@@ -13,6 +13,8 @@ from typing import Any
 FOLDER = Path(__file__).parent.parent
 STARTED_IN = Path.cwd()
 SETTINGS = json.loads((FOLDER / "settings.json").read_text(encoding="utf-8"))
+ONLY = frozenset(SETTINGS["only"])
+"""The ids of the tests to run. Empty for all of them."""
 EXPECTED_TO_FAIL = "expected to fail"
 
 # Bound now, because tests replace these. Libraries that freeze time leave os.times alone.
@@ -49,7 +51,7 @@ def hidden() -> Iterator[None]:
     for name, addition in SETTINGS["additions"].items():
         value = os.environ.get(name, "")
         if addition in value:
-            rest = value.replace(addition + (":" if name == "PYTHONPATH" else " "), "")
+            rest = value.replace(addition + (":" if name.endswith("PATH") else " "), "")
             rest = rest.replace(addition, "")
             changed[name] = (value, rest)
             os.environ[name] = rest

@@ -29,13 +29,16 @@ function listen(runner, report) {
 }
 
 // `begin` returns the report's path. The first process may only start another, so it is called late.
-module.exports = (home, begin) => {
+// With a `pattern`, only the tests whose names match it run.
+module.exports = (home, begin, pattern) => {
   const source = ["cjs", "js"].map((suffix) => `${home}/lib/mocha.${suffix}`).find(fs.existsSync);
   const { prototype } = require(source);
   const { loadFilesAsync, run } = prototype;
   let own, report;
   const claim = (mocha) => {
-    if (!own) [own, report] = [mocha, begin()];
+    if (own) return;
+    [own, report] = [mocha, begin()];
+    if (pattern && !mocha.options.grep) mocha.grep(new RegExp(pattern));
   };
   prototype.loadFilesAsync = function (...given) {
     claim(this);

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 from _pytest import python, reports, runner
 
-from .channel import EXPECTED_TO_FAIL, Channel, hidden
+from .channel import EXPECTED_TO_FAIL, ONLY, Channel, hidden, project_path
 from .explain import explain, show, trace
 from .reach import CallTracer
 from .tampering import PatchDetector, code_of, origin_of
@@ -44,6 +44,8 @@ def pytest_load_initial_conftests(early_config: Any) -> Wrapper:
     channel = Channel()
     early_config.add_cleanup(channel.close)
     early_config.pluginmanager.register(PytestWatcher(channel, early_config))
+    if ONLY:
+        early_config.pluginmanager.register(PytestSelector())
     if not _is_worker():
         channel.send("start", runner="pytest", root=_root(early_config))
         early_config.pluginmanager.register(PytestRecorder(channel))
@@ -66,6 +68,22 @@ def _declares_no_tests(collector: Any) -> bool:
 
 def _is_worker() -> bool:
     return "PYTEST_XDIST_WORKER" in os.environ and "execnet" in sys.modules and sys.argv[0] == "-c"
+
+
+class PytestSelector:
+    """Leaves out the tests that were not asked for. Under xdist, each worker does the same."""
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
+        def full_id(item: Any) -> str:
+            path, separator, rest = item.nodeid.partition("::")
+            return f"{project_path(f'{_root(config)}/{path}')}{separator}{rest}"
+
+        items[:] = [item for item in items if full_id(item) in ONLY]
+
+    def pytest_sessionfinish(self, session: Any) -> None:
+        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+            session.exitstatus = pytest.ExitCode.OK  # A later command of the check may have them.
 
 
 class PytestWatcher:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import Any
 
-from .channel import EXPECTED_TO_FAIL, Channel, hidden
+from .channel import EXPECTED_TO_FAIL, ONLY, Channel, hidden
 from .explain import explain, trace
 from .reach import CallTracer
 from .tampering import PatchDetector
@@ -34,6 +34,8 @@ def install() -> None:
     def recorded_run(self: Any, suite: Any) -> Any:
         if Channel.busy:
             return run(self, suite)
+        if ONLY:
+            _select(suite)
         recorder, make_result = UnittestRecorder(), self._makeResult
         self._makeResult = lambda: recorder.attach(make_result())
         recorder.channel.send("start", runner="unittest")
@@ -98,6 +100,14 @@ class UnittestRecorder:
         self.reach.report(fields["outcome"])
         scope = _load_scope(test)
         self.channel.send("loading" if scope else "result", id=scope or _test_id(test), **fields)
+
+
+def _select(suite: Any) -> bool:
+    """Take the tests that were not asked for out of a suite. False for such a test itself."""
+    if isinstance(suite, unittest.BaseTestSuite):
+        suite._tests = list(filter(_select, suite._tests))
+        return True
+    return not isinstance(suite, unittest.TestCase) or _test_id(suite) in ONLY
 
 
 def _test_ids(suite: Any) -> Iterator[str]:
