@@ -70,6 +70,13 @@ def test_a_run_that_ends_short_reports_what_its_best_attempt_broke(tmp_path):
     assert list(result.history[0].broke) == ["test_calc.T.test_b", "test_calc.T.test_c"]
 
 
+def test_a_fix_that_failed_alone_is_found_among_wrong_attempts(tmp_path):
+    edits = calc("0 * n"), calc("2 * n * STATE['unit']"), calc("n - n")
+    result = fix(tmp_path, calc("0"), *edits, max_attempts=3)
+    assert [one.passed for one in result.history] == [False, True, False]
+    assert result.status == "success"
+
+
 @pytest.mark.parametrize(
     ("bug", "attempts"),
     [("3 * n * STATE['unit']", 1), ("0", 1), ("0", 2)],

@@ -20,6 +20,7 @@ def named_files(command: str, files: Collection[str], read: Callable[[str], str]
         word.rpartition("=")[2].partition("::")[0].removeprefix("./").rstrip("/")
         for script in scripts
         for call in invocations(script)
+        if call.program not in ("cd", "pushd")
         for word in call.words
         if word != "test" or call.program not in _HAVE_SUBCOMMAND
     }

@@ -1,6 +1,7 @@
 """Gives an attempt the whole check after all, where its partial verdict may be misleading."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -26,7 +27,7 @@ async def check_before_ending(context: RoundContext, ends: Sequence[object]) -> 
     """
     if any(isinstance(end, BaseException) for end in ends):
         return
-    while attempt := _doubted(context, context.attempts) or _unproven_best(context):
+    while attempt := _doubted(context, context.attempts) or _unproven(context):
         await _check_whole(context, attempt)
 
 
@@ -47,14 +48,26 @@ def _doubts(attempt: Attempt, later: Attempt) -> bool:
     return later.parent == attempt.iteration and not failed <= attempt.verdict.tests.keys()
 
 
-def _unproven_best(context: RoundContext) -> Attempt | None:
-    """The best attempt, if it claims a gain, or a failure that no whole run has shown."""
+def _unproven(context: RoundContext) -> Attempt | None:
+    """The best attempt if it claims a gain, or else one whose failure may come of running alone.
+
+    A test is cleared of that once whole runs have shown it to fail in two ways, as it did alone.
+    """
     best = context.best
-    if best is None or not best.verdict.partial:
+    if best is None or best.accepted:
         return None
-    seen = failing_first.seen_in_suite(context)
-    is_new = any(found not in seen for found in failing_first.failures_in(best.verdict))
-    return best if is_new or best.score > context.round.baseline.score else None
+    if best.verdict.partial and best.score > context.round.baseline.score:
+        return best
+    seen = set(failing_first.seen_in_suite(context))
+    ways = Counter(found.subject for found in seen)
+    suspects = (
+        attempt
+        for attempt in context.attempts
+        if attempt.verdict.partial
+        for found in failing_first.failures_in(attempt.verdict)
+        if found not in seen and ways[found.subject] == 1
+    )
+    return max(suspects, key=lambda attempt: attempt.score, default=None)
 
 
 async def _check_whole(context: RoundContext, attempt: Attempt) -> None:

@@ -11,7 +11,8 @@ from tests.support.projects import writes
 from tests.support.tools import require
 
 OLD = {
-    "a.test.js": 'const { add } = require("./a");\ndescribe("a", () => {\n  it("b", () => add());\n});\n',
+    "a.test.js": 'const { add } = require("./a");\n'
+    'describe("a", () => {\n  it("b", () => add());\n});\n',
     "a_test.go": 'package a\nimport (\n\t"testing"\n)\nfunc TestA(t *testing.T) { add() }\n',
     "tests/a.rs": "use a::add;\n#[test]\nfn a() { add(); }\n",
     "ATest.java": "class ATest {\n  @Test void a() { add(); }\n}\n",
@@ -70,7 +71,8 @@ def test_the_files_that_a_check_lists_are_found(command, expected):
 
 def test_tests_are_written_into_the_only_file_that_the_check_runs(tmp_path, scripted):
     require("node")
-    old = 'const test = require("node:test");\nconst a = require("./a");\ntest("one", () => a.one());\n'
+    old = 'const test = require("node:test");\nconst a = require("./a");\n'
+    old += 'test("one", () => a.one());\n'
     new, code = old + 'test("two", () => a.two());\n', "exports.one = () => 1;\n"
     project = write_files(tmp_path / "project", {"a.test.js": old, "a.js": code})
     agent = scripted(

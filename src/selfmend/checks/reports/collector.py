@@ -108,7 +108,8 @@ class Collector:
 
 def can_select(reports: Sequence[RunnerReport]) -> bool:
     """Whether the runners of these reports can all be made to run single tests."""
-    return all(report.runner in SELECTING and report.failures is None for report in reports)
+    named = (report for report in reports if report.runner)  # An xdist worker's has no name.
+    return all(report.runner in SELECTING and report.failures is None for report in named)
 
 
 class Output:
