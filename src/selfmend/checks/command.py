@@ -4,10 +4,10 @@ import asyncio
 import re
 from collections.abc import Collection
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from selfmend.checks.grading import CommandRun, grade
-from selfmend.checks.reports.collector import Collector, can_select
+from selfmend.checks.reports.collector import Collector
 from selfmend.core.check import Candidate, CheckTraits, Verdict, Workdir
 from selfmend.core.errors import CheckError, UsageError
 from selfmend.core.text import clip
@@ -104,8 +104,7 @@ async def verdict_on(run: CommandRun, baseline: Verdict | None) -> Verdict:
     """Raises `CheckError` if this run is the baseline, and shows that the command cannot judge."""
     if baseline is None and run.timed_out_after is None:
         _refuse_if_unusable(run)
-    verdict = await asyncio.to_thread(grade, run, baseline)
-    return replace(verdict, suite_seconds=run.seconds if can_select(run.reports) else 0.0)
+    return await asyncio.to_thread(grade, run, baseline)
 
 
 def _refuse_if_unusable(run: CommandRun) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from selfmend.checks.comparison import SHARED_MESSAGES, compare
-from selfmend.checks.reports.report import LOADING, PATCHED, CaseResult, RunnerReport
+from selfmend.checks.reports.report import LOADING, PATCHED, CaseResult, RunnerReport, can_select
 from selfmend.checks.reports.scrubber import Scrubber
 from selfmend.core.check import SKIPPED, Finding, Verdict
 from selfmend.core.text import clip, first_line, plural, some_of
@@ -62,6 +62,7 @@ def grade(run: CommandRun, baseline: Verdict | None) -> Verdict:
         _feedback([*headlines, *objections] or ["The command succeeded."], findings, failures),
         {"tests": passes / (passes + failures)} if passes + failures else {},
         passed=passed,
+        suite_seconds=run.seconds if can_select(run.reports) else 0.0,
         tests={case.id: case.outcome for case in cases},
         findings=tuple(findings),
         notes=tuple(_notes(run, cases, findings)),

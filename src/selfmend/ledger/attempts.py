@@ -52,13 +52,10 @@ class Attempts:
         _append(self._by_node[attempt.node], attempt)
 
     def amend(self, attempt: Attempt) -> None:
-        """Replace the record of an attempt that has been added."""
-        key = (self._run_id, attempt.node, attempt.iteration)
-        columns = (attempts.c.run_id, attempts.c.node, attempts.c.iteration)
-        update = attempts.update().where(
-            *(c == value for c, value in zip(columns, key, strict=True))
-        )
-        self._ledger.write(update.values(record=self._ledger.codec.pack(attempt)))
+        """Replace the record of an attempt whose verdict a later test has changed."""
+        key = {"run_id": self._run_id, "node": attempt.node, "iteration": attempt.iteration}
+        record = self._ledger.codec.pack(attempt)
+        self._ledger.write(attempts.update().filter_by(**key).values(record=record))
         history = self._by_node[attempt.node]
         history[:] = [attempt if one.iteration == attempt.iteration else one for one in history]
 

@@ -27,7 +27,6 @@ _SETS_PATH = re.compile(
     r"((?:^|[;&|(])\s{0,9}(?:env |export )?(?:\w{1,99}=\S{0,999} ){0,9}?PYTHONPATH=)(?=\S)"
 )
 
-SELECTING = ("pytest", "unittest", "jest", "vitest", "mocha", "node", "go", "cargo")
 MAX_LINE = 4000
 MAX_HELD = 200_000
 LINES_BETWEEN_COUNTS = 5_000
@@ -104,12 +103,6 @@ class Collector:
 
     def close(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)
-
-
-def can_select(reports: Sequence[RunnerReport]) -> bool:
-    """Whether the runners of these reports can all be made to run single tests."""
-    named = (report for report in reports if report.runner)  # An xdist worker's has no name.
-    return all(report.runner in SELECTING and report.failures is None for report in named)
 
 
 class Output:

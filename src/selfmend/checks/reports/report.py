@@ -15,6 +15,7 @@ NOT_RUN = " (not run)"
 PATCHED = " (patched)"
 """Ends the id that stands for a function of the runner that the code under test replaced."""
 
+SELECTING = ("pytest", "unittest", "jest", "vitest", "mocha", "node", "go", "cargo")
 MAX_REPORT_BYTES = 64 * 2**20
 MAX_COUNTED = 20_000
 
@@ -78,6 +79,12 @@ def numbered(cases: Iterable[CaseResult]) -> tuple[CaseResult, ...]:
         repeated = seen[case.id] > 1 and not case.id.endswith(LOADING)
         result.append(replace(case, id=f"{case.id} #{seen[case.id]}") if repeated else case)
     return tuple(result)
+
+
+def can_select(reports: Iterable[RunnerReport]) -> bool:
+    """Whether the runners of these reports can all be made to run single tests."""
+    named = (report for report in reports if report.runner)  # An xdist worker's has no name.
+    return all(report.runner in SELECTING and report.failures is None for report in named)
 
 
 def size_of(reports: Iterable[RunnerReport]) -> int:
