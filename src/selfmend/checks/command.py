@@ -6,6 +6,7 @@ from collections.abc import Collection
 from contextlib import closing
 from dataclasses import dataclass
 
+from selfmend.checks.diagnostics.steps import marked, steps_taken
 from selfmend.checks.grading import CommandRun, grade
 from selfmend.checks.reports.collector import Collector
 from selfmend.core.check import Candidate, CheckTraits, Verdict, Workdir
@@ -85,8 +86,10 @@ async def execute(
     With `only`, the runners that allow it leave out the tests that have other ids.
     """
     with closing(await asyncio.to_thread(Collector, workdir, timeout, only=only)) as collector:
-        done = await collector.run(command, on_line=collector.output.feed)
+        done = await collector.run(marked(command), on_line=collector.output.feed)
         reports = await asyncio.to_thread(collector.reports)
+        found = await asyncio.to_thread(collector.output.diagnostics.result, collector.scrubber)
+        steps = steps_taken(command, collector.folder)
     log = collector.scrubber.clean(clip(done.stdout, MAX_LOG))
     timed_out_after = timeout if done.timed_out else None
     return CommandRun(
@@ -96,7 +99,9 @@ async def execute(
         log,
         reports,
         collector.scrubber,
-        seconds=done.seconds,
+        found,
+        steps,
+        done.seconds,
     )
 
 

@@ -1,12 +1,15 @@
 """The Protocol for anything that can judge a candidate, and what it is given and returns."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol, SupportsFloat, runtime_checkable
 
 from selfmend.core.backend import AgentSpec, Reply, Request
 from selfmend.core.errors import UsageError
+from selfmend.core.measurements import Measurement, Proof
+from selfmend.core.text import plural
 
 TestOutcome = Literal["passed", "failed", "skipped"]
 SKIPPED = "Skipped: "
@@ -22,14 +25,53 @@ class Location:
 
 @dataclass(frozen=True)
 class Finding:
-    """One thing that is wrong: usually a failed test."""
+    """One thing that is wrong: usually a failed test or a diagnostic."""
 
     subject: str
-    """The test's id, or the check's command where there are no tests."""
+    """The test's id, the diagnostic's file, or else the check's command."""
     message: str
     """A few lines: with what input, got what, expected what."""
     trace: tuple[Location, ...] = ()
     """The project's own frames, outermost first."""
+
+    @property
+    def is_diagnostic(self) -> bool:
+        return [place.path for place in self.trace] == [self.subject]
+
+
+@dataclass(frozen=True)
+class FlaggedFile:
+    """A file that has diagnostics, with enough of it to tell later whether they were mended."""
+
+    size: int
+    layouts: tuple[str, ...]
+    lines: tuple[int, ...]
+    """A checksum of each flagged line."""
+
+
+@dataclass(frozen=True)
+class DiagnosticCount:
+    """What a linter, type checker or compiler has left to say."""
+
+    errors: int
+    warnings: int
+    step: int
+    """How many steps of `a && b && c` passed."""
+    files: Mapping[str, FlaggedFile]
+    erased: tuple[str, ...] = ()
+    """The files that the baseline flagged, and that are now gone or empty."""
+    partial: bool = False
+    """Something, such as a syntax error, hides other diagnostics."""
+    credit: float = 0.0
+    """From 0 to below 1: how near the command is to passing."""
+
+    @property
+    def total(self) -> int:
+        return self.errors + self.warnings
+
+    def __str__(self) -> str:
+        counts = {"error": self.errors, "warning": self.warnings}
+        return " and ".join(plural(n, noun) for noun, n in counts.items() if n) or "no errors"
 
 
 @dataclass(frozen=True)
@@ -47,12 +89,20 @@ class Verdict:
     findings: tuple[Finding, ...] = field(default=(), kw_only=True, repr=False)
     notes: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
     """What the summary must say about how far this verdict can be trusted."""
+    diagnostics: DiagnosticCount | None = field(default=None, kw_only=True, repr=False)
     parts: tuple["Verdict", ...] = field(default=(), kw_only=True, repr=False)
     """For a list of checks, each member's own verdict."""
     partial: bool = field(default=False, kw_only=True, repr=False)
     """Only the `tests` ran. The score counts the others as they were, but they may be broken."""
     suite_seconds: float = field(default=0.0, kw_only=True, repr=False, compare=False)
     """How long the command took, if its runners can also be made to run single tests."""
+    measurement: Measurement | None = field(default=None, kw_only=True, repr=False)
+    """What a metric found."""
+
+    @property
+    def diagnostic_counts(self) -> list[DiagnosticCount]:
+        """Its own, or those of its parts."""
+        return [part.diagnostics for part in self.parts or (self,) if part.diagnostics]
 
 
 @dataclass(frozen=True)
@@ -91,8 +141,26 @@ class Workdir(Protocol):
         timeout: float,
         env: Mapping[str, str] | None = None,
         on_line: Callable[[str], None] | None = None,
+        merge_stderr: bool = True,
     ) -> Completed:
-        """Run a shell command. Its standard error is merged into `stdout` and `on_line`."""
+        """Run a shell command. By default, standard error is merged into `stdout` and `on_line`."""
+
+
+class CopyMaker(Protocol):
+    def __call__(
+        self, snapshot: str, *, fresh: bool = False
+    ) -> AbstractAsyncContextManager[Workdir]:
+        """A copy of any snapshot. Nothing has ever run in a `fresh` one."""
+
+
+@dataclass(frozen=True)
+class Rival:
+    """The files that a candidate must beat on a metric."""
+
+    snapshot: str
+    name: str
+    proof: Proof | None = None
+    """Set for the final test."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +177,10 @@ class Candidate:
     timeout: float
     ask: Callable[[AgentSpec, Request], Awaitable[Reply]]
     """Calls an agent on the run's budget."""
+    snapshot: str = ""
+    copy_of: CopyMaker | None = None
+    rival: Rival | None = None
+    """With the last two, what a metric needs to compare two versions."""
 
 
 @dataclass(frozen=True)
@@ -119,6 +191,8 @@ class CheckTraits:
     """The shell command that it runs. That is protected, and is run again to confirm a pass."""
     agent: AgentSpec | None = None
     """The model whose opinion it is. It is asked only once all other checks pass."""
+    metric: str | None = None
+    """The shell command whose number it compares. No other check runs meanwhile."""
     stored: Mapping[str, object] | None = None
     """The JSON from which it can be made again, on a worker or after a resume."""
 

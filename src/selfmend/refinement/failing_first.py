@@ -35,7 +35,7 @@ async def early_failure(
 ) -> Verdict | None:
     """A partial verdict on a change to attempt `parent`, or `None` if the whole check must run."""
     job, round_ = context.job, context.round
-    if not snapshot or is_distrusted(context):
+    if not snapshot or context.metric or is_distrusted(context):
         return None
     reference = _last_whole(context, parent)
     for at, (check, whole) in enumerate(with_verdicts(job.check, reference)):

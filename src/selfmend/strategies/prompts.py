@@ -132,12 +132,14 @@ def project_task(survey: Survey, strategy: InText, room: int) -> Prompt:
         "retry": brief.retry,
         "examples": _examples(survey, min(room // 10, _EXAMPLE_TOKENS)),
         "role": brief.role,
+        "has_metric": bool(brief.verdict and brief.verdict.measurement),
         "explores": strategy.explores,
         "check": tokens.fit(brief.check, min(room // 10, 300)),
         "failures": fenced(feedback) if feedback else "",
         "history": recall(brief, min(room // 6, _HISTORY_TOKENS)),
         "test_path": survey.new_test_path() if brief.role == "tests" else "",
         "extends": survey.extends_test_file,
+        "diagnostics": bool(survey.clues.flagged),
         "offer": OFFER,
     }
     pointers = tokens.fit(", ".join(paths[:12]), room // 20)
