@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Collection
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -83,10 +84,18 @@ class Command:
 
 
 async def execute(
-    command: str, workdir: Workdir, timeout: float, *, keep_going: bool = False
+    command: str,
+    workdir: Workdir,
+    timeout: float,
+    *,
+    only: Collection[str] = (),
+    keep_going: bool = False,
 ) -> CommandRun:
-    """Run a command, and collect the reports of the test runners that it starts."""
-    with closing(await asyncio.to_thread(Collector, workdir, timeout)) as collector:
+    """Run a command, and collect the reports of the test runners that it starts.
+
+    With `only`, the runners that allow it leave out the tests that have other ids.
+    """
+    with closing(await asyncio.to_thread(Collector, workdir, timeout, only=only)) as collector:
         script = collector.keep_going(command) if keep_going else command
         done = await collector.run(marked(script), on_line=collector.output.feed)
         reports = await asyncio.to_thread(collector.reports)
@@ -95,7 +104,15 @@ async def execute(
     log = collector.scrubber.clean(clip(done.stdout, MAX_LOG))
     timed_out_after = timeout if done.timed_out else None
     return CommandRun(
-        command, done.exit_code, timed_out_after, log, reports, collector.scrubber, found, steps
+        command,
+        done.exit_code,
+        timed_out_after,
+        log,
+        reports,
+        collector.scrubber,
+        found,
+        steps,
+        done.seconds,
     )
 
 

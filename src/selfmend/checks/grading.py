@@ -9,7 +9,7 @@ from selfmend.checks.comparison import SHARED_MESSAGES, compare
 from selfmend.checks.diagnostics import batch, scoring
 from selfmend.checks.diagnostics.reader import Diagnostics
 from selfmend.checks.diagnostics.steps import Steps
-from selfmend.checks.reports.report import LOADING, PATCHED, CaseResult, RunnerReport
+from selfmend.checks.reports.report import LOADING, PATCHED, CaseResult, RunnerReport, can_select
 from selfmend.checks.reports.scrubber import Scrubber
 from selfmend.core.check import SKIPPED, DiagnosticCount, Finding, Verdict
 from selfmend.core.text import clip, first_line, plural, some_of
@@ -51,6 +51,7 @@ class CommandRun:
     scrubber: Scrubber
     diagnostics: Diagnostics = field(default_factory=Diagnostics)
     steps: Steps = field(default_factory=Steps)
+    seconds: float = 0.0
 
 
 def grade(run: CommandRun, baseline: Verdict | None) -> Verdict:
@@ -70,6 +71,7 @@ def grade(run: CommandRun, baseline: Verdict | None) -> Verdict:
         ),
         {"tests": passes / (passes + failures)} if passes + failures else {},
         passed=passed,
+        suite_seconds=run.seconds if can_select(run.reports) else 0.0,
         tests={case.id: case.outcome for case in cases},
         findings=tuple(findings),
         notes=tuple(_notes(run, cases, findings, baseline)),

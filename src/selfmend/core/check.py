@@ -93,6 +93,10 @@ class Verdict:
     diagnostics: DiagnosticCount | None = field(default=None, kw_only=True, repr=False)
     parts: tuple["Verdict", ...] = field(default=(), kw_only=True, repr=False)
     """For a list of checks, each member's own verdict."""
+    partial: bool = field(default=False, kw_only=True, repr=False)
+    """Only the `tests` ran. The score counts the others as they were, but they may be broken."""
+    suite_seconds: float = field(default=0.0, kw_only=True, repr=False, compare=False)
+    """How long the command took, if its runners can also be made to run single tests."""
     waived: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
     """Tests that ran but are not in `tests`: tolerated failures, and flaky tests."""
     measurement: Measurement | None = field(default=None, kw_only=True, repr=False)
