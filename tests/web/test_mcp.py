@@ -29,7 +29,7 @@ async def test_no_tool_decides_a_change_or_chooses_the_agent(folder):
         tools = (await client.list_tools()).tools
 
     assert {tool.name: [*tool.input_schema["properties"]] for tool in tools} == {
-        "start_fix": ["task", "check", "apply"],
+        "start_fix": ["task", "check", "apply", "target", "refactor"],
         "read_run": ["run", "wait"],
         "record_outcomes": ["outcomes"],
     }
