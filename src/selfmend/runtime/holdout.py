@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 from selfmend.checks.command import execute
 from selfmend.checks.comparison import compare
 from selfmend.checks.integrity.holdout_files import HoldoutFiles, as_hidden
-from selfmend.checks.integrity.usage import Listing, Usage, named_by, words_of
+from selfmend.checks.integrity.reach import Listing, Reach, named_by, words_of
 from selfmend.core.errors import CheckError
 from selfmend.core.settings import Settings
 from selfmend.ledger.journal import Journal
@@ -77,15 +77,15 @@ class Holdout:
     async def _observed(
         self, visible: Sequence[str], lease: PrivateCopy
     ) -> tuple[Listing, set[str]]:
-        ours = await self._usage([self.command], lease)
-        theirs = await self._usage(visible, lease) if visible else Usage(ours.listing, ())
+        ours = await self._reach([self.command], lease)
+        theirs = await self._reach(visible, lease) if visible else Reach(ours.listing, ())
         files = HoldoutFiles(ours, replace(theirs, listing=ours.listing))
         if doubt := await asyncio.to_thread(lambda: files.doubt):
             problem = f"selfmend cannot tell which files to hide for the holdout `{self.command}`"
             raise UnknownHoldoutError(f"{problem}: {doubt}.", NAME_THEM)
         return ours.listing, await asyncio.to_thread(lambda: files.paths)
 
-    async def _usage(self, commands: Sequence[str], lease: PrivateCopy) -> Usage:
+    async def _reach(self, commands: Sequence[str], lease: PrivateCopy) -> Reach:
         """Run the commands to see what they use. Nothing that they print is kept."""
         async with lease() as copy:
             files = await asyncio.to_thread(copy.files)
@@ -93,4 +93,4 @@ class Holdout:
             runs = [await execute(one, copy, self._settings.check_timeout) for one in commands]
             opened = await asyncio.to_thread(frozenset, (f for f in files if was_read(files[f])))
         outcomes = {case.id: case.outcome for run in runs for case in compare(run.reports, None)}
-        return Usage(Listing(self._project.root, files), commands, opened, outcomes, watched)
+        return Reach(Listing(self._project.root, files), commands, opened, outcomes, watched)

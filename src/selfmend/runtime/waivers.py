@@ -13,14 +13,14 @@ PREFIX = "waivers:"
 
 
 @dataclass(frozen=True)
-class _Record:
+class _JobWaivers:
     by_command: Mapping[str, Waivers]
 
 
 def of_node(journal: Journal, node: str) -> Mapping[str, Waivers]:
     """By command. The attempts that write a job's tests have the job's."""
-    record = journal.get(PREFIX + node, _Record)
-    record = record or journal.get(PREFIX + node.removesuffix(":tests"), _Record)
+    record = journal.get(PREFIX + node, _JobWaivers)
+    record = record or journal.get(PREFIX + node.removesuffix(":tests"), _JobWaivers)
     return record.by_command if record else {}
 
 
@@ -51,9 +51,9 @@ def of_others(journal: Journal, node: str, command: str) -> Waivers:
 def save(journal: Journal, node: str, by_command: Mapping[str, Waivers]) -> None:
     by_command = {command: one for command, one in by_command.items() if one != NO_WAIVERS}
     if by_command != of_node(journal, node):
-        journal.put(PREFIX + node, _Record(by_command))
+        journal.put(PREFIX + node, _JobWaivers(by_command))
 
 
 def _known(journal: Journal, command: str, but: str | None = None) -> list[Waivers]:
-    records = (record for node, record in journal.items(PREFIX, _Record) if node != but)
+    records = (record for node, record in journal.items(PREFIX, _JobWaivers) if node != but)
     return [record.by_command[command] for record in records if command in record.by_command]

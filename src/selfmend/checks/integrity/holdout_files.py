@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterable
 from functools import cached_property
 
-from selfmend.checks.integrity.usage import Listing, Usage, named_by, words_of
+from selfmend.checks.integrity.reach import Listing, Reach, named_by, words_of
 from selfmend.checks.reports.report import LOADING
 from selfmend.code.paths import TOOL_FILES, is_code, is_runner_config, is_test
 from selfmend.core.text import some_of
@@ -24,7 +24,7 @@ _FOR_TESTS = re.compile(r"(?i)(?:^|[/_.-])(?:tests?|checks|hidden|hold_?out|unse
 class HoldoutFiles:
     """Compares a holdout with the visible check, after a run of each on all of the project."""
 
-    def __init__(self, holdout: Usage, visible: Usage) -> None:
+    def __init__(self, holdout: Reach, visible: Reach) -> None:
         self._holdout, self._visible, self._listing = holdout, visible, holdout.listing
 
     @cached_property

@@ -45,7 +45,7 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class Usage:
+class Reach:
     """Some commands, and what was seen of one run of them."""
 
     listing: Listing
