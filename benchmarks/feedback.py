@@ -3,6 +3,7 @@
 The tests sleep, and a scripted agent makes three wrong edits and then the right one.
 """
 
+import argparse
 import os
 import shlex
 import sys
@@ -35,6 +36,7 @@ EDITS = {"n * 5": "Wrong", "n * 7": "Wrong again", "n + 1": "Mends one of three"
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     edits, moments = iter(EDITS), []
 
     def agent(_: str) -> str:

@@ -20,6 +20,7 @@ PAGE = 4_096
 ARGUMENTS = {
     **dict.fromkeys(("resume", "show", "diff", "apply", "undo", "stop"), "last"),
     **dict.fromkeys(("approve", "reject", "rollback"), "abc"),
+    "optimize": "--check true --metric true --agent cmd:true",
     "fix": "--check false --agent cmd:false",
     "build": "tasks.yaml",
     "run": "plan.py",
