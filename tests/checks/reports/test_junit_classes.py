@@ -43,3 +43,12 @@ def test_a_stand_in_for_what_has_no_tests_of_its_own_may_just_go(group):
 def test_a_real_test_that_is_named_twice_stays_a_test():
     assert "Parser::Parser" in broken("Parser", "Parser", 'status="fail"')
     assert "adds up::adds up" in broken("adds up", "adds up")
+
+
+def test_failed_subtests_count_as_their_test_which_must_then_pass():
+    entry = '<testcase classname="tests.T" name="test_a{}">{}</testcase>'.format
+    before = outcomes(entry(" (n=1)", "<error/>") + entry(" [odd] (n=3)", "<failure/>"))
+
+    assert before == {"ex.OtherTest::fine": "passed", "tests.T::test_a": "failed"}
+    assert set(outcomes(entry("", ""), before).values()) == {"passed"}
+    assert outcomes("", before)["tests.T::test_a"] == "failed"

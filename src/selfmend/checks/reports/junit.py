@@ -19,6 +19,7 @@ from selfmend.code.paths import CODE
 from selfmend.workspace.disk import Signature, signature, statuses
 
 _OPENING = re.compile(r"(?:<\?xml [^>]{0,99}>)?\s{0,9}<(testsuites?)[\s>]")
+_SUBTEST = re.compile(r"([\w.]+::test\w+) (?=[(\[])")
 _COPIED_BY_BUILDS = re.compile(r"/(?:test-classes|resources|fixtures|testdata)/")
 
 # Gradle, Surefire and JUnit 4 give a failure outside any test one of these names.
@@ -53,9 +54,22 @@ def read_junit(document: bytes | str) -> RunnerReport | None:
         root = _parse(document)
     except (expat.ExpatError, ValueError, LookupError):
         return RunnerReport("JUnit", (), finished=False)
-    return (
-        RunnerReport("JUnit", numbered(_cases(root))) if root.tag.startswith("testsuite") else None
-    )
+    if not root.tag.startswith("testsuite"):
+        return None
+    return RunnerReport("JUnit", numbered(_without_subtests([*_cases(root)])))
+
+
+def _without_subtests(cases: list[CaseResult]) -> list[CaseResult]:
+    """unittest lists a subtest only while it fails, so the first failure stands for its test."""
+    failed: dict[str, CaseResult] = {}
+    others = []
+    for case in cases:
+        if case.outcome == "failed" and (subtest := _SUBTEST.match(case.id)):
+            message = f"With {case.id[subtest.end() :]}: {case.message}"
+            failed.setdefault(subtest[1], CaseResult(subtest[1], "failed", message))
+        else:
+            others.append(case)
+    return [*(case for case in others if case.id not in failed), *failed.values()]
 
 
 def _parse(document: bytes | str) -> ElementTree.Element:
