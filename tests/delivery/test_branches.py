@@ -109,3 +109,24 @@ def test_a_step_does_not_commit_after_a_move_during_its_command(selfmend, projec
     selfmend("run", "plan.py", code=3)
 
     assert git(project, "log", "--format=%s", "--all") == "Start\n"
+
+
+def test_what_is_said_of_a_held_pass_follows_its_apply_and_undo(held, selfmend, project):
+    selfmend("apply", "last")
+    assert "Nothing was written" not in selfmend("show", "last").stdout
+
+    sh(project, "git stash -qu; git checkout -q work")
+    assert "was applied on the branch other" in selfmend("undo", "last", code=1).stderr
+
+    sh(project, "git checkout -q other; git stash pop -q")
+    selfmend("undo", "last")
+    assert selfmend.json("show", "last")["recommendation"] == held["recommendation"]
+
+
+def test_a_halted_run_keeps_the_notes_of_its_best_attempt(selfmend, project, scripted):
+    unasked = "mkdir -p .github/workflows; echo x > .github/workflows/ci.yml"
+    agent = scripted(f"touch done; {unasked}; git -C {project} checkout -q other")
+
+    result = selfmend.json("fix", "--check", "test -e done", "--agent", agent.spec, code=3)
+
+    assert any("ci.yml" in note for note in result["notes"])

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from selfmend.api.home import Home, open_home
-from selfmend.api.results import Result, diff_of, failures_of, result_of
+from selfmend.api.results import Result, diff_of, result_of
 from selfmend.core.attempt import Attempt
 from selfmend.core.change import Change
 from selfmend.core.ending import FINISHED
@@ -120,7 +120,7 @@ def run_details(directory: Path, reference: str, frame: int | None = None) -> Ru
             Changes(home.ledger).all(run_id=log.id),
             events.latest(log, LATEST_EVENTS),
             _resumable(log.record()),
-            tuple(failures_of(log).values()),
+            result.failures,
         )
 
 

@@ -16,12 +16,13 @@ from selfmend.api.home import Home
 from selfmend.api.results import Result, result_of
 from selfmend.api.tracing import traced
 from selfmend.core.backend import AgentSpec
-from selfmend.core.ending import Ending
+from selfmend.core.ending import WAITING, Ending
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.events import OnEvent, RunFinished, RunStarted
 from selfmend.core.job import Executor
 from selfmend.core.settings import Settings
 from selfmend.core.text import first_line
+from selfmend.delivery import writes
 from selfmend.delivery.applier import Applier
 from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.log import RunLog
@@ -156,6 +157,8 @@ def _end(run: RunContext, ending: Ending, *, tell: bool = True) -> None:
     Relay(run).end_all()  # Jobs that a resumed plan no longer has, or never got to.
     if tell:
         run.events.emit(RunFinished(run.id, ending.status))
+    if ending.status in WAITING:
+        writes.note_wait(run.log)
     run.journal.commit()
     record_run(run, ending.status)
     account_for_undo(run, ending.status)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, cast
 
 from selfmend.api.files import read_text
+from selfmend.api.held import apply_all
 from selfmend.api.home import Home, open_home
 from selfmend.api.launch import Launch, Watcher, executor_for, start
 from selfmend.api.results import Result
@@ -18,7 +19,6 @@ from selfmend.core.errors import UsageError
 from selfmend.core.events import Notice, OnEvent
 from selfmend.core.settings import Settings
 from selfmend.core.tree import NodeReport, in_order
-from selfmend.delivery.applier import Applier
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import unapplied
@@ -124,8 +124,8 @@ def _launch(source: Source, settings: Settings, finished: Ending | None = None) 
         try:
             with chdir(run.log.ledger.root):
                 plan = await source.load()
-                for link in unapplied.pending(run.log) if settings.apply else ():
-                    await Applier(run).deliver(link.edit)  # The run is resumed with --apply.
+                if settings.apply and (held := unapplied.pending(run.log)):
+                    await apply_all(run, [link.edit for link in held])  # Resumed with --apply.
                 if finished and plan.version == stamps.version_played(run.journal):
                     return finished
                 executor = executor_for(run)

@@ -9,7 +9,7 @@ from selfmend.api.documents import FORMAT, timestamp
 from selfmend.api.home import Home
 from selfmend.core.attempt import Attempt, AttemptKind, best_kept
 from selfmend.core.change import ChangeStatus
-from selfmend.core.ending import Ending, ErrorDetails, PlateauDetails, Status
+from selfmend.core.ending import FINISHED, WAITING, Ending, ErrorDetails, PlateauDetails, Status
 from selfmend.core.events import PlanEdited
 from selfmend.core.job import Edit
 from selfmend.core.text import clip, plural, some_of
@@ -105,6 +105,8 @@ class Result:
     solution: str = field(repr=False)
     """The best attempt: a reply, or a diff where the task has files."""
     metric: MetricReport | None = None
+    failures: tuple[str, ...] = field(default=(), repr=False)
+    """What fails in the changes that only a forced apply would write."""
 
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -121,10 +123,12 @@ def result_of(home: Home, log: RunLog) -> Result:
     best = decisions.best(focus.attempts(log)) if focus else None
     solution = best.solution if best and not best.snapshot else None
     patch = diff_of(home, log) if solution is None or writes.recorded(log) else ""
-    notes = (*install_notes(home, log, patch), *with_baseline_notes(log, ending.notes))
+    notes = (*ending.notes, *(() if ending.status in FINISHED else _best_notes(log, rounds)))
+    notes = (*install_notes(home, log, patch), *with_baseline_notes(log, notes))
     if spend.unpriced_calls and spend.usage.cost_usd is not None:
         notes += (f"The cost leaves out {plural(spend.unpriced_calls, 'call')} of unknown price.",)
     encode, recorded = home.ledger.codec.encode, Recorded.of(log.journal)
+    questions = questions_of(log, recorded)
     return Result(
         run_id=record.id,
         kind=record.kind,
@@ -132,7 +136,7 @@ def result_of(home: Home, log: RunLog) -> Result:
         status=record.status,
         score=_score(ending, focus, best),
         best_iteration=best.iteration if best else None,
-        recommendation=ending.recommendation,
+        recommendation=_recommendation(log, ending, asks=bool(questions)),
         notes=notes,
         applied=bool(writes.in_effect(log)),
         usage=spend.usage,
@@ -140,7 +144,7 @@ def result_of(home: Home, log: RunLog) -> Result:
         seconds=round(record.seconds, 2),
         plateau_details=ending.plateau_details,
         error=ending.error,
-        questions=questions_of(log, recorded),
+        questions=questions,
         edit=log.journal.get("edit", PlanEdited),
         analyses=tuple(as_record(PlanAnalysis, encode(one)) for one in analyses(log.journal)),
         rewrites=tuple(
@@ -153,6 +157,7 @@ def result_of(home: Home, log: RunLog) -> Result:
         history=tuple(as_record(AttemptReport, encode(_report(one))) for one in log.attempts),
         solution=patch if solution is None else solution,
         metric=_metric(log, [*filter(None, [focus]), *reversed(rounds)]),
+        failures=tuple(failures_of(log).values()),
     )
 
 
@@ -217,6 +222,20 @@ def _patch(home: Home, log: RunLog, edit: Edit) -> str:
     if home.project.store.holds(edit.snapshot) and home.project.store.holds(edit.origin):
         return home.project.patch(edit.origin, edit.snapshot)
     return next(one.solution for one in log.attempts.of(edit.node) if one.snapshot == edit.snapshot)
+
+
+def _recommendation(log: RunLog, ending: Ending, *, asks: bool) -> str:
+    """An ending that holds edits is out of date once they are applied. A question still stands."""
+    if ending.status not in WAITING or not writes.applied_since_wait(log):
+        return ending.recommendation
+    since = f"You have since applied the run's edits. `selfmend resume {log.id}` goes on."
+    return f"{ending.recommendation}\n{since}" if asks else since
+
+
+def _best_notes(log: RunLog, rounds: Iterable[Round]) -> list[str]:
+    """A run that is halted, or dies, has no ending that speaks of its attempts."""
+    bests = filter(None, (decisions.best(one.attempts(log)) for one in rounds))
+    return [log.ledger.codec.text(note) for best in bests for note in best.verdict.notes]
 
 
 def _failure(attempt: Attempt) -> str:

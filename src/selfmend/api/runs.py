@@ -2,14 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from selfmend.api import secrets, tasks
 from selfmend.api.details import show
+from selfmend.api.held import apply_all
 from selfmend.api.home import Home, open_home
 from selfmend.api.launch import Launch, Watcher, restart
 from selfmend.api.results import Result, diff_of, edits_of, failures_of, install_notes, result_of
@@ -17,9 +18,10 @@ from selfmend.api.settings import amend_settings
 from selfmend.core.ending import FINISHED, Halt
 from selfmend.core.errors import SelfmendError
 from selfmend.core.events import OnEvent
+from selfmend.core.job import Edit
 from selfmend.core.text import some_of
 from selfmend.core.tree import is_lone_task
-from selfmend.delivery.applier import Applier, take_back
+from selfmend.delivery.applier import take_back
 from selfmend.ledger import answers
 from selfmend.ledger.leases import Leases
 from selfmend.ledger.ledger import RunRecord
@@ -61,7 +63,8 @@ async def resume(
         log = _log(home, reference, task, given, answered)
         with home.ledger.own(log.id):
             record = log.record()
-            if record.status in FINISHED and is_lone_task(record.kind) and task is None:
+            over = record.status in FINISHED and is_lone_task(record.kind) and task is None
+            if over and not given.get("apply"):
                 return result_of(home, log)
             branch = RunBranch(log)
             try:
@@ -70,6 +73,10 @@ async def resume(
             except Halt as halt:
                 said = halt.ending.recommendation
                 return replace(result_of(home, log), status="human_needed", recommendation=said)
+            if over:
+                with _context(home, log, watcher.on_event) as run:
+                    await _write(run, edits_of(log))
+                return result_of(home, log)
             launch = _relaunch(record, task, given)
             secrets.require_whole(home.ledger.codec, launch.pinned)
             if here:
@@ -142,11 +149,7 @@ async def apply(
             raise SelfmendError(f"Run {run.id} has no change to apply.")
         notes = [*filter(None, [run.branch.moved()]), *failures.values()]
         wanted = [edit for edit in edits if force or edit not in failures]
-        paths = [path for edit in wanted for path in await Applier(run).deliver(edit)]
-        if paths:
-            run.branch.pin()
-        account_for_undo(run, run.log.record().status)
-        written = _written(home, run, list(dict.fromkeys(paths)), notes)
+        written = _written(home, run, await _write(run, wanted), notes)
         if len(wanted) < len(edits):
             raise SelfmendError(_refusal(written, failures.values()))
         return written
@@ -157,6 +160,13 @@ async def undo(directory: Path, reference: str) -> Written:
         paths = await take_back(run.project, run.log, run.branch.moved())
         account_for_undo(run, run.log.record().status)
         return _written(home, run, paths)
+
+
+async def _write(run: RunContext, edits: Sequence[Edit]) -> Sequence[str]:
+    if paths := await apply_all(run, edits) if edits else ():
+        run.branch.pin_applied()
+    account_for_undo(run, run.log.record().status)
+    return list(dict.fromkeys(paths))
 
 
 def _written(
@@ -197,9 +207,15 @@ async def _reopened(
 ) -> AsyncIterator[tuple[Home, RunContext]]:
     with open_home(directory) as home:
         log = _log(home, reference)
-        with home.ledger.own(log.id):
-            settings = amend_settings(log.record().spec, {})
-            run = RunContext(log, settings, home.redactor, lambda: home.project, on_event=on_event)
-            Relay(run).end_all()
+        with home.ledger.own(log.id), _context(home, log, on_event) as run:
             yield home, run
-            run.journal.commit()
+
+
+@contextmanager
+def _context(home: Home, log: RunLog, on_event: OnEvent | None) -> Iterator[RunContext]:
+    """For work on a run that has ended. The caller owns it."""
+    settings = amend_settings(log.record().spec, {})
+    run = RunContext(log, settings, home.redactor, lambda: home.project, on_event=on_event)
+    Relay(run).end_all()
+    yield run
+    run.journal.commit()

@@ -51,13 +51,23 @@ def summary(result: "Result") -> None:
     for note in result.notes:
         say(prose(note, "dim"))
     if _has_diff(result):
-        state, verb = ("applied", "undo") if result.applied else ("not applied", "apply")
-        run = result.run_id
-        best = [one for one in result.history if one.iteration == result.best_iteration]
-        failed = [one for one in best if is_lone_task(result.kind) and not one.passed]
-        what = "The best attempt has not passed, and" if failed else "The change"
-        flag = " --force" if failed and failed[0].kind != "held" and not result.applied else ""
-        say(prose(f"{what} is {state}: `selfmend diff {run}`, `selfmend {verb} {run}{flag}`"))
+        say(prose(_state_of_change(result)))
+
+
+def _state_of_change(result: "Result") -> str:
+    run, force = result.run_id, " --force" if result.failures else ""
+    state, command = "not applied", f"apply {run}{force}"
+    if result.applied:
+        state, command = "applied", f"undo {run}"
+    said = f"The change is {state}"
+    if is_lone_task(result.kind):
+        if any(one.iteration == result.best_iteration and not one.passed for one in result.history):
+            said = f"The best attempt has not passed, and is {state}"
+    elif result.failures and result.applied:
+        said = "The change is applied, but for the work that has not passed"
+    elif result.failures:
+        said = "The change holds work that has not passed, and is not applied"
+    return f"{said}: `selfmend diff {run}`, `selfmend {command}`"
 
 
 def details(result: "Result") -> None:

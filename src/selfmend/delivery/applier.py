@@ -1,8 +1,9 @@
 """Puts a run's edits into the user's files, or takes them out, around later changes."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from selfmend.checks.command import Command
@@ -10,8 +11,8 @@ from selfmend.core.check import Verdict
 from selfmend.core.errors import CheckError, ConflictError, MergeFailsCheckError, SelfmendError
 from selfmend.core.events import Applied
 from selfmend.core.job import Edit
-from selfmend.core.text import first_line
 from selfmend.delivery import writes
+from selfmend.delivery.merges import tolerating, what_fails
 from selfmend.ledger.log import RunLog
 from selfmend.runtime.check_runs import Place
 from selfmend.runtime.context import RunContext
@@ -20,6 +21,8 @@ from selfmend.workspace.project import Project
 from selfmend.workspace.reverts import Step, revert, with_unlisted
 
 CHECKS_AT_ONCE = 4
+Verify = Callable[[str, str], Awaitable[None]]
+"""Given the user's files and the merge, raises `MergeFailsCheckError` if that will not do."""
 
 
 class Applier:
@@ -55,20 +58,52 @@ class Applier:
         finally:
             del self._waiting[edit]
 
+    async def deliver_all(
+        self, edits: Sequence[Edit], unproven: Collection[Edit], verify: Verify
+    ) -> Sequence[str]:
+        """Merge and check edits that build on each other, and only then write any.
+
+        `unproven` ones at the end are the user's risk, so the checks run without them.
+        """
+        run = self._run
+        async with self._turn, run.project.lock():
+            self._require()
+            await writes.finish_interrupted(run.project, run.log)
+            applied = [write.edit for write in writes.in_effect(run.log) if write.edit]
+            if not (edits := [edit for edit in edits if edit not in applied]):
+                return ()
+            states = await self._merged(edits)
+            proven = max((n for n, edit in enumerate(edits, 1) if edit not in unproven), default=0)
+            if _is_unchecked(edits[:proven], states[: proven + 1]):
+                # A task that was done again answers only to its latest checks.
+                latest = {edit.node: edit for edit in edits[:proven]}
+                siblings = [edit for edit in applied if edit.node not in latest]
+                await self._recheck([*latest.values()], siblings, states[0], states[proven])
+                await verify(states[0], states[proven])
+            return await self._write(edits, states)
+
     async def _apply(self, edits: Sequence[Edit]) -> Sequence[str]:
-        run, seen = self._run, [self._waiting[edit] for edit in edits]
-        changes = [(edit.origin, edit.snapshot) for edit in edits]
-        states = [await asyncio.to_thread(_current, run.project, changes)]
-        for edit in edits:
-            merge = run.project.store.merge
-            states.append(await asyncio.to_thread(merge, edit.origin, states[-1], edit.snapshot))
-        if edits[1:] or states[0] not in (edits[0].project, states[-1]):
+        seen = [self._waiting[edit] for edit in edits]
+        states = await self._merged(edits)
+        if _is_unchecked(edits, states):
             first = min((count for count in seen if count is not None), default=None)
-            later = [] if first is None else writes.recorded(run.log)[first:]
+            later = [] if first is None else writes.recorded(self._run.log)[first:]
             siblings = [write.edit for write in later if write.edit]
             await self._recheck(edits, siblings, states[0], states[-1])
         if not all(edit in self._waiting for edit in edits):
             return await self._apply(edits[:1])  # One was cancelled meanwhile.
+        return await self._write(edits, states)
+
+    async def _merged(self, edits: Sequence[Edit]) -> Sequence[str]:
+        """The user's files now, and after each edit."""
+        project, changes = self._run.project, [(edit.origin, edit.snapshot) for edit in edits]
+        states = [await asyncio.to_thread(_current, project, changes)]
+        for origin, made in changes:
+            states.append(await asyncio.to_thread(project.store.merge, origin, states[-1], made))
+        return states
+
+    async def _write(self, edits: Sequence[Edit], states: Sequence[str]) -> Sequence[str]:
+        run = self._run
         self._require()  # Checking a merge can take long.
         changed: list[str] = []
         for before, after, edit in zip(states, states[1:], edits, strict=False):
@@ -80,33 +115,52 @@ class Applier:
     async def _recheck(
         self, edits: Sequence[Edit], siblings: Sequence[Edit], current: str, merged: str
     ) -> None:
+        run = self._run
         required = {command for edit in edits for command in edit.commands}
         commands = dict.fromkeys(one for edit in [*edits, *siblings] for one in edit.commands)
         self._passed = {key: one for key, one in self._passed.items() if key[1] == current}
 
         async def compare(command: str) -> None:
             # A fresh copy is slow, so only a holdout and the edit's own checks get one.
-            usual: Place = "private" if self._run.checks.holdout else "pooled"
+            usual: Place = "private" if run.checks.holdout else "pooled"
             final: Place = "private" if command in required else usual
-            owners = (edit.node for edit in [*edits, *siblings] if command in edit.commands)
-            waivers = {command: of_nodes(self._run.journal, owners, command)}
-            check = partial(
-                self._run.checks.run, edits[0].node, Command(command), place=usual, waivers=waivers
-            )
-            async with self._checking:
-                try:  # A new baseline, since the user may have added or removed tests.
-                    before = self._passed.get((command, current)) or await check(current, None)
-                except CheckError as error:
-                    raise MergeFailsCheckError(command, str(error)) from error
-                if before.passed or command in required:
-                    after = await check(merged, before, place=final)
-                    if not after.passed:
-                        raise MergeFailsCheckError(command, first_line(after.feedback, 200))
-                    self._passed[command, merged] = after
+            owners = [edit.node for edit in [*edits, *siblings] if command in edit.commands]
+            waivers = of_nodes(run.journal, owners, command)
+            check = partial(run.checks.run, edits[0].node, Command(command))
+            before = self._passed.get((command, current))
+            # A new baseline, since the user may have added or removed tests. There is none if
+            # the command needs what one of the edits brings.
+            with suppress(CheckError):
+                before = before or await check(
+                    current, None, place=usual, waivers={command: waivers}
+                )
+            if command not in required and not (before and before.passed):
+                return
+            if before and all(of_nodes(run.journal, [one], command).targets for one in owners):
+                waivers = tolerating(waivers, before)
+            try:
+                after = await check(merged, before, place=final, waivers={command: waivers})
+            except CheckError as error:
+                raise MergeFailsCheckError(command, str(error)) from error
+            if not after.passed:
+                hidden = command == run.settings.holdout
+                told = replace(after, tests={}) if hidden else after
+                raise MergeFailsCheckError(command, what_fails(told))
+            self._passed[command, merged] = after
 
-        for end in await asyncio.gather(*map(compare, commands), return_exceptions=True):
+        async def in_turn(command: str) -> None:
+            async with self._checking:
+                await compare(command)
+
+        for end in await asyncio.gather(*map(in_turn, commands), return_exceptions=True):
             if end:
                 raise end
+
+
+def _is_unchecked(edits: Sequence[Edit], states: Sequence[str]) -> bool:
+    """Whether the edits change anything, and one lands on other files than it was made on."""
+    moved = any(edit.project != before for edit, before in zip(edits, states, strict=False))
+    return moved and states[0] != states[-1]
 
 
 async def take_back(project: Project, log: RunLog, moved: str | None = None) -> Sequence[str]:

@@ -11,6 +11,8 @@ from selfmend.workspace.moves import PartlyWrittenError
 from selfmend.workspace.permissions import AccessPlan, Record
 from selfmend.workspace.project import Project
 
+_AT_WAIT = "moves at wait"
+
 
 @dataclass(frozen=True)
 class Write:
@@ -45,6 +47,18 @@ def since_undo(log: RunLog) -> list[Write]:
 def in_effect(log: RunLog) -> list[Write]:
     """The applied writes that have not been undone."""
     return [write for write in since_undo(log) if write.done]
+
+
+def note_wait(log: RunLog) -> None:
+    """The run ends to wait for the user, so any later write is at the user's word."""
+    log.journal.stage(_AT_WAIT, len(recorded(log)))
+
+
+def applied_since_wait(log: RunLog) -> bool:
+    count = log.journal.get(_AT_WAIT, int)
+    return count is not None and any(
+        write in recorded(log)[count:] for write in in_effect(log)[-1:]
+    )
 
 
 def undone_rounds(log: RunLog) -> set[tuple[str, int]]:

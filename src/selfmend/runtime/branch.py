@@ -12,6 +12,7 @@ from selfmend.workspace.head import Head
 from selfmend.workspace.repository import Repository
 
 _KEY = "head"
+_APPLIED = "head applied on"
 _USES_GIT = re.compile(r"(?<![\w.-])(?:git|gh|glab|jj)(?![\w.])")
 
 
@@ -26,6 +27,12 @@ class RunBranch:
         if (now := self._now()) and now != self._pinned:
             self._log.journal.put(_KEY, now)
 
+    def pin_applied(self) -> None:
+        """As `pin`, where the user has applied the run's edits, though it may have run elsewhere."""
+        if self.moved():
+            self._log.journal.put(_APPLIED, self._now())
+        self.pin()
+
     def pin_once(self) -> None:
         if self._pinned is None:
             self.pin()
@@ -37,7 +44,9 @@ class RunBranch:
         assert self._repository
         if now.continues(pinned, self._repository):
             return None
-        return f"The run worked on {pinned}, and you moved to {now}."
+        taken_there = pinned == self._log.journal.get(_APPLIED, Head)
+        what = "The run's change was applied" if taken_there else "The run worked"
+        return f"{what} on {pinned}, and you moved to {now}."
 
     def require(self) -> None:
         """Raise `Halt` if the user has left the run's branch."""

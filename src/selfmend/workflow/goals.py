@@ -10,22 +10,27 @@ from selfmend.core.check import Check, Verdict
 from selfmend.core.ending import Ending, ErrorDetails
 from selfmend.core.errors import CheckError
 from selfmend.core.text import clip
+from selfmend.core.waivers import Waivers
 from selfmend.delivery import writes
+from selfmend.ledger.journal import Journal
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import endings
 from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import NOT_YET_JUDGED
 from selfmend.runtime.waivers import of_run
 from selfmend.workflow.runner import Runner, current_files
+from selfmend.workflow.stamps import version_played
 
 GOAL = "[goal]"
 """No node can have this path."""
 _SCORE = "goal score"
+_MET = "goal met"
 
 
 async def judge(run: RunContext, goal: Check, ending: Ending) -> Ending:
     """How a run ends whose nodes have all finished: the goal decides, on the current files."""
     snapshot = await current_files(run)
+    run.journal.stage(_MET, None)
     try:
         for passed, check in enumerate(checks := members(goal)):
             if not (verdict := await _verdict(run, check, snapshot)).passed:
@@ -37,8 +42,21 @@ async def judge(run: RunContext, goal: Check, ending: Ending) -> Ending:
                 return Ending("failed", f"{details.message}\n{advice}", error=details)
     except CheckError as error:
         return replace(endings.check_failed(GOAL, error), node=None)
+    run.journal.put(_MET, version_played(run.journal))
     said = f"Every node finished, and the goal `{goal.label}` passes."
     return replace(ending, status="success", recommendation=said)
+
+
+def was_met(journal: Journal) -> bool:
+    """Whether the plan, as it was last played, has passed its goal."""
+    met = journal.get(_MET, str)
+    return met is not None and met == version_played(journal)
+
+
+def waivers_for(run: RunContext, command: str) -> Waivers:
+    """An agent's own targets narrow its task, and not the goal."""
+    waivers = of_run(run.log, GOAL, command)
+    return waivers if run.settings.target else replace(waivers, failing=(), unloaded=())
 
 
 def last_score(log: RunLog) -> float:
@@ -64,9 +82,7 @@ def _reached_by(run: RunContext, commands: tuple[str, ...]) -> list[str]:
 async def _verdict(run: RunContext, check: Check, snapshot: str) -> Verdict:
     if command := check.traits.command:
         verdict = await run.preflight.baseline(GOAL, check, snapshot, place="fresh")
-        waivers = of_run(run.log, GOAL, command)
-        if not run.settings.target:  # An agent's own targets narrow its task, and not the goal.
-            waivers = replace(waivers, failing=(), unloaded=())
+        waivers = waivers_for(run, command)
         if verdict.passed or not waivers.keep_going:
             return verdict
         return await run.checks.run(
