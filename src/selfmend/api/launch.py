@@ -16,7 +16,7 @@ from selfmend.api.home import Home
 from selfmend.api.results import Result, result_of
 from selfmend.api.tracing import traced
 from selfmend.core.backend import AgentSpec
-from selfmend.core.ending import WAITING, Ending
+from selfmend.core.ending import Ending
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.events import OnEvent, RunFinished, RunStarted
 from selfmend.core.job import Executor
@@ -157,7 +157,7 @@ def _end(run: RunContext, ending: Ending, *, tell: bool = True) -> None:
     Relay(run).end_all()  # Jobs that a resumed plan no longer has, or never got to.
     if tell:
         run.events.emit(RunFinished(run.id, ending.status))
-    if ending.status in WAITING:
+    if ending.status == "human_needed":
         writes.note_wait(run.log)
     run.journal.commit()
     record_run(run, ending.status)

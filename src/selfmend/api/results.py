@@ -9,7 +9,7 @@ from selfmend.api.documents import FORMAT, timestamp
 from selfmend.api.home import Home
 from selfmend.core.attempt import Attempt, AttemptKind, best_kept
 from selfmend.core.change import ChangeStatus
-from selfmend.core.ending import FINISHED, WAITING, Ending, ErrorDetails, PlateauDetails, Status
+from selfmend.core.ending import FINISHED, Ending, ErrorDetails, PlateauDetails, Status
 from selfmend.core.events import PlanEdited
 from selfmend.core.job import Edit
 from selfmend.core.text import clip, plural, some_of
@@ -226,7 +226,7 @@ def _patch(home: Home, log: RunLog, edit: Edit) -> str:
 
 def _recommendation(log: RunLog, ending: Ending, *, asks: bool) -> str:
     """An ending that holds edits is out of date once they are applied. A question still stands."""
-    if ending.status not in WAITING or not writes.applied_since_wait(log):
+    if ending.status != "human_needed" or not writes.applied_since_wait(log):
         return ending.recommendation
     since = f"You have since applied the run's edits. `selfmend resume {log.id}` goes on."
     return f"{ending.recommendation}\n{since}" if asks else since

@@ -75,7 +75,8 @@ async def resume(
                 return replace(result_of(home, log), status="human_needed", recommendation=said)
             if over:
                 with _context(home, log, watcher.on_event) as run:
-                    await _write(run, edits_of(log))
+                    failures = failures_of(log)
+                    await _write(run, [one for one in edits_of(log) if one not in failures])
                 return result_of(home, log)
             launch = _relaunch(record, task, given)
             secrets.require_whole(home.ledger.codec, launch.pinned)

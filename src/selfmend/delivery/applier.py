@@ -1,7 +1,7 @@
 """Puts a run's edits into the user's files, or takes them out, around later changes."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -78,7 +78,10 @@ class Applier:
                 # A task that was done again answers only to its latest checks.
                 latest = {edit.node: edit for edit in edits[:proven]}
                 siblings = [edit for edit in applied if edit.node not in latest]
-                await self._recheck([*latest.values()], siblings, states[0], states[proven])
+                # An earlier task may have added or removed tests of a later one's command.
+                pairs = zip(edits[:proven], states, strict=False)
+                starts = {command: files for edit, files in pairs for command in edit.commands}
+                await self._recheck([*latest.values()], siblings, states[0], states[proven], starts)
                 await verify(states[0], states[proven])
             return await self._write(edits, states)
 
@@ -113,8 +116,14 @@ class Applier:
         return changed
 
     async def _recheck(
-        self, edits: Sequence[Edit], siblings: Sequence[Edit], current: str, merged: str
+        self,
+        edits: Sequence[Edit],
+        siblings: Sequence[Edit],
+        current: str,
+        merged: str,
+        starts: Mapping[str, str] | None = None,
     ) -> None:
+        """`starts` has the files for a command's baseline, where they are not `current`."""
         run = self._run
         required = {command for edit in edits for command in edit.commands}
         commands = dict.fromkeys(one for edit in [*edits, *siblings] for one in edit.commands)
@@ -125,19 +134,24 @@ class Applier:
             usual: Place = "private" if run.checks.holdout else "pooled"
             final: Place = "private" if command in required else usual
             owners = [edit.node for edit in [*edits, *siblings] if command in edit.commands]
-            waivers = of_nodes(run.journal, owners, command)
+            own = of_nodes(run.journal, owners, command)
             check = partial(run.checks.run, edits[0].node, Command(command))
-            before = self._passed.get((command, current))
-            # A new baseline, since the user may have added or removed tests. There is none if
-            # the command needs what one of the edits brings.
-            with suppress(CheckError):
-                before = before or await check(
-                    current, None, place=usual, waivers={command: waivers}
-                )
+
+            async def baseline(files: str) -> Verdict | None:
+                """A new one, since the user may have added or removed tests."""
+                try:
+                    known = self._passed.get((command, files))
+                    return known or await check(files, None, place=usual, waivers={command: own})
+                except CheckError:  # The command may need what the edits bring.
+                    return None
+
+            start = (starts or {}).get(command, current)
+            before, waivers = await baseline(start), own
             if command not in required and not (before and before.passed):
                 return
-            if before and all(of_nodes(run.journal, [one], command).targets for one in owners):
-                waivers = tolerating(waivers, before)
+            if all(of_nodes(run.journal, [one], command).targets for one in owners):
+                users = before if start == current else await baseline(current)
+                waivers = tolerating(own, users) if users else own
             try:
                 after = await check(merged, before, place=final, waivers={command: waivers})
             except CheckError as error:

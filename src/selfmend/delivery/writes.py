@@ -55,10 +55,8 @@ def note_wait(log: RunLog) -> None:
 
 
 def applied_since_wait(log: RunLog) -> bool:
-    count = log.journal.get(_AT_WAIT, int)
-    return count is not None and any(
-        write in recorded(log)[count:] for write in in_effect(log)[-1:]
-    )
+    count, standing = log.journal.get(_AT_WAIT, int), in_effect(log)
+    return count is not None and any(write in standing for write in recorded(log)[count:])
 
 
 def undone_rounds(log: RunLog) -> set[tuple[str, int]]:

@@ -28,7 +28,7 @@ class RunBranch:
             self._log.journal.put(_KEY, now)
 
     def pin_applied(self) -> None:
-        """As `pin`, where the user has applied the run's edits, though it may have run elsewhere."""
+        """As `pin`, once the user has applied the run's edits. It may have run elsewhere."""
         if self.moved():
             self._log.journal.put(_APPLIED, self._now())
         self.pin()
