@@ -11,6 +11,7 @@ from selfmend.core.check import Verdict
 from selfmend.core.errors import CheckError, ConflictError, MergeFailsCheckError, SelfmendError
 from selfmend.core.events import Applied
 from selfmend.core.job import Edit
+from selfmend.core.waivers import Waivers
 from selfmend.delivery import writes
 from selfmend.delivery.merges import tolerating, what_fails
 from selfmend.ledger.log import RunLog
@@ -136,15 +137,7 @@ class Applier:
             owners = [edit.node for edit in [*edits, *siblings] if command in edit.commands]
             own = of_nodes(run.journal, owners, command)
             check = partial(run.checks.run, edits[0].node, Command(command))
-
-            async def baseline(files: str) -> Verdict | None:
-                """A new one, since the user may have added or removed tests."""
-                try:
-                    known = self._passed.get((command, files))
-                    return known or await check(files, None, place=usual, waivers={command: own})
-                except CheckError:  # The command may need what the edits bring.
-                    return None
-
+            baseline = partial(self._baseline, edits[0].node, command, own, usual)
             start = (starts or {}).get(command, current)
             before, waivers = await baseline(start), own
             if command not in required and not (before and before.passed):
@@ -169,6 +162,17 @@ class Applier:
         for end in await asyncio.gather(*map(in_turn, commands), return_exceptions=True):
             if end:
                 raise end
+
+    async def _baseline(
+        self, node: str, command: str, waivers: Waivers, place: Place, files: str
+    ) -> Verdict | None:
+        """A new one, since the user may have added or removed tests."""
+        try:
+            return self._passed.get((command, files)) or await self._run.checks.run(
+                node, Command(command), files, None, place=place, waivers={command: waivers}
+            )
+        except CheckError:  # The command may need what the edits bring.
+            return None
 
 
 def _is_unchecked(edits: Sequence[Edit], states: Sequence[str]) -> bool:
