@@ -63,6 +63,25 @@ def test_a_pass_that_empties_a_flagged_file_is_held(folder, scripted):
     assert "a.txt went because the code was deleted" in result.recommendation
 
 
+@pytest.mark.parametrize(
+    ("task", "step", "status"),
+    [
+        ("Mend a.txt.", "mkdir dist; mv a.txt dist", "human_needed"),
+        ("Move a.txt into dist/.", "mkdir dist; mv a.txt dist", "success"),
+        ("", "sed s/BAD/fine/ a.txt > b.txt; rm a.txt", "success"),
+    ],
+)
+def test_a_flagged_file_may_move_only_if_it_is_still_read_or_that_was_asked(
+    folder, scripted, task, step, status
+):
+    write_files(folder, {"a.txt": "BAD 1\n" + "a line that is in order\n" * 9})
+
+    result = refine(Task(task, Command(LINT), dir=folder), scripted(step).spec, sandbox="off")
+
+    assert (result.status, result.applied) == (status, status == "success")
+    assert ("moved: a.txt to dist/a.txt" in result.recommendation) == (status != "success")
+
+
 def test_a_change_of_mode_alone_is_checked(folder, scripted):
     agent = scripted("echo more >> a.txt", "chmod +x a.txt")
 

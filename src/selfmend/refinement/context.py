@@ -71,9 +71,9 @@ class RoundContext:
     def best(self) -> Attempt | None:
         return decisions.best(self.attempts)
 
-    def screen(self, snapshot: str) -> Screened:
-        """The candidate without the edits that need the user's word, and do not have it."""
-        unasked = UnaskedEdits(
+    @property
+    def unasked(self) -> UnaskedEdits:
+        return UnaskedEdits(
             self.run.project.store,
             self.round.start,
             task="\n".join([self.job.task, *self.job.answers]),
@@ -81,7 +81,10 @@ class RoundContext:
             unsaved=self.round.unsaved,
             hooks=self.round.hooks,
         )
-        return unasked.screen(snapshot, self.guard.covers if self.guard else lambda _: False)
+
+    def screen(self, snapshot: str) -> Screened:
+        """The candidate without the edits that need the user's word, and do not have it."""
+        return self.unasked.screen(snapshot, self.guard.covers if self.guard else lambda _: False)
 
     def history(self, expert: int) -> list[Attempt]:
         """One expert's attempts, without those that cost none."""

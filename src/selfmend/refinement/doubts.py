@@ -5,9 +5,12 @@ Whatever `doubts_about` returns keeps the edit out of the user's files and ends 
 """
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterable
 
+from selfmend.checks.combined import commands_of
+from selfmend.checks.command import Command
 from selfmend.checks.diagnostics.scoring import is_erased, size_of
+from selfmend.core.check import Verdict
 from selfmend.core.errors import ConflictError
 from selfmend.core.job import Job
 from selfmend.core.text import some_of
@@ -27,9 +30,10 @@ UNPROVEN = (
     "Give the task a check that fails, or mark it as `refactor` or `unchecked`."
 )
 ERASED = "The check passes, but the errors in {} went because the code was deleted."
+MOVED = "The check passes, but it may no longer read a file that had errors and was moved: {}."
 
 
-def doubts_about(context: RoundContext) -> Iterator[str]:
+async def doubts_about(context: RoundContext) -> AsyncIterator[str]:
     """Each reason to hold the round's pass, in a sentence or two for the user."""
     job, best = context.job, context.best
     if best and passed_already(context):
@@ -39,13 +43,13 @@ def doubts_about(context: RoundContext) -> Iterator[str]:
             yield UNPROVEN
     if erased := erased_files(context):
         yield ERASED.format(some_of(erased, 5))
+    if unread := await _unread(context, moved_files(context)):
+        yield MOVED.format(some_of([f"{old} to {new}" for old, new in unread.items()], 5))
 
 
 def erased_files(context: RoundContext) -> list[str]:
     """The files that had diagnostics, and that the best attempt deletes or empties unasked."""
-    best, start = context.best, context.round.start
-    verdicts = [context.round.baseline, *(attempt.verdict for attempt in context.attempts)]
-    flagged = {path for v in verdicts for count in v.diagnostic_counts for path in count.files}
+    best, start, flagged = context.best, context.round.start, _ever_flagged(context)
     if not (flagged and best and best.snapshot):
         return []
     store = context.run.project.store
@@ -58,6 +62,44 @@ def erased_files(context: RoundContext) -> list[str]:
             size_of(store.read(start, path) or b""), store.read(best.snapshot, path) or b""
         )
     ]
+
+
+def moved_files(context: RoundContext) -> dict[str, str]:
+    """The new path of each file that had diagnostics, and that the best attempt moves unasked."""
+    best, flagged = context.best, _ever_flagged(context)
+    if not (flagged and best and best.snapshot):
+        return {}
+    return {
+        old: new
+        for old, new in context.run.project.store.renames(context.round.start, best.snapshot)
+        if old in flagged and not context.unasked.asks_for_move(old, new, best.snapshot)
+    }
+
+
+async def _unread(context: RoundContext, moved: dict[str, str]) -> dict[str, str]:
+    """The moves after which the check does not flag the file, even with its old text put back."""
+    run, best = context.run, context.best
+    while moved and best and best.snapshot:
+        store = run.project.store
+        texts = {new: store.read(context.round.start, old) for old, new in moved.items()}
+        unmended = await asyncio.to_thread(store.write, best.snapshot, texts)
+        verdicts = [
+            await run.checks.run(context.job.node, Command(command), unmended, Verdict(0.0))
+            for command in commands_of(context.job.check)
+        ]
+        if not (read := _flagged_in(verdicts).intersection(texts)):
+            break
+        # A tool may stop at the first file that it flags, so the others get another run.
+        moved = {old: new for old, new in moved.items() if new not in read}
+    return moved
+
+
+def _ever_flagged(context: RoundContext) -> set[str]:
+    return _flagged_in([context.round.baseline, *(one.verdict for one in context.attempts)])
+
+
+def _flagged_in(verdicts: Iterable[Verdict]) -> set[str]:
+    return {path for one in verdicts for count in one.diagnostic_counts for path in count.files}
 
 
 def passed_already(context: RoundContext) -> bool:

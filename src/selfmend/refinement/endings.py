@@ -14,7 +14,7 @@ from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions, proofs
 from selfmend.refinement.assessment import FLAKY
 from selfmend.refinement.context import RoundContext
-from selfmend.refinement.doubts import SKIP, erased_files, passed_already
+from selfmend.refinement.doubts import SKIP, erased_files, moved_files, passed_already
 from selfmend.refinement.regressions import NEARLY, regression
 from selfmend.runtime.rounds import Round, latest_rounds
 from selfmend.workspace.candidates import LEFT_OUT
@@ -80,7 +80,7 @@ def finished(context: RoundContext) -> Ending:
 
 def unfinished(context: RoundContext, status: Status) -> Ending:
     ending = _short_of_a_pass(context, status)
-    if context.role != "solve" or erased_files(context):
+    if context.role != "solve" or erased_files(context) or moved_files(context):
         return ending
     return _with_gain(ending, context.run.id, context.round, context.best)
 

@@ -160,7 +160,7 @@ async def _attempt(run: RunContext, job: Job, round_: Round) -> JobResult:
     remember_solution(context)
     best = context.best
     assert best is not None
-    doubts = tuple(doubts_about(context))
+    doubts = tuple([doubt async for doubt in doubts_about(context)])
     ending = endings.finished(context)
     judged = any(check.traits.agent for check in members(context.job.check))
     if job.options.refactor and job.check and not judged:

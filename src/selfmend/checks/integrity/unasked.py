@@ -64,6 +64,13 @@ class UnaskedEdits:
                 reasons = {old: RENAMED, new: RENAMED} | reasons
         return Screened(store.overlay(snapshot, base, reasons), reasons)
 
+    def asks_for_move(self, old: str, new: str, snapshot: str) -> bool:
+        """The task must say where the file is to go, since "mend a.py" names the file too."""
+        if self._allow.names(old) or self._allow.names(new) or self._mentions(new, snapshot):
+            return True
+        entered = set(parents(new)).difference(parents(old))
+        return any(map(self._is_mentioned_folder, {*entered, *map(posixpath.basename, entered)}))
+
     def _objection(self, change: FileChange, snapshot: str) -> str | None:
         path, reason = change.path, None
         if (
