@@ -8,6 +8,7 @@ import pytest
 
 from selfmend import Command, Task, refine
 from selfmend.core.errors import UsageError
+from selfmend.refinement import interventions
 from tests.support.files import write_files
 from tests.support.projects import PYTEST, writes
 from tests.support.verbs import InProcess
@@ -151,6 +152,50 @@ def test_a_test_that_the_agent_made_flaky_is_not(fix, turn):
     result = fix(BUG, f"{FIX}; {writes(f'B = {turn} % 2', 'b.py')}")
 
     assert (result.status, result.applied) == ("max_iterations_reached", False)
+
+
+def test_a_fix_that_a_flaky_test_failed_twice_is_checked_again(fix, turn):
+    files = BUG | {"test_f.py": suite(test_flips=f"{turn} not in (1, 5, 8)")}
+
+    result = fix(files, FIX, FIX)
+
+    assert [attempt.passed for attempt in result.history] == [False, True]
+    assert noted(result.to_json(), "set aside", "test_flips")
+
+
+def test_a_second_check_does_not_pass_a_test_that_the_agent_made_flaky(fix, turn):
+    step = f"{FIX}; {writes(f'B = {turn} in (2, 3)', 'b.py')}"
+
+    assert not fix(BUG, step, step).applied
+
+
+def test_a_repeat_that_breaks_a_test_names_it_and_is_checked_twice_at_most(fix, turn, tmp_path):
+    step = f"{FIX}; {writes(f'B = {turn} < 0', 'b.py')}"
+
+    result = fix(BUG, *[step] * 4, interventions=False, plateau=9)
+
+    assert "which failed test_b.T.test_b" in result.history[-1].feedback
+    assert len((tmp_path / "turns").read_text()) == 2 * 3  # Each failure is run once more.
+
+
+def test_a_stuck_run_asks_about_the_test_that_its_fix_broke(fix, monkeypatch):
+    monkeypatch.setattr(interventions, "techniques", dict)
+
+    result = fix(BUG, f"{FIX}; echo 'B = 0' > b.py", max_attempts=9)
+
+    assert "Question: test_b.T.test_b still fails" in result.recommendation
+
+
+def test_a_flaky_test_of_the_projects_check_does_not_bury_a_task(project, scripted, turn):
+    files = GREEN | {
+        "test_f.py": suite(test_flips=f"{turn} not in (1, 5, 8)"),
+        "tasks.yaml": "tasks: [{id: a, description: A, check: grep -q 1 a.py}]",
+    }
+    flags = "--check", CHECK, "--agent", scripted(FIX).spec, "--max-attempts", 2, "--sandbox", "off"
+
+    result = InProcess(write_files(project, files)).json("build", "tasks.yaml", *flags)
+
+    assert [attempt["passed"] for attempt in result["history"]] == [False, True]
 
 
 def test_steady_tests_cost_no_reruns(fix, turn, tmp_path):

@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -15,7 +15,7 @@ from selfmend.checks.waiving import SET_ASIDE
 from selfmend.code.edits.editor import NO_EDIT
 from selfmend.code.syntax import fingerprint
 from selfmend.core.attempt import Attempt, AttemptKind
-from selfmend.core.check import Check, Rival, Verdict
+from selfmend.core.check import Check, Verdict
 from selfmend.core.errors import CheckError, ConflictError
 from selfmend.core.job import Job
 from selfmend.core.replies import json_in
@@ -24,14 +24,14 @@ from selfmend.core.text import clip, some_of
 from selfmend.refinement import failing_first, gains, regressions
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.drafts import Draft
-from selfmend.refinement.flakiness import FlakeFinder
+from selfmend.refinement.flakiness import FlakeFinder, chance_failures
 from selfmend.refinement.regressions import NEARLY
-from selfmend.runtime.context import RunContext
-from selfmend.runtime.rounds import Round
 from selfmend.strategies import replies
 from selfmend.workspace.manifests import changed_manifests
 
 MAX_KEPT_DIFF = 200_000
+MAX_RECHECKS = 2
+"""Of the repeats of an attempt that may have failed by chance. A `resume` allows as many again."""
 NOT_INSTALLED = "It changes the dependencies in {}, and nothing here installs them."
 FLAKY = "Flaky: "
 HOLDOUT_FAILED = (
@@ -70,7 +70,7 @@ class Assessor:
         strategy, problem = context.strategy(draft.rung), draft.problem
         if self._shows_no_code:
             if strategy.repeats_itself(draft.reply, draft.parent) and (repeat := self._repeat()):
-                return repeat
+                return await self._second_chance() or repeat
             problem = strategy.without_edit(problem)
         if problem := problem or self._unfit_reply():
             return self._rejected("unusable", problem)
@@ -79,7 +79,7 @@ class Assessor:
         if files := await asyncio.to_thread(self._not_installed):
             return self._rejected("held", NOT_INSTALLED.format(some_of(files, 5)))
         if repeat := self._repeat():
-            return repeat
+            return await self._second_chance() or repeat
         verdict = self._known() or await self._checked()
         if draft.remark:
             verdict = replace(verdict, feedback=f"{draft.remark}\n{verdict.feedback}")
@@ -92,6 +92,23 @@ class Assessor:
         context, candidate = self._context, (self._snapshot, self._solution)
         early = await failing_first.early_failure(context, self._draft.parent, *candidate)
         return early or await whole_verdict(context, *candidate)
+
+    async def _second_chance(self) -> Attempt | None:
+        """The repeat as a checked attempt, if a flaky test may have failed it and now does not."""
+        context, alike = self._context, self._alike()
+        checked = [one for one in alike if one.kind == "checked"]
+        repeats = sum(one.iteration > context.limits.forgiven for one in alike[1:])
+        if not (checked and self._snapshot) or repeats >= MAX_RECHECKS:
+            return None
+        if not (suspects := self._suspects(checked[-1].verdict)):
+            return None
+        verdict = await whole_verdict(context, self._snapshot, self._solution, suspects)
+        is_same = not verdict.passed and self._suspects(verdict) == suspects
+        return None if is_same else self._attempt("checked", verdict)
+
+    def _suspects(self, failed: Verdict) -> list[str]:
+        own = chance_failures(self._context.round.baseline, failed)
+        return own or regressions.chance_failures(self._context.job, failed)
 
     def _examine(self) -> tuple[str, ...]:
         """Undo any breaches, and describe what is left."""
@@ -156,16 +173,19 @@ class Assessor:
         round_ = self._context.round
         if round_.has_files and self._context.needs_edits and self._snapshot == round_.start:
             return self._attempt("repeat", Verdict(round_.baseline.score, "Nothing was changed."))
-        # Any difference counts, since a check may read comments, layout and modes.
-        edited = self._snapshot not in ("", round_.start)
-        for earlier in self._history:
-            same = (
-                earlier.snapshot == self._snapshot if edited else earlier.solution == self._solution
-            )
-            if earlier.kind == "checked" and same:
-                feedback = f"The same as attempt {earlier.iteration}. Try something different."
-                return self._attempt("repeat", Verdict(earlier.score, feedback))
-        return None
+        earlier = next((one for one in self._alike() if one.kind == "checked"), None)
+        if earlier is None:
+            return None
+        suspects = self._suspects(earlier.verdict)
+        which = f", which failed {some_of(suspects, 3)}" if suspects else ""
+        feedback = f"The same as attempt {earlier.iteration}{which}. Try something different."
+        return self._attempt("repeat", Verdict(earlier.score, feedback))
+
+    def _alike(self) -> list[Attempt]:
+        """Any difference counts, since a check may read comments, layout and modes."""
+        if self._snapshot in ("", self._context.round.start):
+            return [one for one in self._history if one.solution == self._solution]
+        return [one for one in self._history if one.snapshot == self._snapshot]
 
     def _known(self) -> Verdict | None:
         """Another expert's verdict on exactly this candidate."""
@@ -217,16 +237,18 @@ def changed_tests(
     )
 
 
-async def whole_verdict(context: RoundContext, snapshot: str, solution: str) -> Verdict:
-    rival = gains.rival(context)
-    verdict = await _verify(context.run, context.job, context.round, snapshot, solution, rival)
-    return gains.scored(context, verdict)
+async def whole_verdict(
+    context: RoundContext, snapshot: str, solution: str, suspects: Collection[str] = ()
+) -> Verdict:
+    """The `suspects` are tests that have failed on `snapshot` before, perhaps by chance."""
+    return gains.scored(context, await _verify(context, snapshot, solution, suspects))
 
 
 async def _verify(
-    run: RunContext, job: Job, round_: Round, snapshot: str, solution: str, rival: Rival
+    context: RoundContext, snapshot: str, solution: str, suspects: Collection[str]
 ) -> Verdict:
     """A pass counts once it is repeated in a fresh copy, meets the holdout and breaks nothing."""
+    run, job, round_ = context.run, context.job, context.round
     assert job.check is not None
     node, checks, skips = job.node, run.checks, run.preflight.examine_new_skips
     judge = partial(
@@ -237,7 +259,7 @@ async def _verify(
         round_.baseline,
         task=job.statement,
         solution=solution,
-        rival=rival,
+        rival=gains.rival(context),
     )
     verdict = await judge()
     if not snapshot:
@@ -254,7 +276,9 @@ async def _verify(
     for at, finder in finders.items():
         check, baseline = members(job.check)[at], finder.baseline
         repeat = partial(checks.run, node, check, snapshot, baseline, place="fresh")
-        again = await finder.confirm((verdict.parts or (verdict,))[at], repeat)
+        first = (verdict.parts or (verdict,))[at]
+        await finder.examine_recovery(suspects, first)
+        again = await finder.confirm(first, repeat)
         if not again.passed:
             return _unconfirmed(verdict, again, check)
         await skips(node, check, snapshot, baseline, again, "fresh")
@@ -272,7 +296,7 @@ async def _verify(
         if not unseen.passed:
             return replace(verdict, score=NEARLY, passed=False, feedback=HOLDOUT_FAILED)
         await skips(node, holdout, whole, round_.holdout_baseline, unseen, "private")
-    return await regressions.judged(run, job, round_.origin, snapshot, verdict)
+    return await regressions.judged(run, job, round_.origin, snapshot, verdict, suspects)
 
 
 async def _is_excused(finders: Mapping[int, FlakeFinder], verdict: Verdict, snapshot: str) -> bool:

@@ -52,12 +52,12 @@ class FlakeFinder:
         self, failed: Verdict, snapshot: str, *, old_failures_count: bool = True
     ) -> bool:
         """Whether reruns have shown that the verdict on `snapshot` deserves to be taken again."""
-        if COUNTS_ONLY in failed.notes or "timed out" in failed.feedback.partition("\n")[0]:
+        if not _tells_of_tests(failed):
             return False
         before = self.waivers
         if _has_new_names(self.baseline, failed):
             await self._investigate((), 1)
-        suspects = [t for t in flips(self.baseline, failed) if failed.tests[t] == "failed"]
+        suspects = _newly_failed(self.baseline, failed)
         in_vain = old_failures_count and _fails_anyway(self.baseline, failed)
         if 0 < len(suspects) <= MAX_SUSPECTS and not (in_vain or self._learnt(before)):
             await self._investigate(suspects, RERUNS_ON_SUSPICION)
@@ -75,6 +75,16 @@ class FlakeFinder:
             if verdict.passed and passes >= needed:
                 break
         return verdict
+
+    async def examine_recovery(self, failed: Collection[str], now: Verdict) -> list[str]:
+        """Look into the tests that `failed` on the same files before, and pass `now`.
+
+        Returns those that have not flipped without the edits too.
+        """
+        flipped = [test for test in failed if now.tests.get(test) == "passed"]
+        if flipped:
+            await self._on_a_flip(flipped)
+        return [test for test in flipped if test not in self.waivers.flaky]
 
     async def _excuses_flip(self, first: Verdict, failed: Verdict) -> bool:
         before = self.waivers
@@ -145,6 +155,21 @@ def flips(one: Verdict, other: Verdict) -> list[str]:
         if {outcome, other.tests.get(test)} == {"passed", "failed"}
         if test not in unreached and not test.endswith(_NOT_TESTS)
     ]
+
+
+def chance_failures(baseline: Verdict, failed: Verdict) -> list[str]:
+    """The failed tests, if they are few and all passed in the baseline, so may be flaky."""
+    suspects = _newly_failed(baseline, failed)
+    is_possible = _tells_of_tests(failed) and not _fails_anyway(baseline, failed)
+    return suspects if is_possible and len(suspects) <= MAX_SUSPECTS else []
+
+
+def _tells_of_tests(failed: Verdict) -> bool:
+    return not (COUNTS_ONLY in failed.notes or "timed out" in failed.feedback.partition("\n")[0])
+
+
+def _newly_failed(baseline: Verdict, now: Verdict) -> list[str]:
+    return [test for test in flips(baseline, now) if now.tests[test] == "failed"]
 
 
 def with_flips(waivers: Waivers, flaky: Collection[str], unsteady: Collection[str]) -> Waivers:

@@ -10,6 +10,7 @@ from typing import Any
 
 from selfmend.core.attempt import Attempt
 from selfmend.core.backend import AgentError, Request
+from selfmend.core.check import Verdict
 from selfmend.core.ending import Status
 from selfmend.core.events import HumanNeeded, InterventionTriggered, TaskDecomposed, TaskModified
 from selfmend.core.evidence import Precedent, Tally
@@ -35,6 +36,7 @@ from selfmend.ledger import interventions, solutions
 from selfmend.refinement import decisions
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.decisions import AttemptPlan
+from selfmend.refinement.flakiness import chance_failures
 from selfmend.runtime.agents import Unavailable
 
 MAX_SPLITS = 2
@@ -205,7 +207,7 @@ class _Intervener:
         spare = self._left - max(self._owed - 1, self._above)
         situation = Situation(
             task=context.job.statement,
-            diagnosis=diagnosis.by_rules(context.job.task, verdict, history),
+            diagnosis=diagnosis.by_rules(context.job.task, self._obstacle(verdict), history),
             verdict=verdict,
             history=tuple(history),
             improved=improved,
@@ -219,6 +221,11 @@ class _Intervener:
         )
         return replace(situation, diagnosis=await self._second_opinion(situation))
 
+    def _obstacle(self, verdict: Verdict) -> Verdict:
+        """The best attempt's verdict instead, if that mended all old failures and has new ones."""
+        best, baseline = decisions.best(self._history), self._context.round.baseline
+        return best.verdict if best and chance_failures(baseline, best.verdict) else verdict
+
     async def _second_opinion(self, situation: Situation) -> diagnosis.Diagnosis:
         """A call is worth making once, when the rules are unsure and their first remedy failed."""
         found = situation.diagnosis
@@ -226,7 +233,7 @@ class _Intervener:
             return found
         if asked := [one.diagnosis for one in self._earlier if one.diagnosis.asked]:
             return replace(asked[-1], trouble=found.trouble) if asked[-1].by_model else found
-        prompt = diagnosis.prompt(situation.task, situation.verdict, situation.history)
+        prompt = diagnosis.prompt(situation.task, self._obstacle(situation.verdict), self._history)
         return diagnosis.amended(found, await self._ask(prompt, diagnosis.SCHEMA))
 
     async def _choose(self, situation: Situation) -> tuple[str | None, Remedy]:
@@ -243,7 +250,8 @@ class _Intervener:
             return CLIMB
         if not self._history or self._context.limits.open_ended:
             return "retry", Retry()
-        return None, Escalate(diagnosis.question(situation.diagnosis.trouble, situation.verdict))
+        obstacle = self._obstacle(situation.verdict)
+        return None, Escalate(diagnosis.question(situation.diagnosis.trouble, obstacle))
 
     def _pools(self) -> Iterator[Mapping[str, Technique]]:
         """The techniques that may be chosen. When attempts run short, the unmet ones come first."""

@@ -1,18 +1,18 @@
 """Finds what a change has broken: a command, or a test of it, that passed before and fails now."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from selfmend.checks.combined import commands_of
 from selfmend.checks.command import Command
 from selfmend.checks.waiving import SET_ASIDE, kind_of
-from selfmend.core.check import Candidate, CheckTraits, Finding, Verdict
+from selfmend.core.check import Candidate, CheckTraits, Finding, TestOutcome, Verdict
 from selfmend.core.errors import CheckError
 from selfmend.core.job import Job
 from selfmend.core.text import clip, first_line, some_of
 from selfmend.core.waivers import NO_WAIVERS, Waivers
-from selfmend.refinement.flakiness import FlakeFinder
+from selfmend.refinement.flakiness import MAX_SUSPECTS, FlakeFinder
 from selfmend.refinement.targeting import removable
 from selfmend.runtime.check_runs import Place
 from selfmend.runtime.context import RunContext
@@ -78,8 +78,18 @@ class StillPasses:
         return regression(self.command, self.before, now, self.waivers) or Verdict(1.0, passed=True)
 
 
-async def judged(run: RunContext, job: Job, origin: str, snapshot: str, passed: Verdict) -> Verdict:
-    """The job's pass, or a failure if `snapshot` breaks what the job must keep passing."""
+async def judged(
+    run: RunContext,
+    job: Job,
+    origin: str,
+    snapshot: str,
+    passed: Verdict,
+    suspects: Collection[str],
+) -> Verdict:
+    """The job's pass, or a failure if `snapshot` breaks what the job must keep passing.
+
+    The `suspects` are tests that have failed on `snapshot` before, perhaps by chance.
+    """
     broken: list[Verdict] = []
     for command in _others(job):
         before = await verdict_on(run, job.node, command, origin)
@@ -88,7 +98,7 @@ async def judged(run: RunContext, job: Job, origin: str, snapshot: str, passed: 
             finder.save(
                 replace(finder.waivers, removable=await removable(run, job, origin, before))
             )
-            broken += filter(None, [await _broken(finder, snapshot)])
+            broken += filter(None, [await _broken(finder, snapshot, suspects)])
             if finder.waivers.flaky:
                 note = f"{SET_ASIDE}{some_of(finder.waivers.flaky, MAX_NAMED)}."
                 passed = replace(passed, notes=(note, *passed.notes))
@@ -99,10 +109,22 @@ async def judged(run: RunContext, job: Job, origin: str, snapshot: str, passed: 
     return replace(passed, score=NEARLY, passed=False, feedback=feedback, findings=findings)
 
 
-async def _broken(finder: FlakeFinder, snapshot: str) -> Verdict | None:
+def chance_failures(job: Job, failed: Verdict) -> list[str]:
+    """The tests for which `judged` refused a pass, if they are few."""
+    subjects, others = [finding.subject for finding in failed.findings], _others(job)
+    tests = [subject for subject in subjects if subject not in others]
+    return tests if len(tests) < len(subjects) and len(tests) <= MAX_SUSPECTS else []
+
+
+async def _broken(finder: FlakeFinder, snapshot: str, suspects: Collection[str]) -> Verdict | None:
     run, node, command = finder.run, finder.node, finder.command
+    if not finder.baseline.tests.keys().isdisjoint(suspects):
+        run.verdicts.pop((command, snapshot), None)
     while True:
         now = await verdict_on(run, node, command, snapshot)
+        if unsteady := await finder.examine_recovery(suspects, now):
+            failed: dict[str, TestOutcome] = dict.fromkeys(unsteady, "failed")
+            return regression(command, finder.baseline, Verdict(0.0, tests={**now.tests, **failed}))
         lost = regression(command, finder.baseline, now, of_run(run.log, node, command))
         if lost is None or not await finder.excuses(now, snapshot, old_failures_count=False):
             return lost
