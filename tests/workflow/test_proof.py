@@ -111,6 +111,65 @@ async def test_a_holdout_is_checked_at_the_end_and_not_quoted(player, project):
     assert "secret" not in result.recommendation
 
 
+def hidden(project, *wanted):
+    """The settings for a holdout that has a test for each of these lines of `out`."""
+    tests = "".join(
+        f"    def test_{word}(self): assert {word!r} in open('out').read().split()\n"
+        for word in wanted
+    )
+    (project / "test_hidden.py").write_text(
+        f"import unittest\nclass T(unittest.TestCase):\n{tests}"
+    )
+    return {"holdout": "python -m unittest test_hidden", "holdout_files": ["test_hidden.py"]}
+
+
+async def test_one_holdout_may_cover_several_tasks(build, project):
+    result = await build(task("a"), task("b"), **hidden(project, "a", "b"))
+
+    assert (result.status, words(project)) == ("success", ["old", "a", "b"])
+
+
+async def test_a_task_may_not_break_what_passed_in_a_shared_holdout(build, project):
+    tasks = task("a", "echo a > out"), task("b", needs="a")
+
+    result = await build(*tasks, max_attempts=1, **hidden(project, "old", "b"))
+
+    assert "a hidden one fails" in result.history[0].feedback
+    assert words(project) == ["old"]
+
+
+@pytest.mark.parametrize("last", [{}, {"unchecked": True, "check": None}])
+async def test_a_holdout_that_never_passes_fails_the_list_and_names_what_stands(
+    build, project, last
+):
+    result = await build(task("a"), task("b", **last), max_attempts=1, **hidden(project, "deep"))
+
+    assert result.status == ("failed" if last else "max_iterations_reached")
+    assert "the work of a may fit only the visible tests" in result.recommendation
+
+
+async def test_a_visible_regression_is_told_before_the_holdout(build, project):
+    tasks = task("a"), task("b", "echo b > out")
+
+    result = await build(*tasks, max_attempts=1, **hidden(project, "a"))
+
+    assert "This breaks `grep -qx a out`" in result.history[-1].feedback
+
+
+@pytest.mark.parametrize("mends", [True, False])
+async def test_an_unchecked_task_that_breaks_the_holdout_is_sent_back(
+    build, project, scripted, mends
+):
+    tidy = scripted("echo a > out", "echo old >> out" if mends else "echo more >> out")
+    tasks = task("a"), task("b", unchecked=True, check=None, agent=tidy.spec)
+
+    result = await build(*tasks, max_attempts=1, **hidden(project, "old", "a"))
+
+    assert statuses(result) == {"a": "done", "b": "unchecked" if mends else "failed"}
+    assert "broke a hidden check" in tidy.prompts[1]
+    assert "test_hidden" not in tidy.prompts[1]
+
+
 async def test_a_project_check_that_cannot_run_yet_stops_nothing(build):
     assert (await build(task("a"), check="sh nowhere.sh")).status == "success"
 

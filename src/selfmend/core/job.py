@@ -40,6 +40,8 @@ class Job:
     """Its check failed before the larger task that it completes, so a pass proves that task."""
     mends: bool = False
     """It had finished, and is sent back to make a check pass again. If that passes, it is done."""
+    shares_holdout: bool = False
+    """Other jobs have yet to finish, and the holdout may have tests for them."""
     folder: str = ""
     """Where the agent and the check start, relative to the project."""
     system: str = ""

@@ -10,18 +10,17 @@ from functools import partial
 from pydantic import ValidationError
 
 from selfmend.checks.combined import members, with_verdicts
-from selfmend.checks.command import Command
 from selfmend.checks.waiving import SET_ASIDE
 from selfmend.code.edits.editor import NO_EDIT
 from selfmend.code.syntax import fingerprint
 from selfmend.core.attempt import Attempt, AttemptKind
 from selfmend.core.check import Check, Verdict
-from selfmend.core.errors import CheckError, ConflictError
+from selfmend.core.errors import CheckError
 from selfmend.core.job import Job
 from selfmend.core.replies import json_in
 from selfmend.core.secrets import is_lost
 from selfmend.core.text import clip, some_of
-from selfmend.refinement import failing_first, gains, regressions
+from selfmend.refinement import failing_first, gains, holdouts, regressions
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.drafts import Draft
 from selfmend.refinement.flakiness import FlakeFinder, chance_failures
@@ -34,11 +33,6 @@ MAX_RECHECKS = 2
 """Of the repeats of an attempt that may have failed by chance. A `resume` allows as many again."""
 NOT_INSTALLED = "It changes the dependencies in {}, and nothing here installs them."
 FLAKY = "Flaky: "
-HOLDOUT_FAILED = (
-    "The visible check passes, but a hidden one fails. Solve the task in general, "
-    "rather than for the cases that you can see."
-)
-NAME_TAKEN = "The check passes, but files that you cannot see are named {}. Use other names."
 _PYTHON = re.compile(r"^(?:def|class) ", re.MULTILINE)
 
 
@@ -247,7 +241,7 @@ async def whole_verdict(
 async def _verify(
     context: RoundContext, snapshot: str, solution: str, suspects: Collection[str]
 ) -> Verdict:
-    """A pass counts once it is repeated in a fresh copy, meets the holdout and breaks nothing."""
+    """A pass counts once it is repeated in a fresh copy, breaks nothing and meets the holdout."""
     run, job, round_ = context.run, context.job, context.round
     assert job.check is not None
     node, checks, skips = job.node, run.checks, run.preflight.examine_new_skips
@@ -285,18 +279,9 @@ async def _verify(
         regressions.remember(run, finder.command, snapshot, again)
         aside = (note for note in again.notes if note.startswith(SET_ASIDE))
         verdict = replace(verdict, notes=tuple(dict.fromkeys([*aside, *verdict.notes])))
-    if checks.holdout and round_.holdout_baseline:
-        merge, holdout = run.project.store.merge, Command(checks.holdout.command)
-        try:
-            whole = await asyncio.to_thread(merge, round_.origin, round_.project, snapshot)
-        except ConflictError as error:
-            taken = NAME_TAKEN.format(some_of(error.paths, 5))
-            return replace(verdict, score=NEARLY, passed=False, feedback=taken)
-        unseen = await checks.run(node, holdout, whole, round_.holdout_baseline, place="private")
-        if not unseen.passed:
-            return replace(verdict, score=NEARLY, passed=False, feedback=HOLDOUT_FAILED)
-        await skips(node, holdout, whole, round_.holdout_baseline, unseen, "private")
-    return await regressions.judged(run, job, round_.origin, snapshot, verdict, suspects)
+    # What the agent can see and mend comes first.
+    verdict = await regressions.judged(run, job, round_.origin, snapshot, verdict, suspects)
+    return await holdouts.judged(run, round_, snapshot, verdict) if verdict.passed else verdict
 
 
 async def _is_excused(finders: Mapping[int, FlakeFinder], verdict: Verdict, snapshot: str) -> bool:

@@ -86,7 +86,9 @@ async def with_baselines(run: RunContext, job: Job, round_: Round) -> Round:
     if run.checks.holdout and job.check:
         holdout = Command(run.checks.holdout.command)
         unseen = await run.preflight.baseline(job.node, holdout, round_.project, place="private")
-        round_ = replace(round_, holdout_baseline=unseen, commands=(*round_.commands, holdout.cmd))
+        shared = job.shares_holdout and not unseen.passed
+        commands = round_.commands if shared else (*round_.commands, holdout.cmd)
+        round_ = replace(round_, holdout_baseline=unseen, commands=commands, shares_holdout=shared)
     return round_
 
 

@@ -11,7 +11,7 @@ from selfmend.core.errors import CheckError, SelfmendError
 from selfmend.core.job import Edit
 from selfmend.core.text import clip, first_line, plural, some_of, two_places
 from selfmend.ledger.log import RunLog
-from selfmend.refinement import decisions, proofs
+from selfmend.refinement import decisions, holdouts, proofs
 from selfmend.refinement.assessment import FLAKY
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.doubts import SKIP, erased_files, moved_files, passed_already
@@ -224,7 +224,8 @@ def _progress(context: RoundContext, best: Attempt | None, last: Attempt) -> str
 def _what_was_passed(context: RoundContext) -> str:
     if not (context.round.has_files and commands_of(context.job.check)):
         return "the check"
-    tests = "the visible tests" + (" and the holdout" if context.round.holdout_baseline else "")
+    with_holdout = holdouts.passed_whole(context.run.log, context.round)
+    tests = "the visible tests" + (" and the holdout" if with_holdout else "")
     return f"{tests}, confirmed in a fresh copy"
 
 
@@ -239,4 +240,4 @@ def _notes(context: RoundContext) -> tuple[str, ...]:
         notes.append(f"{decisions.votes(best, attempts)} of {experts} experts got this behaviour.")
     if commands_of(context.job.check):
         notes.append(f"Isolation of the check: {context.run.checks.sandbox.summary}")
-    return tuple(dict.fromkeys(notes))
+    return tuple(note for note in dict.fromkeys(notes) if note != holdouts.IN_PART)

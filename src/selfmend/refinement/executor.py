@@ -64,7 +64,9 @@ class JobExecutor:
         """
         log = self._run.log
         intact = not any(map(is_lost, last.baseline.tests))
-        if job.check is None or (intact and last.environment == rechecks.environment(log)):
+        relieved = job.shares_holdout and last.must_mend_holdout  # The plan has gained a task.
+        alike = last.environment == rechecks.environment(log) and not relieved
+        if job.check is None or (intact and alike):
             return False
         passed = any(attempt.accepted for attempt in last.attempts(log))
         return not (passed and last.ended in (None, *FINISHED))

@@ -33,7 +33,7 @@ def require_green(job: Job, round_: Round) -> None:
                 f"The check `{check.label}` fails, so it cannot show that a gain breaks nothing."
             )
             raise UsageError(f"{problem} {advice}\n{clip(got.feedback, 2_000)}".strip())
-    if round_.holdout_baseline and not round_.holdout_baseline.passed:
+    if round_.must_mend_holdout:
         raise UsageError(f"The holdout fails before any change. {advice}")
 
 

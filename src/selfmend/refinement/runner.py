@@ -89,7 +89,7 @@ def _without_attempts(job: Job, round_: Round, last: Round | None) -> Ending | N
         return _unless_green(job, [got for check, got in parts if check.traits.command], round_)
     if job.mends or (job.must_fail_first and not job.task):
         hard = [verdict for check, verdict in parts if not check.traits.agent]
-        done = all(verdict.passed for verdict in (*hard, round_.holdout_baseline) if verdict)
+        done = all(verdict.passed for verdict in hard) and not round_.must_mend_holdout
     elif job.must_fail_first:
         done = round_.began_passing and _is_fixed_by_hand(job, last)
     else:
@@ -103,7 +103,7 @@ def _without_attempts(job: Job, round_: Round, last: Round | None) -> Ending | N
 def _unless_green(job: Job, commands: Sequence[Verdict], round_: Round) -> Ending | None:
     """Refuse a refactor whose check or holdout fails before it begins."""
     failures = [verdict.feedback for verdict in commands if not verdict.passed]
-    if round_.holdout_baseline and not round_.holdout_baseline.passed:
+    if round_.must_mend_holdout:
         failures.append("The holdout fails.")
     if not failures:
         return None

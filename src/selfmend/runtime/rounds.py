@@ -48,10 +48,17 @@ class Round:
     """The project's paths that git runs or obeys, by the user's settings."""
     doubts: tuple[str, ...] = ()
     """Why its pass is held for the user."""
+    shares_holdout: bool = False
+    """The holdout failed when it began, and other jobs were left. It must only break none of it."""
+
+    @property
+    def must_mend_holdout(self) -> bool:
+        failed = self.holdout_baseline is not None and not self.holdout_baseline.passed
+        return failed and not self.shares_holdout
 
     @property
     def began_passing(self) -> bool:
-        return all(one.passed for one in (self.baseline, self.holdout_baseline) if one)
+        return self.baseline.passed and not self.must_mend_holdout
 
     @property
     def has_files(self) -> bool:

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from pydantic import PydanticUserError, TypeAdapter
 
 from selfmend.checks.combined import as_check, commands_of, members
+from selfmend.checks.command import Command
 from selfmend.core.backend import Ask, Middleware, Permissions, Reply, Request
 from selfmend.core.check import Check
 from selfmend.core.ending import FINISHED, WAITING, Halt
@@ -17,10 +18,9 @@ from selfmend.core.events import Event, JobClaimed, JobQueued, TaskDecomposed
 from selfmend.core.job import Job, JobResult
 from selfmend.core.templates import render
 from selfmend.core.text import clip
-from selfmend.core.tree import NodeStatus, parent_of
+from selfmend.core.tree import NodeStatus, lineage, parent_of
 from selfmend.refinement import regressions
 from selfmend.runtime.agents import through
-from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import latest_round
 from selfmend.runtime.waivers import of_run
 from selfmend.workflow import frames, goals, rechecks, usercode
@@ -46,7 +46,7 @@ async def agent(runner: Runner, slot: NodeSlot) -> None:
     recorder.update(path, status="running", fingerprint=slot.fingerprint, detail=None)
     job = await _job(runner, slot)
     if broken := recorder[path].mends:
-        job = await _mending(runner.run, job, broken)
+        job = await _mending(runner, slot, job, broken)
     recorder.commit()
     execution = asyncio.ensure_future(runner.executor.execute(job))
     runner.agents[path] = (slot, execution)
@@ -158,6 +158,7 @@ async def _job(runner: Runner, slot: NodeSlot) -> Job:
         answers=record.answers,
         keeps=rechecks.to_keep(runner, slot) if check and not plan.single_task else (),
         unchecked=node.unchecked,
+        shares_holdout=bool(runner.run.settings.holdout) and _others_are_left(runner, slot.path),
         failed_before=await _failed_before_subplan(runner, slot.path, check),
         agents=several(node.agent),
         folder="/".join(folder.parts),
@@ -176,21 +177,36 @@ async def _job(runner: Runner, slot: NodeSlot) -> Job:
     )
 
 
-async def _mending(run: RunContext, job: Job, broken: Sequence[Breakage]) -> Job:
+def _others_are_left(runner: Runner, path: str) -> bool:
+    """Whether another agent has yet to finish, or a node that may bring one."""
+    recorded, own = runner.view.recorded, set(lineage(path))
+    others = (one for one in runner.slots if one not in own and not recorded[one].over)
+    shapes = filter(None, map(recorded.shapes.get, others))
+    return any(shape.kind in ("Agent", "Subplan", "While") for shape in shapes)
+
+
+async def _mending(runner: Runner, slot: NodeSlot, job: Job, broken: Sequence[Breakage]) -> Job:
     """The job of an agent that had finished, and must now make these commands pass again."""
+    run = runner.run
+    visible = [one for one in broken if one.command != run.settings.holdout]
     checks = [one for one in members(job.check) if not one.traits.metric]  # It has had its gain.
     said = [job.task]
-    for one in (one for one in broken if one.since):
+    for one in (one for one in visible if one.since):
         before = await regressions.verdict_on_project(run, job.node, one.command, one.since)
         checks.append(
             regressions.StillPasses(one.command, before, of_run(run.log, job.node, one.command))
         )
         said.append(f"Your work on this is in the files, and it broke `{one.command}`. Mend that.")
+    if any(one.since for one in broken if one not in visible):
+        said.append("Your work on this is in the files, and it broke a hidden check. Mend that.")
+        if not checks:  # The holdout judges only what has passed a check.
+            checks, job = [Command("true")], replace(job, keeps=rechecks.to_keep(runner, slot))
     return replace(
         job,
         task="\n\n".join(said),
         check=as_check(checks),
-        keeps=tuple(dict.fromkeys([*job.keeps, *(one.command for one in broken)])),
+        keeps=tuple(dict.fromkeys([*job.keeps, *(one.command for one in visible)])),
+        shares_holdout=job.shares_holdout and len(visible) == len(broken),
         options=job.options.for_job(refactor=False),
         mends=True,
     )

@@ -13,6 +13,7 @@ from selfmend.core.ending import FINISHED, Ending, ErrorDetails, Halt
 from selfmend.core.job import Executor
 from selfmend.core.text import plural, some_of
 from selfmend.core.tree import OVER, NodeReport, parent_of
+from selfmend.refinement import holdouts
 from selfmend.runtime.context import RunContext
 from selfmend.workflow import agents, edits, goals, rechecks, stamps
 from selfmend.workflow.context import RunView
@@ -41,7 +42,7 @@ async def play(
     with _attached(runner):
         try:
             _adopt(runner, tree)
-            ending = _ending(runner, await _loop(runner, tree))
+            ending = holdouts.with_unproven(run, _ending(runner, await _loop(runner, tree)))
         finally:
             await runner.drain(cancel=True)
             runner.recorder.close()

@@ -14,7 +14,7 @@ from selfmend.core.events import Notice
 from selfmend.core.text import clip
 from selfmend.core.tree import lineage, parent_of
 from selfmend.delivery import writes
-from selfmend.refinement import regressions, unapplied
+from selfmend.refinement import holdouts, regressions, unapplied
 from selfmend.refinement.unapplied import Link
 from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import latest_round
@@ -55,6 +55,13 @@ async def of(runner: Runner, group: str = "") -> Ending | None:
     An agent that broke one is sent back to mend it, which makes the render stale. Where that
     cannot be done, a node fails, and this returns the first such failure.
     """
+    run, problem = runner.run, await _of_tasks(runner, group)
+    if problem or group or runner.recorder.stale or not (unproven := holdouts.unproven(run)):
+        return problem
+    return await holdouts.final_failure(run, unproven[0], await current_files(run))
+
+
+async def _of_tasks(runner: Runner, group: str) -> Ending | None:
     run = runner.run
     inside = (path for path in runner.view.recorded.records if not group or group in lineage(path))
     tasks = {path: _commands(run, path) for path in _finished(runner, inside)}
@@ -86,8 +93,12 @@ def _finished(runner: Runner, paths: Iterable[str]) -> Iterator[str]:
 
 
 def _commands(run: RunContext, path: str) -> list[str]:
-    round_ = latest_round(run.log, path)
-    return [one for one in round_.commands if one not in round_.siblings] if round_ else []
+    if (round_ := latest_round(run.log, path)) is None:
+        return []
+    commands = [one for one in round_.commands if one not in round_.siblings]
+    if run.settings.holdout and round_.shares_holdout and holdouts.passed_whole(run.log, round_):
+        commands.append(run.settings.holdout)
+    return commands
 
 
 async def _lost(run: RunContext, claim: _Claim, files: str) -> Verdict | None:
@@ -106,7 +117,7 @@ async def _attend(runner: Runner, claim: _Claim, lost: Verdict) -> Ending | None
     when = f"{claim.task} finished" if claim.task else "the run began"
     problem = f"`{command}` passed when {when}, but fails on the final files."
     problem = f"{problem}\n{clip(lost.feedback, 2_000)}".strip()
-    culprit = None if command == run.settings.holdout else await _culprit(run, claim)
+    culprit = await _culprit(run, claim)
     if culprit and _can_run_again(runner, culprit.edit.node):
         path, breakage = culprit.edit.node, Breakage(command, culprit.before)
         is_new = all(one.command != command for one in runner.recorder[path].mends)
