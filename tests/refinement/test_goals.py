@@ -247,6 +247,31 @@ def test_resume_can_allow_what_was_undone(project, scripted):
     assert not (project / "test_0ld.py").exists()
 
 
+def test_a_feature_is_dropped_from_a_green_suite_as_a_refactor(fix):
+    files, step = BUG | {"a.py": "A = 1\n"}, ": > a.py; rm test_a.py"
+    with pytest.raises(UsageError, match="only to be removed, use --refactor"):
+        fix(files, step, task="Drop A.", allow="test_a.py")
+
+    result = fix(files, step, task="Drop A.", allow="test_a.py", refactor=True)
+
+    assert result.status == "success"
+    assert noted(result.to_json(), "the remaining tests still pass")
+
+
+def test_a_refactor_of_a_partly_red_suite_is_pointed_to_targets(fix):
+    with pytest.raises(UsageError, match="name tests that pass with --target"):
+        fix(BUG, FIX, task="Tidy.", refactor=True)
+
+
+def test_a_linters_error_beside_old_failures_is_told_plainly(fix):
+    check = f"{CHECK} && ! echo 'b.py:1: error: Bad' | grep ."
+
+    result = fix(RED, FIX, check=check, target="test_a")
+
+    assert "tolerated" not in result.history[0].feedback
+    assert "It leaves 1 error, as many as before." in result.recommendation
+
+
 def test_a_refactor_must_change_something_and_stay_green(fix):
     steps = "true", "echo 'B = 0' > b.py", "echo 'B = 0 + 1' > b.py"
 

@@ -19,6 +19,7 @@ from selfmend.code.paths import is_test
 Script = tuple[str, str]
 """Shell code, with the folder in which it starts."""
 
+ANOTHER_PART = "another part of the command failed"
 MAX_DEPTH = 5
 LOWEST_SIGNAL = 124
 """From here up, an exit code is that of `timeout`, of the shell or of a signal."""
@@ -43,7 +44,7 @@ def other_cause(run: CommandRun) -> str | None:
     """What else may lie behind the exit code, or `None` if failed tests alone explain it."""
     failing = [report for report in run.reports if _has_failure(report)]
     if all(map(_is_probed, failing)):
-        return "another part of the command failed"
+        return ANOTHER_PART
     if not 0 < run.exit_code < LOWEST_SIGNAL or not all(one.finished for one in run.reports):
         return "it did not run to its end"
     if any(report.failed and not _has_failure(report) for report in run.reports):

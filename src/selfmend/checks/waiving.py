@@ -50,7 +50,7 @@ def grade_waived(run: CommandRun, baseline: Verdict | None, waivers: Waivers) ->
 
     rest, cause = _without(run, waived, now, keep_going=waivers.keep_going)
     verdict = grade(rest, baseline)
-    if cause:
+    if cause and cause != exit_codes.ANOTHER_PART:  # The usual feedback says that, and how.
         verdict = replace(verdict, feedback=f"{UNEXPLAINED}{cause}.\n{verdict.feedback}")
     if verdict.passed and (idle := _without_a_pass(waivers, now, removed)):
         feedback = f"No test of the target {some_of(idle, 5)} ran. It must run and pass."

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from selfmend.checks.combined import commands_of
+from selfmend.checks.grading import COUNTS_ONLY
 from selfmend.core.attempt import Attempt
+from selfmend.core.check import DiagnosticCount, Verdict
 from selfmend.core.ending import FINISHED, Ending, ErrorDetails, PlateauDetails, Status
 from selfmend.core.errors import CheckError, SelfmendError
 from selfmend.core.job import Edit
@@ -30,9 +32,15 @@ def nothing_to_fix(node: str) -> Ending:
     return Ending("success", "The check already passes, so there is nothing to fix.", node)
 
 
-def no_refactor(node: str, feedback: str) -> Ending:
-    problem = f"A refactor needs a check that passes before it begins.\n{clip(feedback, 2_000)}"
+def no_refactor(node: str, failed: Verdict) -> Ending:
+    feedback = clip(failed.feedback, 2_000)
+    problem = f"A refactor needs a check that passes before it begins.\n{feedback}"
     advice = "Make the check pass first, or do not mark the task as `refactor`."
+    if {"passed", "failed"} <= set(failed.tests.values()) and COUNTS_ONLY not in failed.notes:
+        advice += (
+            " To let old failures stay, name tests that pass with --target. "
+            "All that passes now must then still pass."
+        )
     details = ErrorDetails("not_a_refactor", problem.strip(), advice)
     return Ending("failed", f"{details.message}\n{advice}", node, error=details)
 
@@ -217,8 +225,14 @@ def _progress(context: RoundContext, best: Attempt | None, last: Attempt) -> str
     counts = zip(
         context.round.baseline.diagnostic_counts, best.verdict.diagnostic_counts, strict=False
     )
-    left = "".join(f" It leaves {new}, from {old}." for old, new in counts if new.total)
+    left = "".join(_what_is_left(old, new) for old, new in counts if new.total)
     return f"{said}, {how} baseline of {two_places(baseline)}.{left}"
+
+
+def _what_is_left(old: DiagnosticCount, new: DiagnosticCount) -> str:
+    return f" It leaves {new}, " + (
+        "as many as before." if str(new) == str(old) else f"from {old}."
+    )
 
 
 def _what_was_passed(context: RoundContext) -> str:

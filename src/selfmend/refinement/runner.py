@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from selfmend.checks.combined import all_commands_of, commands_of, members, metric_of, with_verdicts
 from selfmend.checks.integrity.protection import Protection
 from selfmend.checks.judge import LARGER_JUDGE
+from selfmend.checks.waiving import REMOVED
 from selfmend.core.backend import AgentError, AgentSpec
 from selfmend.core.check import Verdict
 from selfmend.core.ending import FINISHED, Ending
@@ -29,10 +30,11 @@ from selfmend.runtime.rounds import Round, latest_round
 PROVES_NOTHING = (
     "The check already passes, so it could not show that the task was done. Write a test that "
     "fails, have the agent write one with --tests-first, or have a model judge with --judge. "
-    "If behaviour is not to change, use --refactor."
+    "If behaviour is not to change, or is only to be removed, use --refactor, with --allow FILE "
+    "for tests that are to go."
 )
 ONLY_BEHAVIOUR = (
-    "Only behaviour was checked: the same tests still pass. Nothing checked that the refactor is "
+    "Only behaviour was checked: {} still pass. Nothing checked that the change is "
     "the one that was asked for, so read the diff, or add --judge."
 )
 
@@ -102,9 +104,9 @@ def _without_attempts(job: Job, round_: Round, last: Round | None) -> Ending | N
 
 def _unless_green(job: Job, commands: Sequence[Verdict], round_: Round) -> Ending | None:
     """Refuse a refactor whose check or holdout fails before it begins."""
-    failures = [verdict.feedback for verdict in commands if not verdict.passed]
+    failures = [verdict for verdict in commands if not verdict.passed]
     if round_.must_mend_holdout:
-        failures.append("The holdout fails.")
+        failures.append(Verdict(0.0, "The holdout fails."))
     if not failures:
         return None
     if job.must_fail_first:
@@ -164,7 +166,9 @@ async def _attempt(run: RunContext, job: Job, round_: Round) -> JobResult:
     ending = endings.finished(context)
     judged = any(check.traits.agent for check in members(context.job.check))
     if job.options.refactor and job.check and not judged:
-        ending = replace(ending, notes=(ONLY_BEHAVIOUR, *ending.notes))
+        fewer = any(note.startswith(REMOVED) for note in ending.notes)
+        caveat = ONLY_BEHAVIOUR.format("the remaining tests" if fewer else "the same tests")
+        ending = replace(ending, notes=(caveat, *ending.notes))
     return JobResult(ending, output_of(job, best.reply), doubts=doubts)
 
 
