@@ -13,7 +13,7 @@ from selfmend.core.ending import FINISHED, Ending, ErrorDetails
 from selfmend.core.errors import ConflictError
 from selfmend.core.text import some_of
 from selfmend.ledger.log import RunLog
-from selfmend.refinement.regressions import NEARLY, regression
+from selfmend.refinement.regressions import NEARLY, regression, verdict_on
 from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import Round, latest_rounds
 
@@ -52,29 +52,30 @@ def passed_whole(log: RunLog, round_: Round) -> bool:
     return any(one.accepted and IN_PART not in one.verdict.notes for one in attempts)
 
 
-def unproven(run: RunContext) -> list[Round]:
-    """The finished tasks that shared the holdout, unless some task has made it pass whole."""
+def shared_rounds(run: RunContext) -> list[Round]:
+    """Those of the finished tasks that were not held to all of the holdout."""
     rounds = latest_rounds(run.log) if run.settings.holdout else ()
-    finished = [one for one in rounds if one.ended in FINISHED]
-    if any(passed_whole(run.log, one) for one in finished):
-        return []
-    return [one for one in finished if one.shares_holdout]
+    return [one for one in rounds if one.shares_holdout and one.ended in FINISHED]
 
 
 async def final_failure(run: RunContext, first: Round, files: str) -> Ending | None:
-    """How a plan ends whose tasks left the holdout failing. `first` is one that is unproven."""
-    holdout = Command(str(run.settings.holdout))
-    now = await run.checks.run(first.node, holdout, files, first.holdout_baseline, place="private")
-    if now.passed:
+    """How a plan ends whose tasks left the holdout failing. `first` is a round that shared it."""
+    holdout = str(run.settings.holdout)
+    now = await verdict_on(run, first.node, holdout, files, "private")
+    before = first.holdout_baseline.tests if first.holdout_baseline else {}
+    skipped = (test for test, outcome in now.tests.items() if outcome == "skipped")
+    if now.passed and all(before.get(test, "skipped") == "skipped" for test in skipped):
         return None
-    problem = f"Every node finished, but the holdout `{holdout.cmd}` fails on the final files."
+    problem = f"Every node finished, but the holdout `{holdout}` fails on the final files."
     advice = f"Put that right, or add a task that does, then `selfmend resume {run.id}`."
     return Ending("failed", f"{problem}\n{advice}", error=ErrorDetails("undone", problem, advice))
 
 
 def with_unproven(run: RunContext, ending: Ending) -> Ending:
     """Adds, to a plan that ends short, whose edits stand although the holdout never passed."""
-    if ending.status in FINISHED or not (rounds := unproven(run)):
+    if ending.status in FINISHED or not (rounds := shared_rounds(run)):
+        return ending
+    if any(passed_whole(run.log, one) for one in latest_rounds(run.log)):
         return ending
     said = (
         f"The holdout has not passed whole, so the work of "

@@ -56,9 +56,9 @@ async def of(runner: Runner, group: str = "") -> Ending | None:
     cannot be done, a node fails, and this returns the first such failure.
     """
     run, problem = runner.run, await _of_tasks(runner, group)
-    if problem or group or runner.recorder.stale or not (unproven := holdouts.unproven(run)):
+    if problem or group or runner.recorder.stale or not (shared := holdouts.shared_rounds(run)):
         return problem
-    return await holdouts.final_failure(run, unproven[0], await current_files(run))
+    return await holdouts.final_failure(run, shared[0], await current_files(run))
 
 
 async def _of_tasks(runner: Runner, group: str) -> Ending | None:
