@@ -8,6 +8,7 @@ import pytest
 
 from selfmend import Command, Task, refine
 from selfmend.core.errors import UsageError
+from selfmend.refinement import interventions
 from tests.support.files import write_files
 from tests.support.projects import PYTEST, writes
 from tests.support.verbs import InProcess
@@ -153,6 +154,50 @@ def test_a_test_that_the_agent_made_flaky_is_not(fix, turn):
     assert (result.status, result.applied) == ("max_iterations_reached", False)
 
 
+def test_a_fix_that_a_flaky_test_failed_twice_is_checked_again(fix, turn):
+    files = BUG | {"test_f.py": suite(test_flips=f"{turn} not in (1, 5, 8)")}
+
+    result = fix(files, FIX, FIX)
+
+    assert [attempt.passed for attempt in result.history] == [False, True]
+    assert noted(result.to_json(), "set aside", "test_flips")
+
+
+def test_a_second_check_does_not_pass_a_test_that_the_agent_made_flaky(fix, turn):
+    step = f"{FIX}; {writes(f'B = {turn} in (2, 3)', 'b.py')}"
+
+    assert not fix(BUG, step, step).applied
+
+
+def test_a_repeat_that_breaks_a_test_names_it_and_is_checked_twice_at_most(fix, turn, tmp_path):
+    step = f"{FIX}; {writes(f'B = {turn} < 0', 'b.py')}"
+
+    result = fix(BUG, *[step] * 4, interventions=False, plateau=9)
+
+    assert "which failed test_b.T.test_b" in result.history[-1].feedback
+    assert len((tmp_path / "turns").read_text()) == 2 * 3  # Each failure is run once more.
+
+
+def test_a_stuck_run_asks_about_the_test_that_its_fix_broke(fix, monkeypatch):
+    monkeypatch.setattr(interventions, "techniques", dict)
+
+    result = fix(BUG, f"{FIX}; echo 'B = 0' > b.py", max_attempts=9)
+
+    assert "Question: test_b.T.test_b still fails" in result.recommendation
+
+
+def test_a_flaky_test_of_the_projects_check_does_not_bury_a_task(project, scripted, turn):
+    files = GREEN | {
+        "test_f.py": suite(test_flips=f"{turn} not in (1, 5, 8)"),
+        "tasks.yaml": "tasks: [{id: a, description: A, check: grep -q 1 a.py}]",
+    }
+    flags = "--check", CHECK, "--agent", scripted(FIX).spec, "--max-attempts", 2, "--sandbox", "off"
+
+    result = InProcess(write_files(project, files)).json("build", "tasks.yaml", *flags)
+
+    assert [attempt["passed"] for attempt in result["history"]] == [False, True]
+
+
 def test_steady_tests_cost_no_reruns(fix, turn, tmp_path):
     files = BUG | {"test_n.py": suite(test_counts=f"{turn} >= 0")}
 
@@ -200,6 +245,31 @@ def test_resume_can_allow_what_was_undone(project, scripted):
 
     assert noted(selfmend.json("resume", "last", "--allow", "test_0ld.py"), "Removed", "test_old")
     assert not (project / "test_0ld.py").exists()
+
+
+def test_a_feature_is_dropped_from_a_green_suite_as_a_refactor(fix):
+    files, step = BUG | {"a.py": "A = 1\n"}, ": > a.py; rm test_a.py"
+    with pytest.raises(UsageError, match="only to be removed, use --refactor"):
+        fix(files, step, task="Drop A.", allow="test_a.py")
+
+    result = fix(files, step, task="Drop A.", allow="test_a.py", refactor=True)
+
+    assert result.status == "success"
+    assert noted(result.to_json(), "the remaining tests still pass")
+
+
+def test_a_refactor_of_a_partly_red_suite_is_pointed_to_targets(fix):
+    with pytest.raises(UsageError, match="name tests that pass with --target"):
+        fix(BUG, FIX, task="Tidy.", refactor=True)
+
+
+def test_a_linters_error_beside_old_failures_is_told_plainly(fix):
+    check = f"{CHECK} && ! echo 'b.py:1: error: Bad' | grep ."
+
+    result = fix(RED, FIX, check=check, target="test_a")
+
+    assert "tolerated" not in result.history[0].feedback
+    assert "It leaves 1 error, as many as before." in result.recommendation
 
 
 def test_a_refactor_must_change_something_and_stay_green(fix):

@@ -5,16 +5,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from selfmend.checks.combined import commands_of
+from selfmend.checks.grading import COUNTS_ONLY
 from selfmend.core.attempt import Attempt
+from selfmend.core.check import DiagnosticCount, Verdict
 from selfmend.core.ending import FINISHED, Ending, ErrorDetails, PlateauDetails, Status
 from selfmend.core.errors import CheckError, SelfmendError
 from selfmend.core.job import Edit
 from selfmend.core.text import clip, first_line, plural, some_of, two_places
 from selfmend.ledger.log import RunLog
-from selfmend.refinement import decisions, proofs
+from selfmend.refinement import decisions, holdouts, proofs
 from selfmend.refinement.assessment import FLAKY
 from selfmend.refinement.context import RoundContext
-from selfmend.refinement.doubts import SKIP, erased_files, passed_already
+from selfmend.refinement.doubts import SKIP, erased_files, moved_files, passed_already
 from selfmend.refinement.regressions import NEARLY, regression
 from selfmend.runtime.rounds import Round, latest_rounds
 from selfmend.workspace.candidates import LEFT_OUT
@@ -30,9 +32,15 @@ def nothing_to_fix(node: str) -> Ending:
     return Ending("success", "The check already passes, so there is nothing to fix.", node)
 
 
-def no_refactor(node: str, feedback: str) -> Ending:
-    problem = f"A refactor needs a check that passes before it begins.\n{clip(feedback, 2_000)}"
+def no_refactor(node: str, failed: Verdict) -> Ending:
+    feedback = clip(failed.feedback, 2_000)
+    problem = f"A refactor needs a check that passes before it begins.\n{feedback}"
     advice = "Make the check pass first, or do not mark the task as `refactor`."
+    if {"passed", "failed"} <= set(failed.tests.values()) and COUNTS_ONLY not in failed.notes:
+        advice += (
+            " To let old failures stay, name tests that pass with --target. "
+            "All that passes now must then still pass."
+        )
     details = ErrorDetails("not_a_refactor", problem.strip(), advice)
     return Ending("failed", f"{details.message}\n{advice}", node, error=details)
 
@@ -80,7 +88,7 @@ def finished(context: RoundContext) -> Ending:
 
 def unfinished(context: RoundContext, status: Status) -> Ending:
     ending = _short_of_a_pass(context, status)
-    if context.role != "solve" or erased_files(context):
+    if context.role != "solve" or erased_files(context) or moved_files(context):
         return ending
     return _with_gain(ending, context.run.id, context.round, context.best)
 
@@ -217,14 +225,21 @@ def _progress(context: RoundContext, best: Attempt | None, last: Attempt) -> str
     counts = zip(
         context.round.baseline.diagnostic_counts, best.verdict.diagnostic_counts, strict=False
     )
-    left = "".join(f" It leaves {new}, from {old}." for old, new in counts if new.total)
+    left = "".join(_what_is_left(old, new) for old, new in counts if new.total)
     return f"{said}, {how} baseline of {two_places(baseline)}.{left}"
+
+
+def _what_is_left(old: DiagnosticCount, new: DiagnosticCount) -> str:
+    return f" It leaves {new}, " + (
+        "as many as before." if str(new) == str(old) else f"from {old}."
+    )
 
 
 def _what_was_passed(context: RoundContext) -> str:
     if not (context.round.has_files and commands_of(context.job.check)):
         return "the check"
-    tests = "the visible tests" + (" and the holdout" if context.round.holdout_baseline else "")
+    with_holdout = holdouts.passed_whole(context.run.log, context.round)
+    tests = "the visible tests" + (" and the holdout" if with_holdout else "")
     return f"{tests}, confirmed in a fresh copy"
 
 
@@ -239,4 +254,4 @@ def _notes(context: RoundContext) -> tuple[str, ...]:
         notes.append(f"{decisions.votes(best, attempts)} of {experts} experts got this behaviour.")
     if commands_of(context.job.check):
         notes.append(f"Isolation of the check: {context.run.checks.sandbox.summary}")
-    return tuple(dict.fromkeys(notes))
+    return tuple(note for note in dict.fromkeys(notes) if note != holdouts.IN_PART)

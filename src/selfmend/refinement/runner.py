@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from selfmend.checks.combined import all_commands_of, commands_of, members, metric_of, with_verdicts
 from selfmend.checks.integrity.protection import Protection
 from selfmend.checks.judge import LARGER_JUDGE
+from selfmend.checks.waiving import REMOVED
 from selfmend.core.backend import AgentError, AgentSpec
 from selfmend.core.check import Verdict
 from selfmend.core.ending import FINISHED, Ending
@@ -29,10 +30,11 @@ from selfmend.runtime.rounds import Round, latest_round
 PROVES_NOTHING = (
     "The check already passes, so it could not show that the task was done. Write a test that "
     "fails, have the agent write one with --tests-first, or have a model judge with --judge. "
-    "If behaviour is not to change, use --refactor."
+    "If behaviour is not to change, or is only to be removed, use --refactor, with --allow FILE "
+    "for tests that are to go."
 )
 ONLY_BEHAVIOUR = (
-    "Only behaviour was checked: the same tests still pass. Nothing checked that the refactor is "
+    "Only behaviour was checked: {} still pass. Nothing checked that the change is "
     "the one that was asked for, so read the diff, or add --judge."
 )
 
@@ -89,7 +91,7 @@ def _without_attempts(job: Job, round_: Round, last: Round | None) -> Ending | N
         return _unless_green(job, [got for check, got in parts if check.traits.command], round_)
     if job.mends or (job.must_fail_first and not job.task):
         hard = [verdict for check, verdict in parts if not check.traits.agent]
-        done = all(verdict.passed for verdict in (*hard, round_.holdout_baseline) if verdict)
+        done = all(verdict.passed for verdict in hard) and not round_.must_mend_holdout
     elif job.must_fail_first:
         done = round_.began_passing and _is_fixed_by_hand(job, last)
     else:
@@ -102,9 +104,9 @@ def _without_attempts(job: Job, round_: Round, last: Round | None) -> Ending | N
 
 def _unless_green(job: Job, commands: Sequence[Verdict], round_: Round) -> Ending | None:
     """Refuse a refactor whose check or holdout fails before it begins."""
-    failures = [verdict.feedback for verdict in commands if not verdict.passed]
-    if round_.holdout_baseline and not round_.holdout_baseline.passed:
-        failures.append("The holdout fails.")
+    failures = [verdict for verdict in commands if not verdict.passed]
+    if round_.must_mend_holdout:
+        failures.append(Verdict(0.0, "The holdout fails."))
     if not failures:
         return None
     if job.must_fail_first:
@@ -160,11 +162,13 @@ async def _attempt(run: RunContext, job: Job, round_: Round) -> JobResult:
     remember_solution(context)
     best = context.best
     assert best is not None
-    doubts = tuple(doubts_about(context))
+    doubts = tuple([doubt async for doubt in doubts_about(context)])
     ending = endings.finished(context)
     judged = any(check.traits.agent for check in members(context.job.check))
     if job.options.refactor and job.check and not judged:
-        ending = replace(ending, notes=(ONLY_BEHAVIOUR, *ending.notes))
+        fewer = any(note.startswith(REMOVED) for note in ending.notes)
+        caveat = ONLY_BEHAVIOUR.format("the remaining tests" if fewer else "the same tests")
+        ending = replace(ending, notes=(caveat, *ending.notes))
     return JobResult(ending, output_of(job, best.reply), doubts=doubts)
 
 
