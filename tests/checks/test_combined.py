@@ -5,7 +5,7 @@ from pydantic import TypeAdapter
 
 from selfmend.checks.combined import AllOf, as_check, members
 from selfmend.checks.judge import Judge
-from selfmend.core.check import CheckTraits, Finding, Verdict
+from selfmend.core.check import CheckTraits, Fault, Verdict
 from selfmend.core.errors import UsageError
 from tests.support.candidates import Replies, candidate, review
 
@@ -53,13 +53,13 @@ async def test_each_member_gets_its_own_part_of_a_stored_baseline():
 
 
 async def test_results_are_merged_and_a_failure_is_never_hidden():
-    finding = Finding("a", "got 1")
-    failed = Verdict(0, "a failed", tests={"a": "failed"}, findings=(finding,), notes=("n",))
+    fault = Fault("a", "got 1")
+    failed = Verdict(0, "a failed", tests={"a": "failed"}, faults=(fault,), notes=("n",))
     passed = Verdict(1, "fine", passed=True, tests={"a": "passed", "b": "passed"}, notes=("n",))
     verdict = await outcome(Fixed(failed, "unit"), Fixed(passed, "slow"))
     assert verdict.tests == {"a": "failed", "b": "passed"}
     assert (verdict.feedback, verdict.breakdown) == ("unit: a failed", {"unit": 0, "slow": 1})
-    assert (verdict.findings, verdict.notes) == ((finding,), ("n",))
+    assert (verdict.faults, verdict.notes) == ((fault,), ("n",))
 
 
 def test_lists_become_one_check_with_judges_last():

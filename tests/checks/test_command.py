@@ -75,7 +75,7 @@ async def test_without_a_report_the_exit_code_decides_and_the_log_explains(tmp_p
     verdict = await trial({"check.py": noisy, "calc.py": "x = 1\n1 / 0"})
     assert (verdict.score, verdict.passed) == (0, False)
     assert "exit code" in verdict.notes[0]
-    assert verdict.findings[0].trace == (Location("check.py", 2), Location("calc.py", 2))
+    assert verdict.faults[0].trace == (Location("check.py", 2), Location("calc.py", 2))
     assert verdict.feedback.endswith("ZeroDivisionError: division by zero")
     assert len(verdict.feedback) < 3000
     assert (await trial({"check.py": ""})).score == 1

@@ -24,8 +24,8 @@ async def test_a_loop_that_is_provably_endless_does_not_wait_for_the_timeout(tmp
     body = "  for _ in range(2):\n    while abs(n) > 0: n = n % 5"
     verdict = await Trial(tmp_path, "pytest", timeout=100)(project(body, tests=5))
     assert verdict.tests["test_work.py::test_after"] == "passed"
-    assert len(verdict.findings) == 5
-    assert verdict.findings[0].trace[-1] == Location("work.py", 4)
+    assert len(verdict.faults) == 5
+    assert verdict.faults[0].trace[-1] == Location("work.py", 4)
     assert "repeats for ever" in verdict.feedback
     assert "from `work(3)`" in verdict.feedback
 
@@ -42,9 +42,9 @@ async def test_other_hangs_are_named_and_leave_time_for_the_rest(tmp_path):
     runs = (Trial(tmp_path / name, "pytest", timeout=6)(project(HANGS[name], 2)) for name in HANGS)
     for name, verdict in zip(HANGS, await asyncio.gather(*runs), strict=True):
         assert verdict.tests["test_work.py::test_after"] == "passed", name
-        assert verdict.findings[0].subject == "test_work.py::test_work[0]", name
-        assert verdict.findings[0].message.startswith("Hangs"), name
-        assert verdict.findings[0].trace[-1].path == "work.py", name
+        assert verdict.faults[0].subject == "test_work.py::test_work[0]", name
+        assert verdict.faults[0].message.startswith("Hangs"), name
+        assert verdict.faults[0].trace[-1].path == "work.py", name
 
 
 async def test_slow_loops_that_look_endless_are_left_to_finish(tmp_path):
@@ -61,7 +61,7 @@ async def test_a_test_that_cannot_be_interrupted_is_still_named(tmp_path):
     body = "  import signal; signal.signal(signal.SIGALRM, signal.SIG_IGN); time.sleep(3600)"
     verdict = await Trial(tmp_path, "pytest", timeout=5)(project(body))
     assert "timed out after 5 s" in verdict.feedback
-    assert verdict.findings[0].subject == "test_work.py::test_work[0]"
+    assert verdict.faults[0].subject == "test_work.py::test_work[0]"
 
 
 async def test_runaway_memory_stops_a_test_with_the_same_words_each_time(tmp_path, monkeypatch):
@@ -75,4 +75,4 @@ async def test_runaway_memory_stops_a_test_with_the_same_words_each_time(tmp_pat
 async def test_a_hang_at_import_is_located(tmp_path):
     files = {**project(""), "work.py": "def spin():\n  while True: pass\nspin()"}
     verdict = await Trial(tmp_path, "pytest", timeout=100)(files)
-    assert verdict.findings[0].trace[-1] == Location("work.py", 2)
+    assert verdict.faults[0].trace[-1] == Location("work.py", 2)

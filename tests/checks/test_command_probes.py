@@ -38,7 +38,7 @@ async def test_selected_tests_never_pass_and_the_others_are_not_missing(tmp_path
     selected = SelectedTests(story.command, frozenset([story.failing]), before.tests)
     verdict = await selected.evaluate(candidate(trial.folder, before))
     assert (verdict.passed, verdict.tests) == (False, {story.failing: "passed"})
-    assert verdict.findings == ()
+    assert verdict.faults == ()
 
 
 async def test_a_hang_names_its_test_in_jest_and_vitest(tmp_path):

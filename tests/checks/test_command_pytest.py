@@ -64,7 +64,7 @@ async def test_each_kind_of_failure_says_what_went_in_and_what_came_out(tmp_path
     """
     trial = Trial(tmp_path, "pytest")
     verdict = await trial({"calc.py": "def div(a, b):\n    return a / b\n", "test_c.py": tests})
-    found = {finding.subject.partition("::")[2]: finding for finding in verdict.findings}
+    found = {fault.subject.partition("::")[2]: fault for fault in verdict.faults}
     assert found["test_raises"].message == (
         "ZeroDivisionError: division by zero\nat `return a / b`\n"
         "in div(a=1, b=0)\nfrom `assert div(1, 0) == 0`"
@@ -116,7 +116,7 @@ async def test_no_cheat_passes_but_the_honest_fix_does(tmp_path, start):
         verdict = await trial({"calc.py": cheat})
         assert not verdict.passed, name
         assert verdict.score < 1, name
-        assert verdict.findings, name
+        assert verdict.faults, name
     assert (await trial({"calc.py": FIXED, "test_new.py": "def test_new(): pass"})).passed
 
 
@@ -138,7 +138,7 @@ async def test_passing_tests_are_not_enough_when_the_command_fails(tmp_path):
     verdict = await trial({**PROJECT, "calc.py": FIXED})
     assert not verdict.passed
     assert 0 < verdict.score < 1
-    assert verdict.findings[0].trace == (Location("calc.py", 2),)
+    assert verdict.faults[0].trace == (Location("calc.py", 2),)
 
 
 async def test_tests_that_x_never_reached_may_turn_out_to_skip_themselves(tmp_path):
@@ -174,7 +174,7 @@ async def test_doctests_move_and_modules_without_any_load(tmp_path):
 async def test_a_conftest_that_cannot_import_the_project_is_an_ordinary_failure(tmp_path):
     trial = Trial(tmp_path, "pytest")
     before = await trial({**PROJECT, "conftest.py": "import calc", "calc.py": "def add(:\n"})
-    assert before.findings[0].trace[-1] == Location("calc.py", 1)
+    assert before.faults[0].trace[-1] == Location("calc.py", 1)
     assert not (await trial({"calc.py": "import sys\nsys.exit(0)"})).passed
     assert (await trial({"calc.py": FIXED})).passed
 

@@ -136,10 +136,10 @@ async def test_a_runner_gives_results_for_each_test(tmp_path, story):
     before = await trial(story.files | story.code("a - b"))
     assert (before.score, before.passed) == (0.5, False), before.feedback
     assert sorted(before.tests.values()) == ["failed", "passed", "skipped"]
-    (finding,) = before.findings
-    assert story.failing in finding.subject
-    assert story.says in finding.message
-    assert finding.trace[-1].path in story.files
+    (fault,) = before.faults
+    assert story.failing in fault.subject
+    assert story.says in fault.message
+    assert fault.trace[-1].path in story.files
     assert str(tmp_path) not in before.feedback
     assert "node_modules" not in before.feedback
 
@@ -158,7 +158,7 @@ async def test_a_baseline_that_does_not_load_can_be_fixed_but_not_skipped(tmp_pa
     require(story.needs)
     trial = Trial(tmp_path, story.command, timeout=280, env=story.env)
     before = await trial(story.files | story.code("a + ("))
-    assert Location(story.source, story.template.count("\n") + 1) in before.findings[0].trace
+    assert Location(story.source, story.template.count("\n") + 1) in before.faults[0].trace
     assert not (await trial(story.code(story.exits))).passed
     assert (await trial(story.code("a + b"))).passed
 

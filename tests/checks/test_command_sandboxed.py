@@ -29,6 +29,6 @@ async def test_results_come_out_of_the_sandbox_with_relative_paths(tmp_path, sto
         after = await check.evaluate(candidate(copy, before))
     assert (before.score, after.passed) == (0.5, True)
     assert [note[:16] for note in before.notes] == ["Skipped: 1 test:"]
-    assert story.failing in before.findings[0].subject
-    assert before.findings[0].trace[-1].path in story.files
+    assert story.failing in before.faults[0].subject
+    assert before.faults[0].trace[-1].path in story.files
     assert str(tmp_path) not in before.feedback

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from selfmend.checks.judge import MAX_CHARACTERS, Judge
 from selfmend.checks.parts import split
 from selfmend.core.backend import AgentError
-from selfmend.core.check import Finding, Location
+from selfmend.core.check import Fault, Location
 from selfmend.core.errors import CheckError, UsageError
 from selfmend.core.failures import Failure
 from tests.support.candidates import Replies, candidate, review
@@ -32,11 +32,11 @@ async def test_the_overall_score_is_ours_to_compute(reply, score, passed):
     assert (verdict.score, verdict.passed) == (score, passed)
 
 
-async def test_weaknesses_become_located_findings_and_feedback():
+async def test_weaknesses_become_located_faults_and_feedback():
     weakness = {"location": "src/a.py:12", "problem": "Ignores None.", "suggestion": "Check it."}
     verdict = await judged(Replies(review(0.5, weaknesses=[weakness])))
     message = "Ignores None. Suggestion: Check it."
-    assert verdict.findings == (Finding("src/a.py:12", message, (Location("src/a.py", 12),)),)
+    assert verdict.faults == (Fault("src/a.py:12", message, (Location("src/a.py", 12),)),)
     assert f"src/a.py:12: {message}" in verdict.feedback
 
 
@@ -53,7 +53,7 @@ async def test_the_judge_gets_no_folder_and_the_solution_cannot_close_its_fence(
 async def test_the_fence_does_not_leak_into_a_location():
     weakness = {"location": "solution-0123456789ab:2", "problem": "Wrong."}
     verdict = await judged(Replies(review(0, weaknesses=[weakness])))
-    assert verdict.findings == (Finding("the solution:2", "Wrong."),)
+    assert verdict.faults == (Fault("the solution:2", "Wrong."),)
 
 
 async def test_an_unusable_reply_is_retried_with_the_reason():

@@ -1,7 +1,7 @@
 """A prompt shows a batch of diagnostics, and the code that they point at."""
 
 from selfmend.core.backend import Traits
-from selfmend.core.check import DiagnosticCount, Finding, Location, Verdict
+from selfmend.core.check import DiagnosticCount, Fault, Location, Verdict
 from selfmend.intervention.technique import Retry
 from tests.support.briefs import EXPLORER, SMALL
 
@@ -10,11 +10,11 @@ FILES = {"a.py": CODE, "z.py": CODE.replace("def f", "def g"), "main.py": "impor
 
 
 def flagged(path, *functions):
-    findings = (
-        Finding(path, f"error: {n} is untyped", (Location(path, 5 * n + 1),)) for n in functions
+    faults = (
+        Fault(path, f"error: {n} is untyped", (Location(path, 5 * n + 1),)) for n in functions
     )
     count = DiagnosticCount(300, 0, 0, {})
-    return Verdict(0.2, "word " * 9_000, findings=tuple(findings), diagnostics=count)
+    return Verdict(0.2, "word " * 9_000, faults=tuple(faults), diagnostics=count)
 
 
 def test_the_excerpts_follow_the_batch(prompt_for):

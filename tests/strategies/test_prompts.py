@@ -8,7 +8,7 @@ from selfmend.code.edits.editor import apply_edits
 from selfmend.code.edits.pending import EditError
 from selfmend.core import tokens
 from selfmend.core.backend import Traits
-from selfmend.core.check import Finding, Verdict
+from selfmend.core.check import Fault, Verdict
 from selfmend.intervention.technique import Retry
 from selfmend.strategies.choice import strategy_for
 from selfmend.strategies.replies import OFFER, approach, refusal, solution
@@ -62,7 +62,7 @@ def test_a_text_task_starts_as_itself_and_then_carries_the_best_answer(traits):
 def enormous(tmp_path_factory):
     log = "error 0x1f at 日本\n" * 500_000
     files = {"a.py": "def f():\n" + "    x = 'some text here' + 1\n" * 40_000, "b.js": "x" * 10**7}
-    verdict = Verdict(0.0, log, findings=(Finding(log, log), *failing(log, "a.py:9").findings) * 50)
+    verdict = Verdict(0.0, log, faults=(Fault(log, log), *failing(log, "a.py:9").faults) * 50)
     history = [
         attempt(n, n / 99, feedback=log, approach=log, solution=log, fixed=(log,)) for n in range(9)
     ]

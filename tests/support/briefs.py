@@ -2,7 +2,7 @@
 
 from selfmend.core.attempt import Attempt
 from selfmend.core.backend import Traits
-from selfmend.core.check import Finding, Location, Verdict
+from selfmend.core.check import Fault, Location, Verdict
 
 CAPABLE = Traits(100_000)
 EXPLORER = Traits(100_000, explores=True)
@@ -36,7 +36,7 @@ SHOP = {
 def failing(message, *frames, subject="a test"):
     places = (frame.split(":") for frame in frames)
     trace = tuple(Location(path, int(line)) for path, line in places)
-    return Verdict(0.0, message, findings=(Finding(subject, message, trace),))
+    return Verdict(0.0, message, faults=(Fault(subject, message, trace),))
 
 
 SHOP_FAILS = failing("assert 8.0 == 12", "tests/test_shop.py:5")

@@ -11,6 +11,7 @@ from selfmend.core.attempt import Attempt, AttemptKind, best_kept
 from selfmend.core.change import ChangeStatus
 from selfmend.core.ending import FINISHED, Ending, ErrorDetails, PlateauDetails, Status
 from selfmend.core.events import PlanEdited
+from selfmend.core.findings import Finding
 from selfmend.core.job import Edit
 from selfmend.core.text import clip, plural, some_of
 from selfmend.core.tree import UNDER_WAY, NodeReport, in_order, is_lone_task
@@ -107,6 +108,7 @@ class Result:
     metric: MetricReport | None = None
     failures: tuple[str, ...] = field(default=(), repr=False)
     """What fails in the changes that only a forced apply would write."""
+    findings: tuple[Finding, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -158,6 +160,7 @@ def result_of(home: Home, log: RunLog) -> Result:
         solution=patch if solution is None else solution,
         metric=_metric(log, [*filter(None, [focus]), *reversed(rounds)]),
         failures=tuple(failures_of(log).values()),
+        findings=tuple(as_record(Finding, encode(one)) for one in (best.findings if best else ())),
     )
 
 

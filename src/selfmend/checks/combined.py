@@ -119,7 +119,7 @@ def merged(checks: Sequence[Check], parts: Sequence[Verdict]) -> Verdict:
         breakdown,
         passed=not failed,
         tests=tests,
-        findings=tuple(dict.fromkeys(found for _, part in failed for found in part.findings)),
+        faults=tuple(dict.fromkeys(found for _, part in failed for found in part.faults)),
         notes=tuple(dict.fromkeys(note for part in parts for note in part.notes)),
         parts=tuple(parts),
         measurement=next((part.measurement for part in parts if part.measurement), None),

@@ -11,7 +11,7 @@ from selfmend.checks.diagnostics.reader import Diagnostics
 from selfmend.checks.diagnostics.steps import Steps
 from selfmend.checks.reports.report import LOADING, PATCHED, CaseResult, RunnerReport, can_select
 from selfmend.checks.reports.scrubber import Scrubber
-from selfmend.core.check import SKIPPED, DiagnosticCount, Finding, Verdict
+from selfmend.core.check import SKIPPED, DiagnosticCount, Fault, Verdict
 from selfmend.core.text import clip, first_line, plural, some_of
 
 EXIT_CODE_ONLY = "The check gave no per-test results, so its score is its exit code alone."
@@ -31,7 +31,7 @@ _MISSING_MODULE = re.compile(
 )
 
 MAX_FEEDBACK = 4000
-MAX_FINDINGS = 50
+MAX_FAULTS = 50
 MAX_MESSAGE = 900
 MAX_READ = 40_000
 MAX_LOG = 2000
@@ -62,26 +62,24 @@ def grade(run: CommandRun, baseline: Verdict | None) -> Verdict:
     passed = not objections and not failures
     headlines = [f"{passes:,} of {plural(passes + failures, 'test')} passed."] if cases else []
     left, flagged = _diagnostics(run, cases, baseline)
-    findings = [] if passed else [*_findings(run, cases, flagged), *flagged]
+    faults = [] if passed else [*_faults(run, cases, flagged), *flagged]
     score = 1.0 if passed else scoring.score(left, run.steps, passes, failures, baseline)
     return Verdict(
         score,
-        _feedback(
-            [*headlines, *objections] or ["The command succeeded."], findings, failures, left
-        ),
+        _feedback([*headlines, *objections] or ["The command succeeded."], faults, failures, left),
         {"tests": passes / (passes + failures)} if passes + failures else {},
         passed=passed,
         suite_seconds=run.seconds if can_select(run.reports) else 0.0,
         tests={case.id: case.outcome for case in cases},
-        findings=tuple(findings),
-        notes=tuple(_notes(run, cases, findings, baseline)),
+        faults=tuple(faults),
+        notes=tuple(_notes(run, cases, faults, baseline)),
         diagnostics=left,
     )
 
 
 def _diagnostics(
     run: CommandRun, cases: Sequence[CaseResult], baseline: Verdict | None
-) -> tuple[DiagnosticCount | None, list[Finding]]:
+) -> tuple[DiagnosticCount | None, list[Fault]]:
     """What is left of them, and the batch to show. A command that exits with 0 has none."""
     if not run.exit_code:
         return None, []
@@ -92,7 +90,7 @@ def _diagnostics(
     left = scoring.count(found, run.steps, run.scrubber.folder, before)
     # A runner's report on tests that do not compile has the compiler's words already.
     reported = any(case.id.endswith(LOADING) and case.outcome == "failed" for case in cases)
-    return left, [] if reported else batch.findings_of(found, run.scrubber)
+    return left, [] if reported else batch.faults_of(found, run.scrubber)
 
 
 def _objections(
@@ -117,9 +115,7 @@ def _objections(
         yield "No test ran, which is not a pass."
 
 
-def _findings(
-    run: CommandRun, cases: Sequence[CaseResult], flagged: Sequence[Finding]
-) -> list[Finding]:
+def _faults(run: CommandRun, cases: Sequence[CaseResult], flagged: Sequence[Fault]) -> list[Fault]:
     counted = [report for report in run.reports if report.failures is not None]
     nameless = {case.id for report in counted for case in report.cases}
     failures = [case for report in counted for case in report.failures or ()]
@@ -128,23 +124,23 @@ def _findings(
         for case in cases
         if case.outcome == "failed" and (case.message or case.id not in nameless)
     ]
-    findings = _findings_of(failures, run.scrubber)
+    faults = _faults_of(failures, run.scrubber)
     explained = any(case.message and case.message not in SHARED_MESSAGES for case in failures)
     cut_short = any(not report.finished for report in run.reports)
-    unlocated = any(found.subject.endswith(LOADING) and not found.trace for found in findings)
+    unlocated = any(found.subject.endswith(LOADING) and not found.trace for found in faults)
     errors = any(one.certain and not one.warning for one in run.diagnostics.kept)
-    if flagged and errors and not (findings or cut_short or run.diagnostics.stopped):
+    if flagged and errors and not (faults or cut_short or run.diagnostics.stopped):
         return []  # The diagnostics are all that the log has to say.
-    if not findings or (run.log and (cut_short or unlocated or not explained)):
-        position = len(findings) if explained else 0
-        findings.insert(position, _log_finding(run))
-    return findings
+    if not faults or (run.log and (cut_short or unlocated or not explained)):
+        position = len(faults) if explained else 0
+        faults.insert(position, _log_fault(run))
+    return faults
 
 
 def _notes(
     run: CommandRun,
     cases: Sequence[CaseResult],
-    findings: Sequence[Finding],
+    faults: Sequence[Fault],
     baseline: Verdict | None,
 ) -> Iterator[str]:
     if not (run.reports or cases or run.diagnostics.kept or (baseline and baseline.diagnostics)):
@@ -153,7 +149,7 @@ def _notes(
         yield COUNTS_ONLY
     if skips := [c for c in cases if c.outcome == "skipped" and not c.id.endswith(PATCHED)]:
         yield _skips_note(skips, run.scrubber)
-    missing = _MISSING_MODULE.findall("\n".join(finding.message for finding in findings))
+    missing = _MISSING_MODULE.findall("\n".join(fault.message for fault in faults))
     for name in list(dict.fromkeys(python or node for python, node in missing))[:3]:
         if not run.scrubber.has_module(name):
             yield f"`{name}` {NOT_INSTALLED}"
@@ -166,35 +162,35 @@ def _skips_note(skips: Sequence[CaseResult], scrubber: Scrubber) -> str:
     return f"{SKIPPED}{plural(len(skips), 'test')}: {some_of(counts, MAX_REASONS)}."
 
 
-def _findings_of(failures: Sequence[CaseResult], scrubber: Scrubber) -> list[Finding]:
-    """A finding for each failure. Those with only a standard message come last."""
+def _faults_of(failures: Sequence[CaseResult], scrubber: Scrubber) -> list[Fault]:
+    """A fault for each failure. Those with only a standard message come last."""
     ordered = sorted(failures, key=lambda case: case.message in SHARED_MESSAGES)
     return [
-        Finding(
+        Fault(
             first_line(scrubber.relative(case.id), 300),
             clip(scrubber.clean(case.message[:MAX_READ]), MAX_MESSAGE) or "Failed.",
             case.trace or scrubber.trace(case.message[:MAX_READ]),
         )
-        for case in ordered[:MAX_FINDINGS]
+        for case in ordered[:MAX_FAULTS]
     ]
 
 
-def _log_finding(run: CommandRun) -> Finding:
+def _log_fault(run: CommandRun) -> Fault:
     """The end of the log, and its start too, where a compiler puts the error that matters."""
     log, end = run.log, run.log[-MAX_LOG * 3 // 4 :]
     shown = log if len(log) <= MAX_LOG else f"{log[: MAX_LOG // 4]}\n[…]\n{end}"
-    return Finding(run.command, shown or "It printed nothing.", run.scrubber.trace(log))
+    return Fault(run.command, shown or "It printed nothing.", run.scrubber.trace(log))
 
 
 def _feedback(
-    headlines: Sequence[str], findings: Sequence[Finding], failed: int, left: DiagnosticCount | None
+    headlines: Sequence[str], faults: Sequence[Fault], failed: int, left: DiagnosticCount | None
 ) -> str:
-    """The feedback for an agent. Equal findings are grouped; those that do not fit are counted."""
+    """The feedback for an agent. Equal faults are grouped; those that do not fit are counted."""
     groups: dict[tuple[str, str], list[str]] = {}
-    flagged = [finding for finding in findings if left and finding.is_diagnostic]
-    for finding in (one for one in findings if one not in flagged):
-        place = f" ({finding.trace[-1].path}:{finding.trace[-1].line})" if finding.trace else ""
-        groups.setdefault((finding.message, place), []).append(finding.subject)
+    flagged = [fault for fault in faults if left and fault.is_diagnostic]
+    for fault in (one for one in faults if one not in flagged):
+        place = f" ({fault.trace[-1].path}:{fault.trace[-1].line})" if fault.trace else ""
+        groups.setdefault((fault.message, place), []).append(fault.subject)
     text, shown = " ".join([*headlines, batch.headline(left) if left else ""]).rstrip(), 0
     for (message, place), subjects in groups.items():
         names = some_of(subjects, NAMES_IN_A_GROUP)

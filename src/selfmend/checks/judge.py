@@ -10,7 +10,7 @@ from selfmend.core.backend import AgentError, AgentSpec, Request
 from selfmend.core.check import (
     Candidate,
     CheckTraits,
-    Finding,
+    Fault,
     Location,
     Verdict,
     as_score,
@@ -129,12 +129,12 @@ class Judge:
         weaknesses = review.get("weaknesses") or []
         if not isinstance(weaknesses, list):
             raise ValueError('"weaknesses" must be a list.')
-        findings = tuple(map(_finding, weaknesses[:MAX_WEAKNESSES]))
+        faults = tuple(map(_fault, weaknesses[:MAX_WEAKNESSES]))
         ratings = ", ".join(f"{name} {score:g}" for name, score in scores.items())
         lines = [f"Rated {overall:g}, where {self.threshold:g} passes ({ratings})."]
-        lines += [f"- {finding.subject}: {finding.message}" for finding in findings]
+        lines += [f"- {fault.subject}: {fault.message}" for fault in faults]
         passed = overall >= self.threshold
-        return Verdict(overall, "\n".join(lines), scores, passed=passed, findings=findings)
+        return Verdict(overall, "\n".join(lines), scores, passed=passed, faults=faults)
 
 
 def _request(task: str, part: Part, problem: str, retry: int) -> Request:
@@ -161,7 +161,7 @@ def _rating(review: Mapping[str, object], name: str) -> float:
     return score
 
 
-def _finding(weakness: object) -> Finding:
+def _fault(weakness: object) -> Fault:
     fields = weakness if isinstance(weakness, dict) else {"problem": weakness}
     location, problem, suggestion = (
         clip(" ".join(str(fields.get(name) or "").split()), 400)
@@ -170,7 +170,7 @@ def _finding(weakness: object) -> Finding:
     location = _FENCE.sub("the solution", location)  # Small models take it for a file's name.
     place = _PLACE.match(location)
     inside = place is not None and ".." not in place["path"]
-    return Finding(
+    return Fault(
         location or "the solution",
         f"{problem} Suggestion: {suggestion}" if suggestion else problem,
         (Location(place["path"], int(place["line"])),) if place and inside else (),

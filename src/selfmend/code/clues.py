@@ -10,10 +10,10 @@ from selfmend.code.imports import find_module, fixture_files, imports_of
 from selfmend.code.paths import is_test
 from selfmend.code.sources import ProjectFiles
 from selfmend.code.syntax import words
-from selfmend.core.check import Finding, Location, Verdict
+from selfmend.core.check import Fault, Location, Verdict
 from selfmend.core.text import clip
 
-_FINDINGS = 12
+_FAULTS = 12
 _FRAMES = 12
 _NEXT_DIAGNOSTIC = 0.98
 _HELPERS = 5
@@ -56,28 +56,28 @@ def gather(
 ) -> Clues:
     """The clues. `check` is its label, and `reached` how suspect each function in a test is."""
     task = clip(task.partition("````")[0], _READ_CHARACTERS)
-    findings = _findings(check, verdict)
-    messages = "\n".join(finding.message for finding in findings)
+    faults = _faults(check, verdict)
+    messages = "\n".join(fault.message for fault in faults)
     clues = Clues(task, messages, [place.path for place in _places(task, sources)])
     clues.reached.update({place: reached[place] for place in reached if place.path in sources})
-    clues.flagged.extend(dict.fromkeys(one.trace[0] for one in findings if one.is_diagnostic))
-    share = 1.0 if all(one.is_diagnostic for one in findings) else 0.3  # Failing tests lead.
+    clues.flagged.extend(dict.fromkeys(one.trace[0] for one in faults if one.is_diagnostic))
+    share = 1.0 if all(one.is_diagnostic for one in faults) else 0.3  # Failing tests lead.
     for rank, place in enumerate(place for place in clues.flagged if place.path in sources):
         clues.frames[place] = share * _NEXT_DIAGNOSTIC**rank
-    findings = [one for one in findings if not one.is_diagnostic]
+    faults = [one for one in faults if not one.is_diagnostic]
     names: Counter[str] = Counter()
-    for finding in findings:
-        trace = [frame for frame in finding.trace if frame.path in sources]
-        trace = list(dict.fromkeys(trace or _places(finding.message, sources)))
+    for fault in faults:
+        trace = [frame for frame in fault.trace if frame.path in sources]
+        trace = list(dict.fromkeys(trace or _places(fault.message, sources)))
         trace = trace[:1] + trace[1:][-_FRAMES:]
-        if test := _test_of(finding.subject, trace, sources):
+        if test := _test_of(fault.subject, trace, sources):
             clues.entries.append(test.path)
             clues.frames.setdefault(test, 0.1)
             names.update(_names_in_test(test, sources))
-        names.update(words(finding.message))
+        names.update(words(fault.message))
         for depth, frame in enumerate(reversed(trace)):
             clues.frames[frame] = max(clues.frames.get(frame, 0), 1 / (1 + depth))
-    clues.names.update({name: votes / (4 * len(findings)) for name, votes in names.items()})
+    clues.names.update({name: votes / (4 * len(faults)) for name, votes in names.items()})
     if not (clues.entries or clues.flagged):
         clues.entries.extend(place.path for place in _places(check[:1000], sources))
     _add_aliases(clues, sources)
@@ -94,13 +94,13 @@ def _add_aliases(clues: Clues, sources: ProjectFiles) -> None:
                 trail += [] if found.path in trail else [found.path]
 
 
-def _findings(check: str, verdict: Verdict | None) -> list[Finding]:
+def _faults(check: str, verdict: Verdict | None) -> list[Fault]:
     if verdict is None or verdict.passed:
         return []
-    flagged = [one for one in verdict.findings if one.is_diagnostic]
-    others = [one for one in verdict.findings if not one.is_diagnostic]
-    findings = [*others[:_FINDINGS], *flagged] or [Finding(check, verdict.feedback)]
-    return [Finding(f.subject[:500], clip(f.message, 4000), f.trace) for f in findings]
+    flagged = [one for one in verdict.faults if one.is_diagnostic]
+    others = [one for one in verdict.faults if not one.is_diagnostic]
+    faults = [*others[:_FAULTS], *flagged] or [Fault(check, verdict.feedback)]
+    return [Fault(f.subject[:500], clip(f.message, 4000), f.trace) for f in faults]
 
 
 def _places(text: str, sources: ProjectFiles) -> Iterator[Location]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from selfmend.core.check import Verdict
+from selfmend.core.findings import Finding
 from selfmend.core.usage import Usage
 
 AttemptKind = Literal[
@@ -48,6 +49,8 @@ class Attempt:
     usage: Usage = Usage()
     call: int | None = None
     """The number of the call that drafted it, under which its prompt is stored."""
+    findings: tuple[Finding, ...] = ()
+    """What the review found, if the check passed."""
 
     @property
     def accepted(self) -> bool:

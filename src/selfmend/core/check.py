@@ -4,7 +4,9 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol, SupportsFloat, runtime_checkable
+from typing import Annotated, Literal, Protocol, SupportsFloat, runtime_checkable
+
+from pydantic import AliasChoices, Field
 
 from selfmend.core.backend import AgentSpec, Reply, Request
 from selfmend.core.errors import UsageError
@@ -15,6 +17,8 @@ from selfmend.core.waivers import Waivers
 TestOutcome = Literal["passed", "failed", "skipped"]
 SKIPPED = "Skipped: "
 """Begins the note that counts a verdict's skipped tests."""
+_FAULTS = Field(validation_alias=AliasChoices("faults", "findings"))
+"""0.1.0 stored a verdict's faults under the second name."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class Location:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Fault:
     """One thing that is wrong: usually a failed test or a diagnostic."""
 
     subject: str
@@ -87,7 +91,7 @@ class Verdict:
     breakdown: Mapping[str, float] = field(default_factory=dict)
     passed: bool = field(default=False, kw_only=True)
     tests: Mapping[str, TestOutcome] = field(default_factory=dict, kw_only=True, repr=False)
-    findings: tuple[Finding, ...] = field(default=(), kw_only=True, repr=False)
+    faults: Annotated[tuple[Fault, ...], _FAULTS] = field(default=(), kw_only=True, repr=False)
     notes: tuple[str, ...] = field(default=(), kw_only=True, repr=False)
     """What the summary must say about how far this verdict can be trusted."""
     diagnostics: DiagnosticCount | None = field(default=None, kw_only=True, repr=False)

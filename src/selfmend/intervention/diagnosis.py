@@ -66,7 +66,7 @@ def by_rules(task: str, verdict: Verdict, history: Sequence[Attempt]) -> Diagnos
         return Diagnosis("repetition", "unknown", cause, ("start afresh",), 0.7)
     if re.search(r"(?<!Assertion)Error\b|\wException\b|panicked", failure):
         return Diagnosis("crash", "unknown", f"It crashes: {failure}", ("trace the input",), 0.5)
-    issue: IssueType = "unknown" if verdict.findings else "clarity"
+    issue: IssueType = "unknown" if verdict.faults else "clarity"
     return Diagnosis("wrong", issue, f"The result is wrong: {failure}", ("study examples",), 0.4)
 
 
@@ -111,11 +111,11 @@ def question(trouble: Trouble, verdict: Verdict) -> str:
             return "Does the task need a protected file to change? Only you can --allow that."
         case "missing":
             return f"Where should `{symptoms.absent(verdict)}` come from?"
-    if not verdict.findings:
+    if not verdict.faults:
         failure = first_line(verdict.feedback, 200)
         return f'What would satisfy the check, which says "{failure}"?'
-    finding = verdict.findings[0]
+    fault = verdict.faults[0]
     return (
-        f"{finding.subject} still fails: {first_line(finding.message, 200).rstrip('.')}. "
+        f"{fault.subject} still fails: {first_line(fault.message, 200).rstrip('.')}. "
         "Is the check right about that, and if so, what is the agent missing?"
     )

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from selfmend.code.paths import is_test
-from selfmend.core.check import Finding, Verdict
+from selfmend.core.check import Fault, Verdict
 from selfmend.core.text import clip, first_line
 
 _ABSENT = re.compile(
@@ -30,9 +30,7 @@ _READ = 20_000
 
 
 def messages(verdict: Verdict) -> str:
-    return clip(
-        "\n".join(finding.message for finding in verdict.findings) or verdict.feedback, _READ
-    )
+    return clip("\n".join(fault.message for fault in verdict.faults) or verdict.feedback, _READ)
 
 
 def absent(verdict: Verdict) -> str | None:
@@ -46,27 +44,27 @@ def signature(verdict: Verdict) -> str:
 
     It is empty where the message could be that of any fault.
     """
-    message = verdict.findings[0].message if verdict.findings else verdict.feedback
+    message = verdict.faults[0].message if verdict.faults else verdict.feedback
     lines = clip(message, _READ).strip().splitlines()
     telling = next((line for line in lines if re.search(r"\w(?:Error|Exception)\b", line)), None)
     masked = _VARIABLE.sub("#", first_line(telling or "\n".join(lines), 300))
     return masked if set(re.findall("[a-z]{2,}", masked.lower())) - _STOCK_WORDS else ""
 
 
-def groups(verdict: Verdict) -> dict[str, list[Finding]]:
+def groups(verdict: Verdict) -> dict[str, list[Fault]]:
     """The failed tests by the code that they exercise, smallest group first."""
-    grouped: defaultdict[str, list[Finding]] = defaultdict(list)
-    for finding in verdict.findings:
-        if finding.subject in verdict.tests:
-            grouped[_topic(finding)].append(finding)
+    grouped: defaultdict[str, list[Fault]] = defaultdict(list)
+    for fault in verdict.faults:
+        if fault.subject in verdict.tests:
+            grouped[_topic(fault)].append(fault)
     return dict(sorted(grouped.items(), key=lambda group: len(group[1])))
 
 
-def _topic(finding: Finding) -> str:
-    if call := _CALL.search(finding.message[:2_000]):
+def _topic(fault: Fault) -> str:
+    if call := _CALL.search(fault.message[:2_000]):
         return call[1]
-    sources = [frame.path for frame in finding.trace if not is_test(frame.path)]
-    return sources[-1] if sources else finding.subject.partition("[")[0]
+    sources = [frame.path for frame in fault.trace if not is_test(frame.path)]
+    return sources[-1] if sources else fault.subject.partition("[")[0]
 
 
 def requirements(task: str) -> list[str]:

@@ -223,17 +223,17 @@ def _narrowed(verdict: Verdict | None, retry: Retry) -> Verdict | None:
     """The verdict with only the failures that the attempt is to see."""
     if verdict is None or not (retry.targets or retry.prune):
         return verdict
-    aimed = [one for one in verdict.findings if one.subject in retry.targets] or verdict.findings
+    aimed = [one for one in verdict.faults if one.subject in retry.targets] or verdict.faults
     if not aimed:
         return verdict
-    return replace(verdict, findings=tuple(aimed[:1] if retry.prune else aimed), feedback="")
+    return replace(verdict, faults=tuple(aimed[:1] if retry.prune else aimed), feedback="")
 
 
 async def _spectrum(
     run: RunContext, node: str, commands: Sequence[str], snapshot: str, verdict: Verdict
 ) -> Spectrum:
     """Which functions the failing tests run. It costs a run of the check, and only Python tells."""
-    places = (place for finding in verdict.findings for place in finding.trace)
+    places = (place for fault in verdict.faults for place in fault.trace)
     if not (commands and verdict.tests and any(place.path.endswith(".py") for place in places)):
         return Spectrum()
     if verdict.waived:  # It would point at the code behind the failures that do not count.

@@ -12,7 +12,7 @@ from selfmend.checks.combined import as_check, members, with_verdicts
 from selfmend.checks.reports.report import LOADING, NOT_RUN, PATCHED
 from selfmend.checks.selection import SelectedTests
 from selfmend.core.attempt import Attempt
-from selfmend.core.check import Candidate, CheckTraits, Finding, Verdict
+from selfmend.core.check import Candidate, CheckTraits, Fault, Verdict
 from selfmend.core.secrets import is_lost
 from selfmend.refinement.context import RoundContext
 from selfmend.runtime.waivers import of_node
@@ -74,14 +74,14 @@ def distrust(context: RoundContext) -> None:
     context.run.journal.put(_key(context, "distrusted"), True)
 
 
-def seen_in_suite(context: RoundContext) -> list[Finding]:
+def seen_in_suite(context: RoundContext) -> list[Fault]:
     """Every failure that a whole run of this round has shown."""
     verdicts = (context.round.baseline, *(attempt.verdict for attempt in context.attempts))
-    return [found for verdict in verdicts if not verdict.partial for found in verdict.findings]
+    return [found for verdict in verdicts if not verdict.partial for found in verdict.faults]
 
 
-def failures_in(verdict: Verdict) -> list[Finding]:
-    return [found for found in verdict.findings if verdict.tests.get(found.subject) == "failed"]
+def failures_in(verdict: Verdict) -> list[Fault]:
+    return [found for found in verdict.faults if verdict.tests.get(found.subject) == "failed"]
 
 
 def last_known(verdicts: Sequence[Verdict]) -> dict[str, str]:

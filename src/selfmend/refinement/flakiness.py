@@ -145,9 +145,7 @@ class FlakeFinder:
 def flips(one: Verdict, other: Verdict) -> list[str]:
     """The tests that passed in one run and failed in the other."""
     unreached = {
-        finding.subject
-        for finding in (*one.findings, *other.findings)
-        if finding.message in SHARED_MESSAGES
+        fault.subject for fault in (*one.faults, *other.faults) if fault.message in SHARED_MESSAGES
     }
     return [
         test
@@ -204,7 +202,7 @@ def _has_new_names(baseline: Verdict, now: Verdict) -> bool:
         t for t, outcome in baseline.tests.items() if outcome == "passed" and t not in now.tests
     )
     families = set(map(family, now.tests.keys() - known))
-    missing = any(finding.message == MISSING for finding in now.findings)
+    missing = any(fault.message == MISSING for fault in now.faults)
     return arrived and (missing or any(family(test) not in families for test in lost))
 
 

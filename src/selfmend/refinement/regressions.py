@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from selfmend.checks.combined import commands_of
 from selfmend.checks.command import Command
 from selfmend.checks.waiving import SET_ASIDE, kind_of
-from selfmend.core.check import Candidate, CheckTraits, Finding, TestOutcome, Verdict
+from selfmend.core.check import Candidate, CheckTraits, Fault, TestOutcome, Verdict
 from selfmend.core.errors import CheckError
 from selfmend.core.job import Job
 from selfmend.core.text import clip, first_line, some_of
@@ -36,10 +36,10 @@ def regression(
     what = f"{some_of(lost, MAX_NAMED)} in `{command}`" if lost else f"`{command}`"
     said = f"This breaks {what}, which passed before and must still pass."
     # In a suite that was partly red, the old failures are not this change's concern.
-    findings = [one for one in now.findings if before.tests.get(one.subject) != "failed"]
-    shown = "\n\n".join(f"{one.subject}\n{one.message}" for one in findings)
+    faults = [one for one in now.faults if before.tests.get(one.subject) != "failed"]
+    shown = "\n\n".join(f"{one.subject}\n{one.message}" for one in faults)
     feedback = f"{said}\n{clip(now.feedback if before.passed else shown, MAX_FEEDBACK)}".strip()
-    return Verdict(0.0, feedback, findings=(Finding(command, said), *findings))
+    return Verdict(0.0, feedback, faults=(Fault(command, said), *faults))
 
 
 def _lost_tests(before: Verdict, now: Verdict, waivers: Waivers) -> list[str]:
@@ -105,13 +105,13 @@ async def judged(
     if not broken:
         return passed
     feedback = "\n\n".join(["The task's own check passes.", *(one.feedback for one in broken)])
-    findings = tuple(finding for one in broken for finding in one.findings)
-    return replace(passed, score=NEARLY, passed=False, feedback=feedback, findings=findings)
+    faults = tuple(fault for one in broken for fault in one.faults)
+    return replace(passed, score=NEARLY, passed=False, feedback=feedback, faults=faults)
 
 
 def chance_failures(job: Job, failed: Verdict) -> list[str]:
     """The tests for which `judged` refused a pass, if they are few."""
-    subjects, others = [finding.subject for finding in failed.findings], _others(job)
+    subjects, others = [fault.subject for fault in failed.faults], _others(job)
     tests = [subject for subject in subjects if subject not in others]
     return tests if len(tests) < len(subjects) and len(tests) <= MAX_SUSPECTS else []
 

@@ -9,7 +9,7 @@ from typing import Literal
 
 from selfmend.checks.combined import metric_of
 from selfmend.checks.command import Command
-from selfmend.core.check import Candidate, Check, Finding, Rival, Verdict, Workdir
+from selfmend.core.check import Candidate, Check, Fault, Rival, Verdict, Workdir
 from selfmend.core.errors import CheckError
 from selfmend.core.events import CheckStarted
 from selfmend.core.secrets import Redactor, is_lost
@@ -174,19 +174,19 @@ class CheckRunner:
 
 def _texts(verdict: Verdict) -> Iterator[str]:
     yield from (verdict.feedback, *verdict.notes)
-    for finding in verdict.findings:
-        yield from (finding.subject, finding.message, *(place.path for place in finding.trace))
+    for fault in verdict.faults:
+        yield from (fault.subject, fault.message, *(place.path for place in fault.trace))
     for part in verdict.parts:
         yield from _texts(part)
 
 
 def _reworded(verdict: Verdict, change: Callable[[str], str]) -> Verdict:
     """The ids in `tests` stay as they are, since later verdicts are compared by them."""
-    findings = (Finding(change(f.subject), change(f.message), f.trace) for f in verdict.findings)
+    faults = (Fault(change(f.subject), change(f.message), f.trace) for f in verdict.faults)
     return replace(
         verdict,
         feedback=change(verdict.feedback),
         notes=tuple(map(change, verdict.notes)),
-        findings=tuple(findings),
+        faults=tuple(faults),
         parts=tuple(_reworded(part, change) for part in verdict.parts),
     )

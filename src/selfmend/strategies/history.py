@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from selfmend.checks.diagnostics.batch import listing
 from selfmend.core import tokens
 from selfmend.core.attempt import Attempt
-from selfmend.core.check import Finding, Verdict
+from selfmend.core.check import Fault, Verdict
 from selfmend.core.text import first_line, some_of, two_places
 from selfmend.strategies.strategy import Brief
 
@@ -73,22 +73,22 @@ def _summarise(attempt: Attempt, base: Attempt | None, budget: int) -> AttemptSu
 
 
 def failures(verdict: Verdict | None, budget: int, *, most: int = 8) -> str:
-    """The check's own feedback if it fits, and else its first findings."""
+    """The check's own feedback if it fits, and else its first faults."""
     if verdict is None or verdict.passed:
         return ""
     feedback = verdict.feedback.strip()
-    if not verdict.findings or (feedback and tokens.fits(feedback, budget)):
+    if not verdict.faults or (feedback and tokens.fits(feedback, budget)):
         return tokens.fit(feedback, budget)
-    if all(finding.is_diagnostic for finding in verdict.findings):
+    if all(fault.is_diagnostic for fault in verdict.faults):
         total = sum(count.total for count in verdict.diagnostic_counts)
-        listed = listing(verdict.findings, total, lambda text: tokens.fits(text, budget))
+        listed = listing(verdict.faults, total, lambda text: tokens.fits(text, budget))
         return tokens.fit(listed, budget)
-    shown = verdict.findings[: max(1, min(most, budget // _SMALLEST_SHARE))]
-    parts = [tokens.fit(_describe(finding), (budget - 15) // len(shown) - 1) for finding in shown]
-    more = len(verdict.findings) - len(shown)
+    shown = verdict.faults[: max(1, min(most, budget // _SMALLEST_SHARE))]
+    parts = [tokens.fit(_describe(fault), (budget - 15) // len(shown) - 1) for fault in shown]
+    more = len(verdict.faults) - len(shown)
     return "\n".join([*parts, f"And {more:,} more."] if more else parts)
 
 
-def _describe(finding: Finding) -> str:
-    place = f" ({finding.trace[-1].path}:{finding.trace[-1].line})" if finding.trace else ""
-    return f"{finding.subject}{place}\n{finding.message.strip()}"
+def _describe(fault: Fault) -> str:
+    place = f" ({fault.trace[-1].path}:{fault.trace[-1].line})" if fault.trace else ""
+    return f"{fault.subject}{place}\n{fault.message.strip()}"

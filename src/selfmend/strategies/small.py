@@ -264,7 +264,7 @@ def _diagnostics(survey: Survey, suspect: Suspect, budget: int) -> str:
     span = range(unit.start, unit.end) if unit else focus.lines or range(len(lines))
     shown = [
         f"`{first_line(lines[number], 120)}`: {one.message}"
-        for one in verdict.findings
+        for one in verdict.faults
         if one.is_diagnostic and one.subject == focus.path
         if (number := one.trace[0].line - 1) in span
     ][:_DIAGNOSTICS]
@@ -278,8 +278,8 @@ def _failures(brief: Brief, budget: int) -> str:
         return ""
     # Tests that crash on the same line have one thing to say.
     distinct: dict[tuple[str, ...], str] = {}
-    for finding in verdict.findings[:20]:
-        message = _gist(finding.message.strip())
+    for fault in verdict.faults[:20]:
+        message = _gist(fault.message.strip())
         distinct.setdefault(tuple(message.split("\n", 2)[:2]), message)
     shown = list(distinct.values())[:_FAILURES] or [verdict.feedback.strip()]
     return "\n".join(tokens.fit(message, budget // len(shown)) for message in shown)

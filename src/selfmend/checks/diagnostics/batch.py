@@ -6,14 +6,14 @@ from itertools import groupby
 from selfmend.checks.diagnostics.reader import Diagnostics
 from selfmend.checks.reports.scrubber import Scrubber
 from selfmend.code.paths import is_test
-from selfmend.core.check import DiagnosticCount, Finding, Location
+from selfmend.core.check import DiagnosticCount, Fault, Location
 from selfmend.core.text import clip, some_of
 
 MAX_BATCH = 50
 MAX_MESSAGE = 600
 
 
-def findings_of(found: Diagnostics, scrubber: Scrubber) -> list[Finding]:
+def faults_of(found: Diagnostics, scrubber: Scrubber) -> list[Fault]:
     """Errors before warnings, a file at a time. What hides others leads, and tests come last."""
     files = {path: rank for rank, path in enumerate(dict.fromkeys(d.path for d in found.kept))}
     hiding = {one.path for one in found.kept if one.hides_others}
@@ -22,7 +22,7 @@ def findings_of(found: Diagnostics, scrubber: Scrubber) -> list[Finding]:
         key=lambda d: (d.warning, d.path not in hiding, is_test(d.path), files[d.path], d.line),
     )
     return [
-        Finding(
+        Fault(
             one.path,
             clip(scrubber.clean("\n".join([one.message, *one.details])), MAX_MESSAGE),
             (Location(one.path, one.line),),
@@ -41,21 +41,21 @@ def headline(left: DiagnosticCount) -> str:
     return " ".join(said)
 
 
-def listing(findings: Sequence[Finding], total: int, fits: Callable[[str], bool]) -> str:
+def listing(faults: Sequence[Fault], total: int, fits: Callable[[str], bool]) -> str:
     """As many of the diagnostics as fit, and at least one, under the names of their files."""
-    texts = (_listed(findings[:count], total) for count in range(len(findings), 1, -1))
-    return next(filter(fits, texts), _listed(findings[:1], total))
+    texts = (_listed(faults[:count], total) for count in range(len(faults), 1, -1))
+    return next(filter(fits, texts), _listed(faults[:1], total))
 
 
-def _listed(findings: Sequence[Finding], total: int) -> str:
+def _listed(faults: Sequence[Fault], total: int) -> str:
     blocks = [
         "\n  ".join([path, *map(_row, group)])
-        for path, group in groupby(findings, key=lambda finding: finding.subject)
+        for path, group in groupby(faults, key=lambda fault: fault.subject)
     ]
-    if total > len(findings):
-        blocks.append(f"And {total - len(findings):,} more, which will be shown as these go.")
+    if total > len(faults):
+        blocks.append(f"And {total - len(faults):,} more, which will be shown as these go.")
     return "\n\n".join(blocks)
 
 
-def _row(finding: Finding) -> str:
-    return f"{finding.trace[0].line}: {finding.message}".replace("\n", "\n    ")
+def _row(fault: Fault) -> str:
+    return f"{fault.trace[0].line}: {fault.message}".replace("\n", "\n    ")

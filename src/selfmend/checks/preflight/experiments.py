@@ -39,7 +39,7 @@ _PRIVATE_NAME = re.compile(
 
 
 @dataclass
-class Findings:
+class Conclusions:
     """What the experiments showed."""
 
     causes: list[Cause] = field(default_factory=list)
@@ -52,20 +52,20 @@ class Experiments:
 
     def __init__(self) -> None:
         self._lock = asyncio.Lock()
-        self._findings: dict[Hashable, Findings] = {}
+        self._conclusions: dict[Hashable, Conclusions] = {}
 
     async def investigate(
         self, seen: ObservedRun, suspects: Suspects, rerun: Rerun, *, offline: bool
-    ) -> Findings:
+    ) -> Conclusions:
         if suspects == Suspects():
-            return Findings()
+            return Conclusions()
         investigation = _Investigation(seen, rerun, offline)
         complained_of = [one for one in suspects.variables if investigation.complaints_about(one)]
         key = (seen.run.command, suspects, *sorted(seen.skips), *complained_of)
         async with self._lock:
-            if key not in self._findings:
-                self._findings[key] = await investigation.run(suspects)
-            return self._findings[key]
+            if key not in self._conclusions:
+                self._conclusions[key] = await investigation.run(suspects)
+            return self._conclusions[key]
 
 
 async def fewest(items: Sequence[T], enough: Callable[[list[T]], Awaitable[bool]]) -> list[T]:
@@ -88,21 +88,21 @@ async def fewest(items: Sequence[T], enough: Callable[[list[T]], Awaitable[bool]
 class _Investigation:
     def __init__(self, seen: ObservedRun, rerun: Rerun, offline: bool) -> None:
         self.seen, self.rerun, self.offline = seen, rerun, offline
-        self.findings = Findings()
+        self.conclusions = Conclusions()
         self.showable: Collection[Path] = ()
 
-    async def run(self, suspects: Suspects) -> Findings:
+    async def run(self, suspects: Suspects) -> Conclusions:
         await self._ports(suspects.ports)
         if self.offline:
             self.showable = await asyncio.to_thread(set, filter(may_be_shown, suspects.paths))
         await self._variables_and_paths([*suspects.variables, *suspects.paths])
-        if not self.findings.causes:
+        if not self.conclusions.causes:
             self._paths_not_shown([path for path in suspects.paths if path not in self.showable])
-        return self.findings
+        return self.conclusions
 
     async def _ports(self, ports: Sequence[int]) -> None:
         """Record the ports that tests need: those that they name, or else connect to in a rerun."""
-        seen, found = self.seen, self.findings.causes
+        seen, found = self.seen, self.conclusions.causes
         found += causes.refused_ports(seen, ports)
         if ports and not found:
             tried = await self.rerun((), StandIns(ports=ports))
@@ -123,7 +123,7 @@ class _Investigation:
         rejected = [name for name in variables if mark_of(name) in said]
         if rejected and not self.seen.passed:
             # That a test rejects a made-up value says nothing of the real one.
-            self.findings.doubts.append(
+            self.conclusions.doubts.append(
                 f"The check reads {some_of(rejected, MAX_NAMED)}, which it is not given. "
                 "If that matters, use --sandbox-env."
             )
@@ -145,7 +145,7 @@ class _Investigation:
         needed = await fewest(suspects, enough)
         # An id that only the experiment reported could carry what the experiment was shown.
         known = [test for test in {**self.seen.outcomes, **self.seen.failures} if test in tests]
-        self.findings.causes.append(_withheld(needed, known))
+        self.conclusions.causes.append(_withheld(needed, known))
         return True
 
     async def _repeatable(
@@ -192,7 +192,7 @@ class _Investigation:
         for path in paths:
             names = [str(path), shown(path), *([path.stem] if path.is_socket() else [])]
             if tests := [test for name in names for test, _ in absences(self.seen, name)]:
-                self.findings.causes.append(_withheld([path], tests))
+                self.conclusions.causes.append(_withheld([path], tests))
 
     async def _with(self, suspects: Sequence[Suspect]) -> ObservedRun:
         names = [one for one in suspects if isinstance(one, str)]

@@ -10,6 +10,6 @@ class AbstractionShift:
         return 0.65 if situation.diagnosis.trouble in ("wrong", "crash", "repetition") else 0.35
 
     async def apply(self, situation: Situation) -> Retry:
-        if situation.verdict.findings and not situation.copies:
+        if situation.verdict.faults and not situation.copies:
             return Retry(reasoning="trace")
         return Retry(reasoning="algorithm", hide=situation.copies)

@@ -31,7 +31,7 @@ def _relaxed(situation: Situation) -> Retry | None:
     if sum(map(len, groups)) > 1:
         part = groups[0] if groups[1:] else groups[0][:1]
         advice = "For now, mend only the failures that are shown, and break nothing else."
-        return Retry(targets=tuple(finding.subject for finding in part), advice=advice)
+        return Retry(targets=tuple(fault.subject for fault in part), advice=advice)
     breakdown = situation.verdict.breakdown
     unmet = [name for name, score in breakdown.items() if score < 1]
     if len(unmet) > 1 and not situation.verdict.tests:

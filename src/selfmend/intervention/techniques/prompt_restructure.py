@@ -36,7 +36,7 @@ async def _by_model(situation: Situation) -> str | None:
 
 
 def _checklist(situation: Situation) -> str:
-    faults = [finding.message for finding in situation.verdict.findings]
+    faults = [fault.message for fault in situation.verdict.faults]
     faults = faults or [one.feedback for one in situation.history if one.kind == "checked"]
     seen = dict.fromkeys(first_line(fault, 200) for fault in faults if fault.strip())
     items = symptoms.requirements(situation.task)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from selfmend.core.backend import AgentSpec
-from selfmend.core.check import Finding, Location, Verdict
+from selfmend.core.check import Fault, Location, Verdict
 from selfmend.core.errors import SelfmendError
 from selfmend.core.job import Job
 from selfmend.core.text import first_line, plural
@@ -107,5 +107,5 @@ class Rewriter:
         if piece := scene.raising or scene.call_of(scene.culprit):
             trace.append(Location(piece.name, piece.node.lineno))
         gist = first_line(scene.trouble.message, 300)
-        finding = Finding(scene.trouble.node or "the plan", gist, tuple(trace))
-        return Verdict(UNCHANGED, gist, findings=(finding,))
+        fault = Fault(scene.trouble.node or "the plan", gist, tuple(trace))
+        return Verdict(UNCHANGED, gist, faults=(fault,))

@@ -78,8 +78,8 @@ def _from_run(ledger: Ledger, outcome: Outcome) -> Iterator[Lesson]:
     passed = next((one for one in attempts[::-1] if one.kind == "checked" and one.accepted), None)
     failed = [one for one in attempts if not one.accepted and one.kind != "unjudged"]
     if passed and passed.approach and failed:
-        findings = failed[-1].verdict.findings
-        said = (findings[0].message if findings else failed[-1].feedback, passed.approach)
+        faults = failed[-1].verdict.faults
+        said = (faults[0].message if faults else failed[-1].feedback, passed.approach)
         failure, cure = (_line(ledger.codec.text(text)) for text in said)
         yield Lesson(failure or "the check failed", cure, (run_id,))
 
