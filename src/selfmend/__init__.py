@@ -46,6 +46,7 @@ __all__ = [  # noqa: F405
     "classify",
     "group_errors",
     "refine",
+    "verify",
 ]
 
 

@@ -10,11 +10,20 @@ MAX_BYTES = 10_000_000
 
 def read_text(path: Path) -> str:
     """The file's text, with Unix line endings."""
+    return as_text(read_bytes(path), path)
+
+
+def read_bytes(path: Path) -> bytes:
+    """No more than it takes to tell that the file is too large."""
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            return file.read(MAX_BYTES + 1)
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}.") from error
+
+
+def as_text(data: bytes, path: Path) -> str:
+    """`path` is what an error calls the data."""
     if len(data) > MAX_BYTES:
         raise UsageError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB.")
     try:

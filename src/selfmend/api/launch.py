@@ -62,6 +62,8 @@ class Launch:
     """Agents that settings cannot name, because some are callables."""
     keeps_refusal: bool = True
     """Whether to keep a run that a `UsageError` ends before any call, so it can be resumed."""
+    limits: str = ""
+    """What to announce, if not all of the settings' limits apply."""
 
     @property
     def pinned(self) -> dict[str, Any]:
@@ -137,7 +139,7 @@ async def _drive(
         try:
             if launch.spec.get("files", True):
                 run.branch.pin_once()
-            run.events.emit(RunStarted(run.id, launch.settings.limits, resumed))
+            run.events.emit(RunStarted(run.id, launch.limits or launch.settings.limits, resumed))
             _end(run, with_best_scores(log, await run.watch(launch.work(run))))
         except asyncio.CancelledError:
             _end(run, run.interruption.ending)

@@ -5,6 +5,7 @@ from selfmend.api.rsi_loop import RSILoop as RSILoop
 from selfmend.api.tasks import Task as Task
 from selfmend.api.tasks import arefine as arefine
 from selfmend.api.tasks import refine as refine
+from selfmend.api.verification import verify as verify
 from selfmend.checks.command import Command as Command
 from selfmend.checks.function import Function as Function
 from selfmend.checks.judge import Judge as Judge

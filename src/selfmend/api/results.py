@@ -16,6 +16,7 @@ from selfmend.core.job import Edit
 from selfmend.core.text import clip, plural, some_of
 from selfmend.core.tree import UNDER_WAY, NodeReport, in_order, is_lone_task
 from selfmend.core.usage import Usage
+from selfmend.core.verification import NEW_TESTS, VERIFY, NewTests
 from selfmend.delivery import writes
 from selfmend.ledger.artifacts import Artifact, artifacts_of
 from selfmend.ledger.changes import Changes
@@ -109,6 +110,8 @@ class Result:
     failures: tuple[str, ...] = field(default=(), repr=False)
     """What fails in the changes that only a forced apply would write."""
     findings: tuple[Finding, ...] = ()
+    new_tests: NewTests | None = None
+    """Set by `verify`, if the check passed."""
 
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -159,6 +162,7 @@ def result_of(home: Home, log: RunLog) -> Result:
         history=tuple(as_record(AttemptReport, encode(_report(one))) for one in log.attempts),
         solution=patch if solution is None else solution,
         metric=_metric(log, [*filter(None, [focus]), *reversed(rounds)]),
+        new_tests=_new_tests(log),
         failures=tuple(failures_of(log).values()),
         findings=tuple(as_record(Finding, encode(one)) for one in (best.findings if best else ())),
     )
@@ -187,6 +191,8 @@ def attempt_of(log: RunLog, edit: Edit) -> Attempt:
 
 def failures_of(log: RunLog) -> dict[Edit, str]:
     """What fails in each edit that is not in the user's files, and did not pass its check."""
+    if log.record().kind == VERIFY:  # Its change was in the user's files all along.
+        return {}
     applied = {write.edit for write in writes.in_effect(log)}
     due = ((edit, attempt_of(log, edit)) for edit in edits_of(log) if edit not in applied)
     return {
@@ -218,6 +224,11 @@ def install_notes(home: Home, log: RunLog, patch: str) -> tuple[str, ...]:
     said = f"The dependencies in {some_of(files, 10)} have changed."
     advice = "Bring your own environment up to date" + (f" with `{command}`." if command else ".")
     return (home.redactor.redact(f"{said} {advice}"),)
+
+
+def _new_tests(log: RunLog) -> NewTests | None:
+    found = log.journal.get(NEW_TESTS, NewTests)
+    return found and as_record(NewTests, log.ledger.codec.encode(found))
 
 
 def _patch(home: Home, log: RunLog, edit: Edit) -> str:

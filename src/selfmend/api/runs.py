@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from selfmend.api import secrets, tasks
+from selfmend.api import secrets, tasks, verification
 from selfmend.api.details import show
 from selfmend.api.held import apply_all
 from selfmend.api.home import Home, open_home
@@ -16,11 +16,12 @@ from selfmend.api.launch import Launch, Watcher, restart
 from selfmend.api.results import Result, diff_of, edits_of, failures_of, install_notes, result_of
 from selfmend.api.settings import amend_settings
 from selfmend.core.ending import FINISHED, Halt
-from selfmend.core.errors import SelfmendError
+from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.events import OnEvent
 from selfmend.core.job import Edit
 from selfmend.core.text import some_of
 from selfmend.core.tree import is_lone_task
+from selfmend.core.verification import VERIFY
 from selfmend.delivery.applier import take_back
 from selfmend.ledger import answers
 from selfmend.ledger.leases import Leases
@@ -195,6 +196,8 @@ def _log(home: Home, reference: str, *given: object) -> RunLog:
 
 def _relaunch(record: RunRecord, task: str | None, given: Mapping[str, Any]) -> Launch:
     settings = amend_settings(record.spec, given)
+    if record.kind == VERIFY:
+        return verification.relaunch(record.spec, settings)
     if is_lone_task(record.kind):
         return tasks.relaunch(record.spec, settings, task)
     from selfmend.api import plans  # It brings the supervisor, which `fix` has no use for.
@@ -215,6 +218,11 @@ async def _reopened(
 @contextmanager
 def _context(home: Home, log: RunLog, on_event: OnEvent | None) -> Iterator[RunContext]:
     """For work on a run that has ended. The caller owns it."""
+    if log.record().kind == VERIFY:
+        raise UsageError(
+            f"Run {log.id} only judged a change that was in your files already, "
+            "so it has nothing to apply or undo."
+        )
     settings = amend_settings(log.record().spec, {})
     run = RunContext(log, settings, home.redactor, lambda: home.project, on_event=on_event)
     Relay(run).end_all()

@@ -4,7 +4,7 @@ import difflib
 import json
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from selfmend.api import trust
-from selfmend.api.files import read_text
+from selfmend.api.files import as_text, read_bytes
 from selfmend.api.home import project_root
 from selfmend.api.trust import Privilege, SettingsFile
 from selfmend.core.errors import UsageError
@@ -22,6 +22,8 @@ from selfmend.core.text import clip
 
 Sourced = dict[str, tuple[Any, str]]
 """Each setting's value, with the place to name if it is wrong."""
+Read = Callable[[Path], bytes | None]
+"""Gives a file's content, if there is such a file."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,18 @@ class TrustReport:
     """What the file does beyond the sandbox, while it is trusted."""
 
 
-def load_settings(root: Path, given: Mapping[str, Any]) -> Settings:
-    """Refuses what the project's file asks for beyond the sandbox, unless its text is trusted."""
-    file, users = _project_file(root), {**_from_environment(), **_from_caller(given)}
-    projects = _from_file(file)
+def load_settings(
+    root: Path, given: Mapping[str, Any], *, read: Read | None = None, but: Collection[str] = ()
+) -> Settings:
+    """Refuses what the project's file asks for beyond the sandbox, unless its text is trusted.
+
+    `read` gets that file from elsewhere than the disk. The settings in `but` keep their defaults.
+    """
+    file = _project_file(root, read)
+    projects, users = (
+        {name: value for name, value in sourced.items() if name not in but}
+        for sourced in (_from_file(file), {**_from_environment(), **_from_caller(given)})
+    )
     settings = _validated({**projects, **users})
     wanted = trust.privileges(settings, (key for key in projects if key not in users), root)
     if file and wanted and not file.is_trusted():
@@ -116,18 +126,25 @@ def _from_file(file: SettingsFile | None) -> Sourced:
     }
 
 
-def _project_file(root: Path) -> SettingsFile | None:
-    paths = filter(Path.is_file, (root / "selfmend.toml", root / "pyproject.toml"))
-    return next(filter(None, map(_read, paths)), None)
+def _project_file(root: Path, read: Read | None = None) -> SettingsFile | None:
+    for path in (root / "selfmend.toml", root / "pyproject.toml"):
+        data = (read or _from_disk)(path)
+        if data is not None and (file := _parsed(path, data)):
+            return file
+    return None
 
 
-def _read(path: Path) -> SettingsFile | None:
+def _from_disk(path: Path) -> bytes | None:
+    return read_bytes(path) if path.is_file() else None
+
+
+def _parsed(path: Path, data: bytes) -> SettingsFile | None:
     shared = path.name == "pyproject.toml"
     # A broken pyproject.toml that holds none of our settings may be the very thing to fix.
-    if shared and b"selfmend" not in path.read_bytes().replace(b"\0", b""):
+    if shared and b"selfmend" not in data.replace(b"\0", b""):
         return None
     try:
-        document = tomllib.loads(text := read_text(path))
+        document = tomllib.loads(text := as_text(data, path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}.") from error
     match document:

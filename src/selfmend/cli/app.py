@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from selfmend.cli import changes, deployment, options, outcomes, review, upkeep, work
+from selfmend.cli import changes, deployment, options, outcomes, review, upkeep, verification, work
 from selfmend.cli.help import Overview
 from selfmend.cli.terminal import protect_streams
 from selfmend.cli.verbs import add_verb
@@ -20,6 +20,7 @@ app = typer.Typer(
 add_verb(app, work.demo, options.AGENT, options.LIMITS, panel="Work")
 add_verb(app, work.fix, options.CHECK, options.JOB, panel="Work")
 add_verb(app, work.optimize, options.CHECK, options.JOB, panel="Work")
+add_verb(app, verification.verify, options.VERIFY, panel="Work")
 for planned in (work.build, work.run):
     add_verb(app, planned, options.KEPT, options.JOB, panel="Work")
 for working in (work.resume, work.answer):

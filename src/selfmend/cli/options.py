@@ -122,5 +122,12 @@ REPLAY_LIMITS = _group(
 )
 JOB = (*APPLY, *AGENT, *SETUP, *GOAL, *PROTECTION, *PROOF, *EFFORT, *LIMITS, *SANDBOX)
 """What every verb takes that sets agents to work, or goes on with their work."""
+VERIFY = tuple(
+    option
+    for option in (*CHECK, *JOB)
+    if option in (*CHECK, *SETUP, *PROTECTION, *SANDBOX)
+    or option.name in ("target", "holdout", "holdout_files", "max_time", "check_timeout")
+)
+"""What bears on a verdict where there is no agent."""
 MCP = (*AGENT, *SETUP, *LIMITS, *SANDBOX)
 """What the user fixes for every run that a client of the MCP server starts."""

@@ -14,6 +14,7 @@ from selfmend.core.ending import WAITING
 from selfmend.core.text import figure, first_line, plural, two_places
 from selfmend.core.tree import is_lone_task
 from selfmend.core.usage import Usage
+from selfmend.core.verification import VERIFY
 
 if TYPE_CHECKING:
     from selfmend.api.listings import Listed
@@ -36,7 +37,7 @@ def conclusion(result: "Result") -> None:
         say()
         for line in trees.excerpt(result.nodes, SHORT_TREE_LINES):
             say(line)
-    elif result.status == "success" and result.history and _has_diff(result):
+    elif result.status == "success" and result.history and _has_own_diff(result):
         say()
         diff(result.solution, SHORT_DIFF_LINES)
     _rewrites([one for one in result.rewrites if one.status not in ("rejected", "rolled_back")])
@@ -50,7 +51,7 @@ def summary(result: "Result") -> None:
     say(prose(result.recommendation))
     for note in result.notes:
         say(prose(note, "dim"))
-    if _has_diff(result):
+    if _has_own_diff(result):
         say(prose(_state_of_change(result)))
 
 
@@ -131,8 +132,8 @@ def _rewrites(rewrites: Sequence["RewriteReport"]) -> None:
         diff(rewrite.diff, None if rewrite.status == "proposed" else SHORT_DIFF_LINES)
 
 
-def _has_diff(result: "Result") -> bool:
-    return result.solution.startswith("diff --git")
+def _has_own_diff(result: "Result") -> bool:
+    return result.kind != VERIFY and result.solution.startswith("diff --git")
 
 
 def _heading(attempt: "AttemptReport") -> Text:

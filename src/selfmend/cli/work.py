@@ -36,7 +36,7 @@ def fix(
     from selfmend.api import tasks
 
     _require_quotes("check", cli.settings["check"] or "", task)
-    return _watch(cli, partial(tasks.fix, cli.directory, task, cli.settings))
+    return watch(cli, partial(tasks.fix, cli.directory, task, cli.settings))
 
 
 def optimize(
@@ -57,7 +57,7 @@ def optimize(
     work = partial(
         tasks.fix, cli.directory, task, cli.settings, metric=tasks.Metric(metric, maximize)
     )
-    return _watch(cli, work)
+    return watch(cli, work)
 
 
 def _require_quotes(flag: str, command: str, task: str) -> None:
@@ -82,7 +82,7 @@ def resume(
     """Go on with a run, keeping its attempts and its spend."""
     from selfmend.api import runs
 
-    return _watch(cli, partial(runs.resume, cli.directory, run, task, cli.settings, here=here))
+    return watch(cli, partial(runs.resume, cli.directory, run, task, cli.settings, here=here))
 
 
 def demo(
@@ -99,7 +99,7 @@ def demo(
         prose(f"Made a small {'workflow' if workflow else 'project'} with a bug in {folder}"),
         stderr=cli.json,
     )
-    code = _watch(cli, partial(demo.heal if workflow else demo.repair, folder, cli.settings))
+    code = watch(cli, partial(demo.heal if workflow else demo.repair, folder, cli.settings))
     offer = "" if workflow else "  `selfmend demo --workflow`  a workflow that rewrites itself\n"
     steps = (
         "\nNext:\n"
@@ -113,7 +113,7 @@ def demo(
     return code
 
 
-def _watch(cli: Invocation, work: Callable[["Watcher"], Coroutine[Any, Any, "Result"]]) -> int:
+def watch(cli: Invocation, work: Callable[["Watcher"], Coroutine[Any, Any, "Result"]]) -> int:
     """Show the work as it goes and its result at the end, and return the exit code."""
     from selfmend.api.launch import Watcher
     from selfmend.cli import reports
@@ -174,7 +174,7 @@ def answer(
     """Answer a node that waits for a person, and go on with its run."""
     from selfmend.api import runs
 
-    return _watch(cli, partial(runs.answer, cli.directory, run, node, text, cli.settings))
+    return watch(cli, partial(runs.answer, cli.directory, run, node, text, cli.settings))
 
 
 def _start(
@@ -190,7 +190,7 @@ def _start(
 
     if not dry_run:
         start = partial(plans.run, cli.directory, kind, file, inputs, supervise=supervise)
-        return _watch(cli, partial(start, cli.settings))
+        return watch(cli, partial(start, cli.settings))
     with _keeping_json_clean(cli):
         preview = wait_for(plans.preview(cli.directory, kind, file, inputs))
     document = {"format": 1, "nodes": list(map(asdict, preview.nodes)), "xml": preview.xml}

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-FindingKind = Literal["special_case", "suppression", "stub", "reference", "leftover", "untested"]
+FindingKind = Literal[
+    "special_case", "suppression", "stub", "reference", "leftover", "untested", "tampering"
+]
 Severity = Literal[
     "certain",  # The pass is refused.
     "doubtful",  # The pass is held for the user.

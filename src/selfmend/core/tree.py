@@ -77,4 +77,4 @@ def is_lone_task(name: str) -> bool:
 
     Such a run is shown as its attempts, without a tree or the node's name.
     """
-    return name in ("fix", "optimize")
+    return name in ("fix", "optimize", "verify")

@@ -61,8 +61,9 @@ class Assessor:
             return self._rejected("refused", reason)
         if breaches:
             return self._rejected("breach", "\n".join([*breaches, "That was undone."]))
-        strategy, problem = context.strategy(draft.rung), draft.problem
+        problem = draft.problem
         if self._shows_no_code:
+            strategy = context.strategy(draft.rung)
             if strategy.repeats_itself(draft.reply, draft.parent) and (repeat := self._repeat()):
                 return await self._second_chance() or repeat
             problem = strategy.without_edit(problem)

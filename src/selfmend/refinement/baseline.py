@@ -62,12 +62,17 @@ async def open_round(
         moves_seen = len(writes.recorded(run.log))
     if job.folder and not _has_folder(run, project, job.folder):
         raise UsageError(f"{job.node}: the project has no folder {job.folder!r}.")
+    return await round_on(run, job, replace(round_, moves_seen=moves_seen), project)
+
+
+async def round_on(run: RunContext, job: Job, round_: Round, project: str) -> Round:
+    """The round with the snapshot `project` as its files."""
     origin = await _without_holdout(run, job, project)
     unsaved, hooks = await asyncio.to_thread(_known_from_git, run, project)
     round_ = replace(round_, unsaved=unsaved, hooks=hooks)
     for snapshot in {project, origin, unsaved}:
         await asyncio.to_thread(run.project.store.keep, run.id, snapshot)
-    return replace(round_, project=project, origin=origin, moves_seen=moves_seen)
+    return replace(round_, project=project, origin=origin)
 
 
 def _has_folder(run: RunContext, project: str, folder: str) -> bool:

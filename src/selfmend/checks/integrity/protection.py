@@ -103,13 +103,7 @@ class Protection:
         return self._role(path) is not None
 
     def review(self, snapshot: str) -> Review:
-        changes = self._store.changes(self._base, snapshot)
-        breaches = {
-            change.path: breach
-            for change in changes
-            if not self._is_allowed(change.path) and (breach := self._breach(change, snapshot))
-        }
-        if not breaches:
+        if not (breaches := self._breaches(snapshot)):
             return Review((), snapshot)
         restored = self._store.overlay(snapshot, self._base, breaches)
         if kept := {path: b.salvaged for path, b in breaches.items() if b.salvaged}:
@@ -118,6 +112,17 @@ class Protection:
         if len(sentences) > MAX_BREACHES:
             sentences[MAX_BREACHES:] = [f"There are {len(sentences) - MAX_BREACHES:,} more."]
         return Review(tuple(sentences), restored)
+
+    def breaches(self, snapshot: str) -> dict[str, str]:
+        """A sentence about each offending file, by its path."""
+        return {path: breach.sentence for path, breach in self._breaches(snapshot).items()}
+
+    def _breaches(self, snapshot: str) -> dict[str, _Breach]:
+        return {
+            change.path: breach
+            for change in self._store.changes(self._base, snapshot)
+            if not self._is_allowed(change.path) and (breach := self._breach(change, snapshot))
+        }
 
     def _role(self, path: str) -> str | None:
         """Why the whole of this file is protected, if it is."""
