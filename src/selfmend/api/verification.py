@@ -34,6 +34,8 @@ class Subject:
     base: str
     """The commit that it was made on. Empty in a repository without one."""
     staged: bool = False
+    snapshot: str = ""
+    """A snapshot of the files before the change, where those were not the commit's."""
 
 
 def verify(
@@ -70,8 +72,8 @@ async def judge(
         subject = Subject(
             commits.fork_point(repository, ref) if tip or ref != "HEAD" else "", staged
         )
-        settings = settings_at(repository, tip, home.root, given)
-        return await start(home, _launch(subject, settings), watcher)
+        settings = settings_at(home.root, tip, given)
+        return await start(home, launch(subject, settings), watcher)
 
 
 def repository_of(root: Path) -> Repository:
@@ -83,11 +85,9 @@ def repository_of(root: Path) -> Repository:
     )
 
 
-def settings_at(
-    repository: Repository, commit: str, root: Path, given: Mapping[str, Any]
-) -> Settings:
+def settings_at(root: Path, commit: str, given: Mapping[str, Any]) -> Settings:
     """With the project's file as the commit has it: a change cannot choose how it is judged."""
-    read = partial(commits.committed_file, repository, commit) if commit else None
+    read = partial(commits.committed_file, repository_of(root), commit) if commit else None
     settings = load_settings(root, given, read=read, but=FOR_AGENTS)
     if settings.check is None:
         raise UsageError(
@@ -99,15 +99,16 @@ def settings_at(
 
 def relaunch(spec: Mapping[str, Any], settings: Settings) -> Launch:
     """Judges the files as they are now, against the same base."""
-    return _launch(Subject(spec["base"], spec["staged"]), settings)
+    return launch(Subject(spec["base"], spec["staged"], spec["snapshot"]), settings)
 
 
-def _launch(subject: Subject, settings: Settings) -> Launch:
+def launch(subject: Subject, settings: Settings) -> Launch:
     async def work(run: RunContext) -> Ending:
         with run.events.step(VERIFY, "Taking a snapshot of the project"):
             base, snapshot = await asyncio.to_thread(_snapshots, run, subject)
         ending = await verification.verify(run, str(settings.check), base, snapshot)
-        return ending if subject.base else replace(ending, notes=(NO_COMMIT, *ending.notes))
+        is_compared = subject.base or subject.snapshot
+        return ending if is_compared else replace(ending, notes=(NO_COMMIT, *ending.notes))
 
     what = "staged change" if subject.staged else "change"
     since = f" since {subject.base[:12]}" if subject.base else ""
@@ -125,7 +126,9 @@ def _snapshots(run: RunContext, subject: Subject) -> tuple[str, str]:
         raise UsageError(f"Git tracks nothing of {run.project.root}, so it has no base.")
     if subject.staged:
         snapshot = commits.snapshot_of_index(store, inventory)
-    base = commits.snapshot_of_commit(store, inventory, subject.base) if subject.base else snapshot
+    base = subject.snapshot or snapshot
+    if subject.base and not subject.snapshot:
+        base = commits.snapshot_of_commit(store, inventory, subject.base)
     for one in (base, snapshot):
         store.keep(run.id, one)
     return base, snapshot

@@ -27,6 +27,7 @@ for working in (work.resume, work.answer):
     add_verb(app, working, options.JOB, panel="Work")
 for verb in (review.runs, review.show, review.diff, review.apply, review.undo, review.stop):
     add_verb(app, verb, panel="Runs")
+add_verb(app, verification.findings, panel="Runs")
 for reading in (outcomes.techniques, outcomes.observe, outcomes.analyze, outcomes.export):
     add_verb(app, reading, panel="Outcomes")
 add_verb(app, changes.improve, options.REPLAY_LIMITS, panel="Changes")
@@ -37,6 +38,7 @@ add_verb(app, deployment.worker, options.SANDBOX, panel="Many machines")
 add_verb(app, deployment.copy_ledger, panel="Many machines")
 add_verb(app, deployment.serve, panel="Servers")
 add_verb(app, deployment.mcp, options.MCP, panel="Servers")
+add_verb(app, verification.hook, options.VERIFY, panel="Servers")
 add_verb(app, upkeep.doctor, options.COMPARED, options.SETUP, options.SANDBOX, panel="Upkeep")
 add_verb(app, upkeep.trust, panel="Upkeep")
 add_verb(app, upkeep.gc, panel="Upkeep")

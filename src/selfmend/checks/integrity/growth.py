@@ -117,7 +117,7 @@ def _python(node: object, *, asserted: bool = False, is_shared: bool = False) ->
             continue
         members = sorted(value, key=ast.dump) if isinstance(node, ast.ImportFrom) else value
         is_list = name in _PYTHON_LISTS or (name == "args" and isinstance(node, ast.arguments))
-        children = [convert(member) for member in members if not _is_prose(member)]
+        children = [convert(member) for member in members if not _does_nothing(member)]
         fields.append(_Syntax(name, children, is_list and not asserted))
     leaves = isinstance(node, ast.Return | ast.Continue | ast.Break) or (
         not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and _any_leaves(fields)
@@ -130,8 +130,9 @@ def _any_leaves(fields: Sequence[_Syntax]) -> bool:
     return any(child.leaves for field in fields for child in field.children)
 
 
-def _is_prose(node: object) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+def _does_nothing(node: object) -> bool:
+    is_constant = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return is_constant or isinstance(node, ast.Pass)
 
 
 def _defined(node: ast.AST) -> Iterator[str]:
@@ -147,7 +148,8 @@ def _defined(node: ast.AST) -> Iterator[str]:
 def _parsed(node: Node, *, asserted: bool = False) -> _Syntax:
     text = (node.text or b"") if "call" in node.type or not node.children else b""
     if not node.children:
-        return _Syntax(text.decode(errors="replace").replace("'", '"'))
+        label = text.decode(errors="replace").replace("'", '"')
+        return _Syntax(label, leaves="comment" in node.type)
     if _FUNCTION.search(node.type):
         asserted = False
     elif _ASSERTION.match(text[:100].decode(errors="replace")):
