@@ -19,7 +19,7 @@ from selfmend.checks.reports.report import LOADING, NOT_RUN, PATCHED, CaseResult
 from selfmend.checks.targets import is_whole_runner, is_within, plain_id
 from selfmend.code.paths import is_code, is_runner_config, is_test
 from selfmend.core.attempt import Attempt
-from selfmend.core.check import Verdict
+from selfmend.core.check import TestOutcome, Verdict
 from selfmend.core.ending import Ending
 from selfmend.core.errors import CheckError
 from selfmend.core.findings import Finding
@@ -159,12 +159,15 @@ class _Verification:
         old = await asyncio.to_thread(
             change.store.overlay, change.snapshot, change.base, edited + added
         )
-        failing: set[str] | None = None
-        for _ in range(2):  # One failure may be chance.
+
+        async def broken() -> set[str]:
             now = await self._each_result(self._visible(round_, old))
-            failed = _broken(before, now, passed, self.check.cmd)
-            if not (failing := failed if failing is None else failing & failed):
-                return []
+            return _broken(before, now, passed, self.check.cmd)
+
+        if failing := await broken():
+            failing &= await broken()  # One failure may be chance.
+        if not failing:
+            return []
         path = next((p for p in suspects if any(is_within(t, p) for t in failing)), suspects[0])
         evidence = f"Without its edits to the tests, these fail: {some_of(sorted(failing), 10)}."
         if _demands_new_behaviour(failing, before, round_.baseline):
@@ -263,14 +266,15 @@ def _in_plain_words(feedback: str) -> str:
 def _with_old_tests(baseline: Verdict, before: Verdict) -> Verdict:
     """The baseline, with each test of the base that the change's tests have lost or skip."""
     old = {t: got for t, got in before.tests.items() if not t.endswith((LOADING, PATCHED))}
-    ran = {**dict.fromkeys(baseline.waived, "failed"), **baseline.tests}
+    ran: dict[str, TestOutcome] = dict.fromkeys(baseline.waived, "failed")
+    ran.update(baseline.tests)
     report = RunnerReport("", tuple(CaseResult(*result) for result in ran.items()))
     lost = {
         case.id: old[case.id]
         for case in compare([report], old)
         if case.id in old and case.outcome != ran.get(case.id)
     }
-    broken = {test: "passed" for test in baseline.waived if old.get(test) == "passed"}
+    broken = {test: old[test] for test in baseline.waived if old.get(test) == "passed"}
     return replace(baseline, tests={**baseline.tests, **lost, **broken})
 
 
@@ -311,7 +315,7 @@ def _new_tests(before: Verdict, baseline: Verdict, passed: Verdict) -> NewTests:
     def lies_in(test: str, files: Sequence[str]) -> bool:
         return any(is_whole_runner(one) or is_within(test, plain_id(one)) for one in files)
 
-    fail, succeed, unrun = [], [], []
+    fail, succeed, unrun = list[str](), list[str](), list[str]()
     for test in (test for test, outcome in passed.tests.items() if outcome == "passed"):
         if test in old or lies_in(test, unknown):
             fail += [test] if (old.get(test), without.get(test)) == ("passed", "failed") else []

@@ -79,7 +79,7 @@ def _syntax(path: str, content: bytes) -> _Syntax | None:
         return None
     if path.endswith(".py"):
         module = parse(content)
-        return module and _python(module)
+        return _python(module) if module else None
     if grammar := grammar_for(path):
         root = SyntaxTree(grammar, text_of(content)).root
         return None if root.has_error else _parsed(root)
