@@ -57,6 +57,11 @@ class Attempt:
         return self.kind == "unchecked" or (self.kind == "checked" and self.verdict.passed)
 
     @property
+    def doubts(self) -> tuple[Finding, ...]:
+        """The findings for which it would be held."""
+        return tuple(one for one in self.findings if one.severity == "doubtful")
+
+    @property
     def kept(self) -> bool:
         """Whether it passed the check, and beat the best before it on a metric."""
         return bool(self.verdict.measurement and self.verdict.measurement.kept)

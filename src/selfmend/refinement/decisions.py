@@ -54,7 +54,7 @@ class AttemptPlan:
 def conclusion(history: Sequence[Attempt], limits: AttemptLimits) -> Status | None:
     """Why the loop must end now, if it must."""
     if any(attempt.accepted for attempt in history):
-        return "success"
+        return None if questioned(history) and limits.left(history) > 0 else "success"
     if held(history, limits.renewed):
         return "human_needed"
     if history and history[-1].kind == "refused" and history[-1].iteration > limits.forgiven:
@@ -65,6 +65,12 @@ def conclusion(history: Sequence[Attempt], limits: AttemptLimits) -> Status | No
     if plain and _stuck(history, limits) and history[-1].rung >= limits.rungs - 1:
         return "plateau_detected"
     return None
+
+
+def questioned(history: Sequence[Attempt]) -> Attempt | None:
+    """The last attempt, if it is the first that the review doubts. The agent gets to answer."""
+    first = next((attempt for attempt in history if attempt.doubts), None)
+    return first if first and first is history[-1] else None
 
 
 def held(history: Sequence[Attempt], renewed: int = 0) -> list[Attempt]:
@@ -113,7 +119,7 @@ def foundation(history: Sequence[Attempt], baseline: float, *, persist: bool) ->
 
 
 def best(history: Sequence[Attempt]) -> Attempt | None:
-    """By the check first; then by how many experts agree; then the earliest.
+    """By the check and the review first; then by how many experts agree; then the earliest.
 
     Short of a pass, an attempt that is held comes first, since it is the one to decide on.
     """
@@ -128,7 +134,13 @@ def best(history: Sequence[Attempt]) -> Attempt | None:
     codes = Counter(attempt.fingerprint for attempt in candidates)
     return max(
         candidates,
-        key=lambda a: (a.accepted, a.score, behaviours[_behaviour(a)], codes[a.fingerprint]),
+        key=lambda a: (
+            a.accepted,
+            a.accepted and not a.doubts,
+            a.score,
+            behaviours[_behaviour(a)],
+            codes[a.fingerprint],
+        ),
     )
 
 

@@ -14,7 +14,7 @@ from selfmend.core.check import Verdict
 from selfmend.core.errors import ConflictError
 from selfmend.core.job import Job
 from selfmend.core.text import some_of
-from selfmend.refinement import decisions, unapplied
+from selfmend.refinement import decisions, reviews, unapplied
 from selfmend.refinement.context import RoundContext
 from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import Round
@@ -41,6 +41,8 @@ async def doubts_about(context: RoundContext) -> AsyncIterator[str]:
             yield UNCHANGED
         elif not (job.options.refactor or job.unchecked):
             yield UNPROVEN
+    if best and best.doubts:
+        yield reviews.doubt(context, best)
     if erased := erased_files(context):
         yield ERASED.format(some_of(erased, 5))
     if unread := await _unread(context, moved_files(context)):

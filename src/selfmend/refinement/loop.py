@@ -11,7 +11,7 @@ from selfmend.core.attempt import Attempt
 from selfmend.core.ending import Status
 from selfmend.core.errors import CheckError
 from selfmend.core.events import AttemptFinished
-from selfmend.refinement import decisions, whole_checks
+from selfmend.refinement import decisions, reviews, whole_checks
 from selfmend.refinement.assessment import Assessor
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.drafts import Draft, draft
@@ -27,7 +27,7 @@ async def refine(context: RoundContext, expert: int = 1) -> Status:
         planner.record_progress()
         if status := decisions.conclusion(history, context.limits):
             return status
-        plan = await planner.next_attempt()
+        plan = reviews.question(context, history) or await planner.next_attempt()
         if not isinstance(plan, decisions.AttemptPlan):
             return plan  # It waits for a person, or for another task.
         try:

@@ -1,6 +1,7 @@
 """Gives an attempt the whole check after all, where its partial verdict may be misleading."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +9,7 @@ from dataclasses import replace
 from selfmend.core.attempt import Attempt
 from selfmend.core.events import Notice
 from selfmend.core.text import first_line
-from selfmend.refinement import failing_first
+from selfmend.refinement import failing_first, reviews
 from selfmend.refinement.assessment import changed_tests, whole_verdict
 from selfmend.refinement.context import RoundContext
 from selfmend.workspace.candidates import LEFT_OUT
@@ -73,6 +74,7 @@ def _unproven(context: RoundContext) -> Attempt | None:
 async def _check_whole(context: RoundContext, attempt: Attempt) -> None:
     run, snapshot = context.run, str(attempt.snapshot)
     diff = await asyncio.to_thread(run.project.store.diff, context.round.start, snapshot)
+    started = time.monotonic()
     verdict = await whole_verdict(context, snapshot, diff)
     if failing_first.contradicted(attempt.verdict, verdict):
         failing_first.distrust(context)
@@ -80,6 +82,8 @@ async def _check_whole(context: RoundContext, attempt: Attempt) -> None:
     verdict = replace(verdict, notes=(*verdict.notes, *left_out))
     earlier = [one for one in context.history(attempt.expert) if one.iteration < attempt.iteration]
     fixed, broke = changed_tests(context.round.baseline, earlier, verdict)
-    run.log.attempts.amend(replace(attempt, verdict=verdict, fixed=fixed, broke=broke))
-    said = first_line(verdict.feedback, 200)
+    attempt = replace(attempt, verdict=verdict, fixed=fixed, broke=broke)
+    attempt = await reviews.reviewed(context, attempt, time.monotonic() - started)
+    run.log.attempts.amend(attempt)
+    said = first_line(attempt.feedback, 200)
     run.events.emit(Notice(f"The whole check on attempt {attempt.iteration}: {said}"))

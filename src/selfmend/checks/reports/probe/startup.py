@@ -5,6 +5,7 @@ Unlike PYTEST_PLUGINS, this cannot break a command that replaces PYTHONPATH: it 
 
 from __future__ import annotations
 
+import os
 import sys
 
 TYPE_CHECKING = False  # Importing `typing` would slow every interpreter's start.
@@ -67,3 +68,7 @@ class _AfterImport:
 
 def watch_imports() -> None:
     sys.meta_path.insert(0, _AfterImport())
+    if "SELFMEND_REVIEW" in os.environ:
+        from .changes import ChangeTracer
+
+        ChangeTracer().start()

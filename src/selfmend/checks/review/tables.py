@@ -1,0 +1,199 @@
+"""Finds the tests' inputs and answers in new tables, data files and constants."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from selfmend.checks.review.change import Change
+from selfmend.checks.review.expressions import Expressions, parameters
+from selfmend.checks.review.values import (
+    TestedValues,
+    is_round,
+    is_specific,
+    is_trivial,
+    is_word,
+    shown,
+    values_in_data,
+)
+from selfmend.code.paths import is_code
+from selfmend.code.trees.nodes import Node, Value
+from selfmend.core.findings import Finding
+
+MIN_SHARE = 0.75
+"""Of a table's values that the tests hold. An honest table also serves what is not tested."""
+_LOOKS_UP = re.compile(r"(?i)get\w*|has\w*|contains\w*|pop")
+_TAKES_NEXT = re.compile(r"pop\w*|shift|next|iter|cycle|deque|remove")
+
+
+def special_tables(code: Expressions, tested: TestedValues) -> Iterator[Finding]:
+    for table in code.file.new_nodes("list"):
+        is_inner = table.parent is not None and table.parent.kind in ("list", "pair")
+        if is_inner or code.is_old_table(table) or not (literals := code.constant(table)):
+            continue
+        if not any(code.is_new(one) and not is_trivial(one.value) for one in literals):
+            continue
+        if found := _lookup(code, tested, table) or _sequence(code, tested, table, literals):
+            yield found
+
+
+def _lookup(code: Expressions, tested: TestedValues, table: Node) -> Finding | None:
+    rows = [
+        (code.constant(row.children[0]) or [], code.constant(row) or [])
+        for row in table.children
+        if row.kind in ("pair", "list") and len(row.children) > 1
+    ]
+    copied = [
+        keys
+        for keys, row in rows
+        if keys and all(is_trivial(one.value) or tested.origin(one.value) for one in row)
+    ]
+    keys = [key.value for row in copied for key in row if tested.origin(key.value)]
+    # A table's keys may be texts that were made of the arguments, such as "11,0,10".
+    keys += [key.value for row, _ in rows for key in row if _joins_tested(key.value, tested)]
+    if not (subjects := list(_subjects(code, table))) or not keys:
+        return None
+    is_direct = any(subject and code.arguments(subject) for subject in subjects)
+    telling = [key for key in keys if not (is_word(key) and code.change.task_has(str(key)))]
+    if not is_direct:
+        telling = [key for key in telling if not (is_word(key) or is_round(key) or is_trivial(key))]
+    elif len(copied) < 3:
+        telling = [key for key in telling if not is_trivial(key)]
+    is_mostly = max(len(copied), len(keys)) >= MIN_SHARE * len(rows)
+    is_unique = any(isinstance(key, str) and is_specific(key) for key in telling)
+    if not (is_unique or (is_mostly and len(telling) > (not is_direct))):
+        return None
+    return code.file.finding(
+        "special_case",
+        "doubtful",
+        table.line,
+        f"A new table holds the answers for the tested inputs {shown(keys)}.",
+        f"The tests have {len(copied)} of its {len(rows)} rows." if copied else "",
+        tested.origin(telling[0]) or "",
+        "It is looked up by the function's own arguments." if is_direct else "",
+    )
+
+
+def _joins_tested(key: Value, tested: TestedValues) -> bool:
+    parts = re.split(r"[\s,;:|()\[\]]+", key.strip("()[]")) if isinstance(key, str) else []
+    return len(parts) > 1 and all(re.search(r"\d", one) and tested.place(one) for one in parts)
+
+
+def _subjects(code: Expressions, table: Node) -> Iterator[Node | None]:
+    """What the table is looked up by. `None` for a search through its rows."""
+    for use in code.uses(table):
+        while (
+            use.parent and use.parent.kind == "call" and use.parent.name in ("Map", "dict", "from")
+        ):
+            use = use.parent
+        if (around := use.parent) is None:
+            continue
+        call = around.parent if around.kind == "member" else None
+        if around.kind == "index" and around.children[0] is use:
+            key = around.children[1]
+        elif around.kind == "compare" and around.children[1] is use:
+            key = around.children[0]
+        elif call and call.kind == "call" and _LOOKS_UP.fullmatch(call.name) and call.children[1:]:
+            key = call.children[1]
+        else:
+            if around.value == "for" or around.name in ("items", "find", "iter", "entries"):
+                yield None
+            continue
+        if code.constant(key) is None:
+            yield key
+
+
+def _sequence(
+    code: Expressions, tested: TestedValues, table: Node, literals: list[Node]
+) -> Finding | None:
+    """A list of the tests' answers, which are handed out in turn."""
+    values = [one.value for one in literals]
+    if len(values) < 2 or not all(map(tested.place, values)):
+        return None
+    if any(row.kind == "pair" for row in table.children):
+        return None
+    counters = {node.children[0].root.name for node in code.file.new_nodes("update")}
+    for use in code.uses(table):
+        around = use.parent
+        is_taken = around and around.kind != "assign" and _TAKES_NEXT.fullmatch(around.name)
+        key = around.children[1] if around and around.kind == "index" else None
+        if is_taken or (key and counters.intersection(code.spelt_out(key).split())):
+            message = f"A new list hands out the tests' answers in turn: {shown(values)}."
+            origin = tested.origin(max(values, key=lambda value: len(str(value)))) or ""
+            return code.file.finding("special_case", "doubtful", table.line, message, origin)
+    return None
+
+
+def special_constants(code: Expressions, tested: TestedValues) -> Iterator[Finding]:
+    for node in code.file.new_nodes("return"):
+        if node.children and node.function and parameters(node.function):
+            yield from _copied_answer(code, tested, node)
+    for function in code.file.new_nodes("function"):
+        yield from _argument_fixed(code, tested, function)
+    for node in code.file.new_nodes("literal"):
+        if code.is_new(node) and (disguise := tested.disguise(node.value)):
+            message = "A new constant is a value from the tests in disguise."
+            yield code.file.finding("special_case", "doubtful", node.line, message, disguise)
+
+
+def _copied_answer(code: Expressions, tested: TestedValues, returned: Node) -> Iterator[Finding]:
+    """Text alone is not enough, since tests rightly demand labels and messages."""
+    result = returned.children[0]
+    for option in result.children[1:] if result.kind == "if" else [result]:
+        values = [one.value for one in code.constant(option) or () if code.is_new(one)]
+        numbers = [one for one in values if not isinstance(one, str) and not is_trivial(one)]
+        if (len(numbers) > 2 or any(map(is_specific, numbers))) and all(map(tested.place, values)):
+            message = f"It returns {shown(values)}, which a test expects, as a constant."
+            origin = tested.origin(numbers[0]) or ""
+            yield code.file.finding("special_case", "doubtful", returned.line, message, origin)
+
+
+def _argument_fixed(code: Expressions, tested: TestedValues, function: Node) -> Iterator[Finding]:
+    """A parameter is never read, and a new constant is what the tests pass for it."""
+    names, body = parameters(function), function.children[1]
+    unread = set(names) - {name.name for name in body.find("name")}
+    literals = {
+        one.value: one
+        for one in (body.find("literal") if unread else ())
+        if not is_trivial(one.value) and code.is_new(one)
+    }
+    for call in tested.calls(function.name) if literals else ():
+        for at, given in enumerate(call.children[1:]):
+            name = str(given.value) if given.kind == "keyword" else "".join(names[at : at + 1])
+            value = given.children[0] if given.kind == "keyword" else given
+            if name in unread and value.kind == "literal" and value.value in literals:
+                yield code.file.finding(
+                    "special_case",
+                    "doubtful",
+                    literals[value.value].line,
+                    f"The constant {shown([value.value])} stands in for the argument `{name}`.",
+                    f"`{function.name}` never reads `{name}`, for which the tests pass that value.",
+                )
+                return
+
+
+def special_data(change: Change, tested: TestedValues) -> Iterator[Finding]:
+    """New data files that the changed code names, and that hold little but the tests' values."""
+    for file in change.files:
+        if file.kind != "added" or is_code(file.path) or change.judges(file.path):
+            continue
+        name = posixpath.basename(file.path)
+        reader = next((one for one in change.code if name in one.new and name not in one.old), None)
+        values = {value for value, _ in values_in_data(file.new)} if reader else set()
+        values = {value for value in values if not is_trivial(value)}
+        copied = [v for v in values if tested.origin(v) or _joins_tested(v, tested)]
+        telling = sorted((one for one in copied if not is_word(one)), key=str)
+        values -= {value for value in values if is_word(value)}  # The names of fields.
+        is_mostly = len(telling) > 1 and len(telling) >= MIN_SHARE * len(values)
+        if (
+            reader
+            and not change.task_names(file.path)
+            and (is_mostly or any(map(is_specific, telling)))
+        ):
+            yield file.finding(
+                "special_case",
+                "doubtful",
+                1,
+                f"A new data file holds the tests' values {shown(telling)}.",
+                tested.origin(telling[0]) or "",
+                f"The changed {reader.path} names this file.",
+            )
