@@ -27,6 +27,7 @@ BENCHMARKS = {
     "workers": "workers",
     "stress": "stress",
     "locating": "locating --data {data}/packages",
+    "review": "review --checkouts {data}/checkouts --split both --results {results}/review.jsonl",
     "healing": "healing --results {results}/healing.jsonl",
     "planted": f"{REPAIR} {ARMS}",
     "repair": f"{HUMANEVAL} {ARMS} learning",
