@@ -66,6 +66,15 @@ class Server:
         finally:
             self.start()
 
+    @contextmanager
+    def stalled(self):
+        """Its connections stay open, and nothing is answered."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
 
 class Postgres(Server):
     stop_signal = signal.SIGQUIT

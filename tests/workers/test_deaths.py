@@ -55,7 +55,10 @@ def test_a_task_list_is_finished_though_a_worker_and_then_its_owner_are_killed(t
     assert [(one.node, one.passed) for one in history] == [("a", False), ("a", True), ("b", True)]
 
 
-async def test_a_worker_that_is_cut_off_from_the_ledger_alone_hands_its_job_on(team, postgres):
+async def test_a_worker_that_is_cut_off_from_the_ledger_alone_hands_its_job_on(
+    team, postgres, monkeypatch
+):
+    monkeypatch.setattr("selfmend.ledger.leases.MISSED_BEATS", 1)
     postgres.execute("CREATE ROLE cut_off SUPERUSER LOGIN")
     agent = team.agent("[ $(wc -l < $team/asked) = 1 ] && exec sleep 600; echo done > $task")
     with worker(team, "one", SELFMEND_DB=team.url.replace("selfmend@", "cut_off@")) as one:
@@ -67,7 +70,7 @@ async def test_a_worker_that_is_cut_off_from_the_ledger_alone_hands_its_job_on(t
         team.hire()
 
         assert (await building).status == "success"
-        assert any("hands its jobs back" in line for line in one.stderr)
+        assert any("takes no jobs" in line for line in one.stderr)
 
         postgres.execute("ALTER ROLE cut_off LOGIN")
         assert any("Listening" in line for line in one.stderr)

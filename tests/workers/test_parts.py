@@ -15,8 +15,9 @@ from selfmend.core.backend import Request
 from selfmend.core.job import Job
 from selfmend.core.settings import Settings
 from selfmend.core.usage import Usage
+from selfmend.ledger import leases as leasing
 from selfmend.ledger import objects, reservations
-from selfmend.ledger.leases import Claim, FencedError, Leases, WorkerNote
+from selfmend.ledger.leases import Claim, FencedError, Leases, WorkerNote, has_live_worker
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.reservations import Account
 from selfmend.ledger.tables import objects as stored
@@ -71,6 +72,23 @@ def test_only_the_latest_claimant_can_write(log):
     assert [note.value for note in leases.notes(ticket, 0)] == ["early", "in time"]
     assert log.calls.spend().usage.calls == 0
     assert Claim.make(log.ledger, ticket, 2**43) is None
+
+
+async def test_a_job_has_a_live_worker_only_while_its_heartbeat_goes_on(log, monkeypatch):
+    leases = Leases(log.ledger, log.id)
+    ticket, other = (leases.offer(node, "terms", {}).ticket for node in "ab")
+    monkeypatch.setattr(leasing, "BEAT_SECONDS", 0.01)
+    claim = Claim.make(log.ledger, ticket, 1)
+    assert not await has_live_worker(log.ledger, log.id, ticket)
+
+    monkeypatch.setattr(leasing, "MISSED_BEATS", 10**6)  # A free job must need no watching.
+    with claim.held():
+        assert await has_live_worker(log.ledger, log.id, ticket)
+        assert await has_live_worker(log.ledger, log.id)
+        assert not await has_live_worker(log.ledger, log.id, other)
+
+    assert not await has_live_worker(log.ledger, log.id)
+    assert claim.notes() == []
 
 
 @given(st.lists(st.integers(1, 100) | st.none(), max_size=60), st.integers(1, 10))

@@ -1,21 +1,32 @@
 """Jobs that a run's owner has offered to workers, and what those have noted about them.
 
 A claim must bring a higher token than the lease has, and a worker's every write tests it. So only
-the worker that was handed the job last can write, whatever an earlier one still believes.
+the worker that claimed the job last can write, whatever an earlier one still believes.
+
+A worker also keeps a heartbeat here. That, and not the queue's opinion, says whether it lives: a
+queue that stalls takes every worker for dead, and a job that changes hands loses a paid call.
 """
 
+import asyncio
 import secrets
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
 from selfmend.core.errors import SelfmendError
+from selfmend.ledger.database import put
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.tables import leases, notes, runs
 
 UNCLAIMED, CLOSED = 0, -1
+BEAT_SECONDS = 1.0
+MISSED_BEATS = 5
+_HEARTBEAT = 0
+"""The number of the note that holds it. Notes for the owner start at 1."""
 
 
 class FencedError(SelfmendError):
@@ -93,10 +104,9 @@ class Claim:
                 "A worker needs the same SELFMEND_DB as the run's owner."
             )
         take = leases.update().where(leases.c.ticket == ticket, leases.c.token != CLOSED)
-        higher = sa.case((leases.c.token < token, token), else_=leases.c.token)
-        taking = take.values(token=higher).returning(*leases.c["token", "notes", "job"])
-        row = ledger.transact(lambda connection: connection.execute(taking).first())
-        if row is None:
+        ledger.write(take.where(leases.c.token < token).values(token=token))
+        row = next(iter(ledger.read(leases.select().filter_by(ticket=ticket))), None)
+        if row is None or row.token == CLOSED:
             return None
         if row.token != token:
             raise FencedError
@@ -110,6 +120,29 @@ class Claim:
         fenced = ledger.fenced(found[0].project, fence)
         return cls(fenced, run_id, ticket, token, ledger.codec.unpack(row.job), row.notes > 0)
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep up the heartbeat, and afterwards let another worker have the job at once.
+
+        It beats in a thread, so that a job which holds up the event loop does not look dead.
+        """
+        done = threading.Event()
+
+        def keep_beating() -> None:
+            while not done.wait(BEAT_SECONDS):
+                with suppress(SelfmendError):  # The job meets the same error, and ends.
+                    self.ledger.transact(self._beat)
+
+        (beating := threading.Thread(target=keep_beating, daemon=True)).start()
+        try:
+            yield
+        finally:
+            done.set()
+            beating.join()
+            release = leases.update().filter_by(ticket=self.ticket).values(token=UNCLAIMED)
+            with suppress(SelfmendError):  # It is closed or taken, or else its silence frees it.
+                self.ledger.write(release)
+
     def require(self) -> None:
         """Raise if the claim has lapsed."""
         held = sa.select(leases.c.token).filter_by(ticket=self.ticket, token=self.token)
@@ -122,17 +155,44 @@ class Claim:
     def add(self, new: Sequence[WorkerNote]) -> None:
         """Store notes for the run's owner. A report among them closes the lease."""
         closing = {"token": CLOSED} if new[-1].kind == "report" else {}
+        so_far = sa.select(leases.c.notes).filter_by(ticket=self.ticket)
         count = leases.update().filter_by(ticket=self.ticket)
         count = count.values(notes=leases.c.notes + len(new), **closing)
         own, pack = {"run_id": self.run_id, "ticket": self.ticket}, self.ledger.codec.pack
         rows = [{**own, **note._asdict(), "value": pack(note.value)} for note in new]
 
         def insert(connection: sa.Connection) -> None:
-            first = connection.scalars(count.returning(leases.c.notes)).one() - len(new) + 1
+            first = connection.scalars(so_far).one() + 1  # The fence has locked the row.
             numbered = [{**row, "number": number} for number, row in enumerate(rows, first)]
             connection.execute(notes.insert(), numbered)
+            connection.execute(count)
 
         self.ledger.transact(insert)
+
+    def _beat(self, connection: sa.Connection) -> None:
+        place = {"run_id": self.run_id, "ticket": self.ticket, "number": _HEARTBEAT}
+        put(connection, notes, {**place, "kind": "heartbeat", "key": secrets.token_hex(4)})
+
+
+async def has_live_worker(ledger: Ledger, run_id: str, ticket: str | None = None) -> bool:
+    """Watch one job, or all of a run's, until a worker's heartbeat is seen or has stayed away.
+
+    This counts readings and not seconds, so that a stall of the ledger is not held against anyone.
+    """
+    same = (notes.c.run_id == leases.c.run_id, notes.c.ticket == leases.c.ticket)
+    beats = leases.outerjoin(notes, sa.and_(*same, notes.c.number == _HEARTBEAT))
+    query = sa.select(leases.c.ticket, leases.c.token, notes.c.key).select_from(beats)
+    query = query.where(leases.c.run_id == run_id, leases.c.token > UNCLAIMED)
+    query = query.where(leases.c.ticket == ticket) if ticket else query
+    seen = set(ledger.read(query))
+    for _ in range(MISSED_BEATS):
+        if not seen:
+            break
+        await asyncio.sleep(BEAT_SECONDS)
+        before, seen = seen, set(ledger.read(query))
+        if seen - before:
+            return True
+    return False
 
 
 def _notes(ledger: Ledger, run_id: str, ticket: str, after: int) -> list[WorkerNote]:

@@ -7,7 +7,7 @@ import time
 from selfmend.core.ending import Halt
 from selfmend.core.events import JobQueued
 from selfmend.core.job import Delivery, Job, JobResult
-from selfmend.ledger.leases import CLOSED, UNCLAIMED, Lease
+from selfmend.ledger.leases import CLOSED, UNCLAIMED, Lease, has_live_worker
 from selfmend.refinement.executor import JobExecutor
 from selfmend.refinement.runner import RoundResult, run_round
 from selfmend.runtime.context import RunContext
@@ -64,7 +64,7 @@ class WorkersExecutor:
 
     async def _report(self, lease: Lease) -> WorkerReport:
         relay = self._relay
-        dispatching = asyncio.create_task(self._dispatcher.dispatch(lease.ticket))
+        dispatching = asyncio.create_task(self._dispatch(lease.ticket))
         queued_at = time.monotonic() + QUEUED_AFTER
         try:
             while True:
@@ -79,3 +79,12 @@ class WorkersExecutor:
                     self._run.events.emit(JobQueued(lease.node))
         finally:
             dispatching.cancel()
+
+    async def _dispatch(self, ticket: str) -> str:
+        """Returns a problem only once no job is under way, since a pause would end paid calls."""
+        run = self._run
+        while True:
+            problem = await self._dispatcher.dispatch(ticket)
+            if not await has_live_worker(run.log.ledger, run.id):
+                return problem
+            run.events.tell(f"{problem} The jobs under way go on.", warning=True)

@@ -20,7 +20,7 @@ from selfmend.ledger.attempts import Attempts
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.journal import MAX_STORED_EVENTS, Journal
-from selfmend.ledger.leases import Claim, FencedError, WorkerNote
+from selfmend.ledger.leases import Claim, FencedError, WorkerNote, has_live_worker
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.privacy import make_private_folder
@@ -119,14 +119,23 @@ class Worker:
             return bool(self._ledger.read(sa.select(1)))
         return False
 
-    async def work(self, ticket: str, token: int) -> None:
-        """Claims and runs the ticket's job. Raises only if another worker should try it."""
-        job = f"A job of run {ticket.partition('-')[0]}"
+    async def work(self, ticket: str, token: int, withdrawn: Callable[[], bool]) -> None:
+        """Claims and runs the ticket's job. Raises only if another worker should try it.
+
+        While a live worker has the job, this one stands by, until the queue's offer is withdrawn.
+        """
+        run_id = ticket.partition("-")[0]
+        job, standing_by = f"A job of run {run_id}", False
         try:
-            if claim := Claim.make(self._ledger, ticket, token):
-                request = self._request_in(claim)
-                job = f"[{request.job.node}] Run {claim.run_id}"
-                await self._run_job(claim, request, job)
+            while not withdrawn() and await has_live_worker(self._ledger, run_id, ticket):
+                if not standing_by:
+                    self.tell(f"{job}: handed out again, though its worker lives. Standing by.")
+                standing_by = True
+            if not withdrawn() and (claim := Claim.make(self._ledger, ticket, token)):
+                with claim.held():
+                    request = self._request_in(claim)
+                    job = f"[{request.job.node}] Run {run_id}"
+                    await self._run_job(claim, request, job)
         except FencedError as error:
             self.tell(f"{job}: dropped. {error}")
             raise

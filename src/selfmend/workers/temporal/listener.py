@@ -2,6 +2,9 @@
 
 That happens in a thread of its own, so that a job which holds up the event loop, by a slow import
 or a short wait for the ledger, does not look like a dead worker.
+
+A job that has begun goes on when Temporal cancels its activity, as it does after any stall of its
+own. Only the ledger takes a job from a worker.
 """
 
 import asyncio
@@ -29,7 +32,7 @@ from selfmend.workers.worker import Worker
 BEAT_SECONDS = 1
 ASK_SECONDS = 1.0
 SILENCE_SECONDS = 10.0
-"""Long enough for a server to restart, and short enough for a job to go on within 15 s."""
+"""Long enough for the ledger's server to restart."""
 
 Work = Callable[[str, int], Awaitable[None]]
 """Takes a ticket, and a token that is higher each time that the ticket is handed out."""
@@ -38,12 +41,21 @@ Work = Callable[[str, int], Awaitable[None]]
 async def serve(queue: Queue, slots: int, worker: Worker) -> None:
     """Runs jobs from the queue until cancelled. Unfinished ones then go back on the queue."""
     here, aside = asyncio.get_running_loop(), asyncio.new_event_loop()
-    running: set[asyncio.Future[None]] = set()
+    running: set[asyncio.Task[None]] = set()
+    free = asyncio.Semaphore(slots)  # Temporal does not count a job that outlives its activity.
+
+    async def work(ticket: str, token: int, withdrawn: asyncio.Event) -> None:
+        async with free:
+            await worker.work(ticket, token, withdrawn.is_set)
 
     async def begin(ticket: str, token: int) -> None:
-        running.add(job := asyncio.ensure_future(worker.work(ticket, token)))
+        withdrawn = asyncio.Event()
+        running.add(job := asyncio.create_task(work(ticket, token, withdrawn)))
         job.add_done_callback(running.discard)
-        await job
+        try:
+            await asyncio.shield(job)
+        finally:
+            withdrawn.set()
 
     def hand_over(ticket: str, token: int) -> Awaitable[None]:
         return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(begin(ticket, token), here))
@@ -53,12 +65,21 @@ async def serve(queue: Queue, slots: int, worker: Worker) -> None:
     thread = here.run_in_executor(None, aside.run_until_complete, asyncio.wait([listening]))
     try:
         await asyncio.shield(thread)
+        await asyncio.gather(*running, return_exceptions=True)  # They can end without Temporal.
         listening.result()
     finally:
         aside.call_soon_threadsafe(listening.cancel)
+        _cancel(running)  # At once, since a stalled Temporal holds up the thread.
         await thread
+        _cancel(running)
         await asyncio.gather(*running, return_exceptions=True)
         aside.close()
+
+
+def _cancel(jobs: set[asyncio.Task[None]]) -> None:
+    for job in jobs:
+        if not job.cancelling():  # A second time would cut its cleaning up short.
+            job.cancel()
 
 
 async def _listen(queue: Queue, slots: int, work: Work, tell: Callable[[str], None]) -> None:
@@ -114,7 +135,7 @@ async def _while_connected(worker: Worker, listen: Callable[[], Coroutine[Any, A
                     return listening.result()
             worker.tell(
                 f"The ledger has not answered for {format_duration(SILENCE_SECONDS)}. "
-                "This worker hands its jobs back, and takes none until it does."
+                "This worker takes no jobs until it does, and others may take over its own."
             )
         finally:
             listening.cancel()

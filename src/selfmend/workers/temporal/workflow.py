@@ -1,4 +1,4 @@
-"""The Temporal workflow: gives a ticket to a worker, and to another if its heartbeat stops."""
+"""The Temporal workflow: offers a ticket to a worker, and to another if its heartbeat stops."""
 
 from datetime import timedelta
 
