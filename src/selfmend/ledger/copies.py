@@ -69,8 +69,8 @@ def _add(ledger: Ledger, table: sa.Table, page: Sequence[Any]) -> int:
     rows = [{**row._mapping, **renamed} for row in page]
 
     def insert(connection: sa.Connection) -> int:
-        new = upsert(connection, table).on_conflict_do_nothing().returning(*table.primary_key)
-        return len(connection.execute(new, rows).all())
+        new = upsert(connection, table).on_conflict_do_nothing()
+        return connection.execute(new.execution_options(preserve_rowcount=True), rows).rowcount
 
     return ledger.transact(insert)
 

@@ -52,7 +52,7 @@ def create(file: Path) -> None:
     draft = file.with_suffix(".new")
     draft.write_bytes(b"")
     with closing(sqlite3.connect(draft)) as connection:
-        for pragma in ("journal_mode=MEMORY", "journal_mode=WAL"):
+        for pragma in ("journal_mode=MEMORY", "user_version=0"):  # The second writes page 1.
             connection.execute(f"PRAGMA {pragma}").fetchall()  # It commits, or fails, at its end.
     draft.replace(file)
 

@@ -19,6 +19,7 @@ from sqlalchemy.exc import DBAPIError
 from selfmend.core.text import first_line
 from selfmend.ledger import damage
 from selfmend.ledger.damage import LedgerError
+from selfmend.ledger.mounts import is_on_network
 from selfmend.ledger.ownership import exclusively
 from selfmend.ledger.privacy import make_private, private_opener
 from selfmend.ledger.schema import bring_up_to_date
@@ -31,6 +32,8 @@ Rows = Mapping[sa.Table, Sequence[Mapping[str, object]]]
 BUSY_SECONDS = 60
 ROWS_AT_ONCE = 500
 FILE_NAME = "ledger.db"
+OLDEST_SQLITE = (3, 32)
+"""It takes 32,766 values in a statement. Upserts came with 3.24, and FILTER on sums with 3.30."""
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 
@@ -95,6 +98,7 @@ class Database:
         self.look(lambda connection: damage.scan(connection, self.place))
 
     def _open(self) -> None:
+        _require_recent_sqlite()
         file = Path(self.place)
         ours = file == self._folder / FILE_NAME
         # SQLite refuses, rather than queues, a second process that switches a new file to WAL.
@@ -108,6 +112,7 @@ class Database:
             try:
                 with self._connection.begin():
                     damage.scan_once(self._connection, file)
+                    _choose_journal(self._connection, file)
                     bring_up_to_date(self._connection, self.place)
             except BaseException:
                 self.close()
@@ -147,6 +152,21 @@ def put(connection: sa.Connection, table: sa.Table, row: Mapping[str, object]) -
     connection.execute(insert.on_conflict_do_update(index_elements=list(key), set_=rest), row)
 
 
+def take_out(
+    connection: sa.Connection, columns: Sequence[sa.Column[Any]], which: sa.ColumnElement[bool]
+) -> Sequence[Any]:
+    """Delete rows, and return these columns of them."""
+    first = columns[0]
+    delete = first.table.delete().where(which)
+    if connection.dialect.name != "sqlite":
+        return connection.execute(delete.returning(*columns)).all()
+    # SQLite has RETURNING only from 3.35. A write that changes nothing keeps other writers out.
+    connection.execute(first.table.update().where(sa.false()).values({first: first}))
+    rows = connection.execute(sa.select(*columns).where(which)).all()
+    connection.execute(delete)
+    return rows
+
+
 def insert_new(
     connection: sa.Connection, key: sa.Column[str], rows: list[tuple[Any, ...]]
 ) -> Sequence[str]:
@@ -176,5 +196,26 @@ def _insert_sql(table: sa.Table) -> str:
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    for pragma in (f"busy_timeout={BUSY_SECONDS * 1000}", "journal_mode=WAL", "synchronous=FULL"):
+    # EXTRA is FULL in WAL mode. With a rollback journal, it makes the last commit durable too.
+    for pragma in (f"busy_timeout={BUSY_SECONDS * 1000}", "synchronous=EXTRA"):
         connection.execute(f"PRAGMA {pragma}").fetchall()
+
+
+def _choose_journal(connection: sa.Connection, file: Path) -> None:
+    """WAL is quicker, but its shared memory does not reach from one machine to another.
+
+    Only a new file gets it: a disk that is local here may be mounted by other machines.
+    """
+    if is_on_network(file):
+        connection.exec_driver_sql("PRAGMA journal_mode=DELETE").all()
+    elif connection.exec_driver_sql("PRAGMA page_count").scalar_one() <= 1:
+        connection.exec_driver_sql("PRAGMA journal_mode=WAL").all()
+
+
+def _require_recent_sqlite() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise LedgerError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and selfmend needs "
+            f"{'.'.join(map(str, OLDEST_SQLITE))} or later. Install selfmend with a Python that "
+            "brings its own, as `uv tool install --managed-python` does."
+        )

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from pydantic_core import from_json, to_json
 
 from selfmend.ledger.damage import unreadable
-from selfmend.ledger.database import insert_new
+from selfmend.ledger.database import insert_new, take_out
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.tables import outcomes, tallies
 from selfmend.ledger.tallies import DAY, StoredOutcome, Tallies, floor
@@ -39,8 +39,7 @@ class Outcomes:
 
         def store(connection: sa.Connection) -> int:
             if replace:
-                delete = outcomes.delete().where(self._ours, outcomes.c.id.in_(by_id))
-                old = connection.execute(delete.returning(*_STORED)).all()
+                old = take_out(connection, _STORED, self._ours & outcomes.c.id.in_(by_id))
                 self.tallies.write(connection, map(_entry, old), sign=-1)
             added = insert_new(connection, outcomes.c.id, rows)
             self.tallies.write(connection, (by_id[id_] for id_ in added))

@@ -54,7 +54,7 @@ def exclusively(path: Path) -> Iterator[None]:
 
 def _lock_file(folder: Path, run_id: str) -> IO[str]:
     (folder / "owners").mkdir(exist_ok=True)
-    return (folder / "owners" / run_id).open("a")
+    return (folder / "owners" / run_id).open("a+")  # On NFS, a shared lock needs read access.
 
 
 def _try_lock(file: IO[str], mode: int) -> bool:

@@ -35,7 +35,7 @@ def try_lock(path: Path, *, shared: bool = False) -> Iterator[bool]:
 
     Two tasks of one process exclude each other too.
     """
-    with path.open("a") as file:
+    with path.open("a+") as file:  # On NFS, a shared lock needs read access.
         try:
             fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
         except BlockingIOError:
