@@ -1,9 +1,10 @@
 """What only a ledger on a server has: outages, teammates, and being copied into."""
 
 import math
+import secrets
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import pytest
 import sqlalchemy as sa
@@ -15,7 +16,8 @@ from selfmend.api.machines import copy_ledger
 from selfmend.api.upkeep import collect_garbage
 from selfmend.core.backend import Request
 from selfmend.core.secrets import Redactor
-from selfmend.ledger import copies, memories
+from selfmend.core.usage import Usage
+from selfmend.ledger import copies, interventions, memories
 from selfmend.ledger import postgres as driver
 from selfmend.ledger.addresses import shared_name
 from selfmend.ledger.damage import LedgerError
@@ -86,6 +88,84 @@ def test_a_server_that_stays_away_is_given_up_without_showing_its_password(
     assert postgres.address in str(raised.value)
     assert "resume" not in str(raised.value)
     assert "hunter22" not in str(raised.value)
+
+
+def encoded_in(postgres, encoding):
+    name = f"db_{secrets.token_hex(4)}"
+    postgres.execute(f"CREATE DATABASE {name} ENCODING {encoding} LOCALE 'C' TEMPLATE template0")
+    return f"postgresql://selfmend@{postgres.address}/{name}"
+
+
+@pytest.mark.parametrize(("server", "client"), [("SQL_ASCII", ""), ("UTF8", "LATIN1")])
+def test_any_text_is_kept_wherever_the_database_can_hold_it(
+    postgres, tmp_path, monkeypatch, server, client
+):
+    url, text = encoded_in(postgres, server), "Naïve 日本語 🙂"
+    if client:
+        monkeypatch.setenv("PGCLIENTENCODING", client)
+    ledger = Ledger(tmp_path, tmp_path, Redactor({}), url)
+    with closing(ledger), ledger.create("fix", text, {"task": text}):
+        memories.remember(ledger, text, text)
+
+        assert (ledger.find("last").title, memories.recall(ledger, text)) == (text, text)
+
+
+def test_a_latin1_database_takes_no_run_but_what_it_has_can_be_read(postgres, project, monkeypatch):
+    monkeypatch.setenv("SELFMEND_DB", encoded_in(postgres, "LATIN1"))
+    with pytest.raises(LedgerError, match=r"LATIN1.*createdb -E UTF8"), open_home(project):
+        pass
+    with monkeypatch.context() as earlier:
+        earlier.setattr(driver, "_ENCODINGS", ("LATIN1",))
+        with open_home(project) as home, home.ledger.create("fix", "Naïve", {}):
+            pass
+
+    with open_home(project) as home:
+        assert home.ledger.find("last").title == "Naïve"
+    with pytest.raises(LedgerError, match="pg_dump"):
+        fix(project)
+
+
+def test_a_key_too_long_for_an_index_is_refused_at_once_and_is_no_outage(checkout, caplog):
+    with checkout() as ledger:
+        with pytest.raises(LedgerError, match=r"cannot be used: index row.*Shorten the memory's"):
+            memories.remember(ledger, secrets.token_hex(2_000), 1)
+
+        assert (memories.memory_keys(ledger), caplog.text) == ([], "")
+
+
+@pytest.mark.parametrize(
+    ("state", "retried"), [("40P01", True), ("53100", False), ("57014", False), ("54001", False)]
+)
+def test_only_an_error_that_may_pass_is_tried_again(checkout, state, retried):
+    tries = []
+
+    def fail_once(connection):
+        tries.append(state)
+        if len(tries) == 1:
+            connection.exec_driver_sql(f"DO $$BEGIN RAISE SQLSTATE '{state}'; END$$")
+
+    with checkout() as ledger, nullcontext() if retried else pytest.raises(LedgerError):
+        ledger.transact(fail_once)
+
+    assert len(tries) == 1 + retried
+
+
+def test_a_login_that_is_refused_is_not_called_an_outage(postgres, tmp_path, monkeypatch):
+    monkeypatch.setattr(driver, "OPENING_SECONDS", 0)
+    url = postgres.new_ledger().replace("selfmend@", "nobody@")
+
+    with pytest.raises(LedgerError, match='refuses the connection: role "nobody" does not exist'):
+        Ledger(tmp_path, tmp_path, Redactor({}), url)
+
+
+def test_an_intervention_is_recorded_however_long_its_agents_command(checkout):
+    agent = f"cmd:echo {secrets.token_hex(2_000)}"
+    about = {"task_key": "a", "technique": "b", "kind": "c", "trouble": "d", "agent": agent}
+    with checkout() as ledger:
+        interventions.Interventions(ledger, "run", "fix", dict).add({}, Usage(), **about)
+        (found,) = interventions.results(ledger, of_all_projects=False)
+
+    assert (found.is_of(agent), found.is_of("cmd:echo")) == (True, False)
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,15 @@ from typing import Any, Generic, TypeVar
 import sqlalchemy as sa
 
 from selfmend.core.evidence import Tally
+from selfmend.core.text import clip
 from selfmend.core.usage import Usage
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.tables import interventions as table
 
 T = TypeVar("T")
+MAX_AGENT_CHARS = 400
+"""An agent's name is indexed, and a `cmd:` may be longer than PostgreSQL can index."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,9 @@ class Results:
     agent: str
     tally: Tally
     priced: bool
+
+    def is_of(self, agent: str) -> bool:
+        return clip(self.agent, MAX_AGENT_CHARS) == clip(agent, MAX_AGENT_CHARS)
 
 
 class Interventions(Generic[T]):
@@ -41,10 +47,11 @@ class Interventions(Generic[T]):
         rows, unpack = self._ledger.read(query), self._ledger.codec.unpack
         return {row.number: as_record(self._record, unpack(row.record)) for row in rows}
 
-    def add(self, record: T, usage: Usage, **columns: str | None) -> None:
+    def add(self, record: T, usage: Usage, *, agent: str, **columns: str | None) -> None:
         row: dict[str, Any] = {
             **self._key,
             **self._ledger.codec.encode(columns),
+            "agent": clip(self._ledger.codec.text(agent), MAX_AGENT_CHARS),
             "record": self._ledger.codec.pack(record),
             "number": len(self.all()) + 1,
             "project": self._ledger.project,

@@ -24,13 +24,26 @@ from selfmend.core.text import first_line
 from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.database import Database, Rows, Work, upsert
 from selfmend.ledger.schema import bring_up_to_date
-from selfmend.ledger.tables import writers
+from selfmend.ledger.tables import runs, writers
 
 T = TypeVar("T")
 OPENING_SECONDS = 3
 PATIENCE_SECONDS = 60
 RETRY_SECONDS = 0.5
 NO_TLS = "Turn TLS on at the server, or add ?sslmode=disable to the URL to do without it."
+
+_ENCODINGS = ("UTF8", "SQL_ASCII")
+"""Those that can hold any text. SQL_ASCII keeps the bytes that it is sent."""
+_PASSING = ("08", "40", "57P", "53300", "55P03")
+"""How the SQLSTATEs start that another try may mend: a lost connection, a deadlock, a shutdown,
+too many connections, and a lock that was not granted in time."""
+_ADVICE = {
+    "54000": "PostgreSQL indexes about 2,700 bytes at most. Shorten the memory's key, the "
+    "artifact's name, the node's path or SELFMEND_PROJECT, whichever is that long.",
+    "53100": "Free some disk space on the server.",
+    "57014": "Raise the server's statement_timeout for this role.",
+    "42501": "Give the role a database or schema that it owns.",
+}
 
 # Each side gives the other up within about 15 s, which frees the locks of a machine that vanished.
 _CLIENT = {"connect_timeout": 5, "keepalives_idle": 5, "tcp_user_timeout": 15_000}
@@ -49,10 +62,11 @@ log = logging.getLogger("selfmend")
 def engine_for(url: sa.URL) -> sa.Engine:
     url = url.set(drivername="postgresql+psycopg")
     defaults = {**_CLIENT, "sslmode": "require"} if _needs_tls(url) else _CLIENT
+    unset = {name: value for name, value in defaults.items() if name not in url.query}
     return sa.create_engine(
         url,
         poolclass=sa.NullPool,
-        connect_args={name: value for name, value in defaults.items() if name not in url.query},
+        connect_args={**unset, "client_encoding": "UTF8"},
         json_serializer=lambda value: _strict(json.dumps(value)),
         use_native_hstore=False,
     )
@@ -128,6 +142,7 @@ class Postgres(Database):
                 results.append(work(connection))
             return results[-1]
 
+        self._require_encoding()
         with self._turn:
             self._written += 1
             return self.look(once)
@@ -171,6 +186,9 @@ class Postgres(Database):
         self._patience, self._down_since = OPENING_SECONDS, 0.0
 
         def prepare(connection: sa.Connection) -> None:
+            self._encoding = connection.exec_driver_sql("SHOW server_encoding").scalar_one()
+            if not sa.inspect(connection).has_table(runs.name):  # One that exists stays readable.
+                self._require_encoding()
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_key("tables"))))
             bring_up_to_date(connection, self.place)
 
@@ -180,6 +198,14 @@ class Postgres(Database):
             self._drop()
             raise
         self._patience = PATIENCE_SECONDS
+
+    def _require_encoding(self) -> None:
+        if self._encoding not in _ENCODINGS:
+            raise LedgerError(
+                f"The database at {self.place} is encoded in {self._encoding}, which cannot hold "
+                "every prompt and reply. Make one with `createdb -E UTF8 -T template0 --locale C "
+                "NEW`, and name it in SELFMEND_DB. `pg_dump OLD | psql NEW` brings a ledger along."
+            )
 
     def _connect(self) -> sa.Connection:
         self._live = connection = self._engine.connect()
@@ -200,18 +226,23 @@ class Postgres(Database):
 
     def _wait_out(self, error: DBAPIError) -> None:
         reason = first_line(str(error.orig), 300).rpartition("failed: ")[2].rstrip(".")
-        if not (error.connection_invalidated or isinstance(error, OperationalError)):
-            raise LedgerError(f"The ledger at {self.place} cannot be used: {reason}.") from error
+        # The driver's OperationalError covers permanent errors too, but those have an SQLSTATE.
+        state = getattr(error.orig, "sqlstate", None) or ""
+        may_pass = state.startswith(_PASSING) if state else isinstance(error, OperationalError)
+        if not (may_pass or error.connection_invalidated):
+            said = f"The ledger at {self.place} cannot be used: {reason}. {_ADVICE.get(state, '')}"
+            raise LedgerError(said.rstrip()) from error
         self._drop()
         if not self._down_since:
             self._down_since = time.monotonic()
             if self._patience > OPENING_SECONDS:
-                log.warning("The ledger at %s does not answer. Trying again.", self.place)
+                log.warning("The ledger at %s is not ready (%s). Trying again.", self.place, reason)
         if time.monotonic() - self._down_since >= self._patience:
             advice = NO_TLS if "does not support SSL" in reason else "Check the server and its URL."
-            raise LedgerError(
-                f"The ledger at {self.place} cannot be reached: {reason}. {advice}"
-            ) from error
+            # A login that fails has no SQLSTATE, but the server's own words show that it is there.
+            _, answered, reason = reason.rpartition("FATAL:  ")
+            fault = "refuses the connection" if answered else "cannot be reached"
+            raise LedgerError(f"The ledger at {self.place} {fault}: {reason}. {advice}") from error
         time.sleep(RETRY_SECONDS)
 
 

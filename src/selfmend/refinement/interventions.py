@@ -274,7 +274,7 @@ class _Intervener:
         weighed: defaultdict[str, Tally] = defaultdict(Tally)
         for row in interventions.results(self._context.run.log.ledger, of_all_projects=True):
             if row.technique:
-                weight = choice.relevance(row.trouble == trouble, row.agent == agent)
+                weight = choice.relevance(row.trouble == trouble, row.is_of(agent))
                 weighed[row.technique] += row.tally * weight
         return weighed
 
