@@ -9,8 +9,12 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from opentelemetry.semconv._incubating.attributes.gen_ai_attributes import (
+    GenAiProviderNameValues as Known,
+)
 
 from selfmend import Function, Task, refine
+from selfmend.api.spans import _name_call
 from tests.support.dashboard import guessing, run_plan
 from tests.support.model_server import Answer, ModelServer
 
@@ -81,6 +85,43 @@ def test_spans_reach_a_collector_only_if_it_is_set(folder, collector, monkeypatc
     (sent,) = received
     kinds = sorted(span.name.split()[0] for span in sent.scope_spans[0].spans)
     assert kinds == ["chat", "chat", "invoke_workflow", "node"]
+
+
+@pytest.mark.parametrize(
+    ("attributes", "name", "service"),
+    [("", "", "selfmend"), ("a=b,service.name=ci", "", "ci"), ("service.name=ci", "own", "own")],
+)
+def test_the_service_is_named_as_the_variables_say(
+    folder, collector, monkeypatch, attributes, name, service
+):
+    url, received = collector
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", url)
+    monkeypatch.setenv("OTEL_RESOURCE_ATTRIBUTES", attributes)
+    monkeypatch.setenv("OTEL_SERVICE_NAME", name)
+    guessing("right")
+
+    sent = {one.key: one.value.string_value for one in received[0].resource.attributes}
+    assert sent["service.name"] == service
+
+
+@pytest.mark.parametrize(
+    ("provider", "known"),
+    [
+        ("azure", Known.AZURE_AI_OPENAI),
+        ("bedrock", Known.AWS_BEDROCK),
+        ("google", Known.GCP_GEMINI),
+        ("google-cloud", Known.GCP_VERTEX_AI),
+        ("groq", Known.GROQ),
+        ("mistral", Known.MISTRAL_AI),
+        ("openai-responses", Known.OPENAI),
+        ("xai", Known.X_AI),
+    ],
+)
+def test_a_provider_has_the_name_that_the_conventions_give_it(provider, known):
+    span = TracerProvider().get_tracer("test").start_span("chat")
+    _name_call(span, f"{provider}:model")
+
+    assert span.attributes["gen_ai.provider.name"] == known.value
 
 
 def test_an_exporter_that_is_not_installed_costs_a_warning_and_not_the_run(folder, monkeypatch):

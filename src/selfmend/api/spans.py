@@ -13,7 +13,20 @@ from selfmend.core.usage import Usage
 from selfmend.runtime.context import RunContext
 
 _NO_FAULT = (*FINISHED, *WAITING, "interrupted")
-_PROVIDERS = {"claude": "anthropic", "codex": "openai"}
+_PROVIDERS = {
+    "claude": "anthropic",
+    "codex": "openai",
+    "openai-responses": "openai",
+    "azure": "azure.ai.openai",
+    "azure-responses": "azure.ai.openai",
+    "bedrock": "aws.bedrock",
+    "google": "gcp.gemini",
+    "google-cloud": "gcp.vertex_ai",
+    "mistral": "mistral_ai",
+    "moonshotai": "moonshot_ai",
+    "xai": "x_ai",
+}
+"""The GenAI conventions' names for providers, where they differ from ours."""
 _AGENTS = ("claude", "codex", "cmd")
 
 

@@ -45,7 +45,7 @@ def _from_variables(run: RunContext) -> "TracerProvider | None":
     if not (names := {name.strip() for name in listed} - {"none", ""}):
         return None
     try:
-        from opentelemetry.sdk.resources import Resource
+        from opentelemetry.sdk.resources import SERVICE_NAME, OTELResourceDetector, Resource
         from opentelemetry.sdk.trace import TracerProvider
         from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
@@ -57,8 +57,8 @@ def _from_variables(run: RunContext) -> "TracerProvider | None":
             f"Nothing is traced to {wanted} ({error!r}). Try `{INSTALL}`.", warning=True
         )
         return None
-    service = os.environ.get("OTEL_SERVICE_NAME") or "selfmend"
-    provider = TracerProvider(resource=Resource.create({"service.name": service}))
+    service = OTELResourceDetector().detect().attributes.get(SERVICE_NAME) or "selfmend"
+    provider = TracerProvider(resource=Resource.create({SERVICE_NAME: service}))
     for exporter in exporters:
         provider.add_span_processor(BatchSpanProcessor(exporter))
     return provider
