@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
 from pydantic import Field
 
 from selfmend.api import detached, details
 from selfmend.api.outcomes import observe_batch, usable_project
+from selfmend.core.durations import format_duration
 from selfmend.core.errors import SelfmendError
 from selfmend.core.text import clip
 
@@ -24,6 +26,7 @@ MAX_SOLUTION_CHARS = 40_000
 MAX_FEEDBACK_CHARS = 2_000
 SHOWN_ATTEMPTS = 10
 POLL_SECONDS = 0.5
+PROGRESS_SECONDS = 5
 INSTRUCTIONS = (
     "selfmend has an agent change this project until a check that it cannot edit passes. "
     "Call start_fix, then read_run until its status is no longer `running`. Only the status "
@@ -31,10 +34,28 @@ INSTRUCTIONS = (
 )
 
 
+class _ReportingServer(MCPServer):
+    """Reports progress while any tool runs, since clients give up on a call that stays silent."""
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        began = time.monotonic()
+        call = asyncio.create_task(super().call_tool(name, arguments, context))
+        try:
+            while context and not (await asyncio.wait([call], timeout=PROGRESS_SECONDS))[0]:
+                seconds = time.monotonic() - began
+                said = f"{name} has been running for {format_duration(round(seconds))}"
+                await context.report_progress(seconds, message=said)
+            return await call
+        finally:
+            call.cancel()
+
+
 def create_server(directory: Path, settings: Mapping[str, Any]) -> MCPServer:
     """A server whose runs use the user's agent and limits. No tool can change those."""
     root = usable_project(directory)
-    server = MCPServer("selfmend", version=version("selfmend"), instructions=INSTRUCTIONS)
+    server = _ReportingServer("selfmend", version=version("selfmend"), instructions=INSTRUCTIONS)
 
     @server.tool()
     async def start_fix(
@@ -62,7 +83,13 @@ def create_server(directory: Path, settings: Mapping[str, Any]) -> MCPServer:
     async def read_run(
         run: Annotated[str, Field(description="An id, its start, or `last`.")] = "last",
         wait: Annotated[
-            float, Field(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for its end.")
+            float,
+            Field(
+                ge=0,
+                le=MAX_WAIT_SECONDS,
+                description="Seconds to wait for its end. Some clients give up after 60, "
+                "so prefer 50 and call again.",
+            ),
         ] = 0,
     ) -> dict[str, Any]:
         """A run's status, latest attempts and spend, and its best attempt as `solution`."""

@@ -1,5 +1,6 @@
 """`selfmend mcp`, driven by the protocol's own client."""
 
+import asyncio
 import os
 import sys
 
@@ -51,3 +52,27 @@ async def test_outcomes_are_recorded_and_mistakes_are_explained(folder):
     assert (unknown.is_error, unchecked.is_error) == (True, True)
     assert "There is no run 'abc'" in unknown.content[0].text
     assert "Name the command that must pass" in unchecked.content[0].text
+
+
+async def test_any_tool_reports_progress_while_it_runs_and_ends_with_its_call(folder, monkeypatch):
+    monkeypatch.setattr("selfmend.mcp.PROGRESS_SECONDS", 0.01)
+    server, reports, ended = create_server(folder, {}), asyncio.Queue(), asyncio.Event()
+
+    @server.tool()
+    async def slow() -> None:
+        try:
+            await asyncio.Future()
+        finally:
+            ended.set()
+
+    async def on_progress(progress, _total, message):
+        reports.put_nowait((progress, message))
+
+    async with Client(server) as client, asyncio.timeout(60):
+        call = asyncio.create_task(client.call_tool("slow", {}, progress_callback=on_progress))
+        (first, message), (second, _) = await reports.get(), await reports.get()
+        call.cancel()
+        await ended.wait()
+
+    assert 0 < first < second
+    assert message.startswith("slow has been running for")
