@@ -124,6 +124,15 @@ def test_a_provider_has_the_name_that_the_conventions_give_it(provider, known):
     assert span.attributes["gen_ai.provider.name"] == known.value
 
 
+@pytest.mark.parametrize("kind", ["cmd", "acp"])
+def test_an_agents_command_is_in_no_span(kind):
+    span = TracerProvider().get_tracer("test").start_span("chat")
+    _name_call(span, f"{kind}:agent --private")
+
+    assert span.name == f"invoke_agent {kind}"
+    assert "private" not in span.to_json()
+
+
 def test_an_exporter_that_is_not_installed_costs_a_warning_and_not_the_run(folder, monkeypatch):
     monkeypatch.setenv("OTEL_TRACES_EXPORTER", "pigeon")
     events = []

@@ -5,6 +5,8 @@ from typing import Any
 from opentelemetry import trace
 from opentelemetry.trace import Span, SpanKind, StatusCode, TracerProvider
 
+from selfmend.backends.hosted.backend import PROVIDERS
+from selfmend.backends.specs import KINDS
 from selfmend.core import events
 from selfmend.core.backend import AgentError, Ask, Reply, Request
 from selfmend.core.ending import FINISHED, WAITING
@@ -27,7 +29,8 @@ _PROVIDERS = {
     "xai": "x_ai",
 }
 """The GenAI conventions' names for providers, where they differ from ours."""
-_AGENTS = ("claude", "codex", "cmd")
+_COMMANDS = ("cmd", "acp")
+_AGENTS = {*KINDS, *_COMMANDS} - {*PROVIDERS, "local"}
 
 
 class Spans:
@@ -112,7 +115,7 @@ class Spans:
 
 def _name_call(span: Span, agent: str) -> None:
     family, _, model = agent.partition(":")
-    model = "" if family == "cmd" else model
+    model = "" if family in _COMMANDS else model
     operation = "invoke_agent" if family in _AGENTS else "chat"
     span.update_name(f"{operation} {family if family in _AGENTS else model or family}")
     names = {
