@@ -124,7 +124,7 @@ def test_a_provider_has_the_name_that_the_conventions_give_it(provider, known):
     assert span.attributes["gen_ai.provider.name"] == known.value
 
 
-@pytest.mark.parametrize("kind", ["cmd", "acp"])
+@pytest.mark.parametrize("kind", ["cmd", "cmd+tools", "acp"])
 def test_an_agents_command_is_in_no_span(kind):
     span = TracerProvider().get_tracer("test").start_span("chat")
     _name_call(span, f"{kind}:agent --private")

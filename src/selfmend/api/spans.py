@@ -29,7 +29,7 @@ _PROVIDERS = {
     "xai": "x_ai",
 }
 """The GenAI conventions' names for providers, where they differ from ours."""
-_COMMANDS = ("cmd", "acp")
+_COMMANDS = ("cmd", "cmd+tools", "acp")
 _AGENTS = {*KINDS, *_COMMANDS} - {*PROVIDERS, "local"}
 
 
