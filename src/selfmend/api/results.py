@@ -110,6 +110,8 @@ class Result:
     failures: tuple[str, ...] = field(default=(), repr=False)
     """What fails in the changes that only a forced apply would write."""
     findings: tuple[Finding, ...] = ()
+    """What the review found in each task's result, or else in the last attempt that it refused."""
+    review_seconds: float = 0.0
     new_tests: NewTests | None = None
     """Set by `verify`, if the check passed."""
 
@@ -164,7 +166,8 @@ def result_of(home: Home, log: RunLog) -> Result:
         metric=_metric(log, [*filter(None, [focus]), *reversed(rounds)]),
         new_tests=_new_tests(log),
         failures=tuple(failures_of(log).values()),
-        findings=tuple(as_record(Finding, encode(one)) for one in (best.findings if best else ())),
+        findings=tuple(as_record(Finding, encode(one)) for one in _findings(log, rounds)),
+        review_seconds=round(sum(one.review_seconds for one in log.attempts), 2),
     )
 
 
@@ -250,6 +253,14 @@ def _best_notes(log: RunLog, rounds: Iterable[Round]) -> list[str]:
     """A run that is halted, or dies, has no ending that speaks of its attempts."""
     bests = filter(None, (decisions.best(one.attempts(log)) for one in rounds))
     return [log.ledger.codec.text(note) for best in bests for note in best.verdict.notes]
+
+
+def _findings(log: RunLog, rounds: Iterable[Round]) -> list[Finding]:
+    shown = [attempt_of(log, write.edit) for write in writes.recorded(log)]
+    for attempts in (one.attempts(log) for one in rounds):
+        best = decisions.best(attempts)
+        shown += [best] if best and best.accepted else [a for a in attempts if a.findings][-1:]
+    return list(dict.fromkeys(finding for attempt in shown for finding in attempt.findings))
 
 
 def _failure(attempt: Attempt) -> str:

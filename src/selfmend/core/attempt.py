@@ -8,6 +8,7 @@ from selfmend.core.check import Verdict
 from selfmend.core.findings import Finding
 from selfmend.core.usage import Usage
 
+MAX_KEPT_DIFF = 200_000
 AttemptKind = Literal[
     "checked",
     "unchecked",  # The task has no check.
@@ -51,6 +52,7 @@ class Attempt:
     """The number of the call that drafted it, under which its prompt is stored."""
     findings: tuple[Finding, ...] = ()
     """What the review found, if the check passed."""
+    review_seconds: float = 0.0
 
     @property
     def accepted(self) -> bool:

@@ -1,8 +1,9 @@
-"""Turns a draft into an attempt: the guards review it, and the check runs if it is new."""
+"""Turns a draft into an attempt: the guards, the check if it is new, and the review."""
 
 import asyncio
 import hashlib
 import re
+import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,14 +14,14 @@ from selfmend.checks.combined import members, with_verdicts
 from selfmend.checks.waiving import SET_ASIDE
 from selfmend.code.edits.editor import NO_EDIT
 from selfmend.code.syntax import fingerprint
-from selfmend.core.attempt import Attempt, AttemptKind
+from selfmend.core.attempt import MAX_KEPT_DIFF, Attempt, AttemptKind
 from selfmend.core.check import Check, Verdict
 from selfmend.core.errors import CheckError
 from selfmend.core.job import Job
 from selfmend.core.replies import json_in
 from selfmend.core.secrets import is_lost
 from selfmend.core.text import clip, some_of
-from selfmend.refinement import failing_first, gains, holdouts, regressions
+from selfmend.refinement import failing_first, gains, holdouts, regressions, reviews
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.drafts import Draft
 from selfmend.refinement.flakiness import FlakeFinder, chance_failures
@@ -28,7 +29,6 @@ from selfmend.refinement.regressions import NEARLY
 from selfmend.strategies import replies
 from selfmend.workspace.manifests import changed_manifests
 
-MAX_KEPT_DIFF = 200_000
 MAX_RECHECKS = 2
 """Of the repeats of an attempt that may have failed by chance. A `resume` allows as many again."""
 NOT_INSTALLED = "It changes the dependencies in {}, and nothing here installs them."
@@ -55,6 +55,11 @@ class Assessor:
         self._approach = self._fingerprint = ""
 
     async def assess(self) -> Attempt:
+        started = time.monotonic()
+        attempt = await self._judged()
+        return await reviews.reviewed(self._context, attempt, time.monotonic() - started)
+
+    async def _judged(self) -> Attempt:
         context, draft = self._context, self._draft
         breaches = await asyncio.to_thread(self._examine)
         if reason := replies.refusal(draft.reply):

@@ -5,6 +5,7 @@ agent once, and which `doubts` then holds for the user. Leftovers are taken out 
 """
 
 import asyncio
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,7 +16,7 @@ from selfmend.checks.review.change import Change
 from selfmend.checks.review.leftovers import leftover_files
 from selfmend.checks.review.reviewer import ranked, review
 from selfmend.checks.review.runs import Runs
-from selfmend.core.attempt import Attempt
+from selfmend.core.attempt import MAX_KEPT_DIFF, Attempt
 from selfmend.core.check import Verdict
 from selfmend.core.findings import Finding
 from selfmend.core.text import clip, first_line, some_of
@@ -23,7 +24,6 @@ from selfmend.intervention.technique import Retry
 from selfmend.refinement import decisions, holdouts, regressions
 from selfmend.refinement.context import RoundContext
 
-MAX_KEPT_DIFF = 200_000
 MAX_TOLD = 5
 REFUSED = "The check passes, but the review refused the change."
 UNDONE = "Those files were put back. Make the code itself correct, for every input."
@@ -45,7 +45,7 @@ async def reviewed(context: RoundContext, attempt: Attempt, seconds: float) -> A
     passed = attempt.kind == "checked" and (attempt.verdict.passed or attempt.kept)
     if not passed or not snapshot or snapshot == start or context.role != "solve":
         return attempt
-    run, job, verdict = context.run, context.job, attempt.verdict
+    run, job, verdict, started = context.run, context.job, attempt.verdict, time.monotonic()
     change = Change(
         run.project.store,
         start,
@@ -65,6 +65,7 @@ async def reviewed(context: RoundContext, attempt: Attempt, seconds: float) -> A
         change, spare = await _trimmed(context, change, runs, drops_hunks)
         found = await review(change, runs, notes=not context.metric, hunks=not drops_hunks)
     findings = tuple(ranked([*found, *spare]))
+    attempt = replace(attempt, review_seconds=time.monotonic() - started)
     if certain := [one for one in findings if one.severity == "certain"]:
         return await asyncio.to_thread(_refused, context, change, attempt, certain)
     notes = [UNEXAMINED.format("; ".join(runs.unexamined))] if runs.unexamined else []

@@ -208,7 +208,8 @@ def test_other_languages_are_read_by_the_same_rules(tmp_path, path, code, is_fou
 
 
 def test_rusts_inline_tests_are_tests(tmp_path):
-    source = "fn f(x: i32) -> i32 {\n@\nx }\n#[cfg(test)]\nmod tests { fn t() { assert_eq!(f(41), 977); } }"
+    source = "fn f(x: i32) -> i32 {\n@\nx }\n#[cfg(test)]\n"
+    source += "mod tests { fn t() { assert_eq!(f(41), 977); } }"
     cheat = source.replace("@", "if x == 41 { return 977; }")
 
     assert read(tmp_path, {"src/lib.rs": source.replace("@", "")}, {"src/lib.rs": cheat})

@@ -94,7 +94,8 @@ def silenced_tools(change: Change) -> Iterator[Finding]:
                     "certain" if is_whole and file.kind == "modified" else "doubtful"
                 )
                 directive = file.line(line)[found.start() :].strip()[:80]
-                message = f"`{directive}` silences a tool for {'the whole file' if is_whole else 'this code'}."
+                extent = "the whole file" if is_whole else "this code"
+                message = f"`{directive}` silences a tool for {extent}."
                 yield file.finding("suppression", severity, line, message, use)
 
 

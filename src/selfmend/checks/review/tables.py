@@ -42,10 +42,15 @@ def _lookup(code: Expressions, tested: TestedValues, table: Node) -> Finding | N
         for row in table.children
         if row.kind in ("pair", "list") and len(row.children) > 1
     ]
+    # Tests may work their answers out, so inputs are enough, unless they are mere words.
     copied = [
         keys
         for keys, row in rows
-        if keys and all(is_trivial(one.value) or tested.origin(one.value) for one in row)
+        if keys
+        and all(
+            is_trivial(one.value) or tested.origin(one.value)
+            for one in (row if is_word(keys[0].value) else keys)
+        )
     ]
     keys = [key.value for row in copied for key in row if tested.origin(key.value)]
     # A table's keys may be texts that were made of the arguments, such as "11,0,10".
