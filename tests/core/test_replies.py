@@ -33,6 +33,12 @@ def test_the_value_is_found_however_it_is_wrapped(form, value):
     ("reply", "reason"),
     [
         ("I cannot say.", "no JSON"),
+        ("Not yet. To do:\n- [ ] the bound", "no JSON"),
+        ("Not yet, since it returns: []", "no JSON"),
+        ("Not yet. It returns\n```\n{}\n```\nfor any input.", "no JSON"),
+        ('It fails [1] at row["id"] and at f({"a": 1}).', "no JSON"),
+        ('Not yet:\n```python\n{"a": 1}\n```', "no JSON"),
+        ('<think>Perhaps {"a": 1}', "no JSON"),
         ('{"scores": {"a": 1}, "note": "cut o', "not valid"),
         ("{'scores': [1, 2]}", "not valid"),
         ('{"a": NaN}', "finite"),
@@ -45,6 +51,19 @@ def test_the_value_is_found_however_it_is_wrapped(form, value):
 def test_an_unusable_reply_is_explained_and_no_fragment_is_taken(reply, reason):
     with pytest.raises(ValueError, match=reason):
         json_in(reply)
+
+
+@pytest.mark.parametrize(
+    ("reply", "value"),
+    [
+        ("Nothing blocks it.\n\n[]", []),
+        ("```\n[]\n```\nNothing blocks it.", []),
+        ('- [ ] one\n- [x] two\nThe blockers: ["one"].', ["one"]),
+        ('It logs {"a much longer object": 1} here.\n{"a": 2}\nSee [1].', {"a": 2}),
+    ],
+)
+def test_the_answer_is_told_from_the_brackets_in_prose(reply, value):
+    assert json_in(reply) == value
 
 
 def test_half_a_surrogate_pair_is_replaced_and_a_whole_one_kept():

@@ -1,13 +1,12 @@
 """The kinds of failure, and how to tell them apart."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from selfmend.core import failure_signs as signs
-from selfmend.core.resets import reset_time
+from selfmend.core.resets import limit_reset, reset_time, retry_after
 from selfmend.core.text import clip
 
 MAX_CHARACTERS = 20_000
@@ -63,8 +62,11 @@ def classify(error: BaseException | str, *, now: datetime | None = None) -> Fail
     kind = next((kind for kind in kinds if kind not in ("runtime_error", "other")), vague)
     resets_at = None
     if kind in ("rate_limit", "quota_exhausted", "overloaded", "network"):
-        stated = (reset_time(each, now) for each in [*map(_headers, causes), text])
-        resets_at = next(filter(None, stated), None)
+        headers = next(filter(None, map(_headers, causes)), {})
+        # A reset header says when a limit is whole again, which is later than need be.
+        resets_at = retry_after(headers, now) or reset_time(text, now)
+        if not resets_at and kind in ("rate_limit", "quota_exhausted"):
+            resets_at = limit_reset(headers, now)
     if kind == "rate_limit" and resets_at and resets_at - now > _LONGEST_RATE_LIMIT:
         kind = "quota_exhausted"
     lasting = kind == "network" and signs.find(signs.LASTING_NETWORK_FAULT, text.lower())
@@ -127,13 +129,12 @@ def _causes(error: BaseException) -> list[BaseException]:
     return chain
 
 
-def _headers(error: BaseException) -> str:
+def _headers(error: BaseException) -> dict[str, str]:
     headers = _attribute(error, "headers") or _attribute(_attribute(error, "response"), "headers")
     try:
-        fields: Mapping[str, str] = dict(headers.items())
-        return "\n".join(f"{name}: {value}" for name, value in fields.items())[:MAX_CHARACTERS]
+        return {str(name).lower(): _text(value).strip() for name, value in headers.items()}
     except Exception:
-        return ""
+        return {}
 
 
 # A foreign exception's properties and __str__ can raise anything, and classifying must not.

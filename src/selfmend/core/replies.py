@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 
+from selfmend.core.reasoning import without_reasoning
 from selfmend.core.text import encodable
 
 MAX_CHARACTERS = 1_000_000
@@ -27,35 +28,54 @@ def object_schema(**properties: object) -> dict[str, object]:
 
 
 def json_in(reply: str) -> object:
-    """The whole reply, else its last fenced value, else the longest object or list in its prose.
+    """The whole reply, else its last fenced value, else the value that its prose gives.
 
     The `ValueError` for a reply without one is worded for the model that wrote it.
     """
     if len(reply) > MAX_CHARACTERS:
         raise ValueError(f"The reply is longer than {MAX_CHARACTERS:,} characters. Shorten it.")
-    text = reply.lstrip("\ufeff").strip()
-    if text.startswith("<think>"):
-        text = text.partition("</think>")[2].strip()
+    text = without_reasoning(reply).lstrip("\ufeff").strip()
     try:
         return _parse(text)
     except ValueError:
         pass
     for language, block in reversed(_FENCED.findall(text)):
-        if language.lower() == "json" or (not language and _OPENING.match(block.strip())):
+        if language.lower() == "json":
             return _parse(block)
-    spans = list(_bracketed(text))
-    if not spans:
+    # Code in another language is an illustration, whereas a bare fence only sets a value apart.
+    text = _FENCED.sub(lambda block: "(code)" if block[1] else f"{block[2]}\n", text).strip()
+    ranked = [(_standing(text, start, end), start, end) for start, end in _bracketed(text)]
+    standing, start, end = max(ranked, default=((), 0, 0))
+    if not standing:
         raise ValueError("The reply holds no JSON. Reply with one JSON value and nothing else.")
-    # Prose has brackets of its own, as in "[see above]", so whatever has a quoted key comes first.
-    return _parse(max(reversed(spans), key=lambda span: ('":' in span, len(span))))
+    return _parse(text[start:end])
 
 
-def _bracketed(text: str) -> Iterator[str]:
+def _standing(text: str, start: int, end: int) -> tuple[int, ...]:
+    """How surely a bracketed span is the answer; empty for one that is only part of the prose.
+
+    Prose has brackets of its own: `- [ ]`, "see [1]", "it returns {}", `row["id"]`.
+    """
+    span, is_last = text[start:end], end == len(text)
+    before = text[max(0, start - 80) : start].rpartition("\n")[2].strip(" \t*`")
+    after = text[end : end + 80].partition("\n")[0].strip(" \t\r*`.")
+    alone, keyed = not (before or after), '":' in span or "':" in span
+    if not span[1:-1].strip():
+        # An empty value says "nothing is wrong", so it must be unmistakable.
+        return (1, 0) if alone and len(span) == 2 and (is_last or start == 0) else ()
+    if alone:
+        return (2 if keyed else 1, 0)  # Of several, the last one counts.
+    if keyed and not before.endswith(("=", "(")):
+        return (1, len(span))
+    return (0, 0) if before.endswith(":") and len(text) - end <= 2 and not after else ()
+
+
+def _bracketed(text: str) -> Iterator[tuple[int, int]]:
     end = 0
     while opening := _OPENING.search(text, end):
         closings = (after for after, depth in _depths(text, opening.start()) if depth == 0)
         end = next(closings, len(text))
-        yield text[opening.start() : end]
+        yield opening.start(), end
 
 
 def _depths(text: str, start: int = 0) -> Iterator[tuple[int, int]]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
@@ -51,6 +52,28 @@ def reset_time(text: str, now: datetime) -> datetime | None:
         if (moment := _stated(text, now)) and is_believable(moment.timestamp()):
             return moment.astimezone(UTC)
     return None
+
+
+def retry_after(headers: Mapping[str, str], now: datetime) -> datetime | None:
+    """The moment in a Retry-After header. `headers` has its names in lower case."""
+    names = [name for name in ("retry-after-ms", "retry-after") if name in headers]
+    return next(filter(None, (reset_time(f"{name}: {headers[name]}", now) for name in names)), None)
+
+
+def limit_reset(headers: Mapping[str, str], now: datetime) -> datetime | None:
+    """When the limit that was hit lifts. A service states all its limits, whichever was hit."""
+    spent, possible = [], []
+    for name, value in headers.items():
+        if not re.search(r"rate-?limit.*reset", name):
+            continue
+        # A bare number is a Unix time or else seconds.
+        moment = reset_time(f"reset: {value}", now) or reset_time(f"retry-after: {value}", now)
+        left = headers.get(name.replace("reset", "remaining"))
+        if moment and left == "0":
+            spent.append(moment)
+        elif moment and (left is None or "token" in name):  # Some tokens may be too few.
+            possible.append(moment)
+    return max(spent) if spent else min(possible, default=None)
 
 
 def is_believable(epoch: float) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path, PurePosixPath
 
-from selfmend.code.edits import definitions, reply
+from selfmend.code.edits import definitions, markers, reply
 from selfmend.code.edits.pending import EditError, NoEditError, PendingEdits
 from selfmend.code.edits.placeholders import refuse_elisions, unredact
 from selfmend.code.edits.replacement import Replacement, locate, replace_lines
@@ -13,11 +13,17 @@ from selfmend.code.edits.reply import Block, FileDiff, split_blocks
 from selfmend.code.lines import join_lines, split_lines
 from selfmend.code.paths import could_be
 from selfmend.code.syntax import is_python, parse
+from selfmend.core.fences import REPLACE, SEARCH
+from selfmend.core.reasoning import without_reasoning
 
 MAX_REPLY_CHARACTERS = 2_000_000
 MAX_BLOCKS = 200
 _MOST_EXTRAS = 10
 _CUT_OFF = "Your reply ended in the middle of a block of code. Send a shorter, complete edit."
+_NESTED = (
+    "It is unclear where your block for {} ends, because of the fences within or after it. "
+    "Open and close it with four backticks."
+)
 NO_EDIT = (
     "Your reply held no edit that could be placed. Put the file's path on a line of its own, "
     "then the code in a fenced block."
@@ -49,9 +55,7 @@ def apply_edits(
     if len(reply) > MAX_REPLY_CHARACTERS:
         raise EditError(f"Your reply is over {MAX_REPLY_CHARACTERS:,} characters. Send less.")
     editor = _Editor(PendingEdits(folder, ignored), focus)
-    if reply.lstrip().startswith("<think>"):  # Code in the reasoning is no edit.
-        reply = reply.partition("</think>")[2]
-    blocks = split_blocks(reply)
+    blocks = split_blocks(without_reasoning(reply))
     if sum(block.fenced for block in blocks) > MAX_BLOCKS:
         raise EditError(f"Your reply has over {MAX_BLOCKS} blocks of code. Send fewer.")
     code = next((block for block in blocks if block.fenced), None)
@@ -74,10 +78,15 @@ class _Editor:
         """Apply a reply that holds only the code that the prompt asked for."""
         if not any(map(str.strip, lines)):
             return
+        text = self.pending.read(focus.path) or ""
+        replaced = split_lines(text)[focus.lines.start : focus.lines.stop] if focus.lines else []
+        if not focus.name and focus.lines is None:
+            replaced = split_lines(text)
+        if any(line.startswith("```") for line in replaced) and "```" not in join_lines(lines):
+            raise EditError(f"Your reply ended at a fence within {focus.path}.")
         if focus.lines is None:
             self._code(focus.path, lines, whole=not focus.name)
             return
-        text = self.pending.read(focus.path) or ""
         code = join_lines(unredact(focus.path, lines, split_lines(text)))
         self._write(focus.path, definitions.replace_range(text, code, focus.lines))
 
@@ -89,11 +98,13 @@ class _Editor:
         for block in blocks:
             path, lines = self._label(block, lead) if block.fenced else ("", block.lines)
             if block.is_search:
-                self._search(block.lines, path)
+                self._search(block, path)
             elif block.fenced and block.is_diff and not path.endswith((".diff", ".patch")):
                 self._patch(block.lines, path)
             elif not block.fenced:
                 self._patch(list(reply.unfenced_diff(lines)), "")
+            elif path and block.doubtful:
+                raise EditError(_NESTED.format(path))
             elif path:
                 self._code(path, lines, whole=True)
             else:
@@ -110,6 +121,8 @@ class _Editor:
         for block in blocks:
             if not (path := self._file_for_code(block, alone=len(blocks) == 1)):
                 unplaced.append(block)
+            elif path not in explicit and block.doubtful:
+                raise EditError(_NESTED.format(path))
             elif path not in explicit:
                 self._code(path, block.lines, whole=not self._wanted(path))
         for block, path in product(unplaced[:_MOST_EXTRAS], dict.fromkeys(self.edited)):
@@ -162,37 +175,48 @@ class _Editor:
         code = join_lines(unredact(path, lines, split_lines(text)))
         if text and not code.strip():
             raise EditError(f"Your block for {path} is empty. To delete a file, send a diff.")
+        # Checked here too, since a marker between two definitions would be dropped in silence.
+        markers.refuse_markers(path, split_lines(text), lines)
         new = definitions.rewrite(path, text, code, may_be_whole=whole, wanted=self._wanted(path))
         self._write(path, new)
 
-    def _search(self, lines: list[str], path: str) -> None:
+    def _search(self, block: Block, path: str) -> None:
         body: list[str] | None = None
-        for line in lines:
-            if body is None and reply.SEARCH.fullmatch(line):
+        amid_text = False
+        for line in block.lines:
+            if body is None and SEARCH.fullmatch(line):
                 body = []
             elif body is None:
                 named = reply.bare_path(line, self._exists)
                 named = named or reply.path_in_comment(line, self._exists)
                 path = named or reply.path_in_sentence(line, self._exists) or path
-            elif reply.REPLACE.fullmatch(line):
-                self._replace(self._full_path(path) if path else "", reply.search_and_replace(body))
+                amid_text |= block.fenced and not named and bool(line.strip())
+            elif REPLACE.fullmatch(line):
+                self._search_in(self._full_path(path) if path else "", body, amid_text=amid_text)
                 body = None
             else:
                 body.append(line)
         if body is not None:
             raise EditError(_CUT_OFF)
 
+    def _search_in(self, path: str, body: list[str], *, amid_text: bool) -> None:
+        path = path or self._file_for_edit(markers.before_divider(body))
+        file = split_lines(self.pending.read(path) or "")
+        if amid_text and markers.has_markers(file):  # The block may be all of that file.
+            raise EditError(f"{path} has edit markers of its own. Change it with a unified diff.")
+        self._replace(path, markers.search_and_replace(path, file, body))
+
     def _replace(self, path: str, edit: Replacement) -> None:
-        path = path or self._file_for_edit(edit)
+        path = path or self._file_for_edit(edit.old)
         text = self.pending.read(path)
         if text is None and edit.old:
             raise EditError(f"There is no file {path}. Give the path from the project's root.")
         self._write(path, join_lines(replace_lines(path, split_lines(text or ""), edit)))
 
-    def _file_for_edit(self, edit: Replacement) -> str:
+    def _file_for_edit(self, old: list[str]) -> str:
         """The file for an edit that names none: the only one with its lines, or the last edited."""
         paths = list(dict.fromkeys([*self.edited[-1:], *self.shown]))
-        holders = [p for p in paths if locate(split_lines(self.pending.read(p) or ""), edit.old)]
+        holders = [p for p in paths if locate(split_lines(self.pending.read(p) or ""), old)]
         if holders and (len(holders) == 1 or holders[:1] == self.edited[-1:]):
             return holders[0]
         if len(paths) == 1:
@@ -225,6 +249,8 @@ class _Editor:
         return (label, label) if target == "" else (source, target)
 
     def _write(self, path: str, text: str) -> None:
-        refuse_elisions(path, split_lines(self.pending.read(path) or ""), split_lines(text))
+        before, after = split_lines(self.pending.read(path) or ""), split_lines(text)
+        refuse_elisions(path, before, after)
+        markers.refuse_markers(path, before, after)
         self.pending.write(path, text)
         self.edited.append(path)

@@ -4,15 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from selfmend.code.edits.pending import EditError
 from selfmend.code.edits.replacement import Replacement
 from selfmend.code.lines import indent_of, split_lines
 from selfmend.core.encodings import plain_newlines
-
-SEARCH = re.compile(r"\s*<{5,9} ?SEARCH>?\s*")
-_DIVIDER = re.compile(r"\s*={5,9}\s*")
-REPLACE = re.compile(r"\s*>{5,9} ?REPLACE\s*")
-_FENCE = re.compile(r"([ \t]*)(`{3,}|~{3,})([^`]*)")
+from selfmend.core.fences import SEARCH, fenced_blocks
 
 _PATH = re.compile(r"[\w./\\@+~\[\]-]*\.[A-Za-z]\w{0,9}|(?:[\w./-]*/)?(?:Makefile|Dockerfile)")
 _INTRODUCTION = re.compile(
@@ -39,6 +34,8 @@ class Block:
     info: str = ""
     """What follows the opening fence: a language, a path or both."""
     closed: bool = True
+    doubtful: bool = False
+    """It may have been meant to go on past the fence that closed it."""
 
     @property
     def language(self) -> str:
@@ -61,56 +58,23 @@ def split_blocks(reply: str) -> list[Block]:
     lines = split_lines(plain_newlines(reply))
     blocks: list[Block] = []
     at = 0
-    while at < len(lines):
-        if opening := _FENCE.fullmatch(lines[at]):
-            end = _closing_fence(lines, at + 1, opening)
-            blocks.append(_fenced(lines[at + 1 : end], opening, closed=end < len(lines)))
-            at = end + 1
-        else:
-            end = _closing_fence(lines, at, None)
-            blocks.append(Block(lines[at:end]))
-            at = end
-    return blocks
+    for fenced in fenced_blocks(lines):
+        if at < fenced.start:
+            blocks.append(Block(lines[at : fenced.start]))
+        inside = _dedented(lines[fenced.start + 1 : fenced.end], fenced.indent)
+        blocks.append(Block(inside, True, fenced.info, fenced.end < len(lines), fenced.doubtful))
+        at = fenced.end + 1
+    return [*blocks, Block(lines[at:])] if lines[at:] else blocks
 
 
-def _closing_fence(lines: list[str], start: int, opening: re.Match[str] | None) -> int:
-    """The line that ends a fenced block, or that ends prose by opening one."""
-    searching, nested = False, 0
-    for number in range(start, len(lines)):
-        line = lines[number]
-        if SEARCH.fullmatch(line) or REPLACE.fullmatch(line):
-            searching = bool(SEARCH.fullmatch(line))
-        if searching or not (fence := _FENCE.fullmatch(line)):
-            continue
-        if opening is None:
-            return number
-        # In a diff, a fence after one space is a line of context.
-        slack = 0 if opening[3].strip() == "diff" else 3
-        if fence[2].startswith(opening[2]) and len(fence[1]) <= len(opening[1]) + slack:
-            nested += 1 if fence[3].strip() else -1
-            if nested < 0:
-                return number
-    return len(lines)
-
-
-def _fenced(lines: list[str], opening: re.Match[str], *, closed: bool) -> Block:
-    if all(indent_of(line).startswith(opening[1]) for line in lines if line.strip()):
-        lines = [line.removeprefix(opening[1]) for line in lines]
-    return Block(lines, True, opening[3].strip(), closed)
+def _dedented(lines: list[str], indent: str) -> list[str]:
+    if all(indent_of(line).startswith(indent) for line in lines if line.strip()):
+        return [line.removeprefix(indent) for line in lines]
+    return lines
 
 
 def prose(reply: str) -> list[str]:
     return [line for block in split_blocks(reply) if not block.fenced for line in block.lines]
-
-
-def search_and_replace(body: list[str]) -> Replacement:
-    """The edit in the lines between a SEARCH marker and its REPLACE marker."""
-    dividers = [number for number, line in enumerate(body) if _DIVIDER.fullmatch(line)]
-    exact = [number for number in dividers if body[number].strip() == "======="]
-    if len(exact or dividers) != 1:
-        raise EditError("A SEARCH block needs exactly one `=======` line before its new lines.")
-    at = (exact or dividers)[0]
-    return Replacement(body[:at] if any(map(str.strip, body[:at])) else [], body[at + 1 :])
 
 
 def bare_path(line: str, exists: Exists) -> str:
