@@ -250,6 +250,8 @@ def workplace(small_disk_under=None):
         folder = Path(temporary)
         home = "disk/home" if small_disk_under == "state" else "home"
         os.environ["SELFMEND_HOME"] = str(folder / home)
+        (folder / "calls").touch()
+        os.environ["SELFMEND_AGENT_STATE"] = str(folder / "calls")
         if not small_disk_under:
             yield folder
             return

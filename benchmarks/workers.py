@@ -38,7 +38,8 @@ class Cluster(ExitStack):
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
         (self.folder / "project").mkdir()
         (self.folder / "agent.sh").write_text(AGENT)
-        self.env = {"PATH": os.environ["PATH"]}
+        (self.folder / "calls").touch()
+        self.env = {"PATH": os.environ["PATH"], "SELFMEND_AGENT_STATE": str(self.folder / "calls")}
         if workers:
             self.env["SELFMEND_DB"] = servers[0].new_ledger()
             self.env["SELFMEND_TEMPORAL"] = servers[1].address

@@ -16,6 +16,7 @@ pytest_plugins = [
     "tests.support.projects",
     "tests.support.clients",
     "tests.support.ledgers",
+    "tests.support.sandboxes",
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -60,6 +61,16 @@ def isolated_environment(monkeypatch, tmp_path_factory, path_without_coding_clie
     monkeypatch.setenv("PATH", path_without_coding_clients)
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("SELFMEND_HOME", str(tmp_path_factory.mktemp("state")))
+
+
+@pytest.fixture(autouse=True)
+def folders_for_scripted_agents(isolated_environment, request, monkeypatch, tmp_path_factory):
+    """They are confined, but keep logs among the tests' files, and some play the project's user."""
+    folders = [tmp_path_factory.getbasetemp()]
+    if "tmp_path" in request.fixturenames:
+        project = request.getfixturevalue("tmp_path") / "project"
+        folders += [project, project / ".git"]
+    monkeypatch.setenv("SELFMEND_AGENT_STATE", os.pathsep.join(map(str, folders)))
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,6 @@
 """Runs AI agents until a check that they cannot edit passes."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -54,6 +55,8 @@ def __getattr__(name: str) -> Any:
     # Loaded on first use, so that the command starts without them.
     if name not in __all__:
         raise AttributeError(f"module 'selfmend' has no attribute {name!r}")
+    if sys.platform == "win32":
+        raise ImportError(import_module("selfmend.core.windows").USE_WSL)
     # A plan's names come first, so that it does not wait for the import of the rest.
     homes = ("workflow.nodes", "workflow.groups", "checks.command", "api.public")
     modules = (import_module(f"selfmend.{home}") for home in homes)

@@ -3,6 +3,7 @@ import json
 import secrets
 from contextlib import ExitStack, closing
 
+import psutil
 import pytest
 
 from selfmend.api import plans
@@ -56,6 +57,14 @@ class Team:
             f"team={self.folder}; echo $task $PWD >> $team/asked\n{script}\n"
         )
         return f"cmd:sh {self.folder}/agent.sh"
+
+    def endless_agent(self):
+        return self.agent("exec tail -f $team/agent.sh")
+
+    def is_agent_alive(self):
+        """By its arguments, since an agent in the sandbox knows another process id than ours."""
+        wanted = ["tail", "-f", f"{self.folder}/agent.sh"]
+        return any(one.info["cmdline"] == wanted for one in psutil.process_iter(["cmdline"]))
 
     @property
     def asked(self):

@@ -4,8 +4,6 @@ import asyncio
 import os
 from contextlib import contextmanager
 
-import psutil
-
 from selfmend.api import runs
 from tests.support.projects import Command, eventually
 
@@ -78,15 +76,14 @@ async def test_a_worker_that_is_cut_off_from_the_ledger_alone_hands_its_job_on(
 
 async def test_stop_reaches_the_workers_of_a_run_whose_owner_has_died(team):
     team.hire()
-    agent = team.agent("echo $$ > $team/starting; mv $team/starting $team/pid; exec sleep 600")
+    agent = team.endless_agent()
     with Command(team.project).start("build", team.tasks("a"), "--agent", agent) as owner:
         try:
-            await asyncio.to_thread(eventually, (team.folder / "pid").exists)
+            await asyncio.to_thread(eventually, team.is_agent_alive)
         finally:
             owner.kill()
-    pid = int((team.folder / "pid").read_text())
-    assert psutil.pid_exists(pid)
+    assert team.is_agent_alive()
 
     await runs.stop(team.project, "last")
 
-    await asyncio.to_thread(eventually, lambda: not psutil.pid_exists(pid))
+    await asyncio.to_thread(eventually, lambda: not team.is_agent_alive())

@@ -3,7 +3,6 @@
 import asyncio
 import socket
 
-import psutil
 import pytest
 
 from selfmend import Command, Function, Metric, Task, UsageError, arefine
@@ -88,15 +87,14 @@ async def test_a_job_that_holds_code_runs_on_its_owner_and_says_so(team):
 
 async def test_stop_ends_the_agents_on_workers(team):
     team.hire()
-    agent = team.agent("echo $$ > $team/starting; mv $team/starting $team/pid; exec sleep 600")
+    agent = team.endless_agent()
     building = asyncio.create_task(team.build(team.tasks("a"), agent))
-    await asyncio.to_thread(eventually, (team.folder / "pid").exists)
-    pid = int((team.folder / "pid").read_text())
+    await asyncio.to_thread(eventually, team.is_agent_alive)
 
     await runs.stop(team.project, "last")
 
     assert (await building).status == "interrupted"
-    await asyncio.to_thread(eventually, lambda: not psutil.pid_exists(pid))
+    await asyncio.to_thread(eventually, lambda: not team.is_agent_alive())
 
 
 async def test_many_jobs_at_once_overspend_by_no_more_than_one_call(team):

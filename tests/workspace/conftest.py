@@ -5,7 +5,8 @@ import pytest
 from selfmend.workspace import carried, surroundings
 from selfmend.workspace.overlay import can_overlay
 from selfmend.workspace.project import Project
-from selfmend.workspace.sandbox import Isolation, Unconfined, choose_sandbox
+from selfmend.workspace.sandbox import Isolation, Restricted, Unconfined, choose_sandbox
+from tests.support.sandboxes import require_landlock
 from tests.support.tools import require
 
 
@@ -28,8 +29,15 @@ def bubblewrap():
 
 
 @pytest.fixture
-def unconfined():
+def landlock():
     """What `auto` gives on a machine without bubblewrap."""
+    require_landlock()
+    return Restricted(Isolation(), "Landlock")
+
+
+@pytest.fixture
+def unconfined():
+    """For tests of the copy alone. Unlike `off`, it allows overlays."""
     return Unconfined(Isolation("auto"))
 
 
@@ -47,6 +55,6 @@ def overlays(request, monkeypatch, tmp_path):
     return True
 
 
-@pytest.fixture(params=["bubblewrap", "unconfined"])
+@pytest.fixture(params=["bubblewrap", "landlock"])
 def sandbox(request):
     return request.getfixturevalue(request.param)

@@ -166,7 +166,8 @@ async def test_bulky_ignored_data_is_mounted_or_named_as_missing(
     write_files(root, {".gitignore": "data\n*.bin", "data/x": "large", "y.bin": "large"})
     async with copy_of(project, sandbox) as copy:
         seen = await as_check(copy, "exec 2>/dev/null; cat data/x y.bin; rm -f data/x y.bin; true")
-        expected = ("largelarge", ()) if sandbox.active or overlays else ("", ("data", "y.bin"))
+        is_mounted = sandbox.mechanism == "bubblewrap" or overlays
+        expected = ("largelarge", ()) if is_mounted else ("", ("data", "y.bin"))
         assert (seen, copy.missing) == expected
         assert await candidate_in(copy) == project.snapshot()
     assert (root / "data/x").exists()

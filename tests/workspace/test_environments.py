@@ -80,7 +80,7 @@ async def test_an_editable_install_imports_the_candidate(
     script = "demo && cd / && python -c 'import demo; demo.main()'"
     for sandbox in (bubblewrap, unconfined):
         async with copy_of(project, sandbox, candidate(project, package)) as copy:
-            seen = root if sandbox.active else copy.path
+            seen = root if sandbox.mechanism else copy.path
             lines = (await as_check(copy, script)).splitlines()
             assert lines == [f"candidate {seen}/{package}/__init__.py"] * 2
             assert "candidate" in await as_check(copy, f"'{venv}/bin/demo'")

@@ -12,6 +12,7 @@ from selfmend.workspace.copies import blank
 from selfmend.workspace.sandbox import Isolation, choose_sandbox
 from tests.support.copies import as_check, candidate_in, copy_of
 from tests.support.files import write_files
+from tests.support.sandboxes import require_landlock
 from tests.support.tools import descendants, require
 
 
@@ -141,15 +142,14 @@ async def test_a_cancelled_check_leaves_no_process(bubblewrap):
 
 
 @pytest.mark.parametrize("script", [None, "#!/bin/sh\necho 'No permissions' >&2; exit 1"])
-def test_auto_warns_and_require_refuses_without_a_working_bubblewrap(tmp_path, monkeypatch, script):
+def test_auto_falls_back_and_require_refuses_without_bubblewrap(tmp_path, monkeypatch, script):
+    require_landlock()
     if script:
         write_files(tmp_path, {"bwrap": script}).joinpath("bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    sandbox = choose_sandbox(Isolation())
-    assert not sandbox.active
-    assert ("No permissions" if script else "bubblewrap") in sandbox.warning
-    assert choose_sandbox(Isolation("off")).warning is None
-    with pytest.raises(UsageError, match="required"):
+    assert choose_sandbox(Isolation()).mechanism == "Landlock"
+    assert choose_sandbox(Isolation("off")).mechanism is None
+    with pytest.raises(UsageError, match="No permissions" if script else "not installed"):
         choose_sandbox(Isolation("require"))
 
 

@@ -114,14 +114,15 @@ class _Copies:
             seen = await observe(self.command, copy, timeout, offline=offline)
             found = await find_suspects(seen, copy, sandbox, project, self._snapshot)
             withheld = withheld_variables(sandbox, copy.env)
-        network = [causes.NETWORK] if offline else []
-        writes = causes.read_only(seen, project.root) if sandbox.active else ()
+        network = [causes.NETWORK] if sandbox.mechanism and not isolation.network else []
+        writes = causes.denied(seen, project.root, sandbox)
         suspects = [
             *(network if found.ports or causes.tried_the_network(seen) else ()),
             *(grant for cause in writes for grant in cause.grants),
             *(Grant("read", causes.shown(path)) for path in found.paths),
             *(Grant("env", name) for name in found.variables),
         ]
+        suspects = list(dict.fromkeys(suspects))
         others = [*network, *(Grant("env", name) for name in withheld)]
         suspects, others = (
             [g for g in some if not isolation.declines(g)] for some in (suspects, others)

@@ -59,7 +59,7 @@ async def work(slots: int, given: Mapping[str, Any], tell: Callable[[str], None]
     from selfmend.workers.temporal.listener import serve
 
     limit = Isolation.of(machine_settings(given))
-    choose_sandbox(limit)  # One that is required and missing would fail every job.
+    choose_sandbox(limit)  # Having none would fail every job.
     home, redactor = home_folder(), Redactor(os.environ)
     make_home_folder(home)
     make_private_folder(folder := home / "worker")

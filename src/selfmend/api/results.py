@@ -26,6 +26,7 @@ from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions, unapplied
 from selfmend.rewriting.records import PlanAnalysis, analyses
 from selfmend.runtime.baseline_notes import with_baseline_notes
+from selfmend.runtime.confinement import protection_of
 from selfmend.runtime.rounds import Round, latest_rounds
 from selfmend.workflow import frames
 from selfmend.workflow.questions import Question, open_questions
@@ -114,6 +115,8 @@ class Result:
     review_seconds: float = 0.0
     new_tests: NewTests | None = None
     """Set by `verify`, if the check passed."""
+    sandbox: str | None = None
+    """The weakest that a check or an agent had: `bubblewrap`, `landlock`, `seatbelt` or `none`."""
 
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -132,6 +135,8 @@ def result_of(home: Home, log: RunLog) -> Result:
     patch = diff_of(home, log) if solution is None or writes.recorded(log) else ""
     notes = (*ending.notes, *(() if ending.status in FINISHED else _best_notes(log, rounds)))
     notes = (*install_notes(home, log, patch), *with_baseline_notes(log, notes))
+    sandbox, protection = protection_of(log.journal)
+    notes = tuple(dict.fromkeys([*notes, *protection]))
     if spend.unpriced_calls and spend.usage.cost_usd is not None:
         notes += (f"The cost leaves out {plural(spend.unpriced_calls, 'call')} of unknown price.",)
     encode, recorded = home.ledger.codec.encode, Recorded.of(log.journal)
@@ -159,6 +164,7 @@ def result_of(home: Home, log: RunLog) -> Result:
             for one in Changes(home.ledger).all("rewrite", run_id=log.id)
         ),
         artifacts=tuple(artifacts_of(log)),
+        sandbox=sandbox,
         frames=frames.count(log.journal),
         nodes=tuple(as_record(NodeReport, encode(one)) for one in _nodes(recorded, record)),
         history=tuple(as_record(AttemptReport, encode(_report(one))) for one in log.attempts),

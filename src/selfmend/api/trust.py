@@ -103,7 +103,7 @@ def _agents(specs: str | Sequence[str], _root: Path) -> str | None:
     from selfmend.backends.specs import brings_its_own  # Late: it loads the backends.
 
     named = any(map(brings_its_own, [specs] if isinstance(specs, str) else specs))
-    return "names a program, model file or server that runs with no sandbox" if named else None
+    return "names a program, model file or server that is given your code" if named else None
 
 
 def _named_paths(command: str, root: Path, *, is_holdout: bool = False) -> str | None:
@@ -115,8 +115,8 @@ RULES: Mapping[str, Rule] = {
     "sandbox": lambda mode, _: "turns the sandbox off" if mode == "off" else None,
     "sandbox_network": lambda *_: "gives checks your network",
     "sandbox_env": _widening("gives checks these variables of yours"),
-    "sandbox_read": _widening("lets checks read these paths"),
-    "sandbox_write": _widening("lets checks change these paths"),
+    "sandbox_read": _widening("lets checks and agents read these paths"),
+    "sandbox_write": _widening("lets checks and agents change these paths"),
     "setup": lambda *_: "runs with your network and your package indexes' credentials",
     "agent": _agents,
     "judge": _agents,

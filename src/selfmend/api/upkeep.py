@@ -24,6 +24,7 @@ from selfmend.ledger.listing import RunListing, Wanted
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.ownership import any_owned
 from selfmend.workers.queue import Queue
+from selfmend.workspace import mechanisms
 from selfmend.workspace.copies import prune
 from selfmend.workspace.disk import remove
 from selfmend.workspace.reserve import room_for
@@ -52,7 +53,6 @@ class InstallationReport:
 
 def doctor(directory: Path) -> InstallationReport:
     git = shutil.which("git")
-    sandbox = choose_sandbox(Isolation())
     return InstallationReport(
         (
             ComponentStatus("git", bool(git), git or "Install git: snapshots need it."),
@@ -60,9 +60,19 @@ def doctor(directory: Path) -> InstallationReport:
             _ledger(directory),
             *_temporal(),
         ),
-        ComponentStatus("sandbox", sandbox.active, sandbox.warning or sandbox.summary),
+        _sandbox(),
         tuple(ComponentStatus(agent.spec, agent.usable, agent.detail) for agent in survey()),
     )
+
+
+def _sandbox() -> ComponentStatus:
+    try:
+        sandbox = choose_sandbox(Isolation())
+    except UsageError as error:
+        return ComponentStatus("sandbox", False, str(error))
+    more = "Checks would get a network, a /tmp and processes of their own under bubblewrap, but"
+    advice = f". {more} {reason}." if (reason := mechanisms.obstacle("bubblewrap")) else ""
+    return ComponentStatus("sandbox", True, sandbox.summary + advice)
 
 
 class Collected(NamedTuple):

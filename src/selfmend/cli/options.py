@@ -109,11 +109,11 @@ LIMITS = _group(
 )
 SANDBOX = _group(
     "Sandbox",
-    ("sandbox", str, "auto|require|off", "Run checks under bubblewrap. Default: auto."),
+    ("sandbox", str, "auto|require|off", "Confine checks and agents. Default: auto."),
     ("sandbox_network", bool, None, "Let checks use the network, or go on without it."),
     ("sandbox_env", list[str], "NAME", "Pass this variable to checks; !NAME withholds it."),
-    ("sandbox_read", list[str], "PATH", "Let checks read this."),
-    ("sandbox_write", list[str], "PATH", "Let checks write here."),
+    ("sandbox_read", list[str], "PATH", "Let checks and agents read this."),
+    ("sandbox_write", list[str], "PATH", "Let checks and agents write here."),
 )
 REPLAY_LIMITS = _group(
     "Limits",

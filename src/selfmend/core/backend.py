@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
+from selfmend.core.confinement import Access, Confinement
 from selfmend.core.errors import SelfmendError
 from selfmend.core.failures import Failure
 from selfmend.core.usage import Usage
@@ -50,6 +51,12 @@ class Request:
     """Variables that make an agent's own commands use the working copy."""
     launcher: tuple[str, ...] = ()
     """Arguments to put before a program's own, so that it sees the copy's dependencies."""
+    reach: Mapping[Path, Access] = field(default_factory=dict, repr=False)
+    """What a program needs to read and write in order to work in `folder`."""
+    confinement: Callable[[], Awaitable[Confinement | None]] | None = field(
+        default=None, repr=False, compare=False
+    )
+    """Called for an agent that is a program. The run sets it, after any middleware."""
     ignored: frozenset[str] = field(default=frozenset(), repr=False)
     """The absolute paths of the copy's files that git ignores. Their text is not for a model."""
     prefill: str = ""

@@ -140,7 +140,7 @@ async def _answered(made: Draft, asking: Awaitable[Reply]) -> Draft:
 
 def _within(copy: WorkingCopy, folder: str, request: Request) -> Request:
     request = replace(request, folder=copy.path / folder, ignored=copy.ignored)
-    return replace(request, env=copy.agent_env, launcher=copy.launcher)
+    return replace(request, env=copy.agent_env, launcher=copy.launcher, reach=copy.reach)
 
 
 def _apply_reply(reply: str, prompt: Prompt, copy: WorkingCopy, *, needs_edits: bool) -> str:

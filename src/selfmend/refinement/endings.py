@@ -252,6 +252,4 @@ def _notes(context: RoundContext) -> tuple[str, ...]:
         notes.append(f"Refused for tampering with the check: {plural(breaches, 'attempt')}.")
     if best and (experts := len({attempt.expert for attempt in attempts})) > 1:
         notes.append(f"{decisions.votes(best, attempts)} of {experts} experts got this behaviour.")
-    if commands_of(context.job.check):
-        notes.append(f"Isolation of the check: {context.run.checks.sandbox.summary}")
     return tuple(note for note in dict.fromkeys(notes) if note != holdouts.IN_PART)

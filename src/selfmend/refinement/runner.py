@@ -51,8 +51,8 @@ RunRound = Callable[[Job, Round], Awaitable[RoundResult]]
 
 async def run_round(run: RunContext, job: Job, round_: Round) -> RoundResult:
     """Go on with the round if it is saved. Otherwise take its baselines first, and save it."""
-    if all_commands_of(job.check) and run.checks.sandbox.warning:
-        run.events.tell(run.checks.sandbox.warning, warning=True)
+    if all_commands_of(job.check):
+        _ = run.checks.sandbox  # Without one, the run stops before an agent is paid.
     if run.settings.max_cost:  # An agent of unknown price is refused before a long baseline.
         for spec in _agents_of(run, job):
             if not run.agents.open(spec).traits.priced:

@@ -117,8 +117,6 @@ class _Proposer:
         if not found.rewrite:
             return f"The supervisor advises no rewrite. {found.reason}"
         await self._cool_down()
-        if run.checks.sandbox.warning:
-            run.events.tell(run.checks.sandbox.warning, warning=True)
         plan = await workflow.load(case.version)
         old = await survey.take(plan, run.log, workflow.inputs, broken=True)
         start, sources = await self._start(), workflow.sources

@@ -35,6 +35,7 @@ from selfmend.ledger.calls import OpenCall
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.policies import pinned
 from selfmend.runtime.budget import Budget
+from selfmend.runtime.confinement import RunSandbox
 from selfmend.runtime.events import EventStream
 
 NEEDS_THE_USER = {"auth", "model_not_found"}
@@ -76,11 +77,12 @@ class Agents:
         budget: Budget,
         events: EventStream,
         redactor: Redactor,
+        sandbox: RunSandbox,
     ) -> None:
         self.given_ladder = ladder or settings.agent
         self.middleware: tuple[Middleware, ...] = ()
         self._log, self._settings, self._budget = log, settings, budget
-        self._events, self._redactor = events, redactor
+        self._events, self._redactor, self._sandbox = events, redactor, sandbox
         self._opened: list[tuple[AgentSpec, Backend]] = []  # A callable need not be hashable.
         self._prepared: set[int] = set()
         self._preparing = asyncio.Lock()
@@ -108,6 +110,7 @@ class Agents:
         backend = self.open(spec)
         async with self._preparing:
             if id(backend) not in self._prepared:
+                self._sandbox.require()
                 await backend.prepare(partial(self._relay, "", None))
                 if self._settings.max_cost and not backend.traits.priced:
                     raise UsageError(
@@ -139,6 +142,7 @@ class Agents:
         backend = await self.ready(spec)
         redact = self._redactor.redact
         request = replace(request, prompt=redact(request.prompt), system=redact(request.system))
+        request = replace(request, confinement=self._sandbox.for_agent)
         require_room(backend, f"{request.system}\n{request.prompt}")
         timeout = timeout or self._settings.agent_timeout
         retries = 0

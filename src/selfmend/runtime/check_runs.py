@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import Literal
 
-from selfmend.checks.combined import metric_of
+from selfmend.checks.combined import all_commands_of, metric_of
 from selfmend.checks.command import Command
 from selfmend.core.check import Candidate, Check, Fault, Rival, Verdict, Workdir
 from selfmend.core.errors import CheckError
@@ -19,13 +19,14 @@ from selfmend.core.waivers import Waivers
 from selfmend.ledger.codec import Codec
 from selfmend.ledger.journal import Journal
 from selfmend.runtime.agents import Agents
+from selfmend.runtime.confinement import RunSandbox
 from selfmend.runtime.events import EventStream
 from selfmend.runtime.holdout import Holdout
 from selfmend.runtime.waivers import of_node
 from selfmend.workspace.concurrency import lock
 from selfmend.workspace.copies import WorkingCopy, blank, lease
 from selfmend.workspace.project import Project
-from selfmend.workspace.sandbox import Isolation, Sandbox, choose_sandbox
+from selfmend.workspace.sandbox import Isolation, Sandbox, Unconfined, choose_sandbox
 from selfmend.workspace.withheld import secrets_in
 
 Place = Literal["pooled", "fresh", "private"]
@@ -44,16 +45,18 @@ class CheckRunner:
         events: EventStream,
         redactor: Redactor,
         journal: Journal,
+        sandbox: RunSandbox,
     ) -> None:
         """`project` is called only for work on files."""
         self.timeout = settings.check_timeout
         self._settings, self._project, self._journal = settings, project, journal
         self._agents, self._events, self._redactor = agents, events, redactor
-        self._codec = Codec(redactor)
+        self._codec, self._sandbox = Codec(redactor), sandbox
 
     @cached_property
     def sandbox(self) -> Sandbox:
-        return choose_sandbox(Isolation.of(self._settings))
+        """That of commands. Once it is asked for, the run's result names it."""
+        return self._sandbox.for_check()
 
     @cached_property
     def holdout(self) -> Holdout | None:
@@ -97,7 +100,9 @@ class CheckRunner:
                     self._events.tell(MISSING.format(some_of(copy.missing, 5)), warning=True)
             else:
                 files = {"solution.txt": solution}
-                workdir = await stack.enter_async_context(blank(self.sandbox, files))
+                # A function or a judge starts no process, so it does without a sandbox.
+                sandbox = self.sandbox if all_commands_of(check) else Unconfined(Isolation())
+                workdir = await stack.enter_async_context(blank(sandbox, files))
             ask = partial(self._agents.ask, node)
             candidate = Candidate(task, solution, workdir, baseline, self.timeout, ask, waivers)
             if snapshot:
@@ -149,7 +154,7 @@ class CheckRunner:
         agent_start: str | None = None,
         sandbox: Sandbox | None = None,
     ) -> AsyncIterator[WorkingCopy]:
-        sandbox, holdout = sandbox or self.sandbox, self.holdout
+        sandbox, holdout = sandbox or self._sandbox.chosen, self.holdout
         setup = self._codec.whole(self._settings.setup, "The setup command")
         if holdout and place == "private":
             readable = (*sandbox.isolation.readable, *holdout.outside)

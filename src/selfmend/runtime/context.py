@@ -17,6 +17,7 @@ from selfmend.runtime.agents import Agents
 from selfmend.runtime.branch import RunBranch
 from selfmend.runtime.budget import Budget
 from selfmend.runtime.check_runs import CheckRunner
+from selfmend.runtime.confinement import RunSandbox
 from selfmend.runtime.events import EventStream
 from selfmend.runtime.preflight import Preflight
 from selfmend.runtime.rounds import has_gain_to_deliver
@@ -46,9 +47,10 @@ class RunContext:
         self.events = EventStream(log.journal, log.ledger.codec, on_event)
         self.budget = Budget(log, settings)
         self.branch = RunBranch(log)
-        self.agents = Agents(log, settings, ladder, self.budget, self.events, redactor)
+        sandbox = RunSandbox(log, settings, lambda: self.project, self.events)
+        self.agents = Agents(log, settings, ladder, self.budget, self.events, redactor, sandbox)
         self.checks = CheckRunner(
-            settings, lambda: self.project, self.agents, self.events, redactor, log.journal
+            settings, lambda: self.project, self.agents, self.events, redactor, log.journal, sandbox
         )
         self.preflight = Preflight(log, lambda: self.project, self.checks, self.events)
         self.verdicts: dict[tuple[str, str], Verdict] = {}

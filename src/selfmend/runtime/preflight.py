@@ -82,7 +82,7 @@ class Preflight:
         withheld = withheld_variables(sandbox, copy.env)
         evident = [
             *causes.no_network(seen, withheld, offline=sandbox.offline),
-            *(causes.read_only(seen, project.root) if sandbox.active else ()),
+            *causes.denied(seen, project.root, sandbox),
             *causes.not_copied(seen, copy.missing),
         ]
         evidence.append((seen, suspects, evident))

@@ -1,46 +1,234 @@
-"""Starts an agent that is a program, in the sandbox."""
+"""Starts an agent that is a program, in the sandbox.
+
+Its settings and MCP servers may lie anywhere. So, unlike a check, it reads all that is not hidden.
+"""
 
 import os
+import re
+import shutil
 import tempfile
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import ExitStack, asynccontextmanager, suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from selfmend.core.backend import Request
+from selfmend.core.confinement import Access, Confinement
+from selfmend.core.text import shell_words
+from selfmend.workspace import footprints, mechanisms
+from selfmend.workspace.disk import remove
+from selfmend.workspace.footprints import Footprint, located
+from selfmend.workspace.process import SHELL
+from selfmend.workspace.restored import restoring
+from selfmend.workspace.toolchains import is_broad
+
+__all__ = ["Footprint", "Launch", "launching"]
+
+OWN_STATE = "SELFMEND_AGENT_STATE"
+CACHES = {
+    "npm_config_cache": "npm",
+    "UV_CACHE_DIR": "uv",
+    "UV_TOOL_DIR": "uv-tools",
+    "BUN_INSTALL_CACHE_DIR": "bun",
+    "GOCACHE": "go-build",
+}
+"""`npx`, `uvx` and their like must write these, and the user later runs what is in their own."""
+SELF_UPDATING = ("plugins", "local", "packages", "extensions")
+"""A client changes these itself, so a change there is not undone."""
+MAX_READ = 2**18
+MAX_WARNINGS = 3
+_DENIED = re.compile(
+    r"(?i)read-only file system|permission denied|operation not permitted|\bE(?:ROFS|ACCES|PERM)\b"
+)
+_PATH = re.compile(r"""(?<=['"‘`])/[^'"’`\\\n]{1,300}(?=['"’`])|(?<![\w./])/[\w.@+/-]{1,300}""")  # noqa: RUF001
 
 
-@dataclass(frozen=True)
-class Footprint:
-    """What an agent's program keeps outside the working copy. A path may start with `~`."""
-
-    state: tuple[str, ...] = ()
-    """Files and folders that it reads and writes: its login, conversations and caches."""
-    settings: tuple[str, ...] = ()
-    """What it may only read, even inside `state`, since it names programs that run later."""
-
-
-@dataclass(frozen=True)
 class Launch:
     """All that starting the program takes, for one request."""
 
-    folder: Path
-    """Where to start it: the request's folder, or an empty one."""
-    scratch: Path
-    """For files that its arguments name. It is deleted afterwards."""
-    env: dict[str, str]
-    confined: bool
-    """Whether the sandbox holds it, so that it needs none of its own."""
-    command: Callable[[Sequence[str]], list[str]]
-    """From the program's own arguments to those that are to be run."""
+    def __init__(self, request: Request, scratch: Path) -> None:
+        self.folder = request.folder or scratch / "empty"
+        """Where to start it: the request's folder, or an empty one."""
+        self.scratch = scratch
+        """For files that its arguments name. It is deleted afterwards."""
+        self.env = {**os.environ, **(request.env or {}), "PWD": str(self.folder)}
+        self.confined = False
+        """Whether the sandbox holds it, so that it needs none of its own."""
+        self._request = request
+
+    def command(self, argv: Sequence[str]) -> list[str]:
+        """From the program's own arguments to those that are to be run."""
+        return [*self._request.launcher, *argv]
+
+    def saw(self, output: str) -> None:
+        """Tell the user if this output of the program's shows that the sandbox stopped it."""
+
+
+class _Confined(Launch):
+    def __init__(
+        self, request: Request, scratch: Path, own: Footprint, run: Confinement, stack: ExitStack
+    ) -> None:
+        super().__init__(request, scratch)
+        self.confined = True
+        self._own, self._run, self._stack = own, run, stack
+        self._rules: dict[Path, Access] = {}
+        self._warned: set[Path] = set()
+        cache = run.cache or scratch / "cache"
+        for folder in (cache, scratch / "tmp"):
+            folder.mkdir(exist_ok=True)
+        self._writable = [self.folder, scratch, cache]
+        self.env |= {name: str(cache / folder) for name, folder in CACHES.items()}
+        self.env.pop("NPM_CONFIG_CACHE", None)
+        self.env |= dict.fromkeys(("TMPDIR", "CLAUDE_CODE_TMPDIR"), str(scratch / "tmp"))
+
+    def command(self, argv: Sequence[str]) -> list[str]:
+        run, env = self._run, self.env
+        named, text = _named_by(argv)
+        own = self._own | footprints.of_clients_in(text)
+        text += "".join(_text(located(name, env)) for name in own.settings)
+        own |= footprints.of_clouds_in(" ".join([text, *env, *_models(argv)]))
+        self._rules = self._rules_for(own, named)
+        withheld = [
+            name
+            for name in footprints.withheld_variables(own, env, text)
+            if not any(fnmatchcase(name, pattern) for pattern in run.variables)
+        ]
+        unset = ["/usr/bin/env", *(word for name in withheld for word in ("-u", name))]
+        prefix = mechanisms.prefix(run.mechanism, self._rules, offline=False)
+        return super().command([*(unset if withheld else []), *prefix, *argv])
+
+    def saw(self, output: str) -> None:
+        for denial in _DENIED.finditer(output):
+            before = re.split(r"\n|\\n", output[max(0, denial.start() - 400) : denial.start()])[-1]
+            after = re.split(r"\n|\\n", output[denial.start() : denial.end() + 400])[0]
+            for name in _PATH.findall(before)[-1:] + _PATH.findall(after)[:1]:
+                self._explain(_real(Path(name.rstrip("."))))
+
+    def _explain(self, path: Path) -> None:
+        place = next(filter(os.path.exists, [path, *path.parents]))
+        access = _access(self._rules, path)
+        is_ours = access != "write" and place != Path("/") and os.access(place, os.W_OK)
+        if is_ours and place not in self._warned and len(self._warned) < MAX_WARNINGS:
+            self._warned.add(place)
+            flag = f"--sandbox-write {place}"
+            flags = flag if access == "read" else f"--sandbox-read {place} or {flag}"
+            doing = "writing to" if access == "read" else "opening"
+            self._run.warn(f"The sandbox kept the agent from {doing} {path}. To allow it: {flags}")
+
+    def _rules_for(self, own: Footprint, named: Sequence[Path]) -> dict[Path, Access]:
+        run, env = self._run, self.env
+        declared = list(filter(None, env.get(OWN_STATE, "").split(os.pathsep)))
+        for name in (*own.state, *declared, *own.settings, *own.temporary):
+            if name.endswith("/"):
+                with suppress(OSError):
+                    located(name, env).mkdir(0o700, parents=True, exist_ok=True)
+        state = [_real(located(name, env)) for name in own.state]
+        settings = [located(name, env) for name in own.settings]
+        its_own = [*state, *map(_real, settings)]
+        secrets = _each(footprints.others_secrets(own, env), "none")
+        rules: dict[Path, Access] = {
+            path: access
+            for path, access in (secrets | dict(run.rules)).items()
+            if not any(map(path.is_relative_to, its_own))
+        }
+        rules.setdefault(Path("/"), "read")
+        rules |= _each([*state, *(located(one, env) for one in declared)], "write")
+        rules |= _each([*self._writable, *mechanisms.gpus()], "write")
+        rules |= _each((located(name, env) for name in own.temporary), "temporary")
+        rules |= self._request.reach
+        self._protect(settings, rules)
+        # A client's own program may lie in the folder of its state, which others do not see.
+        programs = [*named, *map(Path, filter(os.path.isabs, os.get_exec_path(env)))]
+        hidden = (one for one in map(_real, programs) if _access(rules, one) == "none")
+        rules |= _each((one for one in hidden if one in named or _access(secrets, one)), "read")
+        return _essential({**rules, **run.granted})
+
+    def _protect(self, settings: Sequence[Path], rules: dict[Path, Access]) -> None:
+        """Add rules that keep the settings as they are, or else undo any change afterwards."""
+        run, watched = self._run, []
+        for path in settings:
+            real = _real(path)
+            if run.granted.get(real) == "write":
+                continue
+            is_exposed = _access(rules, _real(path.parent)) == "write"
+            if run.mechanism == "Landlock" and _access(rules, real.parent) == "write":
+                watched += [path, real]
+                continue
+            rules |= _each([real], "read")
+            if is_exposed and (path.is_symlink() or not path.exists()):
+                watched.append(path)
+        watched = [path for path in watched if path.name not in SELF_UPDATING]
+        self._stack.enter_context(restoring(watched, run.warn))
 
 
 @asynccontextmanager
-async def launching(request: Request, footprint: Footprint = Footprint()) -> AsyncIterator[Launch]:
-    """A place for the program. It must have ended before the block does."""
-    with tempfile.TemporaryDirectory(prefix="selfmend-", ignore_cleanup_errors=True) as name:
-        scratch = Path(name)
-        (empty := scratch / "empty").mkdir()
-        folder = request.folder or empty
-        env = {**os.environ, **(request.env or {}), "PWD": str(folder)}
-        yield Launch(folder, scratch, env, False, lambda argv: [*request.launcher, *argv])
+async def launching(request: Request, own: Footprint | None = None) -> AsyncIterator[Launch]:
+    """A place for the program. It must have ended before the block does.
+
+    `own` adds to the footprint of any well-known client that the program is.
+    """
+    run = await request.confinement() if request.confinement else None
+    with ExitStack() as stack:
+        scratch = Path(tempfile.mkdtemp(prefix="selfmend-")).resolve()
+        stack.callback(remove, scratch)
+        (scratch / "empty").mkdir()
+        if run:
+            yield _Confined(request, scratch, own or Footprint(), run, stack)
+        else:
+            yield Launch(request, scratch)
+
+
+def _named_by(argv: Sequence[str]) -> tuple[list[Path], str]:
+    """The program and script that a command runs, and the text that says which clients it starts.
+
+    A script is read where selfmend started, since the agent can change the one in its copy.
+    """
+    is_shell = tuple(argv[: len(SHELL)]) == SHELL
+    words = shell_words(argv[-1]) if is_shell else [w for w in argv[:4] if not w.startswith("-")]
+    paths = [Path(os.path.expanduser(os.path.expandvars(word))) for word in words]  # noqa: PTH111
+    paths[:1] = [Path(found) for word in words[:1] if (found := shutil.which(word))] or paths[:1]
+    files = [path.absolute() for path in filter(os.path.isfile, paths)]
+    names = " ".join(word if word[:1] == "@" else word.rpartition("/")[2] for word in words)
+    scripts = [] if footprints.of_clients_in(names).state else map(_text, files)
+    # A relative path leads into the copy, so the user's file of that name stays as hidden as it is.
+    outside = [_real(path) for path in paths[:2] if path.is_absolute() and path in files]
+    return outside, "\n".join([argv[-1] if is_shell else names, *scripts])
+
+
+def _models(argv: Sequence[str]) -> list[str]:
+    return [word for word in argv if word.startswith("--model=")]
+
+
+def _text(file: Path) -> str:
+    """The start of a text file, or of each in a folder."""
+    files = sorted(file.glob("*.*"))[:20] if os.path.isdir(file) else [file]  # noqa: PTH112
+    texts = []
+    for one in filter(os.path.isfile, files):
+        with suppress(OSError), one.open("rb") as stream:
+            texts.append(b"" if b"\0" in (data := stream.read(MAX_READ)) else data)
+    return b"\n".join(texts).decode(errors="replace")
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _each(paths: Iterable[Path], access: Access) -> dict[Path, Access]:
+    """One rule for each that exists. A link to a whole home, or to a device, hides nothing."""
+    real = [_real(path) for path in filter(os.path.exists, paths)]
+    if access == "none":
+        real = [one for one in real if not (is_broad(one) or one.is_relative_to("/dev"))]
+    return dict.fromkeys(real, access)
+
+
+def _access(rules: Mapping[Path, Access], path: Path) -> Access | None:
+    return next((rules[one] for one in (path, *path.parents) if one in rules), None)
+
+
+def _essential(rules: Mapping[Path, Access]) -> dict[Path, Access]:
+    """Without those that say what a folder above them does. Each costs a mount."""
+    kept: dict[Path, Access] = {}
+    for path, access in sorted(rules.items()):
+        if _access(kept, path) != access:
+            kept[path] = access
+    return kept

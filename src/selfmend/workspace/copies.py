@@ -12,6 +12,7 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
 
 from selfmend.core.check import Completed
+from selfmend.core.confinement import Access
 from selfmend.core.errors import CheckError
 from selfmend.core.text import clip
 from selfmend.workspace import process
@@ -23,7 +24,7 @@ from selfmend.workspace.mounts import View
 from selfmend.workspace.placement import Placement, top_in
 from selfmend.workspace.project import Project
 from selfmend.workspace.quotes import concealer
-from selfmend.workspace.sandbox import Sandbox, Unconfined, choose_sandbox
+from selfmend.workspace.sandbox import Sandbox, Unconfined, Wrapped, choose_sandbox
 from selfmend.workspace.setups import Setup, SetupCache
 from selfmend.workspace.store import check_path
 from selfmend.workspace.surroundings import CopyOptions, Surroundings, surroundings_of
@@ -31,6 +32,8 @@ from selfmend.workspace.venvs import site_folders
 from selfmend.workspace.withheld import Hidden
 
 KEPT_COPIES = 4
+AGENT_CACHE = "agent-cache"
+SHARED = ("setups", "history", AGENT_CACHE)
 SETUP_SECONDS = 1800
 NO_ROOM = "Free some disk space with `selfmend gc`, or set SELFMEND_HOME to another disk."
 
@@ -56,17 +59,17 @@ class Folder:
         merge_stderr: bool = True,
     ) -> Completed:
         env = {**self.env, **(env or {})}
-        argv = self._arguments(self._sandbox, command, env)
-        return await process.run(
-            argv,
-            cwd=self.path,
-            env=env,
-            timeout=timeout,
-            on_line=on_line,
-            merge_stderr=merge_stderr,
-        )
+        with self._arguments(self._sandbox, command, env) as argv:
+            return await process.run(
+                argv,
+                cwd=self.path,
+                env=env,
+                timeout=timeout,
+                on_line=on_line,
+                merge_stderr=merge_stderr,
+            )
 
-    def _arguments(self, sandbox: Sandbox, command: str, env: Mapping[str, str]) -> list[str]:
+    def _arguments(self, sandbox: Sandbox, command: str, env: Mapping[str, str]) -> Wrapped:
         return sandbox.wrap(command, self._view, env)
 
 
@@ -89,7 +92,7 @@ class WorkingCopy(Folder):
         super().__init__(sandbox, path, slot / "scratch", [project.home])
         self.roots = (path, project.root)
         self.agent_env: Mapping[str, str] = {}
-        """Variables to add for an agent's own commands, which are not sandboxed."""
+        """Variables to add for an agent's own commands."""
         self._project, self._slot, self._hidden = project, slot, hidden
         self._setup, self._setups = setup, setups
         self._placement: Placement
@@ -98,6 +101,11 @@ class WorkingCopy(Folder):
     def launcher(self) -> tuple[str, ...]:
         """The arguments to put before an agent's command, so that it sees the dependencies."""
         return self._placement.launcher
+
+    @property
+    def reach(self) -> dict[Path, Access]:
+        """What an agent's sandbox must allow, so that it can work here."""
+        return self._placement.reach()
 
     @property
     def missing(self) -> Sequence[str]:
@@ -143,7 +151,7 @@ class WorkingCopy(Folder):
         sandbox = self._sandbox
         options = CopyOptions(
             for_agent=for_agent,
-            sandboxed=sandbox.active and not for_agent,
+            sandboxed=sandbox.mechanism == "bubblewrap" and not for_agent,
             may_mount=sandbox.isolation.mode != "off",
             hidden=self._hidden,
         )
@@ -156,12 +164,15 @@ class WorkingCopy(Folder):
             self.agent_env = placement.agent_variables()
         else:
             self.env = placement.check_variables(self._sandbox.environment())
-        if around.options.sandboxed:
+        if self._sandbox.mechanism and not around.options.for_agent:
             self._view = placement.view()
 
-    def _arguments(self, sandbox: Sandbox, command: str, env: Mapping[str, str]) -> list[str]:
-        relocated = self._placement.relocate_command(command)
-        return [*self.launcher, *sandbox.wrap(relocated, self._view, env)]
+    @contextmanager
+    def _arguments(
+        self, sandbox: Sandbox, command: str, env: Mapping[str, str]
+    ) -> Iterator[list[str]]:
+        with sandbox.wrap(self._placement.relocate_command(command), self._view, env) as argv:
+            yield [*self.launcher, *argv]
 
     async def _set_up(self, snapshot: str, command: str) -> Setup:
         cache, around = SetupCache(self._setups), self._surroundings(for_agent=False)
@@ -193,13 +204,13 @@ class WorkingCopy(Folder):
 
     async def _run_setup(self, command: str) -> None:
         opened = self._sandbox.isolation.for_setup()
-        sandbox = choose_sandbox(opened) if self._sandbox.active else Unconfined(opened)
+        sandbox = choose_sandbox(opened) if self._sandbox.mechanism else Unconfined(opened)
         env = self._placement.check_variables(sandbox.environment())
         env.pop("UV_NO_SYNC", None)
-        argv = self._arguments(sandbox, command, env)
-        done = await process.run(
-            argv, cwd=self.path, env=env, timeout=SETUP_SECONDS, merge_stderr=True
-        )
+        with self._arguments(sandbox, command, env) as argv:
+            done = await process.run(
+                argv, cwd=self.path, env=env, timeout=SETUP_SECONDS, merge_stderr=True
+            )
         if done.exit_code:
             late = f"ran past {SETUP_SECONDS // 60} minutes"
             ending = late if done.timed_out else f"exited with code {done.exit_code}"
@@ -246,7 +257,7 @@ def prune(state: Path) -> int:
         locks = list(state.glob("copies/*.lock"))
         idle = [lock.with_suffix("") for lock in locks if stack.enter_context(try_lock(lock))]
         slots = [slot for slot in idle if slot.exists()]
-        shared = [*state.glob("setups/*/notes"), state / "setups", state / "history"]
+        shared = [*state.glob("setups/*/notes"), *(state / name for name in SHARED)]
         for path in [*slots, *(shared if len(idle) == len(locks) else ())]:
             remove(path)
     return len(slots)

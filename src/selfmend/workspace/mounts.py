@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from selfmend.core.confinement import Access
 from selfmend.core.text import shell_words
 from selfmend.workspace.toolchains import (
     VARIABLES,
@@ -30,6 +31,8 @@ SECRETS = (
 REBUILT_CACHES = ("XDG_CACHE_HOME", "GOCACHE", "CARGO_TARGET_DIR", "GRADLE_USER_HOME")
 """A tool fails if it cannot write where one of these points."""
 ABSOLUTE_PATH = re.compile(r"""'(/[^']+)'|"(/[^"]+)"|(?<![^\s=(;&|<])(/[^\s'";&|<>():]+)""")
+Mounts = dict[Path, list[str]]
+"""By each path in the sandbox, bubblewrap's option for it and that option's source."""
 
 
 @dataclass(frozen=True)
@@ -48,13 +51,13 @@ class View:
     toolchains: Toolchains = field(default_factory=dict)
 
 
-def mount_arguments(
+def mounts_for(
     view: View,
     command: str,
     env: Mapping[str, str],
     readable: Sequence[str],
     writable: Sequence[str],
-) -> list[str]:
+) -> Mounts:
     def located(names: Sequence[str]) -> dict[Path, Path]:
         return _resolved(view.cwd / os.path.expanduser(name) for name in names)  # noqa: PTH111
 
@@ -86,8 +89,26 @@ def mount_arguments(
     for name in _outermost(name for name, real in names.items() if name != real):
         if not _inside(name, [*filled, *view.writable, Path("/proc"), Path("/dev")]):
             mounts[name] = ["--symlink", str(names[name])]
+    return mounts
+
+
+def as_arguments(mounts: Mounts) -> list[str]:
     outer_first = [word for path in sorted(mounts) for word in (*mounts[path], str(path))]
     return [*outer_first, "--proc", "/proc", "--dev", "/dev", "--remount-ro", "/"]
+
+
+def as_rules(mounts: Mounts) -> dict[Path, Access]:
+    """The same where nothing can be mounted: each source is used in its own place."""
+    kinds: dict[str, Access] = {"--ro-bind": "read", "--bind": "write"}
+    sources: dict[Path, Access] = {
+        Path(how[1]): kinds[how[0]]
+        for how in sorted(mounts.values(), reverse=True)
+        if how[0] in kinds and how[1] != os.devnull
+    }
+    covered = {path for path, how in mounts.items() if how[0] != "--symlink"} - sources.keys()
+    # The project may lie in a folder of the system's, as it often does in a container.
+    rules: dict[Path, Access] = {path: "none" for path in covered if _inside(path, sources)}
+    return {path: access for path, access in rules.items() if not path.is_symlink()} | sources
 
 
 def opened_by(command: str, allowed: Iterable[Path], *, is_holdout: bool = False) -> list[Path]:

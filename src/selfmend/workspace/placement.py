@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
+from selfmend.core.confinement import Access
 from selfmend.workspace.carried import Mirror, walk
 from selfmend.workspace.checkout import Checkout
 from selfmend.workspace.disk import (
@@ -136,7 +137,8 @@ class Placement:
     def view(self) -> View:
         """What the sandbox shows: the copy at the project's path, and at its own for links."""
         top, around, scratch = self.scope.top, self._around, self._slot / "scratch"
-        writable = {top: self.top, self.top: self.top, scratch: scratch, **self._uppers}
+        writable = {top: self.top, self.top: self.top, scratch: scratch}
+        writable |= self._uppers if around.options.sandboxed else {one: one for one in self._uppers}
         writable |= {self.layer: self.layer} if self.layer else {}
         readable = {place / name: top / name for place in (top, self.top) for name in self._bound}
         readable |= {alias: objects for objects, alias in self._objects.items()}
@@ -156,6 +158,13 @@ class Placement:
             hidden=[self._project.home],
             toolchains=around.toolchains,
         )
+
+    def reach(self) -> dict[Path, Access]:
+        """What an agent needs of the slot, of the overlays and of git's borrowed objects."""
+        readable = [self._slot / "objects", *(objects.resolve() for objects in self._objects)]
+        writable = [self.top, *self._uppers, *filter(None, [self.layer])]
+        reach: dict[Path, Access] = dict.fromkeys(readable, "read")
+        return reach | dict.fromkeys(writable, "write")
 
     def check_variables(self, allowed: Mapping[str, str]) -> dict[str, str]:
         """A check's whole environment, given those of our variables that it may have."""

@@ -1,24 +1,23 @@
-"""How far a check is kept from the rest of the machine."""
+"""What the user allows in the sandbox, and how far a check is kept from the rest of the machine."""
 
 import os
-import shutil
-import subprocess
-import sys
-from collections.abc import Collection, Mapping, Sequence
+import tempfile
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from functools import cache
 from pathlib import Path
 from typing import Literal, Protocol, Self
 
+from selfmend.core.confinement import Access, Mechanism
 from selfmend.core.errors import UsageError
 from selfmend.core.secrets import may_be_secret
 from selfmend.core.settings import Settings
-from selfmend.core.text import first_line
-from selfmend.workspace.mounts import SYSTEM, View, mount_arguments
+from selfmend.workspace import mechanisms
+from selfmend.workspace.disk import remove
+from selfmend.workspace.mounts import REBUILT_CACHES, View, as_arguments, as_rules, mounts_for
 from selfmend.workspace.process import SHELL
 
-CONFINEMENT = ("--unshare-all", "--die-with-parent", "--cap-drop", "ALL")
 KEPT_VARIABLES = """
     PATH HOME USER LOGNAME SHELL TERM TZ LANG LANGUAGE LC_* CI NO_COLOR TMPDIR XDG_DATA_HOME
     SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS
@@ -50,6 +49,7 @@ INSTALLER_VARIABLES = """
     COREPACK_NPM_REGISTRY
 """.split()  # noqa: SIM905
 INSTALLER_SETTINGS = ("~/.config/pip", "~/.pip", "~/.config/uv")
+Wrapped = AbstractContextManager[list[str]]
 _LISTS: tuple[Literal["env", "read", "write"], ...] = ("env", "read", "write")
 
 
@@ -96,6 +96,13 @@ class Isolation:
     def paths(self) -> list[str]:
         """Those that checks may read, or write too."""
         return _given([*self.readable, *self.writable])
+
+    def rules(self, root: Path) -> dict[Path, Access]:
+        """The same by their real paths, in a project at `root`."""
+        kinds: dict[Access, Sequence[str]] = {"read": self.readable, "write": self.writable}
+        named = ((one, kind) for kind, entries in kinds.items() for one in _given(entries))
+        paths = ((root / os.path.expanduser(one), kind) for one, kind in named)  # noqa: PTH111
+        return {path.resolve(): kind for path, kind in paths if os.path.exists(path)}  # noqa: PTH110
 
     def listed(self, kind: str) -> tuple[str, ...]:
         """The entries of the setting for one kind of grant."""
@@ -198,8 +205,8 @@ class Sandbox(Protocol):
     def isolation(self) -> Isolation: ...
 
     @property
-    def active(self) -> bool:
-        """Whether commands are confined, and see a copy at the project's own path."""
+    def mechanism(self) -> Mechanism | None:
+        """What confines commands. Only bubblewrap shows a copy at the project's own path."""
 
     @property
     def offline(self) -> bool:
@@ -208,22 +215,17 @@ class Sandbox(Protocol):
     @property
     def summary(self) -> str: ...
 
-    @property
-    def warning(self) -> str | None:
-        """What the user asked for and does not get."""
-
     def environment(self) -> dict[str, str]:
         """Those of our variables that a command may have."""
 
-    def wrap(self, command: str, view: View, env: Mapping[str, str]) -> list[str]:
-        """The arguments that run a shell command in this sandbox."""
+    def wrap(self, command: str, view: View, env: Mapping[str, str]) -> Wrapped:
+        """The arguments that run a shell command in this sandbox, good until the block ends."""
 
 
 @dataclass(frozen=True)
 class Bubblewrap:
     isolation: Isolation
-    program: str
-    active = True
+    mechanism: Mechanism = "bubblewrap"
     warning = None
 
     @property
@@ -232,54 +234,119 @@ class Bubblewrap:
 
     @property
     def summary(self) -> str:
-        asked = self.isolation
-        network = "no network" if self.offline else "network allowed"
-        writes = "writes only to the copy" + _listed(" and", asked.writable)
-        reads = _listed("; reads", asked.readable)
-        return f"bubblewrap ({network}; {_secrets_summary(asked)}; {writes}{reads})"
+        return _summary(self.mechanism, "no network", self.isolation)
 
     def environment(self) -> dict[str, str]:
         return self.isolation.variables() | {"TMPDIR": "/tmp"}
 
-    def wrap(self, command: str, view: View, env: Mapping[str, str]) -> list[str]:
+    def wrap(self, command: str, view: View, env: Mapping[str, str]) -> Wrapped:
         readable, writable = _given(self.isolation.readable), _given(self.isolation.writable)
-        mounts = mount_arguments(view, command, env, readable, writable)
-        network = [] if self.offline else ["--share-net"]
+        mounts = as_arguments(mounts_for(view, command, env, readable, writable))
         start = ["--chdir", str(view.cwd), "--", *SHELL, command]
-        return [self.program, *CONFINEMENT, *network, *mounts, *start]
+        return nullcontext([*mechanisms.bubblewrap(offline=self.offline), *mounts, *start])
 
 
 @dataclass(frozen=True)
-class Unconfined:
-    """No sandbox. Unless the user turned it off, variables are still withheld."""
+class Restricted:
+    """Landlock or Seatbelt. They deny a command what bubblewrap would not show it."""
 
     isolation: Isolation
-    warning: str | None = None
-    active = offline = False
+    mechanism: Mechanism
+    offline = False
+    warning = None
 
     @property
     def summary(self) -> str:
-        is_off = self.isolation.mode == "off"
-        return f"none ({'turned off' if is_off else _secrets_summary(self.isolation)})"
+        network = "only the loopback" if self.mechanism == "Seatbelt" else "TCP only to high ports"
+        if not mechanisms.limits_connections(self.mechanism):
+            network = "this kernel cannot limit the network"
+        return _summary(self.mechanism, network, self.isolation)
 
     def environment(self) -> dict[str, str]:
         return self.isolation.variables()
 
-    def wrap(self, command: str, view: View, env: Mapping[str, str]) -> list[str]:
-        return [*SHELL, command]
+    @contextmanager
+    def wrap(self, command: str, view: View, env: Mapping[str, str]) -> Iterator[list[str]]:
+        readable, writable = _given(self.isolation.readable), _given(self.isolation.writable)
+        mounts = mounts_for(view, command, env, readable, writable)
+        private = Path(tempfile.mkdtemp(prefix="selfmend-")).resolve()
+        try:
+            rules = as_rules(mounts)
+            rules[private] = "write"
+            moved = _private_folders(private, rules, env)
+            prefix = mechanisms.prefix(self.mechanism, rules, offline=not self.isolation.network)
+            yield [*prefix, "/usr/bin/env", *moved, *SHELL, command]
+        finally:
+            remove(private)
+
+
+@dataclass(frozen=True)
+class Unconfined:
+    """No sandbox, which a run has only if the user turned it off."""
+
+    isolation: Isolation
+    mechanism = None
+    warning = None
+    offline = False
+    summary = "none (turned off)"
+
+    def environment(self) -> dict[str, str]:
+        return self.isolation.variables()
+
+    def wrap(self, command: str, view: View, env: Mapping[str, str]) -> Wrapped:
+        return nullcontext([*SHELL, command])
 
 
 def choose_sandbox(isolation: Isolation) -> Sandbox:
+    """The best that this machine has. Without any, a `UsageError` names the way to go on."""
     if isolation.mode == "off":
         return Unconfined(isolation)
-    program = shutil.which("bwrap")
-    obstacle = _probe(program) if program else _absence()
-    if program and not obstacle:
-        return Bubblewrap(isolation, program)
+    if not (obstacle := mechanisms.obstacle("bubblewrap")):
+        return Bubblewrap(isolation)
     if isolation.mode == "require":
-        raise UsageError(f"A sandbox is required, but {obstacle}. Or use --sandbox auto.")
-    risk = "Checks run the agent's code with your network and your files"
-    return Unconfined(isolation, f"{risk}, because {obstacle}.")
+        raise UsageError(f"Bubblewrap is required, but {obstacle}. Or use --sandbox auto.")
+    if second := mechanisms.obstacle(mechanisms.fallback()):
+        raise UsageError(
+            f"There is no sandbox for the code that a model writes: {second}, and {obstacle}. "
+            "To run it with all of your rights, pass --sandbox off."
+        )
+    return Restricted(isolation, mechanisms.fallback())
+
+
+def _private_folders(top: Path, rules: Mapping[Path, Access], env: Mapping[str, str]) -> list[str]:
+    """Variables for an empty temporary folder, and a home with links to what may be read of yours.
+
+    Many programs do without a file of settings that is missing, and fail on one that is denied.
+    """
+    home, moved = Path.home().resolve(), {"HOME": top / "home", "TMPDIR": top / "tmp"}
+    for name in (*REBUILT_CACHES, "XDG_DATA_HOME"):
+        if env.get(name, "")[:1] == "/" and rules.get(Path(env[name]).resolve()) != "write":
+            moved[name] = top / name
+    for name, folder in moved.items():
+        folder.mkdir()
+        real = top if name == "TMPDIR" else Path(env.get(name, home)).resolve()
+        shown = {path for path in rules if rules[path] != "none" and real in path.parents}
+        for path in (path for path in shown if shown.isdisjoint(path.parents)):
+            (link := folder / path.relative_to(real)).parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(path)
+    if rules.get(home, "none") != "none":
+        del moved["HOME"]
+    return [f"{name}={folder}" for name, folder in moved.items()]
+
+
+def _summary(mechanism: Mechanism, without_network: str, asked: Isolation) -> str:
+    network = "network allowed" if asked.network else without_network
+    writes = "writes only to the copy" + _listed(" and", asked.writable)
+    reads = _listed("; reads", asked.readable)
+    return f"{mechanism} ({network}; {_secrets_summary(asked)}; {writes}{reads})"
+
+
+def agent_summary(sandbox: Sandbox) -> str:
+    if not sandbox.mechanism:
+        return sandbox.summary
+    asked = sandbox.isolation
+    writes = "writes only to the copy and its own state" + _listed(" and", asked.writable)
+    return f"{sandbox.mechanism} (network allowed; {writes}{_listed('; reads', asked.readable)})"
 
 
 def _secrets_summary(isolation: Isolation) -> str:
@@ -314,27 +381,3 @@ def _overlapping(allowed: Sequence[str], asked: Sequence[str]) -> list[str]:
 
 def _listed(prefix: str, entries: Sequence[str]) -> str:
     return f"{prefix} {', '.join(given)}" if (given := _given(entries)) else ""
-
-
-def _absence() -> str:
-    if sys.platform == "linux":
-        return "bubblewrap is not installed; install your system's package `bubblewrap`"
-    return "bubblewrap exists only on Linux; run selfmend in a Linux virtual machine to get it"
-
-
-@cache
-def _probe(program: str) -> str | None:
-    """Why bubblewrap does not work here, if it does not. Containers often forbid it."""
-    system = [word for path in SYSTEM for word in ("--ro-bind-try", path, path)]
-    command = [program, *CONFINEMENT, *system, "--proc", "/proc", "--dev", "/dev", *SHELL, ":"]
-    try:
-        done = subprocess.run(
-            command, cwd=Path("/"), stdin=subprocess.DEVNULL, capture_output=True, timeout=30
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        reason = str(error)
-    else:
-        if done.returncode == 0:
-            return None
-        reason = first_line(done.stderr.decode(errors="replace"), 200)
-    return f"bubblewrap cannot start here ({reason}); it needs user namespaces to be allowed"

@@ -71,7 +71,8 @@ class Surroundings:
     def outside(self) -> list[Path]:
         """The folders outside the repository that get an overlay. A cache may not exist yet."""
         wanted = [*filter(None, [self.venv]), *self._linked_dependencies]
-        wanted += self._not_overlapping(cache_folders(os.environ)) if self.options.sandboxed else []
+        caches = self._not_overlapping(cache_folders(os.environ))
+        wanted += caches if self.options.sandboxed else filter(Path.is_dir, caches)
         real = {folder.resolve() for folder in wanted} if wanted and self.can_mount else set()
         return [folder for folder in sorted(real) if real.isdisjoint(folder.parents)]
 

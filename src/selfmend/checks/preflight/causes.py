@@ -12,7 +12,9 @@ from selfmend.checks.preflight.observation import ObservedRun
 from selfmend.checks.preflight.suspects import paths_in
 from selfmend.core.errors import CheckError
 from selfmend.core.text import first_line, some_of
-from selfmend.workspace.sandbox import Grant, Isolation
+from selfmend.workspace.mounts import SYSTEM
+from selfmend.workspace.sandbox import Grant, Isolation, Sandbox
+from selfmend.workspace.state import home_folder
 
 NETWORK = Grant("network")
 MAX_NAMED = 5
@@ -76,18 +78,51 @@ def refused_ports(seen: ObservedRun, ports: Iterable[int]) -> Iterator[Cause]:
             yield no_loopback([port], tests)
 
 
-def read_only(seen: ObservedRun, root: Path) -> Iterator[Cause]:
-    """Tests that could not write where the user can."""
-    places: dict[Path, list[str]] = {}
+def denied(seen: ObservedRun, root: Path, sandbox: Sandbox) -> Iterator[Cause]:
+    """Tests that say that the sandbox kept them from doing what the user can."""
+    if not sandbox.mechanism:
+        return
+    mounts = sandbox.mechanism == "bubblewrap"
+    places: dict[Grant, list[str]] = {}
     for test, line in seen.complaints():
-        if symptoms.READ_ONLY.search(line) and (paths := list(paths_in(line, [root]))):
+        sign = symptoms.READ_ONLY if mounts else symptoms.DENIED
+        if sign.search(line) and (paths := list(paths_in(line, [root]))):
             place = next(filter(os.path.exists, [paths[-1], *paths[-1].parents]))
+            if not mounts and "/selfmend-" in str(paths[-1]):
+                continue  # In the command's own temporary folder, which is gone by now.
+            grant = Grant("write", shown(place))
+            if not mounts and place == paths[-1] and not _may_read(place, root, sandbox):
+                grant = Grant("read", shown(place))  # If it was a write, the next run shows that.
             # A new name directly under / is far more often a bug in building a path.
-            if place != Path("/") and os.access(place, os.W_OK):
-                places.setdefault(place, []).append(test)
-    for place, tests in places.items():
-        name = shown(place)
-        yield Cause(f"The sandbox cannot write to {name}.", tests, [Grant("write", name)])
+            is_ours = place != Path("/") and (mounts or not _is_of_the_run(place, root, sandbox))
+            if is_ours and os.access(place, os.W_OK if grant.kind == "write" else os.R_OK):
+                places.setdefault(grant, []).append(test)
+    for grant, tests in places.items():
+        verb = "write to" if grant.kind == "write" else "read"
+        yield Cause(f"The sandbox cannot {verb} {grant.name}.", tests, [grant])
+    if not (mounts or sandbox.isolation.network) and (tests := list(_not_connected(seen))):
+        yield Cause("The sandbox does not let checks connect.", tests, [NETWORK])
+
+
+def _may_read(place: Path, root: Path, sandbox: Sandbox) -> bool:
+    return any(
+        map(place.resolve().is_relative_to, [*map(Path, SYSTEM), *sandbox.isolation.rules(root)])
+    )
+
+
+def _is_of_the_run(place: Path, root: Path, sandbox: Sandbox) -> bool:
+    """A denial where the check may write comes from a file's mode, and not from the sandbox."""
+    writable = [path for path, kind in sandbox.isolation.rules(root).items() if kind == "write"]
+    return any(map(place.resolve().is_relative_to, [root, home_folder(), *writable]))
+
+
+def _not_connected(seen: ObservedRun) -> Iterator[str]:
+    """With no namespace there are no counters, so the tests' own words must do."""
+    for test, line in seen.complaints():
+        said = seen.failures.get(test) or seen.skips.get(test, "")
+        is_denied = symptoms.DENIED.search(line) and symptoms.CONNECTING.search(said)
+        if is_denied or (test in seen.skips and _speaks_of_the_network(line)):
+            yield test
 
 
 def not_copied(seen: ObservedRun, missing: Iterable[str]) -> Iterator[Cause]:

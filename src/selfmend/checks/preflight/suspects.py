@@ -69,7 +69,8 @@ async def find_suspects(
     """What the check may have missed, apart from what the user has chosen to withhold."""
     code, withheld = _Code(project.store, snapshot), withheld_variables(sandbox, workdir.env)
     variables = await asyncio.to_thread(_variables, withheld, seen, code)
-    if not sandbox.active or not (seen.failures or seen.skips):
+    # Landlock and Seatbelt let a path be seen, and say so where they deny it: see `causes.denied`.
+    if sandbox.mechanism != "bubblewrap" or not (seen.failures or seen.skips):
         return Suspects(variables)
     passed = [name for name in workdir.env if name in sandbox.isolation.env]
     values = "\n".join(os.environ.get(name, "") for name in (*variables, *passed))

@@ -8,6 +8,9 @@ ABSENT = re.compile(
 )
 UNSET = re.compile(r"(?i)KeyError|not set|unset|undefined|NotPresent|required|unbound")
 READ_ONLY = re.compile(r"(?i)read-?only ?file ?system|EROFS")
+DENIED = re.compile(r"(?i)permission ?denied|operation not permitted|\bE(?:ACCES|PERM)\b")
+"""What Landlock and Seatbelt say, of a read, a write and a connection alike."""
+CONNECTING = re.compile(r"(?i)\bconnect|urlopen|\bsocket\b|\bdial tcp")
 REFUSED = re.compile(
     r"(?i)connection ?refused|ECONNREFUSED|Errno 111|(?:could not|couldn't|can't|failed to) connect"
 )
