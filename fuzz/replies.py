@@ -2,6 +2,7 @@
 
 import json
 
+from selfmend.core.reasoning import without_reasoning
 from selfmend.core.replies import json_in
 from selfmend.strategies import replies
 
@@ -16,6 +17,8 @@ SEEDS = [
 
 def check(data, folder):
     reply = data.decode(errors="replace")
+    answer = without_reasoning(reply)
+    assert without_reasoning(answer) == answer
     assert len(replies.solution(reply)) <= len(reply)
     assert len(replies.refusal(reply) or "") <= 1000
     assert "\n" not in replies.approach(reply, reply)

@@ -4,20 +4,17 @@ import os
 import subprocess
 import sys
 import threading
-from contextlib import AsyncExitStack
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from selfmend.backends.hosted.backend import PROVIDERS
-from selfmend.backends.specs import open_backend
 from selfmend.core.backend import AgentError, Permissions, Request
-from selfmend.core.errors import UsageError
 from selfmend.core.usage import Usage
-from tests.support.model_server import Answer, HttpError, ModelServer
+from tests.support.model_server import Answer, Body, HttpError, ModelServer
 
 OPENAI, ANTHROPIC = "openai:gpt-4o", "anthropic:claude-sonnet-4-5"
-both = pytest.mark.parametrize("spec", [OPENAI, ANTHROPIC])
+RESPONSES = "openai-responses:gpt-4o"
+every_api = pytest.mark.parametrize("spec", [OPENAI, RESPONSES, ANTHROPIC])
 LOOK = Answer("Looking.", tools=[("list", {})])
 
 
@@ -25,28 +22,12 @@ def ignore(progress):
     pass
 
 
-@pytest.fixture
-async def serve(monkeypatch):
-    async with AsyncExitStack() as stack:
-
-        async def start(spec, *script):
-            server = stack.enter_context(ModelServer(*script))
-            for name, value in server.env.items():
-                monkeypatch.setenv(name, value)
-            backend = open_backend(spec)
-            stack.push_async_callback(backend.close)
-            await backend.prepare(ignore)
-            return backend, server
-
-        yield start
-
-
-@both
+@every_api
 async def test_a_reply_comes_with_its_tokens_and_price(serve, spec):
     backend, server = await serve(spec, "Hello.")
     reply = await backend.ask(Request("Greet me.", system="Be brief."), ignore)
     assert (reply.text, reply.cut_off, reply.usage.tokens) == ("Hello.", False, 110)
-    assert reply.usage.cost_usd == pytest.approx({OPENAI: 0.00035, ANTHROPIC: 0.00045}[spec])
+    assert reply.usage.cost_usd == pytest.approx(0.00045 if spec == ANTHROPIC else 0.00035)
     assert backend.traits.priced
     (sent,) = server.requests
     assert "Be brief." in json.dumps(sent)
@@ -60,17 +41,7 @@ async def test_an_unknown_price_or_count_is_not_zero(serve):
     assert (await backend.ask(Request("Hi"), ignore)).usage == Usage(calls=1)
 
 
-async def test_ollama_is_free_and_gets_tools_only_with_room_for_them(serve, monkeypatch, tmp_path):
-    backend, server = await serve("ollama:qwen3:8b", "Hello.")
-    assert (await backend.ask(Request("Hi", folder=tmp_path), ignore)).usage.cost_usd == 0.0
-    assert (backend.traits.priced, backend.traits.context_tokens) == (True, 4096)
-    assert (server.requests[0]["model"], server.requests[0].get("tools")) == ("qwen3:8b", None)
-    monkeypatch.setenv("OLLAMA_CONTEXT_LENGTH", "64000")
-    backend, _ = await serve("ollama:qwen3:8b", "Hello.")
-    assert backend.traits.explores
-
-
-@both
+@every_api
 async def test_a_model_reads_and_edits_with_tools(serve, spec, tmp_path):
     (tmp_path / "a.py").write_text("answer = 41\n")
     read, edit = ("read", {"path": "a.py"}), ("edit", {"path": "a.py", "old": "41", "new": "42"})
@@ -115,11 +86,62 @@ async def test_a_wrong_tool_call_is_explained_to_the_model(serve, tmp_path, call
 )
 async def test_a_model_that_never_finishes_stops_at_a_limit(serve, tmp_path, limits, calls):
     backend, server = await serve(OPENAI, LOOK)
-    reply = await backend.ask(Request("Go.", folder=tmp_path, **limits), ignore)
-    assert (reply.text, reply.usage.calls, len(server.requests)) == ("Looking.", 1, calls)
+    with pytest.raises(AgentError, match="limit before it had finished") as raised:
+        await backend.ask(Request("Go.", folder=tmp_path, **limits), ignore)
+    assert (raised.value.usage.tokens, len(server.requests)) == (110 * calls, calls)
+    assert not raised.value.failure.outage
 
 
-@both
+async def test_words_between_tool_calls_are_not_the_answer(serve, tmp_path):
+    backend, _ = await serve(OPENAI, LOOK, "")
+    assert (await backend.ask(Request("Go.", folder=tmp_path), ignore)).text == ""
+
+
+async def test_code_that_mentions_a_thinking_tag_arrives_whole(serve):
+    code = '```python\nPATTERN = "<think>.*</think>"\nprint("<think>")\n```'
+    backend, _ = await serve(OPENAI, code)
+    assert (await backend.ask(Request("Go."), ignore)).text == code
+
+
+async def test_responses_are_not_stored_and_carry_their_reasoning_on(serve, tmp_path):
+    backend, server = await serve("openai-responses:gpt-6.2-sol", LOOK, "Done.")
+    await backend.ask(Request("Go.", folder=tmp_path, temperature=0.5, seed=1), ignore)
+    sent = server.requests[1]
+    assert (sent["store"], len(sent["tools"])) == (False, 5)
+    assert [item.get("encrypted_content") for item in sent["input"]].count("x") == 1
+
+
+def failed(message, code):
+    return {"error": {"message": message, "code": code}}
+
+
+@pytest.mark.parametrize(
+    ("spec", "step", "kind"),
+    [
+        (OPENAI, Body({"id": "1", "object": "chat.completion", "choices": []}), "overloaded"),
+        (OPENAI, Body({"choices": None}), "overloaded"),
+        (OPENAI, Body('{"id": "1", "choices": [{"mess'), "overloaded"),
+        (OPENAI, Body(failed("Provider returned error", 502)), "overloaded"),
+        (OPENAI, Body(failed("Slow down", 429)), "rate_limit"),
+        (OPENAI, Body(failed("The maximum context length is 8192.", 400)), "context_overflow"),
+        (RESPONSES, Body(failed("It broke.", "server_error") | {"output": []}), "overloaded"),
+        (RESPONSES, Body({"id": "1", "status": "failed", "output": []}), "overloaded"),
+        (ANTHROPIC, Answer("The first half", breaks_off=True), "overloaded"),
+        (
+            ANTHROPIC,
+            Answer(tools=[("write", {"path": "a", "content": ""})], breaks_off=True),
+            "overloaded",
+        ),
+    ],
+)
+async def test_a_200_without_a_whole_answer_is_a_failure(serve, tmp_path, spec, step, kind):
+    backend, _ = await serve(spec, step)
+    with pytest.raises(AgentError) as raised:
+        await backend.ask(Request("Go.", folder=tmp_path), ignore)
+    assert (raised.value.failure.kind, list(tmp_path.iterdir())) == (kind, [])
+
+
+@every_api
 async def test_a_cut_off_reply_is_flagged_and_its_tool_call_dropped(serve, spec, tmp_path):
     write = ("write", {"path": "a.py", "content": "def hal"})
     backend, _ = await serve(spec, Answer("Here", tools=[write], cut_off=True))
@@ -127,7 +149,7 @@ async def test_a_cut_off_reply_is_flagged_and_its_tool_call_dropped(serve, spec,
     assert not (tmp_path / "a.py").exists()
 
 
-@both
+@every_api
 async def test_a_rate_limit_is_not_retried_and_keeps_the_spend(serve, spec, tmp_path):
     limit = HttpError(429, "Slow down.", "rate_limit_error", {"Retry-After": "120"})
     backend, server = await serve(spec, LOOK, limit)
@@ -140,7 +162,7 @@ async def test_a_rate_limit_is_not_retried_and_keeps_the_spend(serve, spec, tmp_
     assert raised.value.usage.tokens == 110
 
 
-@both
+@every_api
 @pytest.mark.parametrize(
     ("step", "kind"),
     [
@@ -167,10 +189,11 @@ async def test_a_server_that_is_down_is_an_outage_with_its_address(serve):
     assert raised.value.failure.outage
 
 
-async def test_a_context_that_fills_up_keeps_the_work_so_far(serve, tmp_path):
+async def test_a_context_that_fills_up_gives_no_answer(serve, tmp_path):
     full = HttpError(400, "This model's maximum context length is 128000 tokens.")
     backend, _ = await serve(OPENAI, LOOK, full)
-    assert (await backend.ask(Request("Go.", folder=tmp_path), ignore)).text == "Looking."
+    with pytest.raises(AgentError, match="context limit"):
+        await backend.ask(Request("Go.", folder=tmp_path), ignore)
 
 
 async def test_what_a_server_rejects_is_left_out_from_then_on(serve, tmp_path):
@@ -181,7 +204,10 @@ async def test_what_a_server_rejects_is_left_out_from_then_on(serve, tmp_path):
 
     backend, server = await serve("openai:tiny", fussy)
     request = Request("Go.", folder=tmp_path, temperature=0.2)
-    assert [(await backend.ask(request, ignore)).text for _ in range(2)] == ["Ok.", "Ok."]
+    events = []
+    assert [(await backend.ask(request, events.append)).text for _ in range(2)] == ["Ok.", "Ok."]
+    (notice,) = (event.text for event in events if event.kind == "notice")
+    assert "without tools" in notice
     assert len(server.requests) == 4
     assert "no tools" in server.requests[2]["messages"][-1]["content"]
     assert not backend.traits.explores
@@ -202,39 +228,6 @@ async def test_cancelling_does_not_wait_for_the_server(serve):
     with pytest.raises(asyncio.CancelledError):
         await asking
     released.set()
-
-
-@pytest.mark.parametrize(
-    ("spec", "env", "named"),
-    [
-        (OPENAI, {}, "OPENAI_API_KEY"),
-        (OPENAI, {"OPENAI_API_KEY": ""}, "OPENAI_API_KEY"),
-        (OPENAI, {"OPENAI_BASE_URL": "localhost:8000"}, "OPENAI_BASE_URL must start with http"),
-        (ANTHROPIC, {}, "ANTHROPIC_API_KEY"),
-        ("deepseek:deepseek-chat", {}, "DEEPSEEK_API_KEY"),
-        ("groq:llama", {}, r"pip install 'pydantic-ai-slim\[groq\]'"),
-        ("ollama:qwen3", {"OLLAMA_CONTEXT_LENGTH": "64k"}, "OLLAMA_CONTEXT_LENGTH"),
-    ],
-)
-async def test_what_is_missing_is_named_before_any_call(monkeypatch, spec, env, named):
-    for name, value in env.items():
-        monkeypatch.setenv(name, value)
-    with pytest.raises(UsageError, match=named):
-        await open_backend(spec).prepare(ignore)
-
-
-def test_pydantic_ai_knows_every_provider_that_is_offered():
-    from pydantic_ai.providers import infer_provider_class
-
-    unknown = []
-    for provider in (*PROVIDERS, "made-up"):
-        try:
-            infer_provider_class(provider)
-        except ImportError:
-            continue
-        except ValueError:
-            unknown.append(provider)
-    assert unknown == ["made-up"]
 
 
 def test_nothing_reaches_the_terminal_even_for_a_retired_model():

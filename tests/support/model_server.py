@@ -1,4 +1,4 @@
-"""A loopback stand-in for OpenAI's Chat Completions and Anthropic's Messages, streamed or not.
+"""A loopback stand-in for OpenAI's two APIs, Anthropic's Messages and Ollama's own routes.
 
 with ModelServer(Answer(tools=[("read", {"path": "a.py"})]), "Done.") as server:
     ...  # run something with server.env, then look at server.requests
@@ -18,6 +18,40 @@ class Answer:
     cut_off: bool = False
     refused: bool = False
     tokens: tuple | None = (100, 10)
+    breaks_off: bool = False
+    """A stream of Messages ends, cleanly, before its last events."""
+
+
+@dataclass
+class Body:
+    """Sent as it is, with the status 200."""
+
+    content: dict | str
+
+
+@dataclass
+class OllamaModel:
+    """What the server says of any model. As in Ollama, only a loaded one shows its context."""
+
+    context: int = 4096
+    size: int = 5 * 10**9
+    capabilities: tuple = ("completion", "tools")
+    pulled: bool = True
+    loaded: bool = False
+    name: str = ""
+
+    def answer(self, route, body):
+        if route in ("ps", "tags"):
+            listed = {"name": self.name, "size": self.size}
+            if route == "ps":
+                listed["context_length"] = self.context
+            return 200, {"models": [listed] if self.loaded or route == "tags" else []}
+        if not self.pulled:
+            return 404, {"error": f"model '{body['model']}' not found"}
+        self.name = body["model"] if ":" in body["model"] else f"{body['model']}:latest"
+        self.loaded |= route == "generate"
+        shown = {"capabilities": self.capabilities, "model_info": {"qwen3.context_length": 262144}}
+        return 200, shown if route == "show" else {"done": True, "done_reason": "load"}
 
 
 @dataclass
@@ -31,15 +65,17 @@ class HttpError:
 class ModelServer:
     """Plays a script, whose last step repeats.
 
-    A step is a str, an `Answer`, an `HttpError`, or a function from the request's body to one.
+    A step is a str, an `Answer`, an `HttpError`, a `Body`, or a function from the
+    request's body to one.
     """
 
     def __init__(self, *script):
         self.script = list(script)
         self.requests = []
+        self.ollama = OllamaModel()
         self._lock = threading.Lock()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._http.respond = self._respond
+        self._http.respond, self._http.owner = self._respond, self
         self.url = f"http://127.0.0.1:{self._http.server_port}"
         self.env = {
             "OPENAI_BASE_URL": f"{self.url}/v1",
@@ -66,16 +102,29 @@ class ModelServer:
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self, body=None):
+        ollama = self.server.owner.ollama
+        if not ollama or not self.path.startswith("/api/"):
+            return self._send(404, "text/plain", "404 page not found", {})
+        status, reply = ollama.answer(self.path.removeprefix("/api/"), body)
+        return self._send(status, "application/json", json.dumps(reply), {})
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path.startswith("/api/"):
+            return self.do_GET(body)
         step, number = self.server.respond(body)
+        if isinstance(step, Body):
+            return self._send(200, "application/json", _json(step.content), {})
         if isinstance(step, HttpError):
             error = {"type": "error", "error": {"type": step.type, "message": step.message}}
             return self._send(step.status, "application/json", json.dumps(error), step.headers)
         build, stream = (_chat, _chat_events) if "/chat/" in self.path else (_message, _events)
+        build = _response if self.path.endswith("/responses") else build
         reply = build(step, body["model"], number)
         if body.get("stream"):
-            return self._send(200, "text/event-stream", "".join(stream(reply)), {})
+            events = list(stream(reply))[: -2 if step.breaks_off else None]
+            return self._send(200, "text/event-stream", "".join(events), {})
         return self._send(200, "application/json", json.dumps(reply), {})
 
     def _send(self, status, kind, text, headers):
@@ -122,6 +171,28 @@ def _chat_events(reply):
     choice["delta"] = choice.pop("message")
     yield f"data: {json.dumps({**reply, 'object': 'chat.completion.chunk'})}\n\n"
     yield "data: [DONE]\n\n"
+
+
+def _response(answer, model, number):
+    part = {"type": "output_text", "text": answer.text, "annotations": []}
+    said = {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": [part]}
+    thought = {"type": "reasoning", "id": f"rs_{number}", "summary": [], "encrypted_content": "x"}
+    output = [thought, *([said] if answer.text else [])]
+    for index, (name, arguments) in enumerate(answer.tools):
+        call = {"call_id": f"call_{number}_{index}", "name": name, "arguments": _json(arguments)}
+        output.append({"type": "function_call", "id": f"fc_{number}_{index}", **call})
+    reason = _ending(answer, "max_output_tokens", "content_filter", None, None)
+    read, written = answer.tokens or (0, 0)
+    return {
+        "id": f"resp_{number}",
+        "object": "response",
+        "created_at": 1,
+        "model": model,
+        "status": "incomplete" if reason else "completed",
+        "incomplete_details": reason and {"reason": reason},
+        "output": output,
+        "usage": {"input_tokens": read, "output_tokens": written, "total_tokens": read + written},
+    }
 
 
 def _message(answer, model, number):

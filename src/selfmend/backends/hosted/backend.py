@@ -1,7 +1,6 @@
-"""The `PROVIDER:MODEL` agents. pydantic-ai takes seconds to import, so `prepare` does that."""
+"""The `PROVIDER:MODEL` agents. pydantic-ai takes seconds to import, so a thread does that."""
 
-from dataclasses import replace
-from importlib import import_module
+import asyncio
 from typing import TYPE_CHECKING
 
 from selfmend.core.backend import Backend, OnProgress, Reply, Request, Traits
@@ -27,6 +26,10 @@ class HostedModel(Backend):
         self.traits = Traits(context_tokens=32_000, explores=True)
         self._provider, self._model = provider, model
         self._endpoint: Endpoint | None = None
+        self._connecting = asyncio.Lock()
+
+    async def require_setup(self) -> None:
+        await self._connected()
 
     async def prepare(self, on_progress: OnProgress) -> None:
         await self._connected()
@@ -36,7 +39,7 @@ class HostedModel(Backend):
         try:
             return await endpoint.converse(request, on_progress)
         finally:
-            self.traits = replace(self.traits, explores=endpoint.takes_tools)
+            self.traits = endpoint.traits
 
     async def close(self) -> None:
         endpoint, self._endpoint = self._endpoint, None
@@ -44,9 +47,16 @@ class HostedModel(Backend):
             await endpoint.model.__aexit__(None, None, None)
 
     async def _connected(self) -> "Endpoint":
-        if self._endpoint is None:
-            module = await in_daemon_thread(lambda: import_module(f"{__package__}.endpoint"))
-            if self._endpoint is None:  # Another task may have got here first.
-                self._endpoint, self.traits = module.connect(self._provider, self._model)
-                await self._endpoint.model.__aenter__()
-        return self._endpoint
+        async with self._connecting:
+            if self._endpoint is None:
+                endpoint = await in_daemon_thread(self._open)
+                await endpoint.model.__aenter__()
+                self._endpoint = endpoint
+            await self._endpoint.describe()
+            self.traits = self._endpoint.traits
+            return self._endpoint
+
+    def _open(self) -> "Endpoint":
+        from selfmend.backends.hosted.endpoint import Endpoint
+
+        return Endpoint(self._provider, self._model)

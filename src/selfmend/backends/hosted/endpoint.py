@@ -1,13 +1,10 @@
-"""A model API: its client, set up from the environment, and a request's calls and their cost."""
+"""A model API's part in one request: its calls, the tools that they ask for, and their cost."""
 
 import json
 import os
 import re
-import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import cast
-from urllib.parse import urlsplit
 
 from pydantic import ValidationError, validate_call
 from pydantic_ai import (
@@ -15,20 +12,24 @@ from pydantic_ai import (
     ModelRequest,
     ModelResponse,
     RequestUsage,
+    TextPart,
     Tool,
     ToolCallPart,
     ToolDefinition,
     ToolReturnPart,
 )
 from pydantic_ai.direct import model_request
-from pydantic_ai.exceptions import ModelConnectionError, ModelHTTPError
-from pydantic_ai.models import Model, ModelRequestParameters, infer_model
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.models.ollama import OllamaModel
+from pydantic_ai.models.openai import OpenAIResponsesModel
 from pydantic_ai.settings import ModelSettings
 
+from selfmend.backends.hosted import failures, ollama
+from selfmend.backends.hosted.providers import open_model
 from selfmend.backends.hosted.tools import WRITERS, ToolError, permitted_tools
+from selfmend.backends.local.backend import OUTPUT_TOKENS, SMALL_CONTEXT
 from selfmend.core.backend import AgentError, OnProgress, Progress, Reply, Request, Traits
-from selfmend.core.errors import UsageError
-from selfmend.core.failures import Failure, classify
+from selfmend.core.failures import Failure
 from selfmend.core.secrets import Redactor
 from selfmend.core.templates import render
 from selfmend.core.text import clip, encodable, first_line
@@ -38,53 +39,58 @@ from selfmend.workspace.concurrency import in_daemon_thread
 # The caller owns the deadline; the SDKs' own ten minutes would cut a slow server short.
 TIMEOUT_SECONDS = 24 * 3600
 DEFAULT_TURNS = 30
-# What a request can do without, and how a server's refusal names it.
-OPTIONAL = {"temperature": r"temperature", "seed": r"\bseed\b", "tools": r"tool|function.?call"}
-REFUSALS = {400, 404, 422, 500, 501}
-
-OLLAMA_URL = "http://localhost:11434/v1"
-# Ollama silently cuts a prompt to its own setting, whatever the model could take.
-OLLAMA_CONTEXT = 4096
 UNKNOWN_CONTEXT = 32_000
 # With less room than this, a few tool results would push the task out.
 EXPLORING_CONTEXT = 16_000
-QUIET_MODULES = r"(pydantic_ai|anthropic|selfmend\.backends\.hosted)\b"
 
 
-@dataclass
 class Endpoint:
-    """A connected model. It remembers which optional parameters its server refuses."""
+    """A model and its client. It remembers which optional parameters its server refuses."""
 
-    name: str
-    model: Model
-    free: bool
-    takes_tools: bool
-    _refused: set[str] = field(default_factory=set)
+    def __init__(self, provider: str, model_name: str) -> None:
+        self.name = f"{provider}:{model_name}"
+        self.model = open_model(provider, model_name)
+        self.free = provider == "ollama"
+        self._priced = self.price(RequestUsage(input_tokens=1)) is not None
+        self._refused: set[str] = set()
+        self._described = not self.free
+        listed = ollama.Abilities(self.model.context_window or UNKNOWN_CONTEXT)
+        self._can = ollama.assumed() if self.free else listed
+
+    @property
+    def traits(self) -> Traits:
+        can = self._can
+        context = min(can.context_tokens, SMALL_CONTEXT) if can.small else can.context_tokens
+        explores = can.tools and context >= EXPLORING_CONTEXT and "tools" not in self._refused
+        return Traits(context, explores, small=can.small, priced=self._priced)
+
+    async def describe(self) -> None:
+        """Learn the model's abilities from a server that can tell them."""
+        if self._described or not isinstance(self.model, OllamaModel):
+            return
+        if told := await ollama.abilities(self.model.client, self.model.model_name):
+            self._can, self._described = told, True
 
     async def converse(self, request: Request, on_progress: OnProgress) -> Reply:
         """Answers one request: calls the model, and runs its tool calls, until it stops."""
         redactor = Redactor(os.environ)
-        tools = permitted_tools(request, redactor) if self.takes_tools else {}
+        tools = permitted_tools(request, redactor) if self.traits.explores else {}
         definitions = [Tool(tool, name=name, strict=False).tool_def for name, tool in tools.items()]
-        messages: list[ModelMessage] = []
-        usage, text, turns = Usage(calls=1, cost_usd=0.0 if self.free else None), "", 0
+        messages = cast(list[ModelMessage], list(request.transcript))
+        usage = Usage(calls=1, cost_usd=0.0 if self.free else None)
         while True:
-            turns += 1
             try:
-                response = await self._call(request, messages, definitions)
+                response = await self._call(request, messages, definitions, on_progress)
+                usage += self._usage(response)
+                on_progress(Progress("usage", usage=usage))
+                self._require_answer(response)
             except AgentError as error:
-                error.usage = usage
-                if not messages or error.failure.kind != "context_overflow":
-                    raise
-                on_progress(Progress("notice", f"{self.name} stopped: its context is full."))
-                return Reply(text, usage)
-            usage += self._usage(response)
-            on_progress(Progress("usage", usage=usage))
-            if response.finish_reason == "content_filter":
-                message = f"{self.name} refused the request."
-                raise AgentError(message, Failure("content_filter"), usage)
-            if response.text:
-                text = response.text
+                error.usage, error.transcript = usage, tuple(messages)
+                if messages and error.failure.kind == "context_overflow":
+                    raise self._unfinished("context", usage) from error
+                raise
+            text = _continued(request.prefill, response.text or "")
+            if text:
                 on_progress(Progress("text", text + "\n"))
             cut_off = response.finish_reason == "length"
             if cut_off or not (tools and response.tool_calls):
@@ -96,31 +102,46 @@ class Endpoint:
                 result = redactor.redact(await _use(tools, call))
                 results.append(ToolReturnPart(call.tool_name, result, call.tool_call_id))
             messages += [response, ModelRequest(results)]
-            if limit := _limit_reached(request, turns, usage):
-                on_progress(Progress("notice", f"{self.name} stopped at its {limit} limit."))
-                return Reply(text, usage)
+            if limit := _limit_reached(request, len(messages) // 2, usage):
+                raise self._unfinished(limit, usage)
+
+    def _require_answer(self, response: ModelResponse) -> None:
+        if response.finish_reason == "content_filter":
+            raise AgentError(f"{self.name} refused the request.", Failure("content_filter"))
+        was_cut = response.state == "incomplete" and response.finish_reason is None
+        if was_cut or response.finish_reason == "error":
+            raise AgentError(f"{self.name} broke off before its answer ended.", failures.OUTAGE)
+
+    def _unfinished(self, limit: str, usage: Usage) -> AgentError:
+        """What it said between its tool calls is no answer, though its edits stay in the copy."""
+        message = f"{self.name} reached its {limit} limit before it had finished."
+        return AgentError(message, Failure("resource_exhausted"), usage)
 
     async def _call(
-        self, request: Request, later: Sequence[ModelMessage], tools: Sequence[ToolDefinition]
+        self,
+        request: Request,
+        later: Sequence[ModelMessage],
+        tools: Sequence[ToolDefinition],
+        on_progress: OnProgress,
     ) -> ModelResponse:
         """The model's answer to `request` and the `later` messages, or an `AgentError`."""
         options = {"temperature": request.temperature, "seed": request.seed, "tools": tools or None}
         sent = {name for name, value in options.items() if value is not None} - self._refused
-        refused: set[str] = set()
+        refused: dict[str, AgentError] = {}
         while True:
             try:
-                response = await self._send(request, later, tools, sent - refused)
+                response = await self._send(request, later, tools, sent - refused.keys())
             except Exception as error:
+                failure = failures.agent_error(error, self.name, self.model)
                 # Once tools have been used, an error that mentions them is about something else.
-                option = self._refused_option(
-                    error, sent - refused - ({"tools"} if later else set())
-                )
-                if option is None:
-                    raise self._failure(error) from error
-                refused.add(option)
+                doubted = sent - refused.keys() - ({"tools"} if later else set())
+                if not (option := failures.refused_option(error, self.model, doubted)):
+                    raise failure from error
+                refused[option] = failure
             else:
-                self._refused |= refused
-                self.takes_tools &= "tools" not in refused
+                self._refused |= refused.keys()
+                if "tools" in refused:
+                    on_progress(Progress("notice", _without_tools(str(refused["tools"]))))
                 return response
 
     def _usage(self, response: ModelResponse) -> Usage:
@@ -165,6 +186,12 @@ class Endpoint:
             "cache": bool(tools) or None,  # Each turn sends all the earlier ones again.
             **{name: getattr(request, name) for name in options - {"tools"}},
         }
+        if isinstance(self.model, OpenAIResponsesModel):
+            settings["openai_store"] = False  # Or the service would keep the user's code.
+        if self._can.small:
+            settings |= self._as_embedded(request)
+        if request.prefill:  # The server goes on from a last message that is the model's own.
+            later = [ModelResponse([TextPart(encodable(request.prefill))])]
         return await model_request(
             self.model,
             [ModelRequest.user_text_prompt(prompt, instructions=request.system or None), *later],
@@ -175,87 +202,30 @@ class Endpoint:
             instrument=False,
         )
 
-    def _refused_option(self, error: Exception, options: set[str]) -> str | None:
-        if not isinstance(error, ModelHTTPError) or error.status_code not in REFUSALS:
-            return None
-        if classify(error).kind == "context_overflow":
-            return None
-        complaint = str(error.body).replace(self.model.model_name, "").lower()
-        named = (name for name in sorted(options) if re.search(OPTIONAL[name], complaint))
-        return next(named, None)
-
-    def _failure(self, error: Exception) -> AgentError:
-        detail = f"failed: {error}"
-        if isinstance(error, ModelHTTPError):
-            detail = f"answered HTTP {error.status_code}: {_complaint(error.body)}"
-        elif isinstance(error, ModelConnectionError):
-            detail = f"cannot be reached at {self.model.base_url}: {error}"
-        message = clip(Redactor(os.environ).redact(f"{self.name} {detail}"), 1000)
-        return AgentError(message, classify(error))
+    def _as_embedded(self, request: Request) -> dict[str, object]:
+        """The settings with which the `local` agent asks a small model."""
+        body: dict[str, object] = {}
+        if self._can.thinks:  # Its thinking would use up a short reply's tokens.
+            body["reasoning_effort"] = "none"
+        if request.schema and not request.prefill:
+            schema = {"name": "reply", "schema": dict(request.schema)}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return {
+            "max_tokens": request.max_output_tokens or OUTPUT_TOKENS,
+            "stop_sequences": list(request.stop) or None,
+            "extra_body": body or None,
+        }
 
 
-def _complaint(body: object) -> object:
-    while isinstance(body, dict) and (inner := body.get("error") or body.get("message")):
-        body = inner
-    return body or "no reason given"
+def _continued(prefill: str, text: str) -> str:
+    """The whole reply. Some chat templates close the prefill, and the model then starts over."""
+    starts_over = prefill.startswith("```") and re.match(r"\s*```\w", text)
+    return text if starts_over else prefill + text
 
 
-def connect(provider: str, model_name: str) -> tuple[Endpoint, Traits]:
-    # Process-wide, because `catch_warnings` is unsafe across an await.
-    warnings.filterwarnings("ignore", module=QUIET_MODULES)
-    name = f"{provider}:{model_name}"
-    _check_url(f"{provider.upper()}_BASE_URL")
-    try:
-        model = _model(provider, model_name)
-    except ImportError as error:
-        extra = re.search(r"pydantic-ai-slim\[[\w,-]+\]", str(error))
-        way_out = f"pip install '{extra[0]}'" if extra else error
-        raise UsageError(f"{name} needs another package: {way_out}") from error
-    except Exception as error:  # Each provider's SDK has errors of its own.
-        reason = first_line(str(error), 400)
-        if variable := re.match(r"Set the `(\w+)` environment variable", reason):
-            raise UsageError(f"{name} needs the environment variable {variable[1]}.") from error
-        raise UsageError(f"Cannot use {name}: {reason}") from error
-
-    free = provider == "ollama"
-    context = _ollama_context() if free else model.context_window or UNKNOWN_CONTEXT
-    endpoint = Endpoint(name, model, free=free, takes_tools=context >= EXPLORING_CONTEXT)
-    priced = endpoint.price(RequestUsage(input_tokens=1)) is not None
-    return endpoint, Traits(context, endpoint.takes_tools, priced=priced)
-
-
-def _model(provider: str, name: str) -> Model:
-    if provider == "ollama":
-        from pydantic_ai.providers.ollama import OllamaProvider
-
-        server = OllamaProvider(base_url=_ollama_url())
-        return infer_model(f"ollama:{name}", lambda _: server)
-    if provider == "openai":
-        if not (os.environ.get("OPENAI_API_KEY") or os.environ.get("OPENAI_BASE_URL")):
-            raise ValueError("set OPENAI_API_KEY, or OPENAI_BASE_URL for another server.")
-        from pydantic_ai.providers.openai import OpenAIProvider
-
-        client = OpenAIProvider(api_key=os.environ.get("OPENAI_API_KEY") or "none")
-        return infer_model(f"openai-chat:{name}", lambda _: client)
-    return infer_model(f"{provider}:{name}")
-
-
-def _check_url(variable: str) -> None:
-    url = os.environ.get(variable)
-    if url is not None and not re.match(r"https?://[^\s/]", url, re.IGNORECASE):
-        raise UsageError(f"{variable} must start with http:// or https://. Correct or unset it.")
-
-
-def _ollama_url() -> str:
-    url = os.environ.get("OLLAMA_BASE_URL", OLLAMA_URL).rstrip("/")
-    return url if urlsplit(url).path else f"{url}/v1"
-
-
-def _ollama_context() -> int:
-    setting = os.environ.get("OLLAMA_CONTEXT_LENGTH", "").strip() or "0"
-    if not setting.isdecimal():
-        raise UsageError(f"OLLAMA_CONTEXT_LENGTH must be a number of tokens, not {setting!r}.")
-    return int(setting) or OLLAMA_CONTEXT
+def _without_tools(refusal: str) -> str:
+    advice = " To keep them, use openai-responses:MODEL." if "/responses" in refusal else ""
+    return f"{first_line(refusal, 300)} It is asked without tools from now on.{advice}"
 
 
 def _limit_reached(request: Request, turns: int, usage: Usage) -> str | None:

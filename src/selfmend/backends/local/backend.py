@@ -19,6 +19,7 @@ from selfmend.workspace.concurrency import in_daemon_thread
 EXTRA = ("xllamacpp", "huggingface_hub", "gguf")
 # A small model can repeat itself until its context is full.
 OUTPUT_TOKENS = 2048
+SMALL_CONTEXT = 8192
 FREE_CALL = Usage(calls=1, cost_usd=0.0)
 
 
@@ -26,8 +27,12 @@ class LocalModel(Backend):
     def __init__(self, source: str | None) -> None:
         self._source = source or os.environ.get("SELFMEND_LOCAL_MODEL", "").strip() or None
         self._engine: Engine | None = None
-        self.traits = Traits(context_tokens=8192, small=True, priced=True)
+        self.traits = Traits(context_tokens=SMALL_CONTEXT, small=True, priced=True)
         self.name = f"local:{self._source}" if self._source else "local"
+
+    async def require_setup(self) -> None:
+        if not all(map(find_spec, EXTRA)):
+            raise UsageError("The local agent needs an extra: pip install 'selfmend[local]'")
 
     async def prepare(self, on_progress: OnProgress) -> None:
         await self._loaded(on_progress)
@@ -42,8 +47,7 @@ class LocalModel(Backend):
 
     async def _loaded(self, on_progress: OnProgress) -> Engine:
         if self._engine is None:
-            if not all(map(find_spec, EXTRA)):
-                raise UsageError("The local agent needs an extra: pip install 'selfmend[local]'")
+            await self.require_setup()
             with ProgressRelay(on_progress) as relay:
                 model = await in_daemon_thread(lambda: locate(self._source, relay))
             self._engine = engine = await in_daemon_thread(lambda: load_engine(model.path))
