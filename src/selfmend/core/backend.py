@@ -72,6 +72,8 @@ class Request:
     """What is left of the budget, for agents that make several model calls per request."""
     max_tokens: int | None = None
     permissions: Permissions = Permissions()
+    transcript: tuple[object, ...] = field(default=(), repr=False)
+    """The `transcript` of the outage that interrupted this request, from which to go on."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,8 @@ class AgentError(SelfmendError):
         self.failure = failure
         self.usage = usage
         self.call: int | None = None
+        self.transcript: tuple[object, ...] = ()
+        """The messages so far, in the agent's own form, so that a retry need not pay for them."""
 
 
 class Backend(Protocol):
@@ -118,6 +122,10 @@ class Backend(Protocol):
 
     name: str
     traits: Traits
+
+    async def require_setup(self) -> None:
+        """Raise `UsageError` for a missing key or package. It downloads nothing."""
+        return
 
     async def prepare(self, on_progress: OnProgress) -> None:
         """Download and load what `ask` needs. Free of charge and safe to repeat."""

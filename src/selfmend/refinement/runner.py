@@ -57,6 +57,9 @@ async def run_round(run: RunContext, job: Job, round_: Round) -> RoundResult:
         for spec in _agents_of(run, job):
             if not run.agents.open(spec).traits.priced:
                 await run.agents.ready(spec)
+    if job.agents or run.agents.given_ladder:  # One that is chosen unasked has what it needs.
+        for spec in _agents_of(run, job):
+            await run.agents.open(spec).require_setup()
     last = latest_round(run.log, job.node)
     if last and last.number == round_.number:
         return RoundResult(await _attempt(run, job, last))

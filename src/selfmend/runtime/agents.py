@@ -27,6 +27,7 @@ from selfmend.core.errors import UsageError
 from selfmend.core.events import AgentAsked, AgentProgressed, Notice, Waiting
 from selfmend.core.failures import Failure
 from selfmend.core.policy import Policy
+from selfmend.core.reasoning import without_reasoning
 from selfmend.core.secrets import Redactor
 from selfmend.core.settings import Settings
 from selfmend.core.text import clip, first_line
@@ -154,6 +155,8 @@ class Agents:
             except AgentError as error:
                 if not error.failure.outage and error.failure.kind not in NEEDS_THE_USER:
                     raise
+                if len(error.transcript) > len(request.transcript):  # It got further this time.
+                    request, retries = replace(request, transcript=error.transcript), 0
                 await self._wait_out(node, backend, error, retries)
                 retries += 1
 
@@ -174,7 +177,7 @@ class Agents:
                 error.call = call.number
                 raise
             call.finish(reply.usage, reply.text)
-            return replace(reply, call=call.number)
+            return replace(reply, text=without_reasoning(reply.text), call=call.number)
 
     async def _wait_out(self, node: str, backend: Backend, error: AgentError, retries: int) -> None:
         failure = error.failure

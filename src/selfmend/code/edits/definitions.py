@@ -116,6 +116,9 @@ class _Splice:
         self.gap = ["", ""] if is_python(path) else [""]
         self.replaced: dict[Unit, list[str]] = {}
         self.inserted: defaultdict[int, list[str]] = defaultdict(list)
+        self.new_members: defaultdict[str, list[Unit]] = defaultdict(list)
+        for unit in self.new_units:
+            self.new_members[unit.owner].append(unit)
         self.namesakes: defaultdict[str, list[Unit]] = defaultdict(list)
         for unit in self.units:
             if unit.defines:
@@ -167,7 +170,7 @@ class _Splice:
         return unit.kind == member.kind == "function" and (static or not is_python(self.path))
 
     def _replace(self, unit: Unit, target: Unit) -> None:
-        members = [new for new in self.new_units if new.owner == unit.name]
+        members = self.new_members[unit.name]
         written = {new.short_name for new in members if not self._is_stub(new)}
         present = {old.short_name for old in self.units if old.owner == target.name}
         if unit.kind == "class" and not present <= written:
