@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import selfmend
-from selfmend.workspace import mechanisms, seatbelt_launcher
+from selfmend.workspace import footprints, mechanisms, seatbelt_launcher
 from tests.support.client_steps import Edit, Run, Say
 from tests.support.files import write_files
 from tests.support.projects import Replies
@@ -77,6 +77,37 @@ def test_credentials_are_hidden_and_settings_are_not(mechanism, shop, monkeypatc
     assert all(word in seen for word in ("# settings", "granted", "its-own"))
 
 
+def test_a_file_is_not_uncovered_by_being_named(mechanism, shop):
+    key = write_files(Path.home(), {".ssh/id": SECRET}) / ".ssh/id"
+    environments = "grep -ah made-up /proc/*/environ"
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, env={"KEY": SECRET}):
+        fix(shop, f"cmd:cat {key} >> app.txt; {environments} >> app.txt; echo good >> app.txt")
+    assert SECRET not in (shop / "app.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "starts"),
+    [
+        ('exec claude -p "$(cat)"', True),
+        ('run(["claude", "--print"])', True),
+        ("npx @anthropic-ai/claude-code@latest --print", True),
+        ("from claude_agent_sdk import query", True),
+        ("# Works as claude does.", False),
+        ('open(".claude/.credentials.json")', False),
+        ("llm --model=claude -x; llm -m claude-opus-5 -x", False),
+    ],
+)
+def test_only_a_script_that_starts_a_client_gets_its_login(text, starts):
+    assert bool(footprints.of_clients_in(text).state) == starts
+
+
+def test_an_agent_keeps_the_cloud_that_serves_its_model(shop, monkeypatch):
+    write_files(Path.home(), {".aws/credentials": "profile\n"})
+    monkeypatch.setenv("AWS_REGION", "region")
+    monkeypatch.setenv("CLAUDE_CODE_USE_BEDROCK", "1")
+    assert "profile\nregion" in seen_by(shop, "cat ~/.aws/*; env | sed -n s/^AWS.*=//p")
+
+
 def test_a_holdout_is_out_of_reach_by_every_way(mechanism, shop, tmp_path):
     write_files(shop, {"unseen/check.sh": f"true # {SECRET}\n"})
     outside = write_files(tmp_path / "more", {"check.sh": f"true # {SECRET}\n"}) / "check.sh"
@@ -123,7 +154,9 @@ def test_a_client_renews_its_login_and_cannot_plant_a_hook(mechanism, shop, tmp_
     assert any("settings.local.json.refused" in note for note in result["notes"])
 
 
-def test_a_real_clients_tool_call_cannot_write_outside(mechanism, client, model, shop):
+@pytest.mark.parametrize("name", ["claude", "codex", "opencode"])
+def test_a_real_clients_tool_call_cannot_write_outside(mechanism, name, model, shop, request):
+    client = request.getfixturevalue(name)
     write_files(Path.home(), {".claude.json": "{}", ".claude/settings.json": "{}"})
     write_files(shop, {"escape.sh": f"echo x > {shop}/new; echo x > ~/.bashrc"})
     escape = Run("sh escape.sh")

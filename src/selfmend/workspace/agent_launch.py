@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -35,8 +35,11 @@ CACHES = {
 """`npx`, `uvx` and their like must write these, and the user later runs what is in their own."""
 SELF_UPDATING = ("plugins", "local", "packages", "extensions")
 """A client changes these itself, so a change there is not undone."""
-MAX_READ = 2**18
+CONFIGURATION = (".json", ".jsonc", ".toml", ".yaml", ".yml")
+MAX_READ = 2**20
+MAX_SCRIPTS = 4
 MAX_WARNINGS = 3
+_STARTS_ANOTHER = re.compile(r"python[\d.]*|node|bunx?|npx|uvx|ruby|perl|php|(?:ba|da|z)?sh|exec")
 _DENIED = re.compile(
     r"(?i)read-only file system|permission denied|operation not permitted|\bE(?:ROFS|ACCES|PERM)\b"
 )
@@ -85,8 +88,13 @@ class _Confined(Launch):
         run, env = self._run, self.env
         named, text = _named_by(argv)
         own = self._own | footprints.of_clients_in(text)
-        text += "".join(_text(located(name, env)) for name in own.settings)
-        own |= footprints.of_clouds_in(" ".join([text, *env, *_models(argv)]))
+        files = _configuration(located(name, env) for name in own.settings)
+        settings = {file: _text(file) for file in files}
+        # Claude Code caches its service's own flags in that file, and they may name any cloud.
+        chosen = (said for file, said in settings.items() if file.name != ".claude.json")
+        models = (word for word in argv if word.startswith("--model="))
+        own |= footprints.of_clouds_in(" ".join([text, *chosen, *env, *models]))
+        text = "\n".join([text, *settings.values()])
         self._rules = self._rules_for(own, named)
         withheld = [
             name
@@ -137,7 +145,7 @@ class _Confined(Launch):
         rules |= _each((located(name, env) for name in own.temporary), "temporary")
         rules |= self._request.reach
         self._protect(settings, rules)
-        # A client's own program may lie in the folder of its state, which others do not see.
+        # A program may lie in a hidden folder, as in ~/.docker/bin.
         programs = [*named, *map(Path, filter(os.path.isabs, os.get_exec_path(env)))]
         hidden = (one for one in map(_real, programs) if _access(rules, one) == "none")
         rules |= _each((one for one in hidden if one in named or _access(secrets, one)), "read")
@@ -179,34 +187,38 @@ async def launching(request: Request, own: Footprint | None = None) -> AsyncIter
 
 
 def _named_by(argv: Sequence[str]) -> tuple[list[Path], str]:
-    """The program and script that a command runs, and the text that says which clients it starts.
+    """The program and script that a command runs, and the text that says what those start.
 
     A script is read where selfmend started, since the agent can change the one in its copy.
     """
     is_shell = tuple(argv[: len(SHELL)]) == SHELL
-    words = shell_words(argv[-1]) if is_shell else [w for w in argv[:4] if not w.startswith("-")]
-    paths = [Path(os.path.expanduser(os.path.expandvars(word))) for word in words]  # noqa: PTH111
-    paths[:1] = [Path(found) for word in words[:1] if (found := shutil.which(word))] or paths[:1]
-    files = [path.absolute() for path in filter(os.path.isfile, paths)]
-    names = " ".join(word if word[:1] == "@" else word.rpartition("/")[2] for word in words)
-    scripts = [] if footprints.of_clients_in(names).state else map(_text, files)
-    # A relative path leads into the copy, so the user's file of that name stays as hidden as it is.
-    outside = [_real(path) for path in paths[:2] if path.is_absolute() and path in files]
-    return outside, "\n".join([argv[-1] if is_shell else names, *scripts])
+    words = [word for word in (shell_words(argv[-1]) if is_shell else argv) if word[:1] != "-"]
+    count = 2 if words and _STARTS_ANOTHER.fullmatch(Path(words[0]).name) else 1
+    names = "".join(f"{word.rpartition('/')[2]} --\n" for word in words[:count])
+    paths = [os.path.expanduser(os.path.expandvars(word)) for word in words]  # noqa: PTH111
+    paths[:1] = [shutil.which(path) or path for path in paths[:1]]
+    is_client = footprints.of_clients_in(names).state
+    scripts = [] if is_client else [_text(Path(path)) for path in paths[:MAX_SCRIPTS]]
+    # A relative path leads into the copy, so the user's file of that name stays as it is.
+    files = [_real(Path(path)) for path in filter(os.path.isfile, paths[:count]) if path[0] == "/"]
+    return files, "\n".join([names, argv[-1] if is_shell else "", *scripts])
 
 
-def _models(argv: Sequence[str]) -> list[str]:
-    return [word for word in argv if word.startswith("--model=")]
+def _configuration(paths: Iterable[Path]) -> Iterator[Path]:
+    """The files among a client's settings that say what it connects to."""
+    for path in paths:
+        files = sorted(path.glob("*.*")) if os.path.isdir(path) else [path]  # noqa: PTH112
+        yield from (one for one in files if one.suffix in CONFIGURATION or one.name == ".env")
 
 
 def _text(file: Path) -> str:
-    """The start of a text file, or of each in a folder."""
-    files = sorted(file.glob("*.*"))[:20] if os.path.isdir(file) else [file]  # noqa: PTH112
-    texts = []
-    for one in filter(os.path.isfile, files):
-        with suppress(OSError), one.open("rb") as stream:
-            texts.append(b"" if b"\0" in (data := stream.read(MAX_READ)) else data)
-    return b"\n".join(texts).decode(errors="replace")
+    """The start of a text file."""
+    with suppress(OSError):
+        if file.is_file():
+            with file.open("rb") as stream:
+                data = stream.read(MAX_READ)
+            return "" if b"\0" in data else data.decode(errors="replace")
+    return ""
 
 
 def _real(path: Path) -> Path:

@@ -124,10 +124,13 @@ def located(name: str, env: Mapping[str, str]) -> Path:
 
 
 def of_clients_in(text: str) -> Footprint:
-    """That of each well-known client that a command or a script runs, or a package of which."""
+    """That of each well-known client that a command or a script starts, and does not just name."""
+    package = r"(?:-(?:code|cli|agent|acp|ai))*(?:@[\w.]+|\.\w+)?"
+    arguments = r"""["']?,?\s+\[?["']?(?:-|\$|<|(?:exec|run|acp)\b)"""
+    library = r"[_-](?:agent[_-]|code[_-])?sdk"
     found = Footprint()
     for name, footprint in CLIENTS.items():
-        if re.search(rf"(?<![\w.=-]){name}(?:-(?:code|cli|agent|acp|ai))*(?![\w/-])", text):
+        if re.search(rf"(?<![\w.=-]){name}(?:{package}{arguments}|{library})", text):
             found |= footprint
     return found
 
@@ -135,7 +138,8 @@ def of_clients_in(text: str) -> Footprint:
 def of_clouds_in(text: str) -> Footprint:
     found = Footprint()
     for name, footprint in CLOUDS.items():
-        if re.search(rf'(?i)use_{name}|{name}(?:(?:_ai)?[/:"]|_project|_region)', text):
+        signs = rf"use_{name}|{name}(?:(?:_ai)?/|_project|_region)|(?:amazon|google)-{name}"
+        if re.search(signs, text, re.IGNORECASE):
             found |= footprint
     return found
 
