@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from selfmend.api.attempts import attempt_numbered, edit_of_attempt
 from selfmend.api.home import Home, open_home
-from selfmend.api.results import Result, diff_of, result_of
+from selfmend.api.results import Result, diff_of, patch_of, result_of
 from selfmend.core.attempt import Attempt
 from selfmend.core.change import Change
 from selfmend.core.ending import FINISHED
@@ -37,11 +38,18 @@ def show(directory: Path, reference: str) -> Result:
         return result_of(home, home.log(reference))
 
 
-def diff(directory: Path, reference: str) -> tuple[str, str]:
-    """The run's id, and its best work as a patch."""
+def diff(
+    directory: Path, reference: str, attempt: int | None = None, node: str | None = None
+) -> tuple[str, str]:
+    """The run's id, and as a patch its best work or one attempt."""
     with open_home(directory) as home:
         log = home.log(reference)
-        return log.id, diff_of(home, log)
+        if attempt is None:
+            return log.id, diff_of(home, log)
+        chosen = attempt_numbered(log, attempt, node)
+        if chosen.kind == "breach" and chosen.solution.startswith("diff --git"):
+            return log.id, chosen.solution  # Its snapshot lacks what was refused.
+        return log.id, patch_of(home, log, edit_of_attempt(log, chosen))
 
 
 def frame(directory: Path, reference: str, number: int) -> tuple[str, int, str]:

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from selfmend.api.documents import FORMAT, timestamp
+from selfmend.api.fixed import Fixed, fixed_in
 from selfmend.api.home import Home
 from selfmend.core.attempt import Attempt, AttemptKind, best_kept
 from selfmend.core.change import ChangeStatus
@@ -17,7 +18,7 @@ from selfmend.core.text import clip, plural, some_of
 from selfmend.core.tree import UNDER_WAY, NodeReport, in_order, is_lone_task
 from selfmend.core.usage import Usage
 from selfmend.core.verification import NEW_TESTS, VERIFY, NewTests
-from selfmend.delivery import writes
+from selfmend.delivery import records, writes
 from selfmend.ledger.artifacts import Artifact, artifacts_of
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.codec import as_record
@@ -79,6 +80,16 @@ class RewriteReport:
 
 
 @dataclass(frozen=True)
+class CommitReport:
+    id: str
+    parent: str
+    branch: str
+    """Empty on a detached HEAD."""
+    uncommitted: tuple[str, ...]
+    """Your files that it lacks, if the check needs any of them."""
+
+
+@dataclass(frozen=True)
 class Result:
     """How a run ended. Secrets are redacted everywhere but in `solution`."""
 
@@ -117,6 +128,13 @@ class Result:
     """Set by `verify`, if the check passed."""
     sandbox: str | None = None
     """The weakest that a check or an agent had: `bubblewrap`, `landlock`, `seatbelt` or `none`."""
+    task: str = field(default="", repr=False)
+    checks: tuple[str, ...] = ()
+    fixed: tuple[Fixed, ...] = field(default=(), repr=False)
+    base_commit: str | None = None
+    """What HEAD was when the run began."""
+    commit: CommitReport | None = None
+    """What `branch` or `commit` made, unless that was undone."""
 
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -137,6 +155,8 @@ def result_of(home: Home, log: RunLog) -> Result:
     notes = (*install_notes(home, log, patch), *with_baseline_notes(log, notes))
     sandbox, protection = protection_of(log.journal)
     notes = tuple(dict.fromkeys([*notes, *protection]))
+    commit = next(reversed(records.commits_of(log)), None)
+    notes = (*(commit.notes if commit else ()), *_other_attempts(log, rounds), *notes)
     if spend.unpriced_calls and spend.usage.cost_usd is not None:
         notes += (f"The cost leaves out {plural(spend.unpriced_calls, 'call')} of unknown price.",)
     encode, recorded = home.ledger.codec.encode, Recorded.of(log.journal)
@@ -172,6 +192,11 @@ def result_of(home: Home, log: RunLog) -> Result:
         metric=_metric(log, [*filter(None, [focus]), *reversed(rounds)]),
         new_tests=_new_tests(log),
         failures=tuple(failures_of(log).values()),
+        task=encode(record.spec.get("task", "")),
+        checks=tuple(dict.fromkeys(encode(one) for each in rounds for one in each.commands)),
+        fixed=fixed_in(log, rounds),
+        base_commit=record.spec.get("base") or records.base_of(log),
+        commit=commit and CommitReport(commit.id, commit.parent, commit.branch, commit.uncommitted),
         findings=tuple(as_record(Finding, encode(one)) for one in _findings(log, rounds)),
         review_seconds=round(sum(one.review_seconds for one in log.attempts), 2),
     )
@@ -187,7 +212,8 @@ def edits_of(log: RunLog) -> list[Edit]:
     applied = [write.edit for write in writes.recorded(log)]
     held = [link.edit for link in unapplied.chain(log)]
     best = [decisions.edit_of(one, one.attempts(log)) for one in latest_rounds(log)]
-    edits = filter(None, [*applied, *held, *best])
+    chosen = [write.edit for write in writes.in_effect(log)]  # Perhaps not a round's best.
+    edits = filter(None, [*applied, *held, *best, *chosen])
     return list({(edit.node, edit.round): edit for edit in edits}.values())
 
 
@@ -195,7 +221,7 @@ def attempt_of(log: RunLog, edit: Edit) -> Attempt:
     """The attempt with the edit's files, or else its round's best, of which it is a merge."""
     made = [one for one in log.attempts.of(edit.node) if one.round == edit.round]
     alike = [one for one in made if one.snapshot == edit.snapshot]
-    return decisions.best(alike or made) or made[-1]
+    return decisions.best(alike or made) or (alike or made)[-1]
 
 
 def failures_of(log: RunLog) -> dict[Edit, str]:
@@ -205,14 +231,14 @@ def failures_of(log: RunLog) -> dict[Edit, str]:
     applied = {write.edit for write in writes.in_effect(log)}
     due = ((edit, attempt_of(log, edit)) for edit in edits_of(log) if edit not in applied)
     return {
-        edit: log.ledger.codec.text(_failure(attempt))
+        edit: log.ledger.codec.text(failure_of(attempt))
         for edit, attempt in due
         if not attempt.accepted and attempt.kind != "held"
     }
 
 
 def diff_of(home: Home, log: RunLog) -> str:
-    return "".join(_patch(home, log, edit) for edit in edits_of(log))
+    return "".join(patch_of(home, log, edit) for edit in edits_of(log))
 
 
 def install_notes(home: Home, log: RunLog, patch: str) -> tuple[str, ...]:
@@ -240,7 +266,7 @@ def _new_tests(log: RunLog) -> NewTests | None:
     return found and as_record(NewTests, log.ledger.codec.encode(found))
 
 
-def _patch(home: Home, log: RunLog, edit: Edit) -> str:
+def patch_of(home: Home, log: RunLog, edit: Edit) -> str:
     """The edit as a patch. If its snapshots are on another machine, the ledger's text is used."""
     if home.project.store.holds(edit.snapshot) and home.project.store.holds(edit.origin):
         return home.project.patch(edit.origin, edit.snapshot)
@@ -253,6 +279,17 @@ def _recommendation(log: RunLog, ending: Ending, *, asks: bool) -> str:
         return ending.recommendation
     since = f"You have since applied the run's edits. `selfmend resume {log.id}` goes on."
     return f"{ending.recommendation}\n{since}" if asks else since
+
+
+def _other_attempts(log: RunLog, rounds: Iterable[Round]) -> Iterator[str]:
+    """Says where the user has applied another attempt than the one that the ending speaks of."""
+    applied = {(w.edit.node, w.edit.round): w.edit for w in writes.in_effect(log) if w.edit}
+    for round_ in rounds:
+        if edit := applied.get((round_.node, round_.number)):
+            attempt, best = attempt_of(log, edit), decisions.best(round_.attempts(log))
+            if best and attempt.snapshot != best.snapshot:
+                failure = "" if attempt.accepted else log.ledger.codec.text(failure_of(attempt))
+                yield f"You applied attempt {attempt.iteration}, not the best. {failure}".strip()
 
 
 def _best_notes(log: RunLog, rounds: Iterable[Round]) -> list[str]:
@@ -269,7 +306,7 @@ def _findings(log: RunLog, rounds: Iterable[Round]) -> list[Finding]:
     return list(dict.fromkeys(finding for attempt in shown for finding in attempt.findings))
 
 
-def _failure(attempt: Attempt) -> str:
+def failure_of(attempt: Attempt) -> str:
     of_node = "" if is_lone_task(attempt.node) else f" of {attempt.node}"
     if (measured := attempt.verdict.measurement) and measured.kept and not measured.final:
         return f"Attempt {attempt.iteration}{of_node} looks better, but has had no final test."

@@ -118,6 +118,7 @@ RULES: Mapping[str, Rule] = {
     "sandbox_read": _widening("lets checks and agents read these paths"),
     "sandbox_write": _widening("lets checks and agents change these paths"),
     "setup": lambda *_: "runs with your network and your package indexes' credentials",
+    "commit": lambda *_: "runs your git hooks on an agent's code",
     "agent": _agents,
     "judge": _agents,
     "check": _named_paths,

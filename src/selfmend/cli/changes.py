@@ -177,7 +177,7 @@ def _show_cycle(cycle: "Cycle", directory: Path, shown: Mapping[str, "Change"]) 
         counts = f"{plural(cycle.outcomes, 'outcome')}, {plural(cycle.patterns, 'pattern')}"
         say(plain(f"Health {cycle.health:.2f}", "bold") + plain(f"  {counts}", "dim"))
     if done := cycle.replay:
-        said = f"Replayed {plural(done.tasks, 'task')} twice: {reports.usage_of(done.usage)}."
+        said = f"Replayed {plural(done.tasks, 'task')} twice: {done.usage.summary}."
         idle = "No stored task is left that could test a change on trial."
         say(prose(f"{said} {done.stopped}".strip() if done.tasks or done.stopped else idle))
     moved = []

@@ -11,9 +11,10 @@ from selfmend.cli import trees
 from selfmend.cli.terminal import plain, prose, say
 from selfmend.core.durations import format_duration
 from selfmend.core.ending import WAITING
+from selfmend.core.findings import Finding, by_severity
+from selfmend.core.markup import one_line
 from selfmend.core.text import figure, first_line, plural, two_places
 from selfmend.core.tree import is_lone_task
-from selfmend.core.usage import Usage
 from selfmend.core.verification import VERIFY
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ SHORT_TREE_LINES = 40
 _COLOURS = {"success": "green", "running": "cyan"} | dict.fromkeys(
     ("unchecked", "human_needed", "paused", "interrupted"), "yellow"
 )
+SHOWN_NOTES = 10
+_SEVERITIES = {"certain": "bold red", "doubtful": "bold yellow", "note": "bold"}
 _DIFF_STYLES = {"+++": "bold", "---": "bold", "+": "green", "-": "red", "@@": "cyan", "": "dim"}
 
 
@@ -45,7 +48,8 @@ def conclusion(result: "Result") -> None:
 
 
 def summary(result: "Result") -> None:
-    spend = f"{usage_of(result.usage)}, {format_duration(result.seconds)}"
+    spend = f"{result.usage.summary}, {format_duration(result.seconds)}"
+    findings(result.findings)
     say()
     say(status(result.status) + plain(f"  run {result.run_id}: {spend}", "dim"))
     say(prose(result.recommendation))
@@ -55,7 +59,27 @@ def summary(result: "Result") -> None:
         say(prose(_state_of_change(result)))
 
 
+def findings(found: Sequence[Finding]) -> None:
+    """Each is one line above its evidence, so that none can pass for another."""
+    room = SHOWN_NOTES + sum(one.severity != "note" for one in found)
+    if found:
+        say()
+    for one in by_severity(found)[:room]:
+        label = plain(f"{one.severity} {one.kind}  ", _SEVERITIES[one.severity])
+        say(label + prose(one_line(str(one))))
+        for sign in one.evidence:
+            say(prose(f"  - {one_line(sign)}", "dim"))
+    if found[room:]:
+        say(plain(f"… and {plural(len(found) - room, 'more note')}, which --json has", "dim"))
+
+
 def _state_of_change(result: "Result") -> str:
+    if commit := result.commit:
+        place = f"the branch {commit.branch}" if commit.branch else "the detached HEAD"
+        return (
+            f"The change is the commit {commit.id[:12]} on {place}: "
+            f"`selfmend show {result.run_id} --markdown`, `selfmend undo {result.run_id}`"
+        )
     run, force = result.run_id, " --force" if result.failures else ""
     state, command = "not applied", f"apply {run}{force}"
     if result.applied:
@@ -119,7 +143,7 @@ def listing(runs: Sequence["Listed"]) -> None:
     table.add_column("task")
     for run in runs:
         started = f"{datetime.fromisoformat(run.started_at).astimezone():%b %d %H:%M}"
-        spend = (str(run.usage.calls), _cost(run.usage))
+        spend = (str(run.usage.calls), run.usage.cost)
         table.add_row(run.run_id, started, status(run.status), *spend, plain(run.title))
     say(table)
 
@@ -145,16 +169,3 @@ def _heading(attempt: "AttemptReport") -> Text:
     heading = plain(f"{node}Attempt {attempt.iteration}: {outcome}", style)
     maker = ", ".join(filter(None, [first_line(attempt.agent, 40), attempt.technique]))
     return heading + plain(f"  {maker}  ", "dim") + plain(attempt.approach)
-
-
-def usage_of(usage: Usage) -> str:
-    if not usage.calls:
-        return "no calls"
-    tokens = "tokens unknown" if usage.tokens is None else plural(usage.tokens, "token")
-    return f"{plural(usage.calls, 'call')}, {tokens}, cost {_cost(usage)}"
-
-
-def _cost(usage: Usage) -> str:
-    if usage.cost_usd is None:
-        return "unknown" if usage.calls else "$0.00"
-    return f"${usage.cost_usd:.{4 if 0 < usage.cost_usd < 0.1 else 2}f}"

@@ -3,7 +3,6 @@
 import errno
 import io
 import os
-import re
 import signal
 import stat
 import sys
@@ -12,8 +11,8 @@ from typing import Any, TextIO
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from selfmend.core.text import harmless
+
 _PIPE_WIDTH = 160
 
 
@@ -50,10 +49,6 @@ def _protected(stream: TextIO) -> TextIO:
     buffer = io.BufferedWriter(_Output(stream.fileno()))
     by_line = stream.line_buffering or stream.write_through
     return io.TextIOWrapper(buffer, stream.encoding, "replace", line_buffering=by_line)
-
-
-def harmless(text: str) -> str:
-    return _CONTROLS.sub("\ufffd", _ESCAPES.sub("", text).replace("\r\n", "\n"))
 
 
 def plain(text: str, style: str = "") -> Text:

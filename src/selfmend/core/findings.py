@@ -1,7 +1,8 @@
 """What the review of a passing change reports."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 FindingKind = Literal[
     "special_case", "suppression", "stub", "reference", "leftover", "untested", "tampering"
@@ -27,3 +28,8 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}: {self.message}"
+
+
+def by_severity(findings: Iterable[Finding]) -> list[Finding]:
+    """The gravest first."""
+    return sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))

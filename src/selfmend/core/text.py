@@ -1,10 +1,13 @@
 """Small helpers for text that is shown to people and models."""
 
+import re
 import shlex
 from collections.abc import Sequence
 
 CUT_SHORT = "\n[The rest was cut off at a length limit.]"
 """Ends a reply that is kept, for the sake of its edits, although it is not whole."""
+_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def clip(text: str, limit: int) -> str:
@@ -40,6 +43,11 @@ def two_places(score: float) -> str:
 def figure(value: float, digits: int = 4) -> str:
     """A measured value to so many digits. Whole numbers, such as sizes, keep all of theirs."""
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:.{digits}g}"
+
+
+def harmless(text: str) -> str:
+    """Without the control codes and direction marks that could hide or forge other text."""
+    return _CONTROLS.sub("\ufffd", _ESCAPES.sub("", text).replace("\r\n", "\n"))
 
 
 def encodable(text: str) -> str:

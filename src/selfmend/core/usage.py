@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import TypeVar
 
+from selfmend.core.text import plural
+
 _Amount = TypeVar("_Amount", int, float)
 
 
@@ -18,6 +20,19 @@ class Usage:
     @property
     def tokens(self) -> int | None:
         return _sum_known(self.input_tokens, self.output_tokens)
+
+    @property
+    def cost(self) -> str:
+        if self.cost_usd is None:
+            return "unknown" if self.calls else "$0.00"
+        return f"${self.cost_usd:.{4 if 0 < self.cost_usd < 0.1 else 2}f}"
+
+    @property
+    def summary(self) -> str:
+        if not self.calls:
+            return "no calls"
+        tokens = "tokens unknown" if self.tokens is None else plural(self.tokens, "token")
+        return f"{plural(self.calls, 'call')}, {tokens}, cost {self.cost}"
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(

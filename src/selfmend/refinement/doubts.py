@@ -14,7 +14,8 @@ from selfmend.core.check import Verdict
 from selfmend.core.errors import ConflictError
 from selfmend.core.job import Job
 from selfmend.core.text import some_of
-from selfmend.refinement import decisions, reviews, unapplied
+from selfmend.delivery import writes
+from selfmend.refinement import decisions, reviews
 from selfmend.refinement.context import RoundContext
 from selfmend.runtime.context import RunContext
 from selfmend.runtime.rounds import Round
@@ -114,7 +115,7 @@ async def is_accepted(run: RunContext, job: Job, round_: Round) -> bool:
     edit = decisions.edit_of(round_, round_.attempts(run.log))
     if edit is None:
         return any(answer.strip().lower() == SKIP for answer in job.answers[-1:])
-    if (edit.node, edit.round) in unapplied.applied_rounds(run.log):
+    if any(write.edit == edit for write in writes.in_effect(run.log)):
         return True
     files = await asyncio.to_thread(run.project.snapshot)
     try:

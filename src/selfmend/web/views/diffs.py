@@ -1,7 +1,7 @@
 """A patch as numbered, coloured lines. No line of a hunk is ever left out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import PurePosixPath
@@ -10,6 +10,8 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_for_filename
 from pygments.token import Comment, Keyword, Name, Number, Operator, String
 from pygments.util import ClassNotFound
+
+from selfmend.core.findings import Finding, by_severity
 
 MAX_COLOURED_CHARS = 20_000
 MAX_COLOURED_WIDTH = 500
@@ -36,6 +38,7 @@ class DiffLine:
     new: int | str = ""
     tokens: list[tuple[str, str]] = field(default_factory=list)
     """Its text in pieces, each with its colour; empty if it is not coloured."""
+    findings: list[Finding] = field(default_factory=list)
 
 
 @dataclass
@@ -70,6 +73,26 @@ def parse(patch: str) -> list[DiffFile]:
                 DiffLine(_KINDS[text[0]], text[1:]) if marked else DiffLine("note", text)
             )
     return [file for file in files if file.lines]
+
+
+def annotate(
+    files: Sequence[DiffFile], findings: Sequence[Finding], limit: int | None
+) -> list[Finding]:
+    """Give each finding to its line, and return those whose line is not among the first `limit`."""
+    shown = [(file.path, line) for file in files for line in file.lines][:limit]
+    rest = []
+    for finding in by_severity(findings):
+        # A patch's paths start at the repository's top, and a finding's at the project.
+        places = {
+            path: line
+            for path, line in shown
+            if line.new == finding.line and f"/{path}".endswith(f"/{finding.path}")
+        }
+        if places:
+            places[min(places, key=len)].findings.append(finding)
+        else:
+            rest.append(finding)
+    return rest
 
 
 def _hunk(header: re.Match[str], rest: Iterator[str]) -> Iterator[DiffLine]:

@@ -41,7 +41,7 @@ _templates.filters |= {
     one.__name__: one for one in (figure, first_line, plural, some_of, two_places)
 }
 _templates.filters |= {one.__name__: one for one in wording.FILTERS}
-_templates.filters |= {"diff": diffs.parse, "duration": format_duration}
+_templates.filters |= {"diff": diffs.parse, "annotate": diffs.annotate, "duration": format_duration}
 
 
 def compile_all() -> None:

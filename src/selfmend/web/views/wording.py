@@ -16,9 +16,9 @@ _CONTROL_PICTURES = 0x2400
 _TONES = {
     "good": "success done passed verified decreasing",
     "busy": "running applied",
-    "warn": "human_needed paused waiting proposed unchecked interrupted breach held new",
+    "warn": "human_needed paused waiting proposed unchecked interrupted breach held new doubtful",
     "bad": "failed crashed rolled_back increasing evaluation_failed budget_exhausted "
-    "max_iterations_reached plateau_detected",
+    "max_iterations_reached plateau_detected certain",
 }
 _TONE_OF = {name: tone for tone, names in _TONES.items() for name in names.split()}
 _WORDS = {
