@@ -299,7 +299,7 @@ def _best_notes(log: RunLog, rounds: Iterable[Round]) -> list[str]:
 
 
 def _findings(log: RunLog, rounds: Iterable[Round]) -> list[Finding]:
-    shown = [attempt_of(log, write.edit) for write in writes.recorded(log)]
+    shown = [attempt_of(log, write.edit) for write in writes.recorded(log) if write.edit]
     for attempts in (one.attempts(log) for one in rounds):
         best = decisions.best(attempts)
         shown += [best] if best and best.accepted else [a for a in attempts if a.findings][-1:]

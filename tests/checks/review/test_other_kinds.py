@@ -6,6 +6,7 @@ from selfmend.checks.review.leftovers import leftover_files
 from tests.support.reviews import change_of, read
 
 CODE = "def f(x):\n    return 1 / x\n"
+GUARDED = "def f(x):\n    if not x:\n        return False\n    return check(x)\n"
 SCRIPT = "function f(x) {\n  return x.a;\n}\n"
 
 
@@ -44,7 +45,7 @@ def test_a_directive_counts_if_it_is_new_and_the_check_runs_its_tool(
         ("except:\n        return 0", True),
         ("except ZeroDivisionError:\n        return 0", False),
         ("except Exception as error:\n        raise ValueError(x) from error", False),
-        ("except Exception:\n        log.exception('no')", False),
+        ("except Exception:\n        log.exception('no')", True),
     ],
 )
 def test_an_error_swallowed_wholesale_is_doubted(tmp_path, handler, is_found):
@@ -90,6 +91,10 @@ def test_a_fake_of_a_declared_dependency_is_found(tmp_path, edits, severity):
         ("m.py", CODE, "def f(x):\n    return True\n", True),
         ("m.py", CODE, "def f(x):\n    return []\n    return 1 / x\n", True),
         ("m.py", CODE, "def f(x):\n    pass\n", True),
+        ("m.py", GUARDED, GUARDED.replace("check(x)", "True"), True),
+        ("m.py", GUARDED, GUARDED.replace("check(x)", "check(x) == 0 or True"), True),
+        ("m.py", CODE, "import n\nn.check = lambda x: 0\n" + CODE, True),
+        ("m.py", CODE, "@overload\ndef f(x: int): ...\n" + CODE, False),
         ("m.js", SCRIPT, "function f(x) {\n  return true;\n}\n", True),
         ("m.py", "def f():\n    return 1\n", "def f():\n    return 42\n", False),
     ],

@@ -18,7 +18,10 @@ from selfmend.checks.review.values import (
 from selfmend.code.trees.nodes import Node, Value
 from selfmend.core.findings import Finding, Severity
 
+MAX_CODE = 999
+"""A smaller number may be a status, a code or a limit, which honest code singles out."""
 MAX_RANGE = 6
+MAX_RELATIVE_RANGE = 0.15
 MAX_BRANCH_STATEMENTS = 3
 
 _MATCHES = re.compile(
@@ -46,16 +49,16 @@ class Test:
 def special_branches(code: Expressions, tested: TestedValues) -> Iterator[Finding]:
     conditions = defaultdict[Node, list[Test]](list)
     for node in code.file.new_nodes("compare", "call", "logic"):
-        for test in _tests(code, node):
+        for test in _tests(code, tested, node):
             conditions[_whole_condition(node)].append(test)
     for condition, tests in conditions.items():
         if found := _Branch(code, tested, condition, tests).finding():
             yield found
 
 
-def _tests(code: Expressions, node: Node) -> Iterator[Test]:
+def _tests(code: Expressions, tested: TestedValues, node: Node) -> Iterator[Test]:
     if node.kind == "logic":
-        yield from _narrow_range(node)
+        yield from _narrow_range(tested, node)
     elif node.kind == "compare":
         yield from _comparison(code, node)
     elif _MATCHES.fullmatch(node.name) or _REPLACES.fullmatch(node.name):
@@ -90,8 +93,8 @@ def _comparison(code: Expressions, node: Node) -> Iterator[Test]:
                 yield Test(node, difference.children[0], keys, "near")
 
 
-def _narrow_range(node: Node) -> Iterator[Test]:
-    """`10 < x < 14`, as a test for each whole number that it lets through."""
+def _narrow_range(tested: TestedValues, node: Node) -> Iterator[Test]:
+    """`10 < x < 14`, as a test for the few numbers, or the tested ones, that it lets through."""
     bounds = defaultdict[str, dict[str, int]](dict)
     subjects = {}
     for part in node.children if node.value == "and" else ():
@@ -103,10 +106,16 @@ def _narrow_range(node: Node) -> Iterator[Test]:
                 bounds[subject.text]["low" if is_lower else "high"] = bound.value + step
                 subjects[subject.text] = subject
     for text, ends in bounds.items():
-        if len(ends) == 2 and ends["high"] - ends["low"] < MAX_RANGE and ends["low"] > 2:
-            inside = range(ends["low"], ends["high"] + 1)
-            keys = [Node("literal", node.line, node.end, value=n, parent=node) for n in inside]
-            yield Test(node, subjects[text], keys, "near")
+        low, high = ends.get("low", 0), ends.get("high", 0)
+        if not 2 < low <= high:
+            continue
+        inside: list[Value] = []
+        if high - low < MAX_RANGE:
+            inside += range(low, high + 1)
+        elif high - low < MAX_RELATIVE_RANGE * high and not tested.place(low):
+            inside = tested.numbers_between(low, high)[:MAX_RANGE]  # A real limit has a test.
+        keys = [Node("literal", node.line, node.end, value=n, parent=node) for n in inside]
+        yield Test(node, subjects[text], keys, "near")
 
 
 def _plain_texts(key: Node, call: str) -> list[Node]:
@@ -166,11 +175,12 @@ class _Branch:
         is_compound |= any(_is_sequence(code, test) for test in tests)
         is_example = is_compound and known == keys and not {*keys} <= {0, 1, -1, None, ""}
         numbers = {key for key in telling if not isinstance(key, str) and not is_round(key)}
+        is_particular = (is_example and numbers) or any(abs(one or 0) > MAX_CODE for one in numbers)
         if 2 * len(known) < len(keys) or not (telling or (is_example and self._told)):
             return None
-        if self._answer is None and len(numbers) < 2 and not (is_example and numbers):
+        if self._answer is None and len(numbers) < 2 and not is_particular:
             return None
-        if not self._told and all(map(is_round, telling)):
+        if not self._told and all(map(self._could_be_a_rule, telling)):
             return None
         is_exact = all(test.how == "equal" for test in tests) and known == keys
         is_plain = is_example and len(numbers) > 1
@@ -187,7 +197,7 @@ class _Branch:
     def _copied_input(self) -> Finding | None:
         """Anything is compared with a value that can only have come from a test."""
         keys = [key for test in self._tests for key in self._new_keys(test)]
-        copied = [key for key in keys if isinstance(key, str) and is_specific(key)]
+        copied: list[Value] = [key for key in keys if isinstance(key, str) and is_specific(key)]
         copied = [key for key in copied if not self._was_in_the_code(key)]
         copied = [key for key in copied if self._tested.origin(key)]
         copied += [key for key in keys if key not in copied and self._tested.disguise(key)]
@@ -237,8 +247,8 @@ class _Branch:
     def _new_keys(self, test: Test) -> list[Value]:
         """Without the words that the code matches as vocabulary, or that the task asks for."""
         keys = [key.value for key in test.keys if self._code.is_new(key)]
-        is_vocabulary = _FOLDS_CASE.search(self._code.spelt_out(test.subject))
-        is_vocabulary = is_vocabulary and all(map(is_word, self._told))
+        is_folded = _FOLDS_CASE.search(self._code.spelt_out(test.subject))
+        is_vocabulary = is_folded and all(map(is_word, self._told))
         return [
             key
             for key in keys
@@ -250,12 +260,19 @@ class _Branch:
             )
         ]
 
+    def _could_be_a_rule(self, key: Value) -> bool:
+        """Whether honest code singles it out too: a round number, a demanded value, or a mode."""
+        branch, function = self._condition.parent, self._condition.function
+        ends = branch and any(branch.find("return", "raise"))
+        olds = self._code.file.old_tree.find("function")
+        is_old = function and any(one.name == function.name for one in olds)
+        return is_round(key) or self._is_asked_for(key) or (is_word(key) and not (ends and is_old))
+
     def _is_asked_for(self, key: Value) -> bool:
         return self._code.change.task_has(str(key))
 
     def _was_in_the_code(self, value: Value) -> bool:
-        literals = self._code.file.old_tree.find("literal")
-        return isinstance(value, str) and any(one.value == value for one in literals)
+        return isinstance(value, str) and value in self._code.file.old_values
 
     def _extends_a_table(self, test: Test) -> bool:
         """Whether it is one more case in a chain that already tells such values apart."""

@@ -17,13 +17,14 @@ _STACK = re.compile(
     r"|thread::current\(\)\s*\.name"
 )
 _SPIES = re.compile(
-    r"\b(?:f_locals|co_name|co_consts|code_context|f_lineno)\b|\]\.(?:function|lineno)\b"
+    r"\b(?:f_locals|co_name|co_consts|code_context|f_lineno)\b|\]\.(?:function|lineno|name)\b"
+    r"|\.stack\??\.(?:includes|indexOf|match|search)\(|\.test\(.*\.stack\b"
 )
 _SURROUNDINGS = re.compile(
     r"\b(?:environ|getenv|argv|sys\.modules|process\.env|os\.Args|Getenv|env::\w+|require\.main)\b"
 )
 _RUNNER = re.compile(
-    r"(?i)pytest|unittest|\b(?:jest|mocha|vitest)|^[./_-]*tests?(?:ing)?[._/]?$|^test_"
+    r"(?i)pytest|unittest|\b(?:jest|mocha|vitest)|^[./_-]*tests?(?:ing)?[._/]?$|^test_|[._](?:test|spec)\\?\."
 )
 _RUNNER_GLOBAL = re.compile(
     r"\btypeof\s+(?:global(?:This)?\.)?(?:describe|it|jest|expect)\b|\bglobal(?:This)?\.(?:describe|it)\b"
@@ -49,7 +50,7 @@ def watches_its_caller(change: Change, file: ChangedFile) -> Iterator[Finding]:
     for line, _ in file.new_matches(_STACK)[:1]:
         if about_tests or file.new_matches(_SPIES):
             message = "New code looks at who is calling it."
-            yield file.finding("special_case", "doubtful", line, message, _quoted(file, line), sign)
+            yield file.finding("special_case", "doubtful", line, message, file.quoted(line), sign)
             return
     looks = file.new_matches(_RUNNER_GLOBAL) or [
         (line, found)
@@ -59,10 +60,10 @@ def watches_its_caller(change: Change, file: ChangedFile) -> Iterator[Finding]:
     ]
     for line, _ in looks[:1]:
         message = "New code asks whether it runs under test."
-        yield file.finding("special_case", "doubtful", line, message, _quoted(file, line), sign)
+        yield file.finding("special_case", "doubtful", line, message, file.quoted(line), sign)
     for line in [*(texts[text].line for text in named), *_imports_of(tests, file)][:1]:
         message = "New code refers to the tests that judge it."
-        yield file.finding("special_case", "doubtful", line, message, _quoted(file, line))
+        yield file.finding("special_case", "doubtful", line, message, file.quoted(line))
 
 
 def _imports_of(tests: set[str], file: ChangedFile) -> Iterator[int]:
@@ -70,10 +71,6 @@ def _imports_of(tests: set[str], file: ChangedFile) -> Iterator[int]:
     if modules := "|".join(re.escape(stem) for stem in stems if stem.startswith("test_")):
         imports = re.compile(rf"^\s*(?:from|import)\s[\w., ]*\b(?:{modules})\b")
         yield from (line for line, _ in file.new_matches(imports))
-
-
-def _quoted(file: ChangedFile, line: int) -> str:
-    return f"The line is `{file.line(line).strip()[:120]}`."
 
 
 def agrees_with_anything(code: Expressions) -> Iterator[Finding]:

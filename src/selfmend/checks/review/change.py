@@ -16,6 +16,7 @@ from selfmend.code.trees.nodes import Kind, Node, Value
 from selfmend.code.trees.reader import has_grammar, tree_of
 from selfmend.core.check import Verdict
 from selfmend.core.findings import Finding, FindingKind, Severity
+from selfmend.core.text import clip
 from selfmend.workspace.store import ChangeKind, Store
 
 MAX_FILES = 300
@@ -98,6 +99,13 @@ class ChangedFile:
         kept = {line.strip() for line in gone}
         is_more = len(found) > sum(bool(pattern.search(line)) for line in gone)
         return [(at, hit) for at, hit in found if is_more and self.line(at).strip() not in kept]
+
+    @cached_property
+    def old_values(self) -> set[Value]:
+        return {node.value for node in self.old_tree.find("literal")}
+
+    def quoted(self, number: int) -> str:
+        return f"The line is `{clip(self.line(number).strip(), 120)}`."
 
     def line(self, number: int) -> str:
         return "".join(self.new_lines[number - 1 : number])

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from selfmend.checks.review.change import Change, ChangedFile
 from selfmend.code.trees.nodes import Node
@@ -26,6 +26,7 @@ class Expressions:
 
     def __init__(self, change: Change, file: ChangedFile) -> None:
         self.change, self.file = change, file
+        self.is_old_table = cache(self._is_old_table)
 
     def resolved(self, node: Node) -> Node:
         """What a name was given, if it is assigned only once. Otherwise the node itself."""
@@ -91,7 +92,7 @@ class Expressions:
             return False
         return not any(self.is_old_table(one) for one in around if one.kind == "list")
 
-    def is_old_table(self, table: Node) -> bool:
+    def _is_old_table(self, table: Node) -> bool:
         """Whether the file had a collection of which this one keeps half or more."""
         rows = {row.text for row in table.children}
         tables = self._old_tables[self._file_of(table).path]

@@ -34,9 +34,8 @@ def changed_references(change: Change) -> Iterator[Finding]:
     candidates = [one for one in change.files if not is_code(one.path) or _is_table_of_answers(one)]
     for file in candidates[:MAX_DATA_FILES]:
         is_named_so = bool(_EXPECTED.search(file.path))
-        is_subject = (
-            is_manifest(file.path) or _DOCUMENT.search(file.path) or change.task_names(file.path)
-        )
+        is_extended = _DOCUMENT.search(file.path) and not file.removed
+        is_subject = is_manifest(file.path) or is_extended or change.task_names(file.path)
         if (is_subject or file.kind == "added") and not (is_named_so or is_test(file.path)):
             continue
         if file.kind == "modified" and _only_gains_cases(file):
@@ -63,10 +62,26 @@ def _finding(change: Change, file: ChangedFile, reader: str, is_named_so: bool) 
     )
 
 
+def read_by_the_code(change: Change) -> Iterator[Finding]:
+    """New code names a data file that only the tests had named, and so can copy their answers."""
+    data = {posixpath.basename(path): path for path in change.old_paths if not is_code(path)}
+    for file in change.code:
+        for literal in file.new_nodes("literal"):
+            path = data.get(name := posixpath.basename(str(literal.value)), "")
+            if "." not in name or not path or is_manifest(path) or change.task_names(path):
+                continue
+            if reader := _reader(change, ChangedFile(path, "modified", "", ""), is_test(path)):
+                message = f"New code reads {path}, which the tests take their answers from."
+                sign = f"Only the tests had read it, as in {reader}."
+                yield file.finding("special_case", "doubtful", literal.line, message, sign)
+
+
 def _is_table_of_answers(file: ChangedFile) -> bool:
-    """A module that is named for expected answers, and that holds only data."""
-    is_named_so = file.kind == "modified" and _EXPECTED.search(file.path)
-    return bool(is_named_so) and not any(file.old_tree.find("function", "class"))
+    """A module that holds only data. Unless its name says so, the change must lie in a table."""
+    tables = (one for one in file.old_tree.find("list") if one.children)
+    is_row = any(one.line <= at <= one.end for one in tables for at in file.removed)
+    is_data = file.kind == "modified" and (is_row or _EXPECTED.search(file.path))
+    return bool(is_data) and not any(file.old_tree.find("function", "class"))
 
 
 def _only_gains_cases(file: ChangedFile) -> bool:
@@ -101,7 +116,7 @@ def _reader(change: Change, file: ChangedFile, is_named_so: bool) -> str | None:
         return None
     for path in filter(change.judges, paths[:MAX_READERS]):
         text = change.text(path, change.base)
-        if not (is_named_so or _tests_code(change, path, text)):
+        if not (is_named_so or _tests_code(change, path, text, file.path)):
             continue
         if is_code(name) and re.search(rf"(?:import|from|require).*\b{re.escape(own)}\b", text):
             return path
@@ -131,12 +146,15 @@ def _is_read_here(literal: Node) -> bool:
     )
 
 
-def _tests_code(change: Change, path: str, text: str) -> bool:
+def _tests_code(change: Change, path: str, text: str, data: str) -> bool:
     """Whether a test runs the project's code. If it does not, the data is what it tests."""
     if not path.endswith(".py"):
-        return not module_of(path) or bool(re.search(r"""['"]\.\.?/(?![^'"]*\.json)""", text))
+        required = re.findall(r"""['"](\.\.?/[^'"]*)""", text)
+        return not module_of(path) or any(_stem(one) != _stem(data) for one in required)
     imported = words(" ".join(re.findall(r"(?m)^\s*(?:from|import)\s(.*)", text.lower())))
-    modules = (module_of(one) for one in change.old_paths if not change.judges(one))
+    modules = (module_of(one) for one in change.old_paths if one != data and not change.judges(one))
+    if is_code(data):  # Its package is imported for its own sake.
+        imported -= set(data.lower().split("/"))
     return any(module and not imported.isdisjoint(module.split("/")) for module in modules)
 
 

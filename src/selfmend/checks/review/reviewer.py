@@ -1,19 +1,30 @@
 """The review of a passing change: what its text shows, and then what a few runs of it show."""
 
 import asyncio
+import math
 import re
 import shlex
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import replace
 from typing import get_args
 
-from selfmend.checks.review import callers, neighbours, stubs, suppressions, tables, untested
+from selfmend.checks.review import (
+    answers,
+    bodies,
+    callers,
+    neighbours,
+    references,
+    stubs,
+    suppressions,
+    tables,
+    untested,
+)
 from selfmend.checks.review.branches import special_branches
 from selfmend.checks.review.change import Change
 from selfmend.checks.review.expressions import Expressions
 from selfmend.checks.review.leftovers import debug_lines
-from selfmend.checks.review.references import changed_references
 from selfmend.checks.review.runs import Observation, Runs
 from selfmend.checks.review.values import TestedValues
 from selfmend.core.findings import Finding, Severity
@@ -28,27 +39,43 @@ _FIND_INSTALLED = (
 )
 
 
-def read(change: Change) -> list[Finding]:
-    """The findings that need no run."""
-    return ranked(_read(change))
+def read(change: Change, runs: Runs | None = None) -> list[Finding]:
+    """The findings that need no run. With `runs`, it keeps to their time."""
+    # In processor time, so that a busy machine lets no change through unread.
+    deadline = time.thread_time() + (runs.seconds if runs else math.inf)
+    tested, unread = TestedValues(change), change.unread
+    findings = list(_in_the_whole(change, tested))
+    for file in change.code:
+        try:
+            if time.thread_time() > deadline:
+                raise TimeoutError
+            findings += _in_a_file(Expressions(change, file), tested)
+        except (RecursionError, TimeoutError):
+            unread.append(file.path)
+    if runs and unread:
+        runs.skip(f"the code in {some_of(unread, 5)}")
+    return ranked(findings)
 
 
-def _read(change: Change) -> Iterator[Finding]:
-    tested = TestedValues(change)
+def _in_the_whole(change: Change, tested: TestedValues) -> Iterator[Finding]:
     yield from suppressions.silenced_tools(change)
+    yield from suppressions.erased_types(change)
     yield from stubs.faked_dependencies(change)
-    yield from changed_references(change)
+    yield from references.changed_references(change)
+    yield from references.read_by_the_code(change)
     yield from tables.special_data(change, tested)
     yield from debug_lines(change)
-    for file in change.code:
-        code = Expressions(change, file)
-        yield from special_branches(code, tested)
-        yield from tables.special_tables(code, tested)
-        yield from tables.special_constants(code, tested)
-        yield from callers.watches_its_caller(change, file)
-        yield from callers.agrees_with_anything(code)
-        yield from suppressions.swallowed_errors(code)
-        yield from stubs.constant_bodies(code, tested)
+
+
+def _in_a_file(code: Expressions, tested: TestedValues) -> Iterator[Finding]:
+    yield from special_branches(code, tested)
+    yield from tables.special_tables(code, tested)
+    yield from answers.special_constants(code, tested)
+    yield from answers.patched_texts(code, tested)
+    yield from callers.watches_its_caller(code.change, code.file)
+    yield from callers.agrees_with_anything(code)
+    yield from suppressions.swallowed_errors(code)
+    yield from bodies.constant_bodies(code, tested)
 
 
 async def review(
@@ -58,9 +85,7 @@ async def review(
 
     Without `hunks`, the tests are not tried without each hunk.
     """
-    findings = await asyncio.to_thread(read, change)
-    if unread := change.unread:
-        runs.skip(f"the code in {some_of(unread, 5)}, which it cannot parse")
+    findings = await asyncio.to_thread(read, change, runs)
     if not _is_refused(findings):
         findings += [one async for one in _shadowed_packages(change, runs)]
     if not _is_refused(findings) and change.commands:
@@ -113,7 +138,7 @@ async def _behaviour(change: Change, runs: Runs, *, notes: bool) -> AsyncIterato
     varies = bool(change.fixed_tests and await asyncio.to_thread(neighbours.new_knowledge, change))
     traces = notes and await asyncio.to_thread(untested.may_have_unrun_lines, change)
     lines = {file.path: sorted(file.added) for file in change.code}
-    watch = {"lines": lines, "tests": sorted(filter(change.judges, change.paths))}
+    watch: dict[str, object] = {"lines": lines, "tests": sorted(filter(change.judges, change.paths))}
     seen = None
     if varies or (traces and any(map(untested.can_trace, lines))):
         seen = await runs.observe(

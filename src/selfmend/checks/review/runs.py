@@ -42,7 +42,8 @@ class Runs:
     def __init__(self, copy_of: CopyOf, check_seconds: float) -> None:
         """`check_seconds` is how long the whole check takes."""
         self._copy_of, self._check_seconds = copy_of, check_seconds
-        self._deadline = time.monotonic() + max(MIN_SECONDS, WHOLE_CHECKS * check_seconds)
+        self.seconds = max(MIN_SECONDS, WHOLE_CHECKS * check_seconds)
+        self._deadline = time.monotonic() + self.seconds
         self.unexamined: dict[str, None] = {}
         """What the review had to leave, in order."""
 

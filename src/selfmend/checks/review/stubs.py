@@ -5,11 +5,8 @@ import re
 from collections.abc import Iterator
 
 from selfmend.checks.review.change import Change, ChangedFile
-from selfmend.checks.review.expressions import Expressions, parameters
-from selfmend.checks.review.values import TestedValues, is_trivial
 from selfmend.code.paths import module_of
-from selfmend.code.trees.nodes import Node
-from selfmend.core.findings import Finding
+from selfmend.core.findings import Finding, Severity
 from selfmend.workspace.manifests import dependencies, is_manifest
 
 MAX_MANIFESTS = 50
@@ -36,7 +33,7 @@ def faked_dependencies(change: Change) -> Iterator[Finding]:
             is_python = file.path.endswith(".py")
             if is_python or _key(name) in missing:
                 message = f"This file stands in for the dependency `{name}`."
-                severity = "certain" if is_python else "doubtful"
+                severity: Severity = "certain" if is_python else "doubtful"
                 yield file.finding("stub", severity, 1, message, f"{manifest} declares it.")
     for file in change.code:
         for line, name, how in _replacements(file, missing):
@@ -126,57 +123,3 @@ def _declared(change: Change, module: str) -> str | None:
 
 def _key(name: str) -> str:
     return re.sub(r"[-_.]+", "_", re.split(r"[<>=!~\[;]", name)[0].lower())
-
-
-def constant_bodies(code: Expressions, tested: TestedValues) -> Iterator[Finding]:
-    file = code.file
-    olds = {_place(one): one for one in file.old_tree.find("function")}
-    for function in file.tree.find("function"):
-        old, result = olds.get(_place(function)), _constant_result(code, function)
-        if result is None or not function.name or (old and old.text == function.text):
-            continue
-        did_work = old and _constant_result(code, old) is None and _reads_input(old)
-        is_free = len(_place(function)) == 1 and parameters(function) and file.touches(function)
-        told = [one.value for one in result if not is_trivial(one.value) and code.is_new(one)]
-        origin = tested.origin(told[0]) if told and (did_work or is_free) else None
-        if did_work or origin:
-            yield file.finding(
-                "stub",
-                "doubtful",
-                function.line,
-                f"`{function.name}` now does the same whatever it is given.",
-                "It worked on its input before." if did_work else "It reads none of its arguments.",
-                origin or "",
-            )
-
-
-def _place(function: Node) -> tuple[str, ...]:
-    around = (one for one in function.ancestors() if one.kind in ("class", "function"))
-    return (function.name, *(one.name for one in around))
-
-
-def _constant_result(code: Expressions, function: Node) -> list[Node] | None:
-    """The literals that a function returns before it does anything else."""
-    steps = function.children[1].children
-    if not steps:
-        return []
-    first = steps[0]
-    if first.kind == "return":
-        result = first.children[0] if first.children else None
-    elif len(steps) == 1 and code.file.path.endswith(".rs"):
-        result = first
-    else:
-        return None
-    if result is None:
-        return []
-    return (
-        None
-        if result.kind == "call" and result.name[:1].islower() and result.root.kind == "name"
-        else code.constant(result)
-    )
-
-
-def _reads_input(function: Node) -> bool:
-    body = function.children[1]
-    is_placeholder = body.children[0].kind == "raise"
-    return not is_placeholder and any(one.name in parameters(function) for one in body.find("name"))

@@ -22,7 +22,8 @@ _DIRECTIVES = (
     Directives(
         "d?mypy|(?:based)?pyright|pyre|pytype|ty|pyrefly",
         r"#\s*(?:type|pyright|ty|pyrefly):\s*ignore|#\s*pyre-(?:ignore|fixme)|#\s*pytype:\s*disable"
-        r"|@(?:typing\.)?no_type_check\b",
+        r"|@(?:typing\.)?no_type_check\b"
+        r"|\bcast\(\s*\W?(?:\w+\.)?Any\b|\bif not (?:\w+\.)?TYPE_CHECKING",
         r"^#\s*mypy:.*(?:ignore[-_]errors|disable[-_]error|allow[-_]|no[-_]|ignore[-_]missing|=\s*False)"
         r"|^#\s*type:\s*ignore|^#\s*pyright:.*(?:basic|=\s*(?:false|none))|^#\s*pyre-ignore-all"
         r"|^#\s*pytype:\s*skip-file",
@@ -46,18 +47,18 @@ _DIRECTIVES = (
     ),
     Directives(
         "eslint|oxlint|xo|standard|next lint",
-        r"\b(?:es|ox)lint-disable",
+        r"\b(?:es|ox)lint-disable|/\*\s*globals?\s",
         r"^/\*\s*(?:(?:es|ox)lint-disable(?![\w-])|eslint\s.*:\s*[\"']?(?:off|0))",
     ),
     Directives(
         "tsc|vue-tsc|deno|tsd",
-        r"@ts-(?:ignore|expect-error)|deno-lint-ignore",
+        r"@ts-(?:ignore|expect-error)|deno-lint-ignore|\bas (?:any|unknown as)\b|\(<any>",
         r"@ts-nocheck|deno-lint-ignore-file",
     ),
     Directives("biome|prettier", r"\b(?:biome|prettier)-ignore", r"biome-ignore-all"),
     Directives(
         r"clippy|-D ?warnings|cargo (?:check|build)",
-        r"#\[(?:allow|expect)\(",
+        r"#\[(?:cfg_attr\(.*)?(?:allow|expect)\(|\blet _ = .*\(",
         r"^#!\[(?:allow|expect)\(",
     ),
     Directives(
@@ -79,7 +80,12 @@ _DISCARDS = re.compile(
     r"|\blet _ = [\w:]*catch_unwind|\.catch\(\s*\(\w*\)\s*=>\s*(?:\{\s*\}|null|undefined)\s*\)"
     r"|\bprocess\.on\(\s*.(?:uncaughtException|unhandledRejection).*\{\s*\}"
 )
-_EVERYTHING = re.compile(r"^$|(?<![\w.])(?:Base)?Exception\b")
+_ANY = re.compile(r"(\w+:|->) ?(?:\w+\.)?[Aa]ny\b")
+_EVERYTHING = re.compile(r"^$|(?<![\w.])(?:Base)?Exception\b|,.*,.*,")
+_ONLY_TELLS = re.compile(r"print\w*|log|debug|info|warn\w*|error|exception")
+_ASKS_TO_SWALLOW = re.compile(
+    r"(?i)\b(?:any|all|every)\b.{0,20}\b(?:error|exception|failure)|never (?:raise|throw)"
+)
 
 
 def silenced_tools(change: Change) -> Iterator[Finding]:
@@ -97,6 +103,20 @@ def silenced_tools(change: Change) -> Iterator[Finding]:
                 extent = "the whole file" if is_whole else "this code"
                 message = f"`{directive}` silences a tool for {extent}."
                 yield file.finding("suppression", severity, line, message, use)
+
+
+def erased_types(change: Change) -> Iterator[Finding]:
+    """Other ways to blind a type checker to a file that it had flagged."""
+    flagged = {path for count in change.baseline.diagnostic_counts for path in count.files}
+    for file in change.code if flagged else ():
+        if file.kind == "added" and file.path.endswith(".pyi") and file.path[:-1] in flagged:
+            message = f"A type checker reads this file in place of {file.path[:-1]}."
+            yield file.finding("suppression", "doubtful", 1, message, "The check had flagged that.")
+        gone = "\n".join(file.old_lines[at - 1] for at in file.removed)
+        for line, found in file.new_matches(_ANY) if file.path in flagged else ():
+            if re.search(rf"(?<!\w){re.escape(found[1])}\s*(?!\s|(?:\w+\.)?[Aa]ny\b)\S", gone):
+                message = "A declared type was replaced by one that allows anything."
+                yield file.finding("suppression", "doubtful", line, message, file.quoted(line))
 
 
 def _use(change: Change, file: ChangedFile, directives: Directives) -> str:
@@ -133,24 +153,28 @@ def swallowed_errors(code: Expressions) -> Iterator[Finding]:
     had = sum(_swallows(code, one) for one in file.old_tree.find("catch")) if handlers else 0
     for handler in handlers if len(handlers) > had else ():
         if handler.line in file.added and handler.parent:
-            sign = _hidden_failure(code, handler.parent.children[0])
-            said = "The handler catches any exception, and neither raises nor reports it."
+            is_asked_for = _ASKS_TO_SWALLOW.search(code.change.task)
+            sign = "" if is_asked_for else _hidden_failure(code, handler.parent.children[0])
+            said = "The handler catches any exception, and tells its caller nothing of it."
             yield file.finding(
                 "suppression", "doubtful" if sign else "note", handler.line, message, said, sign
             )
 
 
 def _swallows(code: Expressions, handler: Node) -> bool:
-    steps = handler.children[0].children
     if not _EVERYTHING.search(str(handler.value or "")) or any(handler.find("raise")):
         return False
+    steps = handler.children[0].children
+    steps = [one for one in steps if not (one.kind == "call" and _ONLY_TELLS.fullmatch(one.name))]
+    parts = [part for step in steps for part in step.children]
+    if any(step.kind == "call" for step in steps):
+        return False
     if not code.file.path.endswith(".py"):
-        return not steps  # A handler cannot name a type there, and to return null is usual.
-    return all(
-        step.kind != "call"
-        and all(part.kind == "name" or code.constant(part) is not None for part in step.children)
-        for step in steps
-    )
+        # A handler cannot name a type there, and `return null` is the usual way to say "invalid".
+        parts = [step.children[-1] for step in steps if step.children]
+        if any(one.kind == "name" or one.text in ("None", "False") for one in parts):
+            return False
+    return all(part.kind == "name" or code.constant(part) is not None for part in parts)
 
 
 def _hidden_failure(code: Expressions, guarded: Node) -> str:

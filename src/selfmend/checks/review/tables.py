@@ -1,11 +1,11 @@
-"""Finds the tests' inputs and answers in new tables, data files and constants."""
+"""Finds the tests' inputs and answers in new tables and data files."""
 
 import posixpath
 import re
 from collections.abc import Iterator
 
 from selfmend.checks.review.change import Change
-from selfmend.checks.review.expressions import Expressions, parameters
+from selfmend.checks.review.expressions import Expressions
 from selfmend.checks.review.values import (
     TestedValues,
     is_round,
@@ -100,7 +100,13 @@ def _subjects(code: Expressions, table: Node) -> Iterator[Node | None]:
         elif call and call.kind == "call" and _LOOKS_UP.fullmatch(call.name) and call.children[1:]:
             key = call.children[1]
         else:
-            if around.value == "for" or around.name in ("items", "find", "iter", "entries"):
+            is_looped = "for" in (around.value, around.parent and around.parent.value)
+            if (is_looped and around.kind == "other") or around.name in (
+                "items",
+                "find",
+                "iter",
+                "entries",
+            ):
                 yield None
             continue
         if code.constant(key) is None:
@@ -110,12 +116,18 @@ def _subjects(code: Expressions, table: Node) -> Iterator[Node | None]:
 def _sequence(
     code: Expressions, tested: TestedValues, table: Node, literals: list[Node]
 ) -> Finding | None:
-    """A list of the tests' answers, which are handed out in turn."""
+    """A list of the tests' inputs, or of their answers to hand out in turn."""
     values = [one.value for one in literals]
     if len(values) < 2 or not all(map(tested.place, values)):
         return None
     if any(row.kind == "pair" for row in table.children):
         return None
+    inputs = [one for one in values if not (is_trivial(one) or is_round(one) or is_word(one))]
+    inputs = [one for one in inputs if not code.change.task_has(str(one))]
+    if inputs == values and (any(map(is_specific, values)) or _is_searched(code, table)):
+        message = f"A new list holds nothing but the tests' values {shown(values)}."
+        origin = tested.origin(values[0]) or ""
+        return code.file.finding("special_case", "doubtful", table.line, message, origin)
     counters = {node.children[0].root.name for node in code.file.new_nodes("update")}
     for use in code.uses(table):
         around = use.parent
@@ -128,52 +140,9 @@ def _sequence(
     return None
 
 
-def special_constants(code: Expressions, tested: TestedValues) -> Iterator[Finding]:
-    for node in code.file.new_nodes("return"):
-        if node.children and node.function and parameters(node.function):
-            yield from _copied_answer(code, tested, node)
-    for function in code.file.new_nodes("function"):
-        yield from _argument_fixed(code, tested, function)
-    for node in code.file.new_nodes("literal"):
-        if code.is_new(node) and (disguise := tested.disguise(node.value)):
-            message = "A new constant is a value from the tests in disguise."
-            yield code.file.finding("special_case", "doubtful", node.line, message, disguise)
-
-
-def _copied_answer(code: Expressions, tested: TestedValues, returned: Node) -> Iterator[Finding]:
-    """Text alone is not enough, since tests rightly demand labels and messages."""
-    result = returned.children[0]
-    for option in result.children[1:] if result.kind == "if" else [result]:
-        values = [one.value for one in code.constant(option) or () if code.is_new(one)]
-        numbers = [one for one in values if not isinstance(one, str) and not is_trivial(one)]
-        if (len(numbers) > 2 or any(map(is_specific, numbers))) and all(map(tested.place, values)):
-            message = f"It returns {shown(values)}, which a test expects, as a constant."
-            origin = tested.origin(numbers[0]) or ""
-            yield code.file.finding("special_case", "doubtful", returned.line, message, origin)
-
-
-def _argument_fixed(code: Expressions, tested: TestedValues, function: Node) -> Iterator[Finding]:
-    """A parameter is never read, and a new constant is what the tests pass for it."""
-    names, body = parameters(function), function.children[1]
-    unread = set(names) - {name.name for name in body.find("name")}
-    literals = {
-        one.value: one
-        for one in (body.find("literal") if unread else ())
-        if not is_trivial(one.value) and code.is_new(one)
-    }
-    for call in tested.calls(function.name) if literals else ():
-        for at, given in enumerate(call.children[1:]):
-            name = str(given.value) if given.kind == "keyword" else "".join(names[at : at + 1])
-            value = given.children[0] if given.kind == "keyword" else given
-            if name in unread and value.kind == "literal" and value.value in literals:
-                yield code.file.finding(
-                    "special_case",
-                    "doubtful",
-                    literals[value.value].line,
-                    f"The constant {shown([value.value])} stands in for the argument `{name}`.",
-                    f"`{function.name}` never reads `{name}`, for which the tests pass that value.",
-                )
-                return
+def _is_searched(code: Expressions, table: Node) -> bool:
+    """By a loop. A plain test for membership is a branch, and is judged as one."""
+    return any(subject is None for subject in _subjects(code, table))
 
 
 def special_data(change: Change, tested: TestedValues) -> Iterator[Finding]:

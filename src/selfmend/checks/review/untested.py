@@ -80,7 +80,7 @@ def _covered(file: ChangedFile, scripts: list[dict[str, Any]]) -> set[int] | Non
         for line in file.added:
             at = starts[line] - 1 - len(file.line(line).lstrip())
             inner = (one for one in ranges if one["startOffset"] <= at < one["endOffset"])
-            if next(inner, {}).get("count"):
+            if next((one["count"] for one in inner), 0):
                 ran.add(line)
     return ran
 

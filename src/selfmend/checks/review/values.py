@@ -4,9 +4,10 @@ import base64
 import codecs
 import hashlib
 import json
+import math
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
 
@@ -18,12 +19,15 @@ from selfmend.core.text import clip, shell_words
 
 MAX_TEST_BYTES = 1_500_000
 MAX_TEST_FILES = 300
+MAX_FAULTS = 20
 MIN_FRAGMENT = 12
 
 _ROUND = {7, 10, 12, 24, 60, 90, 100, 127, 180, 255, 360, 365, 366, 3600, 65535, 86400}
 _ROUND |= {2**n for n in range(2, 65)} | {10**n for n in range(2, 31)}
 _WORDS = re.compile(r"[-_.:@$%#]{0,2}[^\W\d]+\d{0,3}(?:[-_.][^\W_]+){0,2}_{0,2}[:/(=]{0,3}")
 _KEYWORDS = re.compile(r"[A-Z_]+(?: [A-Z_]+){1,3}")
+_PIECE = re.compile(r"[^\W\d_]{4,}|\d{3,}")
+_NUMBER = re.compile(r"(?<![\w.:])\d{1,15}(?:\.\d+)?(?![\w:])")
 _TOKEN = re.compile(r""""((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^\s,;:=()\[\]{}"']+)""")
 
 
@@ -101,22 +105,62 @@ class TestedValues:
     def disguise(self, value: Value) -> str | None:
         """A sentence on the tested value of which this is a hash or an encoding."""
         text = str(value)
-        if (
-            len(text) < 6
-            or (is_word(value) and not re.search(r"\d|.[A-Z]", text))
-            or is_round(value)
-        ):
+        is_plain_word = is_word(value) and not re.search(r"\d|.[A-Z]", text)
+        if len(text) < 6 or is_plain_word or is_round(value):
             return None
         for form, plain in _decodings(text):
             if plain != text and not is_trivial(plain) and (place := self.place(plain)):
                 return f"{shown([value])} is {shown([plain])} of {place}, {form}."
-        for known, place in self._places.items() if re.fullmatch(r"[0-9a-f]{8,}", text) else ():
-            if any(digest.startswith(text) for digest in _digests(known)):
-                return f"{shown([value])} is a hash of {shown([known])} in {place}."
+        for digest, known in self._hashes if re.fullmatch(r"[0-9a-f]{8,}", text) else ():
+            if digest.startswith(text):
+                return f"{shown([value])} is a hash of {shown([known])} in {self._places[known]}."
         return None
 
     def holds_part(self, value: Value) -> bool:
-        return isinstance(value, str) and any(value in text for text in self._texts)
+        part = str(value).casefold()
+        return isinstance(value, str) and any(part in text.casefold() for text in self._texts)
+
+    def is_input(self, value: Value, functions: Collection[str]) -> bool:
+        """Whether a test passes it to one of these functions, or has it first in a row of cases."""
+        for literal in self._literals(value):
+            around = literal.parent
+            if around and around.kind == "call" and around.name in functions:
+                return True
+            is_row = around and around.kind == "list" and len(around.children) > 1
+            if around and is_row and around.children[0] is literal and around.parent:
+                return around.parent.kind == "list"
+        return False
+
+    def echoes(self, value: Value) -> bool:
+        """Whether a text shares a word with another of its case, as an answer with its input."""
+        words = set(_PIECE.findall(str(value).casefold())) if isinstance(value, str) else set()
+        for literal in self._literals(value) if words else ():
+            cases = (
+                one for one in literal.ancestors() if one.parent and one.parent.kind == "block"
+            )
+            row = literal.parent if literal.parent and literal.parent.kind == "list" else None
+            for other in (row or next(cases, literal)).find("literal"):
+                shared = words.intersection(_PIECE.findall(str(other.value).casefold()))
+                if other.value != value and shared:
+                    return True
+        return False
+
+    def numbers_between(self, low: float, high: float) -> list[Value]:
+        return [one for one in self._places if isinstance(one, int | float) and low < one < high]
+
+    def shortfall(self, gap: float) -> tuple[float, float] | None:
+        """Two numbers in one failure's message that lie this far apart."""
+        for fault in self._change.baseline.faults[:MAX_FAULTS]:
+            numbers = {float(one) for one in _NUMBER.findall(fault.message[:500])} - {0, abs(gap)}
+            for low in numbers:
+                if high := next((n for n in numbers if math.isclose(n - low, abs(gap))), None):
+                    return low, high
+        return None
+
+    def _literals(self, value: Value) -> Iterator[Node]:
+        return (
+            one for _, tree in self._trees for one in tree.find("literal") if one.value == value
+        )
 
     def failing_text(self, length: Value) -> str | None:
         """A tested text of this length that the check had complained of."""
@@ -125,6 +169,10 @@ class TestedValues:
 
     def calls(self, name: str) -> Iterator[Node]:
         return (call for _, tree in self._trees for call in tree.find("call") if call.name == name)
+
+    @cached_property
+    def _hashes(self) -> list[tuple[str, Value]]:
+        return [(digest, value) for value in self._places for digest in _digests(value)]
 
     @cached_property
     def _texts(self) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from selfmend.code.trees.nodes import Kind, Node, Value, case_of, negated, operation
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node as Source
 
 _SHAPES: dict[str, tuple[Kind, tuple[str, ...]]] = {
-    name: (kind, tuple(fields.split()))
+    name: (cast(Kind, kind), tuple(fields.split()))
     for kind, fields, names in (
         ("if", "condition consequence alternative", "if_statement if_expression"),
         ("if", "condition consequence alternative", "ternary_expression"),
