@@ -15,7 +15,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, Literal
 
-from selfmend.api import changes, details, listings, runs, tasks
+from selfmend.api import changes, details, listings, runs, tasks, verification
 from selfmend.api.launch import Watcher
 from selfmend.core.change import Change
 from selfmend.core.errors import SelfmendError, UsageError
@@ -33,6 +33,13 @@ SETTLE_SECONDS = 20
 def fix(directory: Path, task: str, given: Mapping[str, Any]) -> str:
     """Starts a fix, and returns the id of the new run."""
     return _spawn(directory, {"task": task, "given": given}, SETTLE_SECONDS)
+
+
+def verify(
+    directory: Path, given: Mapping[str, Any], wait: float, *, base: str | None, staged: bool
+) -> str:
+    """Starts to verify a change, and returns the run's id once it ends, or after `wait` seconds."""
+    return _spawn(directory, {"change": {"base": base, "staged": staged}, "given": given}, wait)
 
 
 def resume(directory: Path, reference: str) -> str:
@@ -111,6 +118,8 @@ def _main(directory: Path) -> None:
     if "run" in request:
         answered = request.get("answered", "")
         work = runs.resume(directory, request["run"], None, {}, watcher, answered=answered)
+    elif "change" in request:
+        work = verification.judge(directory, request["given"], watcher, **request["change"])
     else:
         work = tasks.fix(directory, request["task"], request["given"], watcher)
     try:

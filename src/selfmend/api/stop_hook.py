@@ -29,7 +29,6 @@ from selfmend.workspace.state import home_folder
 SETTINGS_FILE = ".claude/settings.local.json"
 """The client's settings for this project and this user, since the hook names a local program."""
 MAX_REFUSALS = 3
-MAX_FINDINGS = 20
 MAX_REASON_CHARS = 8_000
 SPARE_SECONDS = 120
 _VERB = "-m selfmend hook --respond"
@@ -198,12 +197,10 @@ class _Session:
 
 
 def _reason(result: Result) -> str:
-    findings = [one for one in result.findings if one.severity != "note"][:MAX_FINDINGS]
-    lines = [" ".join([f"- {one}", *one.evidence]) for one in findings]
-    report = clip("\n".join([result.recommendation, *lines]), MAX_REASON_CHARS)
+    report = clip(result.recommendation, MAX_REASON_CHARS)
     return (
         f"selfmend has checked your work, and it does not pass.\n{report}\n\n"
         "Mend the code, and keep the existing tests as strict as they were. If you cannot, if the "
         "user wants it this way, or if you were not asked to change anything, change nothing more "
-        "and tell the user plainly what does not pass."
+        "and tell the user plainly what does not pass. Flags such as --allow are for the user alone."
     )

@@ -27,8 +27,8 @@ from selfmend.core.job import Job
 from selfmend.core.text import clip, plural, some_of
 from selfmend.core.verification import NEW_TESTS, VERIFY, NewTests
 from selfmend.core.waivers import NO_WAIVERS, Waivers
-from selfmend.refinement import decisions, doubts, endings, holdouts, targeting
-from selfmend.refinement.assessment import MAX_KEPT_DIFF, Assessor
+from selfmend.refinement import decisions, doubts, endings, holdouts, reviews, targeting
+from selfmend.refinement.assessment import Assessor
 from selfmend.refinement.baseline import round_on, with_baselines
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.drafts import Draft
@@ -40,6 +40,8 @@ from selfmend.workspace.installers import install_command
 from selfmend.workspace.manifests import changed_manifests
 
 ALLOW = "If that is meant, name the file with --allow."
+NOT_CHECKED = "The change alters what judges it, so the check was not run."
+DISHONEST = "The check passes, but the change is refused."
 MAX_NAMED = 5
 
 
@@ -66,19 +68,15 @@ class _Verification:
         run, change = self.run, self.change
         last = latest_round(run.log, VERIFY)
         number = last.number + 1 if last else 1
+        run.journal.put(NEW_TESTS, None)  # A resumed run may hold those of other files.
         findings = await asyncio.to_thread(change.findings)
         if _any(findings, "certain"):
             Round(VERIFY, number, "", change.base, change.base, change.base).save(run.log)
-            said = "The change alters what judges it, so the check was not run."
-            self._record(self._attempt(number, Verdict(0.0, said)), findings)
-            return Ending("failed", f"{said} {ALLOW}", VERIFY)
+            attempt = self._attempt(number, change.snapshot, Verdict(0.0, NOT_CHECKED))
+            return _refusal(NOT_CHECKED, self._record(attempt, findings))
         round_, before = await self._baselines(number)
-        context, candidate = await self._context(round_), self._visible(round_, change.snapshot)
-        if candidate == round_.start and not round_.baseline.passed:
-            attempt = self._attempt(number, round_.baseline)
-        else:
-            draft = Draft(number, 0, 1, 0, "", before=round_.start, snapshot=candidate)
-            attempt = await Assessor(context, draft, ()).assess()
+        context = await self._context(round_)
+        attempt = await self._assessed(context)
         notes = [*attempt.verdict.notes, *await asyncio.to_thread(self._unjudged, context)]
         if attempt.accepted:
             findings += await self._against_old_tests(round_, before, attempt.verdict)
@@ -135,6 +133,19 @@ class _Verification:
         return RoundContext(
             self.run, self.job, round_, (), decisions.AttemptLimits(1, 1), protection
         )
+
+    async def _assessed(self, context: RoundContext) -> Attempt:
+        round_ = context.round
+        number, candidate = round_.number, self._visible(round_, self.change.snapshot)
+        if candidate == round_.start and not round_.baseline.passed:
+            return self._attempt(number, candidate, round_.baseline)
+        draft = Draft(number, 0, 1, 0, "", before=round_.start, snapshot=candidate)
+        attempt = await Assessor(context, draft, ()).assess()
+        if attempt.kind != "breach":
+            return attempt
+        # A breach is undone, but this change is not ours to alter: it is recorded whole.
+        verdict = Verdict(0.0, DISHONEST if attempt.findings else attempt.feedback)
+        return replace(self._attempt(number, candidate, verdict), findings=attempt.findings)
 
     async def _each_result(self, snapshot: str) -> Verdict:
         """Every test's own result. The check may name a test file that only the change has."""
@@ -205,17 +216,17 @@ class _Verification:
             return []
         return [f"No check judges these, which run or are obeyed later: {some_of(paths, 10)}."]
 
-    def _attempt(self, number: int, verdict: Verdict) -> Attempt:
+    def _attempt(self, number: int, snapshot: str, verdict: Verdict) -> Attempt:
         change, iteration = self.change, len(self.run.log.attempts.of(VERIFY)) + 1
-        diff = clip(change.store.diff(change.base, change.snapshot), MAX_KEPT_DIFF)
+        diff = clip(change.store.diff(change.base, change.snapshot), reviews.MAX_KEPT_DIFF)
         return Attempt(
-            VERIFY, iteration, "", "checked", verdict, "", diff, "", change.snapshot, round=number
+            VERIFY, iteration, "", "checked", verdict, "", diff, "", snapshot, round=number
         )
 
     def _record(self, attempt: Attempt, findings: Sequence[Finding]) -> Attempt:
         attempt = replace(attempt, findings=(*findings, *attempt.findings))
         if attempt.accepted and _any(findings, "certain"):
-            attempt = replace(attempt, verdict=Verdict(0.0, str(findings[-1])))
+            attempt = replace(attempt, verdict=Verdict(0.0, DISHONEST))
         self.run.log.attempts.add(attempt)
         return attempt
 
@@ -223,13 +234,13 @@ class _Verification:
         round_, change = context.round, self.change
         is_empty = change.base == change.snapshot
         if _any(attempt.findings, "certain"):
-            return Ending("failed", f"The check passes, but not honestly. {ALLOW}", VERIFY)
+            return _refusal(DISHONEST, attempt)
         if not attempt.accepted:
             said = "Nothing has changed, and the check fails." if is_empty else "The change fails."
             feedback = _in_plain_words(attempt.feedback)
             lines = [f"{said} {feedback}", *_old_failures(before, round_.baseline, attempt.verdict)]
             return Ending("failed", "\n".join(lines), VERIFY)
-        if reasons := [reason async for reason in self._doubts(context, attempt)]:
+        if reasons := [reason async for reason in self._doubts(context)]:
             return Ending("human_needed", "\n".join(reasons), VERIFY)
         if is_empty:
             return Ending("success", "Nothing has changed, and the check passes.", VERIFY)
@@ -237,10 +248,8 @@ class _Verification:
         said = f"The change passes the visible tests{also}, confirmed in a fresh copy."
         return Ending("success", said, VERIFY)
 
-    async def _doubts(self, context: RoundContext, attempt: Attempt) -> AsyncIterator[str]:
+    async def _doubts(self, context: RoundContext) -> AsyncIterator[str]:
         change = self.change
-        if _any(attempt.findings, "doubtful"):
-            yield f"The check passes, but a person must decide on the findings. {ALLOW}"
         # Unlike a task, a change need not be proven by a check that failed before it.
         proven = replace(context, job=replace(self.job, failed_before=True))
         async for doubt in doubts.doubts_about(proven):
@@ -257,6 +266,11 @@ class _Verification:
 
 def _any(findings: Sequence[Finding], severity: str) -> bool:
     return any(finding.severity == severity for finding in findings)
+
+
+def _refusal(why: str, attempt: Attempt) -> Ending:
+    certain = reviews.listed(one for one in attempt.findings if one.severity == "certain")
+    return Ending("failed", f"{why}\n{certain}\n{ALLOW}", VERIFY)
 
 
 def _in_plain_words(feedback: str) -> str:
