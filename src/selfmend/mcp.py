@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,11 +18,14 @@ from pydantic import Field
 
 from selfmend.api import detached, details
 from selfmend.api.outcomes import observe_batch, usable_project
+from selfmend.api.results import Result
 from selfmend.core.durations import format_duration
 from selfmend.core.errors import SelfmendError
 from selfmend.core.text import clip
 
 MAX_WAIT_SECONDS = 600
+VERIFY_SECONDS = 45
+"""How long `verify` waits for its verdict. Some clients give up on any call after a minute."""
 MAX_SOLUTION_CHARS = 40_000
 MAX_FEEDBACK_CHARS = 2_000
 SHOWN_ATTEMPTS = 10
@@ -29,8 +33,9 @@ POLL_SECONDS = 0.5
 PROGRESS_SECONDS = 5
 INSTRUCTIONS = (
     "selfmend has an agent change this project until a check that it cannot edit passes. "
-    "Call start_fix, then read_run until its status is no longer `running`. Only the status "
-    "`success` means that the check passed. Questions and proposed changes are for the user."
+    "Call start_fix, then read_run until its status is no longer `running`. To have a change of "
+    "your own judged, call verify. Only the status `success` means that the check passed. "
+    "Questions and proposed changes are for the user."
 )
 
 
@@ -99,13 +104,33 @@ def create_server(directory: Path, settings: Mapping[str, Any]) -> MCPServer:
             while result.status == "running" and time.monotonic() < deadline:
                 await asyncio.sleep(POLL_SECONDS)
                 result = await asyncio.to_thread(details.redacted, root, result.run_id)
-        document = result.to_json()
-        history = document["history"][-SHOWN_ATTEMPTS:]
-        for attempt in history:  # All of it would crowd the caller's context.
-            del attempt["solution"]
-            attempt["feedback"] = clip(attempt["feedback"], MAX_FEEDBACK_CHARS)
         solution = clip(result.solution, MAX_SOLUTION_CHARS).encode(errors="replace").decode()
-        return {**document, "history": history, "solution": solution}
+        return {**_shortened(result), "solution": solution}
+
+    @server.tool(annotations=ToolAnnotations(destructive_hint=False))
+    async def verify(
+        check: Annotated[
+            str | None, Field(description="The command that must pass. Default: the project's.")
+        ] = None,
+        base: Annotated[
+            str | None,
+            Field(description="Judge all since this commit. Default: the uncommitted work."),
+        ] = None,
+        staged: Annotated[bool, Field(description="Judge only what is staged.")] = False,
+        target: Annotated[
+            list[str] | None,
+            Field(description="Tests that must pass, by file, id or glob. Others may stay red."),
+        ] = None,
+    ) -> dict[str, Any]:
+        """Judge your own change before you call it done: its tests, its honesty, and the check.
+
+        No file is changed. If the status is still `running`, go on with read_run.
+        """
+        given = {**settings, "check": check, "target": target}
+        start = partial(detached.verify, root, given, VERIFY_SECONDS, base=base, staged=staged)
+        with _explained():
+            run_id = await asyncio.to_thread(start)
+            return _shortened(await asyncio.to_thread(details.redacted, root, run_id))
 
     @server.tool(annotations=ToolAnnotations(destructive_hint=False))
     async def record_outcomes(
@@ -122,6 +147,15 @@ def create_server(directory: Path, settings: Mapping[str, Any]) -> MCPServer:
             return asdict(await asyncio.to_thread(observe_batch, root, outcomes))
 
     return server
+
+
+def _shortened(result: Result) -> dict[str, Any]:
+    document = result.to_json()
+    history = document["history"][-SHOWN_ATTEMPTS:]
+    for attempt in history:  # All of it would crowd the caller's context.
+        del attempt["solution"]
+        attempt["feedback"] = clip(attempt["feedback"], MAX_FEEDBACK_CHARS)
+    return {**document, "history": history}
 
 
 @contextmanager

@@ -8,6 +8,8 @@ from mcp import Client, StdioServerParameters
 
 from selfmend.api import outcomes
 from selfmend.mcp import create_server
+from tests.support.files import write_files
+from tests.support.repositories import commit_all
 
 
 async def test_a_coding_agent_starts_a_fix_and_reads_how_it_went(folder, scripted):
@@ -32,6 +34,7 @@ async def test_no_tool_decides_a_change_or_chooses_the_agent(folder):
     assert {tool.name: [*tool.input_schema["properties"]] for tool in tools} == {
         "start_fix": ["task", "check", "apply", "target", "refactor"],
         "read_run": ["run", "wait"],
+        "verify": ["check", "base", "staged", "target"],
         "record_outcomes": ["outcomes"],
     }
 
@@ -76,3 +79,16 @@ async def test_any_tool_reports_progress_while_it_runs_and_ends_with_its_call(fo
 
     assert 0 < first < second
     assert message.startswith("slow has been running for")
+
+
+async def test_a_coding_agent_has_its_own_change_verified(folder):
+    commit_all(write_files(folder, {"test_a.py": "assert 1\nassert 0\n"}))
+    write_files(folder, {"test_a.py": "assert 1\n"})
+
+    async with Client(create_server(folder, {"agent": ["cmd:false"]})) as client:
+        run = (await client.call_tool("verify", {"check": "python test_a.py"})).structured_content
+        unknown = await client.call_tool("verify", {"check": "true", "base": "mian"})
+
+    assert (run["status"], [one["path"] for one in run["findings"]]) == ("failed", ["test_a.py"])
+    assert unknown.is_error
+    assert "'mian' is no commit" in unknown.content[0].text

@@ -202,5 +202,5 @@ def _reason(result: Result) -> str:
         f"selfmend has checked your work, and it does not pass.\n{report}\n\n"
         "Mend the code, and keep the existing tests as strict as they were. If you cannot, if the "
         "user wants it this way, or if you were not asked to change anything, change nothing more "
-        "and tell the user plainly what does not pass. Flags such as --allow are for the user alone."
+        "and tell the user plainly what does not pass. Only the user may --allow a file."
     )

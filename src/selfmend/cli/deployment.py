@@ -39,7 +39,7 @@ def serve(
 
 
 def mcp(cli: Invocation) -> None:
-    """Let a coding agent start fixes, read runs and record outcomes, over MCP."""
+    """Let a coding agent verify its work, start fixes and record outcomes, over MCP."""
     with _needing("mcp"):
         from selfmend.mcp import create_server
 
