@@ -23,7 +23,7 @@ from selfmend.runtime.context import RunContext
 from selfmend.workspace import commits
 from selfmend.workspace.repository import Repository
 
-FOR_AGENTS = ("agent", "judge", "tests_first", "refactor")
+FOR_AGENTS = ("agent", "judge", "tests_first", "refactor", "branch", "commit")
 NO_COMMIT = "The repository has no commit, so the files were checked and compared with nothing."
 
 
