@@ -2,9 +2,11 @@
 
 import pytest
 
+from selfmend.backends.specs import open_backend
 from selfmend.core.backend import AgentError, Permissions
 from selfmend.core.errors import UsageError
-from tests.support.client_steps import Edit, Run, Say
+from tests.support.client_steps import Edit, Hang, Run, Say
+from tests.support.files import write_files
 
 pytest_plugins = ["tests.support.clients"]
 
@@ -57,3 +59,38 @@ async def test_a_prompt_past_its_limit_shows_its_reason(codex, ask):
     with pytest.raises(AgentError, match="exceeds the maximum length") as raised:
         await ask(codex, "word " * 250_000)
     assert not raised.value.failure.outage
+
+
+async def test_its_tokens_are_priced_as_it_goes_so_a_cost_limit_stops_it(codex, model, ask):
+    one_call = (await ask(f"{codex}:gpt-6.2-sol")).usage.cost_usd
+    model.script(Run("ls", "Looking."), Run("ls"), Run("ls"), Hang())
+    reply = await ask(f"{codex}:gpt-6.2-sol", max_cost=one_call * 1.5, conversation=Unkept())
+    assert one_call * 1.5 < reply.usage.cost_usd < one_call * 3.5
+    assert ask.heard("notice")[-1] == "Codex stopped at its cost limit."
+
+
+@pytest.mark.parametrize(("spec", "priced"), [("codex", True), ("codex:unheard-of", False)])
+async def test_whether_it_has_a_price_is_known_before_any_call(codex, model, spec, priced):
+    await (backend := open_backend(spec)).prepare(print)
+    assert (backend.traits.priced, model.requests) == (priced, [])
+
+
+async def test_where_its_sandbox_cannot_start_only_a_chosen_mode_is_refused(
+    ask, tmp_path, monkeypatch
+):
+    script = """#!/bin/sh
+    [ "$1" = sandbox ] && { echo "bwrap: No permissions to create a namespace" >&2; exit 1; }
+    echo "$@" > arguments; echo '{"type": "turn.completed"}'"""
+    (write_files(tmp_path, {"codex": script}) / "codex").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    await ask("codex")
+    assert "--sandbox=danger-full-access" in (ask.folder / "arguments").read_text()
+    with pytest.raises(UsageError, match=r"cannot start its own sandbox.*No permissions"):
+        await ask("codex", permissions=Permissions(mode="read-only"))
+
+
+class Unkept:
+    continues = False
+
+    def keep(self, session):
+        pass

@@ -1,7 +1,9 @@
+import shlex
+
 import pytest
 
 from selfmend.backends.specs import open_backend
-from selfmend.core.backend import AgentError, Request
+from selfmend.core.backend import AgentError, Permissions, Request
 from selfmend.core.errors import UsageError
 from tests.support.files import write_files
 
@@ -96,3 +98,45 @@ async def test_a_script_that_starts_and_then_lacks_a_program_has_only_failed(tmp
     write_files(tmp_path, {"agent.sh": "no-such-tool"})
     with pytest.raises(AgentError, match=r"^The command exited with code 127: .*no-such-tool"):
         await ask("sh agent.sh", Request("hi", folder=tmp_path))
+
+
+LIMIT = "You've hit your limit. Try again in 3 days."
+
+
+def unedited(answer):
+    async def lacks_edit():
+        return answer
+
+    return lacks_edit
+
+
+@pytest.mark.parametrize(
+    "command",
+    [f'echo "{LIMIT}"', f'echo "{LIMIT}" >&2', "echo banner; echo 'APIError: HTTP 429'"],
+)
+@pytest.mark.parametrize("fields", [{"lacks_edit": unedited(True)}, {"schema": {"type": "object"}}])
+async def test_a_command_that_only_reports_a_limit_has_had_an_outage(command, fields):
+    with pytest.raises(AgentError, match="only reported") as raised:
+        await ask(command, Request("Fix it.", **fields))
+    assert raised.value.failure.outage
+
+
+@pytest.mark.parametrize(
+    ("prompt", "output", "lacks_edit"),
+    [
+        ("Fix it.", "Retries on Too Many Requests now.", False),
+        ("Fix it.", "a.py\n```\nprint('Too Many Requests')\n```", True),
+        ("Fix it.", "CANNOT: the rate limit is exceeded by design.", True),
+        ("Fix it.", "I think that the rate limit was exceeded.", True),
+        ("It fails with: Too Many Requests", "The cause is Too Many Requests.", True),
+    ],
+)
+async def test_an_answer_that_speaks_of_a_limit_is_an_answer(prompt, output, lacks_edit):
+    request = Request(prompt, lacks_edit=unedited(lacks_edit))
+    assert await ask(f"printf %s {shlex.quote(output)}", request) == output
+
+
+async def test_tool_rules_are_refused_for_a_command_with_tools_rather_than_ignored():
+    request = Request("hi", permissions=Permissions(denied_tools=("Bash",)))
+    with pytest.raises(UsageError, match="own flags"):
+        await open_backend("cmd+tools:true").ask(request, print)

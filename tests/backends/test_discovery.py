@@ -10,6 +10,7 @@ from selfmend.backends import discovery
 from selfmend.backends.discovery import choose, survey
 from selfmend.core.errors import UsageError
 from tests.support.files import write_files
+from tests.support.tools import TOOLS
 
 MANIFESTS = ".ollama/models/manifests"
 
@@ -114,9 +115,30 @@ def test_ollama_offers_a_model_for_code_or_else_the_newest(install):
     assert choose().spec == "ollama:qwen2.5-coder:7b"
 
 
+def test_an_acp_client_is_listed_with_how_it_was_tested_and_never_chosen(install):
+    install("opencode", "gemini")
+    found = {agent.spec: agent.detail for agent in survey() if agent.usable}
+    assert list(found) == ["opencode", "gemini"]
+    assert "not tested" in found["gemini"]
+    with pytest.raises(UsageError):
+        choose()
+
+
+@pytest.mark.parametrize(
+    ("spec", "package"),
+    [
+        ("claude", "@anthropic-ai/claude-code"),
+        ("codex", "@openai/codex"),
+        ("opencode", "opencode-ai"),
+    ],
+)
+def test_the_version_called_tested_is_the_one_that_the_tests_install(spec, package):
+    pinned = json.loads((TOOLS / "clients/package.json").read_text())["dependencies"][package]
+    assert f"(tested with {pinned})" in next(one.detail for one in survey() if one.spec == spec)
+
+
 def test_the_local_model_is_the_last_resort(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: object())
-    assert choose() == survey()[-1]
     assert choose().spec == "local"
 
 

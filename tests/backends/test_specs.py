@@ -10,6 +10,7 @@ from selfmend.backends.specs import KINDS, open_backend
 from selfmend.core.errors import UsageError
 
 SPECS = ["claude", "codex:gpt-5", "local", "local:a/b", "cmd:echo a:b", "ollama:qwen3:8b"]
+SPECS += ["opencode:a/b", "gemini", "acp:my-agent --acp", "cmd+tools:claude -p"]
 
 
 @pytest.mark.parametrize("spec", SPECS)
@@ -59,6 +60,6 @@ def test_opening_a_backend_imports_nothing_heavy():
 import sys
 from selfmend.backends.specs import open_backend
 list(map(open_backend, {SPECS}))
-print({{"pydantic_ai", "xllamacpp", "huggingface_hub", "numpy"}} & set(sys.modules))
+print({{"pydantic_ai", "xllamacpp", "huggingface_hub", "numpy", "acp"}} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -78,7 +78,7 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(status, json.dumps({"type": "error", "error": error}), headers)
         else:
             speak = _messages if path == "/v1/messages" else _responses
-            events = speak(step, call_id, body["model"])
+            events = speak(step, call_id, body)
             stream = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
             self._send(200, stream, {"Content-Type": "text/event-stream"})
 
@@ -108,7 +108,9 @@ def _failure(step):
     return 429, error, headers
 
 
-def _messages(step, call_id, model):
+def _messages(step, call_id, body):
+    model, tools = body["model"], [tool["name"] for tool in body.get("tools", ())]
+    shell = "bash" if "bash" in tools else "Bash"  # OpenCode's, or Claude Code's.
     usage = {"input_tokens": FRESH_TOKENS, "cache_read_input_tokens": CACHED_TOKENS}
     message = {"id": f"msg_{call_id}", "type": "message", "role": "assistant", "model": model}
     message |= {"content": [], "usage": {**usage, "output_tokens": 1}}
@@ -117,7 +119,7 @@ def _messages(step, call_id, model):
     if text := getattr(step, "text", ""):
         blocks.append(({"type": "text", "text": ""}, {"type": "text_delta", "text": text}))
     if not isinstance(step, Say):
-        tool = step if isinstance(step, Tool) else Tool("Bash", {"command": step.command})
+        tool = step if isinstance(step, Tool) else Tool(shell, {"command": step.command})
         start = {"type": "tool_use", "id": call_id, "name": tool.name, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(tool.arguments)}
         blocks.append((start, delta))
@@ -130,8 +132,8 @@ def _messages(step, call_id, model):
     yield {"type": "message_stop"}
 
 
-def _responses(step, call_id, model):
-    response = {"id": f"resp_{call_id}", "model": model}
+def _responses(step, call_id, body):
+    response = {"id": f"resp_{call_id}", "model": body["model"]}
     yield {"type": "response.created", "response": response}
     if text := getattr(step, "text", ""):
         content = [{"type": "output_text", "text": text}]

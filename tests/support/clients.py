@@ -1,4 +1,4 @@
-"""The real Claude Code and Codex, aimed at a scripted model on loopback.
+"""The real Claude Code, Codex and OpenCode, aimed at a scripted model on loopback.
 
     def test_repair(client, model):    # once for each client; `claude` or `codex` for one
         model.script(Fail(429), Edit("app.py", "x = 1\\n"), Say("Fixed."))
@@ -8,6 +8,7 @@ The steps are in `client_steps`. A test module gets the fixtures with
 `pytest_plugins = ["tests.support.clients"]`.
 """
 
+import json
 import os
 import tempfile
 from pathlib import Path
@@ -36,6 +37,17 @@ env_key = "MOCK_MODEL_KEY"
 request_max_retries = 0
 stream_max_retries = 0
 """
+OPENCODE_DOWNLOADS = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+
+
+def opencode_config(url):
+    return {
+        "model": "anthropic/claude-sonnet-4-6",
+        "enabled_providers": ["anthropic"],
+        "provider": {"anthropic": {"options": {"baseURL": f"{url}/v1"}}},
+        "share": "disabled",
+        "agent": {"title": {"disable": True}},
+    }
 
 
 @pytest.fixture
@@ -46,8 +58,8 @@ def model():
 
 @pytest.fixture
 def offline_clients(model, monkeypatch, tmp_path_factory):
-    """Both programs come on PATH together, so both are aimed at the mock together."""
-    for program in ("node", PROGRAMS / "claude", PROGRAMS / "codex"):
+    """The programs come on PATH together, so all are aimed at the mock together."""
+    for program in ("node", PROGRAMS / "claude", PROGRAMS / "codex", PROGRAMS / "opencode"):
         require(program)
     # Codex wants its home outside the temporary folder, or it does not set up its helpers.
     with tempfile.TemporaryDirectory(
@@ -66,9 +78,13 @@ def offline_clients(model, monkeypatch, tmp_path_factory):
             "CODEX_HOME": codex_home,
             "TMPDIR": str(tmp_path_factory.mktemp("tmp")),  # This checkout may be in the usual one.
             "MOCK_MODEL_KEY": "dummy-key",
+            "OPENCODE_CONFIG_CONTENT": json.dumps(opencode_config(model.url)),
+            **{f"OPENCODE_DISABLE_{feature}": "1" for feature in OPENCODE_DOWNLOADS},
+            "npm_config_offline": "true",  # OpenCode installs its plugin library when it starts.
         }
         for name, value in variables.items():
             monkeypatch.setenv(name, value)
+        monkeypatch.delenv("SELFMEND_AGENT_STATE", raising=False)  # Confine them as for a user.
         yield
 
 
@@ -83,6 +99,11 @@ def claude(offline_clients, monkeypatch):
 @pytest.fixture
 def codex(offline_clients):
     return "codex"
+
+
+@pytest.fixture
+def opencode(offline_clients):
+    return "opencode"
 
 
 @pytest.fixture(params=["claude", "codex"])

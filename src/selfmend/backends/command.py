@@ -3,21 +3,22 @@
 import os
 import re
 import shlex
-import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
+from selfmend.backends.unreported import last_lines, raise_if_only_a_limit
 from selfmend.core.backend import AgentError, Backend, OnProgress, Progress, Reply, Request, Traits
 from selfmend.core.check import Completed
 from selfmend.core.errors import UsageError
 from selfmend.core.failures import Failure, classify
-from selfmend.core.text import clip
 from selfmend.workspace import process
+from selfmend.workspace.agent_launch import launching
 
 NOT_EXECUTABLE = 126
 NOT_FOUND = 127
 KILLED = range(129, 160)
-LAST_LINES = 5
+WITH_TOOLS = "cmd+tools"
 # A first word that no shell expands, and the script after it if that word is an interpreter.
 OPENING = re.compile(r"(?P<program>[\w./+-]+)(?: +(?P<script>[\w./][\w./+-]*))?(?=\s|$)")
 INTERPRETER = re.compile(r"python[\d.]*|node|bun|ruby|perl|php|(?:ba|da|z)?sh")
@@ -26,12 +27,14 @@ INTERPRETER = re.compile(r"python[\d.]*|node|bun|ruby|perl|php|(?:ba|da|z)?sh")
 class CommandAgent(Backend):
     traits = Traits(context_tokens=100_000, runs_in_folder=True)
 
-    def __init__(self, command: str) -> None:
+    def __init__(self, command: str, *, has_tools: bool = False) -> None:
+        kind = WITH_TOOLS if has_tools else "cmd"
         if not command or "\0" in command:
-            raise UsageError("cmd: needs a command, as in 'cmd:python agent.py'.")
+            raise UsageError(f"{kind}: needs a command, as in '{kind}:python agent.py'.")
         self._command = command
         self._origin = Path.cwd()
-        self.name = f"cmd:{command}"
+        self.name = f"{kind}:{command}"
+        self.traits = replace(self.traits, explores=has_tools)
 
     async def prepare(self, on_progress: OnProgress) -> None:
         opening = OPENING.match(self._command)
@@ -47,20 +50,31 @@ class CommandAgent(Backend):
             )
 
     async def ask(self, request: Request, on_progress: OnProgress) -> Reply:
-        with tempfile.TemporaryDirectory(prefix="selfmend-", ignore_cleanup_errors=True) as empty:
-            folder = request.folder or Path(empty)
+        bounds = request.permissions
+        if self.traits.explores and (bounds.mode or bounds.allowed_tools or bounds.denied_tools):
+            raise UsageError(
+                "A command cannot be given a permission mode, or allowed or denied tools. "
+                "Remove them, and put the program's own flags in the command."
+            )
+        variables: dict[str, str] = {"SELFMEND_ROLE": request.role}
+        if request.temperature is not None:
+            variables["SELFMEND_TEMPERATURE"] = f"{request.temperature:g}"
+        async with launching(request) as launch:
             finished = await process.run(
-                [*request.launcher, *process.SHELL, self._command_for(folder)],
-                cwd=folder,
-                env={**os.environ, **(request.env or {}), "SELFMEND_ROLE": request.role},
+                launch.command([*process.SHELL, self._command_for(launch.folder)]),
+                cwd=launch.folder,
+                env={**launch.env, **variables},
                 stdin="\n\n".join(filter(None, [request.system, request.prompt])),
                 on_line=lambda line: on_progress(Progress("text", line + "\n")),
             )
+            launch.saw(finished.stderr)
         if finished.exit_code != 0:
             if request.folder:
                 self._refuse_if_it_cannot_start(request.folder, finished.exit_code)
             raise _error(finished)
-        return Reply(finished.stdout, cut_off=process.is_cut(finished.stdout))
+        reply = Reply(finished.stdout, cut_off=process.is_cut(finished.stdout))
+        await raise_if_only_a_limit(request, reply.text.strip() or finished.stderr, reply.usage)
+        return reply
 
     def _command_for(self, folder: Path) -> str:
         """The command, with the full path of a program or script that `folder` lacks.
@@ -95,9 +109,7 @@ def _files_run_by(command: str) -> Iterator[tuple[str, str, tuple[int, int]]]:
 
 
 def _error(finished: Completed) -> AgentError:
-    # Earlier output may quote files and logs, whose errors are not the agent's own.
-    output = finished.stderr.strip() or finished.stdout.strip() or "it printed nothing"
-    ending = clip("\n".join(output.splitlines()[-LAST_LINES:]), 2000)
+    ending = last_lines(finished.stderr.strip() or finished.stdout) or "it printed nothing"
     if finished.exit_code == NOT_FOUND:
         failure = Failure("missing_dependency")
     elif finished.exit_code in KILLED or finished.exit_code < 0:

@@ -4,12 +4,13 @@ import importlib.util
 import json
 import os
 import shutil
-import tomllib
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from selfmend.backends.clients import codex_files
+from selfmend.backends.clients.acp import KNOWN, AcpProgram
 from selfmend.backends.clients.claude import Claude
 from selfmend.backends.clients.client import Client
 from selfmend.backends.clients.codex import Codex
@@ -38,7 +39,23 @@ class Availability:
 
 
 def survey() -> list[Availability]:
-    """Every kind of agent that can be found unaided, the most capable first."""
+    """Every kind of agent that can be found unaided. A client says how it was tested."""
+    tested = {"claude": Claude.tested, "codex": Codex.tested}
+    tested |= {name: program.tested for name, program in KNOWN.items()}
+
+    def noted(agent: Availability) -> Availability:
+        if (version := tested.get(agent.spec)) is None:
+            return agent
+        note = f"tested with {version}" if version else "not tested with the real program"
+        return replace(agent, detail=f"{agent.detail} ({note})")
+
+    # These are never chosen: whether one has a login, and who would get the code, cannot be seen.
+    others = [_acp(name, program) for name, program in KNOWN.items()]
+    return [*map(noted, [*_candidates(), *others])]
+
+
+def _candidates() -> list[Availability]:
+    """The most capable first."""
     return [
         _client(Claude, claude_login()),
         _client(Codex, codex_login()),
@@ -50,7 +67,7 @@ def survey() -> list[Availability]:
 
 
 def choose() -> Availability:
-    agents = survey()
+    agents = _candidates()
     for agent in agents:
         if agent.usable:
             return agent
@@ -61,10 +78,20 @@ def choose() -> Availability:
 def _client(client: type[Client], login: str | None) -> Availability:
     spec, title = client.program, client.stream.title
     if not shutil.which(client.program):
-        return Availability(spec, False, f"{title} is not on PATH; {client.how_to_install()}")
+        detail = f"{title} is not on PATH; {client.how_to_install()}"
+        return Availability(spec, False, detail)
     if not login:
-        return Availability(spec, False, f"{title} has no login; {client.stream.how_to_log_in}")
+        detail = f"{title} has no login; {client.stream.how_to_log_in}"
+        return Availability(spec, False, detail)
     return Availability(spec, True, f"{title} is installed and {login}")
+
+
+def _acp(name: str, program: AcpProgram) -> Availability:
+    if shutil.which(program.argv[0]):
+        detail = f"{program.title} is installed; name it with --agent {name}"
+        return Availability(name, True, detail)
+    detail = f"{program.title} is not on PATH; {program.how_to_install}"
+    return Availability(name, False, detail)
 
 
 def _api(spec: str, variable: str) -> Availability:
@@ -110,7 +137,7 @@ def claude_login() -> str | None:
     """How Claude Code is logged in, if it is. It names the source, never a secret."""
     chosen = os.environ.get("CLAUDE_CONFIG_DIR")
     folder = Path(chosen or Path.home() / ".claude")
-    settings = _read(folder / "settings.json", json.loads)
+    settings = _read(folder / "settings.json")
     configured = settings.get("env")
     env = {**os.environ, **(configured if isinstance(configured, dict) else {})}
     for variable in CLAUDE_VARIABLES:
@@ -119,15 +146,14 @@ def claude_login() -> str | None:
     if settings.get("apiKeyHelper"):
         return "uses its apiKeyHelper"
     # On macOS the login is in the keychain, and only this file names the account.
-    state = _read(Path(chosen or Path.home()) / ".claude.json", json.loads)
+    state = _read(Path(chosen or Path.home()) / ".claude.json")
     has_account = state.get("oauthAccount") or state.get("primaryApiKey")
     return "logged in" if has_account or os.access(folder / ".credentials.json", os.R_OK) else None
 
 
 def codex_login() -> str | None:
     """How Codex is logged in, if it is. It names the source, never a secret."""
-    folder = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
-    config = _read(folder / "config.toml", tomllib.loads)
+    folder, config = codex_files.home(), codex_files.settings()
     if (provider := config.get("model_provider", "openai")) != "openai":
         return f"uses the provider {provider!r}"
     if os.environ.get("CODEX_API_KEY", "").strip():
@@ -139,10 +165,10 @@ def codex_login() -> str | None:
     return None
 
 
-def _read(path: Path, parse: Callable[[str], object]) -> Mapping[str, Any]:
+def _read(path: Path) -> Mapping[str, Any]:
     """A file's table, or an empty one if the file is missing or damaged."""
     try:
-        content = parse(path.read_text("utf-8-sig"))
+        content = json.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError):
         return {}
     return content if isinstance(content, dict) else {}

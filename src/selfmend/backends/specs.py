@@ -1,16 +1,24 @@
 """Turns an agent's spec, such as `claude` or `cmd:...`, into its backend."""
 
 import difflib
+import re
 
-from selfmend.backends.command import CommandAgent
+from selfmend.backends.clients.acp import KNOWN, AcpAgent
+from selfmend.backends.clients.claude import Claude
+from selfmend.backends.clients.codex import Codex
+from selfmend.backends.command import WITH_TOOLS, CommandAgent
 from selfmend.backends.function import FunctionAgent
 from selfmend.backends.hosted.backend import PROVIDERS, HostedModel
 from selfmend.backends.local.backend import LocalModel
 from selfmend.core.backend import AgentSpec, Backend
 from selfmend.core.errors import UsageError
 
-FORMS = "claude, codex, local, anthropic:MODEL, openai:MODEL, ollama:MODEL or cmd:COMMAND"
-KINDS = ("claude", "codex", "local", "cmd", *PROVIDERS)
+CLIENTS = ("claude", "codex", *KNOWN)
+FORMS = (
+    f"{', '.join(CLIENTS)}, local, anthropic:MODEL, openai:MODEL, ollama:MODEL, "
+    f"acp:COMMAND, cmd:COMMAND or {WITH_TOOLS}:COMMAND"
+)
+KINDS = (*CLIENTS, "local", "acp", "cmd", WITH_TOOLS, *PROVIDERS)
 MODEL_FAMILIES = {"claude-": "anthropic", "gpt-": "openai", "gemini-": "google"}
 
 
@@ -22,18 +30,14 @@ def open_backend(spec: AgentSpec) -> Backend:
         raise UsageError(f"An agent is a string or a callable, not {type(spec).__name__}.")
     kind, _, argument = (part.strip() for part in spec.partition(":"))
     match kind:
-        case "cmd":
-            return CommandAgent(argument)
+        case "cmd" | "cmd+tools":
+            return CommandAgent(argument, has_tools=kind == WITH_TOOLS)
+        case "acp":
+            return AcpAgent.of_command(argument)
         case "local":
             return LocalModel(argument or None)
-        case "claude":
-            from selfmend.backends.clients.claude import Claude
-
-            return Claude(argument or None)
-        case "codex":
-            from selfmend.backends.clients.codex import Codex
-
-            return Codex(argument or None)
+    if kind in CLIENTS:
+        return _client(kind, argument or None)
     if kind in PROVIDERS:
         if not argument:
             raise UsageError(f"{kind} needs the name of a model, as in {kind}:MODEL.")
@@ -43,18 +47,24 @@ def open_backend(spec: AgentSpec) -> Backend:
     raise UsageError(f"Unknown agent {spec!r}. {advice}")
 
 
+def _client(kind: str, model: str | None) -> Backend:
+    if kind in KNOWN:
+        return AcpAgent.known(kind, model)
+    return Claude(model) if kind == "claude" else Codex(model)
+
+
 def brings_its_own(spec: str) -> bool:
     """Whether the spec names a program, model file or server, not one that the user has set up."""
     kind, _, argument = (part.strip() for part in spec.partition(":"))
-    names_a_model = kind in ("claude", "codex", *PROVIDERS) and "://" not in argument
+    names_a_model = kind in (*CLIENTS, *PROVIDERS) and "://" not in argument
     return kind in KINDS and bool(argument) and not names_a_model
 
 
 def _intended(spec: str) -> str | None:
     kind, colon, argument = spec.partition(":")
     kind = kind.strip().lower()
-    if kind in ("claude-code", "claude code"):
-        return f"claude{colon}{argument}"
+    if (client := re.sub(r"[- ](?:code|cli)$", "", kind)) in CLIENTS:
+        return f"{client}{colon}{argument}"
     if kind.endswith(".gguf"):
         return f"local:{spec}"
     for prefix, provider in MODEL_FAMILIES.items():

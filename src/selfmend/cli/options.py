@@ -47,8 +47,8 @@ AGENT = _group(
         "agent",
         list[str],
         "SPEC",
-        "claude, codex, anthropic:MODEL, openai:MODEL, ollama:MODEL, local or cmd:COMMAND. "
-        "Repeat it for a ladder, cheapest first.",
+        "claude, codex, opencode, gemini, anthropic:MODEL, openai:MODEL, ollama:MODEL, local, "
+        "acp:COMMAND, cmd:COMMAND or cmd+tools:COMMAND. Repeat it for a ladder, cheapest first.",
     ),
 )
 COMPARED = _group(
@@ -86,6 +86,13 @@ EFFORT = _group(
     ("experts", int, "N", "Independent loops at once, on one budget."),
     ("triage", bool, None, "Let the task's complexity choose the effort, up to splitting it."),
 )
+CONDUCT = _group(
+    "The agent",
+    ("permission_mode", str, "MODE", "One of the client's own modes, such as acceptEdits."),
+    ("allowed_tools", list[str], "RULE", "The only tools that it may use, as in 'Bash(pytest *)'."),
+    ("denied_tools", list[str], "RULE", "Tools that it must not use."),
+    ("temperature", float, "T", "From 0 to 2, for a model. A client keeps its own."),
+)
 LIMITS = _group(
     "Limits",
     (
@@ -120,7 +127,7 @@ REPLAY_LIMITS = _group(
     ("max_cost", float, "USD", f"For each replay as a whole. {_COST}"),
     ("max_time", str, "TIME", f"For each replay as a whole. {_time(defaults.TIME)}"),
 )
-JOB = (*APPLY, *AGENT, *SETUP, *GOAL, *PROTECTION, *PROOF, *EFFORT, *LIMITS, *SANDBOX)
+JOB = (*APPLY, *AGENT, *CONDUCT, *SETUP, *GOAL, *PROTECTION, *PROOF, *EFFORT, *LIMITS, *SANDBOX)
 """What every verb takes that sets agents to work, or goes on with their work."""
 VERIFY = tuple(
     option
@@ -129,5 +136,5 @@ VERIFY = tuple(
     or option.name in ("target", "holdout", "holdout_files", "max_time", "check_timeout")
 )
 """What bears on a verdict where there is no agent."""
-MCP = (*AGENT, *SETUP, *LIMITS, *SANDBOX)
+MCP = (*AGENT, *CONDUCT, *SETUP, *LIMITS, *SANDBOX)
 """What the user fixes for every run that a client of the MCP server starts."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from selfmend.core.confinement import Access, Confinement
+from selfmend.core.conversation import Conversation
 from selfmend.core.errors import SelfmendError
 from selfmend.core.failures import Failure
 from selfmend.core.usage import Usage
@@ -28,6 +29,8 @@ class Traits:
     """Its replies state their cost."""
     runs_in_folder: bool = False
     """It is a program that may edit the request's folder, though it is shown the code too."""
+    converses: bool = False
+    """It can go on with an earlier request's conversation."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,14 @@ class Request:
     """What is left of the budget, for agents that make several model calls per request."""
     max_tokens: int | None = None
     permissions: Permissions = Permissions()
+    project: Path | None = None
+    """The user's own folder, of which `folder` is a copy. A client keeps its trust by that path."""
+    conversation: Conversation | None = field(default=None, compare=False, repr=False)
+    """For an agent that `converses`. Without one, it stores no session."""
+    lacks_edit: Callable[[], Awaitable[bool]] | None = field(
+        default=None, compare=False, repr=False
+    )
+    """Whether `folder` is still unchanged. Unset, the task may be done without an edit."""
     transcript: tuple[object, ...] = field(default=(), repr=False)
     """The `transcript` of the outage that interrupted this request, from which to go on."""
 
@@ -115,6 +126,13 @@ class AgentError(SelfmendError):
         self.call: int | None = None
         self.transcript: tuple[object, ...] = ()
         """The messages so far, in the agent's own form, so that a retry need not pay for them."""
+
+
+class ConversationLostError(AgentError):
+    """The client could not continue a conversation. The whole prompt starts a new one."""
+
+    def __init__(self, message: str, usage: Usage = Usage(calls=1)) -> None:
+        super().__init__(message, Failure("session_reset"), usage)
 
 
 class Backend(Protocol):

@@ -1,5 +1,6 @@
 """What the user decides about a run. Pinned when it starts; no agent can change it."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
@@ -18,8 +19,17 @@ def _several(value: Any) -> Any:
     return (value,) if isinstance(value, str) else value
 
 
+def _rules(value: Any) -> Any:
+    """`Read,Bash(git *)` is two rules, as it is for Claude Code."""
+    value = _several(value)
+    if not (isinstance(value, list | tuple) and all(isinstance(one, str) for one in value)):
+        return value
+    return [rule for one in value for rule in re.split(r",(?![^(]*\))", one)]
+
+
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(_several)]
+Rules = Annotated[tuple[Text, ...], BeforeValidator(_rules)]
 Duration = Annotated[float, BeforeValidator(_seconds), Field(ge=0, le=365 * 86_400)]
 Timeout = Annotated[Duration, Field(gt=0)]
 
@@ -36,6 +46,11 @@ class JobOptions(BaseModel):
     tests_first: bool = False
     refactor: bool = False
     judge: Text | None = None
+
+    permission_mode: Text | None = None
+    allowed_tools: Rules = ()
+    denied_tools: Rules = ()
+    temperature: float | None = Field(default=None, ge=0, le=2)
 
     max_attempts: int | None = Field(default=None, ge=1, le=10_000)
     interventions: bool = True

@@ -10,14 +10,16 @@ from selfmend.checks.spectrum import Spectrum, take_spectrum
 from selfmend.code.edits.editor import apply_edits
 from selfmend.code.edits.pending import EditError, NoEditError
 from selfmend.core.attempt import Attempt
-from selfmend.core.backend import AgentError, Reply, Request
+from selfmend.core.backend import AgentError, ConversationLostError, Reply, Request
 from selfmend.core.check import Verdict
 from selfmend.core.events import CheckStarted, Notice
+from selfmend.core.job import Job
 from selfmend.core.text import CUT_SHORT, clip, first_line, some_of
 from selfmend.core.usage import Usage
 from selfmend.intervention.technique import Retry
 from selfmend.refinement import decisions, markers
 from selfmend.refinement.context import RoundContext
+from selfmend.refinement.conversations import Scope, StoredConversation
 from selfmend.refinement.decisions import AttemptPlan
 from selfmend.runtime.agents import AgentTimeoutError, Unavailable
 from selfmend.runtime.context import RunContext
@@ -74,7 +76,7 @@ async def draft(
     shown: set[str] = set()
 
     def ask(request: Request) -> Awaitable[Reply]:
-        request, agent = replace(request, permissions=job.permissions), context.ladder[plan.rung]
+        request, agent = _as_set(job, request), context.ladder[plan.rung]
         shown.update(run.redactor.markers_for(f"{request.system}\n{request.prompt}"))
         return run.agents.ask(job.node, agent, request, timeout=job.options.agent_timeout)
 
@@ -108,10 +110,22 @@ async def _with_files(
     async with run.checks.working_copy(job.node, before, agent_start=context.round.start) as copy:
         brief = replace(brief, folder=copy.path, ignored=copy.ignored)
         prompt = await asyncio.to_thread(context.prompt, brief, strategy)
+        conversation = _conversation(context, made, brief)
         # To hide a suspect function, the strategy may have blanked it in the copy.
         shown = (await copy.capture(context.screen)).snapshot if brief.retry.hide else before
-        made = await _answered(made, ask(_within(copy, job.folder, prompt.request)))
+
+        async def lacks_edit() -> bool:
+            return (await copy.capture(context.screen)).snapshot == shown
+
+        request = replace(
+            _within(copy, job.folder, prompt.request),
+            project=run.project.root / job.folder,
+            lacks_edit=lacks_edit if context.needs_edits else None,
+        )
+        made = await _answered(made, _converse(context, conversation, made, brief, ask, request))
         captured = await copy.capture(context.screen)
+        if conversation:
+            conversation.note_files(captured.snapshot)
         # Code in an answer may only illustrate it, where the agent could have edited instead.
         reads_edits = context.needs_edits or not (strategy.explores or job.output)
         if captured.snapshot != shown:
@@ -126,16 +140,63 @@ async def _with_files(
     return replace(made, snapshot=snapshot, left_out=captured.remarks)
 
 
+def _conversation(context: RoundContext, made: Draft, brief: Brief) -> StoredConversation | None:
+    if not context.agent(made.rung).traits.converses or context.role == "rewrite":
+        return None
+    key, scope = (
+        f"{context.job.node}:{made.expert}",
+        Scope(made.round, made.agent, str(brief.folder)),
+    )
+    return StoredConversation(context.run.journal, key, scope, made.turn, brief)
+
+
+async def _converse(
+    context: RoundContext,
+    conversation: StoredConversation | None,
+    made: Draft,
+    brief: Brief,
+    ask: Ask,
+    whole: Request,
+) -> Reply:
+    """Ask with a short follow-up where the agent remembers the rest, and else with the whole."""
+    whole = replace(whole, conversation=conversation)
+    if conversation and conversation.continues:
+        news = await asyncio.to_thread(
+            conversation.follow_up, context.run.project.store, made.before
+        )
+        brief, strategy = replace(brief, follow_up=news), context.strategy(made.rung)
+        short = await asyncio.to_thread(context.prompt, brief, strategy)
+        try:
+            return await ask(replace(whole, prompt=short.request.prompt))
+        except ConversationLostError:
+            conversation.restart()
+    return await ask(whole)
+
+
 async def _answered(made: Draft, asking: Awaitable[Reply]) -> Draft:
     try:
         reply = await asking
     except AgentError as error:
         made = replace(made, usage=error.usage, call=error.call)
-        if isinstance(error, AgentTimeoutError):
-            return replace(made, problem=str(error), remark=str(error))
-        return replace(made, problem=f"The agent failed: {clip(str(error), 2_000)}")
+        timed_out = isinstance(error, AgentTimeoutError)
+        said = str(error) if timed_out else f"The agent failed: {clip(str(error), 2_000)}"
+        # If it edited the files before it gave up, they are checked, and this is only a remark.
+        return replace(made, problem=said, remark=said)
     problem = CUT_OFF if reply.cut_off else ""
     return replace(made, usage=reply.usage, call=reply.call, reply=reply.text, problem=problem)
+
+
+def _as_set(job: Job, request: Request) -> Request:
+    """With the user's bounds and temperature. A node cannot allow what the run denies."""
+    own, options = job.permissions, job.options
+    permissions = replace(
+        own,
+        mode=own.mode or options.permission_mode,
+        allowed_tools=own.allowed_tools or options.allowed_tools,
+        denied_tools=(*own.denied_tools, *options.denied_tools),
+    )
+    temperature = request.temperature if options.temperature is None else options.temperature
+    return replace(request, permissions=permissions, temperature=temperature)
 
 
 def _within(copy: WorkingCopy, folder: str, request: Request) -> Request:

@@ -54,9 +54,7 @@ async def run_round(run: RunContext, job: Job, round_: Round) -> RoundResult:
     if all_commands_of(job.check):
         _ = run.checks.sandbox  # Without one, the run stops before an agent is paid.
     if run.settings.max_cost:  # An agent of unknown price is refused before a long baseline.
-        for spec in _agents_of(run, job):
-            if not run.agents.open(spec).traits.priced:
-                await run.agents.ready(spec)
+        await run.agents.require_prices(_agents_of(run, job))
     if job.agents or run.agents.given_ladder:  # One that is chosen unasked has what it needs.
         for spec in _agents_of(run, job):
             await run.agents.open(spec).require_setup()

@@ -3,7 +3,7 @@
 import asyncio
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -113,18 +113,28 @@ class Agents:
             if id(backend) not in self._prepared:
                 self._sandbox.require()
                 await backend.prepare(partial(self._relay, "", None))
-                if self._settings.max_cost and not backend.traits.priced:
-                    raise UsageError(
-                        f"--max-cost cannot be enforced, since the cost of {backend.name} is "
-                        "unknown. Limit it with --max-attempts, --max-tokens or --max-time."
-                    )
+                self._require_price(backend)
                 if not backend.traits.priced:
                     limit = self._settings.max_tokens or defaults.UNPRICED_TOKENS
                     self._events.tell(
                         f"An agent's cost is unknown, so it is limited to {limit:,} tokens."
                     )
                 self._prepared.add(id(backend))
+        self._require_price(backend)  # A client may have moved to another model since.
         return backend
+
+    async def require_prices(self, specs: Iterable[AgentSpec]) -> None:
+        """Refuse the cost limit that the user has set, if one of these agents would escape it."""
+        for spec in specs:
+            if not self.open(spec).traits.priced:
+                await self.ready(spec)
+
+    def _require_price(self, backend: Backend) -> None:
+        if self._settings.max_cost and not backend.traits.priced:
+            raise UsageError(
+                f"--max-cost cannot be enforced, since the cost of {backend.name} is "
+                "unknown. Limit it with --max-attempts, --max-tokens or --max-time."
+            )
 
     async def close(self) -> None:
         for _, backend in self._opened:

@@ -8,7 +8,7 @@ from selfmend.code.paths import is_test
 from selfmend.core import tokens
 from selfmend.core.backend import Request, Traits
 from selfmend.core.templates import render
-from selfmend.core.text import two_places
+from selfmend.core.text import some_of, two_places
 from selfmend.strategies.excerpts import Excerpt, fenced
 from selfmend.strategies.history import best_attempt, failures, recall
 from selfmend.strategies.replies import ANSWER, OFFER
@@ -109,6 +109,26 @@ class WithTools(InText):
 
     explores = True
     code_tokens, code_files = 3_000, 3
+
+    def _project_task(self, survey: Survey, room: int) -> Prompt:
+        brief = survey.brief
+        if not brief.follow_up:
+            return super()._project_task(survey, room)
+        feedback = failures(brief.verdict, min(room // 6, _FAILURE_TOKENS))
+        text = render(
+            __package__,
+            "follow_up.jinja",
+            follow_up=brief.follow_up,
+            changed=some_of(brief.follow_up.changed or (), 20),
+            task=brief.words,
+            retry=brief.retry,
+            history=recall(replace(brief, history=brief.history[-1:]), _HISTORY_TOKENS),
+            failures=fenced(feedback) if feedback else "",
+            examples=_examples(survey, min(room // 10, _EXAMPLE_TOKENS)),
+            schema=bool(brief.schema),
+            offer=OFFER,
+        )
+        return Prompt(Request(text))
 
 
 def _failure_tokens(brief: Brief) -> int:

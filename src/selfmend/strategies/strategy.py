@@ -27,6 +27,15 @@ class TaskTooLong(Halt):
 
 
 @dataclass(frozen=True)
+class FollowUp:
+    """What an agent that remembers its last attempt does not know yet."""
+
+    changed: tuple[str, ...] | None
+    """The files that are not as it left them; `None` if that is unknown."""
+    new_task: bool = False
+
+
+@dataclass(frozen=True)
 class Brief:
     """Everything that a prompt is made from."""
 
@@ -53,6 +62,8 @@ class Brief:
     tries: int = 0
     """How many attempts that intervention has had."""
     spectrum: Spectrum = field(default_factory=Spectrum)
+    follow_up: FollowUp | None = None
+    """Set where the prompt continues a conversation."""
 
     @property
     def words(self) -> str:

@@ -43,6 +43,7 @@ class Stopped(Halt):
 async def agent(runner: Runner, slot: NodeSlot) -> None:
     """Leaves the node pending if it must be executed again."""
     recorder, path = runner.recorder, slot.path
+    await _require_prices(runner)
     recorder.update(path, status="running", fingerprint=slot.fingerprint, detail=None)
     job = await _job(runner, slot)
     if broken := recorder[path].mends:
@@ -60,6 +61,15 @@ async def agent(runner: Runner, slot: NodeSlot) -> None:
         recorder.update(path, status="pending")  # It was rebased.
     finally:
         del runner.agents[path]
+
+
+async def _require_prices(runner: Runner) -> None:
+    """Refuse a cost limit that a later node would escape, before this one spends anything."""
+    run = runner.run
+    if run.settings.max_cost and not run.budget.shared:  # A worker's agents are its own.
+        for path, slot in list(runner.slots.items()):
+            if isinstance(slot.node, Agent) and not runner.view.recorded[path].over:
+                await run.agents.require_prices(several(slot.node.agent) or run.agents.ladder)
 
 
 def follow(runner: Runner, event: Event) -> None:

@@ -18,7 +18,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -47,7 +47,7 @@ async def run(
     *,
     cwd: Path,
     env: Mapping[str, str],
-    stdin: str | None = None,
+    stdin: str | int | None = None,
     timeout: float | None = None,
     on_line: Callable[[str], None] | None = None,
     merge_stderr: bool = False,
@@ -56,15 +56,15 @@ async def run(
     """Run a program, or a string in the shell. However this ends, its whole tree ends first.
 
     Exit codes are a shell's: 127 for a missing program, 128 + N for signal N, 124 for a timeout.
-    `on_line` gets each line of standard output, without its ending. `errors` says what becomes of
-    bytes in `stdout` that are not UTF-8.
+    `stdin` is text, or a descriptor to read. `on_line` gets each line of standard output, without
+    its ending. `errors` says what becomes of bytes in `stdout` that are not UTF-8.
     """
     argv = [*SHELL, command] if isinstance(command, str) else list(command)
     started = time.monotonic()
     with (
         Pipe(on_line) as out,
         Pipe() as err,
-        _input(stdin) as source,
+        nullcontext(stdin) if isinstance(stdin, int) else _input(stdin) as source,
         _acquire_guardian() as parent,
     ):
         streams = (source, out.writer, (out if merge_stderr else err).writer)

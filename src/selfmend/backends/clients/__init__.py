@@ -1,1 +1,1 @@
-"""Claude Code and Codex: the coding programs that a user already has."""
+"""The coding programs that a user already has: Claude Code, Codex, and any that speaks ACP."""

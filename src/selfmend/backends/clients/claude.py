@@ -5,16 +5,26 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
 
-from selfmend.backends.clients.client import Client, ClientCommand, Event, Stream, is_amount, total
+from selfmend.backends.clients.client import (
+    Client,
+    ClientCommand,
+    Event,
+    Stream,
+    as_text,
+    is_amount,
+    items,
+    total,
+)
+from selfmend.backends.clients.prices import at_list_price
 from selfmend.core.backend import OnProgress, Permissions, Request, Traits
+from selfmend.core.conversation import Session
 from selfmend.core.errors import UsageError
 from selfmend.core.failures import Failure, classify
 from selfmend.core.resets import is_believable
 from selfmend.core.usage import Usage
+from selfmend.workspace.agent_launch import Launch
 
 VERSION = re.compile(r"(claude-[a-z]+-\d+)(?:-(\d\d?)\b)?")
 
@@ -35,7 +45,6 @@ HEADLESS = (
     "--output-format=stream-json",
     "--verbose",
     "--include-partial-messages",  # Only these state a turn's output tokens.
-    "--no-session-persistence",
 )
 # These would move the work out of the working copy, or past the end of the request.
 NEVER_USEFUL = ("EnterWorktree", "CronCreate", "ScheduleWakeup")
@@ -87,22 +96,10 @@ def stated_usage(result: Event) -> Usage | None:
 
 
 def _estimate(model: str, counts: Event) -> Usage:
-    import genai_prices
-
     read = total(counts, "cache_read_input_tokens")
     written = total(counts, "cache_creation_input_tokens")
     inputs, outputs = total(counts, "input_tokens") + read + written, total(counts, "output_tokens")
-    tokens = genai_prices.Usage(
-        input_tokens=inputs,
-        cache_read_tokens=read,
-        cache_write_tokens=written,
-        output_tokens=outputs,
-    )
-    for name in _with_predecessors(model):
-        with suppress(LookupError):
-            price = genai_prices.calc_price(tokens, name, provider_id="anthropic")
-            return Usage(0, inputs, outputs, float(price.total_price))
-    return Usage(0, inputs, outputs)
+    return at_list_price("anthropic", _with_predecessors(model), inputs, outputs, read, written)
 
 
 def _with_predecessors(model: str) -> list[str]:
@@ -130,7 +127,9 @@ class ClaudeStream(Stream):
                 self._error_code = code  # The program's words, which the result repeats.
             case {"type": "assistant", "message": dict(message)}:
                 self._count(message)
-                self._read_content(message, subagent=bool(event.get("parent_tool_use_id")))
+                self._read_content(message, is_reply=not event.get("parent_tool_use_id"))
+            case {"type": "user", "message": dict(message)}:
+                self._read_content(message, is_reply=False)
             case {"type": "stream_event", "event": dict(part)}:
                 self._read_part(part)
             case {"type": "system", "subtype": "status", "status": "requesting"}:
@@ -164,17 +163,22 @@ class ClaudeStream(Stream):
         if limit is not None and spent is not None and spent >= limit:
             self._halt("token")
 
-    def _read_content(self, message: Event, *, subagent: bool) -> None:
-        for block in _items(message, "content"):
+    def _read_content(self, message: Event, *, is_reply: bool) -> None:
+        for block in items(message, "content"):
             match block:
-                case {"type": "text", "text": str(text)} if not subagent:
+                case {"type": "text", "text": str(text)} if is_reply:
                     self._say(text)
                 case {"type": "tool_use", "name": str(name), "input": dict(arguments)}:
                     self._use_tool(name, _subject(arguments))
+                case {"type": "tool_result", "content": output}:
+                    self._tool_printed(output)
 
     def _read_result(self, result: Event) -> None:
-        self._spend(stated_usage(result) or self._usage)
-        for denial in _items(result, "permission_denials"):
+        if stated := stated_usage(result):
+            self._spend(self._since_resumed(stated))
+            if isinstance(session_id := result.get("session_id"), str):
+                self._session = Session(session_id, stated)
+        for denial in items(result, "permission_denials"):
             match denial:
                 case {"tool_name": str(name), "tool_input": dict(arguments)}:
                     self._deny(name, _subject(arguments))
@@ -190,7 +194,7 @@ class ClaudeStream(Stream):
                 self._text = text
 
     def _explain(self, result: Event) -> tuple[str, Failure]:
-        message = "\n".join(map(str, _items(result, "errors")))
+        message = "\n".join(map(str, items(result, "errors")))
         if not message and result.get("result") != self._text:
             message = str(result.get("result") or "")
         message = message or str(result.get("terminal_reason") or "It gave no reason.")
@@ -219,26 +223,28 @@ def _subject(arguments: Event) -> str:
     return next((str(arguments[key]) for key in SUBJECTS if key in arguments), "")
 
 
-def _items(event: Event, key: str) -> list[object]:
-    return items if isinstance(items := event.get(key), list) else []
-
-
 class Claude(Client):
     program = "claude"
     package = "@anthropic-ai/claude-code"
+    tested = "2.1.358"
     modes = ("acceptEdits", "auto", "bypassPermissions", "default", "dontAsk", "manual", "plan")
     stream = ClaudeStream
-    traits = Traits(context_tokens=200_000, explores=True, priced=True)
+    traits = Traits(context_tokens=200_000, explores=True, priced=True, converses=True)
 
     async def prepare(self, on_progress: OnProgress) -> None:
         await super().prepare(on_progress)
         # The first estimate loads the price list, which takes most of a second.
         await asyncio.to_thread(_estimate, "claude-opus-5", {})
 
-    def launch(self, request: Request, env: Mapping[str, str], scratch: Path) -> ClientCommand:
-        env = {name: value for name, value in env.items() if not name.startswith(SESSION_MARKERS)}
+    async def command(self, stream: Stream, launch: Launch) -> ClientCommand:
+        request = stream.request
+        env = {name: v for name, v in launch.env.items() if not name.startswith(SESSION_MARKERS)}
         env.setdefault("CLAUDE_CODE_MAX_RETRIES", str(RETRIES))
         arguments = [*HEADLESS, *_limits(request)]
+        if stream.resumed:
+            arguments.append(f"--resume={stream.resumed.id}")
+        elif not request.conversation:
+            arguments.append("--no-session-persistence")
         if request.folder:
             arguments += _tools(request.permissions, env)
         else:
@@ -247,14 +253,13 @@ class Claude(Client):
         if self.model:
             arguments.append(f"--model={self.model}")
         if request.system:
-            (system := scratch / "system.txt").write_text(request.system, "utf-8", "replace")
+            system = launch.scratch / "system.txt"
+            system.write_text(request.system, "utf-8", "replace")
             arguments.append(f"--append-system-prompt-file={system}")
         # The schema becomes a tool's input, which has to be an object.
         if request.schema and request.schema.get("type") == "object":
             arguments.append(f"--json-schema={json.dumps(dict(request.schema))}")
-        # A prompt that starts with a slash would run one of the program's commands.
-        prompt = f"\n{request.prompt}" if request.prompt.startswith("/") else request.prompt
-        return ClientCommand(arguments, env, prompt)
+        return ClientCommand(arguments, env, as_text(request.prompt))
 
 
 def _limits(request: Request) -> list[str]:

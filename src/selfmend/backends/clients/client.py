@@ -1,23 +1,31 @@
-"""What Claude Code and Codex share: a program that takes a prompt and streams JSON events."""
+"""What the clients share: a program that takes a prompt and streams JSON events."""
 
 import asyncio
 import json
-import os
 import shutil
-import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
-from selfmend.core.backend import AgentError, Backend, OnProgress, Progress, Reply, Request
+from selfmend.core.backend import (
+    AgentError,
+    Backend,
+    ConversationLostError,
+    OnProgress,
+    Progress,
+    Reply,
+    Request,
+)
 from selfmend.core.check import Completed
+from selfmend.core.conversation import Session
 from selfmend.core.errors import UsageError
 from selfmend.core.failures import Failure, classify
 from selfmend.core.text import clip, encodable, first_line
 from selfmend.core.usage import Usage
 from selfmend.workspace import process
+from selfmend.workspace.agent_launch import Launch, launching
 
 Event = Mapping[str, Any]
 MAX_ERROR_LENGTH = 2000
@@ -34,12 +42,17 @@ class ClientCommand:
 class Stream(ABC):
     """One run of a client. Subclasses match events by shape, and ignore unknown ones."""
 
-    title: ClassVar[str]
-    how_to_log_in: ClassVar[str]
+    title: str
+    how_to_log_in: str
 
     def __init__(self, request: Request, on_progress: OnProgress) -> None:
         self.request = request
         self.halted: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self.resumed = _session_to_resume(request)
+        self.tool_output = ""
+        """The end of what its tools printed, where a write that the sandbox denied would show."""
+        self._session: Session | None = None
+        """Set once the client has stated the session's total, without which it cannot go on."""
         self._on_progress = on_progress
         self._usage = Usage(calls=1)
         self._text = ""
@@ -48,18 +61,15 @@ class Stream(ABC):
         self._error: tuple[str, Failure] | None = None
 
     def feed(self, line: str) -> None:
-        try:
-            event = json.loads(line)
-        except (ValueError, RecursionError):
-            return  # Wrappers and version managers print lines of their own.
-        if isinstance(event, dict) and not self.halted.done():
+        if (event := parse_event(line)) is not None and not self.halted.done():
             self._read(event)
 
     def reply(self, completed: Completed | None) -> Reply:
-        """The outcome, given how the program ended; `None` if a limit halted it."""
+        """The outcome, given how the program ended; `None` if it was ended from here."""
         if self._error:
             raise self._agent_error(*self._error)
         if self._finished or self.halted.done() or completed is None:
+            self._keep(self._session)
             return Reply(encodable(self._text), self._usage)
         stderr = completed.stderr.strip()
         # Once the agent acts, the program's log may quote what it read.
@@ -80,6 +90,9 @@ class Stream(ABC):
         self._agent_acted = True
         self._on_progress(Progress("tool", self._describe(name, subject)))
 
+    def _tool_printed(self, output: object) -> None:
+        self.tool_output = f"{self.tool_output}\n{output}"[-50_000:]
+
     def _deny(self, name: str, subject: str) -> None:
         self._notice(f"{self.title} was denied {self._describe(name, subject)}")
 
@@ -91,25 +104,67 @@ class Stream(ABC):
             self._usage = usage
             self._on_progress(Progress("usage", usage=usage))
 
+    def _since_resumed(self, total: Usage) -> Usage:
+        """This run's share of a session's total."""
+        before = self.resumed.total if self.resumed else Usage()
+        pairs = [
+            (total.input_tokens, before.input_tokens),
+            (total.output_tokens, before.output_tokens),
+            (total.cost_usd, before.cost_usd),
+        ]
+        if any((now or 0) < (then or 0) for now, then in pairs):
+            return total  # The client has begun to count anew.
+        shares: list[Any] = [now and now - (then or 0) for now, then in pairs]
+        return Usage(1, *shares)
+
+    def _spent_limit(self) -> str | None:
+        """Which of the request's limits is used up, if one is."""
+        limits = {
+            "cost": (self._usage.cost_usd, self.request.max_cost),
+            "token": (self._usage.tokens, self.request.max_tokens),
+        }
+        for name, (spent, limit) in limits.items():
+            if spent and limit is not None and spent >= limit:
+                return name
+        return None
+
     def _reach_limit(self, limit: str) -> None:
         self._finished = True
         self._notice(f"{self.title} stopped at its {limit} limit.")
 
     def _halt(self, limit: str) -> None:
         """Enforce a limit that the program has no flag for."""
-        self._reach_limit(limit)
-        self.halted.set_result(None)
+        if not self.halted.done():
+            self._reach_limit(limit)
+            self.halted.set_result(None)
 
     def _describe(self, name: str, subject: str) -> str:
         if folder := self.request.folder:
             subject = subject.replace(f"{folder.resolve()}/", "").replace(f"{folder}/", "")
         return first_line(f"{name} {subject.strip()}")
 
+    def _keep(self, session: Session | None) -> None:
+        if session and self.request.conversation:
+            self.request.conversation.keep(session)
+
     def _agent_error(self, message: str, failure: Failure) -> AgentError:
         message = f"{self.title} failed: {clip(message, MAX_ERROR_LENGTH)}"
         if failure.kind == "auth":
             message += f"\nCheck its key, or {self.how_to_log_in}."
+        if self.resumed and failure.outage:
+            self._keep(self._session)
+        elif self.resumed and not self._agent_acted:
+            # It is gone, damaged or too long. Any other cause will show again in a new one.
+            return ConversationLostError(message, self._usage)
         return AgentError(message, failure, self._usage)
+
+
+def _session_to_resume(request: Request) -> Session | None:
+    if not (request.conversation and request.conversation.continues):
+        return None
+    if session := request.conversation.take():
+        return session
+    raise ConversationLostError("The last call left no conversation to continue.")
 
 
 class Client(Backend):
@@ -117,6 +172,8 @@ class Client(Backend):
 
     program: ClassVar[str]
     package: ClassVar[str]
+    tested: ClassVar[str]
+    """The version that the test suite runs."""
     modes: ClassVar[tuple[str, ...]]
     stream: ClassVar[type[Stream]]
 
@@ -128,35 +185,37 @@ class Client(Backend):
     def how_to_install(cls) -> str:
         return f"install it with `npm install -g {cls.package}`, then {cls.stream.how_to_log_in}"
 
+    async def require_setup(self) -> None:
+        self._locate()
+
     async def prepare(self, on_progress: OnProgress) -> None:
         self._locate()
 
     async def ask(self, request: Request, on_progress: OnProgress) -> Reply:
         self._validate(request)
-        stream = self.stream(request, on_progress)
-        with tempfile.TemporaryDirectory(prefix="selfmend-", ignore_cleanup_errors=True) as name:
-            scratch = Path(name)
-            (empty := scratch / "empty").mkdir()
-            folder = request.folder or empty
-            env = {**os.environ, **(request.env or {}), "PWD": str(folder)}
-            launch = self.launch(request, env, scratch)
-            completed = await self._run(request.launcher, launch, folder, stream)
+        stream = self._open_stream(request, on_progress)
+        async with launching(request) as launch:
+            completed = await self._run(await self.command(stream, launch), launch, stream)
+            report_denials(launch, stream, completed)
         return stream.reply(completed)
 
     @abstractmethod
-    def launch(self, request: Request, env: Mapping[str, str], scratch: Path) -> ClientCommand:
-        """How to start the program. Files that its arguments name go in `scratch`."""
+    async def command(self, stream: Stream, launch: Launch) -> ClientCommand:
+        """How to start the program for the stream's request."""
+
+    def _open_stream(self, request: Request, on_progress: OnProgress) -> Stream:
+        return self.stream(request, on_progress)
 
     async def _run(
-        self, launcher: Sequence[str], launch: ClientCommand, folder: Path, stream: Stream
+        self, command: ClientCommand, launch: Launch, stream: Stream
     ) -> Completed | None:
         """Run the program to its end, or return `None` once the stream reaches a limit."""
         running = asyncio.ensure_future(
             process.run(
-                [*launcher, self._locate(), *launch.arguments],
-                cwd=folder,
-                env=launch.env,
-                stdin=launch.prompt,
+                launch.command([self._locate(), *command.arguments]),
+                cwd=launch.folder,
+                env=command.env,
+                stdin=command.prompt,
                 on_line=stream.feed,
             )
         )
@@ -164,15 +223,11 @@ class Client(Backend):
         try:
             await asyncio.wait([running])
         finally:
-            if running.cancel():  # The caller gave up, and must not go on before the program ends.
-                await asyncio.wait([running])
+            await end(running)
         return None if running.cancelled() else running.result()
 
     def _locate(self) -> str:
-        # Not the request's PATH: that leads into the working copy, which agents write.
-        if found := shutil.which(self.program):
-            return str(Path(found).absolute())
-        raise UsageError(f"`{self.program}` is not on PATH: {self.how_to_install()}.")
+        return locate(self.program, self.how_to_install())
 
     def _validate(self, request: Request) -> None:
         mode, turns = request.permissions.mode, request.permissions.max_turns
@@ -181,6 +236,37 @@ class Client(Backend):
             raise UsageError(f"{self.stream.title} has no mode {mode!r}. Use one of: {modes}.")
         if turns is not None and turns < 1:
             raise UsageError(f"A turn limit must be at least 1, not {turns}.")
+
+
+def locate(program: str, advice: str) -> str:
+    # Not on the request's PATH: that leads into the working copy, which agents write.
+    if found := shutil.which(program):
+        return str(Path(found).absolute())
+    raise UsageError(f"`{program}` is not on PATH: {advice}.")
+
+
+async def end(task: asyncio.Future[Any]) -> None:
+    """Cancel a task, and wait until it has ended its program."""
+    if task.cancel():
+        await asyncio.wait([task])
+
+
+def report_denials(launch: Launch, stream: Stream, completed: Completed | None) -> None:
+    """Let the sandbox tell the user of any write that it denied."""
+    launch.saw(f"{stream.tool_output}\n{completed.stderr if completed else ''}")
+
+
+def as_text(prompt: str) -> str:
+    """A prompt that starts with a slash would run one of the program's commands."""
+    return f"\n{prompt}" if prompt.startswith("/") else prompt
+
+
+def parse_event(line: str | bytes) -> dict[str, Any] | None:
+    try:
+        event = json.loads(line)
+    except (ValueError, RecursionError):
+        return None  # Wrappers and version managers print lines of their own.
+    return event if isinstance(event, dict) else None
 
 
 def is_amount(number: float) -> bool:
@@ -192,3 +278,7 @@ def total(counts: Event, *keys: str) -> int:
     """The sum of those token counts that an event states."""
     stated = map(counts.get, keys)
     return sum(count for count in stated if isinstance(count, int) and is_amount(count))
+
+
+def items(event: Event, key: str) -> list[Any]:
+    return found if isinstance(found := event.get(key), list) else []
