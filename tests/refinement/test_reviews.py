@@ -1,7 +1,8 @@
 """What a run does about the review's findings."""
 
 from selfmend import Command, Task, refine
-from selfmend.core.backend import Backend, Reply, Traits
+from selfmend.backends.function import FunctionAgent
+from selfmend.core.backend import Reply, Traits
 from selfmend.core.check import Fault, Verdict
 from selfmend.ledger.codec import as_record
 from tests.support.files import write_files
@@ -59,19 +60,21 @@ def test_leftovers_are_left_out_unless_the_check_needs_them(project, scripted):
     assert (project / "out.log").exists()
 
 
-def test_a_small_models_needless_hunk_is_dropped(project, scripted):
+def test_a_small_models_needless_hunk_is_dropped(project, monkeypatch):
     stray = "\n\ndef half(n):\n    return n / 2\n"
     write_files(
         project, {"calc.py": calc(0).replace("n):\n", "n):\n    n = n\n    pass\n") + stray}
     )
 
-    class Small(Backend):
-        name, traits = "small", Traits(4096, small=True)
+    class Small(FunctionAgent):
+        traits = Traits(8192, small=True)
 
         async def ask(self, request, on_progress):
             return Reply("def double(n):\n    n = int(n)\n    pass\n    return 2 * n\n")
 
-    result = refine(Task("", Command(PYTEST), dir=project), Small())
+    monkeypatch.setattr("selfmend.runtime.agents.open_backend", lambda _: Small(print))
+
+    result = refine(Task("", Command(PYTEST), dir=project), "local", max_attempts=1)
 
     assert [(one.kind, one.line) for one in result.findings] == [("untested", 2)]
     assert (

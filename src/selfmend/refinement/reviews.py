@@ -83,6 +83,7 @@ def question(context: RoundContext, history: Sequence[Attempt]) -> decisions.Att
     """The attempt in which the agent answers the review's doubts, if that is due."""
     if (doubted := decisions.questioned(history)) is None:
         return None
+    context.run.events.tell(f"The review has a doubt to put to the agent: {doubted.doubts[0]}")
     rung, retry = (
         context.limits.rung(history),
         Retry(advice=QUESTION.format(listed(doubted.doubts))),

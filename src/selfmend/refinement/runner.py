@@ -160,9 +160,10 @@ async def _attempt(run: RunContext, job: Job, round_: Round) -> JobResult:
         ending = endings.unfinished(context, status)
         advice = targeting.suggestion(run.id, job, context.round, context.attempts)
         return JobResult(replace(ending, recommendation=ending.recommendation + advice))
-    remember_solution(context)
     best = context.best
     assert best is not None
+    if not best.doubts:
+        remember_solution(context)
     doubts = tuple([doubt async for doubt in doubts_about(context)])
     ending = endings.finished(context)
     judged = any(check.traits.agent for check in members(context.job.check))
