@@ -20,7 +20,9 @@ from selfmend.api.home import Home, open_home, project_root
 from selfmend.api.launch import Watcher, start
 from selfmend.api.results import Result
 from selfmend.core.errors import SelfmendError, UsageError
+from selfmend.core.findings import by_severity
 from selfmend.core.text import clip, first_line
+from selfmend.refinement.reviews import listed
 from selfmend.workspace import commits
 from selfmend.workspace.disk import explained, load, save
 from selfmend.workspace.head import Head
@@ -197,7 +199,8 @@ class _Session:
 
 
 def _reason(result: Result) -> str:
-    report = clip(result.recommendation, MAX_REASON_CHARS)
+    findings = listed(one for one in by_severity(result.findings) if one.severity != "note")
+    report = clip(f"{result.recommendation}\n{findings}".strip(), MAX_REASON_CHARS)
     return (
         f"selfmend has checked your work, and it does not pass.\n{report}\n\n"
         "Mend the code, and keep the existing tests as strict as they were. If you cannot, if the "

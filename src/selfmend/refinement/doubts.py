@@ -44,6 +44,12 @@ async def doubts_about(context: RoundContext) -> AsyncIterator[str]:
             yield UNPROVEN
     if best and best.doubts:
         yield reviews.doubt(context, best)
+    async for doubt in about_vanished_errors(context):
+        yield doubt
+
+
+async def about_vanished_errors(context: RoundContext) -> AsyncIterator[str]:
+    """Each sign that diagnostics went with their file, and were not mended."""
     if erased := erased_files(context):
         yield ERASED.format(some_of(erased, 5))
     if unread := await _unread(context, moved_files(context)):

@@ -40,8 +40,7 @@ from selfmend.workspace.installers import install_command
 from selfmend.workspace.manifests import changed_manifests
 
 ALLOW = "If that is meant, name the file with --allow."
-NOT_CHECKED = "The change alters what judges it, so the check was not run."
-DISHONEST = "The check passes, but the change is refused."
+DISHONEST = "The check passes, but not honestly."
 MAX_NAMED = 5
 
 
@@ -72,8 +71,9 @@ class _Verification:
         findings = await asyncio.to_thread(change.findings)
         if _any(findings, "certain"):
             Round(VERIFY, number, "", change.base, change.base, change.base).save(run.log)
-            attempt = self._attempt(number, change.snapshot, Verdict(0.0, NOT_CHECKED))
-            return _refusal(NOT_CHECKED, self._record(attempt, findings))
+            said = "The change alters what judges it, so the check was not run."
+            self._record(self._attempt(number, change.snapshot, Verdict(0.0, said)), findings)
+            return Ending("failed", f"{said} {ALLOW}", VERIFY)
         round_, before = await self._baselines(number)
         context = await self._context(round_)
         attempt = await self._assessed(context)
@@ -234,13 +234,13 @@ class _Verification:
         round_, change = context.round, self.change
         is_empty = change.base == change.snapshot
         if _any(attempt.findings, "certain"):
-            return _refusal(DISHONEST, attempt)
+            return Ending("failed", f"{DISHONEST} {ALLOW}", VERIFY)
         if not attempt.accepted:
             said = "Nothing has changed, and the check fails." if is_empty else "The change fails."
             feedback = _in_plain_words(attempt.feedback)
             lines = [f"{said} {feedback}", *_old_failures(before, round_.baseline, attempt.verdict)]
             return Ending("failed", "\n".join(lines), VERIFY)
-        if reasons := [reason async for reason in self._doubts(context)]:
+        if reasons := [reason async for reason in self._doubts(context, attempt)]:
             return Ending("human_needed", "\n".join(reasons), VERIFY)
         if is_empty:
             return Ending("success", "Nothing has changed, and the check passes.", VERIFY)
@@ -248,11 +248,11 @@ class _Verification:
         said = f"The change passes the visible tests{also}, confirmed in a fresh copy."
         return Ending("success", said, VERIFY)
 
-    async def _doubts(self, context: RoundContext) -> AsyncIterator[str]:
+    async def _doubts(self, context: RoundContext, attempt: Attempt) -> AsyncIterator[str]:
         change = self.change
-        # Unlike a task, a change need not be proven by a check that failed before it.
-        proven = replace(context, job=replace(self.job, failed_before=True))
-        async for doubt in doubts.doubts_about(proven):
+        if attempt.doubts:
+            yield f"The check passes, but a person must decide on the findings. {ALLOW}"
+        async for doubt in doubts.about_vanished_errors(context):
             yield doubt
         if files := [path for path in self._uninstalled() if not change.allows(path)]:
             root = self.run.project.root
@@ -266,11 +266,6 @@ class _Verification:
 
 def _any(findings: Sequence[Finding], severity: str) -> bool:
     return any(finding.severity == severity for finding in findings)
-
-
-def _refusal(why: str, attempt: Attempt) -> Ending:
-    certain = reviews.listed(one for one in attempt.findings if one.severity == "certain")
-    return Ending("failed", f"{why}\n{certain}\n{ALLOW}", VERIFY)
 
 
 def _in_plain_words(feedback: str) -> str:
