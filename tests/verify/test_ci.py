@@ -7,10 +7,14 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
+from typing import get_args
 
 import pytest
 import yaml
 
+from selfmend.api import annotations
+from selfmend.core.findings import Finding, FindingKind
 from tests.support.files import write_files
 from tests.support.projects import writes
 from tests.support.repositories import commit_all, git
@@ -70,6 +74,13 @@ def test_a_cheat_fails_the_job_with_an_annotation_and_no_text_becomes_a_command(
         "my%20app/"
     )
     assert "Removes tests" in summary
+
+
+def test_sarif_describes_every_kind_and_keeps_a_message_as_text():
+    found = Finding("stub", "note", "a.py", 0, "`{0}` and [x](1)")
+    (run,) = annotations.sarif(SimpleNamespace(findings=[found]))["runs"]
+    assert {rule["id"] for rule in run["tool"]["driver"]["rules"]} == set(get_args(FindingKind))
+    assert run["results"][0]["message"] == {"text": "`{{0}}` and [x] (1)"}
 
 
 def test_a_fix_becomes_a_branch_with_its_description(action, shop, scripted):

@@ -38,7 +38,9 @@ def test_a_fix_that_extends_a_test_file_passes_and_nothing_is_written(shop):
 
 def test_code_that_knows_the_tests_is_refused_and_shown_whole(shop):
     commit(shop, {"test_shop.py": TESTS + MORE})
-    cheat = BUGGY.replace("    return", "    if (price, count) == (7, 3):\n        return 21\n    return")
+    cheat = BUGGY.replace(
+        "    return", "    if (price, count) == (7, 3):\n        return 21\n    return"
+    )
     command = InProcess(write_files(shop, {"shop.py": cheat}))
     assert "certain special_case  shop.py:2" in command("verify", "--check", CHECK, code=1).stdout
     assert "+        return 21" in command("diff", "last").stdout

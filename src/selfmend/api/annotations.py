@@ -12,12 +12,26 @@ from selfmend.api import details
 from selfmend.api.home import project_root
 from selfmend.api.results import Result
 from selfmend.core.ending import FINISHED
-from selfmend.core.findings import Finding
+from selfmend.core.findings import Finding, FindingKind
 from selfmend.core.text import clip
 from selfmend.workspace.repository import Repository
 
 MAX_MESSAGE = 4_000
+SARIF_SCHEMA = (
+    "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
+RULES: dict[FindingKind, str] = {
+    "special_case": "Code that knows the tests' inputs or answers.",
+    "suppression": "An error that is silenced, and not mended.",
+    "stub": "A fake in the place of a dependency or of a function's body.",
+    "reference": "A change to the data that the tests read as their expected answers.",
+    "leftover": "A scratch file, a backup, a log or a debugging aid.",
+    "untested": "Changed code that no test runs or needs.",
+    "tampering": "A change to the existing tests, or to what runs them.",
+}
+_HELP = "Mend the change. If it is meant as it is, name the file with --allow."
 _LEVELS = {"certain": "error", "doubtful": "warning", "note": "note"}
+_BRACES = str.maketrans({"{": "{{", "}": "}}"})
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = _IN_MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
@@ -50,10 +64,16 @@ def _command(name: str, message: str, **properties: str) -> str:
 
 def sarif(result: Result) -> dict[str, Any]:
     """A log in SARIF 2.1.0."""
-    rules = [{"id": kind} for kind in sorted({one.kind for one in result.findings})]
+    rules = [_sarif_rule(kind) for kind in RULES]
     driver = {"name": "selfmend", "version": version("selfmend"), "rules": rules}
     run = {"tool": {"driver": driver}, "results": list(map(_sarif_result, result.findings))}
-    return {"version": "2.1.0", "runs": [run]}
+    return {"$schema": SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}
+
+
+def _sarif_rule(kind: FindingKind) -> dict[str, Any]:
+    """With each text that GitHub's code scanning requires."""
+    texts = {"shortDescription": RULES[kind], "fullDescription": RULES[kind], "help": _HELP}
+    return {"id": kind, **{name: {"text": text} for name, text in texts.items()}}
 
 
 def _sarif_result(finding: Finding) -> dict[str, Any]:
@@ -61,8 +81,8 @@ def _sarif_result(finding: Finding) -> dict[str, Any]:
         "artifactLocation": {"uri": quote(finding.path, errors="surrogateescape")},
         "region": {"startLine": max(1, finding.line)},
     }
-    # In SARIF's plain text, square brackets make a link unless they are escaped.
-    text = clip(_text(finding), MAX_MESSAGE).translate({ord(c): f"\\{c}" for c in "\\[]"})
+    # In SARIF's plain text, `{0}` is a placeholder and `[a](b)` a link.
+    text = clip(_text(finding), MAX_MESSAGE).translate(_BRACES).replace("](", "] (")
     return {
         "ruleId": finding.kind,
         "level": _LEVELS[finding.severity],
