@@ -38,6 +38,13 @@ def test_outages_within_a_tool_loop_repeat_only_the_failed_calls(script, task):
     assert json.dumps(script.requests[-1]).count("Looking.") == 4
 
 
+def test_edits_made_before_the_turn_limit_are_checked(script, task, monkeypatch):
+    monkeypatch.setattr("selfmend.backends.hosted.endpoint.DEFAULT_TURNS", 2)
+    script.script += [WRITE, LOOK]
+
+    assert refine(task, OPENAI, max_attempts=1).status == "success"
+
+
 def test_a_refusal_or_answer_in_the_reasoning_does_not_count(script):
     script.script.append("CANNOT: or can I? Perhaps 41.\n</think>\n\n42")
 
