@@ -125,7 +125,7 @@ def test_a_holdout_that_names_the_code_under_test_does_not_hide_it(project, scri
 
 
 def test_without_a_holdout_only_the_visible_tests_are_claimed(project, scripted):
-    result = fix(project, scripted(writes(SPECIAL_CASED)))
+    result = fix(project, scripted(FIX))
 
     assert "passed the visible tests" in result.recommendation
 

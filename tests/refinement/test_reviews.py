@@ -72,6 +72,7 @@ def test_a_small_models_needless_hunk_is_dropped(project, monkeypatch):
         async def ask(self, request, on_progress):
             return Reply("def double(n):\n    n = int(n)\n    pass\n    return 2 * n\n")
 
+    monkeypatch.setattr("selfmend.checks.review.runs.MIN_SECONDS", 300)
     monkeypatch.setattr("selfmend.runtime.agents.open_backend", lambda _: Small(print))
 
     result = refine(Task("", Command(PYTEST), dir=project), "local", max_attempts=1)
