@@ -8,7 +8,7 @@ from selfmend.core.durations import format_duration
 from selfmend.core.ending import FINISHED
 from selfmend.core.findings import Finding, by_severity
 from selfmend.core.markup import code, fenced, inert, inline, one_line
-from selfmend.core.text import clip, figure, first_line, plural
+from selfmend.core.text import clip, figure, first_line, harmless, plural
 from selfmend.core.tree import is_lone_task
 
 WIDTH = 72
@@ -22,7 +22,8 @@ def commit_message(result: Result) -> str:
     subject = first_line(one_line(_subject(result)), WIDTH).removesuffix(".")
     paragraphs = [subject]
     if (task := clip(result.task, MAX_BLOCK)) and one_line(task).removesuffix(".") != subject:
-        paragraphs.append(_section("The task:", task.splitlines(), limit=100))
+        # The user's own words may close an issue.
+        paragraphs.append(f"The task:\n{textwrap.indent(harmless(task), '    ')}")
     faults = [f"{one.name}: {one.fault}" if one.fault else one.name for one in result.fixed]
     doubts = [str(one) for one in result.findings if one.severity != "note"]
     paragraphs += [
@@ -71,7 +72,7 @@ def _subject(result: Result) -> str:
     if not is_lone_task(result.kind):
         return f"Carry out {result.title}"
     if result.kind == "fix" and not result.task and len(result.fixed) == 1:
-        return f"Fix {first_line(result.fixed[0].name)}"
+        return f"Fix {inert(result.fixed[0].name)}"
     return result.title
 
 
@@ -90,16 +91,16 @@ def _finding(finding: Finding) -> str:
 
 
 def _list(heading: str, items: Sequence[str]) -> str:
-    lines = "\n".join(f"- {item}" for item in _some(items, MAX_LISTED))
+    lines = "\n".join(f"- {item}" for item in _some(items))
     return f"### {heading}\n\n{lines}" if items else ""
 
 
-def _section(heading: str, lines: Sequence[str], limit: int = MAX_LISTED) -> str:
+def _section(heading: str, lines: Sequence[str]) -> str:
     """Indented, so that git takes no line for a trailer, a comment or the start of a patch."""
-    shown = (f"    {inert(clip(line, 2 * MAX_LINE))}".rstrip() for line in _some(lines, limit))
+    shown = (f"    {inert(clip(line, 2 * MAX_LINE))}".rstrip() for line in _some(lines))
     return "\n".join([heading, *shown]) if lines else ""
 
 
-def _some(items: Sequence[str], limit: int) -> Iterable[str]:
-    rest = len(items) - limit
-    return [*items[:limit], f"and {plural(rest, 'other')}"] if rest > 0 else items
+def _some(items: Sequence[str]) -> Iterable[str]:
+    rest = len(items) - MAX_LISTED
+    return [*items[:MAX_LISTED], f"and {plural(rest, 'other')}"] if rest > 0 else items

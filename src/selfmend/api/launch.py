@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from selfmend.api import secrets
+from selfmend.api import committing, secrets
 from selfmend.api.home import Home
 from selfmend.api.results import Result, result_of
 from selfmend.api.tracing import traced
@@ -139,8 +139,10 @@ async def _drive(
         try:
             if launch.spec.get("files", True):
                 run.branch.pin_once()
+                committing.note_base(run)
             run.events.emit(RunStarted(run.id, launch.limits or launch.settings.limits, resumed))
-            _end(run, with_best_scores(log, await run.watch(launch.work(run))))
+            work = committing.around(home, run, partial(launch.work, run))
+            _end(run, with_best_scores(log, await run.watch(work)))
         except asyncio.CancelledError:
             _end(run, run.interruption.ending)
             raise

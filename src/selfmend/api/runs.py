@@ -6,14 +6,25 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from shlex import quote
 from typing import Any, NamedTuple
 
-from selfmend.api import secrets, tasks, verification
+from selfmend.api import committing, secrets, tasks, verification
+from selfmend.api.attempts import attempt_numbered, edit_of_attempt
 from selfmend.api.details import show
 from selfmend.api.held import apply_all
 from selfmend.api.home import Home, open_home
 from selfmend.api.launch import Launch, Watcher, restart
-from selfmend.api.results import Result, diff_of, edits_of, failures_of, install_notes, result_of
+from selfmend.api.results import (
+    Result,
+    attempt_of,
+    diff_of,
+    edits_of,
+    failure_of,
+    failures_of,
+    install_notes,
+    result_of,
+)
 from selfmend.api.settings import amend_settings
 from selfmend.core.ending import FINISHED, Halt
 from selfmend.core.errors import SelfmendError, UsageError
@@ -22,6 +33,7 @@ from selfmend.core.job import Edit
 from selfmend.core.text import some_of
 from selfmend.core.tree import is_lone_task
 from selfmend.core.verification import VERIFY
+from selfmend.delivery import records, writes
 from selfmend.delivery.applier import take_back
 from selfmend.ledger import answers
 from selfmend.ledger.leases import Leases
@@ -65,7 +77,7 @@ async def resume(
         with home.ledger.own(log.id):
             record = log.record()
             over = record.status in FINISHED and is_lone_task(record.kind) and task is None
-            if over and not given.get("apply"):
+            if over and not any(map(given.get, ("apply", "branch", "commit"))):
                 return result_of(home, log)
             branch = RunBranch(log)
             try:
@@ -75,11 +87,11 @@ async def resume(
                 said = halt.ending.recommendation
                 return replace(result_of(home, log), status="human_needed", recommendation=said)
             if over:
-                with _context(home, log, watcher.on_event) as run:
-                    failures = failures_of(log)
-                    await _write(run, [one for one in edits_of(log) if one not in failures])
+                await _deliver_again(home, log, given, watcher.on_event, here=here)
                 return result_of(home, log)
             launch = _relaunch(record, task, given)
+            if given.get("apply") and launch.settings.branch:
+                raise UsageError(f"--branch writes no files. `selfmend apply {log.id}` does.")
             secrets.require_whole(home.ledger.codec, launch.pinned)
             if here:
                 branch.pin()
@@ -88,6 +100,21 @@ async def resume(
 
                 await renew_fingerprints(home, log, watcher.on_event)
             return await restart(home, log, launch, watcher)
+
+
+async def _deliver_again(
+    home: Home, log: RunLog, given: Mapping[str, Any], on_event: OnEvent | None, *, here: bool
+) -> None:
+    """Deliver the pass of a finished task in the way that `given` asks for, and in no other."""
+    wanted = {"branch": given.get("branch"), "commit": bool(given.get("commit"))}
+    with _context(home, log, on_event, wanted) as run:
+        await committing.require_possible(run)
+        if here:
+            run.branch.pin()
+        if given.get("apply") or given.get("commit"):
+            failures = failures_of(log)
+            await _write(run, [one for one in edits_of(log) if one not in failures])
+        await committing.commit(home, run)
 
 
 async def answer(
@@ -142,26 +169,53 @@ async def stop(directory: Path, reference: str) -> Result:
 
 
 async def apply(
-    directory: Path, reference: str, on_event: OnEvent, *, force: bool = False
+    directory: Path,
+    reference: str,
+    on_event: OnEvent,
+    *,
+    force: bool = False,
+    attempt: int | None = None,
+    node: str | None = None,
 ) -> Written:
     """Write what passed, on whichever branch the user has chosen. `force` adds what failed."""
     async with _reopened(directory, reference, on_event) as (home, run):
         edits, failures = edits_of(run.log), failures_of(run.log)
+        if attempt is not None:
+            edits, failures = _chosen(run.log, attempt, node)
         if not edits:
             raise SelfmendError(f"Run {run.id} has no change to apply.")
         notes = [*filter(None, [run.branch.moved()]), *failures.values()]
         wanted = [edit for edit in edits if force or edit not in failures]
         written = _written(home, run, await _write(run, wanted), notes)
         if len(wanted) < len(edits):
-            raise SelfmendError(_refusal(written, failures.values()))
+            raise SelfmendError(_refusal(written, failures.values(), attempt, node))
+        if run.settings.commit and attempt is None and run.log.record().status in FINISHED:
+            known = records.commits_of(run.log)
+            await committing.commit(home, run)
+            for made in (one for one in records.commits_of(run.log) if one not in known):
+                said = f"It is committed as {made.id[:12]}."
+                written = written._replace(notes=(said, *made.notes, *written.notes))
         return written
+
+
+def _chosen(log: RunLog, number: int, node: str | None) -> tuple[list[Edit], dict[Edit, str]]:
+    """One attempt's edit, and what fails in it."""
+    edit = edit_of_attempt(log, attempt := attempt_numbered(log, number, node))
+    for other in (write.edit for write in writes.in_effect(log)):
+        if other and other != edit and (other.node, other.round) == (edit.node, edit.round):
+            raise SelfmendError(
+                f"Attempt {attempt_of(log, other).iteration} is applied. "
+                f"Take it back first, with `selfmend undo {log.id}`."
+            )
+    return [edit], {} if attempt.accepted else {edit: log.ledger.codec.text(failure_of(attempt))}
 
 
 async def undo(directory: Path, reference: str) -> Written:
     async with _reopened(directory, reference) as (home, run):
         paths = await take_back(run.project, run.log, run.branch.moved())
         account_for_undo(run, run.log.record().status)
-        return _written(home, run, paths)
+        written = _written(home, run, paths)
+        return written._replace(notes=(*await committing.take_back(run), *written.notes))
 
 
 async def _write(run: RunContext, edits: Sequence[Edit]) -> Sequence[str]:
@@ -179,11 +233,16 @@ def _written(
     return Written(run.id, paths, (*notes, *install_notes(home, run.log, diff_of(home, run.log))))
 
 
-def _refusal(written: Written, failures: Iterable[str]) -> str:
+def _refusal(
+    written: Written, failures: Iterable[str], attempt: int | None, node: str | None
+) -> str:
     done = "Nothing was written."
     if written.paths:
         done = f"Only what passed was written: {some_of(written.paths, 10)}."
-    advice = f"`selfmend apply {written.run_id} --force` writes what failed all the same."
+    which = (f" --attempt {attempt}" if attempt else "") + (
+        f" --node {quote(node)}" if node else ""
+    )
+    advice = f"`selfmend apply {written.run_id}{which} --force` writes what failed all the same."
     return "\n".join(dict.fromkeys([*failures, *written.notes, f"{done} {advice}"]))
 
 
@@ -216,14 +275,16 @@ async def _reopened(
 
 
 @contextmanager
-def _context(home: Home, log: RunLog, on_event: OnEvent | None) -> Iterator[RunContext]:
+def _context(
+    home: Home, log: RunLog, on_event: OnEvent | None, delivery: Mapping[str, Any] | None = None
+) -> Iterator[RunContext]:
     """For work on a run that has ended. The caller owns it."""
     if log.record().kind == VERIFY:
         raise UsageError(
             f"Run {log.id} only judged a change that was in your files already, "
             "so it has nothing to apply or undo."
         )
-    settings = amend_settings(log.record().spec, {})
+    settings = amend_settings(log.record().spec, {}).model_copy(update=delivery)
     run = RunContext(log, settings, home.redactor, lambda: home.project, on_event=on_event)
     Relay(run).end_all()
     yield run

@@ -156,6 +156,8 @@ def _parsed(path: Path, data: bytes) -> SettingsFile | None:
 
 
 def _validated(sourced: Sourced) -> Settings:
+    if sourced.get("branch"):  # A branch takes the place of the user's files.
+        sourced = {**sourced, "apply": (False, "")}
     try:
         return Settings(**{name: value for name, (value, _) in sourced.items()})
     except ValidationError as error:

@@ -56,7 +56,12 @@ COMPARED = _group(
 )
 CHECK = _group(None, ("check", str, "CMD", "The command that must pass."))
 KEPT = _group(None, ("check", str, "CMD", "The project's check: what passes in it must stay so."))
-APPLY = _group(None, ("apply", bool, None, "Write a pass to your files (the default), or hold it."))
+APPLY = _group(
+    "Delivery",
+    ("apply", bool, None, "Write a pass to your files (the default), or hold it."),
+    ("commit", bool, None, "Also commit it on the current branch, without your other work."),
+    ("branch", str, "NAME", "Commit it on this new branch, and leave your checkout alone."),
+)
 SETUP = _group(None, ("setup", str, "CMD", "Prepares a working copy, with the network."))
 PROTECTION = _group(
     "An honest pass",

@@ -12,7 +12,15 @@ from selfmend.cli import reports
 from selfmend.cli.options import RunReference
 from selfmend.cli.terminal import plain, prose, say
 from selfmend.cli.verbs import Invocation, wait_for
+from selfmend.core.errors import UsageError
 from selfmend.core.text import plural
+
+AttemptNumber = Annotated[
+    int | None, typer.Option("--attempt", min=1, metavar="N", help="This attempt, not the best.")
+]
+Node = Annotated[
+    str | None, typer.Option("--node", metavar="PATH", help="In a plan, whose attempt is meant.")
+]
 
 
 def runs(
@@ -37,10 +45,15 @@ def show(
     artifact: Annotated[
         str | None, typer.Option(metavar="NAME", help="Print this artifact.")
     ] = None,
+    markdown: Annotated[
+        bool, typer.Option("--markdown", help="Print the text of a pull request.")
+    ] = False,
 ) -> None:
     """Show a run's nodes and attempts, and how it ended."""
-    from selfmend.api import details
+    from selfmend.api import descriptions, details
 
+    if (frame is not None) + (artifact is not None) + markdown > 1:
+        raise UsageError("Give only one of --frame, --artifact and --markdown.")
     if frame is not None:
         run_id, count, xml = details.frame(cli.directory, run, frame)
         document = {"format": 1, "run_id": run_id, "frame": frame, "frames": count, "xml": xml}
@@ -49,6 +62,11 @@ def show(
         content = details.artifact(cli.directory, run, artifact)
         text = content.decode(errors="replace")
         cli.answer({"format": 1, "name": artifact, "text": text}, partial(_print_file, content))
+    elif markdown:
+        result = details.redacted(cli.directory, run)
+        text = descriptions.markdown(result)
+        document = {"format": 1, "run_id": result.run_id, "markdown": text}
+        cli.answer(document, partial(print, text, end=""))
     else:
         result = details.show(cli.directory, run)
         cli.answer(result.to_json(), partial(reports.details, result))
@@ -61,11 +79,14 @@ def _print_file(content: bytes) -> None:
         sys.stdout.buffer.write(content)
 
 
-def diff(cli: Invocation, run: RunReference = "last") -> None:
+def diff(
+    cli: Invocation, run: RunReference = "last", attempt: AttemptNumber = None, node: Node = None
+) -> None:
     """Print a run's best attempt as a patch."""
     from selfmend.api.details import diff
 
-    run_id, patch = diff(cli.directory, run)
+    _require_attempt(attempt, node)
+    run_id, patch = diff(cli.directory, run, attempt, node)
 
     def show() -> None:
         if not patch:
@@ -82,27 +103,38 @@ def apply(
     cli: Invocation,
     run: RunReference,
     force: Annotated[
-        bool, typer.Option("--force", help="Write the best attempt even if it failed.")
+        bool, typer.Option("--force", help="Write the attempt even if it failed.")
     ] = False,
+    attempt: AttemptNumber = None,
+    node: Node = None,
 ) -> None:
     """Write a run's passing attempt to your files."""
     from selfmend.api.runs import apply
     from selfmend.cli.progress import progress
 
+    _require_attempt(attempt, node)
     with progress(stderr=cli.json) as on_event:
-        run_id, paths, notes = wait_for(apply(cli.directory, run, on_event, force=force))
+        applying = apply(cli.directory, run, on_event, force=force, attempt=attempt, node=node)
+        run_id, paths, notes = wait_for(applying)
     said = f"`selfmend undo {run_id}` takes it back." if paths else "It is applied already."
     _report_writes(cli, run_id, paths, notes, said)
 
 
 def undo(cli: Invocation, run: RunReference) -> None:
-    """Take back a run's edits, and keep the ones that you made since."""
+    """Take back a run's edits, commit or branch, and keep what you did since."""
     from selfmend.api.runs import undo
 
     run_id, paths, notes = wait_for(undo(cli.directory, run))
     said = f"Restored {plural(len(paths), 'file')}. `selfmend apply {run_id}` applies a pass again."
-    said = said if paths else f"Run {run_id} has nothing applied, so nothing changed."
+    if not paths:
+        nothing = f"Run {run_id} has nothing applied, so nothing changed."
+        said = "None of your files changed." if notes else nothing
     _report_writes(cli, run_id, paths, notes, said)
+
+
+def _require_attempt(attempt: int | None, node: str | None) -> None:
+    if node is not None and attempt is None:
+        raise UsageError("--node says whose attempt is meant, so it needs --attempt N.")
 
 
 def _report_writes(

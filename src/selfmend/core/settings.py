@@ -83,6 +83,8 @@ class Settings(JobOptions):
     setup: Text | None = None
     holdout: Text | None = None
     holdout_files: Texts = ()
+    branch: Text | None = None
+    commit: bool = False
 
     max_cost: float | None = Field(default=None, gt=0)
     """Unset means the default, which an agent of unknown price may run under."""

@@ -1,0 +1,252 @@
+"""Delivers a run's edits as a commit that holds nothing else, and takes such a commit back."""
+
+import asyncio
+import shlex
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from selfmend.core.errors import ConflictError, UsageError
+from selfmend.core.job import Edit
+from selfmend.core.text import some_of
+from selfmend.delivery.records import Commit, base_of, commits_of
+from selfmend.delivery.separation import carried
+from selfmend.runtime.context import RunContext
+from selfmend.workspace.commits import commit_of, snapshot_of_commit, snapshot_of_index
+from selfmend.workspace.committer import CommitError, Committer, Files
+from selfmend.workspace.disk import is_within
+from selfmend.workspace.head import Head
+
+MAX_NAMED = 10
+Shortfall = Callable[[str], Awaitable[str]]
+"""Given a commit's files, what its checks lack there, in a sentence; or nothing."""
+
+
+@dataclass(frozen=True)
+class _Content:
+    """What a commit on `parent` would hold."""
+
+    parent: str
+    before: str
+    after: str
+    shortfall: str
+
+
+class Commits:
+    """Each method is safe to repeat after a kill. The caller holds the project's lock."""
+
+    def __init__(self, run: RunContext) -> None:
+        self._run, self._store = run, run.project.store
+        self._inventory = run.project.inventory()
+        if (repository := self._inventory.repository) is None:
+            raise UsageError(
+                f"{run.project.root} is not part of a git repository, so nothing can be committed. "
+                "Commit its files first, or leave out --branch and --commit."
+            )
+        self._repository = repository
+        self._committer = Committer(repository, self._store, run.settings.check_timeout)
+
+    async def require_possible(self) -> None:
+        """Raise `UsageError` for what is known to stand in the way."""
+        settings, ask = self._run.settings, self._committer.answer
+        if settings.branch and settings.commit:
+            raise UsageError(
+                "--branch commits on a new branch, and --commit on the current one. "
+                "Leave one out, or add --no-commit."
+            )
+        if not commit_of(self._repository, "HEAD"):
+            raise UsageError(
+                "The repository has no commit yet, so a fix could not be told from your own work. "
+                "Commit your files first."
+            )
+        if operation := self._head.operation:
+            raise UsageError(f"A {operation} is under way. Finish or abort it first.")
+        strict = await ask("config", "--type=bool", "user.useConfigOnly") == "true"
+        if strict and not await self._committer.has_identity():
+            raise UsageError("Git does not know who commits. Set user.name and user.email.")
+        await self._settle()
+        if settings.branch not in (None, *(one.branch for one in commits_of(self._run.log))):
+            await self._require_free(str(settings.branch))
+
+    async def make(self, edits: Sequence[Edit], message: str, shortfall: Shortfall) -> None:
+        """Commit the edits that no commit of the run holds. Raises `CommitError` if it cannot."""
+        run, committer, name = self._run, self._committer, self._run.settings.branch
+        made = [one for one in commits_of(run.log) if not name or one.branch == name]
+        held = {one for commit in made if commit.new_branch == bool(name) for one in commit.edits}
+        if not (edits := [edit for edit in edits if edit.snapshot not in held]):
+            return
+        if name:
+            await self._require_free(name)
+        content = await self._content(edits, shortfall)
+        if not (files := self._files(content.before, content.after)):
+            return
+        uncommitted, notes = await self._caveats(content, edits)
+        staged = {} if name else await self._staged(content.before, content.after)
+        commit = Commit(
+            await committer.commit(content.parent, files, message, with_hooks=not name),
+            content.parent,
+            name or self._head.branch,
+            bool(name),
+            tuple(edit.snapshot for edit in edits),
+            uncommitted,
+            notes,
+        ).save(run.log)
+        if name:
+            await self._move(f"refs/heads/{name}", "", commit.id)
+        else:
+            run.branch.require()  # Checks and hooks can take long.
+            # The index first: a kill then leaves the fix staged, and never its reversal.
+            await committer.stage(staged)
+            await self._move("HEAD", commit.parent, commit.id)
+        replace(commit, state="made").save(run.log)
+        if not name:
+            with suppress(CommitError):  # As for git, it has no say.
+                await committer.run_hook("post-commit")
+
+    async def take_back(self) -> list[str]:
+        """Remove the run's commits where nothing is built on them, and say what became of each."""
+        await self._settle()
+        said = []
+        for commit in reversed(commits_of(self._run.log)):
+            remove = self._delete_branch if commit.new_branch else self._uncommit
+            said.append(await remove(commit))
+        return said
+
+    @property
+    def _head(self) -> Head:
+        return Head.of(self._repository) or Head()
+
+    async def _require_free(self, name: str) -> None:
+        ask = self._committer.answer
+        if await ask("check-ref-format", "--branch", name) != name or name == "@":
+            raise UsageError(f"{name!r} cannot be the name of a branch. Try one like fix/rounding.")
+        first = f"refs/heads/{name.partition('/')[0]}"
+        near = await ask("for-each-ref", "--format=%(refname:strip=2)", first) or ""
+        for taken in near.split():
+            if f"{taken}/".startswith(f"{name}/") or name.startswith(f"{taken}/"):
+                clash = "" if taken == name else f", and git cannot have {name} beside it"
+                raise UsageError(f"The branch {taken} exists{clash}. Name another with --branch.")
+
+    async def _settle(self) -> None:
+        """Find out whether a commit that a kill cut short has reached its branch."""
+        for commit in commits_of(self._run.log, "begun"):
+            tip = f"refs/heads/{commit.branch}" if commit.branch else "HEAD"
+            there = await self._committer.answer("merge-base", "--is-ancestor", commit.id, tip)
+            replace(commit, state="undone" if there is None else "made").save(self._run.log)
+
+    async def _content(self, edits: Sequence[Edit], shortfall: Shortfall) -> _Content:
+        """On HEAD. A new branch starts at the run's base instead if later commits do not suit."""
+        run, parents = self._run, [commit_of(self._repository, "HEAD")]
+        if run.settings.branch and (base := base_of(run.log)):
+            parents = [base] if run.branch.moved() else [*parents, base]
+        else:
+            run.branch.require()
+        found, paths = None, list[str]()
+        for parent in dict.fromkeys(parents):
+            before = await self._snapshot(parent)
+            try:
+                after = await asyncio.to_thread(self._with_edits, before, edits)
+            except ConflictError as conflict:
+                paths = paths or conflict.paths
+                continue
+            found = _Content(
+                parent, before, after, "" if before == after else await shortfall(after)
+            )
+            if not found.shortfall:
+                break
+        if found is None:
+            raise CommitError(
+                f"The fix changes lines of {some_of(paths, MAX_NAMED)} that are not committed, so "
+                "no commit can hold it alone. Commit your work there first."
+            )
+        return found
+
+    def _with_edits(self, files: str, edits: Sequence[Edit]) -> str:
+        """They are joined first, since a plan's `Step` may have committed several of them."""
+        start = end = edits[0].origin
+        for edit in edits:
+            end = carried(self._store, edit.origin, edit.snapshot, end)
+        return carried(self._store, start, end, files)
+
+    async def _caveats(
+        self, content: _Content, edits: Sequence[Edit]
+    ) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """The uncommitted files that the check may need, and all that the user must be told."""
+        notes, paths = [], tuple[str, ...]()
+        if content.shortfall:
+            mine = self._store.changes(content.before, edits[0].project)
+            paths = tuple(change.path for change in mine)
+            where = f", in {some_of(paths, MAX_NAMED)}" if paths else ""
+            notes.append(
+                "The commit holds the fix alone, and the check also needs work that is not "
+                f"committed{where}. {content.shortfall}"
+            )
+        if not await self._committer.has_identity():
+            notes.append("Git has no user.name or user.email, so the commit's author is selfmend.")
+        if self._run.settings.branch and await self._committer.hooks():
+            notes.append("Git's commit hooks did not run, since they would work on your checkout.")
+        return paths, tuple(notes)
+
+    def _files(self, before: str, after: str) -> Files:
+        entries, from_top = self._store.tree(after).files, self._inventory.scope.from_top
+        files = {from_top(c.path): entries.get(c.path) for c in self._store.changes(before, after)}
+        if inner := [path for path in files if is_within(path, self._inventory.submodules)]:
+            raise CommitError(
+                f"The fix changes {some_of(inner, MAX_NAMED)} in a submodule, which a commit of "
+                "the project cannot hold. Commit it there."
+            )
+        return files
+
+    async def _staged(self, before: str, after: str) -> Files:
+        """What the index needs when HEAD moves, so that just the user's lines stay staged."""
+        now = await asyncio.to_thread(snapshot_of_index, self._store, self._inventory)
+        try:
+            wanted = await asyncio.to_thread(carried, self._store, before, after, now)
+        except ConflictError as conflict:
+            raise CommitError(
+                f"You have staged other changes to the fix's lines in "
+                f"{some_of(conflict.paths, MAX_NAMED)}. Commit or unstage them first."
+            ) from None
+        return self._files(now, wanted)
+
+    async def _snapshot(self, commit: str) -> str:
+        return await asyncio.to_thread(snapshot_of_commit, self._store, self._inventory, commit)
+
+    async def _move(self, ref: str, old: str, new: str) -> None:
+        """Git refuses if the ref is no longer at `old`."""
+        await self._committer.git(
+            "update-ref", "-m", f"selfmend: run {self._run.id}", ref, new, old
+        )
+
+    async def _delete_branch(self, commit: Commit) -> str:
+        ref, git = f"refs/heads/{commit.branch}", self._committer.git
+        if tip := commit_of(self._repository, ref):
+            if tip != commit.id:
+                return f"The branch {commit.branch} stays, since it has changed since the run."
+            if await git("for-each-ref", "--format=%(worktreepath)", ref):
+                return f"The branch {commit.branch} stays, since it is checked out."
+            await git("update-ref", "-d", ref, commit.id)
+        replace(commit, state="undone").save(self._run.log)
+        again = f"selfmend resume {self._run.id} --branch {shlex.quote(commit.branch)}"
+        return f"The branch {commit.branch} is deleted. `{again}` makes it again."
+
+    async def _uncommit(self, commit: Commit) -> str:
+        """History that anything else refers to is never rewritten."""
+        head, tip = self._head, commit_of(self._repository, "HEAD")
+        holders = await self._committer.git(
+            "for-each-ref", "--format=%(refname)", "--contains", commit.id
+        )
+        alone = set(holders.split()) <= {f"refs/heads/{head.branch}", "refs/stash"}
+        at_home = head.branch == commit.branch and not head.operation
+        said = f"The commit {commit.id[:12]} is taken back."
+        if at_home and alone and tip == commit.id:
+            before, after = await self._snapshot(commit.parent), await self._snapshot(commit.id)
+            await self._committer.stage(await self._staged(after, before))
+            await self._move("HEAD", commit.id, commit.parent)
+        elif tip != commit.parent:
+            said = (
+                f"The commit {commit.id[:12]} stays, since it is pushed, or other commits or "
+                "branches build on it. Its reversal is in your files, for you to commit."
+            )
+        replace(commit, state="undone").save(self._run.log)
+        return said
