@@ -70,8 +70,8 @@ def _sandbox() -> ComponentStatus:
         sandbox = choose_sandbox(Isolation())
     except UsageError as error:
         return ComponentStatus("sandbox", False, str(error))
-    more = "Checks would get a network, a /tmp and processes of their own under bubblewrap, but"
-    advice = f". {more} {reason}." if (reason := mechanisms.obstacle("bubblewrap")) else ""
+    reason = mechanisms.obstacle("bubblewrap")
+    advice = f". Checks could be isolated further, but {reason}." if reason else ""
     return ComponentStatus("sandbox", True, sandbox.summary + advice)
 
 

@@ -48,8 +48,7 @@ async def verify(run: RunContext, command: str, base: str, snapshot: str) -> End
     """Judge the change between two snapshots, and record it as the run's attempt."""
     job = Job(VERIFY, "", Command(command), run.settings.for_job())
     change = OutsideChange(run.project.store, base, snapshot, [command], job.options)
-    if run.checks.sandbox.warning:
-        run.events.tell(run.checks.sandbox.warning, warning=True)
+    _ = run.checks.sandbox  # Without one, the run stops here.
     try:
         return await _Verification(run, job, Command(command), change).ending()
     except CheckError as error:

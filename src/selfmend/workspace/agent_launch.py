@@ -5,6 +5,7 @@ Its settings and MCP servers may lie anywhere. So, unlike a check, it reads all 
 
 import os
 import re
+import shlex
 import shutil
 import tempfile
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
@@ -116,12 +117,16 @@ class _Confined(Launch):
         place = next(filter(os.path.exists, [path, *path.parents]))
         access = _access(self._rules, path)
         is_ours = access != "write" and place != Path("/") and os.access(place, os.W_OK)
+        # All of a home is far more than one new file in it needs.
+        is_new = place == _real(Path.home()) != path
+        place = path if is_new else place
         if is_ours and place not in self._warned and len(self._warned) < MAX_WARNINGS:
             self._warned.add(place)
-            flag = f"--sandbox-write {place}"
-            flags = flag if access == "read" else f"--sandbox-read {place} or {flag}"
+            flags = f"--sandbox-write {shlex.quote(str(place))}"
+            flags = flags if access == "read" else f"--sandbox-read or {flags}"
             doing = "writing to" if access == "read" else "opening"
-            self._run.warn(f"The sandbox kept the agent from {doing} {path}. To allow it: {flags}")
+            advice = f"To allow that, {'create it and ' if is_new else ''}use {flags}"
+            self._run.warn(f"The sandbox kept the agent from {doing} {path}. {advice}")
 
     def _rules_for(self, own: Footprint, named: Sequence[Path]) -> dict[Path, Access]:
         run, env = self._run, self.env

@@ -20,7 +20,7 @@ ON_MACOS = ("/System", "/Library", "/Applications", "/private/var/db", "/private
 INSTALL = "install your system's package `bubblewrap`"
 ALLOW = (
     "allow it user namespaces: on Ubuntu with AppArmor's profile `bwrap-userns-restrict`, "
-    "in Docker with `--security-opt seccomp=unconfined --security-opt systempaths=unconfined`"
+    "in Docker with `--security-opt` set to `unconfined` for seccomp, apparmor and systempaths"
 )
 
 

@@ -226,7 +226,6 @@ class Sandbox(Protocol):
 class Bubblewrap:
     isolation: Isolation
     mechanism: Mechanism = "bubblewrap"
-    warning = None
 
     @property
     def offline(self) -> bool:
@@ -253,7 +252,6 @@ class Restricted:
     isolation: Isolation
     mechanism: Mechanism
     offline = False
-    warning = None
 
     @property
     def summary(self) -> str:
@@ -286,7 +284,6 @@ class Unconfined:
 
     isolation: Isolation
     mechanism = None
-    warning = None
     offline = False
     summary = "none (turned off)"
 
