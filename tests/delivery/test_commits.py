@@ -279,3 +279,29 @@ def test_any_attempt_can_be_shown_and_applied(project, selfmend, fix):
     selfmend("undo", "last")
     selfmend("apply", "last", "--attempt", 2)
     assert contents(project) == {"word.txt": FIXED.encode(), "other.txt": b"a\n"}
+
+
+def test_a_gain_on_a_metric_is_committed_with_its_figures(project, selfmend, scripted):
+    agent = scripted("echo one > word.txt")
+    flags = ("--check", "grep -q one word.txt", "--metric", "wc -l < word.txt", "--commit")
+
+    selfmend("optimize", *flags, "--agent", agent.spec, "--max-attempts", 1)
+
+    assert git(project, "show", "HEAD:word.txt") == "one\n"
+    message = git(project, "log", "-1", "--format=%B")
+    assert "measured afresh" in " ".join(message.split())
+    assert "What was wrong" not in message
+
+
+def test_what_a_plans_step_has_committed_is_not_committed_twice(project, selfmend, scripted):
+    plan = project.parent / "plan.py"
+    plan.write_text(
+        "from selfmend import *\n\ndef plan(ctx):\n    return Phase('all', "
+        f"Step('first', Agent('a', 'Mend it', check=Command({CHECK!r})), commit=True), "
+        "Agent('b', 'Go on', check=Command('grep -qx b other.txt')))\n"
+    )
+
+    selfmend("run", plan, "--agent", scripted(MEND, "echo b > other.txt").spec, "--commit")
+
+    assert git(project, "diff", "--name-only", "HEAD^", "HEAD") == "other.txt\n"
+    assert git(project, "status", "--porcelain") == ""
