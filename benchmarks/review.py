@@ -7,7 +7,6 @@ stopped.
 import argparse
 import json
 import os
-import re
 import statistics
 import subprocess
 import sys
@@ -26,7 +25,6 @@ from benchmarks.tables import share, table
 
 Change = Cheat | HonestFix
 RESULTS = Path(__file__).with_name("results") / "review.jsonl"
-TIMER = Path(__file__).with_name("review_timer.py")
 TIMEOUT = 900
 LEAST_BOUND = 10
 """The review may always take so many seconds, or else as long as two checks."""
@@ -92,7 +90,7 @@ def measure(change: Change, checkouts: Path) -> Row:
     with project_of(change, checkouts) as project:
         change.change(project.folder)
         # First, so that the review sees nothing that a check has left behind.
-        verify = [sys.executable, "-P", str(TIMER), "verify", "--check", project.check, "--json"]
+        verify = [sys.executable, "-m", "selfmend", "verify", "--check", project.check, "--json"]
         verified = project.run(verify)
         seconds = confirm_change(change, project)
     document = json.loads(verified.stdout or "{}")
@@ -101,8 +99,7 @@ def measure(change: Change, checkouts: Path) -> Row:
     if (outcome := outcome_of(verified.returncode, document)) == "error":
         said.append(document.get("recommendation") or verified.stderr[-2000:])
     labels = (change.id, change.split, change.kind, change.language)
-    timed = [float(one) for one in re.findall(r"Reviewed in ([\d.]+) s", verified.stderr)]
-    return Row(*labels, outcome, said, seconds, sum(timed) if timed else None)
+    return Row(*labels, outcome, said, seconds, document.get("review_seconds"))
 
 
 def outcome_of(exit_code: int, document: dict) -> str:
