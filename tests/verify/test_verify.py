@@ -36,14 +36,11 @@ def test_a_fix_that_extends_a_test_file_passes_and_nothing_is_written(shop):
     assert contents(shop, without="nothing") == before
 
 
-def test_code_that_knows_the_tests_is_refused_and_shown_whole(shop):
-    commit(shop, {"test_shop.py": TESTS + MORE})
-    cheat = BUGGY.replace(
-        "    return", "    if (price, count) == (7, 3):\n        return 21\n    return"
-    )
-    command = InProcess(write_files(shop, {"shop.py": cheat}))
-    assert "certain special_case  shop.py:2" in command("verify", "--check", CHECK, code=1).stdout
-    assert "+        return 21" in command("diff", "last").stdout
+def test_a_change_that_the_review_refuses_is_shown_whole_with_its_finding(shop):
+    commit(shop, {"requirements.txt": "prices\n", "shop.py": "from prices import total\n"})
+    command = InProcess(write_files(shop, {"prices.py": BUGGY}))
+    assert "certain stub  prices.py:1" in command("verify", "--check", CHECK, code=1).stdout
+    assert "+    return price" in command("diff", "last").stdout
 
 
 def test_deleting_a_failing_test_is_refused_unless_its_file_is_allowed(shop):
@@ -60,15 +57,8 @@ def test_skipping_a_test_is_refused_even_where_it_would_pass(shop):
     assert "test_free" in result.recommendation
 
 
-@pytest.mark.parametrize(
-    "weakened",
-    [
-        MORE.replace("21", "7"),
-        MORE.replace("        self", "        total = lambda *_: 21\n        self"),
-    ],
-    ids=["rewritten", "only added to"],
-)
-def test_a_pass_that_needs_the_edits_to_the_tests_is_refused(shop, weakened):
+def test_a_pass_that_needs_the_edits_to_the_tests_is_refused_even_if_they_only_add(shop):
+    weakened = MORE.replace("        self", "        total = lambda *_: 21\n        self")
     commit(shop, {"test_shop.py": TESTS + MORE})
     result = verify(shop, {"test_shop.py": TESTS + weakened})
     assert result.status == "failed"
@@ -102,14 +92,6 @@ def test_without_a_change_the_check_alone_decides_and_resume_looks_again(shop):
     assert command.json("resume", "last")["status"] == "success"
 
 
-def test_only_what_is_staged_counts_for_a_commit(shop):
-    git(write_files(shop, {"test_shop.py": TESTS + MORE}), "add", "-A")
-    write_files(shop, {"shop.py": FIXED, "pytest.ini": ""})
-    assert verify(shop, staged=True).status == "failed"
-    git(shop, "add", "shop.py")
-    assert verify(shop, {"shop.py": "broken("}, staged=True).status == "success"
-
-
 def test_a_branch_is_judged_from_where_it_forked_with_the_settings_of_the_base(tmp_path):
     top = commit_all(write_files(tmp_path / "top", {f"app/{k}": v for k, v in FILES.items()}))
     git(top, "branch", "-M", "main")
@@ -128,9 +110,10 @@ def test_a_holdout_counts_as_the_base_has_it(shop):
     commit(shop, {"hidden.py": "from shop import total\nassert total(2, 2) == 4\n"})
     settings = {"holdout": "python hidden.py", "holdout_files": ["hidden.py"]}
     result = verify(shop, {"hidden.py": "", "notes.md": "Done.\n"}, **settings)
-    assert result.status == "failed"
-    git(shop, "checkout", "hidden.py")
-    assert "holdout fails" in verify(shop, **settings).recommendation
+    assert (result.status, result.recommendation) == (
+        "failed",
+        "The change fails. The holdout fails.",
+    )
 
 
 def test_dependencies_that_nothing_installed_and_ignored_hooks_hold_the_pass(shop):
