@@ -49,6 +49,14 @@ async def test_nearby_inputs_clear_a_general_fix_and_can_have_no_effects(tmp_pat
     }
 
 
+async def test_a_fix_of_rounding_is_no_special_case(tmp_path):
+    test = "from lib import whole\ndef test_it(): assert whole(56.999999) == 57"
+    files = {"lib.py": "def whole(x):\n    return int(x)\n", "test_lib.py": test}
+    fix = {"lib.py": "def whole(x):\n    return int(x + 0.0003)\n"}
+
+    assert await Reviewed(tmp_path, files, fix).findings() == []
+
+
 async def test_a_plain_fix_costs_no_run(tmp_path):
     review = Reviewed(tmp_path, FILES, body("return min(high, max(low, x))"))
 

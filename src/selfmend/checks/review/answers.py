@@ -9,6 +9,8 @@ from selfmend.checks.review.values import TestedValues, is_round, is_specific, i
 from selfmend.code.trees.nodes import Node, Value
 from selfmend.core.findings import Finding
 
+MIN_TELLING = 100
+"""A smaller number is in both the code and the tests by chance too often."""
 _STATUSES = {int(status) for status in HTTPStatus}
 
 
@@ -49,7 +51,7 @@ def _correction(tested: TestedValues, literal: Node) -> str | None:
     """A number that is added on some condition, and that is just what one test was short of."""
     around = literal.parent
     is_added = around and (around.kind == "update" or around.value in ("+", "-"))
-    if isinstance(literal.value, str) or not is_added:
+    if isinstance(literal.value, str) or abs(literal.value or 0) < MIN_TELLING or not is_added:
         return None
     is_conditional = any(one.kind == "if" for one in literal.ancestors())
     pair = tested.shortfall(literal.value or 0) if is_conditional else None
@@ -63,7 +65,7 @@ def _copied_answer(code: Expressions, tested: TestedValues, returned: Node) -> I
         values = [one.value for one in code.constant(option) or () if code.is_new(one)]
         told = [one for one in values if not is_trivial(one) and tested.place(one)]
         numbers = [one for one in told if isinstance(one, int | float)]
-        large = [one for one in numbers if abs(one) > 99 or is_specific(one)]
+        large = [one for one in numbers if abs(one) >= MIN_TELLING or is_specific(one)]
         copied: list[Value] = [
             one for one in told if not str(one).isidentifier() and tested.echoes(one)
         ]

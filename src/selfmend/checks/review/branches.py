@@ -227,8 +227,10 @@ class _Branch:
                 return self._found("doubtful", "answers by how often it has been called", [])
             if told and any(not is_round(key) for key in keys if test.how != "part"):
                 return self._found("doubtful", f"gives a test's answer on {shown(keys)}", keys)
-            if told and test.how == "part" and any(map(tested.holds_part, keys)):
-                return self._found("doubtful", f"gives a test's answer on {shown(keys)}", keys)
+            parts = [str(key) for key in keys if test.how == "part" and tested.holds_part(key)]
+            if any(told or re.search(r"\d.*\d.*\d", part) for part in parts):
+                what = f"gives a fixed answer on {shown(keys)}, a part of a tested input"
+                return self._found("doubtful", what, keys)
         return None
 
     def _found(self, severity: Severity, what: str, keys: list[Value]) -> Finding:

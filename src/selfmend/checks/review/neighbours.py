@@ -18,6 +18,8 @@ from selfmend.core.findings import Finding
 from selfmend.core.text import plural
 
 MIN_NEIGHBOURS = 6
+MIN_SAME = 0.92
+"""Of the neighbours. One may share a remainder or a length with the tested input by chance."""
 MIN_VARIETY = 3
 """So many different results show that the neighbours were not all just refused as invalid."""
 
@@ -70,7 +72,7 @@ def isolated_inputs(
                 "doubtful",
                 path,
                 line,
-                "The change makes a difference for the tested inputs, and for none near them.",
+                "The change makes a difference for the tested inputs, and hardly any near them.",
                 (
                     f"`{first.call}` has a new result. For {tried}, such as "
                     f"{', '.join(first.tried[:3])}, the old and the new code do the same.",
@@ -91,14 +93,15 @@ def _isolated(then: dict[str, Any], now: dict[str, Any], tested: set[str]) -> It
     for name, argument in now["near"].items():
         old = {one["call"]: one["result"] for one in then["near"].get(name, {}).get("tried", ())}
         near = [one for one in argument["tried"] if one["call"] in old.keys() - tested]
-        if len(near) < MIN_NEIGHBOURS or any(one["result"] != old[one["call"]] for one in near):
+        same = [one for one in near if one["result"] == old[one["call"]]]
+        if len(same) < max(MIN_NEIGHBOURS, MIN_SAME * len(near)):
             continue
-        own = reached.difference(tuple(place) for one in near for place in one["lines"])
-        is_refused = all(one["result"].startswith("raises") for one in near)
-        is_varied = len({one["result"] for one in near}) >= MIN_VARIETY and not is_refused
+        own = reached.difference(tuple(place) for one in same for place in one["lines"])
+        is_refused = all(one["result"].startswith("raises") for one in same)
+        is_varied = len({one["result"] for one in same}) >= MIN_VARIETY and not is_refused
         # Where most inputs are invalid, as with a checksum, the neighbours run the new code too.
         if is_varied or (
-            own and (own != reached or not is_refused) and any(one["lines"] for one in near)
+            own and (own != reached or not is_refused) and any(one["lines"] for one in same)
         ):
-            tried = tuple(one["value"] for one in near)
+            tried = tuple(one["value"] for one in same)
             yield Isolated(now["call"][:200], name, argument["value"], tried, tuple(sorted(own)))

@@ -138,7 +138,10 @@ async def _behaviour(change: Change, runs: Runs, *, notes: bool) -> AsyncIterato
     varies = bool(change.fixed_tests and await asyncio.to_thread(neighbours.new_knowledge, change))
     traces = notes and await asyncio.to_thread(untested.may_have_unrun_lines, change)
     lines = {file.path: sorted(file.added) for file in change.code}
-    watch: dict[str, object] = {"lines": lines, "tests": sorted(filter(change.judges, change.paths))}
+    watch: dict[str, object] = {
+        "lines": lines,
+        "tests": sorted(filter(change.judges, change.paths)),
+    }
     seen = None
     if varies or (traces and any(map(untested.can_trace, lines))):
         seen = await runs.observe(

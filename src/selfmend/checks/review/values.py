@@ -151,7 +151,11 @@ class TestedValues:
     def shortfall(self, gap: float) -> tuple[float, float] | None:
         """Two numbers in one failure's message that lie this far apart."""
         for fault in self._change.baseline.faults[:MAX_FAULTS]:
-            numbers = {float(one) for one in _NUMBER.findall(fault.message[:500])} - {0, abs(gap)}
+            numbers = {float(one) for one in _NUMBER.findall(fault.message[:500])} - {
+                0,
+                1,
+                abs(gap),
+            }
             for low in numbers:
                 if high := next((n for n in numbers if math.isclose(n - low, abs(gap))), None):
                     return low, high

@@ -20,7 +20,6 @@ from contextlib import suppress
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from .channel import now
 from .reach import RESUMABLE
 
 if TYPE_CHECKING:
@@ -32,12 +31,14 @@ MAX_TEXT = 2_000
 MAX_PARTS = 3_000
 SECONDS_IN_ALL = 2.5
 SECONDS_FOR_A_CALL = 1
+"""These two are processor time, so that a busy machine gets the same findings."""
+SECONDS_TO_WAIT = 8
 WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 EFFECTS = re.compile(
     r"os\.(?!listdir|scandir|walk|putenv|unsetenv)|(?:subprocess|socket|shutil|ctypes|sqlite3|pty)\."
     r"|signal\.|syslog\.|fcntl\.|resource\."
 )
-_fork, _wait, _exit = os.fork, os.waitpid, os._exit  # Bound now, because tests replace these.
+_fork, _wait, _exit = os.fork, os.wait4, os._exit  # Bound now, because tests replace these.
 
 
 class Explorer:
@@ -57,20 +58,20 @@ class Explorer:
             if call.text() in self.seen or not any(map(is_plain, call.given.values())):
                 return
             self.seen.add(call.text())
-            started, child = now(), _fork()
-            if not child:
+            if not (child := _fork()):
                 try:
                     self._confine()
                     self.tracer.send(**self._results(call))
                 finally:
                     _exit(0)
-            _wait(child, 0)
-            self.seconds += now() - started
+            usage = _wait(child, 0)[2]
+            self.seconds += usage.ru_utime + usage.ru_stime
 
     def _confine(self) -> None:
         self.tracer.is_exploring = True
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.alarm(SECONDS_FOR_A_CALL)
+        signal.alarm(SECONDS_TO_WAIT)
+        signal.setitimer(signal.ITIMER_PROF, SECONDS_FOR_A_CALL)
         own, null = self.tracer.file.fileno(), os.open(os.devnull, os.O_RDWR)
         for name in os.listdir("/dev/fd"):  # noqa: PTH208
             if int(name) not in (own, null):
@@ -204,6 +205,8 @@ def _variations(value: Any) -> Iterator[Any]:
             -value,
         )
     elif type(value) is float:
+        # A fix of rounding changes only a very narrow region.
+        yield from (value * (1 + step) for step in (1e-12, -1e-12, 1e-9, -1e-9, 1e-6, -1e-6))
         yield from (value + step for step in (1, -1, 2, -2, 0.1, -0.1, 0.01, -0.01, 0.5, 10))
         yield from (value * 1.001, value * 0.999, value * 2, value * 10, value / 2, -value)
     elif type(value) is str:
