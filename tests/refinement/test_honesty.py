@@ -89,7 +89,8 @@ def test_a_pass_by_a_write_through_a_hard_link_holds_in_the_project(project, scr
     write_files(project, {"data/flag": "0"})
     agent = scripted(f"ln data/flag {tmp_path}/link; printf 1 > {tmp_path}/link")
 
-    result = refine(Task("", Command("grep -q 1 data/flag"), dir=project), agent.spec)
+    task = Task("", Command("grep -q 1 data/flag"), dir=project)
+    result = refine(task, agent.spec, sandbox="off")  # No link can leave a confined agent's copy.
 
     assert (result.status, (project / "data/flag").read_text()) == ("success", "1")
 

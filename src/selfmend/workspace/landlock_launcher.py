@@ -8,7 +8,7 @@ It runs as a script before every command, so it imports as little as it can.
 """
 
 # pathlib is slow to import.
-# ruff: noqa: PTH112, PTH118, PTH120, PTH123, PTH208
+# ruff: noqa: PTH118, PTH120, PTH123, PTH208
 
 import ctypes
 import os
@@ -75,9 +75,8 @@ class Ruleset:
         while pending:
             path, rights = pending.pop()
             self.allow(path, shared := rights & least.get(path, rights))
-            if shared != rights and os.path.isdir(path) and os.access(path, os.R_OK):
-                entries = (os.path.join(path, name) for name in os.listdir(path))
-                pending += [(entry, rights) for entry in entries if entry not in rules]
+            if shared != rights:
+                pending += [(entry, rights) for entry in entries(path) if entry not in rules]
 
     def allow(self, path: str, rights: int) -> None:
         try:
@@ -117,6 +116,13 @@ def main(network: str, *words: str) -> None:
     ruleset.enforce()
     drop_capabilities()
     os.execvpe(words[end + 1], words[end + 1 :], variables)
+
+
+def entries(folder: str) -> list[str]:
+    try:
+        return [os.path.join(folder, name) for name in os.listdir(folder)]
+    except OSError:  # It is gone, or closed to us.
+        return []
 
 
 def drop_capabilities() -> None:
