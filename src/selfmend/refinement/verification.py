@@ -18,7 +18,7 @@ from selfmend.checks.integrity.protection import Protection
 from selfmend.checks.reports.report import LOADING, NOT_RUN, PATCHED, CaseResult, RunnerReport
 from selfmend.checks.targets import is_whole_runner, is_within, plain_id
 from selfmend.code.paths import is_code, is_runner_config, is_test
-from selfmend.core.attempt import Attempt
+from selfmend.core.attempt import MAX_KEPT_DIFF, Attempt
 from selfmend.core.check import TestOutcome, Verdict
 from selfmend.core.ending import Ending
 from selfmend.core.errors import CheckError
@@ -27,7 +27,7 @@ from selfmend.core.job import Job
 from selfmend.core.text import clip, plural, some_of
 from selfmend.core.verification import NEW_TESTS, VERIFY, NewTests
 from selfmend.core.waivers import NO_WAIVERS, Waivers
-from selfmend.refinement import decisions, doubts, endings, holdouts, reviews, targeting
+from selfmend.refinement import decisions, doubts, endings, holdouts, targeting
 from selfmend.refinement.assessment import Assessor
 from selfmend.refinement.baseline import round_on, with_baselines
 from selfmend.refinement.context import RoundContext
@@ -217,7 +217,7 @@ class _Verification:
 
     def _attempt(self, number: int, snapshot: str, verdict: Verdict) -> Attempt:
         change, iteration = self.change, len(self.run.log.attempts.of(VERIFY)) + 1
-        diff = clip(change.store.diff(change.base, change.snapshot), reviews.MAX_KEPT_DIFF)
+        diff = clip(change.store.diff(change.base, change.snapshot), MAX_KEPT_DIFF)
         return Attempt(
             VERIFY, iteration, "", "checked", verdict, "", diff, "", snapshot, round=number
         )
