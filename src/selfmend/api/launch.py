@@ -64,6 +64,8 @@ class Launch:
     """Whether to keep a run that a `UsageError` ends before any call, so it can be resumed."""
     limits: str = ""
     """What to announce, if not all of the settings' limits apply."""
+    follows_branch: bool = True
+    """Whether its files are the checked-out branch's, so that a move to another holds it."""
 
     @property
     def pinned(self) -> dict[str, Any]:
@@ -137,7 +139,7 @@ async def _drive(
     )
     with traced(run, launch.kind), _interruptible(run, watcher.signals):
         try:
-            if launch.spec.get("files", True):
+            if launch.spec.get("files", True) and launch.follows_branch:
                 run.branch.pin_once()
                 committing.note_base(run)
             run.events.emit(RunStarted(run.id, launch.limits or launch.settings.limits, resumed))

@@ -145,7 +145,7 @@ class Result:
 
 def result_of(home: Home, log: RunLog) -> Result:
     record, spend = log.record(), log.calls.spend()
-    ending = record.ending or _no_ending(record)
+    ending = ending_of(record)
     rounds = latest_rounds(log)
     focus = next((one for one in rounds if one.node == ending.node), rounds[-1] if rounds else None)
     best = decisions.best(focus.attempts(log)) if focus else None
@@ -338,7 +338,9 @@ def _nodes(recorded: Recorded, record: RunRecord) -> Iterator[NodeReport]:
         yield replace(node, status="interrupted") if died else node
 
 
-def _no_ending(record: RunRecord) -> Ending:
+def ending_of(record: RunRecord) -> Ending:
+    if record.ending:
+        return record.ending
     if record.status == "running":
         return Ending("running", f"It is still running. `selfmend stop {record.id}` ends it.")
     return Ending("crashed", f"Its process died. `selfmend resume {record.id}` goes on.")

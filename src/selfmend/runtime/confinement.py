@@ -90,6 +90,8 @@ class RunSandbox:
         ledger = self._log.ledger
         hidden = [home_folder(), home_folder() / "projects", ledger.folder, *_database_files()]
         hidden += [path for path in ledger.root.glob("*.env*") if is_dotenv(path.name)]
+        # From the run's record, so that it also holds on a worker that shares the machine.
+        hidden += map(Path, self._log.record().spec.get("hidden", ()))
         rules: dict[Path, Access] = {}
         if project:
             top = project.inventory().scope.top

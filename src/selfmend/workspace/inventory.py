@@ -116,6 +116,8 @@ class Inventory:
     checkouts: Collection[str]
     tracked_links: Collection[str]
     """They came with the repository, so anyone may have chosen where they lead."""
+    is_saved: bool = False
+    """Its files come from a commit, so none of them is the user's only copy."""
 
     @cached_property
     def tracked_outside(self) -> frozenset[str]:

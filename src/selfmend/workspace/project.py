@@ -38,7 +38,10 @@ class Project:
         self.allow: Sequence[str] = ()
         """The globs of `--allow`, which can bring more files into a snapshot."""
         self.is_stand_in = False
-        """The folder is empty, and stands in for one on another machine."""
+        """It stands in for a folder on another machine, or in the past, and has no repository."""
+        self.kept_from_agents: Sequence[str] = ()
+        self.kept_from_checks: Sequence[str] = ()
+        """Paths among the ignored files, from the repository's top, that their copies lack."""
         self._inventory: Inventory | None = None
         self._scanning = threading.RLock()
 

@@ -132,7 +132,9 @@ class Surroundings:
         if repository and (options.for_agent or options.hidden):
             yield from map(self._relative, repository.inner_worktrees)
         if options.for_agent:
-            yield from self._credentials
+            yield from (*self._credentials, *self._project.kept_from_agents)
+        else:
+            yield from self._project.kept_from_checks
         if options.hidden:
             for path in map(inventory.scope.from_top, options.hidden.paths):
                 if not any(map(is_dependency, [self._top / path, *(self._top / path).parents])):

@@ -14,6 +14,8 @@ _PATH_SETTINGS = ("core.hookspath", "core.excludesfile", "core.attributesfile")
 
 def unsaved_files(store: Store, inventory: Inventory, snapshot: str, but: Collection[str]) -> str:
     """A snapshot of the files whose present bytes git does not have: all, without a repository."""
+    if inventory.is_saved:
+        return EMPTY
     if inventory.repository is None:
         return store.edit(snapshot, dict.fromkeys(but))
     scope, staged = inventory.scope, set[tuple[str, str]]()
