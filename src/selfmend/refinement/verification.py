@@ -82,7 +82,8 @@ class _Verification:
             findings += await asyncio.to_thread(list, self._unseen_settings())
             new = _new_tests(before, round_.baseline, attempt.verdict)
             run.journal.put(NEW_TESTS, new)
-            notes[:0] = _proof(new, round_.baseline) if change.base != change.snapshot else ()
+            if change.base != change.snapshot:
+                notes[:0] = _proof(new, was_green=before.passed and round_.baseline.passed)
         attempt = self._record(attempt, findings)
         notes.append(f"Isolation of the check: {run.checks.sandbox.summary}")
         ending = await self._conclusion(context, attempt, before)
@@ -334,7 +335,7 @@ def _new_tests(before: Verdict, baseline: Verdict, passed: Verdict) -> NewTests:
     return NewTests(tuple(fail), tuple(succeed), tuple(unrun))
 
 
-def _proof(new: NewTests, baseline: Verdict) -> Iterator[str]:
+def _proof(new: NewTests, *, was_green: bool) -> Iterator[str]:
     """What shows that the change does anything."""
     groups = {
         "Fail without the change": new.fail_without,
@@ -345,7 +346,7 @@ def _proof(new: NewTests, baseline: Verdict) -> Iterator[str]:
         if tests:
             count = plural(len(tests), "new or extended test")
             yield f"{fate}, {count}: {some_of(tests, MAX_NAMED)}."
-    if baseline.passed and not new.not_run_without:
+    if was_green and not new.not_run_without:
         yield "The check passes without the change too, so no test shows what it does."
 
 
