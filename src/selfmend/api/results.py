@@ -196,7 +196,7 @@ def result_of(home: Home, log: RunLog) -> Result:
         checks=tuple(dict.fromkeys(encode(one) for each in rounds for one in each.commands)),
         fixed=fixed_in(log, rounds),
         base_commit=record.spec.get("base") or records.base_of(log),
-        commit=commit and CommitReport(commit.id, commit.parent, commit.branch, commit.uncommitted),
+        commit=_commit_report(commit) if commit else None,
         findings=tuple(as_record(Finding, encode(one)) for one in _findings(log, rounds)),
         review_seconds=round(sum(one.review_seconds for one in log.attempts), 2),
     )
@@ -279,6 +279,10 @@ def _recommendation(log: RunLog, ending: Ending, *, asks: bool) -> str:
         return ending.recommendation
     since = f"You have since applied the run's edits. `selfmend resume {log.id}` goes on."
     return f"{ending.recommendation}\n{since}" if asks else since
+
+
+def _commit_report(commit: records.Commit) -> CommitReport:
+    return CommitReport(commit.id, commit.parent, commit.branch, commit.uncommitted)
 
 
 def _other_attempts(log: RunLog, rounds: Iterable[Round]) -> Iterator[str]:

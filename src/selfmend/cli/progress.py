@@ -12,9 +12,10 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from selfmend.cli import trees
-from selfmend.cli.terminal import console, harmless, plain, prose
+from selfmend.cli.terminal import console, plain, prose
 from selfmend.core import events
 from selfmend.core.events import Event, OnEvent
+from selfmend.core.text import harmless
 from selfmend.core.tree import NodeReport, is_lone_task
 
 _TAIL_LINES = 6

@@ -8,10 +8,11 @@ from typing import Annotated
 import typer
 
 from selfmend.cli.options import RunReference
-from selfmend.cli.terminal import harmless, prose, say
+from selfmend.cli.terminal import prose, say
 from selfmend.cli.verbs import Invocation, wait_for
 from selfmend.cli.work import watch
 from selfmend.core.errors import UsageError
+from selfmend.core.text import harmless
 
 
 def verify(

@@ -32,7 +32,7 @@ def fenced(text: str) -> str:
 
 def inline(text: str) -> str:
     """A line of Markdown that shows the text, with no markup but its `commands`."""
-    text, parts, end = one_line(text), [], 0
+    text, parts, end = one_line(text), list[str](), 0
     for found in _LITERAL.finditer(text):
         between = _escaped(text[end : found.start()])
         # Two spans that touch would read as one.
