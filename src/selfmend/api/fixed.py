@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from selfmend.checks.reports.report import LOADING
-from selfmend.checks.targets import plain_id
 from selfmend.core.check import Verdict
 from selfmend.core.markup import one_line
 from selfmend.core.text import first_line
@@ -39,8 +37,8 @@ def _mended(before: Verdict, after: Verdict) -> Iterator[tuple[str, str, bool]]:
     for test in (test for test, outcome in before.tests.items() if outcome == "failed"):
         if after.tests.get(test) == "passed":
             yield test, said.get(test, ""), True
-        elif test.endswith(LOADING):
-            yield plain_id(test), said.get(test, ""), False
+        elif test in said and test not in after.tests and test not in after.waived:
+            yield test, said[test], False  # Such as a file that did not load.
     for fault in before.faults:
         if fault.subject not in before.tests and fault.subject not in before.waived:
             yield fault.subject, fault.message, False
