@@ -11,8 +11,9 @@ from itertools import islice
 from selfmend import PairedTest
 from selfmend.core.evidence import wilson
 from selfmend.core.paired import alpha_for
-from selfmend.tuning.policies.trials import ALPHA, MAX_PAIRS, neighbours, weigh
-from selfmend.tuning.policies.tweaks import Goal, Sample, TrialDetails, Tweak
+from selfmend.tuning.policies.evidence import neighbours, weigh
+from selfmend.tuning.policies.trials import ALPHA, MAX_PAIRS
+from selfmend.tuning.policies.tweaks import Goal, Sample
 
 chance = random.Random(0).random
 
@@ -28,16 +29,31 @@ def scored_higher(old: float, new: float, pairs: int) -> bool:
     return sum((chance() < new) - (chance() < old) for _ in range(pairs)) > 0
 
 
-def trial(rate: Callable[[bool, int], float], earlier: int = 0, goal: Goal = "success") -> str:
-    """`rate` is the chance of success, given the arm and the task's number. New costs half."""
+def trial(
+    rate: Callable[[bool, int], float],
+    earlier: int = 0,
+    goal: Goal = "success",
+    *,
+    price: float = 0.5,
+    quality: tuple[float, float] | None = None,
+) -> str:
+    """`rate` is the chance of success, given the arm and the task's number.
+
+    The new arm costs `price` times as much. With `quality`, the mean of the old arm and of the
+    new, each success is rated from 1 to 5.
+    """
 
     def sample(number: int) -> Sample:
         new = chance() < 0.5
-        spent = chance() * (0.5 if new else 1)
-        return Sample("new" if new else "old", chance() < rate(new, number), spent)
+        success = chance() < rate(new, number)
+        rating = 3 if success else 2
+        if quality and success:
+            rating = 1 + sum(chance() < (quality[new] - 1) / 4 for _ in range(4))
+        cost = chance() * (price if new else 1)
+        return Sample("new" if new else "old", success, rating, cost, 1_000 * chance())
 
-    details = TrialDetails(Tweak(), "", "", goal=goal, alpha=alpha_for(ALPHA, earlier, 0))
-    return weigh(islice(neighbours(map(sample, range(10**6))), MAX_PAIRS), details).verdict
+    pairs = islice(neighbours(map(sample, range(10**6))), MAX_PAIRS)
+    return weigh(pairs, goal, alpha_for(ALPHA, earlier, 0)).verdict
 
 
 def steady(old: float, new: float) -> Callable[[bool, int], float]:
@@ -67,6 +83,24 @@ CASES: dict[str, Callable[[], bool]] = {
         )
         for old, new in [(0.95, 0.95), (0.75, 0.75), (0.95, 0.90)]
     },
+    **{
+        f"trial verifies: half the cost, quality 4 to {new}": lambda new=new: (
+            trial(steady(1, 1), goal="cost", quality=(4, new)) == "better"
+        )
+        for new in (4, 3.75)
+    },
+    "trial verifies: 70% to 90%, quality 4.5 to 3.5": lambda: (
+        trial(steady(0.7, 0.9), quality=(4.5, 3.5)) == "better"
+    ),
+    **{
+        f"user's trial verifies: quality 4 to {new}": lambda new=new: (
+            trial(steady(0.95, 0.95), goal="any", price=1, quality=(4, new)) == "better"
+        )
+        for new in (4, 4.5)
+    },
+    "user's trial verifies: no effect, an outage ends": lambda: (
+        trial(recovering, goal="any", price=1) == "better"
+    ),
 }
 
 

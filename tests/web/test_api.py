@@ -228,7 +228,7 @@ def test_generated_requests_get_the_answers_that_the_schema_promises(server, fol
         checks.response_schema_conformance,
     ]
     operations = [found.ok() for found in schema.get_all_operations()]
-    assert len(operations) == 12
+    assert len(operations) == 14
 
     for operation in operations:
         modes = [operation.as_strategy(generation_mode=m) for m in schemathesis.GenerationMode]
@@ -243,3 +243,22 @@ def test_generated_requests_get_the_answers_that_the_schema_promises(server, fol
             case.call_and_validate(headers=headers, checks=promises)
 
         holds()
+
+
+def test_a_user_proposes_a_prompt_and_amends_an_outcome(client):
+    def post(path, **body):
+        return client.post(f"/api/{path}", json=body)
+
+    change = post("changes", task_type="a", prompt="Be brief.", timeout=5).json()
+    post("outcomes", id="job/1", task_type="a", success=True)
+    amended = post("feedback", id="job/1", success=False, quality=1).json()
+
+    policies = [client.get("/api/policy?task_type=a").json() for _ in range(25)]
+    assert (change["status"], {one["prompt"] for one in policies}) == (
+        "applied",
+        {None, "Be brief."},
+    )
+    assert (amended["quality"], client.get("/api/health").json()["success_rate"]) == (1, 0)
+    assert post("feedback", id="job/2", success=False).status_code == 404
+    assert post("feedback", id="job/1", quality=0.5).status_code == 422
+    assert post("changes", task_type="a", promt="Be brief.").status_code == 422

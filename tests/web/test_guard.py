@@ -45,7 +45,7 @@ def test_the_second_token_only_records_outcomes_and_reads_the_policy(stranger, r
         if stranger.request(*route, headers=bearing(RECORD_TOKEN)).status_code != 403
     ]
 
-    assert allowed == [("post", "/api/outcomes"), ("get", "/api/policy")]
+    assert allowed == [("post", "/api/outcomes"), ("post", "/api/feedback"), ("get", "/api/policy")]
     assert stranger.get("/", params={"token": RECORD_TOKEN}).status_code == 401
 
 

@@ -64,7 +64,7 @@ def rollback(directory: Path, reference: str) -> Change:
 def by_pattern(directory: Path) -> dict[str, Change]:
     """The newest proposal for each pattern that has one, by the pattern's id."""
     oldest_first = reversed(listed(directory))
-    return {one.details["pattern_id"]: one for one in oldest_first if "pattern_id" in one.details}
+    return {one.details["pattern_id"]: one for one in oldest_first if one.details.get("pattern_id")}
 
 
 def to_json(change: Change) -> dict[str, Any]:

@@ -23,7 +23,8 @@ from selfmend.tuning.analysis.patterns import Pattern as Pattern
 from selfmend.tuning.analysis.window import health, success_rate
 from selfmend.tuning.config import Config
 from selfmend.tuning.outcomes.intake import Intake as Intake
-from selfmend.tuning.outcomes.observer import store_of
+from selfmend.tuning.outcomes.observer import Observer, store_of
+from selfmend.tuning.outcomes.outcome import Outcome as Outcome
 from selfmend.tuning.outcomes.outcome import new_id, outcome_of
 from selfmend.tuning.policies.fix import adopt, fix_of
 from selfmend.tuning.readers import read_rows
@@ -103,6 +104,11 @@ def observe_batch(directory: Path, rows: Sequence[object]) -> Intake:
     store = OutcomeStore(project_config(directory))
     with store.open() as ledger:
         return store.add_rows(Outcomes(ledger), lambda: numbered, new_id(), ids_recur=False)
+
+
+def feedback(directory: Path, outcome_id: str, **news: Any) -> Outcome:
+    """Amend an outcome. The keywords are those of `Observer.feedback`."""
+    return Observer(project_config(directory)).feedback(outcome_id, **news)
 
 
 def analyze(directory: Path, days: float | None = None) -> OutcomeAnalysis:

@@ -9,11 +9,14 @@ from selfmend.api.changes import to_json
 from selfmend.api.outcomes import project_config
 from selfmend.api.rsi_loop import RSILoop
 from selfmend.core.change import Change
-from selfmend.core.policy import Policy
+from selfmend.core.encodings import charset_of
+from selfmend.core.errors import UsageError
+from selfmend.core.policy import MAX_PROMPT, Policy
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.policies import StartingPolicies
 from selfmend.ledger.tallies import Tallies
 from selfmend.tuning.analysis.analyzer import Analyzer
+from selfmend.tuning.policies.fix import change_of
 from selfmend.tuning.policies.fixer import Fixer, run_cycle
 from selfmend.tuning.policies.history import History
 from selfmend.tuning.policies.tweaks import KIND
@@ -56,13 +59,30 @@ def assign(directory: Path, task_type: str) -> Policy:
     return RSILoop(project_config(directory)).policy(task_type)
 
 
+def propose(directory: Path, task_type: str, **given: Any) -> Change:
+    """Put the user's own change on trial. The keywords are those of `RSILoop.propose`."""
+    return change_of(RSILoop(project_config(directory)).propose(task_type, **given))
+
+
+def read_prompt(file: Path) -> str:
+    try:
+        with file.open("rb") as stream:
+            data = stream.read(4 * MAX_PROMPT + 4)
+        return data.decode(charset_of(data)).replace("\r\n", "\n").removesuffix("\n")
+    except OSError as error:
+        raise UsageError(f"{file} cannot be read: {error.strerror}.") from error
+    except UnicodeError:
+        limit = f"UTF-8 text of at most {MAX_PROMPT:,} characters"
+        raise UsageError(f"{file} cannot be a prompt: it should be {limit}.") from None
+
+
 def policies(directory: Path) -> list[CurrentPolicy]:
     """The current policy of each known task type."""
     store = OutcomeStore(project_config(directory))
     with store.open() as ledger:
         names = {one.task_type for one in Tallies(ledger).between("all", store.window_start(None))}
         names |= {change.subject for change in Changes(ledger).all(KIND)}
-        names |= {*StartingPolicies(ledger).task_types()}
+        names |= StartingPolicies(ledger).stored().keys()
         histories = [History.read(ledger, name).ready(ledger) for name in sorted(names)]
     chance = random.Random(0)
     return [CurrentPolicy(one.routed(one.policy, chance), one.trials) for one in histories]

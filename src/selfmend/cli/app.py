@@ -32,6 +32,7 @@ for reading in (outcomes.techniques, outcomes.observe, outcomes.analyze, outcome
     add_verb(app, reading, panel="Outcomes")
 add_verb(app, changes.improve, options.REPLAY_LIMITS, panel="Changes")
 add_verb(app, changes.policy, panel="Changes")
+add_verb(app, changes.propose, panel="Changes")
 for decision in (changes.changes, changes.approve, changes.reject, changes.rollback):
     add_verb(app, decision, panel="Changes")
 add_verb(app, deployment.worker, options.SANDBOX, panel="Many machines")

@@ -18,7 +18,7 @@ from selfmend.cli.terminal import plain, prose, say
 from selfmend.cli.verbs import Invocation, wait_for
 from selfmend.core.durations import format_duration, parse_duration
 from selfmend.core.errors import UsageError
-from selfmend.core.text import plural
+from selfmend.core.text import clip, plural
 
 if TYPE_CHECKING:
     from selfmend.api.tuning import CurrentPolicy, Cycle
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 Reference = Annotated[str, typer.Argument(metavar="ID", help="A change's id, or its start.")]
 _COLOURS = {"proposed": "yellow", "applied": "cyan", "verified": "green", "rolled_back": "red"}
 MIN_INTERVAL, MAX_INTERVAL = 0.1, 365 * 86_400
+SHOWN_CHARACTERS = 200
 _ORDERS = {
     "fixed": "as given",
     "success": "likeliest success first",
@@ -39,11 +40,48 @@ def changes(cli: Invocation) -> None:
     from selfmend.api.changes import listed, to_json
 
     found = listed(cli.directory)
-    empty = "No changes yet. They come from `selfmend improve`, and from a plan's Supervisor."
+    empty = "No changes yet. They come from `selfmend improve` or `propose`, or a Supervisor."
     cli.answer(
         [to_json(change) for change in found],
         partial(_describe, found, cli.directory) if found else partial(say, prose(empty)),
     )
+
+
+def propose(
+    cli: Invocation,
+    task_type: Annotated[str, typer.Argument(metavar="TASK_TYPE", help="As `policy` lists it.")],
+    prompt: Annotated[str | None, typer.Option(metavar="TEXT", help="A new prompt.")] = None,
+    prompt_file: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A file that holds a new prompt.")
+    ] = None,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="A model to put first.")] = None,
+    lesson: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Advice to add to the prompt.")
+    ] = None,
+    routing: Annotated[
+        str | None, typer.Option(metavar="ORDER", help="fixed, success or cost.")
+    ] = None,
+    timeout: Annotated[
+        str | None, typer.Option(metavar="TIME", help="For one call, as in 90s.")
+    ] = None,
+    retries: Annotated[
+        int | None, typer.Option(metavar="N", help="Calls after a failed one.")
+    ] = None,
+    backoff: Annotated[
+        str | None, typer.Option(metavar="TIME", help="The wait before the first retry.")
+    ] = None,
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why, for the record.")] = None,
+) -> None:
+    """Put a change of your own on trial. It is kept only if it proves better."""
+    from selfmend.api.tuning import propose, read_prompt
+
+    if prompt_file:
+        if prompt is not None:
+            raise UsageError("Give --prompt or --prompt-file, not both.")
+        prompt = read_prompt(prompt_file)
+    knobs = {"routing": routing, "timeout": timeout, "retries": retries, "backoff": backoff}
+    given = {"prompt": prompt, "model": model, "lesson": lesson, "reason": reason, **knobs}
+    _answer(cli, propose(cli.directory, task_type, **given))
 
 
 def approve(cli: Invocation, change: Reference) -> None:
@@ -204,6 +242,8 @@ def _show_policies(found: Sequence["CurrentPolicy"]) -> None:
             ("timeout", format_duration(now.timeout) if now.timeout >= 60 else f"{now.timeout:g}s"),
             ("retries", f"{now.retries}, the first after {now.backoff:g}s" if now.retries else "0"),
             ("models", now.ladder and f"{', '.join(now.ladder)} ({_ORDERS[now.routing]})"),
+            ("prompt", now.prompt and clip(" ".join(now.prompt.split()), SHOWN_CHARACTERS)),
+            ("feedback", now.feedback_wait and f"awaited for {format_duration(now.feedback_wait)}"),
             *(("lesson", lesson) for lesson in now.lessons),
             *(("on trial", f"{trial.id}: {_additions(trial.diff)}") for trial in one.trials),
         ]
@@ -219,4 +259,5 @@ def _show_policies(found: Sequence["CurrentPolicy"]) -> None:
 
 
 def _additions(diff: str) -> str:
-    return ", ".join(line[1:] for line in diff.splitlines() if line.startswith("+"))
+    added = ", ".join(line[1:] for line in diff.splitlines() if line.startswith("+"))
+    return clip(added, SHOWN_CHARACTERS) or "a shorter prompt"

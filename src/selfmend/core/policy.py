@@ -10,6 +10,8 @@ Routing = Literal["fixed", "success", "cost"]
 Category = Literal["routing_config", "threshold_tuning", "retry_logic", "lessons"]
 SAFE_CATEGORIES: tuple[Category, ...] = ("routing_config", "threshold_tuning", "retry_logic")
 """Changes of these kinds go on trial without approval, unless the user says otherwise."""
+MAX_PROMPT = 100_000
+MAX_FEEDBACK_WAIT = 90 * 86_400
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,12 @@ class Policy:
     trial: str | None = None
     """The id of the change that this task helps to test."""
     arm: Arm | None = None
+    prompt: Annotated[str, Field(min_length=1, max_length=MAX_PROMPT)] | None = None
+    """The prompt to use, for a caller who gave one to start from."""
+    feedback_wait: Annotated[float, Field(ge=0, le=MAX_FEEDBACK_WAIT)] = 0.0
+    """Seconds for which an outcome may still be amended, before it counts in a trial."""
+    keep_order: bool = False
+    """The user asked for the `fixed` routing, so only they may reorder the ladder."""
 
     @property
     def model(self) -> str | None:

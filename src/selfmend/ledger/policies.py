@@ -15,9 +15,10 @@ class StartingPolicies:
         self._ledger = ledger
         self._ours = table.c.project == ledger.project
 
-    def task_types(self) -> list[str]:
-        query = sa.select(table.c.task_type).where(self._ours)
-        return [row.task_type for row in self._ledger.read(query)]
+    def stored(self) -> dict[str, object]:
+        """Each task type's policy as it is stored, which is enough to tell that it has changed."""
+        query = sa.select(table.c.task_type, table.c.policy).where(self._ours)
+        return {row.task_type: row.policy for row in self._ledger.read(query)}
 
     def get(self, task_type: str) -> Policy:
         codec = self._ledger.codec

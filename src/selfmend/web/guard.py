@@ -20,7 +20,7 @@ from selfmend.core.hosts import address_of, is_loopback
 from selfmend.web import errors
 from selfmend.web.views.html import INLINE_STYLE_HASH, SESSION
 
-RECORDER_ROUTES = {("POST", "/api/outcomes"), ("GET", "/api/policy")}
+RECORDER_ROUTES = {("POST", "/api/outcomes"), ("POST", "/api/feedback"), ("GET", "/api/policy")}
 PUBLIC_ROUTE = ("GET", "/static/locked.js")
 _SESSION_FOLDER = re.compile(r"/~\w+(?=/)")
 HEADERS = {

@@ -5,12 +5,14 @@ import json
 import sys
 from collections import Counter
 from collections.abc import AsyncIterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, get_args
 
 from fastapi import APIRouter, Depends, Header, HTTPException, Query, Request
 from fastapi.responses import PlainTextResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
+from pydantic import BaseModel, StrictBool, StrictFloat, StrictInt
 from typing_extensions import TypedDict
 
 from selfmend.api import changes, detached, details, listings, outcomes, techniques, tuning
@@ -20,7 +22,8 @@ from selfmend.api.outcomes import MAX_BATCH, Health, Intake, Pattern
 from selfmend.api.results import Result
 from selfmend.core.change import ChangeStatus
 from selfmend.core.ending import Status
-from selfmend.core.policy import Policy
+from selfmend.core.errors import NotFoundError, UsageError
+from selfmend.core.policy import Policy, Routing
 from selfmend.web.documents import Days, Document, schema_name
 from selfmend.web.site import Project, Shown, site_of
 
@@ -152,6 +155,31 @@ def record_outcomes(directory: Project, body: Annotated[bytes, Depends(_body)]) 
     return Document(intake)
 
 
+class Feedback(BaseModel, extra="forbid"):
+    id: str
+    success: StrictBool | None = None
+    quality: StrictFloat | None = None
+    notes: str | None = None
+
+
+@contextmanager
+def _blaming_the_body() -> Iterator[None]:
+    try:
+        yield
+    except NotFoundError:
+        raise
+    except UsageError as error:
+        raise HTTPException(422, str(error)) from None
+
+
+@tuning_router.post("/feedback", response_model=dict[str, Any])
+def amend_outcome(directory: Project, feedback: Feedback) -> Document:
+    """Amends the outcome that has this `id`, and gives it as it is afterwards."""
+    with _blaming_the_body():
+        amended = outcomes.feedback(directory, feedback.id, **feedback.model_dump(exclude={"id"}))
+    return Document(amended.to_dict())
+
+
 @tuning_router.get("/policy", response_model=Assigned | Policies)
 def read_policy(
     request: Request, directory: Project, task_type: Annotated[str, Query(max_length=200)] = ""
@@ -201,6 +229,27 @@ class ChangeDocument:
 def list_changes(directory: Shown) -> Document:
     """The newest first."""
     return Document([*map(changes.to_json, changes.listed(directory))])
+
+
+class Proposal(BaseModel, extra="forbid"):
+    """Times are in seconds."""
+
+    task_type: str
+    prompt: str | None = None
+    model: str | None = None
+    lesson: str | None = None
+    routing: Routing | None = None
+    timeout: StrictFloat | None = None
+    retries: StrictInt | None = None
+    backoff: StrictFloat | None = None
+    reason: str | None = None
+
+
+@changes_router.post("", response_model=ChangeDocument)
+def propose_change(directory: Project, proposal: Proposal) -> Document:
+    """Puts your own change of a policy on trial at once."""
+    with _blaming_the_body():
+        return Document(changes.to_json(tuning.propose(directory, **proposal.model_dump())))
 
 
 @changes_router.get("/{change}", response_model=ChangeDocument)

@@ -2,14 +2,13 @@ import random
 
 import pytest
 
+from selfmend.tuning.policies.evidence import neighbours, weigh
 from selfmend.tuning.policies.history import ModelRecord, route
-from selfmend.tuning.policies.trials import neighbours, weigh
-from selfmend.tuning.policies.tweaks import Sample, TrialDetails, Tweak
+from selfmend.tuning.policies.tweaks import Sample
 
 
 def verdict(samples, goal="success"):
-    details = TrialDetails(Tweak(), "retry_logic", "p", goal=goal, alpha=0.05)
-    return weigh(neighbours(samples), details).verdict
+    return weigh(neighbours(samples), goal, 0.05).verdict
 
 
 def arms(count, seed=0):
@@ -39,9 +38,47 @@ def test_reusing_one_policy_for_many_tasks_is_no_evidence():
 )
 def test_a_saving_counts_only_at_no_loss_of_success(old, new, expected):
     chance, sides = random.Random(1).random, {"old": old, "new": new}
-    tasks = [Sample(arm, chance() < sides[arm][0], sides[arm][1]) for arm in arms(900)]
+    tasks = [Sample(arm, chance() < sides[arm][0], 3, sides[arm][1]) for arm in arms(900)]
 
     assert verdict(tasks, "cost") == expected
+
+
+@pytest.mark.parametrize("goal", ["success", "cost", "time", "any"])
+@pytest.mark.parametrize("ratings", [[1], [4], [3, 5, 5]])
+def test_no_gain_is_verified_while_quality_falls(goal, ratings):
+    chance = random.Random(2)
+    tasks = [
+        Sample(arm, True, chance.choice(ratings), 0.1, 10)
+        if arm == "new"
+        else Sample(arm, chance.random() < 0.7, 5, 1.0, 100)
+        for arm in arms(900)
+    ]
+
+    assert verdict(tasks, goal) == "worse"
+
+
+def test_a_change_that_may_win_on_anything_is_seldom_verified_by_chance():
+    def neutral(seed):
+        chance = random.Random(seed)
+        return [
+            Sample(arm, chance.random() < 0.9, chance.randint(3, 5), chance.random(), number)
+            for number, arm in enumerate(arms(450, -seed - 1))
+        ]
+
+    assert sum(verdict(neutral(seed), "any") == "better" for seed in range(100)) <= 5
+
+
+def test_the_evidence_gives_every_figure_of_both_arms():
+    old, new = Sample("old", True, 5, 0.01, 1_250), Sample("new", True, 1, 0.0005, None)
+
+    evidence = weigh([([old], [new])] * 50, "cost", 0.05)
+
+    assert evidence.finding == "quality fell"
+    assert evidence.figures == (
+        "With it, 7 of 7 tasks passed, quality 1.00, cost $0.000500, time unknown; "
+        "without it, 7 of 7 tasks passed, quality 5.00, cost $0.0100, time 1.25 s "
+        "(means for a task)."
+    )
 
 
 RECORDS = {"strong": ModelRecord(200, 180, 1.0), "cheap": ModelRecord(200, 100, 0.1)}

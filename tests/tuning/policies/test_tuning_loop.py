@@ -7,6 +7,7 @@ from selfmend import Config, RSILoop, UsageError
 from selfmend.api import changes
 from selfmend.tuning.outcomes.observer import store_of
 from selfmend.tuning.policies import trials
+from selfmend.tuning.policies.fixer import Fixer
 from tests.support.tuning import LIMITED, fails, needs_retries, statuses, work
 
 WRONG = "wrong answer: the total is off"
@@ -124,19 +125,16 @@ def test_a_rejected_proposal_returns_only_with_as_much_evidence_again(loop):
         assert statuses(loop) == expected
 
 
-def test_a_lesson_comes_from_a_later_success_and_holds_no_secret(loop, monkeypatch):
-    monkeypatch.setenv("SERVICE_TOKEN", "hunter2hunter2")
-    work(loop, 3, fails(f"{WRONG} for hunter2hunter2"))
-    loop.observer.record_simple("summarise", notes="Add the tax last.")
-    loop.run_cycle()
-    changes.approve(loop.config.data_dir, loop.fixes()[0].id)
-    work(loop, 100, lambda policy: {"success": bool(policy.lessons)})
+def test_an_outside_agents_failures_get_advice_that_quotes_none_of_their_text(loop):
+    work(loop, 3, fails(f"{WRONG} for card 4242"))
+    loop.observer.record_simple("summarise", notes="Card 4242 was fine.")
+
     loop.run_cycle()
 
-    (lesson,) = loop.policy("summarise").lessons
-    assert "the total is off" in lesson
-    assert lesson.endswith("Add the tax last.")
-    assert "hunter2" not in lesson
+    (change,) = changes.listed(loop.config.data_dir)
+    assert (change.kind, change.diff) == ("advice", "")
+    assert "`selfmend propose`" in change.reason
+    assert "4242" not in repr(change)
 
 
 def test_a_rollback_takes_with_it_only_what_built_on_it(loop):
@@ -184,6 +182,32 @@ def test_work_moves_to_a_cheaper_model_that_does_as_well(loop):
 def test_a_wrong_starting_value_is_named(loop, wrong):
     with pytest.raises(UsageError, match=f"{next(iter(wrong))} cannot be"):
         loop.policy("summarise", **wrong)
+
+
+def test_a_cycle_looks_only_at_task_types_with_news(loop, monkeypatch):
+    looked, answer = [], Fixer._answer
+    monkeypatch.setattr(Fixer, "_answer", lambda *args: (looked.append(args[2]), answer(*args)))
+    for task_type, tasks in {"busy": 20, "quiet": 20, "rare": 1}.items():
+        work(loop, tasks, lambda _: {}, task_type)
+
+    loop.run_cycle()
+    loop.run_cycle()
+    work(loop, 1, lambda _: {}, "busy")
+    RSILoop(loop.config).run_cycle()
+    loop.policy("quiet", models=["a", "b"])
+    loop.run_cycle()
+
+    assert looked == ["busy", "quiet", "busy", "quiet"]
+
+
+def test_the_router_learns_from_each_outcome_without_opening_the_ledger(loop, monkeypatch):
+    loop.policy("summarise", models=["bad", "good"], routing="success")
+    monkeypatch.setattr(store_of(loop.observer), "open", lambda: pytest.fail("It was opened."))
+
+    for model in ["bad", "good"] * 30:
+        loop.observer.record_simple("summarise", model == "good", model=model)
+
+    assert {loop.policy("summarise").model for _ in range(20)} == {"good"}
 
 
 def test_a_broken_ledger_does_not_stop_the_agent(loop, caplog):

@@ -7,6 +7,8 @@ SEVERE = frozenset(
     | {"auth", "quota_exhausted"}
 )
 """One occurrence of these is a pattern."""
+BEYOND_A_PROMPT = frozenset({"model_routing", "tool_reliability", "environment", "error_cluster"})
+"""The categories in which no wording of a prompt is likely to help."""
 
 
 class Advice(NamedTuple):

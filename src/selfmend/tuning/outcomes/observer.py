@@ -17,12 +17,15 @@ from selfmend.ledger.tallies import Tallies
 from selfmend.tuning.config import Config
 from selfmend.tuning.grouping import signature
 from selfmend.tuning.outcomes import values
+from selfmend.tuning.outcomes.feedback import amend
 from selfmend.tuning.outcomes.fields import READERS
 from selfmend.tuning.outcomes.issues import issues_of
 from selfmend.tuning.outcomes.outcome import Outcome, outcome_of
+from selfmend.tuning.outcomes.records import MAX_FAILED_QUALITY
 from selfmend.tuning.store import OutcomeStore, log
 
 F = TypeVar("F", bound=Callable[..., Any])
+Listener = Callable[[Mapping[str, Any]], None]
 
 INBOX_BYTES = 1_000_000
 """When this much waits, a thread moves it into the ledger."""
@@ -96,6 +99,7 @@ class Observer:
         self.config = config or Config()
         self._store = OutcomeStore(self.config)
         self._thread = threading.Thread()
+        self._listener: Listener | None = None
 
     def __reduce__(self) -> tuple[type["Observer"], tuple[Config]]:
         """Pickles only the configuration, so that it can be sent to another process."""
@@ -164,6 +168,22 @@ class Observer:
         fields |= _assigned(policy, fields.get("model"))
         return Tracker(self._finish, Outcome(task_type=task, **fields))
 
+    def feedback(
+        self,
+        outcome_id: str,
+        *,
+        success: bool | None = None,
+        quality: int | None = None,
+        notes: str | None = None,
+    ) -> Outcome:
+        """Amend an outcome with what became known later, and return it as it is then stored.
+
+        Unlike recording, this waits for the ledger, and raises `UsageError` for an unknown id.
+        """
+        news = {"success": success, "quality": quality, "notes": notes}
+        with self._store.open() as ledger:
+            return amend(ledger, self._store.records, outcome_id, news)
+
     def load_outcomes(self, days: float | None = None) -> list[Outcome]:
         """Those of the analysis window, or of the last `days`, oldest first."""
         with self._store.open() as ledger:
@@ -200,12 +220,14 @@ class Observer:
             fields["error_message"] = values.text(error)
         record = self._store.records.make(fields)
         if capped and not record["success"]:
-            record["quality"] = min(record["quality"], 2)
+            record["quality"] = min(record["quality"], MAX_FAILED_QUALITY)
         try:
             waiting = self._store.inbox.put(record)
         except FileNotFoundError:
             self._store.make_folder()
             waiting = self._store.inbox.put(record)
+        if self._listener:
+            self._listener(record)
         if waiting > INBOX_BYTES and not self._thread.is_alive():
             self._thread = thread = threading.Thread(target=self._store_waiting, daemon=True)
             thread.start()
@@ -222,6 +244,11 @@ class Observer:
 
 def store_of(observer: Observer) -> OutcomeStore:
     return observer._store
+
+
+def listen(observer: Observer, listener: Listener) -> None:
+    """Have the observer pass on each record that it makes."""
+    observer._listener = listener
 
 
 def _readable(given: Mapping[str, Any]) -> dict[str, Any]:

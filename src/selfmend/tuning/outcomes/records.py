@@ -21,6 +21,7 @@ MAX_TEXT = 4_000
 MAX_ITEMS = 100
 MAX_DEPTH = 6
 MAX_METADATA_BYTES = 16_000
+MAX_FAILED_QUALITY = 2
 
 _LABELS = ("task_type", "source", "model", "trial", "arm")
 _DEFAULTS = {"task_type": "unknown", "source": "generic", "success": True, "quality": 3}
@@ -55,6 +56,10 @@ class Records:
     def text(self, text: str, limit: int = MAX_TEXT) -> str:
         # Cut generously before redacting, so that no secret is cut in two and left half shown.
         return clip(self._codec.text(clip(text, limit + 20_000)), limit)
+
+    def whole(self, text: str) -> str:
+        """The text as it would be stored, however long."""
+        return self._codec.text(text)
 
     def _issues(self, record: Mapping[str, Any]) -> list[str]:
         given = record.get("issues")

@@ -14,7 +14,7 @@ from selfmend.runtime import agents
 from selfmend.runtime.context import RunContext
 from selfmend.tuning.outcomes.runs import task_type_of
 from selfmend.tuning.policies.history import History
-from selfmend.tuning.policies.tweaks import Knob
+from selfmend.tuning.policies.tweaks import NOT_FOR_RUNS, Knob
 
 
 class TunedExecutor:
@@ -46,7 +46,9 @@ class TunedExecutor:
         start = Policy(task_type, defaults.AGENT_TIMEOUT, *patience, ladder=tuple(named))
         history = History.read(ledger, task_type).starting_from(ledger, start).ready(ledger)
         own_timeout = _own_timeout(job)
-        fixed: set[Knob] = {"timeout"} if own_timeout else set()
+        fixed: set[Knob] = {*NOT_FOR_RUNS}
+        if own_timeout:
+            fixed.add("timeout")
         if len(named) < 2:
             fixed.add("routing")
         policy = history.assign(random.SystemRandom(), fixed)

@@ -37,6 +37,11 @@ class Fix:
     created_at: str = ""
     _change: Change | None = field(default=None, init=False, repr=False, compare=False)
 
+    @property
+    def result(self) -> str:
+        """Why it has its status. For a trial, that gives the figures of both arms."""
+        return self._change.result if self._change else ""
+
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_change"}
 

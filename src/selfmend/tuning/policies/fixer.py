@@ -7,13 +7,13 @@ from dataclasses import replace
 from selfmend.core.change import Change
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.tallies import Tallies
 from selfmend.tuning.analysis.patterns import Pattern
 from selfmend.tuning.config import Config
 from selfmend.tuning.policies import proposals, trials
 from selfmend.tuning.policies.fix import Fix, adopt, change_of, fix_of
 from selfmend.tuning.policies.history import History
 from selfmend.tuning.policies.lessons import lesson_for
+from selfmend.tuning.policies.news import task_types_with_news
 from selfmend.tuning.policies.proposals import ADVICE
 from selfmend.tuning.policies.risks import risk_of
 from selfmend.tuning.policies.tweaks import KIND, TrialDetails
@@ -52,14 +52,20 @@ class Fixer:
         with self._opened() as ledger:
             changes = Changes(ledger)
             before = {change.id: change.status for change in changes.all()}
+            amended = [one.id for one in changes.all(KIND) if one.details.get("amended")]
+            # Each is read afresh, since reopening one trial can end a later one.
+            for change in map(changes.find, amended):
+                if change.details["amended"]:
+                    trials.reconsider(ledger, change)
             for change in changes.all(KIND):
-                if change.status == "applied":
+                if change.status == "applied" and change.id not in amended:
                     trials.review(ledger, change)
                 elif change.status == "proposed":
                     self._admit(ledger, change)
-            everyday = Tallies(ledger).between("all", self._store.window_start(None))
-            for task_type in sorted({subject.task_type for subject in everyday}):
-                self._answer(ledger, task_type, patterns)
+            since = self._store.window_start(None)
+            with task_types_with_news(ledger, patterns, self.config, since) as task_types:
+                for task_type in task_types:
+                    self._answer(ledger, task_type, patterns)
             ours = (one for one in changes.all() if one.kind in (KIND, ADVICE))
             return [
                 one for one in ours if one.status == "applied" or before.get(one.id) != one.status
@@ -71,6 +77,8 @@ class Fixer:
         for pattern in filter(None, [*own, proposals.overspending(history)]):
             self._admit(ledger, self._proposal(ledger, pattern, history))
             history = replace(History.read(ledger, task_type), recent=history.recent)
+        if change := proposals.untried_model(history):
+            self._admit(ledger, change)
 
     def _proposal(self, ledger: Ledger, pattern: Pattern, history: History) -> Change:
         advice = Changes(ledger).all(ADVICE, subject=pattern.task_type)

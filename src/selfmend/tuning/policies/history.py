@@ -2,11 +2,9 @@
 
 import random
 import time
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import fmean
 
 from selfmend.core.change import Change
 from selfmend.core.policy import Policy, Routing
@@ -30,6 +28,14 @@ class ModelRecord:
     calls: int = 0
     successes: int = 0
     mean_cost: float | None = None
+    priced: int = 0
+    """The calls that `mean_cost` is the mean of."""
+
+    def plus(self, success: bool, cost: object) -> "ModelRecord":
+        mean, priced = self.mean_cost, self.priced
+        if isinstance(cost, int | float):
+            mean, priced = ((mean or 0) * priced + cost) / (priced + 1), priced + 1
+        return ModelRecord(self.calls + 1, self.successes + success, mean, priced)
 
 
 @dataclass(frozen=True)
@@ -70,11 +76,14 @@ class History:
 
     @cached_property
     def records(self) -> dict[str, ModelRecord]:
-        turns: defaultdict[str, list[tuple[bool, float | None]]] = defaultdict(list)
+        records: dict[str, ModelRecord] = {}
         for outcome in self.recent:
-            for model, cost in _costs(outcome).items():
-                turns[model].append((outcome.success and model == outcome.model, cost))
-        return {model: _record(its) for model, its in turns.items() if model}
+            _count(outcome, records)
+        return records
+
+    def count(self, outcome: Outcome) -> None:
+        """Adds to the models' records an outcome that came after `recent`."""
+        _count(outcome, self.records)
 
     @property
     def models(self) -> tuple[str, ...]:
@@ -92,7 +101,7 @@ class History:
         models = policy.ladder or (() if self.start.routing == "fixed" else self.models)
         return replace(policy, ladder=route(models, self.records, policy.routing, chance))
 
-    @property
+    @cached_property
     def routes(self) -> bool:
         """Whether `assign` needs the recent outcomes."""
         on_trial = any("routing" in trial.details["tweak"]["after"] for trial in self.trials)
@@ -105,9 +114,11 @@ def _costs(outcome: Outcome) -> dict[str, float | None]:
     return own if isinstance(own, dict) else {outcome.model: outcome.cost_usd}
 
 
-def _record(turns: Sequence[tuple[bool, float | None]]) -> ModelRecord:
-    costs = [cost for _, cost in turns if isinstance(cost, int | float)]
-    return ModelRecord(len(turns), sum(won for won, _ in turns), fmean(costs) if costs else None)
+def _count(outcome: Outcome, records: dict[str, ModelRecord]) -> None:
+    for model, cost in _costs(outcome).items():
+        if model:
+            won = outcome.success and model == outcome.model
+            records[model] = records.get(model, ModelRecord()).plus(won, cost)
 
 
 def route(

@@ -4,18 +4,17 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from datetime import datetime
-from statistics import fmean, median
+from statistics import median
 
 from selfmend.core.change import OPEN, Change
 from selfmend.core.policy import Routing
 from selfmend.ledger.tallies import DAY
-from selfmend.tuning.analysis.advice import ERROR_GROUP
+from selfmend.tuning.analysis.advice import BEYOND_A_PROMPT, ERROR_GROUP, advice_for
 from selfmend.tuning.analysis.patterns import Pattern
 from selfmend.tuning.outcomes.outcome import SOURCE
-from selfmend.tuning.policies.history import RECENT_OUTCOMES, History
+from selfmend.tuning.policies.history import RECENT_OUTCOMES, History, ModelRecord
 from selfmend.tuning.policies.lessons import Lesson
 from selfmend.tuning.policies.risks import risk_of
-from selfmend.tuning.policies.trials import spent
 from selfmend.tuning.policies.tweaks import KIND, Goal, TrialDetails, Tweak
 
 ADVICE = "advice"
@@ -28,6 +27,8 @@ MAX_BACKOFF = 60.0
 MAX_TIMEOUT_FACTOR = 10
 """The longest timeout, as a multiple of the one that the user started from."""
 ENOUGH_CALLS = 10
+UNTRIED_SHARE = 0.5
+"""The tasks that join the trial of a model with no record. Half of them get that model."""
 _THROTTLED = {"rate_limit", "overloaded"}
 _TRANSIENT = {"empty_response", "malformed_output"}
 """In selfmend's own runs these get another attempt anyway."""
@@ -72,6 +73,8 @@ def propose(
         return last
     about = {"pattern_id": pattern.id, "frequency": pattern.frequency}
     reason = f"{seen}. {pattern.suggested_action}".strip()
+    if advice_for(pattern.issue).category not in BEYOND_A_PROMPT:
+        reason += " `selfmend propose` puts a prompt, lesson or model of yours on trial."
     return Change(ADVICE, pattern.task_type, reason, "", details=about)
 
 
@@ -114,13 +117,35 @@ def remedies(pattern: Pattern, history: History, lesson: Lesson | None) -> Itera
     """The changes that might mend the pattern, the most promising first."""
     for category, goal, why, tweak in _by_rule(pattern, history):
         if tweak:
-            ceiling = _ceiling(history, goal)
-            details = TrialDetails(tweak, category, pattern.id, pattern.frequency, goal, ceiling)
+            details = TrialDetails(tweak, category, pattern.id, pattern.frequency, goal)
             yield why, replace(details, risk=risk_of(tweak, history))
     if lesson:
         tweak, runs = Tweak(lesson=lesson.text), lesson.runs
         details = TrialDetails(tweak, "lessons", pattern.id, pattern.frequency, learnt_from=runs)
         yield lesson.basis, details
+
+
+def untried_model(history: History) -> Change | None:
+    """A trial of a listed model that has no outcomes, once there is a cost for it to beat."""
+    policy = history.policy
+    usual = history.records.get(policy.model or "", ModelRecord())
+    own_runs = any(outcome.source == SOURCE for outcome in history.recent)
+    # Any other routing tries such a model by itself.
+    if policy.routing != "fixed" or own_runs or usual.priced < ENOUGH_CALLS or not usual.mean_cost:
+        return None
+    since = time.time() - REMEMBERED_DAYS * DAY
+    tried = [TrialDetails.of(one).tweak for one in history.changes if one.moved_at > since]
+    for model in (model for model in policy.ladder if model not in history.records):
+        others = (other for other in policy.ladder if other != model)
+        tweak = Tweak.of(policy, {"ladder": (model, *others)})
+        details = TrialDetails(tweak, "routing_config", "", goal="cost", share=UNTRIED_SHARE)
+        if tweak.fits(policy) and tweak not in tried and not open_on_same_knob(details, history):
+            reason = (
+                f"{model} is listed but has no outcomes. "
+                f"It goes first if it proves as good as {policy.model}, and cheaper."
+            )
+            return Change(KIND, policy.task_type, reason, tweak.diff, details=asdict(details))
+    return None
 
 
 def overspending(history: History) -> Pattern | None:
@@ -137,11 +162,22 @@ def overspending(history: History) -> Pattern | None:
         return None
     usual = max(prices, key=lambda model: records[model].calls)
     cheapest = min(prices, key=prices.__getitem__)
-    if prices[usual] <= 2 * prices[cheapest]:
+    if prices[usual] <= 2 * prices[cheapest] or _has_gone_first(cheapest, history):
         return None
     costs = " and ".join(f"${prices[model]:.4f} with {model}" for model in (usual, cheapest))
     task_type, said = history.start.task_type, f"A success costs {costs}"
     return Pattern(f"cost:{task_type}", task_type=task_type, issue="cost_overrun", description=said)
+
+
+def _has_gone_first(model: str, history: History) -> bool:
+    """Whether a trial of its own is deciding about the model, or has decided lately."""
+    since = time.time() - REMEMBERED_DAYS * DAY
+    ladders = (
+        TrialDetails.of(change).tweak.after.get("ladder", ())
+        for change in history.changes
+        if change.status != "rolled_back" or change.moved_at > since
+    )
+    return any(ladder[:1] == (model,) for ladder in ladders)
 
 
 def _by_rule(pattern: Pattern, history: History) -> Iterator[tuple[str, Goal, str, Tweak]]:
@@ -178,16 +214,6 @@ def _rerouted(history: History, aim: Routing) -> tuple[str, Goal, str, Tweak]:
     return "routing_config", goal, why, replace(tweak, models=tuple(sorted(history.models)))
 
 
-def _amounts(history: History, goal: Goal) -> list[float]:
-    return sorted(filter(None, (spent(outcome, goal) for outcome in history.recent)))
-
-
 def _usual_seconds(history: History) -> float | None:
-    amounts = _amounts(history, "time")
+    amounts = [outcome.duration_ms for outcome in history.recent if outcome.duration_ms]
     return median(amounts) / 1_000 if amounts else None
-
-
-def _ceiling(history: History, goal: Goal) -> float:
-    """The cap on a task's cost or time in a trial: above most tasks, but near their mean."""
-    amounts = _amounts(history, goal)
-    return max(amounts[len(amounts) * 95 // 100], 2 * fmean(amounts)) if amounts else 1.0

@@ -79,10 +79,8 @@ async def replay(ledger: Ledger, rerun: Rerunner, total: ReplayLimits) -> Replay
                 return replace(
                     done, stopped="Its cost or time ran out, or an agent was unavailable."
                 )
-            spent = {"cost": result.usage.cost_usd, "time": 1_000 * result.seconds}
-            samples[arm] = Sample(
-                arm, result.success, spent.get(TrialDetails.of(trial).goal), time.time()
-            )
+            price, milliseconds = result.usage.cost_usd, 1_000 * result.seconds
+            samples[arm] = Sample(arm, result.success, None, price, milliseconds, time.time())
         trials.add_replay(ledger, trial, Replayed(task.run.id, samples["old"], samples["new"]))
         done = replace(done, tasks=done.tasks + 1)
     return done
@@ -124,5 +122,6 @@ def _tests(task: StoredTask, trial: Change) -> bool:
     settings: Mapping[str, Any] = task.run.spec["settings"]
     own_timeout = "timeout" in knobs and settings["agent_timeout"] != AGENT_TIMEOUT
     no_choice = "routing" in knobs and len(task.policy.ladder) < 2
+    no_choice |= not knobs.keys().isdisjoint(tweaks.NOT_FOR_RUNS)
     for_outages = bool(knobs) and knobs.keys() <= {"retries", "backoff"}
     return task.policy.task_type == trial.subject and not (own_timeout or no_choice or for_outages)

@@ -2,35 +2,24 @@
 
 import heapq
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
-from itertools import islice
-from statistics import fmean
+from dataclasses import replace
+from itertools import islice, takewhile
 
-from selfmend.core.change import IN_EFFECT, Change
+from selfmend.core.change import IN_EFFECT, OPEN, Change
 from selfmend.core.durations import format_duration
 from selfmend.core.errors import UsageError
-from selfmend.core.paired import Bet, PairedVerdict, alpha_for
-from selfmend.core.policy import Arm
-from selfmend.core.text import plural
+from selfmend.core.paired import alpha_for
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.outcomes import Outcomes
 from selfmend.ledger.tallies import DAY
-from selfmend.tuning.outcomes.outcome import SOURCE, Outcome, outcome_of
+from selfmend.tuning.outcomes.outcome import SOURCE, outcome_of
 from selfmend.tuning.policies import tweaks
+from selfmend.tuning.policies.evidence import Evidence, Pair, neighbours, weigh
 from selfmend.tuning.policies.history import History
 from selfmend.tuning.policies.tweaks import MAX_TRIAL_DAYS, Goal, Replayed, Sample, TrialDetails
-
-HARM_ALPHA = 0.05
-"""The significance level for harm. A needless rollback is cheap, so trials do not share it."""
-MARGIN = 0.05
-"""To save cost or time, a change must be shown to lose less success than this."""
-
-
-Pair = tuple[Sequence[Sample], Sequence[Sample]]
-"""Tasks under the old policy and under the new, from the same moment."""
 
 ALPHA = 0.05
 MAX_PAIRS = 500
@@ -40,72 +29,8 @@ UNASSIGNED = (
     "On trial, but the outcomes since then name no policy, so they are no evidence. Ask for a "
     "policy before each task, and record it with `policy=`, or as `trial` and `arm`."
 )
+REOPENED = "Reopened, since feedback overturned its verdict."
 OUTDATED = "The policy has changed since it was proposed."
-
-
-@dataclass(frozen=True)
-class ArmTotals:
-    tasks: int
-    successes: int
-    mean_spent: float | None
-
-
-@dataclass(frozen=True)
-class Evidence:
-    verdict: PairedVerdict
-    pairs: int
-    old: ArmTotals
-    new: ArmTotals
-
-
-def neighbours(samples: Iterable[Sample]) -> Iterator[Pair]:
-    """Pair each streak of one arm with the task that ends it.
-
-    A fair coin decides which arm comes first, so a service that recovers or decays favours
-    neither. Pairing each arm's nth task would let the two drift apart in time.
-    """
-    streak: list[Sample] = []
-    for sample in samples:
-        if not streak or streak[0].arm == sample.arm:
-            streak.append(sample)
-        else:
-            yield (streak, [sample]) if sample.arm == "new" else ([sample], streak)
-            streak = []
-
-
-def weigh(pairs: Iterable[Pair], details: TrialDetails) -> Evidence:
-    """Reads pairs until they give a verdict. The test stays valid however often it is repeated."""
-    saving = details.goal != "success"
-    needed = succeeds, saves = Bet(-MARGIN if saving else 0.0), Bet()
-    harms = fails, wastes = Bet(), Bet()
-    read: list[Pair] = []
-    verdict: PairedVerdict = "undecided"
-    for old, new in pairs:
-        read.append((old, new))
-        gain = fmean(one.success for one in new) - fmean(one.success for one in old)
-        succeeds.add(gain)
-        fails.add(-gain)
-        before, after = _mean_spent(old, details.ceiling), _mean_spent(new, details.ceiling)
-        if saving and before is not None and after is not None:
-            saves.add((before - after) / details.ceiling)
-            wastes.add((after - before) / details.ceiling)
-        if any(bet.won(HARM_ALPHA) for bet in harms):
-            verdict = "worse"
-        elif all(bet.won(details.alpha) for bet in (needed if saving else [succeeds])):
-            verdict = "better"
-        if verdict != "undecided":
-            break
-    old, new = ([sample for pair in read for sample in pair[side]] for side in (0, 1))
-    return Evidence(verdict, len(read), _tally(old), _tally(new))
-
-
-def _mean_spent(samples: Sequence[Sample], ceiling: float = float("inf")) -> float | None:
-    known = [min(max(one.spent, 0), ceiling) for one in samples if one.spent is not None]
-    return fmean(known) if known else None
-
-
-def _tally(samples: Sequence[Sample]) -> ArmTotals:
-    return ArmTotals(len(samples), sum(one.success for one in samples), _mean_spent(samples))
 
 
 def exclusively(ledger: Ledger) -> AbstractContextManager[None]:
@@ -122,27 +47,68 @@ def begin(ledger: Ledger, change: Change) -> Change:
     alpha = min(ALPHA, alpha_for(ALPHA, earlier, promoted))
     details = replace(details, version=tweaks.next_version(history.changes), alpha=alpha)
     said = "On trial: each task gets the old policy or the new at random."
+    if details.share < 1:
+        said = f"On trial: {details.share / 2:.0%} of tasks, chosen at random, get the new policy."
     return Changes(ledger).move(change, "applied", said, details=details)
 
 
 def review(ledger: Ledger, change: Change) -> Change:
     """Weigh an open trial's evidence, and end the trial if it is decided or at its bound."""
     changes, details = Changes(ledger), TrialDetails.of(change)
-    if not details.tweak.fits(History.read(ledger, change.subject).policy):
+    policy = History.read(ledger, change.subject).policy
+    if not details.tweak.fits(policy):
         return changes.move(change, "rolled_back", f"Withdrawn. {OUTDATED}")
-    evidence = weigh(islice(_pairs(ledger, change), MAX_PAIRS), details)
-    figures = _figures(evidence, details.goal)
-    if evidence.verdict == "better":
-        return changes.move(change, "verified", f"It helped: {figures}", evidence=evidence)
-    if evidence.verdict == "worse":
-        return changes.move(change, "rolled_back", f"It did harm: {figures}", evidence=evidence)
-    if evidence.pairs >= MAX_PAIRS or time.time() - change.moved_at > MAX_TRIAL_DAYS * DAY:
-        said = f"Withdrawn for want of evidence: {figures}"
-        return changes.move(change, "rolled_back", said, evidence=evidence)
-    said = f"On trial, not decided yet: {figures}"
+    evidence = _evidence(ledger, change, policy.feedback_wait)
+    expired = time.time() - change.moved_at > MAX_TRIAL_DAYS * DAY + policy.feedback_wait
+    if evidence.verdict != "undecided" or evidence.pairs >= MAX_PAIRS or expired:
+        return _conclude(ledger, change, evidence)
+    said = f"On trial, not decided yet. {evidence.figures}"
     if not evidence.pairs:
         said = UNASSIGNED if _is_ignored(ledger, change) else change.result
+        if policy.feedback_wait and said != UNASSIGNED:
+            wait = format_duration(policy.feedback_wait)
+            said = f"On trial. An outcome counts once it has had {wait} for feedback."
     return changes.move(change, "applied", said, evidence=evidence)
+
+
+def reconsider(ledger: Ledger, change: Change) -> Change:
+    """Weigh an ended trial again after feedback, and reopen it if its verdict no longer follows.
+
+    A verdict that stands is thus always that of the outcomes as they are now, so amending them
+    gives a change no second chance.
+    """
+    changes, history = Changes(ledger), History.read(ledger, change.subject)
+    details = replace(TrialDetails.of(change), amended=False)
+    evidence = _evidence(ledger, change, history.policy.feedback_wait)
+    if evidence.verdict == change.evidence.get("verdict"):
+        return _conclude(ledger, change, evidence)
+    if change.status == "verified":
+        _take_back_followers(ledger, change, "reopened")
+    elif not details.tweak.fits(history.policy) or any(
+        other.status in OPEN and TrialDetails.of(other).tweak.clashes(details.tweak)
+        for other in history.changes
+    ):
+        said = f"Feedback has overturned its verdict, but it stays withdrawn. {OUTDATED}"
+        return changes.move(change, change.status, said, evidence=evidence, details=details)
+    details = replace(details, lost=False)
+    change = review(ledger, changes.move(change, "applied", "On trial.", details=details))
+    return changes.move(change, change.status, f"{REOPENED} {change.result}")
+
+
+def _conclude(ledger: Ledger, change: Change, evidence: Evidence) -> Change:
+    won = evidence.verdict == "better"
+    said = {
+        "better": f"It helped: {evidence.finding}.",
+        "worse": f"It did harm: {evidence.finding}.",
+        "undecided": "Withdrawn for want of evidence.",
+    }[evidence.verdict]
+    return Changes(ledger).move(
+        change,
+        "verified" if won else "rolled_back",
+        f"{said} {evidence.figures}" if evidence.pairs else said,
+        evidence=evidence,
+        details=replace(TrialDetails.of(change), lost=not won, amended=False),
+    )
 
 
 def add_replay(ledger: Ledger, trial: Change, replayed: Replayed) -> None:
@@ -157,22 +123,21 @@ def add_replay(ledger: Ledger, trial: Change, replayed: Replayed) -> None:
 
 def roll_back(ledger: Ledger, change: Change, why: str = "Taken back by the user.") -> Change:
     """Rolls back a change, with the later changes that built on it."""
-    changes, details = Changes(ledger), TrialDetails.of(change)
-    siblings = History.read(ledger, change.subject).changes
+    details = replace(TrialDetails.of(change), amended=False)
     if change.status == "verified":
-        for later in siblings:
-            theirs = TrialDetails.of(later)
-            follows = theirs.version > details.version and theirs.tweak.clashes(details.tweak)
-            if follows and later.status in IN_EFFECT:
-                changes.move(
-                    later, "rolled_back", f"It built on {change.id}, which was taken back."
-                )
+        _take_back_followers(ledger, change, "taken back")
+        siblings = History.read(ledger, change.subject).changes
         details = replace(details, version_without=tweaks.next_version(siblings))
-    return changes.move(change, "rolled_back", why, details=details)
+    return Changes(ledger).move(change, "rolled_back", why, details=details)
 
 
-def spent(outcome: Outcome, goal: Goal) -> float | None:
-    return {"cost": outcome.cost_usd, "time": outcome.duration_ms or None}.get(goal)
+def _take_back_followers(ledger: Ledger, change: Change, fate: str) -> None:
+    details, said = TrialDetails.of(change), f"It built on {change.id}, which was {fate}."
+    for later in History.read(ledger, change.subject).changes:
+        theirs = TrialDetails.of(later)
+        follows = theirs.version > details.version and theirs.tweak.clashes(details.tweak)
+        if follows and later.status in IN_EFFECT:
+            Changes(ledger).move(later, "rolled_back", said, details=replace(theirs, amended=False))
 
 
 def _is_ignored(ledger: Ledger, trial: Change) -> bool:
@@ -182,31 +147,31 @@ def _is_ignored(ledger: Ledger, trial: Change) -> bool:
     return sum(not (one.trial and one.arm) for one in outside) == MIN_UNASSIGNED
 
 
-def _pairs(ledger: Ledger, trial: Change) -> Iterator[Pair]:
-    """The trial's pairs in the order that they became known, which new evidence never changes."""
-    replayed: list[Pair] = [([one.old], [one.new]) for one in TrialDetails.of(trial).replays]
-    live = neighbours(_samples(ledger, trial))
-    return iter(heapq.merge(replayed, live, key=lambda pair: max(side[-1].at for side in pair)))
+def _evidence(ledger: Ledger, trial: Change, wait: float) -> Evidence:
+    """Weighs the pairs in the order that they became known, which new evidence never changes."""
+    details = TrialDetails.of(trial)
+    replayed: list[Pair] = [
+        ([_restored(one.old, details.goal)], [_restored(one.new, details.goal)])
+        for one in details.replays
+    ]
+    samples = _samples(ledger, trial)
+    if wait:
+        # Even an outcome that has had its feedback waits, since bad news may come sooner than good.
+        settled = time.time() - wait
+        samples = takewhile(lambda sample: sample.at <= settled, samples)
+    live = neighbours(samples)
+    pairs = heapq.merge(replayed, live, key=lambda pair: max(side[-1].at for side in pair))
+    return weigh(islice(pairs, MAX_PAIRS), details.goal, details.alpha)
+
+
+def _restored(sample: Sample, goal: Goal) -> Sample:
+    if sample.spent is not None and goal == "cost":
+        return replace(sample, cost=sample.spent)
+    return sample if sample.spent is None else replace(sample, time=sample.spent)
 
 
 def _samples(ledger: Ledger, trial: Change) -> Iterator[Sample]:
-    goal = TrialDetails.of(trial).goal
-    for entry in Outcomes(ledger).entries(trial=trial.id):
-        outcome = outcome_of(entry.record)
-        if outcome.arm in ("old", "new"):
-            arm: Arm = "new" if outcome.arm == "new" else "old"
-            yield Sample(arm, outcome.success, spent(outcome, goal), entry.record["at"])
-
-
-def _figures(evidence: Evidence, goal: Goal) -> str:
-    def side(tally: ArmTotals) -> str:
-        passed = f"{tally.successes:,} of {plural(tally.tasks, 'task')} passed"
-        if (mean := tally.mean_spent) is None:
-            return passed
-        return f"{passed} at {f'${mean:.4f}' if goal == 'cost' else _time(mean)} each"
-
-    return f"{side(evidence.new)} with it, and {side(evidence.old)} without."
-
-
-def _time(milliseconds: float) -> str:
-    return f"{milliseconds:.0f} ms" if milliseconds < 1_000 else format_duration(milliseconds / 1e3)
+    for record, _ in Outcomes(ledger).entries(trial=trial.id):
+        if record.get("arm") in ("old", "new"):
+            spent = record.get("cost_usd"), record.get("duration_ms") or None
+            yield Sample(record["arm"], record["success"], record["quality"], *spent, record["at"])

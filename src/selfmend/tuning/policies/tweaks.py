@@ -1,5 +1,6 @@
 """A reversible change to a policy, its trial's stored details, and the policy that results."""
 
+import difflib
 import random
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,8 +14,12 @@ KIND = "policy"
 MAX_LESSONS = 5
 MAX_TRIAL_DAYS = 30
 
-Knob = Literal["timeout", "retries", "backoff", "routing"]
-Goal = Literal["success", "cost", "time"]
+Knob = Literal["timeout", "retries", "backoff", "routing", "ladder", "prompt"]
+Goal = Literal["success", "cost", "time", "any"]
+"""What a change must improve. "any" is one of those, or quality."""
+NOT_FOR_RUNS: frozenset[Knob] = frozenset({"ladder", "prompt"})
+"""selfmend's own runs write their own prompts, and take their models from `--agent`."""
+_ORDER: frozenset[Knob] = frozenset({"routing", "ladder"})
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,12 @@ class Tweak:
     lesson: str = ""
     models: tuple[str, ...] = ()
     """What a new routing chooses among, unless the user lists the models."""
+    by_user: bool = False
+
+    def __post_init__(self) -> None:
+        for values in (self.before, self.after):
+            if "ladder" in values:  # JSON gives it back as a list.
+                values["ladder"] = tuple(values["ladder"])
 
     @classmethod
     def of(cls, policy: Policy, wanted: dict[Knob, Any]) -> "Tweak":
@@ -36,29 +47,53 @@ class Tweak:
     def fits(self, policy: Policy) -> bool:
         """Whether the policy still has the values that this replaces, and lacks its lesson."""
         unchanged = all(getattr(policy, knob) == value for knob, value in self.before.items())
-        return unchanged and self.lesson not in policy.lessons
+        forbidden = self.reorders and policy.keep_order and not self.by_user
+        return unchanged and not forbidden and self.lesson not in policy.lessons
+
+    @property
+    def reorders(self) -> bool:
+        return not _ORDER.isdisjoint(self.after)
 
     def clashes(self, other: "Tweak") -> bool:
-        return self == other or not self.after.keys().isdisjoint(other.after)
+        same_knob = not self.after.keys().isdisjoint(other.after)
+        return self == other or same_knob or (self.reorders and other.reorders)
 
     def applied_to(self, policy: Policy) -> Policy:
         lessons = (*policy.lessons, self.lesson)[-MAX_LESSONS:] if self.lesson else policy.lessons
-        values: dict[str, Any] = {str(knob): value for knob, value in self.after.items()}
-        return replace(policy, **values, lessons=lessons, ladder=policy.ladder or self.models)
+        values: dict[str, Any] = {"lessons": lessons, "ladder": policy.ladder or self.models}
+        return replace(policy, **values | {str(knob): new for knob, new in self.after.items()})
 
     @property
     def diff(self) -> str:
-        lines = [f"-{k} = {self.before[k]}\n+{k} = {self.after[k]}\n" for k in self.after]
-        return "".join(lines) + (f"+lesson = {self.lesson}\n" if self.lesson else "")
+        lines = [
+            line for knob, new in self.after.items() for line in _diff(knob, self.before[knob], new)
+        ]
+        lines += [f"+lesson = {self.lesson}"] if self.lesson else []
+        return "".join(f"{line}\n" for line in lines)
+
+
+def _diff(knob: Knob, old: Any, new: Any) -> list[str]:
+    if knob == "prompt":
+        before, after = (f"prompt = {text}".splitlines() if text else [] for text in (old, new))
+        return [*difflib.unified_diff(before, after, lineterm="")][3:]
+    if knob == "ladder":
+        return [f"-models = {', '.join(old)}", f"+models = {', '.join(new)}"][not old :]
+    return [f"-{knob} = {old}", f"+{knob} = {new}"]
 
 
 @dataclass(frozen=True)
 class Sample:
+    """One task of a trial. What is not known is `None`."""
+
     arm: Arm
     success: bool
-    spent: float | None = None
-    """Dollars or milliseconds, whichever the trial is about."""
+    quality: float | None = None
+    cost: float | None = None
+    time: float | None = None
+    """In milliseconds."""
     at: float = 0.0
+    spent: float | None = None
+    """Only in replays that 0.1.0 stored: the cost or the time, whichever was the goal."""
 
 
 @dataclass(frozen=True)
@@ -78,8 +113,6 @@ class TrialDetails:
     frequency: int = 0
     """Of the pattern, when this was proposed."""
     goal: Goal = "success"
-    ceiling: float = 1.0
-    """For cost or time: the dollars or milliseconds at which a task scores nothing."""
     learnt_from: tuple[str, ...] = ()
     """The runs that a lesson came from, which cannot also vouch for it."""
     version: int = 0
@@ -90,6 +123,12 @@ class TrialDetails:
     """The policy's version once it had been verified and then taken back."""
     risk: str = ""
     """Why it waits for approval, even if its category is safe."""
+    share: float = 1.0
+    """Of the tasks that could join its trial, the share that does. Half of those get the change."""
+    lost: bool = False
+    """It was rolled back on its evidence, and not by a person or a later change."""
+    amended: bool = False
+    """Feedback has changed one of its outcomes since its trial ended."""
 
     @classmethod
     def of(cls, change: Change) -> "TrialDetails":
@@ -126,8 +165,15 @@ def assign(
 
     A task takes no part in the trial of a knob that is `fixed` for it.
     """
-    tweaks = [(trial, TrialDetails.of(trial).tweak) for trial in trials]
-    joinable = [t for t, tweak in tweaks if tweak.fits(policy) and not tweak.after.keys() & fixed]
+    joinable = [
+        (trial, details.share)
+        for trial, details in zip(trials, map(TrialDetails.of, trials), strict=True)
+        if details.tweak.fits(policy) and not details.tweak.after.keys() & fixed
+    ]
     if not joinable:
         return policy
-    return in_arm(policy, chance.choice(joinable), "new" if chance.random() < 0.5 else "old")
+    trial, share = chance.choice(joinable)
+    # Fewer tasks join, and the coin stays fair, since the pairing depends on that.
+    if share < 1 and chance.random() >= share:
+        return policy
+    return in_arm(policy, trial, "new" if chance.random() < 0.5 else "old")
