@@ -96,6 +96,15 @@ async def test_git_in_a_copy_works_and_never_reaches_the_users(
     assert contents(root, without=None) == expected
 
 
+async def test_a_repository_whose_user_has_an_empty_name_gets_a_copy(project, root, unconfined):
+    write_files(root, {"a": "1"})
+    commit_all(root)
+    git(root, "config", "user.name", "")
+    write_files(root, {"a": "2"})
+    async with copy_of(project, unconfined, agent=True) as copy:
+        assert await as_agent(copy, "git show HEAD:a") == "2"
+
+
 async def test_nothing_reveals_files_that_the_snapshot_lacks(project, root, sandbox):
     write_files(root, {".gitignore": "*.log\ntarget", "a": "1", "holdout/test": "SECRET"})
     commit_all(root)

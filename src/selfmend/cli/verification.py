@@ -58,7 +58,9 @@ def hook(
         bool, typer.Option("--install", help="Add it to .claude/settings.local.json.")
     ] = False,
     remove: Annotated[bool, typer.Option("--remove", help="Take it out of that file.")] = False,
-    respond: Annotated[bool, typer.Option("--respond", hidden=True)] = False,
+    respond: Annotated[
+        bool, typer.Option("--respond", help="Answer Claude Code. The hook runs this.")
+    ] = False,
 ) -> None:
     """Print or install a hook that keeps Claude Code from finishing until `verify` passes."""
     from selfmend.api import stop_hook

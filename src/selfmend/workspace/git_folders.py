@@ -37,7 +37,12 @@ FIXED_SETTINGS = (
 )
 OWN_FILES = ("index", "sharedindex.*", "info/sparse-checkout", "*_HEAD")
 COMMON_FILES = ("shallow", "info/attributes", "info/grafts")
-FIXED_DATES = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "946684800 +0000")
+FIXED_AUTHOR = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "selfmend"), ("DATE", "946684800 +0000"))
+}
+"""For the commit that a copy starts from. The user's own name may be one that git refuses."""
 UNUSED_SECONDS = 86_400
 
 
@@ -138,7 +143,7 @@ def _one_commit(
         packs.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="selfmend-", dir=packs) as name:
         empty.write(folder := Path(name, ".git"))
-        run = partial(git, cwd=folder.parent, env=FIXED_DATES)
+        run = partial(git, cwd=folder.parent, env=FIXED_AUTHOR)
         run("update-index", "-z", "--index-info", stdin=as_records(committed))
         tree = line(run("write-tree", "--missing-ok"))
         run("update-ref", "HEAD", line(run("commit-tree", "-m", "Start", tree)))
