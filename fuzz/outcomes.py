@@ -7,7 +7,8 @@ from selfmend.core.errors import UsageError
 from selfmend.core.secrets import Redactor
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.outcomes import Outcomes
-from selfmend.tuning.outcomes.intake import import_rows
+from selfmend.tuning.outcomes.columns import Layout
+from selfmend.tuning.outcomes.intake import Source, import_rows
 from selfmend.tuning.outcomes.records import Records
 from selfmend.tuning.readers import read_rows
 
@@ -36,8 +37,9 @@ def check(data, folder):
         return False
     lines = [row.line for row in rows]
     assert lines == sorted(lines)
-    take = partial(import_rows, lambda: rows, _outcomes(folder), Records(Redactor({})), 0, "file")
-    first = take(ids_recur=True)
+    source = Source(lambda: rows, "file", Layout())
+    take = partial(import_rows, source, _outcomes(folder), Records(Redactor({})), 0)
+    first = take()
     assert first.added + first.duplicates + first.unusable == len(rows)
-    assert not first.added or take(ids_recur=True).added == 0
+    assert not first.added or take().added == 0
     return first.unusable < len(rows)

@@ -22,7 +22,10 @@ from selfmend.tuning.analysis.analyzer import OutcomeAnalysis as OutcomeAnalysis
 from selfmend.tuning.analysis.patterns import Pattern as Pattern
 from selfmend.tuning.analysis.window import health, success_rate
 from selfmend.tuning.config import Config
+from selfmend.tuning.outcomes.columns import Layout as Layout
+from selfmend.tuning.outcomes.intake import FileIntake as FileIntake
 from selfmend.tuning.outcomes.intake import Intake as Intake
+from selfmend.tuning.outcomes.intake import Source
 from selfmend.tuning.outcomes.observer import Observer, store_of
 from selfmend.tuning.outcomes.outcome import Outcome as Outcome
 from selfmend.tuning.outcomes.outcome import new_id, outcome_of
@@ -80,17 +83,19 @@ def is_blank(directory: Path) -> bool:
         return not (ledger.recent(1) or Tallies(ledger).series(DAY, 0) or Changes(ledger).all())
 
 
-def observe(directory: Path, files: Sequence[Path]) -> list[tuple[Path, Intake]]:
+def observe(
+    directory: Path, files: Sequence[Path], layout: Layout | None = None, *, dry_run: bool = False
+) -> list[tuple[Path, FileIntake]]:
     """Imports files of outcomes. For a folder, imports its outcomes.jsonl and proposals."""
-    store = OutcomeStore(project_config(directory))
+    store, layout = OutcomeStore(project_config(directory)), layout or Layout()
     paths = [path / "outcomes.jsonl" if path.is_dir() else path for path in files]
     if missing := [path for path in paths if not os.path.lexists(path)]:
         raise UsageError(f"{missing[0]} does not exist, so nothing was read.")
     with store.open() as ledger:
-        for folder in filter(Path.is_dir, files):
+        for folder in () if dry_run else filter(Path.is_dir, files):
             adopt(folder, ledger)
-        add = partial(store.add_rows, Outcomes(ledger))
-        return [(path, add(partial(read_rows, path), path.name)) for path in paths]
+        add = partial(store.add_rows, Outcomes(ledger), dry_run=dry_run)
+        return [(path, add(Source(partial(read_rows, path), path.name, layout))) for path in paths]
 
 
 def observe_batch(directory: Path, rows: Sequence[object]) -> Intake:
@@ -103,7 +108,8 @@ def observe_batch(directory: Path, rows: Sequence[object]) -> Intake:
     ]
     store = OutcomeStore(project_config(directory))
     with store.open() as ledger:
-        return store.add_rows(Outcomes(ledger), lambda: numbered, new_id(), ids_recur=False)
+        done = store.add_rows(Outcomes(ledger), Source(lambda: numbered, new_id()))
+    return Intake(done.added, done.duplicates, done.expired, done.unusable, done.problems)
 
 
 def feedback(directory: Path, outcome_id: str, **news: Any) -> Outcome:

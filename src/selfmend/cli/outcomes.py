@@ -1,6 +1,6 @@
 """The verbs that import, analyse and export outcomes, and report on techniques."""
 
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,7 +13,7 @@ from selfmend.cli.verbs import Invocation
 from selfmend.core.text import first_line, plural
 
 if TYPE_CHECKING:
-    from selfmend.api.outcomes import Intake, OutcomeAnalysis, Pattern
+    from selfmend.api.outcomes import FileIntake, OutcomeAnalysis, Pattern
     from selfmend.api.techniques import Effectiveness, Techniques
 
 SHOWN_PROBLEMS = 20
@@ -25,17 +25,31 @@ _TREND_STYLES = {"new": "yellow", "increasing": "red", "decreasing": "green", "s
 def observe(
     cli: Invocation,
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="JSON Lines, a JSON array or CSV.")
+        list[Path],
+        typer.Argument(
+            metavar="FILE...", help="JSON Lines, JSON, CSV, OTLP JSON or a Claude Code transcript."
+        ),
     ],
+    columns: Annotated[
+        list[str] | None,
+        typer.Option("--map", metavar="FIELD=COLUMN", help="Read a field from this column."),
+    ] = None,
+    quality_scale: Annotated[
+        str | None, typer.Option(metavar="WORST-BEST", help="Of the quality column, as in 0-10.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show how the columns are read, and store nothing.")
+    ] = False,
 ) -> int:
     """Record any agent's outcomes from files. Reading a file again adds nothing."""
-    from selfmend.api.outcomes import observe
+    from selfmend.api.outcomes import Layout, observe
 
-    read = observe(cli.directory, files)
+    layout = Layout.parse(columns or (), quality_scale)
+    read = observe(cli.directory, files, layout, dry_run=dry_run)
     counts = ("added", "duplicates", "expired", "unusable")
     totals = {name: sum(getattr(intake, name) for _, intake in read) for name in counts}
     each = [{"file": str(path), **asdict(intake)} for path, intake in read]
-    cli.answer({"format": 1, **totals, "files": each}, partial(_show_intakes, read))
+    cli.answer({"format": 1, **totals, "files": each}, partial(_show_intakes, read, dry_run))
     return 2 if totals["unusable"] and totals["unusable"] == sum(totals.values()) else 0
 
 
@@ -65,7 +79,7 @@ def export(
     cli.answer({"format": 1, **asdict(done)}, partial(say, said))
 
 
-def _show_intakes(read: list[tuple[Path, "Intake"]]) -> None:
+def _show_intakes(read: list[tuple[Path, "FileIntake"]], dry_run: bool) -> None:
     for path, intake in read:
         others = {
             "known already": intake.duplicates,
@@ -73,12 +87,31 @@ def _show_intakes(read: list[tuple[Path, "Intake"]]) -> None:
             "unusable": intake.unusable,
         }
         counts = [f"{count:,} {what}" for what, count in others.items() if count]
-        say(plain(", ".join([f"{path}: {plural(intake.added, 'outcome')} added", *counts]) + "."))
-        for problem in intake.problems[:SHOWN_PROBLEMS]:
-            say(plain(f"  line {problem.line}: {problem.reason}", "yellow"))
-        if intake.unusable > SHOWN_PROBLEMS:
-            more = f"{intake.unusable - SHOWN_PROBLEMS:,} more"
-            say(plain(f"  … and {more}. --json lists {len(intake.problems):,}.", "dim"))
+        added = f"{plural(intake.added, 'outcome')} {'would be added' if dry_run else 'added'}"
+        say(plain(", ".join([f"{path}: {added}", *counts]) + "."))
+        if dry_run and intake.columns:
+            table = Table(box=None, header_style="dim", padding=(0, 0, 0, 2))
+            for heading in ("column", "field", "first value", "read as"):
+                table.add_column(heading, overflow="fold")
+            for column in intake.columns:
+                table.add_row(*map(plain, astuple(column)))
+            say(table)
+        for note in intake.notes:
+            say(plain(f"  {note}", "dim"))
+        _show_problems(intake)
+
+
+def _show_problems(intake: "FileIntake") -> None:
+    """A fault of a whole column is told once."""
+    lines: dict[str, list[int]] = {}
+    for problem in intake.problems:
+        lines.setdefault(problem.reason, []).append(problem.line)
+    shown = [*lines.items()][:SHOWN_PROBLEMS]
+    for reason, (first, *others) in shown:
+        more = f" and {len(others):,} more" if others else ""
+        say(plain(f"  line {first}{more}: {reason}", "yellow"))
+    if rest := intake.unusable - sum(len(numbers) for _, numbers in shown):
+        say(plain(f"  … and {rest:,} more. --json lists {len(intake.problems):,}.", "dim"))
 
 
 def _show_analysis(analysis: "OutcomeAnalysis") -> None:

@@ -19,7 +19,8 @@ from selfmend.ledger.outcomes import Outcomes, oldest_kept
 from selfmend.ledger.privacy import make_private_folder
 from selfmend.ledger.tallies import DAY, HOUR, floor
 from selfmend.tuning.config import Config, require_positive
-from selfmend.tuning.outcomes.intake import Intake, Rows, entry_of, import_rows
+from selfmend.tuning.outcomes.columns import OWN_SCALE, Layout
+from selfmend.tuning.outcomes.intake import FileIntake, Source, entry_of, import_rows
 from selfmend.tuning.outcomes.outcome import new_id
 from selfmend.tuning.outcomes.records import Records
 from selfmend.tuning.readers import read_rows
@@ -84,11 +85,9 @@ class OutcomeStore:
             outcomes.forget(oldest_kept(self.config.retention_days))
             yield ledger
 
-    def add_rows(
-        self, outcomes: Outcomes, rows: Rows, origin: str, *, ids_recur: bool = True
-    ) -> Intake:
+    def add_rows(self, outcomes: Outcomes, source: Source, *, dry_run: bool = False) -> FileIntake:
         oldest = oldest_kept(self.config.retention_days)
-        return import_rows(rows, outcomes, self.records, oldest, origin, ids_recur=ids_recur)
+        return import_rows(source, outcomes, self.records, oldest, dry_run=dry_run)
 
     def window_start(self, days: float | None) -> int:
         """The start of the hour that was `days` ago."""
@@ -104,7 +103,8 @@ class OutcomeStore:
         version = f"{seen.st_size} {seen.st_mtime_ns}"
         if not seen.st_size or (note.is_file() and note.read_text() == version):
             return
-        for problem in self.add_rows(outcomes, partial(read_rows, theirs), theirs.name).problems:
+        source = Source(partial(read_rows, theirs), theirs.name, Layout(quality_scale=OWN_SCALE))
+        for problem in self.add_rows(outcomes, source).problems:
             log.warning("%s, line %d, was left out: %s.", theirs, problem.line, problem.reason)
         note.write_text(version)
 

@@ -80,7 +80,7 @@ def test_times(spelling):
         ({"success": "maybe"}, "success", "refused"),
         ({"cost": "1,234"}, "cost_usd", "refused"),
         ({"cost": -1}, "cost_usd", "refused"),
-        *(({"ts": ts}, "timestamp", "refused") for ts in (46112, "12:00", "2026-03-31 12:00 CST")),
+        *(({"ts": ts}, "timestamp", "refused") for ts in (4611, "12:00", "2026-03-31 12:00 CST")),
     ],
 )
 def test_values(row, field, value):

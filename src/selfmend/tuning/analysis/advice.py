@@ -40,6 +40,7 @@ _ISSUES = {
     Advice("environment", "Free or add memory and disk space."): "resource_exhausted",
 }
 _ADVICE = {issue: advice for advice, issues in _ISSUES.items() for issue in issues.split()}
+ISSUES = frozenset(_ADVICE)
 _UNKNOWN = Advice("other", "Read the sample errors for a common cause.")
 ERROR_GROUP = Advice("error_cluster", "Look for the one cause behind these errors.")
 

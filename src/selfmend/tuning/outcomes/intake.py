@@ -2,32 +2,29 @@
 
 import hashlib
 import json
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
-from selfmend.core.text import clip
+from selfmend.core.text import first_line, plural
 from selfmend.ledger.outcomes import PAGE, Outcomes
 from selfmend.ledger.tallies import StoredOutcome
 from selfmend.tuning.grouping import signature
-from selfmend.tuning.outcomes.fields import names_of, read_fields
+from selfmend.tuning.outcomes import columns
+from selfmend.tuning.outcomes.columns import SAMPLE_ROWS, Column, Columns, Layout
+from selfmend.tuning.outcomes.fields import read_row
 from selfmend.tuning.outcomes.issues import MessageCache
 from selfmend.tuning.outcomes.records import Records
-from selfmend.tuning.outcomes.times import AmbiguousDateError, puts_day_first
-from selfmend.tuning.outcomes.values import truth
+from selfmend.tuning.outcomes.times import AmbiguousDateError
 
 MAX_LISTED_PROBLEMS = 1_000
 
 Rows = Callable[[], Iterable[tuple[int, Mapping[str, Any] | str]]]
 """Gives each row's line with its values or its problem. It may be called twice."""
 
-_HTTP_STATUS = re.compile(r"([245]\d\d)(?:\.0| [a-z][a-z ]*)?")
-_TIMED_OUT = re.compile(r"timed?[ _-]?out")
 _signature = MessageCache(signature)
 
 
@@ -52,17 +49,35 @@ class Intake:
             self.problems.append(Problem(line, reason))
 
 
+@dataclass
+class FileIntake(Intake):
+    columns: list[Column] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What was assumed in reading it."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where rows come from."""
+
+    rows: Rows
+    name: str
+    """Rows with no id or time are duplicates only under one name."""
+    layout: Layout | None = None
+    """For a file. A batch has none: it uses an outcome's own names, and its ids do not recur."""
+
+
 def entry_of(record: dict[str, Any]) -> StoredOutcome:
     message = record.get("error_message")
     return StoredOutcome(record, _signature(message) if message else "")
 
 
 def import_rows(
-    rows: Rows, outcomes: Outcomes, records: Records, oldest: float, origin: str, *, ids_recur: bool
-) -> Intake:
-    """Stores the usable rows. Rows with no id or time are duplicates only within one `origin`."""
-    intake = Intake()
-    usable = _usable(rows, records, intake, origin)
+    source: Source, outcomes: Outcomes, records: Records, oldest: float, *, dry_run: bool = False
+) -> FileIntake:
+    """Stores the usable rows, or only counts them."""
+    intake, ids_recur = FileIntake(), source.layout is not None
+    usable, counted = _usable(source, records, intake), set[str]()
     while page := list(islice(usable, PAGE)):
         known = outcomes.find([record["id"] for record, _ in page]) if ids_recur else {}
         fresh = []
@@ -73,7 +88,12 @@ def import_rows(
                 record["id"] += f"-{_digest(essence)[:8]}"
             if record["at"] >= oldest:
                 fresh.append(entry_of(record))
-        added = outcomes.add(fresh)
+        if dry_run:
+            ids = {entry.record["id"] for entry in fresh} - counted
+            added = len(ids - outcomes.find(ids).keys())
+            counted |= ids
+        else:
+            added = outcomes.add(fresh)
         intake.added += added
         intake.duplicates += len(fresh) - added
         intake.expired += len(page) - len(fresh)
@@ -81,55 +101,63 @@ def import_rows(
 
 
 def _usable(
-    rows: Rows, records: Records, intake: Intake, origin: str
+    source: Source, records: Records, intake: FileIntake
 ) -> Iterator[tuple[dict[str, Any], bool]]:
     """Each record, and whether its row gave a time."""
-    day_first = cache(lambda: _day_first(rows))
+    read = _read(source, records, intake)
+    head = list(islice(read, SAMPLE_ROWS))
+    at = next((fields["at"] for _, fields in head if "at" in fields), None)
+    undated = 0
+    for line, fields in chain(head, read):
+        timed = "at" in fields
+        undated += not timed
+        # An old log's row with a blank time is not today's.
+        at = fields.get("at", at) if source.layout else fields.get("at")
+        try:
+            yield records.make(fields if at is None else fields | {"at": at}), timed
+        except (ValueError, TypeError, RecursionError) as error:
+            intake.refuse(line, records.text(str(error)))
+    if undated:
+        when = "the time of reading" if at is None else "that of a neighbouring row"
+        intake.notes.append(f"{plural(undated, 'row')} had no time, and got {when}.")
+
+
+def _read(
+    source: Source, records: Records, intake: FileIntake
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The fields of each row that can be read, with an id."""
+    rows, layout, understood = iter(source.rows()), source.layout, None
+    head = list(islice(rows, SAMPLE_ROWS))
+    if layout:
+        understood = Columns([*_sound(head)], layout)
+        intake.notes += understood.notes
+        intake.columns = [
+            Column(*(first_line(records.text(text), 60) for text in astuple(column)))
+            for column in understood.described()
+        ]
+    day_first = cache(lambda: columns.day_first(_sound(source.rows()), layout or Layout()))
     repeats: Counter[str] = Counter()
-    for line, raw in rows():
+    for line, raw in chain(head, rows):
         try:
             if isinstance(raw, str):
                 raise ValueError(raw)
+            row = understood.rewritten(raw) if understood else raw
             try:
-                fields = _fields(raw, None)
+                fields = read_row(row, None)
             except AmbiguousDateError:
-                fields = _fields(raw, day_first())
+                fields = read_row(row, day_first())
             if "id" not in fields:
                 # Equal rows are separate outcomes, so each is known by its place among them.
-                digest = _digest([fields, "" if "at" in fields else origin])
+                digest = _digest([fields, "" if "at" in fields else source.name])
                 repeats[digest] += 1
                 fields["id"] = f"{digest}{repeats[digest]:x}"
-            yield records.make(fields), "at" in fields
+            yield line, fields
         except (ValueError, TypeError, RecursionError) as error:
             intake.refuse(line, records.text(str(error)))
 
 
-def _fields(raw: Mapping[str, Any], day_first: bool | None) -> dict[str, Any]:
-    fields = read_fields(raw, day_first=day_first)
-    if "success" in fields:
-        return fields
-    given = [key for key in ("status", "result", "outcome") if raw.get(key) not in (None, "")]
-    http = _HTTP_STATUS.fullmatch(str(raw.get("status")).strip().lower())
-    if http and not http[1].startswith("2"):
-        return {"success": False, "error_message": f"HTTP {http[1]}"} | fields
-    for key in given:
-        if _TIMED_OUT.fullmatch(str(raw[key]).strip().lower()):
-            return {"success": False, "error_message": "timed out"} | fields
-        with suppress(ValueError):
-            return fields | {"success": truth(raw[key])}
-    # A call can be answered with 200 and its task still fail, so that is believed last.
-    if http or "error_message" in fields:
-        return fields | {"success": "error_message" not in fields}
-    what = f"{given[0]} {clip(repr(raw[given[0]]), 60)}" if given else "it"
-    raise ValueError(f"{what} does not say whether the task succeeded: give success, or an error")
-
-
-def _day_first(rows: Rows) -> bool | None:
-    dates = (
-        raw.get(key) for _, raw in rows() if not isinstance(raw, str) for key in names_of("at")
-    )
-    orders = set(map(puts_day_first, dates)) - {None}
-    return orders.pop() if len(orders) == 1 else None
+def _sound(rows: Iterable[tuple[int, Mapping[str, Any] | str]]) -> Iterator[Mapping[str, Any]]:
+    return (raw for _, raw in rows if not isinstance(raw, str))
 
 
 def _essence(record: Mapping[str, Any], timed: bool) -> list[Any]:

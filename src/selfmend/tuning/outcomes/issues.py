@@ -4,7 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
+from selfmend.core.failure_signs import WORDS
 from selfmend.core.failures import classify
+from selfmend.tuning.analysis.advice import ISSUES
 
 T = TypeVar("T")
 MAX_REMEMBERED = 4_096
@@ -31,6 +33,7 @@ _SIGNS = {
     "skill_gap": r"skill gap",
 }
 _ANY_SIGN = re.compile("|".join(_SIGNS.values()))
+_NAMES = ISSUES | {kind for kind, _ in WORDS}
 
 _CODES = re.compile(
     r"code|stat[eu]|errno|error #?\d|exit|signal|rc\b|http[ /]|ora-|limit|retry|reset|again|wait"
@@ -59,9 +62,16 @@ class MessageCache(Generic[T]):
         return found
 
 
+def issue_named(message: str) -> str | None:
+    """The issue whose own name the message is, or starts with before a colon."""
+    name = re.sub(r"[\s-]+", "_", message[:60].partition(":")[0].strip().lower())
+    alone = ":" not in message
+    return name if name in _NAMES and (alone or "_" in message.partition(":")[0]) else None
+
+
 def issues_of(error: BaseException | str, message: str) -> tuple[str, ...]:
     """The failure's kind, then whatever else its message shows."""
-    kind = classify(error).kind
+    kind = issue_named(message) or classify(error).kind
     words = message.lower().replace("_", " ")
     shown = []
     if _ANY_SIGN.search(words):

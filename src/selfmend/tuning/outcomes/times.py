@@ -2,7 +2,8 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
 from typing import Any
 
 from selfmend.tuning.outcomes.values import amount
@@ -12,15 +13,26 @@ LATEST = datetime(2200, 1, 1, tzinfo=UTC).timestamp()
 
 _NUMERIC_DATE = re.compile(r"\s*(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)\b")
 _UTC = ("UTC", "GMT", "Z", "z")
+_DAY_ZERO = datetime(1899, 12, 30)
+_SERIAL_DAYS = (29_222, 109_574)
+"""A spreadsheet counts days from `_DAY_ZERO`. These are the counts from `EARLIEST` to `LATEST`."""
+_DATE = re.compile(
+    rf"{_NUMERIC_DATE.pattern}|\d{{4}}[-/.]\d\d?[-/.]\d\d?(?![\w.-])|\d{{4}}-\d\d-\d\dT"
+    r"|(?:\w{3,9},? )?(?:\d\d?[ -]\w{3,9}[ -]|[A-Za-z]{3,9}\.? \d\d?,? )\d{4}\b"
+)
 
 
 class AmbiguousDateError(ValueError):
     """A date such as 03/04/2026, whose order only the file's other dates can settle."""
 
 
-def epoch(value: Any, *, day_first: bool | None = None) -> float:
+def epoch(value: Any, *, day_first: bool | None = None, zone: tzinfo | None = None) -> float:
+    """Seconds since 1970. `zone` is for a time that names none."""
     try:
-        seconds = round(_seconds(value, day_first), 6)
+        moment = _moment(value, day_first)
+        if isinstance(moment, datetime):
+            moment = moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+        seconds = round(moment, 6)
     except AmbiguousDateError:
         raise
     except (ValueError, ArithmeticError, OSError):
@@ -40,19 +52,52 @@ def puts_day_first(value: Any) -> bool | None:
     return True if int(found[1]) > 12 or found[2] == "." else None
 
 
-def _seconds(value: Any, day_first: bool | None) -> float:
+def looks_like_a_time(value: Any, *, named_so: bool) -> bool:
+    """Whether it is a date. A number needs a column that is named like a time, too."""
+    if isinstance(value, str) and len(value) < 60 and _DATE.match(value.strip()):
+        with suppress(ValueError):
+            return bool(epoch(value, day_first=True))
+    with suppress(ValueError):
+        return named_so and amount(value) > EARLIEST and bool(epoch(value))
+    return False
+
+
+def is_whole_serial(value: Any) -> bool:
+    """Whether it is a whole number that could be a spreadsheet's date, or something else."""
+    return bool(re.fullmatch(r"\d{5,6}", str(value).strip())) and int(value) < _SERIAL_DAYS[1]
+
+
+@lru_cache(maxsize=64)
+def zone_named(name: str) -> tzinfo | None:
+    """The zone in a header such as `Time (UTC+2)`, in lower case and with `_` for a minus."""
+    if found := re.fullmatch(r"(?:utc|gmt|z)(?:([+_])(\d\d?)(?::?(\d\d))?)?", name):
+        offset = timedelta(hours=int(found[2] or 0), minutes=int(found[3] or 0))
+        return timezone(-offset if found[1] == "_" else offset)
+    if re.fullmatch(r"[a-z]{1,3}t", name):
+        raise ValueError(f"write the header's zone as an offset such as UTC+2, not {name.upper()}")
+    if "/" not in name:
+        return None
+    import zoneinfo
+
+    keys = (key for key in zoneinfo.available_timezones() if key.lower().replace("-", "_") == name)
+    return next(map(zoneinfo.ZoneInfo, keys), None)
+
+
+def _moment(value: Any, day_first: bool | None) -> datetime | float:
     if isinstance(value, date):
         value = value.isoformat()
     if isinstance(value, str):
         value = value.strip()
         if "-" in value or len(value) == len("20260331"):
             with suppress(ValueError):
-                return datetime.fromisoformat(value).timestamp()
+                return datetime.fromisoformat(value)
         if not re.fullmatch(r"[\d,]+(?:\.\d+)?", value):
-            return _spelt_out(value[:100], day_first).timestamp()
+            return _spelt_out(" ".join(value[:100].split()), day_first)
         value = int(value) if value.isdecimal() else amount(value)
     if not isinstance(value, int | float):
         raise ValueError(value)
+    if _SERIAL_DAYS[0] <= value < _SERIAL_DAYS[1]:
+        return _DAY_ZERO + timedelta(seconds=round(value * 86_400))
     # Seconds, or thousandths, millionths or billionths of one: their ranges do not overlap.
     return next((value / unit for unit in (1, 1e3, 1e6, 1e9) if value / unit < LATEST), 0)
 

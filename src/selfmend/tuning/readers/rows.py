@@ -13,6 +13,8 @@ from selfmend.core.text import first_line
 
 MAX_RECORD = 1_000_000
 """Characters in one record."""
+MAX_WHOLE = 250_000_000
+"""Characters in a file whose records refer to each other, and which is therefore read at once."""
 
 UNDECODED = re.compile("[\udc80-\udcff]")
 """Stands for a byte that is in no encoding that we read."""
@@ -52,6 +54,13 @@ class TextWindow:
 
     def ahead(self) -> str:
         return self.text[self.at :]
+
+    def whole(self) -> str:
+        """All the text that is left."""
+        text = self.ahead() + self._file.read(MAX_WHOLE)
+        if len(text) > MAX_WHOLE:
+            raise UsageError(f"is longer than the limit of {MAX_WHOLE:,} characters. Split it.")
+        return text
 
     def move_to(self, at: int) -> None:
         self.line += self.text.count("\n", self.at, at)

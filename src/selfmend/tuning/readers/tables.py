@@ -138,11 +138,13 @@ def _unquoted(line: str, separator: str) -> list[str] | None:
 
 
 def _known(cells: list[str]) -> int:
-    return len(_COLUMNS.intersection(normalise(cell) for cell in cells if len(cell) < 40))
+    return len(
+        _COLUMNS.intersection(normalise(cell.partition("(")[0]) for cell in cells if len(cell) < 40)
+    )
 
 
 def _trimmed(cells: list[str]) -> list[str]:
     filled = len(cells)
-    while filled and not cells[filled - 1].strip(" \t\0\x1a"):
+    while filled and not cells[filled - 1].strip(" \t\0\x1a\xa0\u202f\u200b"):
         filled -= 1
     return cells[:filled]
