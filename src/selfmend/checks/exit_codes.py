@@ -25,7 +25,7 @@ LOWEST_SIGNAL = 124
 """From here up, an exit code is that of `timeout`, of the shell or of a signal."""
 
 _RUNNER = re.compile(
-    r"(?:yarn |pnpm )?(?:jest|vitest|mocha|ava|tape|bats|prove)(?: |$)|(?:go|cargo) test(?: |$)"
+    r"(?:yarn |pnpm )?(?:jest|vitest|mocha|ava|tape?|bats|prove)(?: |$)|(?:go|cargo) test(?: |$)"
     r"|(?:node|tsx) (?:.* )?--test(?: |$)|mvnw? (?:.* )?test(?: -\S+)*$"
     r"|gradlew? (?=.*--continue)(?:-\S+ )*test(?: -\S+)*$"
 )

@@ -171,6 +171,11 @@ def test_the_output_within_gos_json_is_made_plain_too():
     assert read(map(json.dumps, events))[0].cases == (CaseResult("m::Test", "passed"),)
 
 
+def test_the_time_that_node_tap_prints_is_no_part_of_an_id():
+    printed = ["TAP version 13", "    ok 1 - adds", "ok 1 - test/sum.js # time=70.645ms", "1..1"]
+    assert [case.id for case in read(printed)[0].cases] == ["tap[test/sum.js::adds]"]
+
+
 def test_a_failure_from_tape_starts_with_what_was_expected():
     printed = """TAP version 13
 not ok 1 should be deeply equivalent

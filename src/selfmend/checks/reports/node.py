@@ -15,6 +15,7 @@ MAX_DEPTH = 50
 
 _POINT = re.compile(r"( *)(not )?ok(?: (\d{1,9}))?(?: -)?(?: (.*))?$")
 _DIRECTIVE = re.compile(r"(?:^| )# ?(?:skip\S*|(?=todo))", re.IGNORECASE)
+_TIME = re.compile(r" # time=[\d.]{1,20}m?s(?: \{)?$")
 _PLAN = re.compile(r"1\.\.(\d{1,9})(?: ?#.*)?$")
 _NOISE = re.compile(r"(?:duration_ms|failureType|type|code|operator|location):|---$|\.\.\.$")
 _STACK_TITLE = re.compile(r"\w{0,99}Error\b.{0,99}?: ")
@@ -117,6 +118,7 @@ class TapReader:
 
     def _add_point(self, point: re.Match[str]) -> None:
         indent, negated, number, rest = point.groups("")
+        rest = _TIME.sub("", rest)
         directive = _DIRECTIVE.search(rest)
         outcome: TestOutcome = "skipped" if directive else "failed" if negated else "passed"
         name = re.sub(r"\\([#\\])", r"\1", rest[: directive.start()] if directive else rest)
