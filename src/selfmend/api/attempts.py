@@ -1,13 +1,24 @@
-"""One attempt of a run, chosen by its number, as a change to the project."""
+"""The part of a run that the user names: a node, or an attempt as a change to the project."""
 
 from selfmend.core.attempt import Attempt
 from selfmend.core.errors import NotFoundError, UsageError
 from selfmend.core.job import Edit
 from selfmend.core.text import plural, some_of
-from selfmend.core.tree import is_lone_task
+from selfmend.core.tree import did_you_mean, is_lone_task, lineage, named
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.log import RunLog
 from selfmend.runtime.rounds import Round, latest_round
+from selfmend.workflow.records import Recorded
+
+
+def nodes_under(log: RunLog, name: str) -> set[str]:
+    """The node that `name` is the path of, or the end of that, and all nodes within it."""
+    paths = list(Recorded.of(log.journal).shapes)
+    if not (found := named(name, paths)):
+        raise NotFoundError(f"Run {log.id} has no node {name!r}. {did_you_mean(name, paths)}")
+    if found[1:]:
+        raise UsageError(f"{name!r} could be several nodes: {some_of(found, 10)}. Give its path.")
+    return {path for path in paths if found[0] in lineage(path)}
 
 
 def attempt_numbered(log: RunLog, number: int, node: str | None) -> Attempt:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from selfmend.api.attempts import attempt_numbered, edit_of_attempt
+from selfmend.api.attempts import attempt_numbered, edit_of_attempt, nodes_under
 from selfmend.api.home import Home, open_home
 from selfmend.api.results import Result, diff_of, patch_of, result_of
 from selfmend.core.attempt import Attempt
@@ -27,7 +27,7 @@ from selfmend.ledger.interventions import Interventions
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
 from selfmend.runtime.rounds import latest_rounds
-from selfmend.workflow import frames
+from selfmend.workflow import frames, undone
 
 LATEST_EVENTS = 8
 EVENTS_AT_ONCE = 500
@@ -41,11 +41,11 @@ def show(directory: Path, reference: str) -> Result:
 def diff(
     directory: Path, reference: str, attempt: int | None = None, node: str | None = None
 ) -> tuple[str, str]:
-    """The run's id, and as a patch its best work or one attempt."""
+    """The run's id, and as a patch its best work, one node's, or one attempt."""
     with open_home(directory) as home:
         log = home.log(reference)
         if attempt is None:
-            return log.id, diff_of(home, log)
+            return log.id, diff_of(home, log, None if node is None else nodes_under(log, node))
         chosen = attempt_numbered(log, attempt, node)
         if chosen.kind == "breach" and chosen.solution.startswith("diff --git"):
             return log.id, chosen.solution  # Its snapshot lacks what was refused.
@@ -127,7 +127,7 @@ def run_details(directory: Path, reference: str, frame: int | None = None) -> Ru
             tuple(_approach_changes(log)),
             Changes(home.ledger).all(run_id=log.id),
             events.latest(log, LATEST_EVENTS),
-            _resumable(log.record()),
+            _resumable(log.record()) or _has_undone_tasks(log),
             result.failures,
         )
 
@@ -170,6 +170,11 @@ def _resumable(record: RunRecord) -> bool:
     if not is_lone_task(record.kind):
         return True  # Its source may have been edited.
     return record.spec.get("checks") is not None and record.status != "max_iterations_reached"
+
+
+def _has_undone_tasks(log: RunLog) -> bool:
+    record = log.record()
+    return record.status in FINISHED and not is_lone_task(record.kind) and bool(undone.tasks(log))
 
 
 def _approach_changes(log: RunLog) -> Iterator[ApproachChange]:

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from selfmend.api import committing, secrets
 from selfmend.api.home import Home
 from selfmend.api.results import Result, result_of
+from selfmend.api.settings import note_configured
 from selfmend.api.tracing import traced
 from selfmend.core.backend import AgentSpec
 from selfmend.core.ending import Ending
@@ -89,6 +90,7 @@ async def start(home: Home, launch: Launch, watcher: Watcher) -> Result:
     secrets.gather(home, launch.pinned)
     with home.ledger.create(launch.kind, _title(home, launch), launch.pinned) as run_id:
         log = RunLog(home.ledger, run_id)
+        note_configured(log)
         try:
             return await _drive(home, log, launch, watcher, resumed=False)
         except UsageError:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from selfmend.api.advice import as_it_stands
 from selfmend.api.documents import timestamp
 from selfmend.api.home import Home, open_home
 from selfmend.api.results import questions_of
@@ -41,6 +42,7 @@ class Period:
     start: float
     statuses: Counter[Status]
     usage: Usage = Usage()
+    unpriced_calls: int = 0
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,8 @@ def periods(directory: Path, since: float, span: float, count: int) -> list[Peri
         for part in RunListing(home.ledger).sums(since, span):
             period = found[min(part.period, count - 1)]
             period.statuses[part.status] += part.runs
-            period.usage += part.usage
+            period.unpriced_calls += part.unpriced_calls
+            period.usage = (period.usage + part.usage).leaving_out(period.unpriced_calls)
     return found
 
 
@@ -81,8 +84,10 @@ def waiting(directory: Path, limit: int) -> tuple[Sequence[WaitingRun], int]:
 def _waiting(home: Home, row: RunRow) -> WaitingRun:
     log = RunLog(home.ledger, row.id)
     ending = log.record().ending
-    why = ending.recommendation if ending else "Its process died. It can be resumed."
-    return WaitingRun(_listed(row), why, questions_of(log))
+    questions, why = questions_of(log), "Its process died. It can be resumed."
+    if ending:
+        why = as_it_stands(log, ending, asks=bool(questions)).recommendation
+    return WaitingRun(_listed(row), why, questions)
 
 
 def _listed(row: RunRow) -> Listed:

@@ -25,7 +25,7 @@ from selfmend.refinement import unapplied
 from selfmend.rewriting import loader, supervisor
 from selfmend.rewriting.sources import last_played
 from selfmend.runtime.context import RunContext
-from selfmend.workflow import frames, plans, stamps, tasklists
+from selfmend.workflow import engine, frames, plans, stamps, tasklists
 from selfmend.workflow.context import MissingInputError, RunView
 from selfmend.workflow.rendering import render
 from selfmend.workflow.usercode import PlanError
@@ -126,7 +126,7 @@ def _launch(source: Source, settings: Settings, finished: Ending | None = None) 
                 plan = await source.load()
                 if settings.apply and (held := unapplied.pending(run.log)):
                     await apply_all(run, [link.edit for link in held])  # Resumed with --apply.
-                if finished and plan.version == stamps.version_played(run.journal):
+                if finished and not await engine.has_changed(run, plan, source.inputs):
                     return finished
                 executor = executor_for(run)
                 return await supervisor.play(

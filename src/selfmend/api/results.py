@@ -1,10 +1,11 @@
 """A run as its user sees it, read from the ledger alone: a crashed run has a result too."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from selfmend.api.advice import as_it_stands
 from selfmend.api.documents import FORMAT, timestamp
 from selfmend.api.fixed import Fixed, fixed_in
 from selfmend.api.home import Home
@@ -29,7 +30,7 @@ from selfmend.rewriting.records import PlanAnalysis, analyses
 from selfmend.runtime.baseline_notes import with_baseline_notes
 from selfmend.runtime.confinement import protection_of
 from selfmend.runtime.rounds import Round, latest_rounds
-from selfmend.workflow import frames
+from selfmend.workflow import frames, undone
 from selfmend.workflow.questions import Question, open_questions
 from selfmend.workflow.records import Recorded
 from selfmend.workspace.installers import install_command
@@ -145,7 +146,9 @@ class Result:
 
 def result_of(home: Home, log: RunLog) -> Result:
     record, spend = log.record(), log.calls.spend()
-    ending = ending_of(record)
+    recorded = Recorded.of(log.journal)
+    questions = questions_of(log, recorded)
+    ending = as_it_stands(log, ending_of(record), asks=bool(questions))
     rounds = latest_rounds(log)
     focus = next((one for one in rounds if one.node == ending.node), rounds[-1] if rounds else None)
     best = decisions.best(focus.attempts(log)) if focus else None
@@ -159,8 +162,7 @@ def result_of(home: Home, log: RunLog) -> Result:
     notes = (*(commit.notes if commit else ()), *_other_attempts(log, rounds), *notes)
     if spend.unpriced_calls and spend.usage.cost_usd is not None:
         notes += (f"The cost leaves out {plural(spend.unpriced_calls, 'call')} of unknown price.",)
-    encode, recorded = home.ledger.codec.encode, Recorded.of(log.journal)
-    questions = questions_of(log, recorded)
+    encode = home.ledger.codec.encode
     return Result(
         run_id=record.id,
         kind=record.kind,
@@ -168,7 +170,7 @@ def result_of(home: Home, log: RunLog) -> Result:
         status=record.status,
         score=_score(ending, focus, best),
         best_iteration=best.iteration if best else None,
-        recommendation=_recommendation(log, ending, asks=bool(questions)),
+        recommendation=ending.recommendation,
         notes=notes,
         applied=bool(writes.in_effect(log)),
         usage=spend.usage,
@@ -186,7 +188,7 @@ def result_of(home: Home, log: RunLog) -> Result:
         artifacts=tuple(artifacts_of(log)),
         sandbox=sandbox,
         frames=frames.count(log.journal),
-        nodes=tuple(as_record(NodeReport, encode(one)) for one in _nodes(recorded, record)),
+        nodes=tuple(as_record(NodeReport, encode(one)) for one in _nodes(log, recorded, record)),
         history=tuple(as_record(AttemptReport, encode(_report(one))) for one in log.attempts),
         solution=patch if solution is None else solution,
         metric=_metric(log, [*filter(None, [focus]), *reversed(rounds)]),
@@ -214,7 +216,8 @@ def edits_of(log: RunLog) -> list[Edit]:
     best = [decisions.edit_of(one, one.attempts(log)) for one in latest_rounds(log)]
     chosen = [write.edit for write in writes.in_effect(log)]  # Perhaps not a round's best.
     edits = filter(None, [*applied, *held, *best, *chosen])
-    return list({(edit.node, edit.round): edit for edit in edits}.values())
+    by_round, given_up = {(edit.node, edit.round): edit for edit in edits}, writes.given_up(log)
+    return [edit for key, edit in by_round.items() if key not in given_up or edit in chosen]
 
 
 def attempt_of(log: RunLog, edit: Edit) -> Attempt:
@@ -237,8 +240,21 @@ def failures_of(log: RunLog) -> dict[Edit, str]:
     }
 
 
-def diff_of(home: Home, log: RunLog) -> str:
-    return "".join(patch_of(home, log, edit) for edit in edits_of(log))
+def diff_of(home: Home, log: RunLog, nodes: Container[str] | None = None) -> str:
+    """The run's edits, or those of some nodes. A task's is shown as it was merged with others'."""
+    edits = [edit for edit in edits_of(log) if nodes is None or edit.node in nodes]
+    merged: dict[Edit | None, tuple[str, str]] = {}
+    if edits and not is_lone_task(log.record().kind):
+        merged = {link.edit: (link.before, link.after) for link in unapplied.chain(log)}
+        merged |= {one.edit: (one.before, one.after) for one in writes.in_effect(log)}
+
+    def patch(edit: Edit) -> str:
+        pair = merged.get(edit)
+        if pair and pair[0] != pair[1] and all(map(home.project.store.holds, pair)):
+            return home.project.patch(*pair)
+        return patch_of(home, log, edit)
+
+    return "".join(map(patch, edits))
 
 
 def install_notes(home: Home, log: RunLog, patch: str) -> tuple[str, ...]:
@@ -271,14 +287,6 @@ def patch_of(home: Home, log: RunLog, edit: Edit) -> str:
     if home.project.store.holds(edit.snapshot) and home.project.store.holds(edit.origin):
         return home.project.patch(edit.origin, edit.snapshot)
     return next(one.solution for one in log.attempts.of(edit.node) if one.snapshot == edit.snapshot)
-
-
-def _recommendation(log: RunLog, ending: Ending, *, asks: bool) -> str:
-    """An ending that holds edits is out of date once they are applied. A question still stands."""
-    if ending.status != "human_needed" or not writes.applied_since_wait(log):
-        return ending.recommendation
-    since = f"You have since applied the run's edits. `selfmend resume {log.id}` goes on."
-    return f"{ending.recommendation}\n{since}" if asks else since
 
 
 def _commit_report(commit: records.Commit) -> CommitReport:
@@ -336,10 +344,18 @@ def _metric(log: RunLog, rounds: Iterable[Round]) -> MetricReport | None:
     return None
 
 
-def _nodes(recorded: Recorded, record: RunRecord) -> Iterator[NodeReport]:
-    for _, node in in_order(recorded.reports()):
-        died = node.status in UNDER_WAY and record.status != "running"
-        yield replace(node, status="interrupted") if died else node
+def _nodes(log: RunLog, recorded: Recorded, record: RunRecord) -> Iterator[NodeReport]:
+    nodes = (node for _, node in in_order(recorded.reports()))
+    standing = unapplied.applied_rounds(log)
+    edits = sorted(edits_of(log), key=lambda edit: edit.round)
+    applied = {edit.node: (edit.node, edit.round) in standing for edit in edits}
+    for node in nodes if is_lone_task(record.kind) else undone.shown(log, nodes):
+        changes: dict[str, Any] = {}
+        if node.status in UNDER_WAY and record.status != "running":
+            changes["status"] = "interrupted"
+        if node.path in applied and record.kind != VERIFY:
+            changes["applied"] = applied[node.path]
+        yield replace(node, **changes) if changes else node
 
 
 def ending_of(record: RunRecord) -> Ending:

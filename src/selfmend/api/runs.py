@@ -10,7 +10,7 @@ from shlex import quote
 from typing import Any, NamedTuple
 
 from selfmend.api import committing, secrets, tasks, verification
-from selfmend.api.attempts import attempt_numbered, edit_of_attempt
+from selfmend.api.attempts import attempt_numbered, edit_of_attempt, nodes_under
 from selfmend.api.details import show
 from selfmend.api.held import apply_all
 from selfmend.api.home import Home, open_home
@@ -25,10 +25,10 @@ from selfmend.api.results import (
     install_notes,
     result_of,
 )
-from selfmend.api.settings import amend_settings
+from selfmend.api.settings import amend_settings, changed_settings, note_configured
 from selfmend.core.ending import FINISHED, Halt
 from selfmend.core.errors import SelfmendError, UsageError
-from selfmend.core.events import OnEvent
+from selfmend.core.events import Notice, OnEvent
 from selfmend.core.job import Edit
 from selfmend.core.text import some_of
 from selfmend.core.tree import is_lone_task
@@ -43,7 +43,8 @@ from selfmend.runtime.branch import RunBranch
 from selfmend.runtime.context import RunContext
 from selfmend.tuning.undone import account_for_undo
 from selfmend.workers.relay import Relay
-from selfmend.workflow import questions
+from selfmend.workflow import questions, undone
+from selfmend.workflow.agents import RAISED_ATTEMPTS
 from selfmend.workflow.records import Recorded
 
 STOP_SECONDS = 30
@@ -89,10 +90,14 @@ async def resume(
             if over:
                 await _deliver_again(home, log, given, watcher.on_event, here=here)
                 return result_of(home, log)
+            given = {**given, **_followed(home, log, given, watcher.on_event)}
             launch = _relaunch(record, task, given)
             if given.get("apply") and launch.settings.branch:
                 raise UsageError(f"--branch writes no files. `selfmend apply {log.id}` does.")
             secrets.require_whole(home.ledger.codec, launch.pinned)
+            note_configured(log)
+            if given.get("max_attempts"):
+                log.journal.put(RAISED_ATTEMPTS, launch.settings.max_attempts)
             if here:
                 branch.pin()
             if not is_lone_task(record.kind):
@@ -100,6 +105,19 @@ async def resume(
 
                 await renew_fingerprints(home, log, watcher.on_event)
             return await restart(home, log, launch, watcher)
+
+
+def _followed(
+    home: Home, log: RunLog, given: Mapping[str, Any], on_event: OnEvent | None
+) -> Mapping[str, Any]:
+    """What the user has changed in the project's settings for this resume."""
+    record = log.record()
+    changed = {} if record.kind == VERIFY else changed_settings(log, given)
+    if changed:
+        secrets.gather(home, record.spec, changed)
+    if changed and on_event:
+        on_event(Notice(f"Your settings have a new {' and '.join(changed)}."))
+    return changed
 
 
 async def _deliver_again(
@@ -210,12 +228,21 @@ def _chosen(log: RunLog, number: int, node: str | None) -> tuple[list[Edit], dic
     return [edit], {} if attempt.accepted else {edit: log.ledger.codec.text(failure_of(attempt))}
 
 
-async def undo(directory: Path, reference: str) -> Written:
+async def undo(directory: Path, reference: str, node: str | None = None) -> Written:
+    """With `node`, only its edits are taken back, or those of the agents within it."""
     async with _reopened(directory, reference) as (home, run):
-        paths = await take_back(run.project, run.log, run.branch.moved())
+        nodes = None if node is None else nodes_under(run.log, node)
+        paths = await take_back(run.project, run.log, run.branch.moved(), nodes)
         account_for_undo(run, run.log.record().status)
         written = _written(home, run, paths)
-        return written._replace(notes=(*await committing.take_back(run), *written.notes))
+        said = []
+        if nodes is None or (paths and not writes.in_effect(run.log)):
+            said = await committing.take_back(run)
+        elif paths and records.commits_of(run.log):
+            said = ["The run's commit stays. The reversal is in your files, for you to commit."]
+        if paths and not is_lone_task(run.log.record().kind) and undone.tasks(run.log):
+            said.append(f"`selfmend resume {run.id}` does that work again.")
+        return written._replace(notes=(*said, *written.notes))
 
 
 async def _write(run: RunContext, edits: Sequence[Edit]) -> Sequence[str]:

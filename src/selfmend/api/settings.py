@@ -1,6 +1,7 @@
 """Finds a run's settings: the caller's, then the environment's, then the project's."""
 
 import difflib
+import hashlib
 import json
 import os
 import tomllib
@@ -19,9 +20,13 @@ from selfmend.api.trust import Privilege, SettingsFile
 from selfmend.core.errors import UsageError
 from selfmend.core.settings import Settings
 from selfmend.core.text import clip
+from selfmend.ledger.log import RunLog
 
 Sourced = dict[str, tuple[Any, str]]
 """Each setting's value, with the place to name if it is wrong."""
+FOLLOWED = ("agent", "max_attempts")
+"""A resume takes these from the project's file or the environment, if they have changed there."""
+_CONFIGURED = "configured"
 Read = Callable[[Path], bytes | None]
 """Gives a file's content, if there is such a file."""
 
@@ -95,6 +100,42 @@ def amend_settings(spec: Mapping[str, Any], given: Mapping[str, Any]) -> Setting
             "protect": [*dict.fromkeys([*spec["settings"].get("protect", ()), *more])],
         }
     return _validated({**kept, **_from_caller(given)})
+
+
+def note_configured(log: RunLog) -> None:
+    """Record what the file and the environment say now, for `changed_settings`."""
+    known = log.journal.get(_CONFIGURED, dict)
+    now = (known or {}) | {key: mark for key, (_, mark) in _configured(log.ledger.root).items()}
+    if now != known:
+        log.journal.put(_CONFIGURED, now)
+
+
+def changed_settings(log: RunLog, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `FOLLOWED` that the user has changed since the run last started, and not `given`.
+
+    The file needs the same trust for them as it does when a run starts.
+    """
+    if (known := log.journal.get(_CONFIGURED, dict)) is None:
+        return {}
+    root = log.ledger.root
+    changed = {name for key, (name, mark) in _configured(root).items() if known.get(key) != mark}
+    if not (changed := changed - _from_caller(given).keys()):
+        return {}
+    settings = load_settings(root, {}, but=Settings.model_fields.keys() - changed)
+    return {name: getattr(settings, name) for name in sorted(changed)}
+
+
+def _configured(root: Path) -> dict[str, tuple[str, str]]:
+    """The name and a digest of each followed setting, by the place that sets it."""
+    places = {"variable": _from_environment()}
+    with suppress(UsageError):  # A run keeps going if its file is broken.
+        places["file"] = _from_file(_project_file(root))
+    return {
+        f"{place} {name}": (name, hashlib.sha256(ascii(sourced[name][0]).encode()).hexdigest()[:16])
+        for place, sourced in places.items()
+        for name in FOLLOWED
+        if name in sourced
+    }
 
 
 def _from_caller(given: Mapping[str, Any]) -> Sourced:

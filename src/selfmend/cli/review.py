@@ -21,6 +21,9 @@ AttemptNumber = Annotated[
 Node = Annotated[
     str | None, typer.Option("--node", metavar="PATH", help="In a plan, whose attempt is meant.")
 ]
+Task = Annotated[
+    str | None, typer.Argument(metavar="[NODE]", help="Only this task, or group, of a plan.")
+]
 
 
 def runs(
@@ -80,17 +83,21 @@ def _print_file(content: bytes) -> None:
 
 
 def diff(
-    cli: Invocation, run: RunReference = "last", attempt: AttemptNumber = None, node: Node = None
+    cli: Invocation,
+    run: RunReference = "last",
+    task: Task = None,
+    attempt: AttemptNumber = None,
+    node: Node = None,
 ) -> None:
-    """Print a run's best attempt as a patch."""
+    """Print a run's best attempt, or one task's edits, as a patch."""
     from selfmend.api.details import diff
 
-    _require_attempt(attempt, node)
+    node = node if task is None else task
     run_id, patch = diff(cli.directory, run, attempt, node)
 
     def show() -> None:
         if not patch:
-            say(prose(f"Run {run_id} has no change to show."), stderr=True)
+            say(prose(f"{node or f'Run {run_id}'} has no change to show."), stderr=True)
         elif sys.stdout.isatty():
             reports.diff(patch)
         else:
@@ -120,14 +127,14 @@ def apply(
     _report_writes(cli, run_id, paths, notes, said)
 
 
-def undo(cli: Invocation, run: RunReference) -> None:
+def undo(cli: Invocation, run: RunReference, task: Task = None) -> None:
     """Take back a run's edits, commit or branch, and keep what you did since."""
     from selfmend.api.runs import undo
 
-    run_id, paths, notes = wait_for(undo(cli.directory, run))
+    run_id, paths, notes = wait_for(undo(cli.directory, run, task))
     said = f"Restored {plural(len(paths), 'file')}. `selfmend apply {run_id}` applies a pass again."
     if not paths:
-        nothing = f"Run {run_id} has nothing applied, so nothing changed."
+        nothing = f"{task or f'Run {run_id}'} has nothing applied, so nothing changed."
         said = "None of your files changed." if notes else nothing
     _report_writes(cli, run_id, paths, notes, said)
 

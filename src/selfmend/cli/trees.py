@@ -51,6 +51,12 @@ def excerpt(nodes: Iterable[NodeReport], height: int) -> list[Text]:
 
 def _lines(depth: int, node: NodeReport) -> Iterator[Text]:
     status = "" if node.status in _PLAIN_FROM_THE_MARK else f" {node.status}"
+    if node.applied is False:
+        status += " (edits not applied)"
+    elif node.kind == "While" and node.output == "max":
+        status += " (reached its limit)"
+    elif node.applied and node.status not in OVER:
+        status += " (edits applied)"
     kind = "" if node.kind == "Iteration" else f"  {node.kind}"
     line = _marked(depth, node.status, node.name) + plain(status, _MARKS[node.status][1])
     yield line + plain(f"{kind}  {first_line(node.label, 70)}".rstrip(), "dim")

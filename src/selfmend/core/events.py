@@ -216,18 +216,25 @@ class PlanRendered(Event):
 
 @dataclass(frozen=True)
 class PlanEdited(Event):
-    """What became of the work that had begun, now that the plan's source has changed."""
+    """What became of the work that had begun, now that the plan has changed."""
 
     kept: tuple[str, ...]
     again: tuple[str, ...]
     in_doubt: tuple[str, ...]
     orphaned: tuple[str, ...]
+    reconsidered: tuple[str, ...] = ()
+    """Approvals that hold only if the nodes before them give the same result again."""
 
     @property
     def lines(self) -> list[str]:
-        headings = ("kept", "run again", "run again if you say so", "orphaned")
-        fates = zip(headings, (self.kept, self.again, self.in_doubt, self.orphaned), strict=True)
-        return [f"{heading}: {some_of(paths, 20)}" for heading, paths in fates if paths]
+        fates = {
+            "kept": self.kept,
+            "run again": self.again,
+            "run again if you say so": self.in_doubt,
+            "asked again if the work before it differs": self.reconsidered,
+            "orphaned": self.orphaned,
+        }
+        return [f"{heading}: {some_of(paths, 20)}" for heading, paths in fates.items() if paths]
 
     def __str__(self) -> str:
         return "\n  ".join(["The plan has changed.", *self.lines])

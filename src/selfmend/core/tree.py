@@ -1,7 +1,8 @@
 """A plan's nodes as watchers see them, and the paths that name them."""
 
+import difflib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -38,8 +39,10 @@ class NodeReport:
     """Sorts it among its siblings."""
     output: Any = None
     detail: str = ""
-    """Why it failed, or what it asks."""
+    """Why it failed, what it asks, or what else its status leaves unsaid."""
     subtasks: tuple[Subtask, ...] = ()
+    applied: bool | None = None
+    """Whether an agent's edits are in the user's files. `None` if it has made none."""
 
     @property
     def name(self) -> str:
@@ -56,6 +59,18 @@ def lineage(path: str) -> Iterator[str]:
     while path:
         yield path
         path = parent_of(path)
+
+
+def named(name: str, paths: Collection[str]) -> list[str]:
+    """The path `name`, or else those that end with it."""
+    return [name] if name in paths else [path for path in paths if path.endswith(f"/{name}")]
+
+
+def did_you_mean(name: str, paths: Collection[str]) -> str:
+    """Advice for a name that is no path."""
+    close = named(name, paths) or difflib.get_close_matches(name, paths)
+    listed = " or ".join(map(repr, close[:3]))
+    return f"Did you mean {listed}?" if close else "A path reads like 'phase/node'."
 
 
 def in_order(nodes: Iterable[NodeReport]) -> Iterator[tuple[int, NodeReport]]:

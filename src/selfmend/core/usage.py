@@ -1,6 +1,6 @@
 """What calls to agents have consumed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from selfmend.core.text import plural
@@ -16,6 +16,8 @@ class Usage:
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
+    cost_is_partial: bool = False
+    """The cost leaves out calls of unknown price."""
 
     @property
     def tokens(self) -> int | None:
@@ -25,7 +27,10 @@ class Usage:
     def cost(self) -> str:
         if self.cost_usd is None:
             return "unknown" if self.calls else "$0.00"
-        return f"${self.cost_usd:.{4 if 0 < self.cost_usd < 0.1 else 2}f}"
+        if self.cost_is_partial and not self.cost_usd:
+            return "unknown"
+        amount = f"${self.cost_usd:,.{4 if 0 < self.cost_usd < 0.1 else 2}f}"
+        return f"at least {amount}" if self.cost_is_partial else amount
 
     @property
     def summary(self) -> str:
@@ -40,7 +45,12 @@ class Usage:
             _sum_known(self.input_tokens, other.input_tokens),
             _sum_known(self.output_tokens, other.output_tokens),
             _sum_known(self.cost_usd, other.cost_usd),
+            self.cost_is_partial or other.cost_is_partial,
         )
+
+    def leaving_out(self, unpriced_calls: int) -> "Usage":
+        """This sum, marked as partial if it has a cost and so many of its calls have none."""
+        return replace(self, cost_is_partial=bool(unpriced_calls) and self.cost_usd is not None)
 
 
 def _sum_known(first: _Amount | None, second: _Amount | None) -> _Amount | None:

@@ -1,7 +1,7 @@
 """Puts a run's edits into the user's files, or takes them out, around later changes."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -14,6 +14,7 @@ from selfmend.core.job import Edit
 from selfmend.core.waivers import Waivers
 from selfmend.delivery import writes
 from selfmend.delivery.merges import tolerating, what_fails
+from selfmend.delivery.separation import beside
 from selfmend.ledger.log import RunLog
 from selfmend.runtime.check_runs import Place
 from selfmend.runtime.context import RunContext
@@ -102,8 +103,12 @@ class Applier:
         """The user's files now, and after each edit."""
         project, changes = self._run.project, [(edit.origin, edit.snapshot) for edit in edits]
         states = [await asyncio.to_thread(_current, project, changes)]
+        shared = {path for write in writes.in_effect(self._run.log) for path in write.paths}
         for origin, made in changes:
-            states.append(await asyncio.to_thread(project.store.merge, origin, states[-1], made))
+            if len(states) > 1:
+                shared.update(change.path for change in project.store.changes(*states[-2:]))
+            merging = partial(beside, project.store, origin, made, states[-1], shared)
+            states.append(await asyncio.to_thread(merging))
         return states
 
     async def _write(self, edits: Sequence[Edit], states: Sequence[str]) -> Sequence[str]:
@@ -132,7 +137,7 @@ class Applier:
 
         async def compare(command: str) -> None:
             # A fresh copy is slow, so only a holdout and the edit's own checks get one.
-            usual: Place = "private" if run.checks.holdout else "pooled"
+            usual: Place = "private" if run.checks.holdouts else "pooled"
             final: Place = "private" if command in required else usual
             owners = [edit.node for edit in [*edits, *siblings] if command in edit.commands]
             own = of_nodes(run.journal, owners, command)
@@ -150,7 +155,7 @@ class Applier:
             except CheckError as error:
                 raise MergeFailsCheckError(command, str(error)) from error
             if not after.passed:
-                hidden = command == run.settings.holdout
+                hidden = run.checks.is_holdout(command)
                 told = replace(after, tests={}) if hidden else after
                 raise MergeFailsCheckError(command, what_fails(told))
             self._passed[command, merged] = after
@@ -181,22 +186,29 @@ def _is_unchecked(edits: Sequence[Edit], states: Sequence[str]) -> bool:
     return moved and states[0] != states[-1]
 
 
-async def take_back(project: Project, log: RunLog, moved: str | None = None) -> Sequence[str]:
-    """Undo all that the run applied, or nothing, and return the paths that changed.
+async def take_back(
+    project: Project, log: RunLog, moved: str | None = None, nodes: Container[str] | None = None
+) -> Sequence[str]:
+    """Undo all that the run, or these of its nodes, applied, or nothing. Returns what changed.
 
     `moved` says that the user is on another branch, to which the edits may have come along.
     """
     async with project.lock():
         if not moved:
             await writes.finish_interrupted(project, log)
-        steps = [(write.before, write.after) for write in writes.since_undo(log)]
-        if not steps:
+        due = [
+            write
+            for write in writes.since_undo(log)
+            if nodes is None or (write.edit and write.edit.node in nodes)
+        ]
+        if not (steps := [(write.before, write.after) for write in due]):
             return ()
         current = await asyncio.to_thread(_current, project, steps)
         undone = await asyncio.to_thread(revert, project.store, current, steps)
         if moved and undone == current:
             raise SelfmendError(f"{moved} Its edits are not here, so go back to undo them.")
-        return await writes.carry_out(project, log, current, undone, None)
+        undoes = () if nodes is None else tuple(write.number for write in due)
+        return await writes.carry_out(project, log, current, undone, None, undoes)
 
 
 def _current(project: Project, steps: Sequence[Step]) -> str:

@@ -10,12 +10,14 @@ from selfmend.core.errors import ConflictError, UsageError
 from selfmend.core.job import Edit
 from selfmend.core.text import some_of
 from selfmend.delivery.records import Commit, base_of, commits_of
-from selfmend.delivery.separation import carried
+from selfmend.delivery.separation import beside, carried
 from selfmend.runtime.context import RunContext
 from selfmend.workspace.commits import commit_of, snapshot_of_commit, snapshot_of_index
 from selfmend.workspace.committer import CommitError, Committer, Files
 from selfmend.workspace.disk import is_within
 from selfmend.workspace.head import Head
+from selfmend.workspace.reverts import Step
+from selfmend.workspace.store import EMPTY
 
 MAX_NAMED = 10
 Shortfall = Callable[[str], Awaitable[str]]
@@ -94,14 +96,38 @@ class Commits:
         if name:
             await self._move(f"refs/heads/{name}", "", commit.id)
         else:
-            run.branch.require()  # Checks and hooks can take long.
-            # The index first: a kill then leaves the fix staged, and never its reversal.
-            await committer.stage(staged)
-            await self._move("HEAD", commit.parent, commit.id)
+            await self._advance(commit.parent, commit.id, staged)
         replace(commit, state="made").save(run.log)
         if not name:
-            with suppress(CommitError):  # As for git, it has no say.
-                await committer.run_hook("post-commit")
+            await self._after_commit()
+
+    async def make_on_head(self, changes: Sequence[Step], message: str) -> tuple[str, list[str]]:
+        """Commit these changes alone, as a plan's `Step` does. An undo leaves such a commit.
+
+        Returns the commit that holds them, and the paths that were left out as a submodule's.
+        """
+        store, from_top = self._store, self._inventory.scope.from_top
+        if operation := self._head.operation:
+            raise CommitError(f"A {operation} is under way. Finish or abort it first.")
+        paths = {change.path for pair in changes for change in store.changes(*pair)}
+        inner = sorted(one for one in paths if is_within(from_top(one), self._inventory.submodules))
+        changes = [(before, store.overlay(after, before, inner)) for before, after in changes]
+        parent = commit_of(self._repository, "HEAD")
+        before = await self._snapshot(parent) if parent else EMPTY
+        try:
+            after = await asyncio.to_thread(self._with_changes, before, changes)
+        except ConflictError as conflict:
+            raise CommitError(
+                f"It changes lines of {some_of(conflict.paths, MAX_NAMED)} that others wrote and "
+                "that are not committed, so no commit can hold its work alone. Commit those first."
+            ) from None
+        if not (files := self._files(before, after)):
+            return parent, inner
+        staged = await self._staged(before, after)
+        commit = await self._committer.commit(parent, files, message, with_hooks=True)
+        await self._advance(parent, commit, staged)
+        await self._after_commit()
+        return commit, inner
 
     async def take_back(self) -> list[str]:
         """Remove the run's commits where nothing is built on them, and say what became of each."""
@@ -115,6 +141,16 @@ class Commits:
     @property
     def _head(self) -> Head:
         return Head.of(self._repository) or Head()
+
+    async def _advance(self, parent: str, commit: str, staged: Files) -> None:
+        self._run.branch.require()  # Checks and hooks can take long.
+        # The index first: a kill then leaves the fix staged, and never its reversal.
+        await self._committer.stage(staged)
+        await self._move("HEAD", parent, commit)
+
+    async def _after_commit(self) -> None:
+        with suppress(CommitError):  # As for git, the hook has no say.
+            await self._committer.run_hook("post-commit")
 
     async def _require_free(self, name: str) -> None:
         ask = self._committer.answer
@@ -162,11 +198,25 @@ class Commits:
         return found
 
     def _with_edits(self, files: str, edits: Sequence[Edit]) -> str:
-        """They are joined first, since a plan's `Step` may have committed several of them."""
-        start = end = edits[0].origin
-        for edit in edits:
-            end = carried(self._store, edit.origin, edit.snapshot, end)
-        return carried(self._store, start, end, files)
+        return self._with_changes(files, [(edit.origin, edit.snapshot) for edit in edits])
+
+    def _with_changes(self, files: str, changes: Sequence[Step]) -> str:
+        """They are joined first, since `files` may hold several of them already."""
+        try:
+            start = changes[0][0]
+            return carried(self._store, start, self._in_turn(start, changes), files)
+        except ConflictError:  # One may build on what was committed after the first was made.
+            return self._in_turn(files, changes)
+
+    def _in_turn(self, files: str, changes: Sequence[Step]) -> str:
+        shared: set[str] = set()
+        for before, after in changes:
+            try:
+                files = carried(self._store, before, after, files)
+            except ConflictError:
+                files = beside(self._store, before, after, files, shared)
+            shared.update(change.path for change in self._store.changes(before, after))
+        return files
 
     async def _caveats(
         self, content: _Content, edits: Sequence[Edit]

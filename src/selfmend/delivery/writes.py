@@ -12,6 +12,7 @@ from selfmend.workspace.permissions import AccessPlan, Record
 from selfmend.workspace.project import Project
 
 _AT_WAIT = "moves at wait"
+_GIVEN_UP = "rounds given up"
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,12 @@ class Write:
     before: str
     after: str
     edit: Edit | None
-    """`None` takes back all earlier writes."""
+    """`None` takes back earlier writes: those that `undoes` names, or else all."""
     done: bool = False
     """Until then, the project may hold any part of it."""
     permissions: Record = field(default_factory=dict)
     paths: tuple[str, ...] = ()
+    undoes: tuple[int, ...] = ()
 
 
 def recorded(log: RunLog) -> list[Write]:
@@ -40,7 +42,7 @@ def since_undo(log: RunLog) -> list[Write]:
         if write.edit:
             standing.append(write)
         elif write.done:
-            standing = []
+            standing = [one for one in standing if write.undoes and one.number not in write.undoes]
     return standing
 
 
@@ -68,8 +70,22 @@ def undone_rounds(log: RunLog) -> set[tuple[str, int]]:
     return ever - now
 
 
+def given_up(log: RunLog) -> set[tuple[str, int]]:
+    """The undone rounds whose tasks a resume has begun afresh. They are no longer on offer."""
+    return {(node, number) for node, number in log.journal.get(_GIVEN_UP, list) or ()}
+
+
+def give_up(log: RunLog, rounds: set[tuple[str, int]]) -> None:
+    log.journal.stage(_GIVEN_UP, sorted(given_up(log) | rounds))
+
+
 async def carry_out(
-    project: Project, log: RunLog, before: str, after: str, edit: Edit | None
+    project: Project,
+    log: RunLog,
+    before: str,
+    after: str,
+    edit: Edit | None,
+    undoes: tuple[int, ...] = (),
 ) -> tuple[str, ...]:
     """Take the project from `before` to `after`. The caller holds the project's lock."""
     store = project.store
@@ -79,7 +95,7 @@ async def carry_out(
     key, paths = f"move:{number}", tuple(change.path for change in store.changes(before, after))
     async with project.write_lock():
         permissions = AccessPlan(store, project.root, before, after, _permissions(log))
-        write = Write(number, before, after, edit, permissions=permissions.planned(), paths=paths)
+        write = Write(number, before, after, edit, False, permissions.planned(), paths, undoes)
         log.journal.put(key, write)
         # Not in a thread: a cancellation must not come between the write and its record.
         try:

@@ -13,6 +13,10 @@ from selfmend.ledger.tables import calls
 
 MAX_STORED_CHARS = 200_000
 CHARS_PER_TOKEN = 4
+UNPRICED = sa.func.count(calls.c.run_id).filter(
+    calls.c.cost_usd.is_(None), calls.c.failure.is_(None)
+)
+"""Counts the calls of unknown price. One that failed is taken to have cost nothing."""
 
 
 @dataclass(frozen=True)
@@ -51,12 +55,11 @@ class Calls:
     def spend(self, node: str | None = None) -> Spend:
         """What the whole run, or one node, has used."""
         summed = calls.c["input_tokens", "output_tokens", "cost_usd", "budgeted_tokens"]
-        unpriced = sa.func.count().filter(calls.c.cost_usd.is_(None), calls.c.failure.is_(None))
         unpriced_tokens = sa.func.sum(calls.c.budgeted_tokens).filter(calls.c.cost_usd.is_(None))
-        query = sa.select(sa.func.count(), *map(sa.func.sum, summed), unpriced, unpriced_tokens)
+        query = sa.select(sa.func.count(), *map(sa.func.sum, summed), UNPRICED, unpriced_tokens)
         query = query.where(calls.c.run_id == self._run_id)
         (row,) = self._ledger.read(query if node is None else query.where(calls.c.node == node))
-        return Spend(Usage(*row[:4]), row[4] or 0, row[5], row[6] or 0)
+        return Spend(Usage(*row[:4]).leaving_out(row[5]), row[4] or 0, row[5], row[6] or 0)
 
     def of(self, node: str) -> list[CallRecord]:
         """A node's calls, in order."""

@@ -14,6 +14,8 @@ from selfmend.ledger.tables import events, journal
 
 T = TypeVar("T")
 MAX_STORED_EVENTS = 100_000
+STATE = "state:"
+"""The keys of a plan's writes to its state. They can be many and large, so `items` loads them."""
 
 
 class Journal:
@@ -25,11 +27,9 @@ class Journal:
     def __init__(self, ledger: Ledger, run_id: str) -> None:
         self._ledger = ledger
         self._run_id = run_id
-        rows = ledger.read(
-            journal.select().where(journal.c.run_id == run_id).order_by(journal.c.number)
-        )
-        self._values = {row.key: ledger.codec.unpack(row.value) for row in rows}
-        self._entries = len(rows)
+        last = sa.select(sa.func.max(journal.c.number)).where(journal.c.run_id == run_id)
+        self._entries = self._opened_at = ledger.read(last)[0][0] or 0
+        self._values, self._has_state = self._read(~journal.c.key.startswith(STATE)), False
         told = sa.select(sa.func.count()).where(events.c.run_id == run_id)
         self._events = ledger.read(told)[0][0]
         self._staged: dict[sa.Table, list[dict[str, Any]]] = {journal: [], events: []}
@@ -44,6 +44,9 @@ class Journal:
 
     def items(self, prefix: str, kind: type[T]) -> Iterator[tuple[str, T]]:
         """As `under`, each with the rest of its key."""
+        if prefix == STATE and not self._has_state:
+            self._values = self._read(journal.c.key.startswith(STATE)) | self._values
+            self._has_state = True
         for key in [key for key in list(self._values) if key.startswith(prefix)]:
             if (value := self._values[key]) is not None:
                 yield key.removeprefix(prefix), as_record(kind, value)
@@ -80,6 +83,11 @@ class Journal:
             return
         self._ledger.append(self._staged)
         self._staged = {journal: [], events: []}
+
+    def _read(self, wanted: sa.ColumnElement[bool]) -> dict[str, Any]:
+        own = (journal.c.run_id == self._run_id, journal.c.number <= self._opened_at)
+        rows = self._ledger.read(journal.select().where(*own, wanted).order_by(journal.c.number))
+        return {row.key: self._ledger.codec.unpack(row.value) for row in rows}
 
     def _entries_under(self, prefixes: Sequence[str], *columns: sa.Column[Any]) -> sa.Executable:
         wanted = sa.or_(*(journal.c.key.startswith(prefix) for prefix in prefixes))

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from selfmend.core.ending import Status
 from selfmend.core.usage import Usage
+from selfmend.ledger.calls import UNPRICED
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.tables import calls, runs
 
@@ -41,6 +42,7 @@ class Sum:
     status: Status
     runs: int
     usage: Usage
+    unpriced_calls: int
 
 
 class RunListing:
@@ -59,7 +61,7 @@ class RunListing:
         page = newest.order_by(runs.c.started_at.desc()).limit(limit).offset(offset).subquery()
         query = _with_spend(sa.select(page), page).group_by(*page.c)
         rows = self._ledger.read(query.order_by(page.c.started_at.desc()))
-        return [RunRow(Usage(*row[-4:]), *row[:-4]) for row in rows]
+        return [RunRow(Usage(*row[-5:-1]).leaving_out(row[-1]), *row[:-5]) for row in rows]
 
     def sums(self, since: float, span: float) -> list[Sum]:
         """Totals for each period of `span` seconds, of which number 0 starts at `since`."""
@@ -67,11 +69,13 @@ class RunListing:
         # Grouped in the order of the index, so that the calls need no sorting.
         in_order = runs.c["started_at", "status", "kind", "id"]
         each = _with_spend(recent.where(runs.c.started_at >= since), runs).group_by(*in_order)
-        start, status, *counts, cost = each.subquery().c
+        start, status, *counts, cost, unpriced = each.subquery().c
         period = sa.func.floor((start - since) / span).label("period")
-        spend = (*map(_whole_sum, counts), sa.func.sum(cost))
+        spend = (*map(_whole_sum, counts), sa.func.sum(cost), _whole_sum(unpriced))
         query = sa.select(period, status, sa.func.count(), *spend).group_by("period", status)
-        return [Sum(int(r[0]), r[1], r[2], Usage(*r[3:])) for r in self._ledger.read(query)]
+        return [
+            Sum(int(r[0]), r[1], r[2], Usage(*r[3:-1]), r[-1]) for r in self._ledger.read(query)
+        ]
 
     def _select(self, wanted: Wanted, *columns: Any) -> sa.Select[Any]:
         query = sa.select(*columns).where(runs.c.project == self._ledger.project)
@@ -87,9 +91,9 @@ class RunListing:
 
 
 def _with_spend(query: sa.Select[Any], chosen: sa.FromClause) -> sa.Select[Any]:
-    """Adds the fields of a `Usage`. The caller groups by run."""
+    """Adds the fields of a `Usage`, and the count of unpriced calls. The caller groups by run."""
     tokens = map(_whole_sum, calls.c["input_tokens", "output_tokens"])
-    spend = (sa.func.count(calls.c.run_id), *tokens, sa.func.sum(calls.c.cost_usd))
+    spend = (sa.func.count(calls.c.run_id), *tokens, sa.func.sum(calls.c.cost_usd), UNPRICED)
     return query.add_columns(*spend).outerjoin_from(chosen, calls, calls.c.run_id == chosen.c.id)
 
 

@@ -21,6 +21,7 @@ from selfmend.runtime.context import RunContext
 from selfmend.runtime.holdout import UnknownHoldoutError
 from selfmend.runtime.rounds import NOT_YET_JUDGED, Round, latest_rounds
 from selfmend.workspace.unsaved import hook_paths, unsaved_files
+from selfmend.workspace.withheld import Hidden
 
 
 def as_checked(job: Job, siblings: tuple[str, ...]) -> Job:
@@ -88,8 +89,8 @@ async def with_baselines(run: RunContext, job: Job, round_: Round) -> Round:
     for note in round_.baseline.notes:  # What the user can mend is worth hearing before the spend.
         if note.endswith(NOT_INSTALLED):
             run.events.tell(note, warning=True)
-    if run.checks.holdout and job.check:
-        holdout = Command(run.checks.holdout.command)
+    if job.check and (own := run.checks.holdout_of(job.node)):
+        holdout = Command(own.command)
         unseen = await run.preflight.baseline(job.node, holdout, round_.project, place="private")
         shared = job.shares_holdout and not unseen.passed
         commands = round_.commands if shared else (*round_.commands, holdout.cmd)
@@ -119,16 +120,22 @@ def _known_from_git(run: RunContext, project: str) -> tuple[str, tuple[str, ...]
 
 
 async def _without_holdout(run: RunContext, job: Job, project: str) -> str:
-    if (holdout := run.checks.holdout) is None:
+    if not (holdouts := run.checks.holdouts):
         return project
+    own, hidden = run.checks.holdout_of(job.node), Hidden()
     lease = partial(run.checks.working_copy, job.node, project, "private")
-    try:
-        with run.events.step(job.node, "Finding the holdout's files"):
-            hidden = await holdout.find(project, all_commands_of(job.check), lease)
-    except UnknownHoldoutError:
-        # If the holdout cannot run as it does at home, that is the thing to say.
-        await run.preflight.baseline(job.node, Command(holdout.command), project, place="private")
-        raise
+    for holdout in holdouts.values():
+        try:
+            with run.events.step(job.node, "Finding the holdout's files"):
+                if own and own.command == holdout.command:
+                    hidden |= await holdout.find(project, all_commands_of(job.check), lease)
+                else:
+                    hidden |= await holdout.find_once(project, lease)
+        except UnknownHoldoutError:
+            # If the holdout cannot run as it does at home, that is the thing to say.
+            check = Command(holdout.command)
+            await run.preflight.baseline(job.node, check, project, place="private")
+            raise
     if hidden.paths:
         run.events.tell(f"Hidden from the agent: {clip(', '.join(hidden.paths), 300)}")
     files = filter(hidden.holds, run.project.store.files(project))

@@ -1,5 +1,6 @@
 """Says how a round ended, and what the user can do about it."""
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,6 +12,7 @@ from selfmend.core.check import DiagnosticCount, Verdict
 from selfmend.core.ending import FINISHED, Ending, ErrorDetails, PlateauDetails, Status
 from selfmend.core.errors import CheckError, SelfmendError
 from selfmend.core.job import Edit
+from selfmend.core.markup import one_line
 from selfmend.core.text import clip, first_line, plural, some_of, two_places
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions, holdouts, proofs
@@ -26,6 +28,7 @@ from selfmend.workspace.project import Project
 
 MAX_SCORES = 5
 MAX_FILES = 10
+_RAISED = re.compile(r"\b\w+(?:Error|Exception): .+")
 
 
 def nothing_to_fix(node: str) -> Ending:
@@ -219,14 +222,28 @@ def _progress(context: RoundContext, best: Attempt | None, last: Attempt) -> str
         return proofs.shortfall(context)
     said = f"The best, attempt {best.iteration}, scored {two_places(best.score)}"
     if not context.round.has_files:
-        return f"{said}."
+        return f"{said}.{_same_error(context.attempts)}"
     baseline = context.round.baseline.score
     how = "from a" if best.score > baseline else "which is no better than the"
     counts = zip(
         context.round.baseline.diagnostic_counts, best.verdict.diagnostic_counts, strict=False
     )
     left = "".join(_what_is_left(old, new) for old, new in counts if new.total)
-    return f"{said}, {how} baseline of {two_places(baseline)}.{left}"
+    return (
+        f"{said}, {how} baseline of {two_places(baseline)}.{left or _same_error(context.attempts)}"
+    )
+
+
+def _same_error(attempts: Sequence[Attempt]) -> str:
+    """Names the one error that every checked attempt met, since that is seldom the agent's."""
+    verdicts = [attempt.verdict for attempt in attempts if attempt.kind == "checked"]
+    messages = (
+        one for got in verdicts for one in [f.message for f in got.faults] or [got.feedback]
+    )
+    errors = {(_RAISED.findall(message) or [one_line(message)])[-1] for message in messages}
+    if len(errors) != 1 or len(attempts) < 2 or not (error := errors.pop()):
+        return ""
+    return f" Every attempt met the same error: {clip(error, 400).rstrip('.')}."
 
 
 def _what_is_left(old: DiagnosticCount, new: DiagnosticCount) -> str:

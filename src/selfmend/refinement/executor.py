@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from functools import partial
 
 from selfmend.core.ending import FINISHED
 from selfmend.core.errors import CheckError, ConflictError, MergeFailsCheckError
@@ -9,6 +10,7 @@ from selfmend.core.events import Notice
 from selfmend.core.job import Delivery, Edit, Job, JobResult
 from selfmend.core.secrets import is_lost
 from selfmend.core.text import first_line
+from selfmend.delivery.separation import beside
 from selfmend.intervention.library import techniques
 from selfmend.refinement import decisions, doubts, endings, rechecks, regressions, runner, unapplied
 from selfmend.refinement.baseline import open_round
@@ -29,19 +31,30 @@ class JobExecutor:
         if job.options.interventions:
             techniques()  # So is a technique that does not load.
         try:
+            renews = self._has_new_agent(job)
             if round_ := await self._resumed(job):
-                if len(job.answers) > round_.answers:
+                round_ = replace(round_, ladder=rechecks.ladder(run.log))
+                if renews or len(job.answers) > round_.answers:
                     round_ = replace(
                         round_, answers=len(job.answers), renewed=round_.forgiven, spent=0
                     )
                 round_.save(run.log)
             else:
                 round_ = await self._next_round(job)
+                round_ = replace(round_, spent=0) if renews else round_
             return await self._finish(job, round_, may_retry=job.retries_conflict)
         except CheckError as error:
             if round_ := latest_round(run.log, job.node):
                 replace(round_, ended="evaluation_failed").save(run.log)
             return JobResult(endings.check_failed(job.node, error))
+
+    def _has_new_agent(self, job: Job) -> bool:
+        """Whether the user has named another agent, and the last one has left it no attempt."""
+        log = self._run.log
+        last = latest_round(log, job.node)
+        if job.agents or last is None or last.ladder == rechecks.ladder(log):
+            return False
+        return rechecks.attempts_used(log, last) >= job.options.attempt_limit
 
     async def _resumed(self, job: Job) -> Round | None:
         """The job's last round, unless the job has changed, or what it failed on has."""
@@ -90,7 +103,8 @@ class JobExecutor:
     async def _open(self, job: Job, number: int, siblings: tuple[str, ...] = ()) -> Round:
         opened = await open_round(self._run, job, number, siblings)
         regressions.first_files(self._run, opened.project)
-        return replace(opened, environment=rechecks.environment(self._run.log))
+        log = self._run.log
+        return replace(opened, environment=rechecks.environment(log), ladder=rechecks.ladder(log))
 
     async def _finish(self, job: Job, opened: Round, *, may_retry: bool) -> JobResult:
         run, ended = self._run, await self._run_round(job, opened)
@@ -130,8 +144,13 @@ class JobExecutor:
             await self._delivery.deliver(edit, siblings_from=moves_seen)
         elif job.followed and (edit.node, edit.round) not in unapplied.applied_rounds(run.log):
             async with self._chaining:
-                before, merge = await unapplied.files(run), run.project.store.merge
-                after = await asyncio.to_thread(merge, edit.origin, before, edit.snapshot)
+                before, store = await unapplied.files(run), run.project.store
+                links = unapplied.pending(run.log)
+                shared = {
+                    one.path for link in links for one in store.changes(link.before, link.after)
+                }
+                merging = partial(beside, store, edit.origin, edit.snapshot, before, shared)
+                after = await asyncio.to_thread(merging)
                 for command in edit.commands if before != edit.project else ():
                     verdict = await regressions.verdict_on_project(run, job.node, command, after)
                     if not verdict.passed:

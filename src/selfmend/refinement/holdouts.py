@@ -15,6 +15,7 @@ from selfmend.core.text import some_of
 from selfmend.ledger.log import RunLog
 from selfmend.refinement.regressions import NEARLY, regression, verdict_on
 from selfmend.runtime.context import RunContext
+from selfmend.runtime.holdout import own_holdouts
 from selfmend.runtime.rounds import Round, latest_rounds
 
 MAX_NAMED = 10
@@ -29,9 +30,9 @@ IN_PART = "The holdout did not pass whole."
 
 async def judged(run: RunContext, round_: Round, snapshot: str, passed: Verdict) -> Verdict:
     """The pass, or a failure that tells nothing of the holdout's tests."""
-    if not (run.checks.holdout and (before := round_.holdout_baseline)):
+    if not ((before := round_.holdout_baseline) and (own := run.checks.holdout_of(round_.node))):
         return passed
-    merge, holdout = run.project.store.merge, Command(run.checks.holdout.command)
+    merge, holdout = run.project.store.merge, Command(own.command)
     try:
         whole = await asyncio.to_thread(merge, round_.origin, round_.project, snapshot)
     except ConflictError as error:
@@ -55,7 +56,9 @@ def passed_whole(log: RunLog, round_: Round) -> bool:
 def shared_rounds(run: RunContext) -> list[Round]:
     """Those of the finished tasks that were not held to all of the holdout."""
     rounds = latest_rounds(run.log) if run.settings.holdout else ()
-    return [one for one in rounds if one.shares_holdout and one.ended in FINISHED]
+    own = own_holdouts(run.journal) if rounds else {}
+    finished = (one for one in rounds if one.ended in FINISHED)
+    return [one for one in finished if one.shares_holdout or one.node in own]
 
 
 async def final_failure(run: RunContext, first: Round, files: str) -> Ending | None:

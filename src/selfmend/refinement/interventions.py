@@ -182,8 +182,11 @@ class _Intervener:
         situation = await self._situation()
         cause = situation.diagnosis.root_cause
         run.events.emit(InterventionTriggered(node, len(self._earlier) + 1, reason, cause))
-        technique, remedy = await self._choose(situation)
-        made = self._record(technique, remedy, situation.diagnosis)
+        found = situation.diagnosis
+        technique, remedy = await self._choose(situation) or (None, None)
+        if remedy is None:
+            found, remedy = self._question(situation)
+        made = self._record(technique, remedy, found)
         self._context.interventions.add(
             made,
             made.usage,
@@ -236,7 +239,8 @@ class _Intervener:
         prompt = diagnosis.prompt(situation.task, self._obstacle(situation.verdict), self._history)
         return diagnosis.amended(found, await self._ask(prompt, diagnosis.SCHEMA))
 
-    async def _choose(self, situation: Situation) -> tuple[str | None, Remedy]:
+    async def _choose(self, situation: Situation) -> tuple[str, Remedy] | None:
+        """`None` if no technique is left."""
         if self._history and self._left <= self._above:
             return CLIMB
         warn = partial(self._context.run.events.tell, warning=True)
@@ -250,8 +254,15 @@ class _Intervener:
             return CLIMB
         if not self._history or self._context.limits.open_ended:
             return "retry", Retry()
-        obstacle = self._obstacle(situation.verdict)
-        return None, Escalate(diagnosis.question(situation.diagnosis.trouble, obstacle))
+        return None
+
+    def _question(self, situation: Situation) -> tuple[diagnosis.Diagnosis, Escalate]:
+        """It is about the latest attempt that was checked, which need not be the best."""
+        found, obstacle = situation.diagnosis, self._obstacle(situation.verdict)
+        checked = (one.verdict for one in reversed(self._history) if one.kind == "checked")
+        if (latest := next(checked, obstacle)).feedback != obstacle.feedback:
+            found = diagnosis.by_rules(self._context.job.task, latest, self._history)
+        return found, Escalate(diagnosis.question(found.trouble, latest))
 
     def _pools(self) -> Iterator[Mapping[str, Technique]]:
         """The techniques that may be chosen. When attempts run short, the unmet ones come first."""

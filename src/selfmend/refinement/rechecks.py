@@ -40,8 +40,15 @@ def environment(log: RunLog) -> int:
     return log.journal.get("environment", int) or 0
 
 
+def ladder(log: RunLog) -> int:
+    """How often the run's agents have been changed."""
+    return log.journal.get("ladder", int) or 0
+
+
 def note_settings(log: RunLog, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
-    """Record it if a check could now give another verdict on the same files."""
+    """Record it if a check could now give another verdict on the same files, or an agent is new."""
+    if old.get("agent") != new.get("agent"):
+        log.journal.put("ladder", ladder(log) + 1)
     usual = Settings().model_dump(mode="json")  # An older run lacks the newer settings.
     names = (name for name in usual if name.startswith(AFFECT_VERDICTS))
     if any(old.get(name, usual[name]) != new.get(name, usual[name]) for name in names):

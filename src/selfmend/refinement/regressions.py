@@ -170,10 +170,10 @@ async def verdict_on(
 
 async def verdict_on_project(run: RunContext, node: str, command: str, project: str) -> Verdict:
     """As `verdict_on`, for a snapshot that has the holdout's files. Nothing of them is told."""
-    if command == run.settings.holdout:
+    if run.checks.is_holdout(command):
         verdict = await verdict_on(run, node, command, project, "private")
         return Verdict(verdict.score, passed=verdict.passed)
-    if run.settings.holdout:
+    if run.checks.holdouts:
         project = await asyncio.to_thread(_as_agents_see_it, run, project)
     return await verdict_on(run, node, command, project)
 

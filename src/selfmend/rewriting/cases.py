@@ -199,6 +199,11 @@ class _Proposer:
         kept = tuple(path for path in new.fates.kept if path not in stale)
         fates = replace(new.fates, kept=kept, again=tuple(dict.fromkeys(new.fates.again + stale)))
         said = "It is for the next run." if self._deferred else "\n".join(fates.lines)
+        evidence = {
+            "by": authored.by,
+            "before": asdict(case.trouble.metrics),
+            "is_last": len(workflow.own) + 1 >= workflow.settings.max_rewrites,
+        }
         change = Change(
             KIND,
             workflow.subject,
@@ -207,7 +212,7 @@ class _Proposer:
             "proposed" if workflow.settings.require_approval else "applied",
             said,
             self._run.id,
-            {"by": authored.by, "before": asdict(case.trouble.metrics), **asdict(fates)},
+            {**evidence, **asdict(fates)},
             id=case.change,
         )
         details = RewriteDetails(

@@ -65,7 +65,7 @@ class Monitor:
     ) -> None:
         """Before `ready_at` only a stall is noticed, and the `muted` triggers never are."""
         self._run, self._settings, self._mark = run, settings, mark
-        self._muted, self._ready_at = muted, ready_at
+        self._muted, self._ready_at = set(muted), ready_at
         self._turns = _turns(run.journal)
         self._running: dict[str, str] = {}
         self._signs: set[int] = set()
@@ -73,6 +73,8 @@ class Monitor:
         self._failing = False
         self._observed_at = self.moved_at = time.monotonic()
         self.found: Trouble | None = None
+        self.overcome: Trouble | None = None
+        """Errors that the agents got past. They interrupt nothing, and wait for the run's end."""
         self.pausing = False
         self.paused = False
 
@@ -101,7 +103,10 @@ class Monitor:
         due, self._due = self._due, None
         if due and self.found is None:
             self._observed_at = time.monotonic()
-            self.found = await self.trouble(due)
+            if (found := await self.trouble(due)) and found.trigger == "errors":
+                self._muted.add("errors")
+                self.overcome, found = found, await self.trouble(due)
+            self.found = found
 
     async def trouble(self, on: str, ending: Ending | None = None) -> Trouble | None:
         if on not in (*self._settings.observe_on, "interval") or time.time() < self._ready_at:
@@ -208,4 +213,5 @@ def _totals(run: RunContext, turns: int, errors: int = 0) -> PlanMetrics:
     whole, own = run.log.calls.spend(), run.log.calls.spend(NODE)
     cost = (whole.usage.cost_usd or 0.0) - (own.usage.cost_usd or 0.0)
     tokens = whole.budgeted_tokens - own.budgeted_tokens
-    return PlanMetrics(run.budget.seconds, tokens, cost, turns, errors)
+    calls, unpriced = whole.usage.calls - own.usage.calls, whole.unpriced_calls - own.unpriced_calls
+    return PlanMetrics(run.budget.seconds, tokens, cost, turns, errors, calls, unpriced)

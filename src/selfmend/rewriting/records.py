@@ -1,11 +1,12 @@
 """The supervisor's records: what a plan used, the trouble that it met, and the analysis."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from selfmend.core.durations import format_duration
 from selfmend.core.ending import Ending
 from selfmend.core.text import plural
+from selfmend.core.usage import Usage
 from selfmend.ledger.journal import Journal
 
 NODE = "[rewrite]"
@@ -18,21 +19,29 @@ PERFORMANCE: tuple[Trigger, ...] = ("time", "tokens")
 class PlanMetrics:
     seconds: float = 0.0
     tokens: int = 0
-    cost_usd: float = 0.0
+    cost_usd: float | None = 0.0
+    """Of the calls of known price. `None` if there were only others."""
     iterations: int = 0
     """Turns of loops."""
     errors: int = 0
     """Replies of agents that could not be used. Outages are not among them."""
+    calls: int = 0
+    unpriced_calls: int = 0
 
     def __sub__(self, earlier: "PlanMetrics") -> "PlanMetrics":
-        return PlanMetrics(
-            **{name: now - getattr(earlier, name) for name, now in vars(self).items()}
+        used = {
+            name: (now or 0) - (getattr(earlier, name) or 0) for name, now in vars(self).items()
+        }
+        since = PlanMetrics(**used)
+        return (
+            replace(since, cost_usd=None) if since.unpriced_calls and not since.cost_usd else since
         )
 
     def __str__(self) -> str:
         counts = {"token": self.tokens, "iteration": self.iterations, "error": self.errors}
+        usage = Usage(self.calls, cost_usd=self.cost_usd).leaving_out(self.unpriced_calls)
         counted = (plural(count, noun) for noun, count in counts.items())
-        return ", ".join([format_duration(self.seconds), f"${self.cost_usd:.2f}", *counted])
+        return ", ".join([format_duration(self.seconds), f"cost {usage.cost}", *counted])
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from selfmend.workflow.context import Context, RunView
 from selfmend.workflow.groups import Supervisor
 from selfmend.workflow.nodes import several
 from selfmend.workflow.plans import Plan
-from selfmend.workflow.records import NOT_BEGUN
+from selfmend.workflow.records import NOT_BEGUN, NodeRecord
 from selfmend.workflow.usercode import PlanError
 
 POLL_SECONDS = 0.25
@@ -129,7 +129,9 @@ class VersionPlayer:
         run.journal.stage("mark", mark := SwitchPoint.now(run, self._version))
         if head:
             for path in head.details.stale:
-                run.journal.stage(f"node:{path}", NOT_BEGUN)
+                # With its fingerprint it counts as begun, and so is listed as run again.
+                record = run.journal.get(f"node:{path}", NodeRecord) or NOT_BEGUN
+                run.journal.stage(f"node:{path}", NodeRecord("pending", record.fingerprint))
             run.events.commit([Notice(f"Switching to rewrite {head.id}.")])
             await self._workflow.call_back("on_rewrite", head.change)
         return mark
@@ -148,18 +150,31 @@ class VersionPlayer:
         workflow, monitor = self._workflow, self._monitor
         try:
             plan = await workflow.playable(self._version)
-            plan = replace(
-                plan, stop_when=(*plan.stop_when, monitor.pause), on_event=(*plan.on_event, monitor)
-            )
+            stops = (*plan.stop_when, monitor.pause, *([self._stops] if self._head else []))
+            plan = replace(plan, stop_when=stops, on_event=(*plan.on_event, monitor))
             return await engine.play(self._run, self._executor, plan, workflow.inputs)
         except PlanError as error:
             if self._head is None:
                 raise
             return Ending("failed", str(error), error=ErrorDetails("plan_error", str(error), ""))
 
+    async def _stops(self, _ctx: Context) -> bool:
+        """A stop condition, so that no node starts between a rollback and the next poll."""
+        return self._rolled_back() is not None
+
+    def _rolled_back(self) -> Ending | None:
+        """How the run ends, if the user has taken back the version that it plays."""
+        head = self._head and self._workflow.rewrites.get(self._head.id)
+        if head is None or head.change.status != "rolled_back":
+            return None
+        said = f"Rewrite {head.id} was rolled back, so the run has stopped playing it."
+        return Ending("interrupted", f"{said} `selfmend resume {self._run.id}` goes on without it.")
+
     async def _oversee(self, playing: asyncio.Task[Ending]) -> Next:
         monitor, attended = self._monitor, None
         while not (await asyncio.wait([playing], timeout=POLL_SECONDS))[0]:
+            if ending := self._rolled_back():
+                return ending
             await monitor.observe()
             if (stall := monitor.stall()) and attended != monitor.moved_at:
                 attended = monitor.moved_at
@@ -168,7 +183,9 @@ class VersionPlayer:
                     monitor.pausing = True
                     await asyncio.wait([playing], timeout=GRACE_SECONDS)
                     return self._fall_back() if worse else None
-        return await self._after(playing.result())
+        ending = playing.result()
+        stopped = None if ending.status in FINISHED else self._rolled_back()
+        return stopped or await self._after(ending)
 
     async def _mends(self, stall: Trouble, playing: asyncio.Task[Ending]) -> bool:
         """Whether a rewrite is found for the stall before the node makes progress again."""
@@ -184,7 +201,12 @@ class VersionPlayer:
             await asyncio.gather(attending, return_exceptions=True)
         if isinstance(found := attending.result(), str):
             self._run.events.emit(Notice(f"{stall.node} is left running. {found}", warning=True))
-        return isinstance(found, Rewrite) and not found.details.deferred
+        if isinstance(found, str) or found.details.deferred:
+            return False
+        if recovered := playing.done() or self._monitor.moved_at != since:
+            why = f"{stall.node} went on by itself."
+            self._workflow.tell(self._workflow.rewrites.withdraw(found, why))
+        return not recovered
 
     async def _after(self, ending: Ending) -> Next:
         workflow, monitor = self._workflow, self._monitor
@@ -194,8 +216,8 @@ class VersionPlayer:
             ending = await verification.conclude(workflow, self._head, ending, monitor.metrics)
             if self._head or ending.status not in FINISHED:
                 return ending
-            if monitor.found:
-                return replace(monitor.found, ending=ending)
+            if found := monitor.found or monitor.overcome:
+                return replace(found, ending=ending)
             return await monitor.trouble("complete", ending) or ending
         trouble = _trouble_in(self._run.log, ending, monitor.metrics)
         if trouble and await self._is_worse(trouble):

@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from operator import or_
 from typing import Literal
 
 from selfmend.checks.combined import all_commands_of, metric_of
@@ -21,7 +22,7 @@ from selfmend.ledger.journal import Journal
 from selfmend.runtime.agents import Agents
 from selfmend.runtime.confinement import RunSandbox
 from selfmend.runtime.events import EventStream
-from selfmend.runtime.holdout import Holdout
+from selfmend.runtime.holdout import Holdout, holdouts_of, own_holdouts
 from selfmend.runtime.waivers import of_node
 from selfmend.workspace.concurrency import lock
 from selfmend.workspace.copies import WorkingCopy, blank, lease
@@ -58,11 +59,18 @@ class CheckRunner:
         """That of commands. Once it is asked for, the run's result names it."""
         return self._sandbox.for_check()
 
-    @cached_property
-    def holdout(self) -> Holdout | None:
-        if not (command := self._settings.holdout):
-            return None
-        return Holdout(command, self._settings, self._project(), self._journal)
+    @property
+    def holdouts(self) -> dict[str, Holdout]:
+        return holdouts_of(self._settings, self._project, self._journal)
+
+    def holdout_of(self, node: str) -> Holdout | None:
+        """The one that judges the node: its own, or else the run's."""
+        holdouts = self.holdouts
+        return holdouts.get(node.removesuffix(":tests")) or holdouts.get("")
+
+    def is_holdout(self, command: str) -> bool:
+        own = own_holdouts(self._journal).values()
+        return command in (self._settings.holdout, *(one.command for one in own))
 
     async def run(
         self,
@@ -154,12 +162,13 @@ class CheckRunner:
         agent_start: str | None = None,
         sandbox: Sandbox | None = None,
     ) -> AsyncIterator[WorkingCopy]:
-        sandbox, holdout = sandbox or self._sandbox.chosen, self.holdout
+        sandbox, holdouts = sandbox or self._sandbox.chosen, list(self.holdouts.values())
         setup = self._codec.whole(self._settings.setup, "The setup command")
-        if holdout and place == "private":
-            readable = (*sandbox.isolation.readable, *holdout.outside)
-            sandbox, holdout = choose_sandbox(replace(sandbox.isolation, readable=readable)), None
-        hidden, fresh = holdout.hidden if holdout else None, place != "pooled"
+        if holdouts and place == "private":
+            readable = (*sandbox.isolation.readable, *(p for one in holdouts for p in one.outside))
+            sandbox, holdouts = choose_sandbox(replace(sandbox.isolation, readable=readable)), []
+        hidden = reduce(or_, (one.hidden for one in holdouts)) if holdouts else None
+        fresh = place != "pooled"
         leased = lease(self._project(), sandbox, setup=setup, fresh=fresh, hidden=hidden)
         doing = "Making a working copy" + (f", with `{setup}`" if setup else "")
         async with AsyncExitStack() as stack:

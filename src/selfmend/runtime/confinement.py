@@ -13,7 +13,7 @@ from selfmend.core.settings import Settings
 from selfmend.ledger.journal import Journal
 from selfmend.ledger.log import RunLog
 from selfmend.runtime.events import EventStream
-from selfmend.runtime.holdout import Holdout
+from selfmend.runtime.holdout import Holdout, holdouts_of
 from selfmend.workspace.copies import AGENT_CACHE
 from selfmend.workspace.credentials import is_dotenv
 from selfmend.workspace.mounts import opened_by
@@ -109,8 +109,7 @@ class RunSandbox:
         yield from (scope.top / key for key in keys if not scope.opens(key, scope.from_root(key)))
         if repository:
             yield from (repository.git_dir, repository.common_dir, *repository.inner_worktrees)
-        if command := self._settings.holdout:
-            holdout = Holdout(command, self._settings, project, self._log.journal)
+        for holdout in holdouts_of(self._settings, lambda: project, self._log.journal).values():
             files = [project.root / path for path in holdout.hidden.paths]
             yield from (*files, *{file.parent / "__pycache__" for file in files})
             yield project.root / ".pytest_cache"

@@ -4,7 +4,7 @@ import asyncio
 import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 
 from selfmend.checks.command import execute
 from selfmend.checks.comparison import compare
@@ -20,6 +20,7 @@ from selfmend.workspace.reads import start_watching, was_read
 from selfmend.workspace.withheld import Hidden, files_beside
 
 NO_FILES = "none"
+_OWN = "own holdout:"
 NAME_THEM = (
     "Keep its tests in files of their own, and name those with --holdout-files GLOB. "
     f"If it has none to hide, pass --holdout-files {NO_FILES}."
@@ -30,6 +31,38 @@ PrivateCopy = Callable[[], AbstractAsyncContextManager[WorkingCopy]]
 
 class UnknownHoldoutError(CheckError):
     """It is not known which files to hide."""
+
+
+@dataclass(frozen=True)
+class OwnHoldout:
+    """One that a task has in place of the run's. It is hidden from every agent."""
+
+    command: str
+    files: tuple[str, ...]
+    visible: tuple[str, ...]
+    """The commands of the task's check."""
+
+
+def note_own(journal: Journal, node: str, own: OwnHoldout | None) -> None:
+    if journal.get(_OWN + node, OwnHoldout) != own:
+        journal.stage(_OWN + node, own)
+
+
+def own_holdouts(journal: Journal) -> dict[str, OwnHoldout]:
+    return dict(journal.items(_OWN, OwnHoldout))
+
+
+def holdouts_of(
+    settings: Settings, project: Callable[[], Project], journal: Journal
+) -> dict[str, "Holdout"]:
+    """By the path of the task that has it. The run's own is under the empty path."""
+    found = (
+        {"": Holdout(settings.holdout, settings, project(), journal)} if settings.holdout else {}
+    )
+    for node, own in own_holdouts(journal).items():
+        chosen = {"holdout_files": own.files, "check": " && ".join(own.visible) or settings.check}
+        found[node] = Holdout(own.command, settings.model_copy(update=chosen), project(), journal)
+    return found
 
 
 class Holdout:
@@ -51,6 +84,10 @@ class Holdout:
             return found
         root, visible = self._project.root, self._settings.check or ""
         return Hidden(tuple(sorted({*named_by(self.command, root)} - {*named_by(visible, root)})))
+
+    async def find_once(self, snapshot: str, lease: PrivateCopy) -> Hidden:
+        """For another job than its own, which need not run it again."""
+        return self._journal.get(self._key, Hidden) or await self.find(snapshot, (), lease)
 
     async def find(self, snapshot: str, visible: Sequence[str], lease: PrivateCopy) -> Hidden:
         """The files to hide from a job whose check runs the `visible` commands."""

@@ -50,6 +50,8 @@ class Round:
     """Why its pass is held for the user."""
     shares_holdout: bool = False
     """The holdout failed when it began, and other jobs were left. It must only break none of it."""
+    ladder: int = 0
+    """How often the run's agents had been changed when it last went on."""
 
     @property
     def must_mend_holdout(self) -> bool:

@@ -16,6 +16,7 @@ from selfmend.ledger.journal import Journal
 from selfmend.refinement.runner import RoundResult
 from selfmend.runtime import waivers
 from selfmend.runtime.context import RunContext
+from selfmend.runtime.holdout import own_holdouts
 from selfmend.runtime.rounds import Round
 from selfmend.workflow.fingerprints import digest
 from selfmend.workflow.pins import described, restored
@@ -45,8 +46,8 @@ def why_local(run: RunContext, job: Job) -> str | None:
         "--allow names files outside the project": job.files
         and any(glob.startswith("../") for glob in job.options.allow),
         "holdout is outside the project": job.files
-        and run.checks.holdout
-        and run.checks.holdout.outside,
+        and any(one.outside for one in run.checks.holdouts.values()),
+        "plan has tasks with holdouts of their own": own_holdouts(run.journal),
     }
     return next((f"its {reason}" for reason, applies in reasons.items() if applies), None)
 

@@ -1,8 +1,6 @@
 """Carries out every node but `Agent`: commands, calls, questions, and a group's own steps."""
 
-import asyncio
 import os
-from collections.abc import Sequence
 from functools import partial
 
 from selfmend.core.backend import Progress
@@ -11,9 +9,9 @@ from selfmend.core.durations import format_duration
 from selfmend.core.ending import Ending, Status
 from selfmend.core.events import AgentProgressed
 from selfmend.core.secrets import Redactor
-from selfmend.core.text import clip, encodable, first_line
+from selfmend.core.text import clip, encodable, first_line, plural
 from selfmend.core.tree import NodeStatus
-from selfmend.workflow import rechecks, subplans
+from selfmend.workflow import approvals, rechecks, steps, subplans
 from selfmend.workflow.fingerprints import digest
 from selfmend.workflow.groups import Parallel, Phase, Step, While
 from selfmend.workflow.nodes import Approve, Call, Human, Shell, Subplan, seconds
@@ -21,7 +19,7 @@ from selfmend.workflow.questions import RETRY_OR_SKIP, YES_OR_NO, choice_in, how
 from selfmend.workflow.recorder import NodeRecorder
 from selfmend.workflow.records import NOT_BEGUN, NodeRecord
 from selfmend.workflow.rendering import NodeSlot, slots_in
-from selfmend.workflow.runner import Runner, current_files
+from selfmend.workflow.runner import Runner
 from selfmend.workflow.state import as_json
 from selfmend.workflow.usercode import SLOW_SECONDS, PlanError
 from selfmend.workspace import process
@@ -78,7 +76,10 @@ async def human(runner: Runner, slot: NodeSlot) -> None:
     question = await runner.text(slot, node.question)
     asked = {"version": runner.plan.version, "words": digest(question)}
     # An answer is to the words that were shown. If an edit has led to others, it is void.
-    if not record.answers or all(record.output[key] != asked[key] for key in asked):
+    stands = record.answers and any(record.output[key] == asked[key] for key in asked)
+    if not (stands and await approvals.holds(runner, slot.path, question)):
+        if choices:
+            approvals.note_asking(runner, slot.path, question)
         changes = {"fingerprint": slot.fingerprint, "output": asked}
         _ask(runner, slot, "human_needed", question, choices, **changes)
     elif choices and choice_in(record.answers[-1], choices) == "no":
@@ -139,7 +140,7 @@ async def enter(runner: Runner, slot: NodeSlot) -> None:
             runner.recorder.put(slot.path, NodeRecord("skipped", slot.fingerprint))
             return
         if isinstance(node, Step):
-            output = {"before": await _snapshot(runner)}
+            output = {"before": await steps.snapshot(runner.run)}
         await runner.act(slot, node.on_start)
     elif isinstance(node, Subplan):
         runner.recorder.update(slot.path, status="running")
@@ -154,13 +155,10 @@ async def leave(runner: Runner, slot: NodeSlot) -> None:
     """End a group whose children have finished: commit, check again, call `on_complete`."""
     node, output = slot.node, runner.recorder[slot.path].output
     if isinstance(node, Step):
-        before, after = output["before"], await _snapshot(runner)
-        paths = [change.path for change in runner.run.project.store.changes(before, after)]
-        commit = await _commit(runner, slot, node, paths) if node.commit and paths else None
-        output = {"before": before, "after": after, "changed": paths, "commit": commit}
+        output = await steps.finish(runner, slot)
     elif isinstance(node, Subplan):
-        steps = [step for step in slots_in(slot.children) if step.node.kind == "Agent"]
-        output = {step.node.name: runner.recorder[step.path].output for step in steps}
+        agents = [one for one in slots_in(slot.children) if one.node.kind == "Agent"]
+        output = {one.node.name: runner.recorder[one.path].output for one in agents}
     elif isinstance(node, Parallel) and slot.children[1:]:
         if undone := await rechecks.of(runner, slot.path):
             runner.hold(slot.path, undone, "")
@@ -183,46 +181,17 @@ async def decide(runner: Runner, slot: NodeSlot) -> None:
     assert isinstance(node, While)
     holds = node.condition is None or await runner.evaluate(slot, node.condition, SLOW_SECONDS)
     if holds and turns < node.max_iterations:
-        recorder.update(slot.path, status="running", iteration=turns + 1, detail=None)
+        recorder.update(slot.path, status="running", iteration=turns + 1, detail=None, ending=None)
         if recorder[first := f"{slot.path}[1]"].status == "skipped":
             recorder.put(first, NOT_BEGUN)
         return
+    limit = f"It reached its limit of {plural(node.max_iterations, 'turn')}"
+    if holds and node.fail_at_limit:
+        advice = f"Raise `max_iterations`, then `selfmend resume {runner.run.id}`."
+        runner.fail(slot, f"{limit}.", "loop_limit", advice)
+        return
+    if holds and node.condition:
+        runner.note(slot.path, f"{limit}, with its condition still true.")
     if not turns:
         recorder.update(f"{slot.path}[1]", status="skipped")
     recorder.update(slot.path, status="done", output="max" if holds else "condition", detail=None)
-
-
-async def _snapshot(runner: Runner) -> str:
-    snapshot = await current_files(runner.run)
-    await asyncio.to_thread(runner.run.project.store.keep, runner.run.id, snapshot)
-    return snapshot
-
-
-async def _commit(runner: Runner, slot: NodeSlot, node: Step, paths: Sequence[str]) -> str:
-    """Commit these files alone, so that what the user has staged stays staged. Safe to repeat."""
-    message = slot.path if isinstance(node.commit, bool) else await runner.text(slot, node.commit)
-
-    async def git(*words: str, listed: Sequence[str] = ()) -> Completed:
-        ran = await process.run(
-            ["git", "--literal-pathspecs", *words],
-            cwd=runner.run.project.root,
-            env=os.environ,
-            stdin="".join(f"{path}\0" for path in listed),
-            timeout=runner.run.settings.check_timeout,
-        )
-        if ran.exit_code:
-            raise PlanError(
-                node.site,
-                f"cannot commit: {_failure_of(runner.run.redactor, f'git {words[0]}', ran)}",
-            )
-        if process.is_cut(ran.stdout) and words[0] == "diff":
-            raise PlanError(node.site, f"cannot commit: the staged paths are over {process.KEPT}.")
-        return ran
-
-    async with runner.run.project.lock():
-        await git("update-index", "--add", "--remove", "-z", "--stdin", listed=paths)
-        staged = await git("diff", "--cached", "--name-only", "--no-renames", "--relative", "-z")
-        if due := sorted(set(paths).intersection(staged.stdout.split("\0"))):
-            only = ("--only", "--pathspec-from-file=-", "--pathspec-file-nul")
-            await git("commit", "--quiet", "--message", message, *only, listed=due)
-        return (await git("rev-parse", "HEAD")).stdout.strip()

@@ -34,6 +34,8 @@ from selfmend.workflow.stamps import job_revision
 from selfmend.workflow.usercode import PlanError
 
 MAX_PLAN_SHOWN = 6_000
+RAISED_ATTEMPTS = "attempts given on resume"
+"""The journal's key for a limit that also lifts an agent's own."""
 
 
 class Stopped(Halt):
@@ -159,6 +161,8 @@ async def _job(runner: Runner, slot: NodeSlot) -> Job:
         raise PlanError(node.site, "`output` must be a type that pydantic can validate.") from None
     tools = (several(node.allowed_tools), several(node.denied_tools))
     others, plan = may_go_first(runner, slot), runner.plan
+    raised = runner.run.journal.get(RAISED_ATTEMPTS, int) or 0
+    has_runs_holdout = bool(runner.run.settings.holdout) and not node.holdout
     return replace(
         plan.template,
         node=slot.path,
@@ -168,7 +172,7 @@ async def _job(runner: Runner, slot: NodeSlot) -> Job:
         answers=record.answers,
         keeps=rechecks.to_keep(runner, slot) if check and not plan.single_task else (),
         unchecked=node.unchecked,
-        shares_holdout=bool(runner.run.settings.holdout) and _others_are_left(runner, slot.path),
+        shares_holdout=has_runs_holdout and _others_are_left(runner, slot.path),
         failed_before=await _failed_before_subplan(runner, slot.path, check),
         agents=several(node.agent),
         folder="/".join(folder.parts),
@@ -176,11 +180,18 @@ async def _job(runner: Runner, slot: NodeSlot) -> Job:
         output=output,
         permissions=Permissions(node.max_turns, node.permission_mode, *tools),
         options=options.for_job(
-            protect=(*options.protect, *await goals.off_limits(runner)),
+            protect=(*options.protect, *several(node.protect), *await goals.off_limits(runner)),
+            allow=(*options.allow, *several(node.allow)) if node.allow else None,
             agent_timeout=seconds(node.timeout),
-            max_attempts=node.max_attempts,
+            max_attempts=node.max_attempts and max(node.max_attempts, raised),
             target=several(node.target) or None,
             refactor=node.refactor or None,
+            tests_first=node.tests_first,
+            judge=node.judge,
+            interventions=node.interventions,
+            experts=node.experts,
+            triage=node.triage,
+            temperature=node.temperature,
         ),
         intercepted=any([plan.middleware, plan.stop_when, node.middleware, node.stop_when]),
         others={path: _words(peer) for path, peer in others.items()},
@@ -198,7 +209,7 @@ def _others_are_left(runner: Runner, path: str) -> bool:
 async def _mending(runner: Runner, slot: NodeSlot, job: Job, broken: Sequence[Breakage]) -> Job:
     """The job of an agent that had finished, and must now make these commands pass again."""
     run = runner.run
-    visible = [one for one in broken if one.command != run.settings.holdout]
+    visible = [one for one in broken if not run.checks.is_holdout(one.command)]
     checks = [one for one in members(job.check) if not one.traits.metric]  # It has had its gain.
     said = [job.task]
     for one in (one for one in visible if one.since):

@@ -1,6 +1,5 @@
 """`ctx`: all that a plan's code can see of its run, and do to it."""
 
-import difflib
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from typing import Any
 
 from selfmend.core.errors import UsageError
 from selfmend.core.text import CUT_SHORT
+from selfmend.core.tree import did_you_mean
 from selfmend.core.usage import Usage
 from selfmend.ledger.log import RunLog
 from selfmend.workflow.records import Recorded
@@ -37,10 +37,12 @@ class RunView:
     recorded: Recorded
     watched: set[str] = field(default_factory=set)
     """What the latest render has read."""
+    unknown: set[str] = field(default_factory=set)
+    """The paths that code outside a render gave to `ctx.done` while the plan had no such node."""
 
     @classmethod
     def of(cls, log: RunLog, inputs: Mapping[str, str]) -> "RunView":
-        return cls(log, inputs, Recorded.of(log.journal))
+        return cls(log, inputs, Recorded.with_state(log.journal))
 
 
 @dataclass
@@ -109,6 +111,8 @@ class Context:
         ).usage
 
     def done(self, path: str) -> bool:
+        if not self._watched and path not in self._view.recorded.shapes:
+            self._view.unknown.add(str(path))
         return bool(self._look(f"done:{path}", lambda: self._view.recorded[path].over))
 
     def output(self, path: str) -> Any:
@@ -127,10 +131,7 @@ class Context:
                 f"{path!r} has not finished, so it has no output. "
                 "Read it in a `lambda ctx:` that comes after it, or ask ctx.done() first."
             )
-        paths = list(recorded.shapes)
-        close = [one for one in paths if one.endswith(f"/{path}")]
-        close = close or difflib.get_close_matches(str(path), paths, n=1)
-        advice = f"Did you mean {close[0]!r}?" if close else "A path reads like 'phase/node'."
+        advice = did_you_mean(str(path), list(recorded.shapes))
         raise UsageError(f"The plan has no node {path!r}. {advice}")
 
     def stop(self, reason: str = "") -> None:

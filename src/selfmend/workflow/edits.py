@@ -1,8 +1,8 @@
-"""What becomes of recorded work when the plan's source changes. Pure functions."""
+"""What becomes of recorded work when the plan changes. Pure functions."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 from selfmend.core.events import PlanEdited
 from selfmend.core.tree import lineage, parent_of
@@ -11,20 +11,33 @@ from selfmend.workflow.nodes import Call, Shell
 from selfmend.workflow.records import NOT_BEGUN, NodeRecord, Recorded
 
 if TYPE_CHECKING:
-    from selfmend.workflow.rendering import NodeSlot
+    from selfmend.workflow.rendering import NodeSlot, PlanTree
 
-Fate = Literal["kept", "again", "in_doubt", "orphaned"]
+Fate = Literal["kept", "again", "in_doubt", "orphaned", "reconsidered"]
 EFFECTS = ("Shell", "Call")
-_WORK = (*EFFECTS, "Agent", "Human", "Approve")
+WORK = (*EFFECTS, "Agent", "Human", "Approve")
 
 
-def compare(recorded: Recorded, slots: Mapping[str, "NodeSlot"]) -> PlanEdited:
-    """Which of the nodes that have begun are kept, run again or orphaned under `slots`."""
-    fates: dict[Fate, list[str]] = {"kept": [], "again": [], "in_doubt": [], "orphaned": []}
-    for path, shape in recorded.shapes.items():
-        if shape.kind in _WORK and recorded[path].fingerprint:
-            fates[_fate(recorded, path, slots)].append(path)
-    return PlanEdited(**{fate: tuple(paths) for fate, paths in fates.items()})
+def begun(recorded: Recorded) -> list[str]:
+    """The pieces of work that have begun."""
+    work = (path for path, shape in recorded.shapes.items() if shape.kind in WORK)
+    return [path for path in work if recorded[path].fingerprint]
+
+
+def compare(recorded: Recorded, tree: "PlanTree", paths: Iterable[str]) -> PlanEdited:
+    """Which of these nodes are kept, run again or orphaned under `tree`."""
+    fates = {path: _fate(recorded, path, tree) for path in paths}
+    work = (path for path, slot in tree.slots.items() if slot.node.kind in WORK)
+    due = [path for path in work if fates.get(path) != "kept" and not _is_passed(tree, path)]
+    for path, fate in fates.items():
+        is_approval = (
+            fate == "kept" and path in tree.slots and tree.slots[path].node.kind == "Approve"
+        )
+        if is_approval and any(precedes(tree.slots, one, path) for one in due):
+            fates[path] = "reconsidered"
+    return PlanEdited(
+        *(tuple(path for path in fates if fates[path] == fate) for fate in get_args(Fate))
+    )
 
 
 def carried_over(recorded: Recorded, slot: "NodeSlot") -> NodeRecord:
@@ -37,13 +50,27 @@ def carried_over(recorded: Recorded, slot: "NodeSlot") -> NodeRecord:
     if slot.fingerprint in (record.fingerprint, shape.fingerprint):
         return record
     if shape.kind in EFFECTS and isinstance(node, Shell | Call):
-        doubt = "changed" if record.status == "done" else record.doubt
-        return NodeRecord("pending", record.fingerprint, record.output, doubt=doubt)
+        return changed_effect(record)
     if shape.kind == node.kind and isinstance(node, While):
         return NodeRecord(iteration=record.iteration)
     if shape.kind == node.kind and isinstance(node, Group) and record.status == "done":
         return record
     return NOT_BEGUN
+
+
+def changed_effect(record: NodeRecord) -> NodeRecord:
+    doubt = "changed" if record.status == "done" else record.doubt
+    return NodeRecord("pending", record.fingerprint, record.output, doubt=doubt)
+
+
+def precedes(slots: Mapping[str, "NodeSlot"], first: str, second: str) -> bool:
+    """Whether `second` starts only once `first` has ended. Both are among the slots."""
+    ours = {parent_of(path): path for path in lineage(first)}
+    theirs = next(path for path in lineage(second) if parent_of(path) in ours)
+    group = parent_of(theirs)
+    here, there = slots[ours[group]].position, slots[theirs].position
+    apart = group and slots[group].node.kind == "Parallel" and here[0] != there[0]
+    return here < there and not apart
 
 
 def is_history(path: str, slots: Mapping[str, "NodeSlot"]) -> bool:
@@ -52,10 +79,19 @@ def is_history(path: str, slots: Mapping[str, "NodeSlot"]) -> bool:
     return any(turn not in slots and parent_of(turn) in slots for turn in turns)
 
 
-def _fate(recorded: Recorded, path: str, slots: Mapping[str, "NodeSlot"]) -> Fate:
-    if path not in slots:
-        return "kept" if is_history(path, slots) else "orphaned"
-    record, node = carried_over(recorded, slots[path]), slots[path].node
+def _fate(recorded: Recorded, path: str, tree: "PlanTree") -> Fate:
+    if path in tree.unopened and path not in tree.slots:
+        return "again"
+    if path not in tree.slots:
+        return "kept" if is_history(path, tree.slots) else "orphaned"
+    record, node = carried_over(recorded, tree.slots[path]), tree.slots[path].node
     if record.over:
         return "kept"
+    if _is_passed(tree, path):
+        return "orphaned"
     return "in_doubt" if record.doubt and not getattr(node, "repeatable", True) else "again"
+
+
+def _is_passed(tree: "PlanTree", path: str) -> bool:
+    """Whether a group around the node is sure to be skipped."""
+    return any(getattr(tree.slots[one].node, "skip_if", None) is True for one in lineage(path))

@@ -51,7 +51,7 @@ class Phase(Group):
 
 
 class Step(Phase):
-    """A `Phase` between two snapshots of the project. It can commit what changed."""
+    """A `Phase` between two snapshots of the project. It can commit its own work."""
 
     def __init__(
         self,
@@ -88,16 +88,20 @@ class While(Group):
         *children: Child,
         condition: Hook | None = None,
         max_iterations: int = 10,
+        fail_at_limit: bool = False,
     ) -> None:
         super().__init__(name, *children)
         self.condition, self.max_iterations = condition, max_iterations
+        self.fail_at_limit = fail_at_limit
+        self._require_switches("fail_at_limit")
+        self._require("condition", condition or not fail_at_limit, "given with `fail_at_limit`")
         self._require_functions("condition")
         fits = isinstance(max_iterations, int) and max_iterations >= 0
         self._require("max_iterations", fits, "a whole number")
 
     @property
     def definition(self) -> object:
-        return (self.condition, self.max_iterations)
+        return (self.condition, self.max_iterations, *(["fail"] if self.fail_at_limit else []))
 
 
 class Iteration(Group):

@@ -6,16 +6,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
+from pydantic import ValidationError
+
 from selfmend.checks.combined import as_check
 from selfmend.core.backend import AgentSpec, Middleware
 from selfmend.core.check import Check
 from selfmend.core.durations import parse_duration
 from selfmend.core.errors import UsageError
+from selfmend.core.settings import Settings
 
 if TYPE_CHECKING:
     from selfmend.workflow.context import Context
 
 MAX_NAME = 200
+OWN_PROOF = ("holdout", "holdout_files", "protect", "allow", "tests_first", "judge")
+OWN_SETTINGS = (*OWN_PROOF, "interventions", "experts", "triage", "temperature")
+"""An agent's keywords that are the settings of the same name."""
 Hook: TypeAlias = Callable[["Context"], Any]
 Text: TypeAlias = str | Callable[["Context"], str]
 Checks: TypeAlias = Check | Sequence[Check]
@@ -186,6 +192,16 @@ class Agent(Node):
     refactor: bool = False
     unchecked: bool = False
     target: str | Sequence[str] = ()
+    holdout: str | None = None
+    holdout_files: str | Sequence[str] = ()
+    protect: str | Sequence[str] = ()
+    allow: str | Sequence[str] = ()
+    tests_first: bool | None = None
+    judge: str | None = None
+    interventions: bool | None = None
+    experts: int | None = None
+    triage: bool | None = None
+    temperature: float | None = None
 
     def __post_init__(self) -> None:
         self._require_name()
@@ -203,6 +219,27 @@ class Agent(Node):
             self._require(argument, all(functions), "a function or a list of them")
         if self.check is not None and not callable(self.check):
             self.check = as_check(self.check)
+        self._take_settings()
+
+    def _take_settings(self) -> None:
+        """Read the keywords that are settings as the run's own are read."""
+        given = {name: getattr(self, name) for name in OWN_SETTINGS}
+        if not (given := {name: one for name, one in given.items() if one not in (None, ())}):
+            return
+        try:
+            settings = Settings(**given)
+        except ValidationError as error:
+            name, why = str(error.errors()[0]["loc"][0]), error.errors()[0]["msg"]
+            why = why.replace("Input should", "it should")
+            raise UsageError(
+                f"Agent's {name} cannot be {reprlib.repr(given[name])}: {why}."
+            ) from None
+        vars(self).update({name: getattr(settings, name) for name in given})
+        for name in ("holdout", "judge", "tests_first"):
+            if getattr(self, name) and self.check is None:
+                raise UsageError(f"`{name}` needs a check.")
+        if self.holdout_files and not self.holdout:
+            raise UsageError("`holdout_files` needs a `holdout` beside it.")
 
     @property
     def subject(self) -> object:
@@ -211,7 +248,7 @@ class Agent(Node):
     @property
     def definition(self) -> object:
         """Only the arguments that were given, so that a new keyword changes no fingerprint."""
-        names = ("task", "check", "agent", "system", "output", "folder", "target")
+        names = ("task", "check", "agent", "system", "output", "folder", "target", *OWN_PROOF)
         given = {name: getattr(self, name) for name in names}
         return {name: value for name, value in given.items() if value not in (None, "", [], ())}
 

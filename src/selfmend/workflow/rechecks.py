@@ -12,7 +12,7 @@ from selfmend.core.check import Verdict
 from selfmend.core.ending import Ending, ErrorDetails
 from selfmend.core.events import Notice
 from selfmend.core.text import clip
-from selfmend.core.tree import lineage, parent_of
+from selfmend.core.tree import lineage
 from selfmend.delivery import writes
 from selfmend.refinement import holdouts, regressions, unapplied
 from selfmend.refinement.unapplied import Link
@@ -44,9 +44,8 @@ def to_keep(runner: Runner, slot: NodeSlot) -> tuple[str, ...]:
     paths = chain(slot.needs, reversed(runner.view.recorded.records))
     earlier = islice(_finished(runner, paths), EARLIER_TASKS)
     commands = (command for path in earlier for command in _commands(runner.run, path))
-    settings = runner.run.settings
-    kept = dict.fromkeys([settings.check, *commands])
-    return tuple(command for command in kept if command and command != settings.holdout)
+    kept = dict.fromkeys([runner.run.settings.check, *commands])
+    return tuple(one for one in kept if one and not runner.run.checks.is_holdout(one))
 
 
 async def of(runner: Runner, group: str = "") -> Ending | None:
@@ -118,7 +117,7 @@ async def _attend(runner: Runner, claim: _Claim, lost: Verdict) -> Ending | None
     problem = f"`{command}` passed when {when}, but fails on the final files."
     problem = f"{problem}\n{clip(lost.feedback, 2_000)}".strip()
     culprit = await _culprit(run, claim)
-    if culprit and _can_run_again(runner, culprit.edit.node):
+    if culprit and runner.can_run_again(culprit.edit.node):
         path, breakage = culprit.edit.node, Breakage(command, culprit.before)
         is_new = all(one.command != command for one in runner.recorder[path].mends)
         users = _users_of(runner, path)
@@ -128,10 +127,10 @@ async def _attend(runner: Runner, claim: _Claim, lost: Verdict) -> Ending | None
             runner.recorder.stale = True
             return None
         for user in users:
-            if runner.view.recorded.shapes[user].kind in EFFECTS and _can_run_again(runner, user):
-                _reopen(runner, user, doubt="outdated")
+            if runner.view.recorded.shapes[user].kind in EFFECTS and runner.can_run_again(user):
+                runner.recorder.reopen(user, doubt="outdated")
         problem, advice = f"Its edits broke a check. {problem}", "has it mend that"
-    elif claim.task and _can_run_again(runner, claim.task):
+    elif claim.task and runner.can_run_again(claim.task):
         path, breakage, advice = claim.task, Breakage(command), "does the task again"
     else:
         advice = f"Put that right, then `selfmend resume {run.id}`."
@@ -169,13 +168,6 @@ def _changes(run: RunContext) -> Sequence[Link]:
     return [*applied, *unapplied.pending(run.log)]
 
 
-def _can_run_again(runner: Runner, path: str) -> bool:
-    """Whether the node is in the plan, and in no earlier turn of a loop."""
-    loops = {turn: parent_of(turn) for turn in lineage(path) if turn.endswith("]")}
-    latest = (turn == f"{loop}[{runner.recorder[loop].iteration}]" for turn, loop in loops.items())
-    return path in runner.slots and all(latest)
-
-
 def _users_of(runner: Runner, path: str) -> list[str]:
     """The finished nodes that began after the agent, and so may have used its files."""
     recorded = runner.view.recorded
@@ -187,11 +179,4 @@ def _users_of(runner: Runner, path: str) -> list[str]:
 def _send_back(runner: Runner, path: str, breakage: Breakage) -> None:
     record = runner.recorder[path]
     others = (one for one in record.mends if one.command != breakage.command)
-    _reopen(runner, path, iteration=record.iteration + 1, mends=(*others, breakage))
-
-
-def _reopen(runner: Runner, path: str, **changes: object) -> None:
-    runner.recorder.update(path, **changes)
-    for above in lineage(path):
-        if runner.recorder[above].over:
-            runner.recorder.update(above, status="pending")
+    runner.recorder.reopen(path, iteration=record.iteration + 1, mends=(*others, breakage))

@@ -8,7 +8,8 @@ from typing import Any
 from selfmend.core.ending import Halt
 from selfmend.core.errors import SelfmendError
 from selfmend.core.events import Event, NodeChanged, PlanRendered
-from selfmend.core.tree import UNDER_WAY, parent_of
+from selfmend.core.tree import UNDER_WAY, lineage, parent_of
+from selfmend.ledger.journal import STATE
 from selfmend.runtime.context import RunContext
 from selfmend.workflow import edits
 from selfmend.workflow.context import RunView
@@ -16,6 +17,7 @@ from selfmend.workflow.records import NodeRecord, Shape, StateWrite
 from selfmend.workflow.rendering import NodeSlot
 
 COMMIT_WITHIN = 0.02
+_SETTLED = "shapes settled"
 
 
 class NodeRecorder:
@@ -25,7 +27,7 @@ class NodeRecorder:
     effect starts and no event is sent before what led to it is stored.
     """
 
-    def __init__(self, run: RunContext, view: RunView, *, quiet: bool) -> None:
+    def __init__(self, run: RunContext, view: RunView, version: str, *, quiet: bool) -> None:
         self._run, self._view, self._recorded = run, view, view.recorded
         self._changes = sum(map(len, view.recorded.state.values()))
         self._events: list[Event] = []
@@ -36,6 +38,11 @@ class NodeRecorder:
         """Send no events about nodes."""
         self.stale = False
         """Something that the latest render read has changed."""
+        self.settled = bool(run.journal.get(_SETTLED, bool))
+        """The shapes are those of the state as it is. Only then can a resume compare with them."""
+        self._unknown_key = f"unknown paths:{version}"
+        view.unknown.update(run.journal.get(self._unknown_key, list) or ())
+        self._unknown_stored = len(view.unknown)
 
     def __getitem__(self, path: str) -> NodeRecord:
         return self._recorded[path]
@@ -55,6 +62,13 @@ class NodeRecorder:
             kind = self._recorded.shapes[path].kind
             self.tell(NodeChanged(path, kind, record.status, record.detail or ""))
 
+    def reopen(self, path: str, **changes: Any) -> None:
+        """Make a finished node pending, with the groups around it."""
+        self.update(path, **changes)
+        for above in lineage(path):
+            if self[above].over:
+                self.update(above, status="pending")
+
     def mark_interrupted(self) -> None:
         for path, record in list(self._recorded.records.items()):
             if record.status in UNDER_WAY and path in self._recorded.shapes:
@@ -64,16 +78,20 @@ class NodeRecorder:
         for change in changes:
             self._changes += 1
             self._recorded.state[change.key].append(change)
-            self._run.journal.stage(f"state:{self._changes}", change)
+            self._run.journal.stage(f"{STATE}{self._changes}", change)
             self._touch(f"state:{change.key}")
             self._touch("keys")
 
-    def place(self, slots: Iterable[NodeSlot], version: str) -> None:
-        """Record rendered nodes. For those that another version rendered, apply the edit."""
+    def place(self, slots: Iterable[NodeSlot], version: str, *, compare: bool = False) -> None:
+        """Record rendered nodes. For those that another version rendered, apply the edit.
+
+        With `compare`, any other difference is an edit too, as when a data file has changed.
+        """
         changed, revised, codec = [], {}, self._view.log.ledger.codec
         for slot in slots:
             known, shape = self._recorded.shapes.get(slot.path), slot.shape(version, codec)
-            if known and known.version != version:
+            differs = compare and known and known.fingerprint != slot.fingerprint
+            if differs or (known and known.version != version):
                 revised[slot.path] = edits.carried_over(self._recorded, slot)
             if shape != known:
                 self._reshape(slot.path, shape)
@@ -81,6 +99,17 @@ class NodeRecorder:
         for path, record in revised.items():
             self.put(path, record)
         self.show(changed)
+
+    def restamp(self, slot: NodeSlot) -> None:
+        """Take the node's present definition for the one that it has been running under."""
+        if (shape := self._recorded.shapes[slot.path]).fingerprint != slot.fingerprint:
+            self._reshape(slot.path, replace(shape, fingerprint=slot.fingerprint))
+
+    def settle(self) -> None:
+        """Store whether the shapes are up to date."""
+        if self.settled == self.stale:
+            self.settled = not self.stale
+            self._run.journal.stage(_SETTLED, self.settled)
 
     def sweep(self, slots: Mapping[str, NodeSlot], version: str, busy: Container[str]) -> None:
         """Forget the nodes that are no longer rendered, or orphan them if they have begun."""
@@ -116,6 +145,9 @@ class NodeRecorder:
             self._set_timer()
 
     def commit(self) -> None:
+        if len(self._view.unknown) > self._unknown_stored:
+            self._unknown_stored = len(unknown := sorted(self._view.unknown))
+            self._run.journal.stage(self._unknown_key, unknown)
         events, self._events, self._committed = self._events, [], True
         self._run.events.commit(events)
 
@@ -148,4 +180,6 @@ class NodeRecorder:
             del self._recorded.shapes[path]
 
     def _touch(self, key: str) -> None:
-        self.stale = self.stale or key in self._view.watched
+        if key in self._view.watched:
+            self.stale = True
+            self.settle()

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from selfmend.core.ending import Ending
+from selfmend.core.text import plural
 from selfmend.core.tree import OVER, NodeReport, NodeStatus, Subtask, lineage
-from selfmend.ledger.journal import Journal
+from selfmend.ledger.journal import STATE, Journal
 
 
 @dataclass(frozen=True)
@@ -95,10 +96,13 @@ class Recorded:
 
     @classmethod
     def of(cls, journal: Journal) -> "Recorded":
-        recorded = cls(
-            dict(journal.items("shape:", Shape)), dict(journal.items("node:", NodeRecord))
-        )
-        for change in journal.under("state:", StateWrite):
+        """Without the state, which only a plan's own code reads."""
+        return cls(dict(journal.items("shape:", Shape)), dict(journal.items("node:", NodeRecord)))
+
+    @classmethod
+    def with_state(cls, journal: Journal) -> "Recorded":
+        recorded = cls.of(journal)
+        for change in journal.under(STATE, StateWrite):
             recorded.state[change.key].append(change)
         return recorded
 
@@ -115,6 +119,9 @@ class Recorded:
 
     def report(self, path: str) -> NodeReport:
         shape, record = self.shapes[path], self[path]
+        detail = record.detail or ""
+        if shape.kind == "While" and record.over and record.output == "max":
+            detail = f"It reached its limit of {plural(record.iteration, 'turn')}."
         return NodeReport(
             path,
             shape.kind,
@@ -122,7 +129,7 @@ class Recorded:
             shape.label,
             shape.position,
             record.output if record.over else None,
-            record.detail or "",
+            detail,
             record.subtasks,
         )
 

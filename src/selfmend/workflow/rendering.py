@@ -84,6 +84,8 @@ class PlanTree:
         self._opening: Later | None = None
         self._unplaced: list[NodeSlot] = []
         self.slots: dict[str, NodeSlot] = {}
+        self.unopened: set[str] = set()
+        """The nodes that an edited lambda gives now. It is called again when its turn comes."""
         self.root = root
         site = site_of(plan.function)
         if root is None and not view.recorded.records:
@@ -189,6 +191,7 @@ class PlanTree:
         if turn.version != self._plan.version and (paths or turn.paths) and not stands:
             for slot in self._unplaced[made:]:
                 del self.slots[slot.path]
+                self.unopened.add(slot.path)
             del self._unplaced[made:]
             while len(self._laters) > laters:
                 self._laters.popitem()

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from selfmend.checks.combined import as_check
+from selfmend.checks.combined import all_commands_of, as_check
 from selfmend.core.ending import WAITING, Ending, ErrorDetails, Halt
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.events import Notice
@@ -13,8 +13,10 @@ from selfmend.core.tree import lineage, parent_of
 from selfmend.ledger import answers
 from selfmend.refinement import unapplied
 from selfmend.runtime.context import RunContext
-from selfmend.workflow import usercode
+from selfmend.runtime.holdout import OwnHoldout, note_own
+from selfmend.workflow import edits, usercode
 from selfmend.workflow.context import Context, PendingActions, RunView
+from selfmend.workflow.fingerprints import digest
 from selfmend.workflow.nodes import Agent, Hook, Text, several
 from selfmend.workflow.pins import Pins
 from selfmend.workflow.plans import Plan
@@ -30,7 +32,7 @@ class Runner:
 
     def __init__(self, run: RunContext, executor: Executor, view: RunView, plan: Plan) -> None:
         self.run, self.executor, self.view, self.plan = run, executor, view, plan
-        self.recorder = NodeRecorder(run, view, quiet=plan.single_task)
+        self.recorder = NodeRecorder(run, view, plan.version, quiet=plan.single_task)
         self.pins = Pins(run.journal, run.log.ledger.codec, plan.version)
         self.slots: dict[str, NodeSlot] = {}
         """The latest render's nodes, by path."""
@@ -43,14 +45,29 @@ class Runner:
         """The paths of the nodes that have begun or failed, and of their ancestors."""
         self.halt: Exception | None = None
         """Why nothing more may start."""
+        self.texts: dict[str, str] = {}
+        """A digest of each task, command or question that a `lambda ctx:` has given."""
+        shapes = view.recorded.shapes
+        self.approvals = {
+            path for path in edits.begun(view.recorded) if shapes[path].kind == "Approve"
+        }
+        """Those that have been asked."""
 
-    def place(self, tree: PlanTree) -> None:
+    def place(self, tree: PlanTree, *, compare: bool = False) -> None:
         """Record the nodes that the tree has gained."""
         self.slots, slots = tree.slots, tree.take_new()
         for slot in slots:
             if isinstance(node := slot.node, Agent):
                 self._admit(slot.path, node)
-        self.recorder.place(slots, self.plan.version)
+        self.recorder.place(slots, self.plan.version, compare=compare)
+
+    def can_run_again(self, path: str) -> bool:
+        """Whether the node is in the plan, and in no earlier turn of a loop."""
+        loops = {turn: parent_of(turn) for turn in lineage(path) if turn.endswith("]")}
+        latest = (
+            turn == f"{loop}[{self.recorder[loop].iteration}]" for turn, loop in loops.items()
+        )
+        return path in self.slots and all(latest)
 
     def take_answers(self, *, always: bool = False) -> bool:
         """Give waiting nodes the answers that have come, and return whether there were any."""
@@ -77,6 +94,10 @@ class Runner:
         status = "waiting" if ending.status in WAITING else "failed"
         self.recorder.update(path, status=status, detail=detail, **changes)
 
+    def note(self, path: str, said: str) -> None:
+        """Have the run's result say this of a group that is about to finish."""
+        self.recorder.update(path, ending=Ending("success", "", path, notes=(f"{path}: {said}",)))
+
     def fail(
         self, slot: NodeSlot, problem: str, kind: str = "node_error", advice: str = ""
     ) -> None:
@@ -98,6 +119,8 @@ class Runner:
         if not isinstance(text, str):
             site = usercode.site_of(argument) or slot.node.site
             raise PlanError(site, f"{slot.path} needs text here, not {type(text).__name__}.")
+        if callable(argument) and argument is slot.node.subject and slot.node.kind in edits.WORK:
+            self.texts[slot.path] = digest(text)
         return text
 
     async def act(
@@ -151,8 +174,13 @@ class Runner:
     def _admit(self, path: str, node: Agent) -> None:
         if not callable(node.check):
             self.pins.pin(path, as_check(node.check) if node.check else None)
+        own = None
+        if node.holdout:
+            visible = tuple(all_commands_of(self.pins.pin(path, None)))
+            own = OwnHoldout(node.holdout, several(node.holdout_files), visible)
+        note_own(self.run.journal, path, own)
         try:
-            for spec in several(node.agent):
+            for spec in (*several(node.agent), *several(node.judge)):
                 if not callable(spec):
                     self.run.agents.open(spec)
         except UsageError as error:

@@ -19,7 +19,7 @@ from selfmend.core.errors import UsageError
 from selfmend.core.text import first_line
 from selfmend.workflow.fingerprints import digest
 from selfmend.workflow.groups import TaskList
-from selfmend.workflow.nodes import Agent
+from selfmend.workflow.nodes import OWN_SETTINGS, Agent
 from selfmend.workflow.plans import Plan
 from selfmend.workflow.usercode import PlanError
 
@@ -30,7 +30,10 @@ MAX_VALUES = 200_000
 MAX_REPEATED = 10_000_000
 """The characters that YAML's aliases may add to a file."""
 _SWITCHES = ("refactor", "unchecked")
-_KEYS = ("id", "description", "check", "needs", "agent", "target", *_SWITCHES)
+_LISTS = ("target", "holdout_files", "protect", "allow", "allowed_tools", "denied_tools")
+_COUNTS = ("max_attempts", "max_turns")
+_TEXTS = ("timeout", "permission_mode", *(name for name in OWN_SETTINGS if name not in _LISTS))
+_KEYS = ("id", "description", "check", "needs", "agent", *_SWITCHES, *_LISTS, *_COUNTS, *_TEXTS)
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 _OTHER_WORDS = {"name": "id", "depends_on": "needs", "dependencies": "needs", "after": "needs"}
 
@@ -76,7 +79,7 @@ class _Reader:
         name, description = self._text(fields["id"]), self._text(fields["description"])
         commands = [self._text(one) for one in self._several(fields.get("check"))]
         agents = [self._agent(one) for one in self._several(fields.get("agent"))]
-        target = [self._text(one) for one in self._several(fields.get("target"))]
+        options = self._options(fields)
         try:
             check = None if unchecked and not commands else list(map(Command, commands))
             task = Agent(
@@ -86,12 +89,25 @@ class _Reader:
                 agent=agents,
                 refactor=refactor,
                 unchecked=unchecked,
-                target=target,
+                **options,
             )
         except UsageError as error:
-            self._refuse(entry, str(error).replace("Agent's name", "An id"))
+            self._refuse(
+                entry, str(error).replace("Agent's name", "An id").replace("Agent's", "Its")
+            )
         task.site = (self._file, fields["id"].line)
         return task
+
+    def _options(self, fields: dict[str, Value]) -> dict[str, Any]:
+        options: dict[str, Any] = {}
+        for key, value in fields.items():
+            if key in _LISTS:
+                options[key] = [self._text(one) for one in self._several(value)]
+            elif key in (*_COUNTS, *_TEXTS) and value.data is not None:
+                text = self._text(value)
+                is_count = key in _COUNTS and re.fullmatch(r"\d{1,9}", text)
+                options[key] = int(text) if is_count else text
+        return options
 
     def _switch(self, fields: dict[str, Value], key: str) -> bool:
         word = self._text(fields[key]).lower() if key in fields else "false"
@@ -159,7 +175,7 @@ def _nearest(word: str, known: Collection[str]) -> str:
     spellings = {one.lower(): one for one in known}
     if close := difflib.get_close_matches(word.lower(), spellings, n=1):
         return f"Did you mean {spellings[close[0]]!r}?"
-    return f"Use one of: {', '.join(list(known)[:20])}."
+    return f"Use one of: {', '.join(list(known)[:30])}."
 
 
 def parse(file: Path, text: str) -> Value:

@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from functools import partial
 
 from selfmend.core.ending import WAITING, Ending
+from selfmend.core.tree import parent_of
 from selfmend.refinement import unapplied
-from selfmend.workflow import actions, agents, usercode
+from selfmend.workflow import actions, agents, approvals, steps, usercode
 from selfmend.workflow.branches import Branches, prerequisites
 from selfmend.workflow.context import Context
+from selfmend.workflow.edits import WORK
 from selfmend.workflow.groups import Parallel, Phase, Step, TaskList, While
 from selfmend.workflow.nodes import Agent, Call, Human, Node, Shell
 from selfmend.workflow.records import LambdaCall
@@ -152,7 +154,10 @@ class Walk:
     async def _perform(self, slot: NodeSlot, work: Work) -> Ending | None:
         self._require_current()
         direct = _uses_the_folder(slot.node, work)
-        self._runner.start(slot, partial(_on_applied_files, work) if direct else work)
+        whole = partial(_on_applied_files, work) if direct else work
+        if self._runner.approvals and slot.node.kind in WORK:
+            whole = partial(_before_approvals, whole)
+        self._runner.start(slot, whole)
         await self._join(slot)
         return self._runner.stuck.get(slot.path)
 
@@ -176,6 +181,11 @@ def _uses_the_folder(node: Node, work: Work) -> bool:
     return isinstance(node, Shell | Call)
 
 
+async def _before_approvals(work: Work, runner: Runner, slot: NodeSlot) -> None:
+    await approvals.reopen_after(runner, slot)
+    await work(runner, slot)
+
+
 async def _on_applied_files(work: Work, runner: Runner, slot: NodeSlot) -> None:
     """Do the work, unless it would act on files that lack the run's edits."""
     run = runner.run
@@ -186,8 +196,14 @@ async def _on_applied_files(work: Work, runner: Runner, slot: NodeSlot) -> None:
         )
         runner.hold(slot.path, Ending("human_needed", said, slot.path), "")
         return
+    # A step has made its commit by the time that its `on_complete` runs.
+    owner = parent_of(slot.path) if work is actions.leave else slot.path
     try:
-        await work(runner, slot)
+        if steps.commits_around(runner, owner):
+            async with steps.recording(run, slot.path):
+                await work(runner, slot)
+        else:
+            await work(runner, slot)
     finally:
         run.verdicts.clear()  # It may have changed ignored files, which no snapshot shows.
 

@@ -58,7 +58,7 @@ class Committer:
             env = {"GIT_INDEX_FILE": f"{scratch}/index", "GIT_EDITOR": ":"}
             env |= {} if await self.has_identity() else STAND_IN
             (text := Path(scratch, "COMMIT_EDITMSG")).write_text(message, encoding="utf-8")
-            await self.git("read-tree", parent, env=env)
+            await self.git("read-tree", parent or "--empty", env=env)
             await self.stage(files, env)
             tree = await self.git("write-tree", env=env)
             if with_hooks:
@@ -68,12 +68,13 @@ class Committer:
                 if await self.git("write-tree", env=env) != tree:
                     raise CommitError("A hook changed what was to be committed after its check.")
             signed = await self.answer("config", "--type=bool", "commit.gpgSign") == "true"
-            options = ("-p", parent, "-F", str(text), *(["-S"] if signed else []))
+            parents = ["-p", parent] if parent else []
+            options = (*parents, "-F", str(text), *(["-S"] if signed else []))
             return await self.git("commit-tree", *options, tree, env=env)
 
     async def stage(self, files: Files, env: Variables = NONE) -> None:
         """Put these files in the index, through the filters that `git add` would use."""
-        rows = []
+        rows: list[str] = []
         has_modes = await self.answer("config", "--type=bool", "core.fileMode") != "false"
         with tempfile.TemporaryDirectory(prefix="selfmend-") as scratch:
             for path, entry in files.items():

@@ -21,6 +21,10 @@ def touched(old: Rendering, new: Rendering) -> list[SurveyedNode]:
 def weakenings(old: Rendering, new: Rendering) -> Iterator[str]:
     """A sentence for each safeguard that is lost, and each node that escapes a question."""
     yield from lost(old.safeguards, new.safeguards)
+    granted = {(entry.name, glob) for entry in old.entries for glob in entry.allowed}
+    for entry in new.entries:
+        if any((entry.name, glob) not in granted for glob in entry.allowed):
+            yield f"It lets {entry.path} change protected files. Only the user may `allow` that."
     before, after = ([one for one in side.entries if one.kind in WORK] for side in (old, new))
     for gate in dict.fromkeys(gate for entry in before for gate in entry.behind):
         # Work that leaves its place behind the gate may have come back, disguised, ahead of it.

@@ -3,11 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from selfmend.workflow.nodes import OWN_PROOF
+
 AGENTS = ("Agent", "Subplan")
 GATES = ("Human", "Approve")
 GUARDED = (
     *("check", "output", "folder", "require_approval", "refactor", "unchecked", "target"),
     *("stop_when", "permission_mode", "allowed_tools", "denied_tools"),
+    *OWN_PROOF,
 )
 """The keywords of an agent that a rewrite must leave alone."""
 

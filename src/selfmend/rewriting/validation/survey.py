@@ -13,7 +13,7 @@ from selfmend.workflow import edits, usercode
 from selfmend.workflow.context import Context, RunView
 from selfmend.workflow.fingerprints import digest
 from selfmend.workflow.groups import Parallel, Supervisor, While
-from selfmend.workflow.nodes import Call, Node, Shell
+from selfmend.workflow.nodes import Call, Node, Shell, several
 from selfmend.workflow.plans import Plan
 from selfmend.workflow.records import Recorded
 from selfmend.workflow.rendering import Item, Later, NodeSlot, render
@@ -41,6 +41,8 @@ class SurveyedNode:
     """A `Shell`'s command, also from a lambda, if that can be called now."""
     assertions: tuple[str, ...] = ()
     """What a `Call`'s function insists on, or an agent's check."""
+    allowed: tuple[str, ...] = ()
+    """The protected files that an agent may change."""
 
     def precedes(self, other: "SurveyedNode") -> bool:
         """Whether the other node starts only once this one has finished."""
@@ -93,7 +95,7 @@ class _Surveyor:
 
     async def render(self) -> Rendering:
         self._tree = tree = await render(self._plan, self._view)
-        fates = edits.compare(self._view.recorded, tree.slots)
+        fates = edits.compare(self._view.recorded, tree, edits.begun(self._view.recorded))
         if isinstance(tree.root, Supervisor):
             settings = {k: v for k, v in vars(tree.root).items() if k not in ("children", "site")}
             self._safeguards.append(Safeguard("the Supervisor or its goal", self._of(settings)))
@@ -126,7 +128,8 @@ class _Surveyor:
         text = node.subject if isinstance(node.subject, str) else ""
         facts = (slot.fingerprint, node.site, text, getattr(node, "repeatable", False), behind)
         more = (tuple(self._route), conditions, await self._command(slot), self._assertions(node))
-        self._entries.append(SurveyedNode(slot.path, kind, node.name, *facts, *more))
+        allowed = several(getattr(node, "allow", ()))
+        self._entries.append(SurveyedNode(slot.path, kind, node.name, *facts, *more, allowed))
         if kind in GATES:
             label = f"{kind} {node.name!r}"
             self._safeguards.append(Safeguard(label, digest(label, slot.fingerprint), conditions))
@@ -136,6 +139,9 @@ class _Surveyor:
                 label = f"the check or limits of {kind} {node.name!r}"
                 self._safeguards.append(Safeguard(label, self._of(limits), conditions))
             return behind
+        if isinstance(node, While) and node.fail_at_limit:
+            label = f"`fail_at_limit` of While {node.name!r}"
+            self._safeguards.append(Safeguard(label, digest(label), conditions))
         if self._may_be_passed_over(slot.path, node):
             conditions = (*conditions, slot.fingerprint)
         if not isinstance(node, Parallel):

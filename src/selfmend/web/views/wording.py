@@ -92,7 +92,7 @@ def dollars(amount: float | None) -> str:
 
 
 def cost(usage: Usage) -> str:
-    return dollars(usage.cost_usd if usage.calls else 0)
+    return usage.cost
 
 
 def percent(share: float) -> str:

@@ -1,0 +1,46 @@
+"""What a run tells its user to do. An ending is stored once, and the user may have acted since."""
+
+from dataclasses import replace
+
+from selfmend.core.change import Change
+from selfmend.core.ending import FINISHED, Ending
+from selfmend.core.text import some_of
+from selfmend.core.tree import is_lone_task
+from selfmend.delivery import writes
+from selfmend.ledger.changes import Changes
+from selfmend.ledger.log import RunLog
+from selfmend.workflow import undone
+
+
+def as_it_stands(log: RunLog, ending: Ending, *, asks: bool) -> Ending:
+    """The ending, with advice that is true now. `asks` says that a question is open."""
+    said, notes, resume = ending.recommendation, ending.notes, f"`selfmend resume {log.id}`"
+    for change in Changes(log.ledger).all("rewrite", run_id=log.id):
+        if change.status != "proposed":
+            approve, fate = f"`selfmend approve {change.id}`", _fate(change)
+            said = f"{fate} {_after(change, resume)}" if approve in said else said
+            notes = tuple(fate if approve in note else note for note in notes)
+    if ending.status == "human_needed" and writes.applied_since_wait(log):
+        since = f"You have since applied the run's edits. {resume} goes on."
+        said = f"{said}\n{since}" if asks else since
+    if (tasks := undone.tasks(log)) and not is_lone_task(log.record().kind):
+        since = (
+            f"You have undone the edits of {some_of(tasks, undone.MAX_NAMED)}. {resume} does that "
+            f"work again, and `selfmend apply {log.id}` puts the edits back."
+        )
+        said = since if ending.status in FINISHED else f"{said}\n{since}"
+    return replace(ending, recommendation=said, notes=notes)
+
+
+def _fate(change: Change) -> str:
+    became = "approved" if change.status == "applied" else change.status.replace("_", " ")
+    return f"Rewrite {change.id} was {became}."
+
+
+def _after(change: Change, resume: str) -> str:
+    if change.status in ("applied", "verified"):
+        return f"{resume} switches to it and goes on."
+    edit = f"Edit {change.subject} yourself, then {resume}."
+    if change.evidence.get("is_last"):
+        return f"{edit} `max_rewrites` allows no other."
+    return f"{edit} Or resume as it is: if the plan fails again, another rewrite is asked for."
