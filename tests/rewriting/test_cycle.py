@@ -6,7 +6,7 @@ import codecs
 import pytest
 
 from selfmend import UsageError
-from selfmend.api import changes
+from selfmend.api import changes, details, listings
 from selfmend.core.events import AttemptFinished
 from selfmend.rewriting.rewrites import Rewrites
 from tests.support.supervised import BROKEN, IMPORTS, MEND, ONCE, UNATTENDED, source
@@ -180,6 +180,7 @@ async def test_after_a_failed_goal_repeatable_work_downstream_runs_again(site):
     result = await site.run(replaces("echo no", "echo yes"))
 
     assert (result.status, result.analyses[0].trigger, site.effects) == ("success", "goal", 1)
+    assert (result.edit.kept, result.edit.again) == (("once",), ("a", "b"))
 
 
 async def test_a_deferred_rewrite_is_played_and_verified_by_the_next_run(site):
@@ -261,3 +262,33 @@ async def test_a_rewrite_that_brings_the_goal_nearer_is_built_on(site):
 
     assert site.statuses == ["verified", "verified"]
     assert "true " not in site.file.read_text()
+
+
+async def test_advice_follows_a_rejection_and_the_rewriter_hears_why(site):
+    site.write(settings=f"{ATTENDED}, cooldown=0")
+    await site.run(MEND, replaces("exit 7", ": > made"))
+
+    rejected = changes.reject(site.folder, site.changes[0].id, "Do without touch.")
+    said = details.show(site.folder, "last").recommendation
+    assert "selfmend approve" not in said
+    assert ("Edit plan.py" in said, "another rewrite" in said) == (True, True)
+    assert listings.waiting(site.folder, 1)[0][0].why == said
+    assert changes.next_step(site.folder, rejected) in said
+
+    await site.resume()
+    assert "Do without touch." in site.prompts()[1]
+    changes.approve(site.folder, site.changes[1].id)
+    assert "was approved" in details.show(site.folder, "last").recommendation
+
+
+async def test_a_rollback_stops_the_version_that_is_playing(site):
+    site.write(f"{BROKEN}, {ONCE}")
+    playing = asyncio.create_task(site.run(replaces("exit 7", "touch made; sleep 600")))
+    while not ((site.folder / "made").exists() or playing.done()):  # noqa: ASYNC110
+        await asyncio.sleep(0.05)
+
+    changes.rollback(site.folder, site.changes[0].id)
+    result = await playing
+
+    assert (result.status, (site.folder / "effects").exists()) == ("interrupted", False)
+    assert "was rolled back" in result.recommendation

@@ -150,3 +150,28 @@ def test_a_trial_needs_more_than_a_small_difference(new, verdict):
 def test_a_wrong_setting_is_named(setting):
     with pytest.raises(UsageError, match=f"Supervisor's {next(iter(setting))} must be"):
         Supervisor(**setting)
+
+
+async def test_a_run_that_got_past_its_errors_is_not_interrupted(site):
+    code = """
+    replies = iter(["?", "??", "???", "7"])
+    def flaky(prompt):
+        return next(replies)
+    """
+    site.write(f'Agent("a", "Go.", agent=flaky, output=int), {ONCE}', "", code)
+
+    result = await site.run("sed -i 's/Go\\./Say 7./' plan.py", interventions=False, plateau=9)
+
+    assert (result.status, site.effects, site.statuses) == ("unchecked", 1, ["proposed"])
+    assert any("saved for the next run" in note for note in result.notes)
+    assert result.analyses[0].metrics.cost_usd is None
+
+
+@pytest.mark.parametrize(
+    ("cost", "unpriced", "shown"),
+    [(0.0, 0, "cost $0.00"), (0.0, 2, "cost unknown"), (1.5, 1, "cost at least $1.50")],
+)
+def test_metrics_never_show_an_unknown_cost_as_zero(cost, unpriced, shown):
+    assert shown in str(
+        PlanMetrics(cost_usd=cost, calls=2, unpriced_calls=unpriced) - PlanMetrics()
+    )

@@ -1,15 +1,19 @@
 """Each task's edits: whether they are in the user's files, and taking them back one by one."""
 
+import itertools
 import json
 import re
+import sys
 
 import pytest
 
-from selfmend import Agent, UsageError, While
-from selfmend.api import details, plans, runs
+from selfmend import Agent, Function, Task, UsageError, Verdict, While, arefine
+from selfmend.api import details, listings, plans, runs
 from selfmend.api.launch import Watcher
 from selfmend.cli import trees
+from selfmend.core.backend import Request
 from selfmend.core.errors import NotFoundError
+from selfmend.core.usage import Usage
 from tests.support.files import write_files
 from tests.support.plans import statuses
 from tests.support.verbs import answer
@@ -184,3 +188,27 @@ def test_diff_and_undo_take_a_node(project, monkeypatch):
 
     assert "+a" not in answer("diff", "last", "b")["diff"]
     assert answer("undo", "last", "b")["paths"] == ["b", "log"]
+
+
+async def test_a_cost_that_leaves_out_calls_is_marked_as_partial(player, project):
+    await player.play([])
+    for cost in (1.5, None):
+        call = player.run.log.calls.begin("a", "agent", Request("Go."))
+        call.finish(Usage(1, cost_usd=cost), "Done.")
+
+    (period,) = listings.periods(project, 0, sys.maxsize, 1)
+    (listed,) = listings.page(project, listings.Wanted(), 1).runs
+    shown = details.show(project, "last")
+    assert {one.usage.cost for one in (period, listed, shown)} == {"at least $1.50"}
+    assert shown.to_json()["usage"]["cost_is_partial"]
+
+
+async def test_a_question_is_about_the_latest_attempt(project, monkeypatch):
+    monkeypatch.chdir(project)
+    numbers = itertools.count(1)
+    check = Function(lambda text: Verdict(0.5 if text == "1" else 0.1, f"{text} is wrong"))
+
+    result = await arefine(Task("Guess.", check), lambda _: str(next(numbers)), max_attempts=40)
+
+    assert result.best_iteration == 1
+    assert result.history[-1].feedback in result.questions[0].question.splitlines()[-2]

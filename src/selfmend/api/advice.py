@@ -17,9 +17,9 @@ def as_it_stands(log: RunLog, ending: Ending, *, asks: bool) -> Ending:
     said, notes, resume = ending.recommendation, ending.notes, f"`selfmend resume {log.id}`"
     for change in Changes(log.ledger).all("rewrite", run_id=log.id):
         if change.status != "proposed":
-            approve, fate = f"`selfmend approve {change.id}`", _fate(change)
-            said = f"{fate} {_after(change, resume)}" if approve in said else said
-            notes = tuple(fate if approve in note else note for note in notes)
+            fate = _fate(change)
+            said = f"{fate} {after_decision(change)}" if awaited(change, said) else said
+            notes = tuple(fate if awaited(change, note) else note for note in notes)
     if ending.status == "human_needed" and writes.applied_since_wait(log):
         since = f"You have since applied the run's edits. {resume} goes on."
         said = f"{said}\n{since}" if asks else since
@@ -32,12 +32,18 @@ def as_it_stands(log: RunLog, ending: Ending, *, asks: bool) -> Ending:
     return replace(ending, recommendation=said, notes=notes)
 
 
+def awaited(change: Change, said: str) -> bool:
+    """Whether these words of an ending ask for the change's approval."""
+    return f"`selfmend approve {change.id}`" in said
+
+
 def _fate(change: Change) -> str:
     became = "approved" if change.status == "applied" else change.status.replace("_", " ")
     return f"Rewrite {change.id} was {became}."
 
 
-def _after(change: Change, resume: str) -> str:
+def after_decision(change: Change) -> str:
+    resume = f"`selfmend resume {change.run_id}`"
     if change.status in ("applied", "verified"):
         return f"{resume} switches to it and goes on."
     edit = f"Edit {change.subject} yourself, then {resume}."

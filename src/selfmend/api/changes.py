@@ -1,21 +1,24 @@
 """Lists the changes to policies and workflows, and approves, rejects or rolls them back."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from selfmend.api import advice
 from selfmend.api.documents import timestamp
 from selfmend.api.home import Home, open_home
 from selfmend.core.change import IN_EFFECT, Change
-from selfmend.core.errors import UsageError
+from selfmend.core.errors import NotFoundError, UsageError
 from selfmend.ledger.changes import Changes, require_status
 from selfmend.rewriting import rewrites
 from selfmend.tuning.config import Config
 from selfmend.tuning.policies import trials
 from selfmend.tuning.policies.fix import adopt
 from selfmend.tuning.store import OutcomeStore
+
+MAX_REASON = 2_000
 
 
 def listed(directory: Path) -> list[Change]:
@@ -40,7 +43,10 @@ def approve(directory: Path, reference: str) -> Change:
             return trials.begin(home.ledger, change)
 
 
-def reject(directory: Path, reference: str) -> Change:
+def reject(directory: Path, reference: str, reason: str = "") -> Change:
+    """The reason for rejecting a rewrite is shown to whoever writes the next."""
+    if len(reason) > MAX_REASON:
+        raise UsageError(f"A reason may have up to {MAX_REASON:,} characters.")
     with _found(directory, reference) as (home, change):
         if change.status in IN_EFFECT:
             raise UsageError(
@@ -48,7 +54,24 @@ def reject(directory: Path, reference: str) -> Change:
                 f"`selfmend rollback {change.id}` takes it back."
             )
         require_status(change, ["proposed"], "rejected")
-        return Changes(home.ledger).move(change, "rejected", "Rejected by the user.")
+        said = (
+            f"Rejected by the user: {reason}"
+            if (reason := reason.strip())
+            else "Rejected by the user."
+        )
+        evidence = {**change.evidence, **({"objection": reason} if reason else {})}
+        return Changes(home.ledger).move(change, "rejected", said, evidence=evidence)
+
+
+def next_step(directory: Path, change: Change) -> str:
+    """What to do about the run that stopped for this rewrite, if one did."""
+    if change.kind != "rewrite" or not change.run_id:
+        return ""
+    with open_home(directory) as home, suppress(NotFoundError):
+        ending = home.log(change.run_id).record().ending
+        if ending and advice.awaited(change, ending.recommendation):
+            return advice.after_decision(change)
+    return ""
 
 
 def rollback(directory: Path, reference: str) -> Change:

@@ -52,8 +52,10 @@ def answer(directory: Path, reference: str, node: str, text: str) -> str:
     return run_id if taken else _spawn(directory, {"run": run_id, "answered": text}, 0)
 
 
-def decide(directory: Path, reference: str, decision: Decision) -> Change:
+def decide(directory: Path, reference: str, decision: Decision, reason: str = "") -> Change:
     """Approves, rejects or rolls back a change. A run that waited for the approval is resumed."""
+    if decision == "reject":
+        return changes.reject(directory, reference, reason)
     change: Change = getattr(changes, decision)(directory, reference)
     run_id = change.run_id if decision == "approve" else None
     if run_id and details.show(directory, run_id).status in listings.STALLED:

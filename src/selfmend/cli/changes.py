@@ -91,11 +91,19 @@ def approve(cli: Invocation, change: Reference) -> None:
     _answer(cli, approve(cli.directory, change))
 
 
-def reject(cli: Invocation, change: Reference) -> None:
+def reject(
+    cli: Invocation,
+    change: Reference,
+    reason: Annotated[
+        str, typer.Option(metavar="TEXT", help="Why. Whoever writes the next rewrite is told.")
+    ] = "",
+) -> None:
     """Turn down a proposed change."""
-    from selfmend.api.changes import reject
+    from selfmend.api.changes import next_step, reject
 
-    _answer(cli, reject(cli.directory, change))
+    _answer(cli, rejected := reject(cli.directory, change, reason))
+    if not cli.json and (advice := next_step(cli.directory, rejected)):
+        say(prose(advice))
 
 
 def rollback(cli: Invocation, change: Reference) -> None:

@@ -121,8 +121,9 @@ class _Proposer:
         old = await survey.take(plan, run.log, workflow.inputs, broken=True)
         start, sources = await self._start(), workflow.sources
         files = [path for path in sources.store.files(start) if path not in sources.names]
+        said = [why for one in self._earlier if (why := one.change.evidence.get("objection"))]
         faulty = FaultyPlan(
-            case.trouble, sources, self._texts, old.now.entries, run.project.root, files
+            case.trouble, sources, self._texts, old.now.entries, run.project.root, files, said
         )
         rewriter = Rewriter(run, workflow.ladder, faulty, self._validator(), start)
         task = render(__package__, "rewrite.jinja", reason=found.reason, **self._prompt_values())

@@ -177,8 +177,10 @@ def show_change(request: Request, directory: Shown, change: str) -> Response:
 
 
 @router.post("/changes/{change}/{decision}")
-def decide(directory: Shown, change: str, decision: Decision) -> Response:
-    decided = detached.decide(directory, change, decision)
+def decide(
+    directory: Shown, change: str, decision: Decision, reason: Annotated[str, Form()] = ""
+) -> Response:
+    decided = detached.decide(directory, change, decision, reason)
     return RedirectResponse(
         f"/runs/{decided.run_id}" if decided.run_id else f"/changes/{decided.id}", 303
     )

@@ -259,9 +259,9 @@ def read_change(directory: Shown, change: str) -> Document:
 
 
 @changes_router.post("/{change}/{decision}", response_model=ChangeDocument)
-def decide_change(directory: Shown, change: str, decision: Decision) -> Document:
-    """Approving a rewrite resumes its run, which runs the new code."""
-    return Document(changes.to_json(detached.decide(directory, change, decision)))
+def decide_change(directory: Shown, change: str, decision: Decision, reason: str = "") -> Document:
+    """Approving a rewrite resumes its run, which runs the new code. `reason` is for rejecting."""
+    return Document(changes.to_json(detached.decide(directory, change, decision, reason)))
 
 
 @dataclass(frozen=True)
@@ -320,6 +320,7 @@ def prometheus(directory: Project) -> PlainTextResponse:
         *_gauge("calls", "Calls to agents.", {"": ever.usage.calls}),
         *_gauge("tokens", "Tokens that agents reported.", tokens, "direction"),
         *_gauge("cost_usd", "The cost of the calls of known price.", {"": ever.usage.cost_usd}),
+        *_gauge("unpriced_calls", "Calls that the cost leaves out.", {"": ever.unpriced_calls}),
         *_gauge("outcomes", "Outcomes in the last 7 days.", {"": week.outcomes}),
         *_gauge("health", "Health over the last 7 days, from 0 to 1.", {"": week.health}),
         *_gauge("interventions", "Interventions issued.", issued, "technique"),

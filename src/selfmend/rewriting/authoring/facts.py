@@ -21,6 +21,8 @@ def gist(error: str) -> str:
 
 
 def about(faulty: FaultyPlan, code: str, folder: Path) -> Iterator[str]:
+    for objection in faulty.objections[-2:]:
+        yield f"The user rejected an earlier correction: {first_line(objection, 300)}"
     named = [path for path in dict.fromkeys(paths_in(code)) if path in faulty.files]
     for path in [path for path in named if not path.endswith(_SCRIPTS)][:2]:
         if lines := _start(folder / path).splitlines()[:3]:

@@ -34,6 +34,8 @@ class FaultyPlan:
     root: Path
     files: Sequence[str]
     """The project's files, without the plan's own."""
+    objections: Sequence[str] = ()
+    """The reasons for which the user has rejected earlier rewrites."""
 
     @cached_property
     def trees(self) -> dict[str, ast.Module]:
