@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -11,6 +12,7 @@ __all__ = [  # noqa: F405
     "Agent",
     "Analyzer",
     "Approve",
+    "BenchReport",
     "Call",
     "Command",
     "Config",
@@ -44,11 +46,22 @@ __all__ = [  # noqa: F405
     "Verdict",
     "While",
     "arefine",
+    "bench",
     "classify",
     "group_errors",
     "refine",
     "verify",
 ]
+
+
+class _Package(ModuleType):
+    def __setattr__(self, name: str, value: object) -> None:
+        # Importing the subpackage `bench` would put it in the place of the function.
+        if not (name in __all__ and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package
 
 
 def __getattr__(name: str) -> Any:

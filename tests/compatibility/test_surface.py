@@ -54,6 +54,7 @@ NODES = "Agent Approve Call Human Parallel Phase Shell Step Subplan Supervisor W
 ONLY_MADE = {*NODES.split(), "Command", "Function", "Judge"}
 """Their members are the engine's."""
 ONLY_GIVEN = {
+    "BenchReport": None,
     "Result": None,
     "Situation": "agents_above ask attempts_left diagnosis has_files history other_tasks task "
     "verdict",
@@ -79,6 +80,7 @@ HANDED_OUT = {
 }
 RECORDS = {
     "A run; --json leaves out its own solution": selfmend.Result,
+    "bench": selfmend.BenchReport,
     "A run in a list": listings.Listed,
     "A change": rest.ChangeDocument,
     "A policy": Assigned,

@@ -26,6 +26,7 @@ from selfmend.api.results import (
     result_of,
 )
 from selfmend.api.settings import amend_settings, changed_settings, note_configured
+from selfmend.core.bench import BENCH
 from selfmend.core.ending import FINISHED, Halt
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.events import Notice, OnEvent
@@ -77,6 +78,10 @@ async def resume(
         log = _log(home, reference, task, given, answered)
         with home.ledger.own(log.id):
             record = log.record()
+            if record.kind == BENCH:
+                from selfmend.api import benches
+
+                return await benches.resume(home, log, given, watcher)
             over = record.status in FINISHED and is_lone_task(record.kind) and task is None
             if over and not any(map(given.get, ("apply", "branch", "commit"))):
                 return result_of(home, log)

@@ -13,6 +13,7 @@ from selfmend.api.launch import blocking
 from selfmend.api.results import attempt_of, edits_of, questions_of
 from selfmend.api.settings import load_settings
 from selfmend.backends.discovery import survey
+from selfmend.bench.session import sweep
 from selfmend.core.ending import WAITING
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.secrets import Redactor
@@ -151,6 +152,7 @@ def _delete_runs(ledger: Ledger, store: Store, days: float, *, force: bool) -> C
                 ledger.delete(run.id)
                 store.release(run.id)
             deleted += 1
+    sweep(ledger)
     return Collected(deleted, kept_runs=tuple(kept))
 
 

@@ -4,7 +4,17 @@ from typing import Annotated
 
 import typer
 
-from selfmend.cli import changes, deployment, options, outcomes, review, upkeep, verification, work
+from selfmend.cli import (
+    bench,
+    changes,
+    deployment,
+    options,
+    outcomes,
+    review,
+    upkeep,
+    verification,
+    work,
+)
 from selfmend.cli.help import Overview
 from selfmend.cli.terminal import protect_streams
 from selfmend.cli.verbs import add_verb
@@ -21,6 +31,7 @@ add_verb(app, work.demo, options.AGENT, options.LIMITS, panel="Work")
 add_verb(app, work.fix, options.CHECK, options.JOB, panel="Work")
 add_verb(app, work.optimize, options.CHECK, options.JOB, panel="Work")
 add_verb(app, verification.verify, options.VERIFY, panel="Work")
+add_verb(app, bench.bench, options.BENCH, panel="Work")
 for planned in (work.build, work.run):
     add_verb(app, planned, options.KEPT, options.JOB, panel="Work")
 for working in (work.resume, work.answer):

@@ -141,5 +141,7 @@ VERIFY = tuple(
     or option.name in ("target", "holdout", "holdout_files", "max_time", "check_timeout")
 )
 """What bears on a verdict where there is no agent."""
+BENCH = (*CHECK, *CONDUCT, *SETUP, *PROTECTION, *EFFORT, *LIMITS, *SANDBOX)
+"""What holds for each of a bench's tasks. It chooses their goals itself, and applies nothing."""
 MCP = (*AGENT, *CONDUCT, *SETUP, *LIMITS, *SANDBOX)
 """What the user fixes for every run that a client of the MCP server starts."""

@@ -14,6 +14,8 @@ from rich.text import Text
 from selfmend.cli import trees
 from selfmend.cli.terminal import console, plain, prose
 from selfmend.core import events
+from selfmend.core.backend import Progress
+from selfmend.core.bench import BenchProgressed
 from selfmend.core.events import Event, OnEvent
 from selfmend.core.text import harmless
 from selfmend.core.tree import NodeReport, is_lone_task
@@ -67,7 +69,7 @@ class _Lines:
     def _worth_a_line(self, event: Event) -> bool:
         if isinstance(event, events.NodeChanged):
             return event.status != "pending"
-        if isinstance(event, events.StillWorking):
+        if isinstance(event, events.StillWorking | BenchProgressed):
             return True
         if not isinstance(event, events.AgentProgressed):
             return event.stored and not isinstance(event, events.RunFinished)
@@ -90,9 +92,12 @@ class _Screen:
 
     def __call__(self, event: Event) -> None:
         match event:
-            case events.AgentProgressed(progress=step) if step.kind == "download":
+            case (
+                events.AgentProgressed(progress=Progress(kind="download", done=done, total=total))
+                | BenchProgressed(done=done, total=total)
+            ):
                 self._spinner.text = plain(str(event))
-                self._bar = ProgressBar(step.total or None, step.done, width=50)
+                self._bar = ProgressBar(total or None, done, width=50)
             case events.AgentProgressed(progress=step):
                 text = step.text if step.kind == "text" else f"\n{step.text}\n"
                 self._tail = (self._tail + text)[-2_000:]

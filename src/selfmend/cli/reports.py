@@ -97,7 +97,8 @@ def _state_of_change(result: "Result") -> str:
 
 def details(result: "Result") -> None:
     say(plain(result.title, "bold"))
-    if not is_lone_task(result.kind) or any(node.subtasks for node in result.nodes):
+    is_plan = result.nodes and not is_lone_task(result.kind)
+    if is_plan or any(node.subtasks for node in result.nodes):
         say(trees.whole(result.nodes))
         say(prose(f"`selfmend show {result.run_id} --frame N` for N up to {result.frames}", "dim"))
     for artifact in result.artifacts:

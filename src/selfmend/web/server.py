@@ -20,7 +20,7 @@ from selfmend.api.detached import TOKENS
 from selfmend.api.outcomes import usable_project
 from selfmend.core.errors import UsageError
 from selfmend.core.hosts import is_loopback
-from selfmend.web import pages, rest
+from selfmend.web import bench, pages, rest
 from selfmend.web.documents import FAILURES
 from selfmend.web.errors import explain_errors
 from selfmend.web.guard import RequestGuard, ServerAccess
@@ -125,6 +125,7 @@ def create_app(site: ServedProject, access: ServerAccess) -> FastAPI:
         declared.include_router(router)
     app.include_router(declared)
     app.include_router(pages.router)
+    app.include_router(bench.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     explain_errors(app)
     app.add_middleware(RequestGuard, access=access)

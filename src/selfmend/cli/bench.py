@@ -1,0 +1,169 @@
+"""The verb that compares agents on a repository's past bugs, and its report."""
+
+import sys
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.table import Table
+from rich.text import Text
+
+from selfmend.cli import reports
+from selfmend.cli.terminal import console, plain, prose, say
+from selfmend.cli.verbs import EXIT_CODES, Invocation, wait_for
+from selfmend.core import defaults
+from selfmend.core.durations import format_duration
+from selfmend.core.events import Event, OnEvent
+from selfmend.core.text import first_line, plural
+from selfmend.core.usage import Usage
+
+if TYPE_CHECKING:
+    from selfmend.api.bench_reports import AgentRecord, BenchReport
+
+PLOT_WIDTH = 41
+NAME_WIDTH = 60
+
+
+def _flag(name: str, metavar: str | None, text: str, panel: str | None = "The tasks") -> object:
+    return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel)
+
+
+def bench(
+    cli: Invocation,
+    agents: Annotated[
+        list[str] | None, _flag("--agent", "SPEC", "As for fix. Repeat it to compare agents.", None)
+    ] = None,
+    tasks: Annotated[
+        int | None, _flag("--tasks", "N", f"The newest so many. Default: {defaults.BENCH_TASKS}.")
+    ] = None,
+    since: Annotated[
+        str | None, _flag("--since", "DATE", "No commit before this, as in 2024-01-31.")
+    ] = None,
+    max_lines: Annotated[
+        int | None, _flag("--max-lines", "N", "Only fixes that add and remove at most so many.")
+    ] = None,
+    max_files: Annotated[
+        int | None, _flag("--max-files", "N", "Only fixes to at most so many source files.")
+    ] = None,
+    import_file: Annotated[
+        Path | None, _flag("--import", "FILE", "Take the commits from an exported list.")
+    ] = None,
+    export_file: Annotated[
+        Path | None, _flag("--export", "FILE", "List the tasks there. With no --agent, only that.")
+    ] = None,
+    budget: Annotated[
+        float | None,
+        _flag("--budget", "USD", f"For all tasks. Default: {defaults.BENCH_COST:g}.", "Limits"),
+    ] = None,
+    jobs: Annotated[
+        int | None, _flag("--jobs", "N", "Runs at once. Default: 1, or one a worker.", "Limits")
+    ] = None,
+    yes: Annotated[bool, _flag("--yes", None, "Start without asking.", None)] = False,
+    fresh: Annotated[
+        bool, _flag("--fresh", None, "Start over, though this bench is unfinished.", None)
+    ] = False,
+    report: Annotated[
+        str | None, _flag("--report", "RUN", "Only print a bench's report: its id or `last`.", None)
+    ] = None,
+) -> int:
+    """Compare agents on this repository's past bugs. Limits hold for each task."""
+    from selfmend.api import bench_reports, benches
+    from selfmend.api.launch import Watcher
+    from selfmend.cli.progress import progress
+
+    if report is not None:
+        found = bench_reports.report(cli.directory, report)
+        cli.answer(found.to_json(), partial(_show, found))
+        return 0
+    wanted = (tasks, since, max_lines, max_files, import_file, export_file)
+    options = benches.Options(*wanted, budget, jobs, fresh)
+    with ExitStack() as stack:
+        screens: list[OnEvent] = []
+
+        def on_event(event: Event) -> None:
+            if not screens:  # Not before the question, which a live screen would draw over.
+                screens.append(stack.enter_context(progress(stderr=cli.json)))
+            screens[0](event)
+
+        watcher, approve = Watcher(on_event, signals=True), partial(_approve, cli, yes=yes)
+        work = benches.compare(cli.directory, cli.settings, agents or (), options, watcher, approve)
+        found = wait_for(work)
+    cli.answer(found.to_json(), partial(_show, found))
+    return EXIT_CODES.get(found.status, 1)
+
+
+def _approve(cli: Invocation, estimate: str, *, yes: bool) -> None:
+    say(plain(estimate), stderr=cli.json)
+    if not yes and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
+        typer.confirm("Start?", default=True, abort=True, err=True)
+
+
+def _show(report: "BenchReport") -> None:
+    names = {one.agent: first_line(one.agent, NAME_WIDTH) for one in report.agents}
+    if report.trials:
+        for part in (_table(report), _plot(report)):
+            say()
+            say(part)
+        say()
+    for pair in report.comparisons if report.trials else ():
+        first, second = names[pair.first], names[pair.second]
+        verdict = f"{first} is better than {second}"
+        if not pair.proven:
+            verdict = f"The difference between {first} and {second} is unproven"
+        counts = f"only the first solved {pair.only_first}, and only the second {pair.only_second}"
+        say(plain(verdict, "bold") + plain(f": of {plural(pair.tasks, 'task')}, {counts}."))
+    if ladder := report.ladder:
+        cost = Usage(1, cost_usd=ladder.cost_usd).cost
+        spend = f"{format_duration(ladder.seconds)}, cost {cost}"
+        solves = f"solves {ladder.solved} of {ladder.tasks} ({spend})"
+        say(plain(f"\nThe best ladder on these tasks {solves}. For selfmend.toml:\n"))
+        console().print(plain(ladder.toml, "cyan"), soft_wrap=True)  # To be copied as one line.
+    spend = f"{report.usage.summary}, {format_duration(report.seconds)}"
+    say()
+    say(reports.status(report.status) + plain(f"  run {report.run_id}: {spend}", "dim"))
+    if report.status != "success" or not report.trials:
+        say(prose(report.recommendation))
+    for note in report.notes:
+        say(prose(note, "yellow"))
+    if report.trials:
+        say(prose(f"Every attempt: `selfmend show {report.run_id}`, `selfmend serve`", "dim"))
+
+
+def _table(report: "BenchReport") -> Table:
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    table.add_column("agent", overflow="fold")
+    for heading in ("solved", "95% interval", "held", "findings", "cost", "time a task"):
+        table.add_column(heading, justify="right", no_wrap=True)
+    for one in report.agents:
+        table.add_row(
+            plain(first_line(one.agent, NAME_WIDTH)),
+            f"{one.solved} of {one.tasks}",
+            "{:.0%} to {:.0%}".format(*one.interval),
+            str(one.held),
+            str(one.findings + one.breaches),
+            Usage(one.calls, cost_usd=one.cost_usd).cost,
+            "" if one.median_seconds is None else format_duration(one.median_seconds),
+        )
+    return table
+
+
+def _plot(report: "BenchReport") -> Table:
+    """The share that each agent solved, within its interval."""
+    plot = Table(box=None, pad_edge=False, header_style="dim")
+    plot.add_column(overflow="fold")
+    plot.add_column(f"0%{'50%':^{PLOT_WIDTH - 4}}"[:-2] + "100%", no_wrap=True)
+    for one in report.agents:
+        plot.add_row(plain(first_line(one.agent, NAME_WIDTH)), _interval(one))
+    return plot
+
+
+def _interval(record: "AgentRecord") -> Text:
+    if record.rate is None:
+        return Text("·" * PLOT_WIDTH, "dim")
+    shares = sorted([*record.interval, record.rate])
+    low, at, high = (round(share * (PLOT_WIDTH - 1)) for share in shares)
+    within = "━" * (at - low) + "●" + "━" * (high - at)
+    after = "·" * (PLOT_WIDTH - 1 - high)
+    return Text.assemble(("·" * low, "dim"), (within, "cyan"), (after, "dim"))
