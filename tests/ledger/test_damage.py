@@ -14,14 +14,18 @@ from selfmend.ledger.damage import LedgerError
 from selfmend.workspace.state import home_folder, state_folder
 from tests.support.dashboard import guessing, write_plan
 from tests.support.files import write_files
+from tests.support.repositories import commit_all
 from tests.support.verbs import answer
 
 PAGE = 4_096
 ARGUMENTS = {
-    **dict.fromkeys(("resume", "show", "diff", "apply", "undo", "stop"), "last"),
+    **dict.fromkeys(("resume", "show", "diff", "apply", "undo", "stop", "findings"), "last"),
     **dict.fromkeys(("approve", "reject", "rollback"), "abc"),
     "optimize": "--check true --metric true --agent cmd:true",
     "fix": "--check false --agent cmd:false",
+    "verify": "--check true",
+    "bench": "--check true --agent cmd:true",
+    "propose": "task --timeout 5",
     "build": "tasks.yaml",
     "run": "plan.py",
     "answer": "last ask yes",
@@ -30,8 +34,8 @@ ARGUMENTS = {
     "copy-ledger": "sqlite:///copy.db",
     "serve": "--port 0",
 }
-ELSEWHERE = ("demo", "worker", "trust")
-"""The first has a project of its own, the second no ledger but a server's, and the third none."""
+ELSEWHERE = ("demo", "worker", "trust", "hook")
+"""The first has a project of its own, the second no ledger but a server's, and the rest none."""
 VERBS = [verb.name for verb in app.registered_commands if verb.name not in ELSEWHERE]
 
 
@@ -87,6 +91,7 @@ def file(tmp_path, monkeypatch):
     tasks = "tasks: [{id: a, description: Do it., check: 'false', agent: 'cmd:false'}]"
     write_files(tmp_path, {"tasks.yaml": tasks, "log.csv": "task,success\na,true\n"})
     write_plan(tmp_path, "Shell('a', 'true')")
+    commit_all(tmp_path)
     guessing("right")
     monkeypatch.setattr(damage, "_scanned", set())
     return state_folder(tmp_path, home_folder()) / "ledger.db"

@@ -103,6 +103,7 @@ async def test_without_time_it_says_what_it_left(tmp_path, monkeypatch):
     assert await review.findings(check_seconds=0) == []
     assert review.copies == 0
     assert list(review.runs.unexamined) == [
+        "the code in lib.py",
         "what the code does on inputs near the tested ones",
         "which changed lines of lib.py the tests run",
     ]
