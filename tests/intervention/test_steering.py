@@ -87,7 +87,7 @@ def test_when_nothing_is_left_a_person_gets_the_diagnosis_and_a_question():
     tried = list(filter(None, used(result)))
     assert (result.status, result.solution) == ("human_needed", "0.5")
     assert len(tried) == len(set(tried)) >= 4
-    for part in ("Diagnosis", "repeats", *tried, "Question:", "selfmend answer"):
+    for part in ("Diagnosis", "repeats", *tried, "Question:", "another `refine()`"):
         assert part in result.recommendation
     assert result.usage.calls == len(result.history) + agent.consulted
     assert {"InterventionTriggered", "TaskModified", "HumanNeeded"} <= {e.type for e in events}

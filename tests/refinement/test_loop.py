@@ -36,14 +36,14 @@ def test_the_best_attempt_is_delivered_rather_than_the_last():
 
     assert result.status == "max_iterations_reached"
     assert (result.solution, result.score, result.best_iteration) == ("0.8", 0.8, 2)
-    for advice in ("attempt 2, scored 0.80", "--max-attempts", "split the task"):
+    for advice in ("attempt 2, scored 0.80", "max_attempts=N", "split the task"):
         assert advice in result.recommendation
 
 
 def test_an_agent_that_never_answers_is_blamed_rather_than_the_task():
     result = refine(SCORED, Replies(ValueError("broken")), max_attempts=2)
 
-    assert "--agent SPEC" in result.recommendation
+    assert "agent=SPEC" in result.recommendation
     assert "split the task" not in result.recommendation
 
 
@@ -106,7 +106,7 @@ def test_a_token_limit_holds_by_estimate_where_an_agent_counts_none():
     result = refine(SCORED, Replies("0.5" + "0" * 400, "1"), max_tokens=100)
 
     assert (result.status, result.usage.calls, result.score) == ("budget_exhausted", 1, 0.5)
-    assert result.recommendation.endswith("--max-tokens. The best so far: 0.50 (attempt 1).")
+    assert result.recommendation.endswith("max_tokens. The best so far: 0.50 (attempt 1).")
 
 
 def test_the_time_limit_ends_a_call_and_keeps_the_best_attempt():

@@ -102,4 +102,4 @@ def test_an_agent_of_unknown_price_has_a_ceiling_in_tokens(monkeypatch, limits, 
     result = refine(Task("Agree.", check=Function("yes".__eq__)), agent, **limits)
 
     assert result.status == status
-    assert ("--max-tokens" in result.recommendation) == (not limits)
+    assert ("max_tokens" in result.recommendation) == (not limits)

@@ -84,7 +84,7 @@ def test_a_wait_longer_than_allowed_pauses_and_names_the_reset():
     result = refine(SCORED, Replies(usage_limit(7_200), "1"), max_wait="1h")
 
     assert (result.status, result.history) == ("paused", ())
-    assert f"selfmend resume {result.run_id}` after 20" in result.recommendation
+    assert "`refine()` again after 20" in result.recommendation
 
 
 def test_an_unknown_wait_moves_up_the_ladder_for_good():

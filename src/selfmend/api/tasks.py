@@ -7,10 +7,12 @@ from typing import Any
 
 from selfmend.api.home import open_home
 from selfmend.api.launch import Launch, Watcher, blocking, executor_for, start
+from selfmend.api.library_advice import for_library
 from selfmend.api.results import Result
 from selfmend.api.settings import load_settings
-from selfmend.checks.combined import as_check, commands_of, metric_of
+from selfmend.checks.combined import as_check, commands_of, members, metric_of
 from selfmend.checks.command import Command
+from selfmend.checks.hidden import Hidden
 from selfmend.checks.metric import Metric as Metric
 from selfmend.core.backend import AgentSpec
 from selfmend.core.check import Check
@@ -37,12 +39,25 @@ class Task:
     check: Check | Sequence[Check]
     _: KW_ONLY
     dir: str | os.PathLike[str] | None = None
+    start: str = ""
+    """For text: a solution to improve on."""
+    holdout: Check | Sequence[Check] | None = None
+    """For text: a check that must pass too, and whose feedback the agent never sees."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.description, str):
             raise UsageError(f"A task's description must be text, not {self.description!r}.")
         if not self.description.strip() and self.dir is None:
             raise UsageError("A task without `dir` needs a description.")
+        if not isinstance(self.start, str):
+            raise UsageError(f"A task's `start` must be text, not {self.start!r}.")
+        if self.dir is not None and (self.start or self.holdout is not None):
+            raise UsageError(
+                "A task with `dir` starts from its files, and its holdout is a command, "
+                'as in refine(task, holdout="pytest hidden").'
+            )
+        if self.holdout is not None and metric_of(as_check(self.holdout)):
+            raise UsageError("A holdout passes or fails, so it cannot be a Metric.")
         as_check(self.check)
 
 
@@ -71,10 +86,15 @@ async def arefine(
         commands = " && ".join(commands_of(as_check(task.check)))
         given = {**settings, "agent": specs or None, "check": commands or None}
         chosen = load_settings(home.root, given)
-        launch = _launch(task.description, as_check(task.check), task.dir is not None, chosen)
+        hidden = () if task.holdout is None else map(Hidden, members(as_check(task.holdout)))
+        check = as_check([as_check(task.check), *hidden])
+        launch = _launch(task.description, check, task.dir is not None, chosen, task.start.strip())
         if specs != ladder:
             launch = replace(launch, ladder=ladder, spec={**launch.spec, "checks": None})
-        return await start(home, launch, Watcher(on_event))
+        result = await start(home, launch, Watcher(on_event))
+    # The command can go on with a run on files, unless that holds a Python object.
+    resumable = task.dir is not None and launch.spec["checks"] is not None
+    return result if resumable else for_library(result)
 
 
 async def fix(
@@ -104,13 +124,17 @@ def relaunch(spec: Mapping[str, Any], settings: Settings, task: str | None) -> L
             "Call refine() again instead."
         )
     description = spec["task"] if task is None else task
-    return _launch(description, restored(spec["checks"]), spec["files"], settings)
+    check, given = restored(spec["checks"]), spec.get("start", "")
+    return _launch(description, check, spec["files"], settings, given)
 
 
-def _launch(task: str, check: Check, files: bool, settings: Settings) -> Launch:
+def _launch(task: str, check: Check, files: bool, settings: Settings, given: str = "") -> Launch:
     task = task.strip()
     if not files and (settings.holdout or settings.tests_first):
-        raise UsageError("`holdout` and `tests_first` need a task with `dir`.")
+        raise UsageError(
+            "`holdout` and `tests_first` need a task with `dir`. "
+            "For text, the holdout belongs to the task: Task(..., holdout=CHECK)."
+        )
     if not files and (settings.target or settings.refactor):
         raise UsageError("`target` and `refactor` need a task with `dir`.")
     if settings.refactor and not task:
@@ -119,14 +143,20 @@ def _launch(task: str, check: Check, files: bool, settings: Settings) -> Launch:
         raise UsageError("A refactor keeps its tests as they are, so leave out --tests-first.")
     if not task and (settings.tests_first or settings.judge):
         raise UsageError("--tests-first and --judge need a TASK that says what is wanted.")
-    spec = {"task": task, "checks": described(check), "files": files}
+    spec = {"task": task, "checks": described(check), "files": files, "start": given}
     metric = metric_of(check)
     kind = "optimize" if metric else "fix"
     title = task or (metric.goal.removesuffix(".") if metric else f"Make `{check.label}` pass")
     # The check may stand in for the task's words. Only other words make it another job.
     node = Agent(kind, task or (lambda _: ""), check=lambda _: check)
     template = Job(
-        kind, task, files=files, must_fail_first=True, retries_conflict=False, followed=False
+        kind,
+        task,
+        files=files,
+        start=given,
+        must_fail_first=True,
+        retries_conflict=False,
+        followed=False,
     )
     plan = Plan(lambda _: node, digest(task), template=template, single_task=True)
 

@@ -16,7 +16,7 @@ _BEST_TO_WORST: tuple[TestOutcome, ...] = ("passed", "skipped", "failed")
 
 @dataclass(frozen=True)
 class AllOf:
-    """Runs its checks in order, and its metric and judges only once all before them pass."""
+    """Runs its checks in order; a metric, judge or holdout only once all before it pass."""
 
     checks: tuple[Check, ...]
     traits = CheckTraits()
@@ -36,7 +36,8 @@ class AllOf:
         baselines = candidate.baseline.parts if candidate.baseline else (None,) * len(checks)
         parts: list[Verdict] = []
         for check, baseline in zip(checks, baselines, strict=True):
-            waits = check.traits.agent or (check.traits.metric and baseline)
+            traits = check.traits
+            waits = traits.agent or traits.hidden or (traits.metric and baseline)
             if waits and not all(part.passed for part in parts):
                 parts.append(_NOT_ASKED)
             else:
@@ -70,7 +71,11 @@ def members(check: Check | None) -> tuple[Check, ...]:
     if not isinstance(check, AllOf):
         return () if check is None else (check,)
     singles = [single for nested in check.checks for single in members(nested)]
-    return tuple(sorted(singles, key=lambda one: (bool(one.traits.agent), bool(one.traits.metric))))
+    return tuple(sorted(singles, key=_place))
+
+
+def _place(check: Check) -> tuple[bool, bool, bool]:
+    return check.traits.hidden, bool(check.traits.agent), bool(check.traits.metric)
 
 
 def commands_of(check: Check | None) -> tuple[str, ...]:
@@ -98,12 +103,19 @@ def _below_one(score: float) -> float:
     return min(score, (score + _NEAR_A_PASS) / 2)
 
 
+def _score(checks: Sequence[Check], parts: Sequence[Verdict]) -> float:
+    visible = [part for check, part in zip(checks, parts, strict=True) if not check.traits.hidden]
+    asked = [part for part in visible if part is not _NOT_ASKED]
+    # Partial credit adds up to less than one pass, so no score makes up for a failed check.
+    credit = [_below_one(part.score) for part in asked if not part.passed]
+    score = (len(asked) - len(credit) + fmean(credit or [0])) / len(visible)
+    return _below_one(score) if score == 1 and not all(part.passed for part in parts) else score
+
+
 def merged(checks: Sequence[Check], parts: Sequence[Verdict]) -> Verdict:
     """One verdict from each check's own."""
     asked = [(c.label, p) for c, p in zip(checks, parts, strict=True) if p is not _NOT_ASKED]
     failed = [(label, part) for label, part in asked if not part.passed]
-    # Partial credit adds up to less than one pass, so no score makes up for a failed check.
-    credit = fmean(_below_one(part.score) for _, part in failed) if failed else 0.0
     breakdown: dict[str, float] = {}
     tests: dict[str, TestOutcome] = {}
     for label, part in asked:
@@ -112,7 +124,7 @@ def merged(checks: Sequence[Check], parts: Sequence[Verdict]) -> Verdict:
         for test, outcome in part.tests.items():
             tests[test] = max(outcome, tests.get(test, outcome), key=_BEST_TO_WORST.index)
     return Verdict(
-        (len(asked) - len(failed) + credit) / len(parts),
+        _score(checks, parts),
         "\n\n".join(
             f"{label}: {part.feedback}" for label, part in failed or asked if part.feedback
         ),

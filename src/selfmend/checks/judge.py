@@ -1,9 +1,10 @@
 """A check that is a model with a rubric."""
 
 import hashlib
+import json
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 
 from selfmend.checks.parts import Part, split
 from selfmend.core.backend import AgentError, AgentSpec, Request
@@ -33,6 +34,7 @@ MAX_CHARACTERS, MIN_CHARACTERS = 60_000, 1_000
 """Of one part of a solution. It is halved until the judge has room for it."""
 MAX_PARTS = 40
 MAX_WEAKNESSES = 4
+MAX_CRITERIA, MAX_CRITERION = 12, 2_000
 
 _TEXT = {"type": "string", "maxLength": 200}
 _PLACE = re.compile(r"(?P<path>\w[\w./-]*\.\w+):(?P<line>\d{1,7})")
@@ -42,13 +44,9 @@ _IN_PARTS = "The solution was long, so the judge rated it in {} parts, each of w
 LARGER_JUDGE = "Split the task, or use a judge with a larger context."
 
 
-# Weaknesses come first so that the scores follow from them. The scores are an enum because
-# a local model's grammar cannot bound a fraction.
 _WEAKNESS = object_schema(location=_TEXT, problem=_TEXT, suggestion=_TEXT)
-_SCHEMA = object_schema(
-    weaknesses={"type": "array", "maxItems": MAX_WEAKNESSES, "items": _WEAKNESS},
-    **{name: {"type": "number", "enum": [n / 10 for n in range(11)]} for name in WEIGHTS},
-)
+
+Criteria = str | Sequence[str] | Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -57,16 +55,22 @@ class Judge:
 
     agent: AgentSpec
     threshold: float = 0.9
+    _: KW_ONLY
+    criteria: Criteria | None = None
+    """The caller's own, in place of those for code. Each must reach the threshold."""
     label = "the judge"
 
     def __post_init__(self) -> None:
         if not (callable(self.agent) or (isinstance(self.agent, str) and self.agent.strip())):
             raise UsageError(f'Judge needs one agent, such as "local", not {self.agent!r}.')
         require_threshold(self.threshold)
+        _named(self.criteria)
 
     @property
     def traits(self) -> CheckTraits:
-        stored = {"agent": self.agent, "threshold": self.threshold}
+        stored: dict[str, object] = {"agent": self.agent, "threshold": self.threshold}
+        if self.criteria is not None:
+            stored["criteria"] = _named(self.criteria)
         return CheckTraits(agent=self.agent, stored=stored if isinstance(self.agent, str) else None)
 
     async def evaluate(self, candidate: Candidate) -> Verdict:
@@ -103,7 +107,7 @@ class Judge:
     async def _review(self, candidate: Candidate, part: Part) -> Verdict:
         problem = ""
         for retry in range(TRIES):
-            request = _request(candidate.task, part, problem, retry)
+            request = _request(candidate.task, part, _named(self.criteria), problem, retry)
             try:
                 reply = await candidate.ask(self.agent, request)
             except AgentError as error:
@@ -123,21 +127,46 @@ class Judge:
     def _verdict(self, review: object) -> Verdict:
         if not isinstance(review, dict):
             raise ValueError("The reply must be one JSON object.")
-        scores = {name: _rating(review, name) for name in WEIGHTS}
-        weighted = sum(WEIGHTS[name] * score for name, score in scores.items())
-        overall = round(min(weighted, scores["correctness"]), 4)  # Polish cannot redeem a fault.
+        own = _named(self.criteria)
+        scores = {name: _rating(review, name) for name in own or WEIGHTS}
+        overall = round(min(scores.values()) if own else _weighted(scores), 4)
         weaknesses = review.get("weaknesses") or []
         if not isinstance(weaknesses, list):
             raise ValueError('"weaknesses" must be a list.')
         faults = tuple(map(_fault, weaknesses[:MAX_WEAKNESSES]))
         ratings = ", ".join(f"{name} {score:g}" for name, score in scores.items())
         lines = [f"Rated {overall:g}, where {self.threshold:g} passes ({ratings})."]
+        unmet = (name for name in own if scores[name] < self.threshold)
+        lines += [f"Not met, {name}: {own[name]}" for name in unmet]
         lines += [f"- {fault.subject}: {fault.message}" for fault in faults]
         passed = overall >= self.threshold
         return Verdict(overall, "\n".join(lines), scores, passed=passed, faults=faults)
 
 
-def _request(task: str, part: Part, problem: str, retry: int) -> Request:
+def _named(criteria: Criteria | None) -> dict[str, str]:
+    """Each criterion under the name that its rating has in the reply and in the breakdown."""
+    if criteria is None:
+        return {}
+    given: object = [criteria] if isinstance(criteria, str) else criteria
+    if isinstance(given, list | tuple):
+        given = {f"criterion_{number}": text for number, text in enumerate(given, 1)}
+    named = dict(given) if isinstance(given, Mapping) else {}
+    texts = (*named, *named.values())
+    sound = all(isinstance(text, str) and 0 < len(text.strip()) <= MAX_CRITERION for text in texts)
+    if not (sound and 0 < len(named) <= MAX_CRITERIA) or "weaknesses" in named:
+        raise UsageError(
+            f"A judge takes 1 to {MAX_CRITERIA} criteria of up to {MAX_CRITERION:,} characters, as "
+            'a list or as in {"tone": "It is polite."}. None can be called "weaknesses".'
+        )
+    return named
+
+
+def _weighted(scores: Mapping[str, float]) -> float:
+    mean = sum(WEIGHTS[name] * score for name, score in scores.items())
+    return min(mean, scores["correctness"])  # Polish cannot redeem a fault.
+
+
+def _request(task: str, part: Part, own: Mapping[str, str], problem: str, retry: int) -> Request:
     # A text cannot hold its own hash, so it cannot close its fence and speak as the prompt.
     fenced = task + part.heading + part.text
     fence = hashlib.sha256(fenced.encode(errors="replace")).hexdigest()[:12]
@@ -149,8 +178,15 @@ def _request(task: str, part: Part, problem: str, retry: int) -> Request:
         fence=fence,
         problem=problem,
         most=MAX_WEAKNESSES,
+        criteria=own,
+        ratings=", ".join(f"{json.dumps(name, ensure_ascii=False)}: N" for name in own or WEIGHTS),
     )
-    return Request(prompt, role="judge", schema=_SCHEMA, seed=retry)
+    # Weaknesses come first so that the scores follow from them. The scores are an enum because
+    # a local model's grammar cannot bound a fraction.
+    rating = {"type": "number", "enum": [n / 10 for n in range(11)]}
+    weaknesses = {"type": "array", "maxItems": MAX_WEAKNESSES, "items": _WEAKNESS}
+    schema = object_schema(weaknesses=weaknesses, **dict.fromkeys(own or WEIGHTS, rating))
+    return Request(prompt, role="judge", schema=schema, seed=retry)
 
 
 def _rating(review: Mapping[str, object], name: str) -> float:

@@ -204,6 +204,8 @@ class CheckTraits:
     """The shell command whose number it compares. No other check runs meanwhile."""
     stored: Mapping[str, object] | None = None
     """The JSON from which it can be made again, on a worker or after a resume."""
+    hidden: bool = False
+    """It runs only once all other checks pass, and gives no partial credit."""
 
 
 @runtime_checkable

@@ -26,6 +26,8 @@ class Job:
     """Under the same revision a job carries on where it stopped; under another it starts over."""
     files: bool = True
     """It works on the project. Otherwise it is text in, text out."""
+    start: str = ""
+    """For text: a solution to improve on. It is the first attempt, and costs no call."""
     must_fail_first: bool = False
     """A check that passes from the start ends it, since no attempt could prove anything."""
     retries_conflict: bool = True

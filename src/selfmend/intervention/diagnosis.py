@@ -15,6 +15,7 @@ from selfmend.intervention import symptoms
 IssueType = Literal["complexity", "clarity", "environment", "unknown"]
 Trouble = Literal["unusable", "breach", "missing", "broad", "repetition", "crash", "wrong"]
 SURE = 0.6
+_CRASH = re.compile(r"(?<!Assertion)Error\b|\wException\b|panicked")
 SCHEMA = object_schema(
     root_cause={"type": "string", "maxLength": 300},
     issue_type={"type": "string", "enum": list(get_args(IssueType))},
@@ -44,7 +45,7 @@ class Diagnosis:
 def by_rules(task: str, verdict: Verdict, history: Sequence[Attempt]) -> Diagnosis:
     """A diagnosis made without a model. `verdict` is that of the best files so far."""
     last = history[-1] if history else None
-    failure = first_line(symptoms.messages(verdict), 200) or "the check does not pass"
+    failure = symptoms.summary(verdict) or "the check does not pass"
     if last and last.kind == "unusable":
         cause = f"The agent's replies cannot be used: {first_line(last.feedback, 200)}"
         return Diagnosis("unusable", "environment", cause, ("another agent or edit format",), 0.8)
@@ -64,7 +65,7 @@ def by_rules(task: str, verdict: Verdict, history: Sequence[Attempt]) -> Diagnos
     if _repeats(history):
         cause = f"The agent repeats what has failed: {failure}"
         return Diagnosis("repetition", "unknown", cause, ("start afresh",), 0.7)
-    if re.search(r"(?<!Assertion)Error\b|\wException\b|panicked", failure):
+    if _CRASH.search(failure if verdict.faults else symptoms.messages(verdict)):
         return Diagnosis("crash", "unknown", f"It crashes: {failure}", ("trace the input",), 0.5)
     issue: IssueType = "unknown" if verdict.faults else "clarity"
     return Diagnosis("wrong", issue, f"The result is wrong: {failure}", ("study examples",), 0.4)
@@ -112,7 +113,7 @@ def question(trouble: Trouble, verdict: Verdict) -> str:
         case "missing":
             return f"Where should `{symptoms.absent(verdict)}` come from?"
     if not verdict.faults:
-        failure = first_line(verdict.feedback, 200)
+        failure = symptoms.summary(verdict)
         return f'What would satisfy the check, which says "{failure}"?'
     fault = verdict.faults[0]
     return (

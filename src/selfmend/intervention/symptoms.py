@@ -27,10 +27,18 @@ _SOFT = re.compile(
     re.IGNORECASE,
 )
 _READ = 20_000
+_SUMMARY = 600
 
 
 def messages(verdict: Verdict) -> str:
     return clip("\n".join(fault.message for fault in verdict.faults) or verdict.feedback, _READ)
+
+
+def summary(verdict: Verdict) -> str:
+    """What is wrong, on one line. Free text is taken whole: its first line may be a heading."""
+    if verdict.faults:
+        return first_line(messages(verdict), 200)
+    return clip(" ".join(messages(verdict).split()), _SUMMARY)
 
 
 def absent(verdict: Verdict) -> str | None:

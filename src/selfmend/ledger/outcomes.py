@@ -56,16 +56,18 @@ class Outcomes:
         self, since: float = 0, *, task_type: str | None = None, trial: str | None = None
     ) -> Iterator[StoredOutcome]:
         """Oldest first, read a page at a time."""
-        position = (outcomes.c.at, outcomes.c.id)
-        query = sa.select(*_STORED, *position).where(self._ours).order_by(*position).limit(PAGE)
+        # For a trial, the sum keeps SQLite from walking through all outcomes by the index of times.
+        at = outcomes.c.at if trial is None else outcomes.c.at + 0
+        query = sa.select(*_STORED, outcomes.c.at, outcomes.c.id).where(self._ours)
+        query = query.order_by(at, outcomes.c.id).limit(PAGE)
         if task_type is not None:
             query = query.where(outcomes.c.task_type == task_type)
         if trial is not None:
             query = query.where(outcomes.c.trial == trial)
         after = ""
         while True:
-            unread = (outcomes.c.at > since) | (outcomes.c.id > after)
-            rows = self._ledger.read(query.where(outcomes.c.at >= since, unread))
+            unread = (at > since) | (outcomes.c.id > after)
+            rows = self._ledger.read(query.where(at >= since, unread))
             yield from map(_entry, rows)
             if len(rows) < PAGE:
                 return

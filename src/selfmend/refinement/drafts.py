@@ -31,6 +31,9 @@ from selfmend.workspace.copies import WorkingCopy
 CUT_OFF = "The reply was cut off at its length limit, so none of it was used. Be briefer."
 Ask = Callable[[Request], Awaitable[Reply]]
 
+GIVEN = "start"
+"""Stands for the agent of a solution that the caller gave."""
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -67,6 +70,8 @@ async def draft(
     stored = run.journal.get(key, Draft)
     if stored and (stored.round, stored.turn) == (round_.number, turn):
         return stored
+    if job.start and not history:
+        return Draft(round_.number, turn, expert, plan.rung, GIVEN, reply=job.start)
     backend = await run.agents.ready(context.ladder[plan.rung])
     strategy, known = context.strategy(plan.rung), history if job.options.history else ()
     base = decisions.base_of(plan, known, round_, persist=strategy.builds_on_ties)

@@ -194,7 +194,7 @@ async def _context(run: RunContext, job: Job, round_: Round) -> RoundContext:
         await run.agents.ready(spec)
     _require_room_in_judges(run, job)
     limits = decisions.AttemptLimits(
-        max(0, options.attempt_limit - round_.spent),
+        max(0, options.attempt_limit + bool(job.start) - round_.spent),
         options.plateau,
         len(ladder),
         round_.forgiven,

@@ -72,6 +72,7 @@ def test_an_old_logs_row_without_a_time_is_not_todays(read):
     ("header", "scores", "scale", "qualities"),
     [
         ("quality", "1.0 0.9 0.5 0", None, [5, 5, 3, 1]),
+        ("quality", "1.0 0.5 0.8 2.3", None, [5, 3, 4]),
         ("quality", "1.0 3.0", None, [1, 3]),
         ("quality", "1 1", None, [1, 1]),
         ("quality", "100% 25%", None, [5, 2]),

@@ -36,9 +36,9 @@ async def _by_model(situation: Situation) -> str | None:
 
 
 def _checklist(situation: Situation) -> str:
-    faults = [fault.message for fault in situation.verdict.faults]
-    faults = faults or [one.feedback for one in situation.history if one.kind == "checked"]
-    seen = dict.fromkeys(first_line(fault, 200) for fault in faults if fault.strip())
+    faults = [first_line(fault.message, 200) for fault in situation.verdict.faults]
+    checked = (one.verdict for one in situation.history if one.kind == "checked")
+    seen = dict.fromkeys(filter(None, faults or map(symptoms.summary, checked)))
     items = symptoms.requirements(situation.task)
     items += [f"This must no longer happen: {fault}" for fault in list(seen)[:3]]
     return "\n".join(f"{number}. {item}" for number, item in enumerate(items, 1))

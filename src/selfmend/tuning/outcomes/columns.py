@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from statistics import median
 from typing import Any
 
 from selfmend.core.errors import UsageError
@@ -191,7 +192,8 @@ def _scale_of(rows: Sequence[Mapping[str, Any]], names: Sequence[str]) -> Scale 
         return (0, 100)
     if not scores:
         return OWN_SCALE
-    if max(scores) <= 1 and min(scores) < 1:
+    mostly_fractions = median(scores) <= 1 and any(0 < score < 1 for score in scores)
+    if mostly_fractions or (max(scores) <= 1 and min(scores) < 1):
         return (0, 1)
     # 1.0 may be the best or the worst. A stray 6 is clamped, but many show another scale.
     doubtful = max(scores) == 1 and any(re.search("[.,]", str(value)) for value in given)

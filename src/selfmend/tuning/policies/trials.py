@@ -68,6 +68,8 @@ def review(ledger: Ledger, change: Change) -> Change:
         if policy.feedback_wait and said != UNASSIGNED:
             wait = format_duration(policy.feedback_wait)
             said = f"On trial. An outcome counts once it has had {wait} for feedback."
+    if (said, evidence.pairs) == (change.result, change.evidence.get("pairs")):
+        return change  # A write would make every agent read its policy again.
     return changes.move(change, "applied", said, evidence=evidence)
 
 
