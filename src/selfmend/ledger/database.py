@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.util import LRUCache
 
 from selfmend.core.text import first_line
 from selfmend.ledger import damage
@@ -31,6 +32,7 @@ Rows = Mapping[sa.Table, Sequence[Mapping[str, object]]]
 
 BUSY_SECONDS = 60
 ROWS_AT_ONCE = 500
+MAX_COMPILED = 1000
 FILE_NAME = "ledger.db"
 OLDEST_SQLITE = (3, 32)
 """It takes 32,766 values in a statement. Upserts came with 3.24, and FILTER on sums with 3.30."""
@@ -39,10 +41,18 @@ _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 @lru_cache(maxsize=16)
 def engine_for(url: sa.URL) -> sa.Engine:
-    """An engine, cached for its compiled SQL. It keeps no connection, so a fork is safe."""
-    engine = sa.create_engine(url, poolclass=sa.NullPool, connect_args={"check_same_thread": False})
-    sa.event.listen(engine, "connect", _configure)
-    return engine
+    """An engine that keeps no connection, so a fork is safe. All files share their compiled SQL."""
+    own = sa.create_engine(url, poolclass=sa.NullPool, connect_args={"check_same_thread": False})
+    sa.event.listen(own, "connect", _configure)
+    dialect, compiled = _shared_compiler()
+    return sa.Engine(own.pool, dialect, url, execution_options={"compiled_cache": compiled})
+
+
+@cache
+def _shared_compiler() -> tuple[sa.Dialect, Mapping[Any, Any]]:
+    """A dialect and its cache of compiled statements, which are valid for that dialect alone."""
+    with sa.create_engine("sqlite://", poolclass=sa.NullPool).connect() as connection:
+        return connection.dialect, LRUCache(MAX_COMPILED)
 
 
 class Database:
