@@ -52,7 +52,8 @@ class Collector:
     ) -> dict[str, str]:
         """Put the probes in place, and return the variables that make runners load them."""
         package = self.folder / "selfmend_probe"
-        shutil.copytree(PROBE, package, ignore=shutil.ignore_patterns("__pycache__"))
+        # Its bytecode too, which spares each run a compilation, but none that is being written.
+        shutil.copytree(PROBE, package, ignore=shutil.ignore_patterns("*.pyc.*"))
         (package / "sitecustomize.txt").rename(self.folder / "sitecustomize.py")
         (self.folder / "results").mkdir()
         preload = json.dumps(str(package / "node.cjs"), ensure_ascii=False)
