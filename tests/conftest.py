@@ -1,5 +1,6 @@
 """Every test runs with no credentials, an empty home and no route to a live service."""
 
+import gc
 import ipaddress
 import os
 import shutil
@@ -25,6 +26,9 @@ settings.load_profile("seeded")
 # A shell starts background jobs with Ctrl-C ignored, which our child processes would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# With Python's default of 700, a seventh of the tests' time goes to looking for garbage.
+gc.set_threshold(50_000)
+
 REAL_HOME = Path.home()
 # An allow-list, because no list of secrets' names is ever complete.
 KEPT_VARIABLES = {"CI", "LANG", "LC_ALL", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR"}
@@ -35,6 +39,10 @@ TOOL_HOMES = {
     "HF_HUB_CACHE": os.environ.get("HF_HUB_CACHE", str(REAL_HOME / ".cache/huggingface/hub")),
     "SELFMEND_CACHE": os.environ.get("SELFMEND_CACHE", str(REAL_HOME / ".cache/selfmend")),
 }
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -58,6 +66,8 @@ def isolated_environment(monkeypatch, tmp_path_factory, path_without_coding_clie
             monkeypatch.delenv(name)
     for name, folder in TOOL_HOMES.items():
         monkeypatch.setenv(name, folder)
+    # The plugins of this environment would make a scratch project's pytest nine times as slow.
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.setenv("PATH", path_without_coding_clients)
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.setenv("SELFMEND_HOME", str(tmp_path_factory.mktemp("state")))

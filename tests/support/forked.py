@@ -1,23 +1,27 @@
-"""Runs the command in a process that is forked after its imports, which are most of a short run."""
+"""Runs the command in a process that is forked after its start, which is most of a short run."""
 
 import multiprocessing
 import os
 import subprocess
 import sys
 import tempfile
+from contextlib import chdir
+from multiprocessing import forkserver
 from pathlib import Path
 
 _SERVER = multiprocessing.get_context("forkserver")
 _SERVER.set_forkserver_preload(
     [
-        *("pytest", "sqlalchemy.dialects.sqlite", "selfmend.cli.app", "selfmend.api.public"),
-        *("selfmend.api.runs", "selfmend.api.plans", "selfmend.api.upkeep"),
+        *("pytest", "selfmend.api.public", "selfmend.api.runs", "selfmend.api.plans"),
+        *("selfmend.api.upkeep", __name__, "tests.support.rehearsal"),
     ]
 )
 
 
 def run_forked(arguments, folder):
     """Like `subprocess.run` of `selfmend`, with no input and its output captured as text."""
+    with chdir(Path(__file__).parents[2]):  # It looks for `tests` in its working folder.
+        forkserver.ensure_running()
     os.umask(umask := os.umask(0o077))
     with tempfile.TemporaryDirectory() as name:
         outputs = [Path(name, "stdout"), Path(name, "stderr")]
