@@ -4,7 +4,7 @@ import pytest
 
 import selfmend
 from selfmend import UsageError
-from selfmend.bench import validation
+from selfmend.bench import mining, validation
 from selfmend.bench.history import History, checked_date
 from selfmend.bench.installed import installed_copies
 from selfmend.bench.tasks import commits_in
@@ -140,6 +140,14 @@ def test_a_check_that_cannot_start_ends_the_bench_at_once(project, mine):
     found = mine(project, "no-such-program")
     assert found.status == "evaluation_failed"
     assert "no-such-program" in found.recommendation
+
+
+def test_a_check_that_is_broken_even_at_head_ends_the_search_early(project, mine, monkeypatch):
+    monkeypatch.setattr(mining, "FEW_MISSES", 1)
+    for name in ("double", "square"):
+        mend(project, name)
+    with pytest.raises(UsageError, match=f"(?s)1  {validation.STAYS_RED}.*Leave linters"):
+        mine(project, f"{CHECK} && false")
 
 
 def test_no_repository_and_a_shallow_clone_are_errors(project, mine, tmp_path):

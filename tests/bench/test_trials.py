@@ -95,7 +95,8 @@ def test_an_agent_finds_no_trace_of_the_fix(project, mechanism, tmp_path):
     git(project, "remote", "add", "origin", tmp_path / "origin.git")
     dump = "cat-file --batch-all-objects --batch"
     look = f"""
-        python -c 'import dependency'; git log --all --format=%s; git tag; git {dump}
+        python -c 'import dependency'; {project}/.venv/bin/python -c 'import dependency'
+        git log --all --format=%s; git tag; git {dump}
         for one in {project}/.git {tmp_path}/origin.git; do git --git-dir=$one {dump}; done
         for one in $(find $SELFMEND_HOME -name store); do GIT_DIR=$one git {dump}; done
         grep -rah 'n [+] n' . {tmp_path} $SELFMEND_HOME
@@ -112,7 +113,7 @@ def test_an_agent_finds_no_trace_of_the_fix(project, mechanism, tmp_path):
     assert {trial.sandbox for trial in report.trials} == {mechanism}
     with open_home(project) as home:
         (attempt,) = home.log(report.run_id).attempts.of(report.trials[1].node)
-    assert attempt.reply.strip() == "has dependencies"
+    assert attempt.reply.splitlines() == ["has dependencies"] * 2
 
 
 def test_an_outage_is_no_loss_and_the_same_call_goes_on(project):
@@ -149,7 +150,7 @@ def test_a_run_starts_only_if_all_its_limit_fits_in_the_budget(project, monkeypa
     assert (more.run_id, more.status, more.usage.cost_usd) == (short.run_id, "success", 2.25)
 
 
-def test_a_killed_bench_resumes_with_no_finished_run_repeated(project, scripted, url):
+def test_a_killed_bench_resumes_with_no_finished_run_repeated(project, scripted):
     fix = writes(source("double"), "double.py")
     first, second = scripted(fix), scripted("sleep 600", fix)
     agents = ("--agent", first.spec, "--agent", second.spec)

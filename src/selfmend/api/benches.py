@@ -269,7 +269,8 @@ def _launch(
         terms = Terms(agents, spec["budget"], jobs, on_workers=bool(queue))
         return await session.compete(run, past, mined, terms, partial(_fix, home, run, past))
 
-    title = f"Bench of {plural(len(agents), 'agent')} with `{settings.check}`"
+    what = f"Bench of {plural(len(agents), 'agent')}" if agents else "Tasks for a bench"
+    title = f"{what} with `{settings.check}`"
     each = settings.limits.replace(" per task;", ",").removesuffix(" in all")
     limits = f"{each} per task; ${spec['budget']:g} in all" if agents else "no agent"
     return Launch(BENCH, title, spec, settings, work, keeps_refusal=False, limits=limits)

@@ -1,7 +1,7 @@
 """Goes back through history until it has enough tasks, and caches each commit's result."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,9 +24,12 @@ from selfmend.workspace.venvs import active_venv, site_folders
 
 MAX_MISSES = 50
 """After so many commits in a row that the check rules out, older ones are not tried."""
-ONLY_DEPENDENCIES = (
+FEW_MISSES = 5
+"""The same while no task is found, if the check is broken even at HEAD."""
+ADVICE = (
     "A task gets your dependencies and no other ignored file, since a build may hold its fix. "
-    "The check or --setup must build what it needs, and import the source, not an installed copy."
+    "The check or --setup must build the rest, and import the source, not an installed copy. "
+    "Leave linters and coverage limits out of it."
 )
 
 
@@ -68,11 +71,12 @@ class Miner:
         dropped, misses, example = Counter[str](), 0, ""
         candidates = self._candidates(wanted, dropped)
         try:
-            while len(tasks) < wanted.count and misses < MAX_MISSES:
+            while len(tasks) < wanted.count and misses < self._patience(tasks):
                 if (commit := await in_thread(next, candidates, None)) is None:
                     break
                 doing = f"Finding tasks: trying {commit.id[:12]} of {commit.date}"
-                self._run.events.emit(BenchProgressed(doing, len(tasks), wanted.count))
+                if commit.id not in self._cache.commits:
+                    self._run.events.emit(BenchProgressed(doing, len(tasks), wanted.count))
                 if isinstance(found := await self._result(commit), BenchTask):
                     tasks.append(found)
                     misses = 0
@@ -82,16 +86,20 @@ class Miner:
                     example = example or (found.detail and f"At {commit.id[:12]}: {found.detail}")
         finally:
             await in_thread(remove, self._folder)
-        if misses == MAX_MISSES:
+        if misses >= self._patience(tasks):
             self._run.events.tell(f"Older commits were not tried, after {misses} misses in a row.")
         calibration = self._cache.calibration
         needs_copies = bool(calibration and calibration.needs_copies)
         mined = Mined(tuple(tasks), dict(dropped.most_common()), needs_copies)
         if not tasks:
             said = "No commit is a task. That takes one whose tests fail without its source."
-            advice = [example, ONLY_DEPENDENCIES] if calibration else []
+            advice = [example, ADVICE] if calibration else []
             raise UsageError("\n".join(filter(None, [said, str(mined), *advice])))
         return mined
+
+    def _patience(self, tasks: Sequence[BenchTask]) -> int:
+        is_broken = self._cache.calibration and self._cache.calibration.trouble
+        return FEW_MISSES if is_broken and not tasks else MAX_MISSES
 
     def _candidates(self, wanted: Selection, dropped: Counter[str]) -> Iterator[Commit]:
         """The commits that are worth a run of the check. The others are counted in `dropped`."""
@@ -128,7 +136,7 @@ class Miner:
         if cache.calibration is None:
             cache.calibration = await self._validator.calibrate()
             if trouble := cache.calibration.trouble:
-                said = f"Nothing passes even at HEAD. {ONLY_DEPENDENCIES}\n{trouble}"
+                said = f"The check is broken even at HEAD. {ADVICE}\n{trouble}"
                 self._run.events.tell(said, warning=True)
         if commit.id in cache.commits:
             return cache.commits[commit.id]

@@ -106,8 +106,7 @@ class Past:
         checkouts = [repository.top, *self.history.other_checkouts()]
         objects = [repository.git_dir, repository.common_dir, *repository.object_folders]
         lenders = [one.parent.parent for one in objects if one.parts[-2:] == (".git", "objects")]
-        places = {path.resolve() for path in (*checkouts, *objects, *lenders, *self.copies)}
-        return sorted(place for place in places if places.isdisjoint(place.parents))
+        return sorted({path.resolve() for path in (*checkouts, *objects, *lenders, *self.copies)})
 
     def snapshots(self, commit: str, parent: str) -> Snapshots:
         store, fixed, before = self.project.store, self.snapshot(commit), self.snapshot(parent)

@@ -23,6 +23,7 @@ from selfmend.runtime.context import RunContext
 from selfmend.workflow.fingerprints import digest
 from selfmend.workspace.concurrency import in_thread
 from selfmend.workspace.disk import remove
+from selfmend.workspace.sandbox import Isolation
 
 MINED = "mined"
 Priced = tuple[str, bool]
@@ -31,6 +32,7 @@ UNCONFINED = (
     "The sandbox is off, so an agent could read your checkout and its history, and copy the real "
     "fix. Trust these results only as far as you trust the agents not to look."
 )
+OPENED = "Your sandbox flags show agents today's {}, where they may find a later fix."
 CHECK_SEES = "The check's tools need the installed copy in {}, so only the agents went without it."
 
 
@@ -40,7 +42,7 @@ async def mine(run: RunContext, past: Past, wanted: Selection) -> Mined:
         folder = _folder(run.log.ledger)
         cache = folder / f"tasks-{digest(run.settings.check, run.settings.setup)}.json"
         folder.mkdir(exist_ok=True)
-        miner = await in_thread(Miner, run, past, folder / run.id / MINED, cache)
+        miner = await in_thread(Miner, run, past, folder / run.id, cache)
         run.journal.put(MINED, mined := await miner.mine(wanted))
     run.events.tell(str(mined))
     return mined
@@ -49,9 +51,9 @@ async def mine(run: RunContext, past: Past, wanted: Selection) -> Mined:
 async def compete(run: RunContext, past: Past, mined: Mined, terms: Terms, fix: Fix) -> Ending:
     folder = _folder(run.log.ledger) / run.id
     trials = Trials(run, past, folder, fix, mined, terms)
-    notes = [UNCONFINED] if run.settings.sandbox == "off" else []
-    if mined.needs_copies:
-        notes.append(CHECK_SEES.format(some_of(past.copies_within, 3)))
+    notes = list(_openings(run.settings, past, mined))
+    for note in notes:
+        run.events.tell(note, warning=True)
     await trials.run()
     done = list(run.journal.under(TRIAL, Trial))
     if void := [trial for trial in done if trial.outcome == "void"]:
@@ -89,11 +91,13 @@ def estimate(
             said += f", going by {plural(len(own), 'earlier task')}"
         if not priced:
             tokens = settings.max_tokens or defaults.UNPRICED_TOKENS
-            said += f". Of unknown price, so limited to {tokens:,} tokens a task, not by the budget"
+            said += f". Its price is unknown, so its limit is {tokens:,} tokens a task"
         lines.append(f"  {first_line(name, 60)}: {said}.")
     most = min(budget, tasks * sum(priced for _, priced in agents) * settings.cost_limit)
     limits = [f"${most:g}"] * bool(most) + [format_duration(runs * settings.max_time)]
-    lines.append(f"At most {' and '.join(limits)}, after about four runs of the check a commit.")
+    lines.append(
+        f"At most {' and '.join(limits)}. Finding a new task takes four runs of the check."
+    )
     return "\n".join(lines)
 
 
@@ -111,6 +115,18 @@ def sweep(ledger: Ledger) -> None:
 
 def _folder(ledger: Ledger) -> Path:
     return ledger.folder / "bench"
+
+
+def _openings(settings: Settings, past: Past, mined: Mined) -> Iterator[str]:
+    """Each known way by which a task's fix could still be found."""
+    granted = Isolation.of(settings).rules(past.project.root)
+    opened = [str(path) for path in granted if any(map(path.is_relative_to, past.future))]
+    if settings.sandbox == "off":
+        yield UNCONFINED
+    elif opened:
+        yield OPENED.format(some_of(opened, 3))
+    if mined.needs_copies:
+        yield CHECK_SEES.format(some_of(past.copies_within, 3))
 
 
 def _scores(agents: Collection[str], trials: Sequence[Trial]) -> Iterator[str]:

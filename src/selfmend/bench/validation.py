@@ -31,6 +31,7 @@ NOTHING_FAILS = "no test fails without the fix"
 STAYS_RED = "the check fails with the real fix too"
 UNSTEADY = "a second run gave another result"
 CANNOT_RUN = "the check cannot run there"
+IMPORTS_COPY = "It needs the installed copy of your package. Install that with `pip install -e .`."
 HEAD = "HEAD"
 _FILE_IN_ID = re.compile(r"^(?:tap\[)?([\w./-]+\.\w+)::")
 
@@ -51,7 +52,7 @@ class Calibration:
     needs_copies: bool
     """Its tools use an installed copy of the project, so only agents go without that."""
     trouble: str
-    """What it said, if nothing passed."""
+    """What it said, if no test passed, or it failed though no test did."""
 
 
 class Validator:
@@ -71,7 +72,10 @@ class Validator:
                 bare = await run.checks.run(HEAD, self._check, head, verdict)
             needs_copies = bare.passed < verdict.passed or _passed(bare) < _passed(verdict)
         files = sorted({file for test in verdict.tests for file in _FILE_IN_ID.findall(test)})
-        trouble = "" if verdict.passed or _passed(verdict) else clip(verdict.feedback, 600)
+        is_sound = verdict.passed or (_passed(verdict) and _failed(verdict))
+        trouble = "" if is_sound else clip(verdict.feedback, 600)
+        if needs_copies and any("node_modules" not in one for one in self._past.copies_within):
+            trouble = IMPORTS_COPY
         return Calibration(seconds, tuple(filter(is_test, files)), needs_copies, trouble)
 
     async def validate(self, commit: Commit, calibration: Calibration) -> BenchTask | Dropped:

@@ -15,12 +15,12 @@ from selfmend.cli.terminal import console, plain, prose, say
 from selfmend.cli.verbs import EXIT_CODES, Invocation, wait_for
 from selfmend.core import defaults
 from selfmend.core.durations import format_duration
-from selfmend.core.events import Event, OnEvent
 from selfmend.core.text import first_line, plural
 from selfmend.core.usage import Usage
 
 if TYPE_CHECKING:
     from selfmend.api.bench_reports import AgentRecord, BenchReport
+    from selfmend.core.events import Event, OnEvent
 
 PLOT_WIDTH = 41
 NAME_WIDTH = 60
@@ -82,7 +82,7 @@ def bench(
     with ExitStack() as stack:
         screens: list[OnEvent] = []
 
-        def on_event(event: Event) -> None:
+        def on_event(event: "Event") -> None:
             if not screens:  # Not before the question, which a live screen would draw over.
                 screens.append(stack.enter_context(progress(stderr=cli.json)))
             screens[0](event)
@@ -111,8 +111,8 @@ def _show(report: "BenchReport") -> None:
         first, second = names[pair.first], names[pair.second]
         verdict = f"{first} is better than {second}"
         if not pair.proven:
-            verdict = f"The difference between {first} and {second} is unproven"
-        counts = f"only the first solved {pair.only_first}, and only the second {pair.only_second}"
+            verdict = f"That {first} is better than {second} is unproven"
+        counts = f"it won {pair.only_first} and lost {pair.only_second}"
         say(plain(verdict, "bold") + plain(f": of {plural(pair.tasks, 'task')}, {counts}."))
     if ladder := report.ladder:
         cost = Usage(1, cost_usd=ladder.cost_usd).cost

@@ -14,8 +14,10 @@ from selfmend.ledger.journal import Journal
 from selfmend.ledger.log import RunLog
 from selfmend.runtime.events import EventStream
 from selfmend.runtime.holdout import Holdout, holdouts_of
+from selfmend.workspace.carried import is_dependency
 from selfmend.workspace.copies import AGENT_CACHE
 from selfmend.workspace.credentials import is_dotenv
+from selfmend.workspace.disk import is_folder
 from selfmend.workspace.mounts import opened_by
 from selfmend.workspace.project import Project
 from selfmend.workspace.repository import Repository
@@ -98,6 +100,9 @@ class RunSandbox:
             private = list(self._private(project))
             rules[top], is_few = "read", len(private) <= MAX_HIDDEN
             hidden += [project.home, *(private if is_few or is_broad(top) else [top])]
+            if project.is_stand_in:  # Its folder is hidden, but the agent may be installed there.
+                items = (top / name for name in project.inventory().left_out)
+                rules |= dict.fromkeys(filter(is_folder, filter(is_dependency, items)), "read")
         real = (path.resolve() for path in filter(os.path.exists, hidden))
         return rules | dict.fromkeys(filterfalse(is_broad, real), "none")
 
