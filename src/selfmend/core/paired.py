@@ -27,6 +27,8 @@ class Bet:
 
     def add(self, value: float) -> None:
         gain = (value - self._floor) / (1 + self._floor)
+        if not gain:
+            return
         stakes = zip(self._log_wealth, _STAKES, strict=True)
         self._log_wealth = [wealth + math.log1p(stake * gain) for wealth, stake in stakes]
         total = sum(math.exp(min(wealth, _MAX_LOG_WEALTH)) for wealth in self._log_wealth)

@@ -116,11 +116,13 @@ class _Comparison:
         self.values: tuple[list[float], list[float]] = [], []
         """Those of the old arm, and of the new."""
 
-    def add(self, old: list[float], new: list[float]) -> None:
+    def bet(self, old: list[float], new: list[float]) -> None:
         if old and new and (gain := self._gain(old, new)) is not None:
             self.better.add(gain)
             self.worse.add(-gain)
             self.as_good.add(gain)
+
+    def note(self, old: list[float], new: list[float]) -> None:
         self.values[0].extend(old)
         self.values[1].extend(new)
 
@@ -145,8 +147,8 @@ class _Saving(_Comparison):
         self._earlier: list[float] = []
         self._total = 0.0
 
-    def add(self, old: list[float], new: list[float]) -> None:
-        super().add(old, new)
+    def bet(self, old: list[float], new: list[float]) -> None:
+        super().bet(old, new)
         for amount in (*old, *new):
             insort(self._earlier, amount)
             self._total += amount
@@ -180,7 +182,10 @@ class _Test:
     def add(self, pair: Pair) -> None:
         for name, comparison in self.measures.items():
             known = ([getattr(one, name) for one in side] for side in pair)
-            comparison.add(*([value for value in side if value is not None] for side in known))
+            old, new = ([value for value in side if value is not None] for side in known)
+            comparison.note(old, new)
+            if name in self._aims or name in self._guarded:
+                comparison.bet(old, new)
         rated = (one for side in pair for one in side)
         self._ratings.update((one.success, one.quality) for one in rated if one.quality)
 
