@@ -54,6 +54,16 @@ def test_proposing_again_adds_nothing_and_another_value_takes_its_place(loop):
     assert given(loop, "timeout") == {30, 90}
 
 
+def test_a_proposal_may_come_before_the_starting_values(loop):
+    loop.propose("summarise", prompt=NEW, model="b")
+
+    policies = [loop.policy("summarise", prompt=OLD, models=["a", "b"]) for _ in range(40)]
+    loop.run_cycle()
+
+    assert {(one.prompt, *one.ladder) for one in policies} == {(OLD, "a", "b"), (NEW, "b", "a")}
+    assert statuses(loop) == ["applied"]
+
+
 def test_a_users_model_goes_first_even_in_a_fixed_order(loop):
     loop.policy("summarise", models=["a", "b"], routing="fixed")
 

@@ -11,7 +11,7 @@ from selfmend.core.policy import Policy
 from selfmend.ledger.changes import stamp
 from selfmend.tuning.outcomes.outcome import outcome_of
 from selfmend.tuning.policies.history import History
-from selfmend.tuning.policies.submissions import require_storable
+from selfmend.tuning.policies.submissions import rebase, require_storable
 from selfmend.tuning.store import OutcomeStore, log
 
 FRESH_SECONDS = 60
@@ -71,4 +71,7 @@ class PolicyCache:
     def _history(self, task_type: str, start: Policy | None) -> History:
         with self._store.open() as ledger:
             history = History.read(ledger, task_type)
-            return history.starting_from(ledger, start or history.start).ready(ledger)
+            if start and start != history.start:
+                rebase(ledger, history, start)
+                history = History.read(ledger, task_type).starting_from(ledger, start)
+            return history.ready(ledger)

@@ -74,11 +74,31 @@ def submit(ledger: Ledger, task_type: str, given: Mapping[str, Any]) -> Change:
     if model:
         if "routing" in wanted:
             raise UsageError("A routing chooses the model, so propose one or the other.")
-        others = (other for other in history.policy.ladder if other != model)
-        wanted |= {"ladder": (model, *others), "routing": "fixed"}
+        wanted |= _first(model, history.policy)
     new_lesson = "" if lesson in history.policy.lessons else lesson
     tweak = replace(Tweak.of(history.policy, wanted), lesson=new_lesson, by_user=True)
     return _in_effect(history, tweak, wanted, lesson) or _start(ledger, history, tweak, reason)
+
+
+def rebase(ledger: Ledger, history: History, start: Policy) -> None:
+    """Keeps on trial what the user proposed before they first gave any starting values."""
+    if history.start != Policy(start.task_type) or not history.trials:
+        return
+    with trials.exclusively(ledger):
+        for change in History.read(ledger, start.task_type).trials:
+            details = TrialDetails.of(change)
+            old, wanted = details.tweak, dict(details.tweak.after)
+            if "ladder" in wanted:
+                wanted |= _first(wanted["ladder"][0], start)
+            tweak = replace(Tweak.of(start, wanted), lesson=old.lesson, by_user=True)
+            if old.by_user and tweak:
+                details = replace(details, tweak=tweak)
+                Changes(ledger).move(change, "applied", change.result, details=details)
+
+
+def _first(model: str, policy: Policy) -> dict[Knob, Any]:
+    others = (other for other in policy.ladder if other != model)
+    return {"ladder": (model, *others), "routing": "fixed"}
 
 
 def _line(name: str, values: dict[str, Any]) -> str:
