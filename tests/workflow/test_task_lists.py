@@ -90,7 +90,7 @@ def test_a_fault_is_named_with_its_line(name, old, new, message):
 async def test_agents_that_conflict_retry_on_the_new_files(project, tmp_path):
     write_files(project, {"list.txt": "start\n"})
     meet = f"touch {tmp_path}/$1; until [ -f {tmp_path}/a -a -f {tmp_path}/b ]; do sleep 0.1; done"
-    (tmp_path / "agent.sh").write_text(f"{meet}; echo only-$1 >> list.txt")
+    (tmp_path / "agent.sh").write_text(f"{meet}; sed -i s/start/start,only-$1/ list.txt")
     task = (
         "- {id: X, description: Add X, check: grep -q only-X list.txt, agent: 'cmd:sh AGENT X'}\n"
     )
@@ -101,7 +101,8 @@ async def test_agents_that_conflict_retry_on_the_new_files(project, tmp_path):
     result = await plans.run(project, "build", file, {}, {"allow": "list.txt"}, Watcher())
 
     assert (result.status, result.usage.calls) == ("success", 3)
-    assert sorted((project / "list.txt").read_text().split()) == ["only-a", "only-b", "start"]
+    words = (project / "list.txt").read_text().strip().split(",")
+    assert sorted(words) == ["only-a", "only-b", "start"]
 
 
 @pytest.mark.parametrize("needs", ["[]", "[a]"])
