@@ -30,6 +30,9 @@ class Journal:
         last = sa.select(sa.func.max(journal.c.number)).where(journal.c.run_id == run_id)
         self._entries = self._opened_at = ledger.read(last)[0][0] or 0
         self._values, self._has_state = self._read(~journal.c.key.startswith(STATE)), False
+        self._families: dict[str, dict[str, None]] = {}
+        """The first `_indexed` keys, by what comes before their first colon."""
+        self._indexed = 0
         told = sa.select(sa.func.count()).where(events.c.run_id == run_id)
         self._events = ledger.read(told)[0][0]
         self._staged: dict[sa.Table, list[dict[str, Any]]] = {journal: [], events: []}
@@ -46,8 +49,8 @@ class Journal:
         """As `under`, each with the rest of its key."""
         if prefix == STATE and not self._has_state:
             self._values = self._read(journal.c.key.startswith(STATE)) | self._values
-            self._has_state = True
-        for key in [key for key in list(self._values) if key.startswith(prefix)]:
+            self._has_state, self._families, self._indexed = True, {}, 0
+        for key in [key for key in self._family(prefix) if key.startswith(prefix)]:
             if (value := self._values[key]) is not None:
                 yield key.removeprefix(prefix), as_record(kind, value)
 
@@ -83,6 +86,15 @@ class Journal:
             return
         self._ledger.append(self._staged)
         self._staged = {journal: [], events: []}
+
+    def _family(self, prefix: str) -> list[str]:
+        """The keys that could start with `prefix`, so that a long run's are not all compared."""
+        family, colon, _ = prefix.partition(":")
+        keys = list(self._values)
+        for key in keys[self._indexed :]:
+            self._families.setdefault(key.partition(":")[0], {})[key] = None
+        self._indexed = len(keys)
+        return list(self._families.get(family, ())) if colon else keys
 
     def _read(self, wanted: sa.ColumnElement[bool]) -> dict[str, Any]:
         own = (journal.c.run_id == self._run_id, journal.c.number <= self._opened_at)
