@@ -28,7 +28,7 @@ from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions, unapplied
 from selfmend.rewriting.records import PlanAnalysis, analyses
 from selfmend.runtime.baseline_notes import with_baseline_notes
-from selfmend.runtime.confinement import protection_of
+from selfmend.runtime.protection import protection_of
 from selfmend.runtime.rounds import Round, latest_rounds
 from selfmend.workflow import frames, undone
 from selfmend.workflow.questions import Question, open_questions

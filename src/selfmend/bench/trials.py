@@ -22,8 +22,8 @@ from selfmend.ledger import nested
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.outcomes import Outcomes
-from selfmend.runtime.confinement import protection_of
 from selfmend.runtime.context import RunContext
+from selfmend.runtime.protection import protection_of
 from selfmend.workspace.concurrency import in_thread
 from selfmend.workspace.disk import remove
 from selfmend.workspace.project import Project

@@ -3,17 +3,16 @@
 import asyncio
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import filterfalse
 from pathlib import Path
 
 from selfmend.core.confinement import Access, Confinement
 from selfmend.core.settings import Settings
-from selfmend.ledger.journal import Journal
 from selfmend.ledger.log import RunLog
 from selfmend.runtime.events import EventStream
 from selfmend.runtime.holdout import Holdout, holdouts_of
+from selfmend.runtime.protection import record_protection
 from selfmend.workspace.carried import is_dependency
 from selfmend.workspace.copies import AGENT_CACHE
 from selfmend.workspace.credentials import is_dotenv
@@ -28,21 +27,6 @@ from selfmend.workspace.withheld import credentials, leftovers
 
 MAX_HIDDEN = 1_000
 """Each takes a mount. Past this, all of the project is hidden."""
-WEAKEST_FIRST = ("none", "Landlock", "Seatbelt", "bubblewrap")
-_USED = "sandbox:"
-
-
-@dataclass(frozen=True)
-class Use:
-    mechanism: str
-    note: str
-
-
-def protection_of(journal: Journal) -> tuple[str | None, list[str]]:
-    """The weakest sandbox that any of a run's checks and agents had, and a note on each."""
-    uses = list(journal.under(_USED, Use))
-    weakest = min((use.mechanism for use in uses), key=WEAKEST_FIRST.index, default=None)
-    return weakest and weakest.lower(), [use.note for use in uses]
 
 
 class RunSandbox:
@@ -85,8 +69,7 @@ class RunSandbox:
         self._record(text)
 
     def _record(self, note: str) -> None:
-        if not self._log.journal.get(_USED + note, Use):
-            self._log.journal.put(_USED + note, Use(self.chosen.mechanism or "none", note))
+        record_protection(self._log.journal, self.chosen.mechanism, note)
 
     def _rules(self, project: Project | None) -> dict[Path, Access]:
         ledger = self._log.ledger
