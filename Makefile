@@ -9,6 +9,7 @@ demo: .venv/.synced
 	@$(BIN)/selfmend demo
 
 test: .venv/.synced
+	@$(BIN)/python -m compileall -q src
 	$(BIN)/pytest --numprocesses auto --dist worksteal $(ARGS)
 
 lint: .venv/.synced

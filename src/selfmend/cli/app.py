@@ -1,5 +1,6 @@
 """The `selfmend` command."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -77,5 +78,6 @@ def _root(
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # At the default, the API's imports set off hundreds of collections.
     protect_streams()
     app(prog_name="selfmend")

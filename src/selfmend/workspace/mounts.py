@@ -116,14 +116,10 @@ def opened_by(command: str, allowed: Iterable[Path], *, is_holdout: bool = False
 
     An installed program is no data. A holdout is shown whatever it names, even a secret.
     """
-
-    def is_program(path: Path) -> bool:
-        return path.parent.name == "bin" and path.is_file() and os.access(path, os.X_OK)
-
     named = (Path("".join(groups)) for groups in ABSOLUTE_PATH.findall(command))
     asked = _resolved(path for path in named if path in _asked_for([path]))
     exact = _resolved(_absolute_words(command) if is_holdout else ())
-    data = (real for path, real in (asked | exact).items() if not is_program(path))
+    data = (real for path, real in (asked | exact).items() if not _is_program(path))
     usual = _resolved([*map(Path, [*SYSTEM, os.devnull]), *allowed]).values()
     secrets = _resolved(Path(secret).expanduser() for secret in SECRETS).values()
     uncovered = (path for path in exact.values() if _inside(path, secrets))
@@ -144,17 +140,22 @@ def _needed(view: View, command: str, env: Mapping[str, str]) -> dict[Path, Path
     chosen = [(name, value) for name, value in env.items() if name in VARIABLES]
     settings = {name: ":".join(trusted(value.split(":"))) for name, value in chosen}
     settings["PATH"] = ":".join([settings.get("PATH", ""), *map(str, view.programs)])
-    if (key := frozenset(settings.items())) not in view.toolchains:
-        view.toolchains[key] = _resolved(toolchain_folders(settings))
     named = trusted("".join(groups) for groups in ABSOLUTE_PATH.findall(command))
-    return view.toolchains[key] | _resolved(_asked_for([*map(Path, named), *view.linked]))
+    asked = [*map(Path, named), *view.linked]
+    bins = frozenset(path.parent for path in asked if _is_program(path))
+    if (key := (frozenset(settings.items()), bins)) not in view.toolchains:
+        view.toolchains[key] = _resolved([*toolchain_folders(settings), *program_folders(bins)])
+    return view.toolchains[key] | _resolved(_asked_for(asked))
+
+
+def _is_program(path: Path) -> bool:
+    is_file = os.path.isfile(path)  # noqa: PTH113 - Path.is_file raises if the name is too long.
+    return path.parent.name == "bin" and is_file and os.access(path, os.X_OK)
 
 
 def _asked_for(paths: Iterable[Path]) -> Iterator[Path]:
     """A path that a command spells out is let in, unless it is a socket or a home's dot file."""
     for path in paths:
-        if os.path.isfile(path) and os.access(path, os.X_OK):  # noqa: PTH113 - It may be too long.
-            yield from program_folders(path)
         if os.path.isfile(path) or os.path.isdir(path):  # noqa: PTH112, PTH113
             real = path.resolve()
             dotted = str(real).startswith(f"{Path.home().resolve()}/.")
@@ -168,7 +169,7 @@ def _resolved(paths: Iterable[Path]) -> dict[Path, Path]:
     for path in set(paths):
         if os.path.exists(path):  # noqa: PTH110 - Path.exists raises where it may not look.
             tidy, real = Path(os.path.normpath(path)), path.resolve()
-            found[tidy if tidy.resolve() == real else real] = real
+            found[tidy if tidy == path or tidy.resolve() == real else real] = real
     return found
 
 

@@ -1,11 +1,13 @@
 """What the user allows in the sandbox, and how far a check is kept from the rest of the machine."""
 
 import os
+import re
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
+from fnmatch import fnmatchcase, translate
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, Protocol, Self
 
@@ -356,7 +358,12 @@ def _aims_git(name: str) -> bool:
 
 
 def _matches(name: str, patterns: Sequence[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
+    return bool(_any_of(*patterns).match(name))
+
+
+@lru_cache(maxsize=32)
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, patterns)) or "(?!)")
 
 
 def _given(entries: Sequence[str]) -> list[str]:

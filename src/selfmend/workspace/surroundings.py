@@ -168,11 +168,12 @@ class Surroundings:
     def _not_overlapping(self, folders: Iterable[Path]) -> list[Path]:
         """Those that neither hold the repository or our state, nor lie within them."""
 
-        def overlap(one: Path, other: Path) -> bool:
-            return one.is_relative_to(other) or other.is_relative_to(one)
+        def overlaps(folder: Path) -> bool:
+            real = folder.resolve().parts
+            return any(real[: len(own)] == own[: len(real)] for own in ours)
 
-        ours = (self._top, self._project.state)
-        return [one for one in folders if not any(overlap(one.resolve(), own) for own in ours)]
+        ours = (self._top.parts, self._project.state.parts)
+        return [one for one in folders if not overlaps(one)]
 
     def _relative(self, path: Path) -> str:
         return "/".join(path.relative_to(self._top).parts)

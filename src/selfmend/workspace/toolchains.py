@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,8 +47,8 @@ VARIABLES = {"PATH", *CACHES, *IN_VARIABLES} - {"GOCACHE", "CARGO_TARGET_DIR"}
 """All that `toolchain_folders` reads."""
 SIGNS_OF_AN_INSTALLATION = ("lib", "libexec", "pkg/tool", "versions", "conda-meta")
 SHARED = ("/tmp", "/var/tmp", "/run", "/mnt", "/media", "/srv", "/home", "/root")
-Toolchains = dict[frozenset[tuple[str, str]], dict[Path, Path]]
-"""The folders found so far, by the variables that led to them."""
+Toolchains = dict[tuple[frozenset[tuple[str, str]], frozenset[Path]], dict[Path, Path]]
+"""The folders found so far, by the variables and the folders of programs that led to them."""
 
 
 def toolchain_folders(env: Mapping[str, str]) -> Iterator[Path]:
@@ -62,9 +62,7 @@ def toolchain_folders(env: Mapping[str, str]) -> Iterator[Path]:
     yield from (folder for folder in cache_folders(env) if folder.name not in REBUILT)
     for name in IN_VARIABLES:
         yield from (path for path in _paths(env.get(name, "")) if not is_broad(path))
-    folders = set(_paths(env.get("PATH", "")))
-    for folder in folders.union(*map(_link_targets, folders)):
-        yield from _installation(folder)
+    yield from program_folders(set(_paths(env.get("PATH", ""))))
 
 
 def cache_folders(env: Mapping[str, str]) -> Iterator[Path]:
@@ -74,17 +72,17 @@ def cache_folders(env: Mapping[str, str]) -> Iterator[Path]:
         yield from (base / part for base in bases for part in parts if part or not is_broad(base))
 
 
-def program_folders(program: Path) -> Iterator[Path]:
-    if program.parent.name == "bin":
-        for folder in {program.parent, *_link_targets(program.parent)}:
-            yield from _installation(folder)
+def program_folders(bins: Set[Path]) -> Iterator[Path]:
+    """What the programs in these folders need."""
+    for folder in {*bins}.union(*map(_link_targets, bins)):
+        yield from _installation(folder)
 
 
 def is_broad(folder: Path) -> bool:
     """Whether letting a folder in would show far more than one tool."""
-    home = Path.home().resolve()
-    shared = [*map(Path, SHARED), home / ".local/share", home / ".config", home / ".cache"]
-    real = f"{folder.resolve()}/".replace("//", "/")
+    home = os.path.realpath(Path.home()).rstrip("/")
+    shared = [*SHARED, f"{home}/.local/share", f"{home}/.config", f"{home}/.cache"]
+    real = f"{os.path.realpath(folder)}/".replace("//", "/")
     return any(f"{path}/".startswith(real) for path in shared)
 
 
