@@ -124,7 +124,7 @@ def test_every_page_fits_a_phone_and_the_locked_one_takes_the_token(history, ser
     page.get_by_label("Token").fill(server.access.token)
     page.keyboard.press("Enter")
     links = page.locator(".top nav a, .runs a")
-    expect(links).to_have_count(7)
+    expect(links).to_have_count(8)
 
     for path in links.evaluate_all("links => links.map(link => link.pathname)"):
         assert page.goto(path).ok

@@ -16,7 +16,7 @@ from tests.support.dashboard import (
     session_of,
 )
 
-PAGES = ["/", "/runs", "/runs/last", "/techniques", "/patterns", "/changes", "/nowhere"]
+PAGES = ["/", "/runs", "/runs/last", "/bench", "/techniques", "/patterns", "/changes", "/nowhere"]
 FORMS = ["/runs/last/resume", "/runs/last/answer", "/changes/1/approve"]
 
 
