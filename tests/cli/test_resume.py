@@ -13,10 +13,21 @@ from tests.support.projects import FIX, calc, eventually, writes
 from tests.support.verbs import UNITTEST
 
 
-def hang(pid_file):
+def hang(marker):
     """A step that waits, with a child in a session of its own."""
-    child = f"import os, time; os.setsid(); open('{pid_file}', 'w').write(str(os.getpid())); "
+    child = f"import os, time; os.setsid(); open('{marker}', 'w'); "
     return f'{sys.executable} -c "{child} time.sleep(600)" & sleep 600'
+
+
+def pid_of_child(marker):
+    """As we see it. In its sandbox it has another."""
+    eventually(marker.exists)
+    (pid,) = (
+        process.pid
+        for process in psutil.process_iter(["cmdline"])
+        if any(f"open('{marker}'" in word for word in process.info["cmdline"] or ())
+    )
+    return pid
 
 
 def is_gone(pid):
@@ -29,11 +40,11 @@ def is_gone(pid):
 @pytest.fixture
 def hanging(selfmend, scripted, tmp_path):
     """A run that has made one attempt and is waiting for its second, and that agent's child."""
-    pid_file = tmp_path / "pid"
-    agent = scripted(writes(calc(2)), hang(pid_file), FIX)
+    marker = tmp_path / "waiting"
+    agent = scripted(writes(calc(2)), hang(marker), FIX)
     arguments = ("fix", "--check", UNITTEST, "--agent", agent.spec, "--json")
     with selfmend.start(*arguments, start_new_session=True) as process:
-        yield process, int(eventually(lambda: pid_file.exists() and pid_file.read_text()))
+        yield process, pid_of_child(marker)
         process.kill()
 
 
