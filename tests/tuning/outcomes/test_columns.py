@@ -179,6 +179,18 @@ def test_an_outermost_genai_span_is_one_outcome(read, indent):
         read(export(span("5")))
 
 
+def test_a_turn_that_the_user_interrupted_is_no_success(read):
+    said = [("user", "Go."), ("assistant", "I will"), ("user", "[Request interrupted by user]")]
+    common = {"parentUuid": None, "isSidechain": False, "timestamp": WHEN}
+    lines = [
+        json.dumps({**common, "type": role, "uuid": text, "message": {"content": text}}) + "\n"
+        for role, text in said
+    ]
+
+    assert read("".join(lines)) == ([], [])
+    assert len(read("".join(lines[:2]))[0]) == 1
+
+
 @pytest.mark.usefixtures("offline_clients")
 def test_each_prompt_in_claude_codes_transcript_is_one_outcome(read, model, tmp_path):
     for steps, flags in [((Run("ls", "Looking."), Say("Done.")), []), ((Fail(429),), ["-c"])]:

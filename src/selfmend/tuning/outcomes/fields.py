@@ -77,7 +77,7 @@ def read_fields(raw: Mapping[str, Any], *, day_first: bool | None = None) -> dic
     others = {key: value for key, value in raw.items() if not _is_blank(value)}
     for key, name, read in _layout(tuple(others)):
         value = others.pop(key)
-        if (name not in _VERBATIM and cell(value) is None) or (name == "id" and _is_broken(value)):
+        if isinstance(value, str) and _says_nothing(value.strip(), name):
             continue
         if name == "error_message" and str(value).strip().lower() in _NO_ERROR:
             continue
@@ -127,8 +127,14 @@ def _tells_by_error_alone(raw: Mapping[str, Any]) -> bool:
 
 def cell(value: Any) -> Any:
     """The value, or `None` if it is blank, a placeholder or a spreadsheet's error."""
-    placeholder = isinstance(value, str) and value.strip() in _PLACEHOLDERS
-    return None if placeholder or _is_blank(value) or _is_broken(value) else value
+    says_nothing = isinstance(value, str) and _says_nothing(value.strip(), "")
+    return None if says_nothing or _is_blank(value) else value
+
+
+def _says_nothing(text: str, field: str) -> bool:
+    if text.startswith(("#", "Err:")):
+        return field != "notes" and _is_broken(text)
+    return text in _PLACEHOLDERS and field not in _VERBATIM
 
 
 def field_of(key: str) -> str | None:
@@ -187,7 +193,8 @@ def _time(key: str, value: Any, others: dict[str, Any], day_first: bool | None) 
         raise ValueError("it could be a date or a duration; call it date or duration_ms")
     # A sheet may hold the day and the time of day apart, and either may be the one that is read.
     halves = [other for other in others if field_of(other) == "at"]
-    if half := next((one for one in halves if _is_clock(others[one]) != _is_clock(value)), None):
+    halves = [half for half in halves if _is_clock(others[half]) != _is_clock(value)]
+    for half in halves[:1]:
         day, clock = sorted((value, others[half]), key=_is_clock)
         if ":" not in str(day):
             value, unit = f"{day} {clock}", unit or split_name(half)[1]

@@ -17,6 +17,7 @@ SIGN = re.compile(r'(?m)^(?=\{.*"parentUuid" ?:)(?=.*"isSidechain" ?:)')
 SOURCE = "claude-code"
 
 _INPUT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+_INTERRUPTED = "[Request interrupted by user"
 _NOT_A_MODEL = "<synthetic>"
 _MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 
@@ -38,6 +39,8 @@ def read_transcript(text: str) -> Iterator[RawRow]:
             # Subagents work beside the main conversation, and may share its file.
             thread = str([entry.get(key) for key in ("sessionId", "isSidechain", "agentId")])
             if _is_prompt(entry):
+                if thread in current and _interrupts(entry):
+                    current[thread].replies.clear()
                 current[thread] = _Turn(number, entry)
                 turns.append(current[thread])
             elif entry.get("type") == "assistant" and thread in current:
@@ -58,6 +61,10 @@ def _is_prompt(entry: dict[str, Any]) -> bool:
     if entry.get("type") != "user" or entry.get("isMeta") or entry.get("isCompactSummary"):
         return False
     return not _blocks(entry, "tool_result")
+
+
+def _interrupts(prompt: dict[str, Any]) -> bool:
+    return any(block["text"].startswith(_INTERRUPTED) for block in _blocks(prompt, "text"))
 
 
 def _blocks(entry: dict[str, Any], kind: str) -> list[dict[str, Any]]:
