@@ -71,7 +71,7 @@ async def test_the_same_trouble_after_the_baseline_is_the_candidates_failure(tmp
 
 async def test_without_a_report_the_exit_code_decides_and_the_log_explains(tmp_path):
     trial = Trial(tmp_path, "python check.py")
-    noisy = "for n in range(200_000): print('HTTP 429 Too Many Requests', 'x' * 20)\nimport calc"
+    noisy = "for n in range(60_000): print('HTTP 429 Too Many Requests', 'x' * 20)\nimport calc"
     verdict = await trial({"check.py": noisy, "calc.py": "x = 1\n1 / 0"})
     assert (verdict.score, verdict.passed) == (0, False)
     assert "exit code" in verdict.notes[0]

@@ -46,7 +46,9 @@ async def test_a_hang_names_its_test_in_jest_and_vitest(tmp_path):
         story = STORIES[name]
         require(story.needs)
         command = f"'{story.needs}' " + ("run --globals" if name == "vitest" else "")
-        loop = "{ while (b) {} return a; }"
+        # It blocks the thread as an endless loop would, but leaves the processor to other tests.
+        wait = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)"
+        loop = f"{{ while (b) {wait}; return a; }}"
         return await Trial(tmp_path / name, command, timeout=12)(story.files | story.code(loop))
 
     for verdict in await asyncio.gather(hang("jest"), hang("vitest")):

@@ -7,7 +7,7 @@ import pytest
 
 from selfmend.core.check import Location
 from tests.support.checking import Trial
-from tests.support.tools import TOOLS, require
+from tests.support.tools import GO_VARIABLES, TOOLS, require
 
 NODE_MODULES = TOOLS / "runners" / "node_modules"
 
@@ -101,9 +101,10 @@ def go(command):
     files = {"go.mod": "module calc\ngo 1.20", "calc_test.go": GO}
     template = 'package calc\nimport "syscall"\nfunc quit() int { syscall.Exit(0); return 0 }\n'
     template += "func Add(a, b int) int { return BODY }"
-    env = {"GOCACHE": str(TOOLS.parents[1] / ".tools" / "go-cache"), "CGO_ENABLED": "0"}
     failing = "calc::TestSum/small"
-    return Story("go", command, files, "calc.go", template, "quit()", failing, "got -1", env)
+    return Story(
+        "go", command, files, "calc.go", template, "quit()", failing, "got -1", GO_VARIABLES
+    )
 
 
 STORIES = {

@@ -10,23 +10,39 @@ import pytest
 from selfmend import Command, Function, Task, Verdict, refine
 from tests.support.files import write_files
 from tests.support.projects import PYTEST, calc, reply
+from tests.support.verbs import UNITTEST
 
 SAME = reply(0)
+DOUBLING = """
+    import unittest
+    from calc import double
+
+    class Double(unittest.TestCase):
+""" + "".join(
+    f"""
+        def test_{n}(self):
+            n = {n}
+            assert double(n) == 2 * n
+"""
+    for n in range(1, 6)
+)
 WORDS = {
     "words.py": "def shout(text):\n    return text\n\n\ndef whisper(text):\n    return text\n",
     "marks.py": "def exclaim(text):\n    return text\n",
     "test_words.py": """
+        import unittest
         from marks import exclaim
         from words import shout, whisper
 
-        def test_shout():
-            assert shout("a") == "A"
+        class Words(unittest.TestCase):
+            def test_shout(self):
+                assert shout("a") == "A"
 
-        def test_whisper():
-            assert whisper("A") == "a"
+            def test_whisper(self):
+                assert whisper("A") == "a"
 
-        def test_exclaim():
-            assert exclaim("a") == "a!"
+            def test_exclaim(self):
+                assert exclaim("a") == "a!"
     """,
 }
 MENDED = {
@@ -50,8 +66,14 @@ def gets_through(only):
     return run
 
 
-def fixing(folder, task=""):
-    return Task(task, check=Command(PYTEST), dir=folder)
+@pytest.fixture
+def project(tmp_path):
+    return write_files(tmp_path / "project", {"calc.py": calc(0), "test_calc.py": DOUBLING})
+
+
+def fixing(folder, check=UNITTEST):
+    """The check runs many times, and unittest starts in a quarter of pytest's time."""
+    return Task("", check=Command(check), dir=folder)
 
 
 def saying(word, task="Say the word."):
@@ -66,7 +88,7 @@ def cued(cue, answer=None, otherwise=SAME):
 def test_decomposition_feeds_an_agent_one_part_at_a_time(gets_through, tmp_path, planner):
     def agent(prompt):
         if "Split it into" in prompt and planner == "a model":
-            parts = [(name, f"test_words.py::test_{name}") for name in MENDED]
+            parts = [(name, f"test_words.Words.test_{name}") for name in MENDED]
             parts = [{"description": f"Mend {name}.", "tests": [test]} for name, test in parts]
             return json.dumps({"subtasks": parts})
         part = prompt.partition("do only this part: ")[2].partition("\n")[0]
@@ -119,7 +141,7 @@ def test_context_pruning_shows_one_failure_and_no_history(gets_through, project)
     def uncluttered(prompt):
         return prompt.count("returned -1") == 1 and "Earlier attempts" not in prompt
 
-    gets_through("context_pruning", fixing(project), cued(uncluttered))
+    gets_through("context_pruning", fixing(project, PYTEST), cued(uncluttered))
 
 
 def test_example_injection_shows_cases_and_working_code_nearby(gets_through, project):
@@ -151,7 +173,7 @@ def test_constraint_relaxation_puts_off_a_preference_but_not_the_check(gets_thro
 
 def test_constraint_relaxation_aims_at_a_part_first(gets_through, tmp_path):
     def agent(prompt):
-        failing = [name for name in MENDED if f"::test_{name}" in prompt.partition("# Code")[0]]
+        failing = [name for name in MENDED if f".test_{name}" in prompt.partition("# Code")[0]]
         return MENDED[failing[0]] if len(failing) == 1 else "Too much for me."
 
     gets_through("constraint_relaxation", fixing(write_files(tmp_path, WORDS)), agent)

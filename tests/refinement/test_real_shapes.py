@@ -1,8 +1,11 @@
 """Small imitations of real repositories. In each, a fix is applied and then passes at home."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +14,7 @@ from selfmend.workspace.state import home_folder
 from tests.support.files import write_files
 from tests.support.projects import FIX, PYTEST, Replies, calc, reply, writes
 from tests.support.repositories import commit_all, contents, git
-from tests.support.tools import require
+from tests.support.tools import GO_VARIABLES, require
 
 ADD_IN_JS = "module.exports = (a, b) => a {} b\n"
 
@@ -93,7 +96,8 @@ def test_a_member_of_a_cargo_workspace(tmp_path):
 
 
 def test_a_package_of_a_go_module(tmp_path):
-    require("go")
+    subprocess.run([require("go"), "build", "runtime"], env=os.environ | GO_VARIABLES, check=True)
+    shutil.copytree(GO_VARIABLES["GOCACHE"], Path.home() / ".cache/go-build")
     main = (
         'package main\nimport "example.com/m/two"\nfunc main() { if 1 - two.N != 3 { panic(1) } }'
     )

@@ -8,6 +8,8 @@ import psutil
 import pytest
 
 TOOLS = Path(__file__).parents[1] / "tools"
+GO_VARIABLES = {"GOCACHE": str(TOOLS.parents[1] / ".tools/go-cache"), "CGO_ENABLED": "0"}
+"""With these, the tests compile Go's standard library once between them."""
 
 
 def require(program):
