@@ -37,6 +37,7 @@ def test_runs_are_filtered_and_paged_with_their_spend(url, client, folder):
 
     last = client.get("/api/runs", params={"limit": 1, "offset": 2})
     spend = {"calls": 2, "input_tokens": 20, "output_tokens": 10, "cost_usd": 0.5}
+    spend["cost_is_partial"] = False
     assert (last.headers["x-total-count"], last.json()[0]["usage"]) == ("3", spend)
     assert titles() == ["Last", "Dead", "Älter 100%"]
     assert titles(status=["crashed", "failed"]) == ["Last", "Dead"]

@@ -4,7 +4,6 @@ import asyncio
 import random
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 import pytest
 import sqlalchemy as sa
@@ -22,16 +21,16 @@ class KilledError(LedgerError):
     pass
 
 
-@dataclass
 class World:
-    """The effects of one run, and a disk that dies at one write and stays dead until a resume."""
+    """The effects of one run, and a disk that dies at one write and stays dead until a resume.
 
-    fatal_write: int = 0
-    survives: bool = False
-    writes: int = 0
-    dead: bool = False
-    effects: Counter = field(default_factory=Counter)
-    may_repeat: set = field(default_factory=set)
+    It is no dataclass, whose changing fields would count as an edit of the nodes that use it.
+    """
+
+    def __init__(self, fatal_write=0, survives=False):
+        self.fatal_write, self.survives = fatal_write, survives
+        self.writes, self.dead = 0, False
+        self.effects, self.may_repeat = Counter(), set()
 
     def append(self, write):
         self.writes += 1

@@ -1,6 +1,7 @@
 """What a resume keeps must still be true: approvals, finished nodes and the list of them."""
 
 import os
+from dataclasses import dataclass
 
 import pytest
 
@@ -207,3 +208,24 @@ async def test_showing_a_run_reads_none_of_its_state(player, project, monkeypatc
     assert runs.show(project, "last").status == "success"
     assert read
     assert "bulky" not in str(read)
+
+
+async def test_an_object_that_its_own_methods_change_is_not_edited(player):
+    @dataclass
+    class Tally:
+        count: int = 0
+
+        def add(self, ctx):
+            self.count += 1
+
+    def in_a_new_process():
+        tally = Tally()
+        return lambda ctx: [
+            Call("a", tally.add),
+            Call("b", tally.add) if ctx.done("a") else None,
+            GATE,
+        ]
+
+    await player.play(in_a_new_process())
+
+    assert statuses(await player.play(in_a_new_process()))["b"] == "done"

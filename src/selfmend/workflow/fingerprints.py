@@ -89,6 +89,7 @@ class Fingerprints:
             case partial():
                 return (value.func, value.args, value.keywords)
             case MethodType():
+                self._globals.add(id(value.__self__))  # The method may change it as the plan runs.
                 return (value.__func__, value.__self__)
             case FieldInfo():
                 return (value.metadata, value.description)
