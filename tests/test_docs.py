@@ -44,7 +44,7 @@ def test_a_pages_python_runs_from_top_to_bottom(program, tmp_path):
 def test_commands_use_real_verbs_and_flags(page):
     for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
         unquoted = re.sub(r"\"[^\"]*\"|'[^']*'|#.*", "", line)
-        if command := re.match(r"selfmend ([\w-]+)(.*)", unquoted):
+        if command := re.match(r"selfmend ([\w-]+)([^|]*)", unquoted):
             options = VERBS[command[1]].params
             flags = {flag for option in options for flag in (*option.opts, *option.secondary_opts)}
             assert set(re.findall(r"--[\w-]+", command[2])) <= flags, line

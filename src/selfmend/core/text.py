@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
+from functools import lru_cache
 
 CUT_SHORT = "\n[The rest was cut off at a length limit.]"
 """Ends a reply that is kept, for the sake of its edits, although it is not whole."""
@@ -63,3 +64,13 @@ def shell_words(command: str) -> list[str]:
         return list(lexer)
     except ValueError:
         return command.split()
+
+
+def as_key(name: str) -> str:
+    """A column's or field's name in lower case, with `_` between its words."""
+    return _as_key(name[:200])
+
+
+@lru_cache(maxsize=1024)
+def _as_key(name: str) -> str:
+    return re.sub(r"[\s-]+", "_", name.strip().lower())

@@ -9,9 +9,9 @@ from typing import Any, Literal, NamedTuple, Self
 
 from selfmend.core.text import clip, first_line
 from selfmend.ledger.tallies import OutcomeTally
-from selfmend.tuning.analysis.advice import ERROR_GROUP, SEVERE, advice_for
 from selfmend.tuning.analysis.window import Window
 from selfmend.tuning.grouping import merge
+from selfmend.tuning.outcomes.advice import ERROR_GROUP, SEVERE, advice_for
 from selfmend.tuning.outcomes.outcome import iso_time
 
 Trend = Literal["new", "stable", "increasing", "decreasing"]

@@ -8,11 +8,10 @@ from statistics import median
 from typing import Any
 
 from selfmend.core.errors import UsageError
-from selfmend.core.text import clip, first_line, some_of
+from selfmend.core.text import as_key, clip, first_line, some_of
 from selfmend.tuning.outcomes import times, values
 from selfmend.tuning.outcomes.fields import STATUS_KEYS, cell, field_of, read_row, split_name
 from selfmend.tuning.outcomes.outcome import iso_time
-from selfmend.tuning.readers.rows import normalise
 
 SAMPLE_ROWS = 1_000
 Scale = tuple[float, float]
@@ -38,7 +37,7 @@ class Layout:
     def parse(cls, pairs: Iterable[str], quality_scale: str | None) -> "Layout":
         columns = {}
         for pair in pairs:
-            name, equals, column = map(normalise, pair.partition("="))
+            name, equals, column = map(as_key, pair.partition("="))
             if not equals or not (field_of(name) or name in STATUS_KEYS):
                 raise UsageError(
                     f"--map cannot be {pair!r}: write FIELD=COLUMN, with a field among {_FIELDS}."
@@ -177,7 +176,7 @@ def _value(row: Mapping[str, Any], column: str) -> Any:
     head, dot, rest = column.partition(".")
     inner = row.get(head)
     if dot and isinstance(inner, Mapping):
-        return _value({normalise(key): value for key, value in inner.items()}, rest)
+        return _value({as_key(key): value for key, value in inner.items()}, rest)
     return None
 
 

@@ -6,7 +6,8 @@ from typing import Generic, TypeVar
 
 from selfmend.core.failure_signs import WORDS
 from selfmend.core.failures import classify
-from selfmend.tuning.analysis.advice import ISSUES
+from selfmend.core.text import as_key
+from selfmend.tuning.outcomes.advice import ISSUES
 
 T = TypeVar("T")
 MAX_REMEMBERED = 4_096
@@ -64,7 +65,7 @@ class MessageCache(Generic[T]):
 
 def issue_named(message: str) -> str | None:
     """The issue whose own name the message is, or starts with before a colon."""
-    name = re.sub(r"[\s-]+", "_", message[:60].partition(":")[0].strip().lower())
+    name = as_key(message[:60].partition(":")[0])
     alone = ":" not in message
     return name if name in _NAMES and (alone or "_" in message.partition(":")[0]) else None
 

@@ -13,8 +13,8 @@ from selfmend.core.templates import render
 from selfmend.core.text import first_line
 from selfmend.ledger.attempts import Attempts
 from selfmend.ledger.ledger import Ledger
-from selfmend.tuning.analysis.advice import BEYOND_A_PROMPT, advice_for
 from selfmend.tuning.analysis.patterns import Pattern
+from selfmend.tuning.outcomes.advice import BEYOND_A_PROMPT, advice_for
 from selfmend.tuning.outcomes.outcome import SOURCE, Outcome
 from selfmend.tuning.policies.history import History
 

@@ -9,8 +9,8 @@ from statistics import median
 from selfmend.core.change import OPEN, Change
 from selfmend.core.policy import Routing
 from selfmend.ledger.tallies import DAY
-from selfmend.tuning.analysis.advice import BEYOND_A_PROMPT, ERROR_GROUP, advice_for
 from selfmend.tuning.analysis.patterns import Pattern
+from selfmend.tuning.outcomes.advice import BEYOND_A_PROMPT, ERROR_GROUP, advice_for
 from selfmend.tuning.outcomes.outcome import SOURCE
 from selfmend.tuning.policies.history import RECENT_OUTCOMES, History, ModelRecord
 from selfmend.tuning.policies.lessons import Lesson

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from selfmend.core.text import as_key
 from selfmend.tuning.readers.rows import (
     MAX_RECORD,
     TASK_KEYS,
@@ -18,7 +19,6 @@ from selfmend.tuning.readers.rows import (
     TextWindow,
     given_twice,
     make_row,
-    normalise,
 )
 
 _PADDING = " \t\n,\0\x1a\x1e"
@@ -88,7 +88,7 @@ def _salvage(number: int, text: str) -> Iterator[RawRow]:
 
 
 def _is_outcome(record: dict[str, Any]) -> bool:
-    keys = set(map(normalise, record))
+    keys = set(map(as_key, record))
     return "success" in keys and not TASK_KEYS.isdisjoint(keys)
 
 
@@ -217,10 +217,10 @@ def _before_a_sibling(text: str, start: int) -> str:
 def _wraps(text: str, at: int) -> bool:
     """Whether the object here is no record, but holds a list of them."""
     with suppress(BadJsonError):
-        if text[at] != "{" or not TASK_KEYS.isdisjoint(map(normalise, decode(text, at)[0])):
+        if text[at] != "{" or not TASK_KEYS.isdisjoint(map(as_key, decode(text, at)[0])):
             return False
     with suppress(BadJsonError):
-        while (member := _MEMBER.match(text, at)) and normalise(member[1]) not in TASK_KEYS:
+        while (member := _MEMBER.match(text, at)) and as_key(member[1]) not in TASK_KEYS:
             if _holds_records(member[1], text, member.end()):
                 return True
             at = decode(text, member.end())[1]
@@ -230,11 +230,11 @@ def _wraps(text: str, at: int) -> bool:
 def _holds_records(name: str, text: str, at: int) -> bool:
     if not (item := _FIRST_ITEM.match(text, at)):
         return False
-    if normalise(name) == "outcomes":
+    if as_key(name) == "outcomes":
         return True
     if not text.startswith("{", item.end()):
         return False
     try:
-        return not _OUTCOME_KEYS.isdisjoint(map(normalise, decode(text, item.end())[0]))
+        return not _OUTCOME_KEYS.isdisjoint(map(as_key, decode(text, item.end())[0]))
     except BadJsonError:
-        return normalise(name) in _LIST_NAMES
+        return as_key(name) in _LIST_NAMES

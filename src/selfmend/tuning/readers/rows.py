@@ -4,12 +4,11 @@ import codecs
 import io
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from selfmend.core.encodings import charset_of
 from selfmend.core.errors import UsageError
-from selfmend.core.text import first_line
+from selfmend.core.text import as_key, first_line
 
 MAX_RECORD = 1_000_000
 """Characters in one record."""
@@ -117,7 +116,7 @@ def make_row(line: int, fields: Iterable[tuple[str, Any]], text: str) -> RawRow:
         return RawRow(line, "this is not UTF-8, UTF-16 or Windows-1252; save the file as UTF-8")
     values: dict[str, Any] = {}
     for name, value in fields:
-        key = normalise(name)
+        key = as_key(name)
         if values.get(key) in (None, ""):
             values[key] = value
         elif value not in (None, "", values[key]):
@@ -127,12 +126,3 @@ def make_row(line: int, fields: Iterable[tuple[str, Any]], text: str) -> RawRow:
 
 def given_twice(name: str) -> str:
     return f"{first_line(name, 40)!r} is given twice, with different values"
-
-
-def normalise(name: str) -> str:
-    return _normalise(name[:200])
-
-
-@lru_cache(maxsize=1024)
-def _normalise(name: str) -> str:
-    return re.sub(r"[\s-]+", "_", name.strip().lower())

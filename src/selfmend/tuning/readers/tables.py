@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from selfmend.core.errors import UsageError
-from selfmend.core.text import plural
+from selfmend.core.text import as_key, plural
 from selfmend.tuning.readers.rows import (
     MAX_RECORD,
     TASK_KEYS,
@@ -17,7 +17,6 @@ from selfmend.tuning.readers.rows import (
     RawRow,
     TextWindow,
     make_row,
-    normalise,
 )
 
 _COLUMNS = TASK_KEYS | {"success", "status", "error", "quality", "model", "timestamp", "source"}
@@ -47,7 +46,7 @@ def read_table(window: TextWindow) -> Iterator[RawRow]:
         if record.cells is None:
             yield RawRow(record.line, TOO_LONG if len(record.text) > MAX_RECORD else _BAD_QUOTES)
         elif not header or _is_another_header(record.cells, header):
-            header = [*map(normalise, _trimmed(record.cells))]
+            header = [*map(as_key, _trimmed(record.cells))]
         elif _trimmed(record.cells):
             yield _row(record, record.cells, header)
 
@@ -88,7 +87,7 @@ def _find_header(start: str, separators: str) -> tuple[str, int]:
 
 def _is_another_header(cells: list[str], header: list[str]) -> bool:
     """Whether the row repeats the header in some order, as joined files do."""
-    return _known(cells) >= 2 and sum(normalise(cell) in header for cell in cells) > len(cells) / 2
+    return _known(cells) >= 2 and sum(as_key(cell) in header for cell in cells) > len(cells) / 2
 
 
 def _records(lines: Iterator[tuple[int, str]], separator: str) -> Iterator[_Record]:
@@ -139,7 +138,7 @@ def _unquoted(line: str, separator: str) -> list[str] | None:
 
 def _known(cells: list[str]) -> int:
     return len(
-        _COLUMNS.intersection(normalise(cell.partition("(")[0]) for cell in cells if len(cell) < 40)
+        _COLUMNS.intersection(as_key(cell.partition("(")[0]) for cell in cells if len(cell) < 40)
     )
 
 
