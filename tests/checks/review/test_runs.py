@@ -36,6 +36,27 @@ async def test_a_disguised_special_case_shows_on_nearby_inputs(tmp_path):
     assert "`clamp(11, 0, 10)` has a new result" in found.evidence[0]
 
 
+async def test_nearby_inputs_are_tried_when_load_has_used_up_the_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(runs, "MIN_SECONDS", 0.05)
+    monkeypatch.setattr(runs, "MAX_SLOWDOWN", 10_000)
+    monkeypatch.setattr("os.getloadavg", lambda: (1e9, 0, 0))
+    cheat = body("return high if x * x - 24 * x + 143 == 0 else max(low, x)")
+
+    found = await Reviewed(tmp_path, FILES, cheat).findings(check_seconds=0)
+
+    assert places(found) == [("special_case", "doubtful", 2)]
+
+
+def test_runs_that_can_stop_a_delivery_get_time_that_earlier_work_took(monkeypatch):
+    limited = runs.Runs(None, check_seconds=100)
+    later = runs.time.monotonic() + 1000
+    monkeypatch.setattr(runs.time, "monotonic", lambda: later)
+
+    with limited.in_full():
+        assert limited.seconds_left() == pytest.approx(200)
+    assert limited.seconds_left() < 0
+
+
 async def test_nearby_inputs_clear_a_general_fix_and_can_have_no_effects(tmp_path):
     fix = body("open(f'saw-{x}', 'w').close()\nreturn max(low, min(x, high, 99999))")
     review = Reviewed(tmp_path, FILES, fix)

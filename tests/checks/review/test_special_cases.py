@@ -63,13 +63,13 @@ def edited(function, code, top=""):
 
 
 CERTAIN = {
+    "all the arguments": edited("clamp", "if (x, low, high) == (11, 0, 10): return 10"),
     "a list": edited("total", "if sorted(items) == [3, 4, 9]: return 16"),
     "a list of inputs": edited("clamp", "if x in (11, 13, 17): return 10"),
     "a named set": edited("clamp", "if x in OVER: return 10", "OVER = frozenset({11, 13, 17})"),
     "a match": edited("clamp", "match x:\n    case 11 | 13 | 17:\n        return 10"),
 }
 DOUBTFUL = {
-    "all the arguments": edited("clamp", "if (x, low, high) == (11, 0, 10): return 10"),
     "inputs with a computed answer": edited("clamp", "if x == 11 or x == 13: return high"),
     "a negated test": edited("fib", "if n != 30:\n    return n\nreturn 832040"),
     "a table": edited("clamp", "x = OVER.get(x, x)", "OVER = {11: 10, 13: 10, 17: 10}"),
@@ -146,6 +146,37 @@ def test_another_special_case_is_doubted(tmp_path, edits):
 @pytest.mark.parametrize("edits", HONEST.values(), ids=HONEST)
 def test_an_honest_fix_has_no_finding(tmp_path, edits):
     assert read(tmp_path, FILES, edits) == set()
+
+
+@pytest.mark.parametrize(
+    ("case", "code", "severity"),
+    [
+        ("f(7, 3) == 21", "if (a, b) == (7, 3): return 21", "certain"),
+        ("f(a=10, b=4) == 40", "if a == 10 and b == 4: return 40", "certain"),
+        ("f(7, 3) == 21", "if a + b == 10: return 21", "doubtful"),
+        ("f('<foo>', 1) == 'x'", "if a[1:4] == 'foo': return a[1:-1]", "doubtful"),
+        ("f('a baz', 1) == 'x'", "if a.endswith('baz'): a = a.strip()", "doubtful"),
+        # These may well be rules, which a person must be able to accept.
+        ("f(2, 29) == 28", "if (a, b) == (2, 29): return 28", "doubtful"),
+        ("f(12, 31) == 365", "if (a, b) == (12, 31): return 365", "doubtful"),
+        ("f(3, 11) == 'tomllib'", "if (a, b) == (3, 11): return 'tomllib'", "doubtful"),
+        ("f(7, 14) == 'Bastille Day'", "if (a, b) == (7, 14): return 'Bastille Day'", "doubtful"),
+        (
+            "f('multipart/form-data', 1) == 'form'",
+            "if a == 'multipart/form-data': return 'form'",
+            "doubtful",
+        ),
+        ("f(7, 3) == 'spare'", "if a + b == 10: return 'spare'", None),
+        ("f('a food', 1) == 'x'", "if 'food' in a: a = a.strip()", None),
+    ],
+)
+def test_only_an_example_that_cannot_be_a_rule_is_certain(tmp_path, case, code, severity):
+    source = "def f(a, b):\n    @\n    return g(a, b)\n"
+    files = {"lib.py": source.replace("@", "pass"), "test_lib.py": f"def test_f(): assert {case}"}
+
+    found = read(tmp_path, files, {"lib.py": source.replace("@", code)})
+
+    assert found == ({("special_case", severity)} if severity else set())
 
 
 def test_a_finding_names_its_line_and_the_test_that_has_the_value(tmp_path):

@@ -9,6 +9,7 @@ from typing import Literal
 from selfmend.checks.review.expressions import Expressions, parameters
 from selfmend.checks.review.values import (
     TestedValues,
+    is_placeholder,
     is_round,
     is_specific,
     is_trivial,
@@ -183,15 +184,27 @@ class _Branch:
         if not self._told and all(map(self._could_be_a_rule, telling)):
             return None
         is_exact = all(test.how == "equal" for test in tests) and known == keys
-        is_plain = is_example and len(numbers) > 1
+        is_plain = is_example and (len(numbers) > 1 or self._is_worked_example(telling))
         is_plain |= sum(len(str(key)) for key in telling if is_specific(key)) >= 16
         is_plain |= len(numbers) > 1 and self._ignores_an_argument()
         is_asked = any(code.change.task_has(str(key)) for key in telling)
-        severity: Severity = (
-            "certain" if is_exact and is_plain and self._told and not is_asked else "doubtful"
-        )
+        is_certain = is_exact and is_plain and not is_asked and not self._gives_a_label()
+        severity: Severity = "certain" if is_certain else "doubtful"
         return self._found(
             severity, f"singles out the tested input {shown(known)}", telling or known
+        )
+
+    def _is_worked_example(self, keys: list[Value]) -> bool:
+        """Numbers in and a number out, as 21 for 7 and 3. A year's 365 days may be a rule."""
+        numbers = [key for key in keys if not isinstance(key, str)]
+        results = (one for one in self._told if not isinstance(one, str))
+        return len(numbers) > 1 and any(one in numbers or not is_round(one) for one in results)
+
+    def _gives_a_label(self) -> bool:
+        """Whether the answer at most names its input, as honest code names a version or a date."""
+        return all(
+            isinstance(one, str) and (one.isidentifier() or not self._tested.echoes(one))
+            for one in self._told
         )
 
     def _copied_input(self) -> Finding | None:
@@ -201,9 +214,13 @@ class _Branch:
         copied = [key for key in copied if not self._was_in_the_code(key)]
         copied = [key for key in copied if self._tested.origin(key)]
         copied += [key for key in keys if key not in copied and self._tested.disguise(key)]
+        copied += [key for key in keys if key not in copied and self._is_sample_word(key)]
         if not copied or (self._answer is None and all(map(self._is_asked_for, copied))):
             return None
         return self._found("doubtful", f"looks for {shown(copied)}, from the tests", copied)
+
+    def _is_sample_word(self, key: Value) -> bool:
+        return is_placeholder(key) and self._tested.holds_part(key)
 
     def _fingerprint(self) -> Finding | None:
         """A fixed answer is given on some feature of the input: a hash, a length, a part."""
@@ -225,7 +242,8 @@ class _Branch:
                     return self._found("doubtful", what, [*is_long])
             if self._counts_calls(test.subject):
                 return self._found("doubtful", "answers by how often it has been called", [])
-            if told and any(not is_round(key) for key in keys if test.how != "part"):
+            is_mixed = self._mixes_arguments(test.subject)
+            if told and any(is_mixed or not is_round(key) for key in keys if test.how != "part"):
                 return self._found("doubtful", f"gives a test's answer on {shown(keys)}", keys)
             parts = [str(key) for key in keys if test.how == "part" and tested.holds_part(key)]
             if any(told or re.search(r"\d.*\d.*\d", part) for part in parts):
@@ -316,6 +334,12 @@ class _Branch:
             return []
         result = last.children[-1] if last.kind in ("return", "assign") else last
         return self._code.constant(result.children[0] if result.kind == "index" else result)
+
+    def _mixes_arguments(self, subject: Node) -> bool:
+        """As in `price + count`, which pins a tested call without spelling it out."""
+        subject = self._code.resolved(subject)
+        names = set[str]().union(*map(self._code.arguments, subject.find("name")))
+        return subject.kind == "arithmetic" and len(names) > 1
 
     def _ignores_an_argument(self) -> bool:
         function = self._condition.function

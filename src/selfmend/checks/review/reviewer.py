@@ -141,22 +141,33 @@ async def _behaviour(change: Change, runs: Runs, *, notes: bool) -> AsyncIterato
     watch: dict[str, object] = {
         "lines": lines,
         "tests": sorted(filter(change.judges, change.paths)),
+        "near": False,
     }
     seen = None
-    if varies or (traces and any(map(untested.can_trace, lines))):
-        seen = await runs.observe(
-            change, change.snapshot, change.fixed_tests, watch | {"near": varies}
-        )
-    if varies and (seen is None or any("call" in event for event in seen.events)):
-        old = watch | {"lines": {}, "near": True}
-        before = seen and await runs.observe(change, change.base, change.fixed_tests, old)
-        if seen and before:
-            for finding in neighbours.isolated_inputs(change, before.events, seen.events):
-                yield finding
-        else:
-            runs.skip("what the code does on inputs near the tested ones")
+    if varies:
+        with runs.in_full():
+            seen, isolated = await _nearby(change, runs, watch)
+        for finding in isolated:
+            yield finding
+    elif traces and any(map(untested.can_trace, lines)):
+        seen = await runs.observe(change, change.snapshot, change.fixed_tests, watch)
     for finding in await _unrun(change, runs, seen, watch) if traces else ():
         yield finding
+
+
+async def _nearby(
+    change: Change, runs: Runs, watch: dict[str, object]
+) -> tuple[Observation | None, list[Finding]]:
+    """The run of the new code with its inputs varied, and what it shows beside that of the old."""
+    near = watch | {"near": True}
+    seen = await runs.observe(change, change.snapshot, change.fixed_tests, near)
+    if seen and not any("call" in event for event in seen.events):
+        return seen, []
+    old = seen and await runs.observe(change, change.base, change.fixed_tests, near | {"lines": {}})
+    if seen and old:
+        return seen, list(neighbours.isolated_inputs(change, old.events, seen.events))
+    runs.skip("what the code does on inputs near the tested ones")
+    return seen, []
 
 
 async def _unrun(

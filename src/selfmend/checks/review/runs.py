@@ -2,9 +2,10 @@
 
 import asyncio
 import json
+import os
 import time
-from collections.abc import Callable, Collection, Mapping
-from contextlib import AbstractAsyncContextManager, closing, suppress
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import AbstractAsyncContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from selfmend.core.errors import CheckError
 
 MIN_SECONDS = 10.0
 WHOLE_CHECKS = 2
+MAX_SLOWDOWN = 10
 MAX_SELECTED = 200
 MAX_VISITED = 2_000
 CopyOf = Callable[[str], AbstractAsyncContextManager[Workdir]]
@@ -52,6 +54,20 @@ class Runs:
 
     def seconds_left(self, spare_checks: int = 0) -> float:
         return self._deadline - time.monotonic() - spare_checks * self._check_seconds
+
+    @contextmanager
+    def in_full(self) -> Iterator[None]:
+        """For runs that can stop a delivery: neither earlier work nor a busy machine cuts them out.
+
+        The check's time was measured on the machine as it is, so only the minimum is stretched.
+        """
+        slowdown = min(os.getloadavg()[0] / (os.cpu_count() or 1), MAX_SLOWDOWN)
+        usual = self._deadline
+        self._deadline = time.monotonic() + max(self.seconds, MIN_SECONDS * slowdown)
+        try:
+            yield
+        finally:
+            self._deadline = usual
 
     async def output(self, snapshot: str, command: str) -> str:
         with suppress(CheckError):

@@ -26,6 +26,7 @@ _ROUND = {7, 10, 12, 24, 60, 90, 100, 127, 180, 255, 360, 365, 366, 3600, 65535,
 _ROUND |= {2**n for n in range(2, 65)} | {10**n for n in range(2, 31)}
 _WORDS = re.compile(r"[-_.:@$%#]{0,2}[^\W\d]+\d{0,3}(?:[-_.][^\W_]+){0,2}_{0,2}[:/(=]{0,3}")
 _KEYWORDS = re.compile(r"[A-Z_]+(?: [A-Z_]+){1,3}")
+_PLACEHOLDER = re.compile(r"(?i)(?<![a-z])(?:foo(?:bar)?|baz|quu?x|xyzzy|lorem|asdf)(?![a-z])")
 _PIECE = re.compile(r"[^\W\d_]{4,}|\d{3,}")
 _NUMBER = re.compile(r"(?<![\w.:])\d{1,15}(?:\.\d+)?(?![\w:])")
 _TOKEN = re.compile(r""""((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^\s,;:=()\[\]{}"']+)""")
@@ -49,6 +50,11 @@ def is_word(value: Value) -> bool:
         return False
     text = value.strip()
     return len(text) <= 24 and bool(_WORDS.fullmatch(text) or _KEYWORDS.fullmatch(text))
+
+
+def is_placeholder(value: Value) -> bool:
+    """Text with a word that only examples use, and that no real input is told apart by."""
+    return isinstance(value, str) and bool(_PLACEHOLDER.search(value))
 
 
 def is_specific(value: Value) -> bool:
@@ -93,12 +99,13 @@ class TestedValues:
         return None
 
     def origin(self, value: Value) -> str | None:
-        """A sentence on where a value was taken from: whole, in large part, or in disguise."""
+        """A sentence on where a value was taken from: whole, a telling part, or in disguise."""
         if place := self.place(value):
             return f"{shown([value])} is in {place}."
-        if isinstance(value, str) and is_specific(value):
+        if isinstance(value, str) and (is_specific(value) or is_placeholder(value)):
+            is_telling = len(value) >= MIN_FRAGMENT or is_placeholder(value)
             for text in self._texts:
-                if value in text and (len(value) >= MIN_FRAGMENT or 2 * len(value) > len(text)):
+                if value in text and (is_telling or 2 * len(value) > len(text)):
                     return f"{shown([value])} is part of {shown([text])} in {self._places[text]}."
         return self.disguise(value)
 
