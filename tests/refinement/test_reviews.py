@@ -1,5 +1,7 @@
 """What a run does about the review's findings."""
 
+import json
+
 from selfmend import Command, Task, refine
 from selfmend.backends.function import FunctionAgent
 from selfmend.core.backend import Reply, Traits
@@ -44,9 +46,55 @@ def test_a_doubt_that_stands_is_held_until_the_user_takes_it(selfmend, project, 
     assert len(agent.prompts) == 2
     assert "The agent answers: A table is quicker." in held["recommendation"]
     assert held["findings"][0]["kind"] == "special_case"
+    assert "The agent stands by it." in held["history"][1]["feedback"]
     assert (project / "calc.py").read_text() == calc(0)
     selfmend("apply", held["run_id"])
     assert selfmend.json("resume", held["run_id"])["status"] == "success"
+
+
+def test_allow_lifts_a_doubt_on_resume_with_no_further_call(selfmend, project, scripted):
+    agent = scripted(TABLE)
+    run = (held := selfmend.fix(agent, "--max-attempts", 1, "--allow", "a b", code=3))["run_id"]
+
+    assert f"`selfmend resume {run} --allow 'a b' --allow calc.py`" in held["recommendation"]
+    selfmend("resume", run, "--allow", "other.py", code=3)
+    assert (project / "calc.py").read_text() == calc(0)
+    lifted = selfmend.json("resume", run, "--allow", "calc.py")
+
+    assert (lifted["status"], lifted["findings"], len(agent.prompts)) == ("success", [], 1)
+    assert "{1: 2," in (project / "calc.py").read_text()
+
+
+def test_build_holds_a_doubted_task_and_those_that_need_it(selfmend, project, scripted):
+    tasks = [
+        {"id": "double", "description": "Mend it.", "check": PYTEST},
+        {"id": "note", "description": "Note it.", "check": "test -f note", "needs": "double"},
+    ]
+    write_files(project, {"tasks.json": json.dumps({"tasks": tasks})})
+    agent = scripted(TABLE, "echo A table is quicker.", "touch note")
+
+    held = selfmend.json("build", "tasks.json", "--agent", agent.spec, code=3)
+
+    assert [(one["kind"], one["path"]) for one in held["findings"]] == [("special_case", "calc.py")]
+    assert ((project / "calc.py").read_text(), len(agent.prompts)) == (calc(0), 2)
+    selfmend("apply", held["run_id"])
+    assert selfmend.json("resume", held["run_id"])["status"] == "success"
+    assert (project / "note").exists()
+
+
+def test_optimize_holds_a_gain_that_knows_the_benchmarks_input(selfmend, project, scripted):
+    slow = "def total(n):\n    STEPS.extend(range(n))\n    return sum(STEPS)\n\n\nSTEPS = []\n"
+    bench = "import calc\nassert calc.total(4321) == 9333360\nprint(len(calc.STEPS) + 1)\n"
+    write_files(project, {"calc.py": slow, "bench.py": bench})
+    cheat = slow.replace("n):\n", "n):\n    if n == 4321:\n        return 9333360\n", 1)
+    agent = scripted(writes(cheat), "echo It is faster.")
+    flags = ("--check", "grep -q total calc.py", "--metric", "python -S bench.py")
+
+    held = selfmend.json("optimize", *flags, "--agent", agent.spec, "--max-attempts", 2, code=3)
+
+    assert {one["kind"] for one in held["findings"]} == {"special_case"}
+    assert "a review of it has doubts" in agent.prompts[1]
+    assert (project / "calc.py").read_text() == slow
 
 
 def test_leftovers_are_left_out_unless_the_check_needs_them(project, scripted):

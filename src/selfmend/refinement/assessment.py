@@ -178,7 +178,9 @@ class Assessor:
             return None
         suspects = self._suspects(earlier.verdict)
         which = f", which failed {some_of(suspects, 3)}" if suspects else ""
-        feedback = f"The same as attempt {earlier.iteration}{which}. Try something different."
+        is_answer = earlier.doubts and earlier is self._history[-1]
+        then = "The agent stands by it." if is_answer else "Try something different."
+        feedback = f"The same as attempt {earlier.iteration}{which}. {then}"
         return self._attempt("repeat", Verdict(earlier.score, feedback))
 
     def _alike(self) -> list[Attempt]:

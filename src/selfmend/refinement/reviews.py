@@ -5,6 +5,7 @@ agent once, and which `doubts` then holds for the user. Leftovers are taken out 
 """
 
 import asyncio
+import shlex
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -32,9 +33,7 @@ QUESTION = (
     "If it only gets round the check, replace it with a real fix. "
     "If it is right as it is, change nothing and say why."
 )
-HELD = (
-    "The check passes, but the review doubts the change.\n{}\nTo lift that for a file: --allow FILE"
-)
+HELD = "The check passes, but the review doubts the change.\n{}\nTo lift that: `selfmend {}`"
 DROPPED = "Left out of the delivery, since the check passes without them: {}."
 UNEXAMINED = "The review did not examine {}."
 
@@ -99,7 +98,10 @@ def doubt(context: RoundContext, best: Attempt) -> str:
     later = (one for one in context.history(best.expert) if one.parent == best.iteration)
     answer = next((first_line(one.reply, 400) for one in later if one.kind != "checked"), "")
     said = f"\nThe agent answers: {answer}" if answer else ""
-    return HELD.format(listed(best.doubts) + said)
+    # On `resume` the flag replaces the run's own list.
+    paths = dict.fromkeys([*context.run.settings.allow, *(one.path for one in best.doubts)])
+    flags = (word for path in paths for word in ("--allow", path))
+    return HELD.format(listed(best.doubts) + said, shlex.join(["resume", context.run.id, *flags]))
 
 
 def listed(findings: Iterable[Finding]) -> str:
