@@ -259,6 +259,8 @@ def test_a_task_list_becomes_one_commit(project, selfmend, scripted, tmp_path):
     selfmend("build", tasks, "--agent", agent.spec, "--branch", "b")
 
     assert git(project, "show", "b:word.txt") == FIXED + "more\n"
+    assert "    a: Mend it\n    b: Go on\n" in git(project, "log", "-1", "--format=%B", "b")
+    assert "### Tasks\n\n- a: Mend it\n- b: Go on\n" in selfmend("show", "--markdown").stdout
     assert rev(project, "b^") == rev(project)
     assert git(project, "status", "--porcelain") == ""
     assert "--node" in selfmend("diff", "--attempt", 1, code=2).stderr

@@ -27,6 +27,7 @@ def commit_message(result: Result) -> str:
     faults = [f"{one.name}: {one.fault}" if one.fault else one.name for one in result.fixed]
     doubts = [str(one) for one in result.findings if one.severity != "note"]
     paragraphs += [
+        _section("The tasks:", _tasks(result)),
         _section("What was wrong:", faults),
         textwrap.fill(inert(_proof(result)), WIDTH, break_on_hyphens=False),
         _section("Checked with:", result.checks),
@@ -50,6 +51,7 @@ def _blocks(result: Result) -> Iterator[str]:
     else:
         yield f"**Not verified:** {code(result.status)}"
         yield fenced(clip(result.recommendation, MAX_BLOCK))
+    yield _list("Tasks", [inline(clip(task, MAX_LINE)) for task in _tasks(result)])
     yield _list("Checks", [code(clip(command, MAX_LINE)) for command in result.checks])
     only_tests = all(one.is_test for one in result.fixed)
     yield _list(
@@ -74,6 +76,13 @@ def _subject(result: Result) -> str:
     if result.kind == "fix" and not result.task and len(result.fixed) == 1:
         return f"Fix {inert(result.fixed[0].name)}"
     return result.title
+
+
+def _tasks(result: Result) -> list[str]:
+    """What a plan's agents have done. Its title names only a file."""
+    nodes = () if is_lone_task(result.kind) else result.nodes
+    done = (one for one in nodes if one.kind == "Agent" and one.status == "done")
+    return [f"{one.path}: {one_line(one.label)}" for one in done]
 
 
 def _proof(result: Result) -> str:
