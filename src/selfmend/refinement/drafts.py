@@ -137,6 +137,10 @@ async def _with_files(
             if made.problem == CUT_OFF:
                 made = replace(made, problem="", reply=made.reply + CUT_SHORT)
             made = replace(made, problem="") if made.remark else made
+            if problem := await asyncio.to_thread(
+                markers.of_edits, context, shown, captured.snapshot
+            ):
+                made = replace(made, problem=problem)
         elif reads_edits and not made.problem:
             problem = _apply_reply(made.reply, prompt, copy, needs_edits=context.needs_edits)
             made, captured = replace(made, problem=problem), await copy.capture(context.screen)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 
 from selfmend.code.edits.pending import EditError
 from selfmend.code.edits.replacement import Replacement, locate
@@ -72,6 +73,10 @@ def _is_heading(path: str, lines: list[str], at: int) -> bool:
 
 def has_markers(lines: list[str]) -> bool:
     return any(map(_MARKER.match, lines))
+
+
+def markers_among(lines: Iterable[str]) -> list[str]:
+    return [line.strip() for line in lines if _MARKER.match(line)]
 
 
 def refuse_markers(path: str, before: list[str], after: list[str]) -> None:
