@@ -27,7 +27,15 @@ async def test_without_a_folder_a_command_runs_in_an_empty_one():
     assert await ask("ls -A") == ""
 
 
-@pytest.mark.parametrize("command", ["./agent.sh", "sh agent.sh --flag"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "./agent.sh",
+        "sh agent.sh --flag",
+        "sh -eu 'agent.sh'",
+        'MODEL="a b" env N=1 timeout 1m "./agent.sh" --flag',
+    ],
+)
 async def test_a_script_comes_from_the_copy_or_else_the_project(tmp_path, monkeypatch, command):
     project, copy = tmp_path / "my project", tmp_path / "copy"
     for folder in (project, copy):
@@ -36,6 +44,15 @@ async def test_a_script_comes_from_the_copy_or_else_the_project(tmp_path, monkey
     monkeypatch.chdir(project)
     assert await ask(command, Request("hi", folder=copy)) == "copy\n"
     assert await ask(command, Request("hi", role="judge")) == "my project\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "is_script"), [("run", True), ("run python -u", True), ("run python -m", False)]
+)
+async def test_a_script_is_found_behind_a_runner(tmp_path, monkeypatch, options, is_script):
+    monkeypatch.chdir(write_files(tmp_path, {"uv": '#!/bin/sh\necho "$@"', "my.agent": ""}))
+    (tmp_path / "uv").chmod(0o755)
+    assert (f"{tmp_path}/my.agent" in await ask(f"./uv {options} my.agent")) == is_script
 
 
 async def test_other_arguments_never_lead_back_to_the_project(tmp_path, monkeypatch):
@@ -85,6 +102,8 @@ async def test_what_a_successful_command_prints_is_never_an_error():
         ("./absent.sh", "program './absent.sh' was not found"),
         ("sh absent.sh --fix", "script 'absent.sh' was not found"),
         ("sh /no/such/agent.sh", "script '/no/such/agent.sh' was not found"),
+        ("~/bin/absent", "program '/.*/bin/absent' was not found"),
+        ("sh -e ~/absent.sh", "script '/.*/absent.sh' was not found"),
         ("./agent.sh", "not executable"),
     ],
 )

@@ -47,8 +47,27 @@ def test_writes_outside_the_copy_fail_and_name_the_flag(mechanism, shop, tmp_pat
     assert not any(path.exists() for path in targets[1:])
     assert result["sandbox"] == mechanism
     notes = "\n".join(result["notes"])
-    assert f"--sandbox-write {mine}/notes" in notes
+    assert f"To allow that, use --sandbox-write {mine}/notes" in notes
+    assert f"with no undo, use --sandbox-write {shop}" in notes
     assert f"isolation of the agent: {mechanism}" in notes.lower()
+
+
+def test_a_denial_among_the_words_of_a_program_with_tools_names_the_flag(mechanism, shop, tmp_path):
+    result = fix(shop, f"cmd+tools:touch {tmp_path}/x 2>&1; {FIX}")
+    assert any(note.endswith(f"--sandbox-write {tmp_path}") for note in result["notes"])
+
+
+def test_a_script_that_keeps_dying_of_a_denied_write_pauses_the_run(mechanism, shop, tmp_path):
+    (logs := tmp_path / "logs").mkdir()
+    paused = fix(shop, f"cmd:touch {logs}/x && {FIX}", "--max-attempts", 9, code=3)
+    assert (paused["status"], paused["usage"]["calls"]) == ("paused", 2)
+    assert f"--sandbox-write {logs}" in paused["recommendation"]
+    assert InProcess(shop).json("resume", "last", "--sandbox-write", logs)["status"] == "success"
+
+
+def test_a_script_that_edits_before_it_is_denied_goes_on(mechanism, shop, tmp_path):
+    result = fix(shop, f"cmd:echo $$ >> app.txt; touch {tmp_path}/x", "--max-attempts", 2, code=1)
+    assert result["status"] == "max_iterations_reached"
 
 
 def test_a_granted_folder_is_writable_but_not_the_project_in_it(mechanism, shop, tmp_path):

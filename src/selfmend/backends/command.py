@@ -13,15 +13,25 @@ from selfmend.core.check import Completed
 from selfmend.core.errors import UsageError
 from selfmend.core.failures import Failure, classify
 from selfmend.workspace import process
-from selfmend.workspace.agent_launch import launching
+from selfmend.workspace.agent_launch import Launch, launching
 
 NOT_EXECUTABLE = 126
 NOT_FOUND = 127
 KILLED = range(129, 160)
 WITH_TOOLS = "cmd+tools"
-# A first word that no shell expands, and the script after it if that word is an interpreter.
-OPENING = re.compile(r"(?P<program>[\w./+-]+)(?: +(?P<script>[\w./][\w./+-]*))?(?=\s|$)")
-INTERPRETER = re.compile(r"python[\d.]*|node|bun|ruby|perl|php|(?:ba|da|z)?sh")
+FIRST_WORD = re.compile(r"[\w./+-]+(?=\s|$)")
+"""One that no shell expands."""
+OPENING = re.compile(
+    r"""(?:\w+=(?:[^\s"';&|()`]|"[^"]*"|'[^']*')*+[ ]+ | (?:env|exec)[ ]+ | timeout[ ]+\d\S*[ ]+)*+
+    (?P<program>(?:~/)?[\w./+-]+ | "[\w./+ -]+" | '[\w./+ -]+')
+    (?:(?:[ ]+(?:run | python[\d.]* | tsx | -[A-Za-z]*+(?<![cmprIWX]) | --[\w-]+=\S+)(?=[ ]))*+
+       [ ]+(?P<script>(?:~/)?[\w./][\w./+-]* | "[\w./+ -]+" | '[\w./+ -]+'))?(?=\s|$)""",
+    re.VERBOSE,
+)
+"""The program, and the script if it is an interpreter. `-c` and `-m` take something else."""
+INTERPRETER = re.compile(
+    r"python[\d.]*|uv|poetry|node|bun|deno|npx|tsx|ruby|perl|php|(?:ba|da|z)?sh"
+)
 
 
 class CommandAgent(Backend):
@@ -35,12 +45,13 @@ class CommandAgent(Backend):
         self._origin = Path.cwd()
         self.name = f"{kind}:{command}"
         self.traits = replace(self.traits, explores=has_tools)
+        self._was_denied = False
 
     async def prepare(self, on_progress: OnProgress) -> None:
-        opening = OPENING.match(self._command)
+        opening = FIRST_WORD.match(self._command)
         if not opening or "||" in self._command or "()" in self._command:
             return
-        program = opening["program"]
+        program = opening[0]
         if "/" in program and not Path(program).is_absolute():
             return  # It belongs to a working copy that does not exist yet.
         lookup = await process.run(f"command -v -- {program}", cwd=self._origin, env=os.environ)
@@ -67,7 +78,11 @@ class CommandAgent(Backend):
                 stdin="\n\n".join(filter(None, [request.system, request.prompt])),
                 on_line=lambda line: on_progress(Progress("text", line + "\n")),
             )
-            launch.saw(finished.stderr)
+            # A program with tools prints their errors among its words, which are no edit.
+            is_log = self.traits.explores or finished.exit_code != 0
+            launch.saw(f"{finished.stderr}\n{finished.stdout if is_log else ''}")
+            if request.role in ("solve", "tests"):
+                await self._stop_if_denied_again(request, launch, finished)
         if finished.exit_code != 0:
             if request.folder:
                 self._refuse_if_it_cannot_start(request.folder, finished.exit_code)
@@ -75,6 +90,16 @@ class CommandAgent(Backend):
         reply = Reply(finished.stdout, cut_off=process.is_cut(finished.stdout))
         await raise_if_only_a_limit(request, reply.text.strip() or finished.stderr, reply.usage)
         return reply
+
+    async def _stop_if_denied_again(
+        self, request: Request, launch: Launch, finished: Completed
+    ) -> None:
+        """Once may be a model's slip. Twice in a row, it is the program, and no prompt mends it."""
+        denials = launch.denials(_ending(finished)) if finished.exit_code != 0 else {}
+        is_denied = bool(denials) and (not request.lacks_edit or await request.lacks_edit())
+        was_denied, self._was_denied = self._was_denied, is_denied
+        if was_denied and is_denied:
+            raise AgentError("\n".join(denials.values()), Failure("sandbox_denied"))
 
     def _command_for(self, folder: Path) -> str:
         """The command, with the full path of a program or script that `folder` lacks.
@@ -91,8 +116,8 @@ class CommandAgent(Backend):
         """Raises `UsageError` for a wrong path, which no further attempt could mend."""
         for part, path, _ in _files_run_by(self._command):
             file = next(filter(Path.exists, (folder / path, self._origin / path)), None)
-            # With no suffix, a script may be a verb, as in `bun run`.
-            if file is None and (part == "program" or Path(path).suffix):
+            # With no suffix, a script may be a verb or a package, and with a space it may be code.
+            if file is None and (part == "program" or (Path(path).suffix and " " not in path)):
                 raise UsageError(f"The agent's {part} {path!r} was not found. Give its path.")
             unrunnable = file and part == "program" and not os.access(file, os.X_OK)
             if unrunnable and exit_code == NOT_EXECUTABLE:
@@ -102,14 +127,20 @@ class CommandAgent(Backend):
 def _files_run_by(command: str) -> Iterator[tuple[str, str, tuple[int, int]]]:
     """The kind, path and span of the command's script and program, from right to left."""
     if opening := OPENING.match(command):
-        if opening["script"] and INTERPRETER.fullmatch(Path(opening["program"]).name):
-            yield "script", opening["script"], opening.span("script")
-        if "/" in opening["program"]:
-            yield "program", opening["program"], opening.span("program")
+        words = (word.strip("\"'") for word in opening.groups(""))
+        program, script = map(os.path.expanduser, words)
+        if script and INTERPRETER.fullmatch(Path(program).name):
+            yield "script", script, opening.span("script")
+        if "/" in program:
+            yield "program", program, opening.span("program")
+
+
+def _ending(finished: Completed) -> str:
+    return last_lines(finished.stderr.strip() or finished.stdout)
 
 
 def _error(finished: Completed) -> AgentError:
-    ending = last_lines(finished.stderr.strip() or finished.stdout) or "it printed nothing"
+    ending = _ending(finished) or "it printed nothing"
     if finished.exit_code == NOT_FOUND:
         failure = Failure("missing_dependency")
     elif finished.exit_code in KILLED or finished.exit_code < 0:

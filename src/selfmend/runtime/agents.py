@@ -39,7 +39,7 @@ from selfmend.runtime.budget import Budget
 from selfmend.runtime.confinement import RunSandbox
 from selfmend.runtime.events import EventStream
 
-NEEDS_THE_USER = {"auth", "model_not_found"}
+NEEDS_THE_USER = {"auth", "model_not_found", "sandbox_denied"}
 MAX_RETRIES = 6
 FIRST_DELAY = 2.0
 LONGEST_DELAY = 60.0

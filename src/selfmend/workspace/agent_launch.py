@@ -67,6 +67,10 @@ class Launch:
     def saw(self, output: str) -> None:
         """Tell the user if this output of the program's shows that the sandbox stopped it."""
 
+    def denials(self, output: str) -> dict[Path, str]:
+        """The places that this output shows to be denied by the sandbox, each with its advice."""
+        return {}
+
 
 class _Confined(Launch):
     def __init__(
@@ -107,26 +111,35 @@ class _Confined(Launch):
         return super().command([*(unset if withheld else []), *prefix, *argv])
 
     def saw(self, output: str) -> None:
+        for place, advice in self.denials(output).items():
+            if place not in self._warned and len(self._warned) < MAX_WARNINGS:
+                self._warned.add(place)
+                self._run.warn(advice)
+
+    def denials(self, output: str) -> dict[Path, str]:
+        names: list[str] = []
         for denial in _DENIED.finditer(output):
             before = re.split(r"\n|\\n", output[max(0, denial.start() - 400) : denial.start()])[-1]
             after = re.split(r"\n|\\n", output[denial.start() : denial.end() + 400])[0]
-            for name in _PATH.findall(before)[-1:] + _PATH.findall(after)[:1]:
-                self._explain(_real(Path(name.rstrip("."))))
+            names += _PATH.findall(before)[-1:] + _PATH.findall(after)[:1]
+        paths = (_real(Path(name.rstrip("."))) for name in dict.fromkeys(names))
+        return dict(filter(None, map(self._explain, paths)))
 
-    def _explain(self, path: Path) -> None:
+    def _explain(self, path: Path) -> tuple[Path, str] | None:
         place = next(filter(os.path.exists, [path, *path.parents]))
         access = _access(self._rules, path)
-        is_ours = access != "write" and place != Path("/") and os.access(place, os.W_OK)
+        if access == "write" or place == Path("/") or not os.access(place, os.W_OK):
+            return None  # It is not the sandbox that denies it.
         # All of a home is far more than one new file in it needs.
         is_new = place == _real(Path.home()) != path
         place = path if is_new else place
-        if is_ours and place not in self._warned and len(self._warned) < MAX_WARNINGS:
-            self._warned.add(place)
-            flags = f"--sandbox-write {shlex.quote(str(place))}"
-            flags = flags if access == "read" else f"--sandbox-read or {flags}"
-            doing = "writing to" if access == "read" else "opening"
-            advice = f"To allow that, {'create it and ' if is_new else ''}use {flags}"
-            self._run.warn(f"The sandbox kept the agent from {doing} {path}. {advice}")
+        doing, kind = ("writing to", "write") if access == "read" else ("opening", "read")
+        flag = f"--sandbox-{kind} {shlex.quote(str(place))}"
+        advice = f"To allow that, {'create it and ' if is_new else ''}use {flag}"
+        project = self._request.project
+        if kind == "write" and project and path.is_relative_to(_real(project)):
+            advice = f"It is to edit its copy. For unchecked edits with no undo, use {flag}"
+        return place, f"The sandbox kept the agent from {doing} {path}. {advice}"
 
     def _rules_for(self, own: Footprint, named: Sequence[Path]) -> dict[Path, Access]:
         run, env = self._run, self.env
