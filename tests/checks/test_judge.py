@@ -68,6 +68,15 @@ async def test_a_judge_that_keeps_failing_is_a_check_error():
         await judged(Replies("[]", review(True), AgentError("crashed", Failure("other"))))
 
 
+async def test_a_judge_that_crashes_is_not_called_weak():
+    async def crash(agent, request):
+        raise AgentError("It exited with code 2.", Failure("other"))
+
+    with pytest.raises(CheckError) as raised:
+        await judged(crash)
+    assert raised.value.suggestion.startswith("Mend the judge")
+
+
 async def test_an_outage_is_not_the_judges_fault():
     with pytest.raises(AgentError):
         await judged(Replies(AgentError("bad key", Failure("auth"))))

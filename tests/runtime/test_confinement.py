@@ -66,8 +66,9 @@ def test_a_script_that_keeps_dying_of_a_denied_write_pauses_the_run(mechanism, s
 
 
 def test_a_script_that_edits_before_it_is_denied_goes_on(mechanism, shop, tmp_path):
-    result = fix(shop, f"cmd:echo $$ >> app.txt; touch {tmp_path}/x", "--max-attempts", 2, code=1)
+    result = fix(shop, f"cmd:echo x >> app.txt; mktemp -p {tmp_path}", "--max-attempts", 2, code=1)
     assert result["status"] == "max_iterations_reached"
+    assert sum("--sandbox-write" in note for note in result["notes"]) == 1
 
 
 def test_a_granted_folder_is_writable_but_not_the_project_in_it(mechanism, shop, tmp_path):

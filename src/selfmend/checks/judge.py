@@ -105,7 +105,7 @@ class Judge:
         return replace(min(verdicts, key=lambda verdict: verdict.score), notes=notes)
 
     async def _review(self, candidate: Candidate, part: Part) -> Verdict:
-        problem = ""
+        problem = advice = ""
         for retry in range(TRIES):
             request = _request(candidate.task, part, _named(self.criteria), problem, retry)
             try:
@@ -113,15 +113,16 @@ class Judge:
             except AgentError as error:
                 if error.failure.outage or error.failure.kind == "context_overflow":
                     raise
-                problem = first_line(str(error), 300)
+                problem, advice = first_line(str(error), 300), "Mend the judge, or name another."
                 continue
             try:
                 return self._verdict(json_in(reply.text))
             except ValueError as error:
                 problem = "The reply was cut off. Be briefer." if reply.cut_off else str(error)
+                advice = "Use a more capable agent as the judge."
         raise CheckError(
             f"The judge gave no usable review in {TRIES} tries. The last: {problem}",
-            "Use a more capable agent as the judge.",
+            advice,
         )
 
     def _verdict(self, review: object) -> Verdict:

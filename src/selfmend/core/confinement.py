@@ -24,3 +24,5 @@ class Confinement:
     cache: Path | None
     """Where package managers may keep what they download for agents."""
     warn: Callable[[str], None]
+    explained: set[Path]
+    """The denied places that the user has been told of in this run."""

@@ -34,6 +34,7 @@ class RunSandbox:
         self, log: RunLog, settings: Settings, project: Callable[[], Project], events: EventStream
     ) -> None:
         self._log, self._settings, self._project, self._events = log, settings, project, events
+        self._explained: set[Path] = set()
 
     @cached_property
     def chosen(self) -> Sandbox:
@@ -62,7 +63,9 @@ class RunSandbox:
         rules = await asyncio.to_thread(self._rules, project)
         granted = isolation.rules(project.root if project else self._log.ledger.root)
         cache = project.state / AGENT_CACHE if project else None
-        return Confinement(sandbox.mechanism, rules, granted, isolation.env, cache, self._warn)
+        return Confinement(
+            sandbox.mechanism, rules, granted, isolation.env, cache, self._warn, self._explained
+        )
 
     def _warn(self, text: str) -> None:
         self._events.tell(text, warning=True)

@@ -80,7 +80,6 @@ class _Confined(Launch):
         self.confined = True
         self._own, self._run, self._stack = own, run, stack
         self._rules: dict[Path, Access] = {}
-        self._warned: set[Path] = set()
         cache = run.cache or scratch / "cache"
         for folder in (cache, scratch / "tmp"):
             folder.mkdir(exist_ok=True)
@@ -111,10 +110,10 @@ class _Confined(Launch):
         return super().command([*(unset if withheld else []), *prefix, *argv])
 
     def saw(self, output: str) -> None:
-        for place, advice in self.denials(output).items():
-            if place not in self._warned and len(self._warned) < MAX_WARNINGS:
-                self._warned.add(place)
-                self._run.warn(advice)
+        denials, explained = self.denials(output), self._run.explained
+        for place in [place for place in denials if place not in explained][:MAX_WARNINGS]:
+            explained.add(place)
+            self._run.warn(denials[place])
 
     def denials(self, output: str) -> dict[Path, str]:
         names: list[str] = []
