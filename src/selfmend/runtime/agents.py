@@ -194,13 +194,13 @@ class Agents:
         problem = f"{first_line(backend.name)} failed ({failure.kind}): {clip(str(error), 400)}"
         resume = f"`selfmend resume {self._log.id}`"
         if failure.kind in NEEDS_THE_USER:
-            raise Halt("paused", f"{problem}\nNo attempt was spent. Correct it, then {resume}.")
+            raise Halt("paused", f"{problem}\nThat cost no attempt. Correct it, then {resume}.")
         policy = pinned(self._log.journal, node)
         seconds = delay(failure, retries, datetime.now(UTC), random.random(), policy)
         if seconds is None or seconds > self._budget.wait_left:
             resets = failure.resets_at and failure.resets_at.astimezone()
             when = f"after {resets:%Y-%m-%d %H:%M %Z}" if resets else "when it is back"
-            raise Unavailable("paused", f"{problem}\nNo attempt was spent. Run {resume} {when}.")
+            raise Unavailable("paused", f"{problem}\nThat cost no attempt. Run {resume} {when}.")
         self._events.emit(Waiting(node, backend.name, failure.kind, seconds))
         with self._budget.waiting():
             # By the wall clock, which keeps running while a laptop sleeps.
