@@ -19,6 +19,7 @@ def test_json_is_one_document_with_the_promised_fields(selfmend, selfmend_proces
         "input_tokens": None,
         "output_tokens": None,
         "cost_usd": None,
+        "cost_is_partial": False,
     }
     assert {"node", "iteration", "score", "technique", "agent", "feedback"} <= set(
         result["history"][0]

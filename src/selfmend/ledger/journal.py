@@ -29,10 +29,7 @@ class Journal:
         self._run_id = run_id
         last = sa.select(sa.func.max(journal.c.number)).where(journal.c.run_id == run_id)
         self._entries = self._opened_at = ledger.read(last)[0][0] or 0
-        self._values, self._has_state = self._read(~journal.c.key.startswith(STATE)), False
-        self._families: dict[str, dict[str, None]] = {}
-        """The first `_indexed` keys, by what comes before their first colon."""
-        self._indexed = 0
+        self._load(self._read(~journal.c.key.startswith(STATE)), has_state=False)
         told = sa.select(sa.func.count()).where(events.c.run_id == run_id)
         self._events = ledger.read(told)[0][0]
         self._staged: dict[sa.Table, list[dict[str, Any]]] = {journal: [], events: []}
@@ -48,8 +45,7 @@ class Journal:
     def items(self, prefix: str, kind: type[T]) -> Iterator[tuple[str, T]]:
         """As `under`, each with the rest of its key."""
         if prefix == STATE and not self._has_state:
-            self._values = self._read(journal.c.key.startswith(STATE)) | self._values
-            self._has_state, self._families, self._indexed = True, {}, 0
+            self._load(self._read(journal.c.key.startswith(STATE)) | self._values, has_state=True)
         for key in [key for key in self._family(prefix) if key.startswith(prefix)]:
             if (value := self._values[key]) is not None:
                 yield key.removeprefix(prefix), as_record(kind, value)
@@ -86,6 +82,12 @@ class Journal:
             return
         self._ledger.append(self._staged)
         self._staged = {journal: [], events: []}
+
+    def _load(self, values: dict[str, Any], *, has_state: bool) -> None:
+        self._values, self._has_state = values, has_state
+        self._families: dict[str, dict[str, None]] = {}
+        """The first `_indexed` keys, by what comes before their first colon."""
+        self._indexed = 0
 
     def _family(self, prefix: str) -> list[str]:
         """The keys that could start with `prefix`, so that a long run's are not all compared."""

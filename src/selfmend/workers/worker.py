@@ -44,7 +44,8 @@ class WorkerJournal(Journal):
 
     def __init__(self, claim: Claim, request: JobRequest) -> None:
         earlier = claim.notes()
-        self._values = request.memory | {key: v for kind, key, v in earlier if kind == "entry"}
+        entries = {key: value for kind, key, value in earlier if kind == "entry"}
+        self._load(request.memory | entries, has_state=True)
         self._events = len(earlier)
         self._claim = claim
         self._notes: list[WorkerNote] = []
