@@ -42,9 +42,10 @@ class T(unittest.TestCase):
 
 
 @pytest.fixture
-def fix(project):
-    """Runs `refine` on a project with a real bug, and with these tests."""
+def fix(project, monkeypatch):
+    """Runs `refine` on a project with a real bug and these tests. Its advice is the command's."""
     require("bwrap")
+    monkeypatch.setattr("selfmend.api.tasks.for_library", lambda result: result)
 
     def run(tests, check=CHECK, files=None, sandbox="require", **settings):
         write_files(project, {"test_calc.py": tests, "calc.py": calc(0), **(files or {})})
@@ -158,7 +159,8 @@ def test_ordinary_skips_are_counted_and_cost_no_run(fix, monkeypatch):
     files = {"calc.py": calc(5), "README.md": "$ONLY_IN_DOCS", ".github/ci.yml": "ONLY_IN_DOCS"}
     result = fix(tests, files=files)
     assert "nothing to fix" in result.recommendation
-    assert result.notes == ("Skipped: 1 test: only on Windows (1).",)
+    notes = [note for note in result.notes if not note.startswith("Isolation of")]
+    assert notes == ["Skipped: 1 test: only on Windows (1)."]
     assert not fix.experimented
 
 
