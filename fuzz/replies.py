@@ -11,7 +11,7 @@ SEEDS = [
     b'I mended the sum here.\n```json\n{"weaknesses": [{"location": "a.py:1"}]}\n```\nDone [1].',
     b'<think>{"draft": 1}</think>For {x} in [0, 1), it is {"a": {"b": ["}"]}}, I think.',
     b"**CANNOT:** the tests disagree\n=== ANSWER ===\n```\n[1, 2]\n```",
-    b'--- a/x.py\n+++ b/x.py\n@@ -1 +1 @@\n-x = [1]\n+x = ["two"]\n',
+    b'--- a/x.py\n+++ b/x.py\n@@ -1 +1 @@\n-x = [1]\n+x = ["two"]\n\n{"changed": ["x.py"]}',
 ]
 
 

@@ -73,7 +73,7 @@ def test_improve_every_shows_a_trial_whole_only_as_it_starts_and_ends(
 
 
 def test_the_command_that_is_offered_works_from_where_it_was_offered(selfmend, project):
-    work(RSILoop(data_dir=project / "agent data"), 3, fails("wrong answer: the total is off"))
+    work(RSILoop(data_dir=project / "agent data"), 3, fails("Connection reset by peer"))
     assert "`--dir`" in selfmend("improve").stdout
 
     report = selfmend("improve", "--dir", "agent data").stdout

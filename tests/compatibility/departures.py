@@ -43,7 +43,7 @@ def _lost(before, after):
 
 def _upgrade_steps(changelog):
     """The code spans of each item under the first "Upgrading" heading."""
-    section = changelog.partition("### Upgrading\n")[2].partition("\n#")[0]
+    section = re.split(r"\n#{1,3} ", changelog.partition("### Upgrading\n")[2])[0]
     return [" ".join(re.findall(r"`([^`]+)`", item)) for item in section.split("\n- ")]
 
 

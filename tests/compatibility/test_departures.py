@@ -36,7 +36,8 @@ def test_a_name_may_leave_only_with_an_upgrade_step(old, new, lost):
     after = SURFACE.replace(old, new)
 
     assert unannounced(SURFACE, after, "### Upgrading\n\n- Use `other`.\n") == [lost]
-    assert unannounced(SURFACE, after, f"### Upgrading\n\n- Do without `{lost}`.\n") == []
+    for heading in ("### Upgrading", "### Upgrading\n\n#### Runs"):
+        assert unannounced(SURFACE, after, f"{heading}\n\n- Do without `{lost}`.\n") == []
 
 
 @pytest.mark.parametrize(
