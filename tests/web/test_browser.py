@@ -120,9 +120,12 @@ def history(folder):
 def test_every_page_fits_a_phone_and_the_locked_one_takes_the_token(history, server, page):
     page.set_viewport_size({"width": 360, "height": 700})
     page.emulate_media(color_scheme="dark")
-    page.goto("/")
+    page.goto("/?days=30&token=mistyped")
+    expect(page.get_by_role("alert")).to_contain_text("not this server")
+    expect(page).to_have_url(f"{server.url}?days=30")
     page.get_by_label("Token").fill(server.access.token)
     page.keyboard.press("Enter")
+    expect(page).to_have_url(f"{server.url}{server.access.session[1:]}/?days=30")
     links = page.locator(".top nav a, .runs a")
     expect(links).to_have_count(8)
 

@@ -120,7 +120,11 @@ def test_a_failed_change_shows_what_fails_and_has_its_own_button(client, folder)
     refine(task, Replies("answer.py\n```python\nx = 41\n```"), max_attempts=1)
     page = text_of(client.get("/runs/last"))
     assert "Attempt 1 did not pass" in page
-    assert re.findall(r"<button[^>]*>(Apply.*?)<", page) == ["Apply although it fails"]
+    assert re.findall(r"<button[^>]*>(Apply.*?)<", page) == [
+        "Apply although it fails",
+        "Apply attempt 1, which did not pass",
+    ]
+    assert 'class="primary"' not in page
 
     assert client.post("/runs/last/apply").status_code == 409
     assert file.read_text() == "x = 1\n"

@@ -24,6 +24,7 @@ def nodes_under(log: RunLog, name: str) -> set[str]:
 def attempt_numbered(log: RunLog, number: int, node: str | None) -> Attempt:
     """`node` is a path or its end. It is needed only where several nodes have such an attempt."""
     own = [one for one in log.attempts if node is None or f"/{one.node}".endswith(f"/{node}")]
+    own = [one for one in own if one.node == node] or own
     found = [one for one in own if one.iteration == number]
     if node is None:  # A task's own attempt comes before those of its tests and subtasks.
         found = [one for one in found if is_lone_task(one.node)] or found

@@ -1,24 +1,36 @@
 """Lists the changes to policies and workflows, and approves, rejects or rolls them back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from selfmend.api import advice
 from selfmend.api.documents import timestamp
 from selfmend.api.home import Home, open_home
-from selfmend.core.change import IN_EFFECT, Change
+from selfmend.core.change import IN_EFFECT, OPEN, Change
 from selfmend.core.errors import NotFoundError, UsageError
-from selfmend.ledger.changes import Changes, require_status
+from selfmend.ledger.changes import Changes, require_status, run_exists
 from selfmend.rewriting import rewrites
 from selfmend.tuning.config import Config
 from selfmend.tuning.policies import trials
 from selfmend.tuning.policies.fix import adopt
+from selfmend.tuning.policies.history import History
+from selfmend.tuning.policies.tweaks import REMEMBERED_DAYS as REMEMBERED_DAYS
 from selfmend.tuning.store import OutcomeStore
 
 MAX_REASON = 2_000
+
+
+@dataclass(frozen=True)
+class CurrentChange(Change):
+    """A stored change, with what has become of its subject and its run."""
+
+    outdated: str = ""
+    """Why it can no longer be approved, or is no longer in effect."""
+    has_run: bool = False
 
 
 def listed(directory: Path) -> list[Change]:
@@ -31,6 +43,35 @@ def listed(directory: Path) -> list[Change]:
 def find(directory: Path, reference: str) -> Change:
     with _found(directory, reference) as (_, change):
         return change
+
+
+def as_they_stand(directory: Path, found: Sequence[Change]) -> list[CurrentChange]:
+    if not found:
+        return []
+    with _homes(directory) as homes:
+        histories = [cache(partial(History.read, home.ledger)) for home in homes]
+
+        def current(change: Change) -> CurrentChange:
+            apart = bool(homes[1:] and Changes(homes[1].ledger).get(change.id))
+            home, outdated = homes[apart], ""
+            if change.kind == "rewrite" and change.status == "proposed":
+                outdated = rewrites.outdated(home.ledger, home.project.store, change)
+            elif change.kind == "policy" and change.status in (*OPEN, *IN_EFFECT):
+                outdated = trials.outdated(histories[apart](change.subject), change)
+            has_run = run_exists(home.ledger, change)
+            return CurrentChange(**vars(change), outdated=outdated, has_run=has_run)
+
+        return [*map(current, found)]
+
+
+def followers(directory: Path, reference: str) -> list[Change]:
+    """The other changes that a rollback of this one would take back."""
+    with _found(directory, reference) as (home, change):
+        require_status(change, IN_EFFECT, "rolled back")
+        if change.kind == "rewrite":
+            return rewrites.followers(home.ledger, home.project.store, change)
+        _require_policy(change)
+        return [*trials.followers(home.ledger, change)]
 
 
 def approve(directory: Path, reference: str) -> Change:

@@ -18,7 +18,7 @@ from typing import Any, Literal
 from selfmend.api import changes, details, listings, runs, tasks, verification
 from selfmend.api.launch import Watcher
 from selfmend.core.change import Change
-from selfmend.core.errors import SelfmendError, UsageError
+from selfmend.core.errors import NotFoundError, SelfmendError, UsageError
 from selfmend.core.events import AgentAsked, Event, RunStarted
 
 Decision = Literal["approve", "reject", "rollback"]
@@ -58,8 +58,14 @@ def decide(directory: Path, reference: str, decision: Decision, reason: str = ""
         return changes.reject(directory, reference, reason)
     change: Change = getattr(changes, decision)(directory, reference)
     run_id = change.run_id if decision == "approve" else None
-    if run_id and details.show(directory, run_id).status in listings.STALLED:
-        resume(directory, run_id)
+    try:
+        if run_id and details.show(directory, run_id).status in listings.STALLED:
+            resume(directory, run_id)
+    except NotFoundError:
+        pass  # `gc` has deleted the run. The change is for the next one.
+    except SelfmendError as error:
+        said = f"Change {change.id} is approved, but its run did not resume. {error}"
+        raise UsageError(said) from error
     return change
 
 

@@ -10,13 +10,14 @@ from pathlib import Path
 
 from selfmend.api.attempts import attempt_numbered, edit_of_attempt, nodes_under
 from selfmend.api.home import Home, open_home
-from selfmend.api.results import Result, diff_of, patch_of, result_of
+from selfmend.api.results import Result, diff_of, edits_of, failures_of, patch_of, result_of
 from selfmend.core.attempt import Attempt
 from selfmend.core.change import Change
 from selfmend.core.ending import FINISHED
 from selfmend.core.errors import NotFoundError, UsageError
 from selfmend.core.text import plural, some_of
 from selfmend.core.tree import NodeReport, is_lone_task
+from selfmend.delivery import writes
 from selfmend.intervention.pacing import Intervention
 from selfmend.ledger import artifacts, events
 from selfmend.ledger.calls import Exchange
@@ -99,6 +100,8 @@ class RunDetails:
     """Whether resuming could get further under the run's present limits."""
     failures: tuple[str, ...]
     """What fails in the changes that only a forced apply would write."""
+    applicable: bool
+    """Whether an apply that is not forced has anything to write."""
 
 
 def redacted(directory: Path, reference: str) -> Result:
@@ -129,6 +132,7 @@ def run_details(directory: Path, reference: str, frame: int | None = None) -> Ru
             events.latest(log, LATEST_EVENTS),
             _resumable(log.record()) or _has_undone_tasks(log),
             result.failures,
+            _is_applicable(log),
         )
 
 
@@ -170,6 +174,11 @@ def _resumable(record: RunRecord) -> bool:
     if not is_lone_task(record.kind):
         return True  # Its source may have been edited.
     return record.spec.get("checks") is not None and record.status != "max_iterations_reached"
+
+
+def _is_applicable(log: RunLog) -> bool:
+    applied = {write.edit for write in writes.in_effect(log)}
+    return bool({*edits_of(log)} - applied - failures_of(log).keys())
 
 
 def _has_undone_tasks(log: RunLog) -> bool:

@@ -114,13 +114,17 @@ def rollback(cli: Invocation, change: Reference) -> None:
 
 
 def _describe(found: Sequence["Change"], directory: Path) -> None:
+    from selfmend.api.changes import as_they_stand
+
     there = "" if directory.resolve() == Path.cwd() else f" --dir {shlex.quote(str(directory))}"
-    for index, change in enumerate(found):
+    for index, change in enumerate(as_they_stand(directory, found)):
         if index:
             say()
         status = plain(change.status, f"bold {_COLOURS.get(change.status, 'dim')}")
         say(plain(f"{change.id}  ") + status + plain(f"  {change.kind} for {change.subject}"))
-        for sentence in filter(None, (change.reason, change.result)):
+        label = "Outdated" if change.status == "proposed" else "No longer in effect"
+        outdated = change.outdated and f"{label}: {change.outdated}"
+        for sentence in filter(None, (change.reason, change.result, outdated)):
             say(Padding.indent(prose(sentence), 2))
         if change.diff:
             # Whoever is to approve it must see all of it.
@@ -128,7 +132,8 @@ def _describe(found: Sequence["Change"], directory: Path) -> None:
             reports.diff(change.diff, limit)
             if change.status == "proposed":
                 which = f"{change.id}{there}"
-                say(prose(f"  `selfmend approve {which}` or `selfmend reject {which}`"))
+                approval = "" if outdated else f"`selfmend approve {which}` or "
+                say(prose(f"  {approval}`selfmend reject {which}`"))
 
 
 def _answer(cli: Invocation, change: "Change") -> None:

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from selfmend.core.change import Change, ChangeStatus
 from selfmend.core.errors import NotFoundError, UsageError
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.tables import changes
+from selfmend.ledger.tables import changes, runs
 
 _FIELDS = [field.name for field in fields(Change)]
 _TEXTS = ("subject", "reason", "diff", "result")
@@ -101,6 +101,12 @@ def require_status(change: Change, allowed: Collection[ChangeStatus], done: str)
             f"Change {change.id} is {change.status.replace('_', ' ')}. "
             f"Only one that is {' or '.join(allowed)} can be {done}."
         )
+
+
+def run_exists(ledger: Ledger, change: Change) -> bool:
+    """A change outlives the run that made it, which `gc` may delete."""
+    query = sa.select(runs.c.id).where(runs.c.id == change.run_id)
+    return bool(change.run_id and ledger.read(query))
 
 
 def stamp(folder: Path) -> str:

@@ -8,9 +8,9 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from selfmend.core.change import Change, ChangeStatus
+from selfmend.core.change import OPEN, Change, ChangeStatus
 from selfmend.core.errors import ConflictError, UsageError
-from selfmend.ledger.changes import Changes
+from selfmend.ledger.changes import Changes, run_exists
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.ledger import Ledger
 from selfmend.rewriting.records import PERFORMANCE, Trouble
@@ -112,17 +112,15 @@ class Rewrites:
 
     def withdraw(self, rewrite: Rewrite, why: str, **evidence: Any) -> Change:
         """Reject or roll back a rewrite that was never written, and all that build on it."""
-        for later in self._building_on(rewrite):
-            if later.change.status in ("proposed", "applied"):
-                self.move(later, _ended(later), f"It builds on {rewrite.id}.")
+        for later in self._open_on(rewrite):
+            self.move(later, _ended(later), f"It builds on {rewrite.id}.")
         return self.move(rewrite, _ended(rewrite), why, **evidence)
 
     def roll_back(self, rewrite: Rewrite) -> Change:
         """Take a rewrite back, with all those that were verified together with it."""
         if rewrite.change.status != "verified":
             return self.withdraw(rewrite, f"Rolled back by the user. {NOT_EFFECTS}")
-        verified = (one for one in self._building_on(rewrite) if one.change.status == "verified")
-        last = [rewrite, *verified][-1]
+        last, *_ = tied = self.tied_to(rewrite)
         if last.change.evidence.get("written"):
             try:
                 self._write(last.details, last.details.after, last.details.origin)
@@ -131,9 +129,19 @@ class Rewrites:
                     f"{conflict.paths[0]} has changed since {rewrite.id} was written, so it was "
                     "left alone. Take back the later edit or rewrite first."
                 ) from None
-        for one in list(self.lineage(last)):
+        for one in tied:
             self.move(one, "rolled_back", f"Rolled back by the user. {NOT_EFFECTS}")
         return self._changes.find(rewrite.id)
+
+    def tied_to(self, rewrite: Rewrite) -> list[Rewrite]:
+        """The rewrite and all that would be rolled back with it, the newest first."""
+        if rewrite.change.status != "verified":
+            return [*reversed(self._open_on(rewrite)), rewrite]
+        verified = (one for one in self._building_on(rewrite) if one.change.status == "verified")
+        return list(self.lineage([rewrite, *verified][-1]))
+
+    def _open_on(self, rewrite: Rewrite) -> list[Rewrite]:
+        return [one for one in self._building_on(rewrite) if one.change.status in OPEN]
 
     def _building_on(self, rewrite: Rewrite) -> Sequence[Rewrite]:
         family, found = {rewrite.id}, []
@@ -163,15 +171,42 @@ def _ended(rewrite: Rewrite) -> ChangeStatus:
 
 def approve(ledger: Ledger, store: Store, change: Change) -> Change:
     rewrites, rewrite = _opened(ledger, store, change)
-    origin = rewrite.details.origin
+    if cause := outdated(ledger, store, change):
+        raise UsageError(cause)
+    return rewrites.move(rewrite, "applied", approval(change, deferred=rewrite.details.deferred))
+
+
+def outdated(ledger: Ledger, store: Store, change: Change) -> str:
+    """Why a proposed rewrite can no longer be approved. Empty if it can."""
+    rewrites, rewrite = _opened(ledger, store, change)
+    origin, exists = rewrite.details.origin, run_exists(ledger, change)
+    if not (exists or rewrite.outlives_its_run):
+        return f"Its run, {change.run_id}, has been deleted, so nothing would switch to it."
+    if not store.holds(origin):
+        return "Its files are on another machine. Approve it there."
+    since = f"since {change.id} was proposed"
     for name in store.files(origin):
         file = Path(rewrite.details.folder, name)
-        if file.is_file() and file.read_bytes() != store.read(origin, name):
-            raise UsageError(
-                f"{name} has been edited since {change.id} was proposed, so its diff no longer "
-                f"holds. `selfmend resume {change.run_id}` goes on with your version."
-            )
-    return rewrites.move(rewrite, "applied", approval(change, deferred=rewrite.details.deferred))
+        if not file.is_file():
+            return f"{name} has been renamed or deleted {since}. Put it back to approve this."
+        if (now := file.read_bytes()) == store.read(origin, name):
+            continue
+        cause, whose = f"{name} has been edited {since}", "your"
+        for other in rewrites.all():
+            if other.change.evidence.get("written") and now == store.read(
+                other.details.after, name
+            ):
+                cause = f"Run {other.change.run_id} has rewritten {name} ({other.id}) {since}"
+                whose = "that"
+        advice = f" `selfmend resume {change.run_id}` goes on with {whose} version."
+        return f"{cause}, so its diff no longer holds.{advice if exists else ''}"
+    return ""
+
+
+def followers(ledger: Ledger, store: Store, change: Change) -> list[Change]:
+    """The other rewrites that rolling this one back would end."""
+    rewrites, rewrite = _opened(ledger, store, change)
+    return [one.change for one in rewrites.tied_to(rewrite) if one.id != change.id]
 
 
 def roll_back(ledger: Ledger, store: Store, change: Change) -> Change:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from http import HTTPStatus
+from urllib.parse import quote
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -31,6 +32,19 @@ def refused(request: Request, refusal: HTTPException) -> Response:
     return _response(request, "locked.html", refusal.status_code, refusal.detail, refusal.headers)
 
 
+def _way_back(request: Request) -> dict[str, object]:
+    """The page that was asked for, or the one whose form was sent, and its query."""
+    path, query = request.scope["path"].strip("/"), request.query_params.multi_items()
+    if request.method != "GET":
+        path = path.rpartition("/")[0]
+    return {
+        "sent": request.method != "GET",
+        "path": f"/{quote(path)}",
+        "query": [(name, value) for name, value in query if name != "token"],
+        "wrong_token": "token" in request.query_params,
+    }
+
+
 def _explained(request: Request, error: Exception) -> Response:
     message, headers = str(error), None
     match error:
@@ -55,7 +69,9 @@ def _response(
     request: Request, template: str, status: int, message: str, headers: Mapping[str, str] | None
 ) -> Response:
     if is_page(request):
-        response = page(request, template, status=HTTPStatus(status), message=message)
+        response = page(
+            request, template, status=HTTPStatus(status), message=message, **_way_back(request)
+        )
     else:
         kind = "usage_error" if status < 500 else "error"
         response = Document({"format": 1, "error": {"type": kind, "message": message}})

@@ -22,6 +22,7 @@ from selfmend.web.views.html import INLINE_STYLE_HASH, SESSION
 
 RECORDER_ROUTES = {("POST", "/api/outcomes"), ("POST", "/api/feedback"), ("GET", "/api/policy")}
 PUBLIC_ROUTE = ("GET", "/static/locked.js")
+_RECORDER = "selfmend.recorder"
 _SESSION_FOLDER = re.compile(r"/~\w+(?=/)")
 HEADERS = {
     "content-security-policy": (
@@ -117,6 +118,7 @@ class RequestGuard:
                 return
             if _same(bearer.strip(), access.record_token):
                 if (request.method, request.scope["path"]) in RECORDER_ROUTES:
+                    request.scope[_RECORDER] = True
                     return
                 raise HTTPException(403, "This token may only record outcomes and read the policy.")
         elif in_session and _same(request.cookies.get(access.cookie_name), access.cookie):
@@ -126,6 +128,11 @@ class RequestGuard:
             raise HTTPException(403, "With the cookie, a change needs an Origin header.")
         wanted = "Send the token as `Authorization: Bearer TOKEN`, or open the link that has it."
         raise HTTPException(401, wanted, {"www-authenticate": "Bearer"})
+
+
+def is_recorder(request: Request) -> bool:
+    """Whether the request came with the token that may read nothing but the policy."""
+    return _RECORDER in request.scope
 
 
 def _same(given: str | None, secret: str | None) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from functools import partial
 from itertools import groupby
 from typing import Annotated, Literal, get_args
 
@@ -10,11 +11,14 @@ from fastapi.responses import RedirectResponse
 
 from selfmend.api import changes, detached, details, listings, outcomes, runs, techniques
 from selfmend.api.detached import Decision
+from selfmend.core.change import IN_EFFECT
 from selfmend.core.ending import Status
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.tree import in_order
 from selfmend.core.usage import Usage
+from selfmend.web import states
 from selfmend.web.site import Shown
+from selfmend.web.states import Seen
 from selfmend.web.views import charts
 from selfmend.web.views.charts import metric_charts, score_chart
 from selfmend.web.views.html import page
@@ -37,7 +41,8 @@ def overview(request: Request, directory: Shown, days: Days = 7) -> Response:
     health = outcomes.health_over(directory, days)
     waiting, waiting_runs = listings.waiting(directory, SHOWN_WAITING)
     asked = [one for one in changes.listed(directory) if one.status == "proposed" and one.diff]
-    told = {one.run_id for one in asked}
+    asked_now = [one for one in changes.as_they_stand(directory, asked) if not one.outdated]
+    told = {one.run_id for one in asked_now}
     alone = [one for one in waiting if one.run.run_id not in told or one.questions]
     return page(
         request,
@@ -50,7 +55,7 @@ def overview(request: Request, directory: Shown, days: Days = 7) -> Response:
         health=health,
         waiting=alone,
         more_waiting=waiting_runs - len(waiting),
-        proposals=asked,
+        proposals=asked_now,
         recent=listings.page(directory, listings.Wanted(), SHOWN_RUNS).runs,
         health_chart=timeline.health(health.history),
         runs_chart=timeline.runs(periods),
@@ -65,13 +70,15 @@ def show_techniques(request: Request, directory: Shown) -> Response:
 
 @router.get("/patterns")
 def show_patterns(request: Request, directory: Shown, days: Days = 7) -> Response:
+    newest = changes.by_pattern(directory)
+    current = changes.as_they_stand(directory, [*newest.values()])
     return page(
         request,
         "patterns.html",
         days=days,
         outcomes=outcomes.health_over(directory, days).outcomes,
         found=outcomes.patterns(directory, days),
-        proposals=changes.by_pattern(directory),
+        proposals=dict(zip(newest, current, strict=True)),
     )
 
 
@@ -105,6 +112,7 @@ def show_run(
         "run.html",
         details=found,
         run=result,
+        changes=changes.as_they_stand(directory, found.changes),
         frame=min(frame or result.frames, result.frames),
         tree=list(in_order(found.nodes)),
         attempts=[(node, [*its]) for node, its in groupby(result.history, lambda one: one.node)],
@@ -124,8 +132,17 @@ def show_attempt(
 
 @router.post("/runs/{run}/answer")
 def answer(
-    directory: Shown, run: str, node: Annotated[str, Form()], text: Annotated[str, Form()] = ""
+    directory: Shown,
+    run: str,
+    node: Annotated[str, Form()],
+    text: Annotated[str, Form()] = "",
+    seen: Seen = "",
 ) -> Response:
+    asked = {one.node: one for one in details.redacted(directory, run).questions}.get(node)
+    if asked:
+        states.require(seen, states.of_question(asked.question, asked.choices))
+    elif seen:  # The name must not be taken for the end of another node's path.
+        raise UsageError(f"Nothing was done, since `{node}` no longer waits for an answer.")
     run_id = detached.answer(directory, run, node, text.replace("\r\n", "\n"))
     return RedirectResponse(f"/runs/{run_id}", 303)
 
@@ -136,9 +153,14 @@ def act(
     run: str,
     action: Literal["stop", "resume", "apply", "undo"],
     force: Annotated[bool, Form()] = False,
+    attempt: Annotated[int | None, Form()] = None,
+    node: Annotated[str | None, Form()] = None,
+    seen: Seen = "",
 ) -> Response:
     """Runs the action in the request's own thread, since it waits for locks, git and checks."""
-    run_id = details.identify(directory, run)
+    now = details.redacted(directory, run)
+    states.require(seen, states.of_run(now, action))
+    run_id = now.run_id
     try:
         match action:
             case "stop":
@@ -146,7 +168,8 @@ def act(
             case "resume":
                 detached.resume(directory, run_id)
             case "apply":
-                asyncio.run(runs.apply(directory, run_id, lambda _event: None, force=force))
+                apply = partial(runs.apply, force=force, attempt=attempt, node=node)
+                asyncio.run(apply(directory, run_id, lambda _event: None))
             case "undo":
                 asyncio.run(runs.undo(directory, run_id))
     except SelfmendError as refusal:  # A conflict, say: the server itself is well.
@@ -161,26 +184,47 @@ def list_changes(
     found = changes.listed(directory)
     found.sort(key=lambda one: (one.status != "proposed", not one.diff))
     waiting, _ = listings.waiting(directory, CHANGES_PER_PAGE)
+    last = max(1, -(-len(found) // CHANGES_PER_PAGE))
+    number = min(number, last)
+    shown = found[(number - 1) * CHANGES_PER_PAGE : number * CHANGES_PER_PAGE]
     return page(
         request,
         "changes.html",
-        changes=found[(number - 1) * CHANGES_PER_PAGE : number * CHANGES_PER_PAGE],
+        changes=changes.as_they_stand(directory, shown),
         asking=[one for one in waiting if one.questions],
         number=number,
-        last=max(1, -(-len(found) // CHANGES_PER_PAGE)),
+        last=last,
     )
 
 
 @router.get("/changes/{change}")
 def show_change(request: Request, directory: Shown, change: str) -> Response:
-    return page(request, "change.html", change=changes.find(directory, change))
+    (current,) = changes.as_they_stand(directory, [changes.find(directory, change)])
+    return page(request, "change.html", change=current)
+
+
+@router.get("/changes/{change}/rollback")
+def confirm_rollback(request: Request, directory: Shown, change: str) -> Response:
+    found, followers = changes.find(directory, change), changes.followers(directory, change)
+    days = changes.REMEMBERED_DAYS
+    return page(request, "rollback.html", change=found, followers=followers, days=days)
 
 
 @router.post("/changes/{change}/{decision}")
 def decide(
-    directory: Shown, change: str, decision: Decision, reason: Annotated[str, Form()] = ""
+    directory: Shown,
+    change: str,
+    decision: Decision,
+    reason: Annotated[str, Form()] = "",
+    seen: Seen = "",
 ) -> Response:
-    decided = detached.decide(directory, change, decision, reason)
+    found = changes.find(directory, change)
+    takes_back = decision == "rollback" and found.status in IN_EFFECT
+    followers = changes.followers(directory, change) if takes_back else None
+    states.require(seen, states.of_change(found, followers))
+    (decided,) = changes.as_they_stand(
+        directory, [detached.decide(directory, change, decision, reason)]
+    )
     return RedirectResponse(
-        f"/runs/{decided.run_id}" if decided.run_id else f"/changes/{decided.id}", 303
+        f"/runs/{decided.run_id}" if decided.has_run else f"/changes/{decided.id}", 303
     )

@@ -25,6 +25,7 @@ from selfmend.core.ending import Status
 from selfmend.core.errors import NotFoundError, UsageError
 from selfmend.core.policy import Policy, Routing
 from selfmend.web.documents import Days, Document, schema_name
+from selfmend.web.guard import is_recorder
 from selfmend.web.site import Project, Shown, site_of
 
 MAX_NUMBER = 2**31 - 1
@@ -173,11 +174,16 @@ def _blaming_the_body() -> Iterator[None]:
 
 
 @tuning_router.post("/feedback", response_model=dict[str, Any])
-def amend_outcome(directory: Project, feedback: Feedback) -> Document:
-    """Amends the outcome that has this `id`, and gives it as it is afterwards."""
+def amend_outcome(request: Request, directory: Project, feedback: Feedback) -> Document:
+    """Amends the outcome that has this `id`, and gives it as it is afterwards.
+
+    The token for recording outcomes gets back only what it sent.
+    """
     with _blaming_the_body():
         amended = outcomes.feedback(directory, feedback.id, **feedback.model_dump(exclude={"id"}))
-    return Document(amended.to_dict())
+    return Document(
+        feedback.model_dump(exclude_none=True) if is_recorder(request) else amended.to_dict()
+    )
 
 
 @tuning_router.get("/policy", response_model=Assigned | Policies)
@@ -192,7 +198,11 @@ def read_policy(
             "Python, as in RSILoop().policy('summarise', timeout=120).",
         )
     if not task_type:
-        return Document(Policies(1, [one.to_json() for one in tuning.policies(directory)]))
+        policies = [one.to_json() for one in tuning.policies(directory)]
+        if is_recorder(request):  # A trial's reason quotes the errors of other agents.
+            for one in policies:
+                one["trials"] = [{"id": trial["id"]} for trial in one["trials"]]
+        return Document(Policies(1, policies))
     policy = tuning.assign(directory, task_type)
     return Document(Assigned(**vars(policy), model=policy.model))
 

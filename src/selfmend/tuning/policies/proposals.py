@@ -15,12 +15,10 @@ from selfmend.tuning.outcomes.outcome import SOURCE
 from selfmend.tuning.policies.history import RECENT_OUTCOMES, History, ModelRecord
 from selfmend.tuning.policies.lessons import Lesson
 from selfmend.tuning.policies.risks import risk_of
-from selfmend.tuning.policies.tweaks import KIND, Goal, TrialDetails, Tweak
+from selfmend.tuning.policies.tweaks import KIND, REMEMBERED_DAYS, Goal, TrialDetails, Tweak
 
 ADVICE = "advice"
 """The kind of a proposal that only a person can act on."""
-REMEMBERED_DAYS = 90
-"""How long a change that was rolled back or rejected is not proposed again."""
 
 MAX_RETRIES = 10
 MAX_BACKOFF = 60.0

@@ -1,11 +1,14 @@
 """Finds the changes that a trial cannot make safe, since one task under them could do harm."""
 
 import re
+import time
 
+from selfmend.core.change import Change
 from selfmend.core.failures import RETRYABLE
+from selfmend.ledger.tallies import DAY
 from selfmend.tuning.outcomes.outcome import Outcome
 from selfmend.tuning.policies.history import History
-from selfmend.tuning.policies.tweaks import Tweak
+from selfmend.tuning.policies.tweaks import REMEMBERED_DAYS, TAKEN_BACK, TrialDetails, Tweak
 
 # Each says that the request was turned away, or that no connection was made.
 _TURNED_AWAY = {
@@ -27,7 +30,17 @@ def risk_of(tweak: Tweak, history: History) -> str:
         return "it shortens the timeout, so a call could be abandoned after it has taken effect"
     if before.get("retries") == 0 and not all(map(_is_safe_to_retry, history.recent)):
         return "it adds a first retry, and a task that failed may have taken effect already"
+    if unwanted := _taken_back(tweak, history):
+        return f"you rolled back {unwanted.id}, which changed the same setting"
     return ""
+
+
+def _taken_back(tweak: Tweak, history: History) -> Change | None:
+    """A like change that the user has lately rolled back, unless one has been verified since."""
+    alike = [one for one in history.changes if TrialDetails.of(one).tweak.clashes(tweak)]
+    verified = (one.moved_at for one in alike if one.status == "verified")
+    since = max([time.time() - REMEMBERED_DAYS * DAY, *verified])
+    return next((one for one in alike if one.result == TAKEN_BACK and one.moved_at > since), None)
 
 
 def _is_safe_to_retry(outcome: Outcome) -> bool:

@@ -38,10 +38,29 @@ def exclusively(ledger: Ledger) -> AbstractContextManager[None]:
     return ledger.exclusively("tuning")
 
 
+def outdated(history: History, change: Change) -> str:
+    """Why an open change cannot take effect, or a verified one has none. Empty if all is well."""
+    tweak = TrialDetails.of(change).tweak
+    policy, fitted = tweaks.built_from(history.start, history.changes)
+    if change.status == "verified" and any(one.id == change.id for one in fitted):
+        kept = not tweak.lesson or tweak.lesson in policy.lessons
+        return "" if kept else "Newer lessons have taken its place."
+    if tweak.fits(policy) and change.status in OPEN:
+        return ""
+    for other in reversed(fitted):
+        if other.moved_at > change.created_at and TrialDetails.of(other).tweak.clashes(tweak):
+            return f"Change {other.id} has since changed the same setting."
+    for knob, value in tweak.before.items():
+        if (now := getattr(policy, knob)) != value:
+            values = f" of {value}, and that is now {now}" if isinstance(now, int | float) else ""
+            return f"It was made for {'a' if values else 'another'} `{knob}`{values}."
+    return "The policy has new starting values."
+
+
 def begin(ledger: Ledger, change: Change) -> Change:
     history, details = History.read(ledger, change.subject), TrialDetails.of(change)
-    if not details.tweak.fits(history.policy):
-        raise UsageError(f"{OUTDATED} `selfmend improve` replaces change {change.id}.")
+    if cause := outdated(history, change):
+        raise UsageError(f"{OUTDATED} {cause} `selfmend improve` replaces change {change.id}.")
     earlier = sum(bool(one.details["version"]) for one in history.changes)
     promoted = sum(one.evidence.get("verdict") == "better" for one in history.changes)
     alpha = min(ALPHA, alpha_for(ALPHA, earlier, promoted))
@@ -123,7 +142,7 @@ def add_replay(ledger: Ledger, trial: Change, replayed: Replayed) -> None:
             review(ledger, changes.move(trial, "applied", trial.result, details=details))
 
 
-def roll_back(ledger: Ledger, change: Change, why: str = "Taken back by the user.") -> Change:
+def roll_back(ledger: Ledger, change: Change, why: str = tweaks.TAKEN_BACK) -> Change:
     """Rolls back a change, with the later changes that built on it."""
     details = replace(TrialDetails.of(change), amended=False)
     if change.status == "verified":
@@ -134,12 +153,20 @@ def roll_back(ledger: Ledger, change: Change, why: str = "Taken back by the user
 
 
 def _take_back_followers(ledger: Ledger, change: Change, fate: str) -> None:
-    details, said = TrialDetails.of(change), f"It built on {change.id}, which was {fate}."
+    said = f"It built on {change.id}, which was {fate}."
+    for later in followers(ledger, change):
+        details = replace(TrialDetails.of(later), amended=False)
+        Changes(ledger).move(later, "rolled_back", said, details=details)
+
+
+def followers(ledger: Ledger, change: Change) -> Iterator[Change]:
+    """The changes in effect that built on this one, which only a verified change can have."""
+    details = TrialDetails.of(change)
     for later in History.read(ledger, change.subject).changes:
         theirs = TrialDetails.of(later)
         follows = theirs.version > details.version and theirs.tweak.clashes(details.tweak)
-        if follows and later.status in IN_EFFECT:
-            Changes(ledger).move(later, "rolled_back", said, details=replace(theirs, amended=False))
+        if follows and later.status in IN_EFFECT and change.status == "verified":
+            yield later
 
 
 def _is_ignored(ledger: Ledger, trial: Change) -> bool:

@@ -13,6 +13,9 @@ from selfmend.ledger.codec import as_record
 KIND = "policy"
 MAX_LESSONS = 5
 MAX_TRIAL_DAYS = 30
+REMEMBERED_DAYS = 90
+"""How long a change that was rolled back or rejected is not proposed again."""
+TAKEN_BACK = "Taken back by the user."
 
 Knob = Literal["timeout", "retries", "backoff", "routing", "ladder", "prompt"]
 Goal = Literal["success", "cost", "time", "any"]
@@ -137,13 +140,20 @@ class TrialDetails:
 
 def standing(start: Policy, changes: Sequence[Change]) -> Policy:
     """The starting policy with each verified change that still fits it."""
-    verified = [TrialDetails.of(change) for change in changes if change.status == "verified"]
-    policy = start
-    for details in sorted(verified, key=lambda details: details.version):
-        if details.tweak.fits(policy):
-            policy = details.tweak.applied_to(policy)
+    verified = (change.details["version"] for change in changes if change.status == "verified")
     undone = (change.details["version_without"] for change in changes)
-    return replace(policy, version=max([0, *undone, *(details.version for details in verified)]))
+    return replace(built_from(start, changes)[0], version=max([0, *undone, *verified]))
+
+
+def built_from(start: Policy, changes: Sequence[Change]) -> tuple[Policy, list[Change]]:
+    """The policy that the verified changes make of `start`, and those of them that fitted."""
+    verified = (change for change in changes if change.status == "verified")
+    policy, fitted = start, []
+    for change in sorted(verified, key=lambda change: change.details["version"]):
+        if (tweak := TrialDetails.of(change).tweak).fits(policy):
+            policy = tweak.applied_to(policy)
+            fitted.append(change)
+    return policy, fitted
 
 
 def next_version(changes: Sequence[Change]) -> int:

@@ -13,6 +13,7 @@ from starlette.responses import HTMLResponse, Response
 from selfmend.core.durations import format_duration
 from selfmend.core.text import figure, first_line, plural, some_of, two_places
 from selfmend.core.tree import is_lone_task
+from selfmend.web import states
 from selfmend.web.site import site_of
 from selfmend.web.views import diffs, wording
 
@@ -36,6 +37,7 @@ _templates = jinja2.Environment(
     auto_reload=False,
 )
 _templates.globals["inline_style"] = Markup(_INLINE_STYLE)
+_templates.globals["states"] = states
 _templates.tests["lone_task"] = is_lone_task
 _templates.filters |= {
     one.__name__: one for one in (figure, first_line, plural, some_of, two_places)

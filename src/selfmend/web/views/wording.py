@@ -16,7 +16,8 @@ _CONTROL_PICTURES = 0x2400
 _TONES = {
     "good": "success done passed verified decreasing",
     "busy": "running applied",
-    "warn": "human_needed paused waiting proposed unchecked interrupted breach held new doubtful",
+    "warn": "human_needed paused waiting proposed unchecked interrupted breach held new doubtful "
+    "outdated",
     "bad": "failed crashed rolled_back increasing evaluation_failed budget_exhausted "
     "max_iterations_reached plateau_detected certain",
 }
