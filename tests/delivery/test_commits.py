@@ -307,3 +307,19 @@ def test_what_a_plans_step_has_committed_is_not_committed_twice(project, selfmen
 
     assert git(project, "diff", "--name-only", "HEAD^", "HEAD") == "other.txt\n"
     assert git(project, "status", "--porcelain") == ""
+
+
+def test_a_secret_in_the_metrics_command_stays_out_of_the_commit(
+    project, selfmend, scripted, monkeypatch
+):
+    monkeypatch.setenv("BENCH_TOKEN", secret := "k7Qp2xVm9LwZ4tRb8NcY")
+    metric = f"BENCH_TOKEN={secret} wc -l < word.txt"
+    flags = ("--check", "grep -q one word.txt", "--metric", metric, "--commit")
+
+    selfmend(
+        "optimize", *flags, "--agent", scripted("echo one > word.txt").spec, "--max-attempts", 1
+    )
+
+    message = git(project, "log", "-1", "--format=%B")
+    assert "BENCH_TOKEN" in message
+    assert secret not in message

@@ -60,7 +60,8 @@ async def commit(home: Home, run: RunContext, ending: Ending | None = None) -> N
             )
     result = result_of(home, run.log)
     if ending:
-        result = replace(result, status=ending.status, recommendation=ending.recommendation)
+        said = home.redactor.redact(ending.recommendation)
+        result = replace(result, status=ending.status, recommendation=said)
     shortfall = partial(_shortfall, run, edits, [one.name for one in result.fixed if one.is_test])
     try:
         async with run.project.lock():
