@@ -323,3 +323,17 @@ def test_a_secret_in_the_metrics_command_stays_out_of_the_commit(
     message = git(project, "log", "-1", "--format=%B")
     assert "BENCH_TOKEN" in message
     assert secret not in message
+
+
+def test_a_branch_lacks_the_doubted_pass_of_a_task_that_was_dropped(
+    project, selfmend, scripted, tmp_path
+):
+    tasks, first = tmp_path / "tasks.yaml", f"- {{id: a, description: Mend it, check: {CHECK}}}\n"
+    tasks.write_text(f"tasks:\n{first}- {{id: b, description: Go on, check: 'true', needs: [a]}}\n")
+    agent = scripted(MEND, "echo unproven > other.txt")
+    selfmend("build", tasks, "--agent", agent.spec, "--branch", "b", code=3)
+    tasks.write_text(f"tasks:\n{first}")
+
+    selfmend("resume", "last")
+
+    assert git(project, "diff", "--name-only", "HEAD", "b") == "word.txt\n"

@@ -12,9 +12,11 @@ from selfmend.core.ending import FINISHED, Ending
 from selfmend.core.errors import UsageError
 from selfmend.core.job import Edit
 from selfmend.core.text import clip, first_line, some_of
+from selfmend.core.tree import is_lone_task
 from selfmend.delivery import records, writes
 from selfmend.delivery.commits import MAX_NAMED, Commits
 from selfmend.delivery.merges import what_fails
+from selfmend.refinement import unapplied
 from selfmend.refinement.regressions import verdict_on_project
 from selfmend.runtime.context import RunContext
 from selfmend.workspace.commits import commit_of
@@ -103,6 +105,11 @@ def _edits(run: RunContext) -> list[Edit]:
         return [write.edit for write in writes.in_effect(run.log) if write.edit]
     failures, undone = failures_of(run.log), writes.undone_rounds(run.log)
     passed = [edit for edit in edits_of(run.log) if edit not in failures]
+    if not is_lone_task(run.log.record().kind):
+        # A task that was dropped from the plan may have left a pass that was held in doubt.
+        delivered = {one.edit for one in writes.recorded(run.log)}
+        delivered |= {link.edit for link in unapplied.chain(run.log)}
+        passed = [edit for edit in passed if edit in delivered]
     return [edit for edit in passed if (edit.node, edit.round) not in undone] or passed
 
 
