@@ -59,6 +59,8 @@ class Draft:
     """Goes before the check's feedback."""
     left_out: tuple[str, ...] = ()
     """Notes on the edits that the snapshot lacks."""
+    markers: tuple[str, ...] = ()
+    """Those of redacted secrets that the agent has been shown."""
 
 
 async def draft(
@@ -78,7 +80,8 @@ async def draft(
     brief = _brief(context, plan, known, base, context.seed(expert, turn))
     made = Draft(round_.number, turn, expert, plan.rung, backend.name, plan.technique)
     made = replace(made, parent=base.iteration if base else 0)
-    shown: set[str] = set()
+    # A follow-up does not repeat the prompts that the agent remembers.
+    shown = set(stored.markers if stored and backend.traits.converses else ())
 
     def ask(request: Request) -> Awaitable[Reply]:
         request, agent = _as_set(job, request), context.ladder[plan.rung]
@@ -99,7 +102,7 @@ async def draft(
     if shown and not made.problem:
         copied = await asyncio.to_thread(markers.copied, context, shown, made.reply, made.snapshot)
         made = replace(made, problem=markers.COPIED if copied else "")
-    run.journal.put(key, made)
+    run.journal.put(key, made := replace(made, markers=tuple(sorted(shown))))
     return made
 
 
