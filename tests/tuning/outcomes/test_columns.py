@@ -179,6 +179,13 @@ def test_an_outermost_genai_span_is_one_outcome(read, indent):
         read(export(span("5")))
 
 
+@pytest.mark.parametrize("code", [2, "2", "STATUS_CODE_ERROR"])
+def test_a_span_with_the_status_of_an_error_is_a_failure(read, code):
+    (stored,), _ = read(export(span("1", status={"code": code}, gen_ai__request__model="m")))
+
+    assert not stored.success
+
+
 def test_a_turn_that_the_user_interrupted_is_no_success(read):
     said = [("user", "Go."), ("assistant", "I will"), ("user", "[Request interrupted by user]")]
     common = {"parentUuid": None, "isSidechain": False, "timestamp": WHEN}

@@ -17,7 +17,7 @@ STARTS = re.compile(r'[\s\[]*+\{\s*+"resource(?:Spans|Logs|Metrics)"')
 
 _OPERATION = "gen_ai.operation.name"
 _NO_TASK = {"create_agent", "execute_tool"}
-_ERROR = (2, "STATUS_CODE_ERROR")
+_ERROR = ("2", "STATUS_CODE_ERROR")
 # Each attribute is followed by the name that earlier versions of the conventions gave it.
 _TOKENS = {
     "input_tokens": ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
@@ -112,7 +112,7 @@ def _outermost(span: _Span, spans: dict[SpanId, _Span]) -> _Span:
 
 def _outcome(span: _Span, members: list[_Span]) -> dict[str, Any]:
     start, end = (int(span.fields[f"{edge}TimeUnixNano"]) for edge in ("start", "end"))
-    failed = (span.fields.get("status") or {}).get("code") in _ERROR
+    failed = str((span.fields.get("status") or {}).get("code")) in _ERROR
     failed = failed or "error.type" in span.attributes
     models = (one.first_of(_MODEL) for one in (span, *reversed(members)))
     return {
