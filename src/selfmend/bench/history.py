@@ -11,7 +11,7 @@ from pathlib import Path
 from selfmend.code.paths import is_code, is_runner_config, is_test
 from selfmend.core.errors import UsageError
 from selfmend.workspace.commits import DEEPEN, commit_of
-from selfmend.workspace.git import git, line, records
+from selfmend.workspace.git import git, records
 from selfmend.workspace.manifests import is_manifest
 from selfmend.workspace.repository import Repository
 
@@ -115,9 +115,8 @@ class History:
 
     def other_checkouts(self) -> list[Path]:
         """The repository's worktrees, and the clones on this machine that it fetches from."""
-        listed = line(self.repository.ask("worktree", "list", "--porcelain")).split("\n")
-        places = [row.removeprefix("worktree ") for row in listed if row.startswith("worktree ")]
+        places = self.repository.worktrees()
         remotes = (v for k, v in self.repository.settings if re.fullmatch(r"remote\..+\.url", k))
-        places += (url.removeprefix("file://") for url in remotes if url)
+        places += (Path(url.removeprefix("file://")) for url in remotes if url)
         folders = [(self.repository.top / place).resolve() for place in places]
         return [one.parent if one.name == ".git" else one for one in folders if one.is_dir()]

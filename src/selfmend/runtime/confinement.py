@@ -118,9 +118,7 @@ def _outside(holdout: Holdout, check: str, top: Path) -> Iterator[Path]:
 
 
 def _other_checkouts(repository: Repository) -> Iterator[Path]:
-    listed = os.fsdecode(repository.ask("worktree", "list", "--porcelain")).splitlines()
-    tops = (Path(row.partition(" ")[2]) for row in listed if row.startswith("worktree "))
-    return (top for top in tops if top != repository.top and not is_broad(top))
+    return (top for top in repository.worktrees() if top != repository.top and not is_broad(top))
 
 
 def _database_files() -> list[Path]:

@@ -81,6 +81,11 @@ class Repository:
         below = (one for one in inner if one and self.top in one.top.parents)
         return [found for one in below for found in (one, *one.submodules)]
 
+    def worktrees(self) -> list[Path]:
+        """The top of each of its worktrees, this one among them."""
+        rows = line(self.ask("worktree", "list", "--porcelain")).split("\n")
+        return [Path(row.removeprefix("worktree ")) for row in rows if row.startswith("worktree ")]
+
     @cached_property
     def inner_worktrees(self) -> list[Path]:
         """Other worktrees of this repository that lie inside this one."""
