@@ -12,7 +12,7 @@ from selfmend.api.results import Result
 from selfmend.api.settings import load_settings
 from selfmend.checks.combined import as_check, commands_of, members, metric_of
 from selfmend.checks.command import Command
-from selfmend.checks.hidden import Hidden
+from selfmend.checks.hidden import HiddenCheck
 from selfmend.checks.metric import Metric as Metric
 from selfmend.core.backend import AgentSpec
 from selfmend.core.check import Check
@@ -86,7 +86,7 @@ async def arefine(
         commands = " && ".join(commands_of(as_check(task.check)))
         given = {**settings, "agent": specs or None, "check": commands or None}
         chosen = load_settings(home.root, given)
-        hidden = () if task.holdout is None else map(Hidden, members(as_check(task.holdout)))
+        hidden = () if task.holdout is None else map(HiddenCheck, members(as_check(task.holdout)))
         check = as_check([as_check(task.check), *hidden])
         launch = _launch(task.description, check, task.dir is not None, chosen, task.start.strip())
         if specs != ladder:

@@ -11,7 +11,7 @@ FAILED = (
 
 
 @dataclass(frozen=True)
-class Hidden:
+class HiddenCheck:
     """In a list of checks, it runs only once all the others pass."""
 
     check: Check
