@@ -85,7 +85,6 @@ class _Verification:
             if change.base != change.snapshot:
                 notes[:0] = _proof(new, was_green=before.passed and round_.baseline.passed)
         attempt = self._record(attempt, findings)
-        notes.append(f"Isolation of the check: {run.checks.sandbox.summary}")
         ending = await self._conclusion(context, attempt, before)
         return replace(ending, notes=tuple(dict.fromkeys(notes)))
 
