@@ -337,3 +337,14 @@ def test_a_branch_lacks_the_doubted_pass_of_a_task_that_was_dropped(
     selfmend("resume", "last")
 
     assert git(project, "diff", "--name-only", "HEAD", "b") == "word.txt\n"
+
+
+def test_no_name_of_a_task_decides_whose_attempt_is_meant(selfmend, scripted, tmp_path):
+    tasks = tmp_path / "tasks.yaml"
+    tasks.write_text(
+        f"tasks:\n- {{id: mend, description: Mend it, check: {CHECK}}}\n"
+        "- {id: verify, description: Go on, check: grep -qx b other.txt, needs: [mend]}\n"
+    )
+    selfmend("build", tasks, "--agent", scripted(MEND, "echo b > other.txt").spec, "--no-apply")
+
+    assert "--node" in selfmend("apply", "last", "--attempt", 1, code=2).stderr

@@ -26,8 +26,9 @@ def attempt_numbered(log: RunLog, number: int, node: str | None) -> Attempt:
     own = [one for one in log.attempts if node is None or f"/{one.node}".endswith(f"/{node}")]
     own = [one for one in own if one.node == node] or own
     found = [one for one in own if one.iteration == number]
-    if node is None:  # A task's own attempt comes before those of its tests and subtasks.
-        found = [one for one in found if is_lone_task(one.node)] or found
+    if node is None and is_lone_task(kind := log.record().kind):
+        # A task's own attempt comes before those of its tests and subtasks.
+        found = [one for one in found if one.node == kind] or found
     if not found:
         where = "" if node is None else f" at {node!r}"
         count = plural(len(own), "attempt")
