@@ -93,3 +93,13 @@ async def test_a_step_can_make_a_repositorys_first_commit(player, project):
     await player.play(Step("s", Shell("a", "touch made"), commit=True))
 
     assert committed(project) == ["made"]
+
+
+async def test_a_secret_stays_out_of_a_steps_commit_message(player, project, monkeypatch):
+    monkeypatch.setenv("DEPLOY_TOKEN", secret := "k7Qp2xVm9LwZ4tRb8NcY")
+
+    await player.play(Step("s", Shell("a", "touch made"), commit=f"Deploy with {secret}"))
+
+    message = git(project, "log", "-1", "--format=%B")
+    assert message.startswith("Deploy with [redacted")
+    assert secret not in message

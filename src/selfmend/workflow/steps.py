@@ -128,6 +128,7 @@ def _work(
 async def _commit(runner: Runner, slot: NodeSlot, node: Step, changes: list[reverts.Step]) -> str:
     run = runner.run
     message = slot.path if isinstance(node.commit, bool) else await runner.text(slot, node.commit)
+    message = run.redactor.redact(message)
     try:
         async with run.project.lock():
             await asyncio.to_thread(run.project.snapshot)
