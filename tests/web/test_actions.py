@@ -169,7 +169,7 @@ def test_a_rollback_asks_first_and_a_like_change_then_waits_for_approval(client,
 
     RSILoop().policy("summarise", retries=1)
     page = client.get(f"/changes/{like.id}")
-    assert ([*buttons(page)], "of 0, and that is now 1" in page.text) == (["Dismiss"], True)
+    assert ([*buttons(page)], "and that is now 1." in page.text) == (["Dismiss"], True)
 
 
 def test_a_verified_change_says_when_a_starting_value_has_displaced_it(client, folder, trial):

@@ -154,7 +154,9 @@ def test_an_agent_with_only_http_gets_a_better_policy_and_it_can_be_rolled_back(
     assert (change["status"], policy()["retries"] > 0) == ("verified", True)
     assert "rate_limit" in [one["issue"] for one in client.get("/api/patterns").json()]
     assert f"/changes/{change['id']}" in client.get("/patterns").text
-    assert "With it" in client.get(f"/changes/{change['id']}").text
+    page = client.get(f"/changes/{change['id']}").text
+    assert "With it" in page
+    assert f"at the first {change['evidence']['pairs']} pairs" in page
     assert client.post(f"/api/changes/{change['id']}/approve").status_code == 409
     assert client.post(f"/api/changes/{change['id']}/rollback").json()["status"] == "rolled_back"
     assert client.get("/api/policy").json()["policies"][0]["retries"] == 0

@@ -1,5 +1,6 @@
 import re
 import signal
+import time
 from pathlib import Path
 
 import httpx2
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from selfmend import Command, Task, refine
-from selfmend.api import demo, runs
+from selfmend.api import demo, runs, tuning
 from selfmend.api.home import open_home
 from selfmend.core.errors import UsageError
 from selfmend.web.server import Server
@@ -19,6 +20,7 @@ from tests.support.dashboard import (
     bearing,
     guessing,
     propose,
+    rate_limited,
     run_plan,
     session_of,
     text_of,
@@ -42,6 +44,16 @@ def test_a_runs_first_html_has_each_feedback_and_marks_its_interventions(client)
     assert f'<g class="flag"><title>{technique}</title>' in page
     assert re.findall(r'<circle[^>]* cy="([\d.]+)%"', page) == ["75.0", "75.0", "75.0", "0.0"]
     assert technique in text_of(client.get("/techniques"))
+
+
+def test_the_rows_of_techniques_add_up_to_their_total(client):
+    guessing(*"abcdefghijklmnopqrstuvwxyz", max_attempts=26)
+
+    page = text_of(client.get("/techniques"))
+
+    issued = re.findall(r'(?s)scope="rowgroup">.*?<td class="figure">(\d+)', page)
+    assert "no technique was left" in page
+    assert f"<dt>Interventions</dt><dd>{sum(map(int, issued))}<" in page
 
 
 def test_each_attempt_shows_its_own_prompt_even_if_the_agent_failed(client):
@@ -79,11 +91,34 @@ def test_the_list_of_runs_is_paged_within_its_filter(client, folder):
     with open_home(folder) as home:
         for number in range(52):
             with home.ledger.create("fix", f"Task {number}." if number else "Other", {}) as run_id:
-                home.ledger.update(run_id, status="failed")
+                home.ledger.update(run_id, status="failed" if number % 2 else "plateau_detected")
 
-    (older,) = re.findall(r'rel="next" href="(.*?)"', text_of(client.get("/runs?q=task")))
+    first = text_of(client.get("/runs?q=task&status=failed"))
+    (older,) = re.findall(r'rel="next" href="(.*?)"', first)
 
-    assert re.findall(r">(Task \d+\.|Other)<", text_of(client.get(older))) == ["Task 1."]
+    for path in (older, "/runs?q=task&page=9"):
+        assert re.findall(r">(Task \d+\.|Other)<", text_of(client.get(path))) == ["Task 1."]
+    assert "52 failed" in text_of(client.get("/"))
+
+
+def test_a_page_past_the_last_shows_the_last(client, folder):
+    assert propose(folder).id in text_of(client.get("/changes?page=9"))
+
+
+def test_a_pattern_names_the_change_that_covers_it_or_why_none_will_come(client, folder):
+    def said():
+        page = text_of(client.get("/patterns?days=30"))
+        return sorted(re.findall(r"No proposal [^<]*|Change \w{8}", page))
+
+    old = {"task_type": "old", "error": "timed out", "timestamp": time.time() - 20 * 86_400}
+    overloaded = {"task_type": "summarise", "error": "529 overloaded"}
+    client.post("/api/outcomes", json=[*rate_limited(5), *[overloaded, old] * 3])
+    never = "No proposal will come. It has not recurred in the last 7 days."
+    assert said() == [never, "No proposal yet. ", "No proposal yet. "]
+
+    (change,) = tuning.improve(folder).changes
+
+    assert said() == [f"Change {change.id}", f"Change {change.id}", never]
 
 
 def test_an_earlier_frame_shows_the_plan_as_it_was(client, folder):
@@ -105,7 +140,9 @@ def test_a_held_change_is_applied_and_undone_but_never_over_an_edit(client, fold
 
     assert "Applied to your files" in text_of(client.post("/runs/last/apply"))
     assert file.read_text() == "x = 42\n"
-    assert "Not applied" in text_of(client.post("/runs/last/undo"))
+    undone = text_of(client.post("/runs/last/undo"))
+    assert "Not applied" in undone
+    assert "You undid the edits to 1 file: answer.py" in undone
     assert file.read_text() == "x = 1\n"
 
     file.write_text("x = 2\n")

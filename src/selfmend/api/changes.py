@@ -125,12 +125,6 @@ def rollback(directory: Path, reference: str) -> Change:
             return trials.roll_back(home.ledger, change)
 
 
-def by_pattern(directory: Path) -> dict[str, Change]:
-    """The newest proposal for each pattern that has one, by the pattern's id."""
-    oldest_first = reversed(listed(directory))
-    return {one.details["pattern_id"]: one for one in oldest_first if one.details.get("pattern_id")}
-
-
 def to_json(change: Change) -> dict[str, Any]:
     shown = ("id", "kind", "status", "subject", "reason", "result", "diff", "run_id", "evidence")
     times = {"created_at": timestamp(change.created_at), "moved_at": timestamp(change.moved_at)}

@@ -29,7 +29,7 @@ from selfmend.api.settings import amend_settings, changed_settings, note_configu
 from selfmend.core.bench import BENCH
 from selfmend.core.ending import FINISHED, Halt
 from selfmend.core.errors import SelfmendError, UsageError
-from selfmend.core.events import Notice, OnEvent
+from selfmend.core.events import Notice, OnEvent, Undone
 from selfmend.core.job import Edit
 from selfmend.core.text import some_of
 from selfmend.core.tree import is_lone_task
@@ -238,6 +238,8 @@ async def undo(directory: Path, reference: str, node: str | None = None) -> Writ
     async with _reopened(directory, reference) as (home, run):
         nodes = None if node is None else nodes_under(run.log, node)
         paths = await take_back(run.project, run.log, run.branch.moved(), nodes)
+        if paths:
+            run.events.commit([Undone(tuple(paths))])
         account_for_undo(run, run.log.record().status)
         written = _written(home, run, paths)
         said = []

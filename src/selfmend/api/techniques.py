@@ -37,6 +37,8 @@ class Techniques:
     most_effective: str | None
     """By the lower end of its interval, so that one lucky try does not lead."""
     techniques: tuple[TechniqueRecord, ...]
+    none_left: Effectiveness
+    """The escalations that came when no technique was left. They are part of the total."""
 
 
 def report(directory: Path) -> Techniques:
@@ -45,9 +47,9 @@ def report(directory: Path) -> Techniques:
     names = dict.fromkeys([*techniques(), *(row.technique for row in rows if row.technique)])
     records = [_technique(name, [row for row in rows if row.technique == name]) for name in names]
     records.sort(key=lambda one: (-one.interval[0] if one.interval else 0, -one.issued))
-    return Techniques(
-        _record("all", rows), records[0].name if records[0].verified else None, tuple(records)
-    )
+    best = records[0].name if records[0].verified else None
+    none_left = _record("none_left", [row for row in rows if not row.technique])
+    return Techniques(_record("all", rows), best, tuple(records), none_left)
 
 
 def _technique(name: str, rows: Sequence[Results]) -> TechniqueRecord:

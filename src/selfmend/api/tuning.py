@@ -1,11 +1,13 @@
 """Runs a project's tuning cycle, and reads its policies."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from selfmend.api.changes import to_json
+from selfmend.api.changes import as_they_stand, listed, to_json
 from selfmend.api.outcomes import project_config
 from selfmend.api.rsi_loop import RSILoop
 from selfmend.core.change import Change
@@ -16,6 +18,8 @@ from selfmend.ledger.changes import Changes
 from selfmend.ledger.policies import StartingPolicies
 from selfmend.ledger.tallies import Tallies
 from selfmend.tuning.analysis.analyzer import Analyzer
+from selfmend.tuning.analysis.patterns import Pattern
+from selfmend.tuning.policies import proposals
 from selfmend.tuning.policies.fix import change_of
 from selfmend.tuning.policies.fixer import Fixer, run_cycle
 from selfmend.tuning.policies.history import History
@@ -52,6 +56,28 @@ def improve(directory: Path) -> Cycle:
     analysis = Analyzer(config).report()
     changes = run_cycle(Fixer(config), analysis.patterns)
     return Cycle(analysis.outcomes, analysis.health, len(analysis.patterns), changes)
+
+
+def answers_to(directory: Path, patterns: Sequence[Pattern]) -> dict[str, Change | str]:
+    """By pattern: the change that covers it, or why none will come. The rest await a cycle."""
+    config, everything = project_config(directory), listed(directory)
+    own = {one.details.get("pattern_id"): one for one in reversed(everything)}
+    changed = {one.subject for one in everything if one.kind == KIND}
+    covered, reasons = dict[str, Change](), dict[str, str]()
+    recurring = cache(lambda: {one.id for one in Analyzer(config).analyze()})
+    with OutcomeStore(config).open() as ledger:
+        history_of = cache(lambda name: History.read(ledger, name).with_recent(ledger))
+        for pattern in (one for one in patterns if one.issue != "error_cluster"):
+            history = history_of(pattern.task_type) if pattern.task_type in changed else None
+            if change := own.get(pattern.id) or (history and proposals.covering(pattern, history)):
+                covered[pattern.id] = change
+            elif history and not proposals.concerns(pattern, history):
+                reasons[pattern.id] = "It has occurred only under a change that was on trial."
+            elif pattern.id not in recurring():
+                days = config.analysis_window_days
+                reasons[pattern.id] = f"It has not recurred in the last {days:g} days."
+    current = as_they_stand(directory, [*covered.values()])
+    return {**dict(zip(covered, current, strict=True)), **reasons}
 
 
 def assign(directory: Path, task_type: str) -> Policy:

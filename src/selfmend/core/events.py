@@ -198,8 +198,19 @@ class Applied(Event):
     paths: tuple[str, ...]
 
     def __str__(self) -> str:
-        names = ", ".join(self.paths[:5]) + (", …" if self.paths[5:] else "")
-        return f"Applied to {plural(len(self.paths), 'file')}: {names}"
+        return f"Applied to {_files(self.paths)}"
+
+
+@dataclass(frozen=True)
+class Undone(Event):
+    paths: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"You undid the edits to {_files(self.paths)}"
+
+
+def _files(paths: tuple[str, ...]) -> str:
+    return f"{plural(len(paths), 'file')}: {', '.join(paths[:5])}{', …' if paths[5:] else ''}"
 
 
 @dataclass(frozen=True)

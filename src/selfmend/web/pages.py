@@ -9,7 +9,7 @@ from typing import Annotated, Literal, get_args
 from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from selfmend.api import changes, detached, details, listings, outcomes, runs, techniques
+from selfmend.api import changes, detached, details, listings, outcomes, runs, techniques, tuning
 from selfmend.api.detached import Decision
 from selfmend.core.change import IN_EFFECT
 from selfmend.core.ending import Status
@@ -22,12 +22,15 @@ from selfmend.web.states import Seen
 from selfmend.web.views import charts
 from selfmend.web.views.charts import metric_charts, score_chart
 from selfmend.web.views.html import page
+from selfmend.web.views.wording import tone
 
 SHOWN_WAITING = 5
 SHOWN_RUNS = 6
 RUNS_PER_PAGE = 50
 CHANGES_PER_PAGE = 20
 FILTERS = {"waiting": listings.STALLED} | {status: (status,) for status in get_args(Status)}
+# "Failed" means what it does on the overview, and so takes in a plateau, say.
+FILTERS["failed"] = tuple(status for status in get_args(Status) if tone(status) == "bad")
 
 Days = Annotated[int, Query(ge=1, le=90)]
 router = APIRouter(include_in_schema=False)
@@ -70,15 +73,14 @@ def show_techniques(request: Request, directory: Shown) -> Response:
 
 @router.get("/patterns")
 def show_patterns(request: Request, directory: Shown, days: Days = 7) -> Response:
-    newest = changes.by_pattern(directory)
-    current = changes.as_they_stand(directory, [*newest.values()])
+    found = outcomes.patterns(directory, days)
     return page(
         request,
         "patterns.html",
         days=days,
         outcomes=outcomes.health_over(directory, days).outcomes,
-        found=outcomes.patterns(directory, days),
-        proposals=dict(zip(newest, current, strict=True)),
+        found=found,
+        proposals=tuning.answers_to(directory, found),
     )
 
 
@@ -96,7 +98,8 @@ def list_runs(
     wanted = listings.Wanted(FILTERS.get(status, ()), kind, q)
     found = listings.page(directory, wanted, RUNS_PER_PAGE, (number - 1) * RUNS_PER_PAGE)
     chosen = {"q": q, "status": status, "kind": kind}
-    last = max(1, -(-found.total // RUNS_PER_PAGE))
+    if number > (last := max(1, -(-found.total // RUNS_PER_PAGE))):
+        return list_runs(request, directory, status, kind, q, last)
     shown = {"found": found, "chosen": chosen, "number": number, "last": last, "filters": FILTERS}
     return page(request, "runs.html", **shown)
 

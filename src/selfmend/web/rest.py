@@ -302,9 +302,8 @@ def read_metrics(directory: Shown) -> Document:
         for one in report.techniques
         if one.issued
     ]
-    if rest := report.total.issued - sum(row.total_attempts for row in rows):
-        verified = report.total.verified - sum(row.verified_count for row in rows)
-        rows.append(Breakdown(None, rest, 0, 0, rest, verified))
+    if (rest := report.none_left).issued:
+        rows.append(Breakdown(None, rest.issued, 0, 0, rest.issued, rest.verified))
     metrics = MetricsDocument(
         totalInterventions=report.total.issued,
         successRate=report.total.verified_rate,

@@ -92,6 +92,14 @@ def _blocks(last: Change, pattern: Pattern, history: History, threshold: int) ->
     return since < max(threshold, min(refused, RECENT_OUTCOMES // 20))
 
 
+def covering(pattern: Pattern, history: History) -> Change | None:
+    """The open change, made for another pattern, that stands in place of a proposal for this."""
+    for _, details in remedies(pattern, history, None):
+        if (blocker := open_on_same_knob(details, history)) or not _ruled_out(details, history):
+            return blocker
+    return None
+
+
 def open_on_same_knob(details: TrialDetails, history: History) -> Change | None:
     open_ones = (change for change in history.changes if change.status in OPEN)
     return next(

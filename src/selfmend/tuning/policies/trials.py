@@ -52,8 +52,9 @@ def outdated(history: History, change: Change) -> str:
             return f"Change {other.id} has since changed the same setting."
     for knob, value in tweak.before.items():
         if (now := getattr(policy, knob)) != value:
-            values = f" of {value}, and that is now {now}" if isinstance(now, int | float) else ""
-            return f"It was made for {'a' if values else 'another'} `{knob}`{values}."
+            if isinstance(now, int | float):
+                return f"It was made for `{knob} = {value}`, and that is now {now}."
+            return f"It was made for another `{knob}` than the policy has now."
     return "The policy has new starting values."
 
 
