@@ -6,8 +6,9 @@ import pytest
 
 from selfmend import Agent, Approve, Shell, Step
 from selfmend.api import runs
+from selfmend.api.home import open_home
 from tests.support.files import write_files
-from tests.support.plans import outputs
+from tests.support.plans import Player, outputs
 
 QUICK = {"sandbox": "off"}
 
@@ -95,10 +96,11 @@ async def test_a_step_can_make_a_repositorys_first_commit(player, project):
     assert committed(project) == ["made"]
 
 
-async def test_a_secret_stays_out_of_a_steps_commit_message(player, project, monkeypatch):
+async def test_a_secret_stays_out_of_a_steps_commit_message(project, monkeypatch):
     monkeypatch.setenv("DEPLOY_TOKEN", secret := "k7Qp2xVm9LwZ4tRb8NcY")
 
-    await player.play(Step("s", Shell("a", "touch made"), commit=f"Deploy with {secret}"))
+    with open_home(project) as home:
+        await Player(home).play(Step("s", Shell("a", "touch made"), commit=f"Deploy with {secret}"))
 
     message = git(project, "log", "-1", "--format=%B")
     assert message.startswith("Deploy with [redacted")
