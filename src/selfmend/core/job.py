@@ -38,6 +38,8 @@ class Job:
     """Other commands, in which whatever passes before its edit must pass after it."""
     unchecked: bool = False
     """Its author knows that its check may pass from the start, and wants the edit applied."""
+    read_only: bool = False
+    """Only its reply counts. Whatever it does to the files is dropped."""
     failed_before: bool = False
     """Its check failed before the larger task that it completes, so a pass proves that task."""
     mends: bool = False
@@ -55,7 +57,7 @@ class Job:
     others: Mapping[str, str] = field(default_factory=dict)
     """The text of each unfinished task of the plan that could go before this one, by path."""
     intercepted: bool = False
-    """Its calls pass through the plan's own code: middleware, or stop conditions."""
+    """Its calls pass through the plan's own code: middleware, stop conditions or watchers."""
 
     @property
     def statement(self) -> str:

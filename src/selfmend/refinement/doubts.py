@@ -37,7 +37,7 @@ MOVED = "The check passes, but it may no longer read a file that had errors and 
 async def doubts_about(context: RoundContext) -> AsyncIterator[str]:
     """Each reason to hold the round's pass, in a sentence or two for the user."""
     job, best = context.job, context.best
-    if best and passed_already(context):
+    if best and passed_already(context) and not job.read_only:
         if best.snapshot == context.round.start:
             yield UNCHANGED
         elif not (job.options.refactor or job.unchecked):

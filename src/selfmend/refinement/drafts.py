@@ -134,6 +134,10 @@ async def _with_files(
         captured = await copy.capture(context.screen)
         if conversation:
             conversation.note_files(captured.snapshot)
+        if job.read_only:
+            return replace(
+                made, snapshot=before, left_out=_dropped(context, shown, captured.snapshot)
+            )
         # Code in an answer may only illustrate it, where the agent could have edited instead.
         reads_edits = context.needs_edits or not (strategy.explores or job.output)
         if captured.snapshot != shown:
@@ -150,6 +154,13 @@ async def _with_files(
     snapshot = before if captured.snapshot == shown else captured.snapshot
     await asyncio.to_thread(run.project.store.keep, run.id, snapshot)
     return replace(made, snapshot=snapshot, left_out=captured.remarks)
+
+
+def _dropped(context: RoundContext, shown: str, left: str) -> tuple[str, ...]:
+    """A note on the files that a read-only agent changed all the same, if it did."""
+    paths = [change.path for change in context.run.project.store.changes(shown, left)]
+    note = f"{context.job.node} is read-only, so its edits to {some_of(paths, 10)} were dropped."
+    return (note,) if paths else ()
 
 
 def _conversation(context: RoundContext, made: Draft, brief: Brief) -> StoredConversation | None:
@@ -199,7 +210,7 @@ async def _answered(made: Draft, asking: Awaitable[Reply]) -> Draft:
 
 
 def _as_set(job: Job, request: Request) -> Request:
-    """With the user's bounds and temperature. A node cannot allow what the run denies."""
+    """With the user's bounds and temperature. A node's own are already within the run's."""
     own, options = job.permissions, job.options
     permissions = replace(
         own,
@@ -270,6 +281,7 @@ def _brief(
         seed=seed,
         retry=retry,
         tries=plan.tries,
+        read_only=job.read_only,
     )
     return replace(brief, protected=context.guard.covers) if context.guard else brief
 

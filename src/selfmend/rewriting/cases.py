@@ -22,6 +22,7 @@ from selfmend.core.text import clip, first_line, plural
 from selfmend.ledger.codec import as_record
 from selfmend.rewriting.authoring.faulty_plan import FaultyPlan
 from selfmend.rewriting.authoring.rewriter import Authored, NoRewriteError, Rewriter
+from selfmend.rewriting.evidence import MAX_CHARACTERS, results
 from selfmend.rewriting.records import NODE, PERFORMANCE, PlanAnalysis, Trouble
 from selfmend.rewriting.rewrites import KIND, Rewrite, RewriteDetails
 from selfmend.rewriting.sources import essence
@@ -179,7 +180,12 @@ class _Proposer:
     def _prompt_values(self) -> dict[str, object]:
         goal = self._workflow.settings.goal
         steps = self._run.journal.history(["node:"])[-RECENT_STEPS:]
+        contexts = (
+            self._run.agents.open(one).traits.context_tokens for one in self._workflow.ladder
+        )
+        room = min(contexts, default=MAX_CHARACTERS) // 3  # In characters: a tenth of the context.
         return {
+            "results": results(self._run.log, self._recorded, room),
             "texts": self._texts,
             "goal": goal and goal.label,
             "trouble": self._case.trouble,

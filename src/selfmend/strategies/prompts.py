@@ -77,6 +77,8 @@ class InText:
         room -= tokens.count(advice)
         if brief.folder is None:
             return Prompt(self._text_task(brief, room))
+        if brief.read_only:  # Every other prompt asks for an edit.
+            return project_task(Survey.take(brief, brief.folder), self, room)
         return self._project_task(Survey.take(brief, brief.folder), room)
 
     def _text_task(self, brief: Brief, room: int) -> Request:
@@ -152,6 +154,7 @@ def project_task(survey: Survey, strategy: InText, room: int) -> Prompt:
         "retry": brief.retry,
         "examples": _examples(survey, min(room // 10, _EXAMPLE_TOKENS)),
         "role": brief.role,
+        "read_only": brief.read_only,
         "has_metric": bool(brief.verdict and brief.verdict.measurement),
         "explores": strategy.explores,
         "check": tokens.fit(brief.check, min(room // 10, 300)),

@@ -64,6 +64,8 @@ class Brief:
     spectrum: Spectrum = field(default_factory=Spectrum)
     follow_up: FollowUp | None = None
     """Set where the prompt continues a conversation."""
+    read_only: bool = False
+    """The agent is to read the files and answer, and change none."""
 
     @property
     def words(self) -> str:

@@ -36,7 +36,7 @@ def why_local(run: RunContext, job: Job) -> str | None:
         "agent is a Python function": any(map(callable, job.agents or run.agents.given_ladder)),
         "check is a Python object": job.check and described(job.check) is None,
         "output is a Python type": job.output,
-        "calls pass through middleware or stop conditions": job.intercepted,
+        "calls pass through middleware or stop conditions, or are watched": job.intercepted,
         "commands name this machine's path to the project": any(
             str(run.log.ledger.root) in command for command in commands
         ),

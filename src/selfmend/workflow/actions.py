@@ -1,6 +1,7 @@
 """Carries out every node but `Agent`: commands, calls, questions, and a group's own steps."""
 
 import os
+from dataclasses import replace
 from functools import partial
 
 from selfmend.core.backend import Progress
@@ -181,6 +182,8 @@ async def decide(runner: Runner, slot: NodeSlot) -> None:
     assert isinstance(node, While)
     holds = node.condition is None or await runner.evaluate(slot, node.condition, SLOW_SECONDS)
     if holds and turns < node.max_iterations:
+        if node.on_iteration:
+            await runner.act(replace(slot, path=f"{slot.path}[{turns + 1}]"), node.on_iteration)
         recorder.update(slot.path, status="running", iteration=turns + 1, detail=None, ending=None)
         if recorder[first := f"{slot.path}[1]"].status == "skipped":
             recorder.put(first, NOT_BEGUN)

@@ -14,8 +14,9 @@ from selfmend.core.backend import Ask, Middleware, Permissions, Reply, Request
 from selfmend.core.check import Check
 from selfmend.core.ending import FINISHED, WAITING, Halt
 from selfmend.core.errors import SelfmendError, UsageError
-from selfmend.core.events import Event, JobClaimed, JobQueued, TaskDecomposed
+from selfmend.core.events import AgentProgressed, Event, JobClaimed, JobQueued, TaskDecomposed
 from selfmend.core.job import Job, JobResult
+from selfmend.core.permissions import within
 from selfmend.core.templates import render
 from selfmend.core.text import clip
 from selfmend.core.tree import NodeStatus, lineage, parent_of
@@ -23,7 +24,7 @@ from selfmend.refinement import regressions
 from selfmend.runtime.agents import through
 from selfmend.runtime.rounds import latest_round
 from selfmend.runtime.waivers import of_run
-from selfmend.workflow import frames, goals, rechecks, usercode
+from selfmend.workflow import callbacks, frames, goals, rechecks, usercode
 from selfmend.workflow.branches import may_go_first
 from selfmend.workflow.nodes import Agent, seconds, several
 from selfmend.workflow.questions import how_to_answer
@@ -44,9 +45,23 @@ class Stopped(Halt):
 
 async def agent(runner: Runner, slot: NodeSlot) -> None:
     """Leaves the node pending if it must be executed again."""
+    node = slot.node
+    assert isinstance(node, Agent)
+    try:
+        gave_up = await _execute(runner, slot, node)
+    except (Stopped, PlanError) as error:
+        runner.fail(slot, str(error), "stopped" if isinstance(error, Stopped) else "node_error")
+        gave_up = True
+    if gave_up:
+        await callbacks.failed(runner, slot, node)
+
+
+async def _execute(runner: Runner, slot: NodeSlot, node: Agent) -> bool:
+    """Returns whether the agent has given up. One whose pass is held for the user has not."""
     recorder, path = runner.recorder, slot.path
     await _require_prices(runner)
     recorder.update(path, status="running", fingerprint=slot.fingerprint, detail=None)
+    await callbacks.started(runner, slot, node)
     job = await _job(runner, slot)
     if broken := recorder[path].mends:
         job = await _mending(runner, slot, job, broken)
@@ -54,15 +69,19 @@ async def agent(runner: Runner, slot: NodeSlot) -> None:
     execution = asyncio.ensure_future(runner.executor.execute(job))
     runner.agents[path] = (slot, execution)
     try:
-        _record(runner, slot, job, await execution)
-    except Stopped as stopped:
-        runner.fail(slot, str(stopped), "stopped")
+        outcome = await execution
     except asyncio.CancelledError:
         if (task := asyncio.current_task()) and task.cancelling():
             raise
         recorder.update(path, status="pending")  # It was rebased.
+        return False
     finally:
         del runner.agents[path]
+    if outcome.ending.status in FINISHED:
+        output = recorder[path].output if broken and recorder[path].ending else outcome.output
+        await callbacks.completed(runner, slot, node, output)
+    _record(runner, slot, job, outcome)
+    return path in runner.stuck and not outcome.doubts
 
 
 async def _require_prices(runner: Runner) -> None:
@@ -83,6 +102,10 @@ def follow(runner: Runner, event: Event) -> None:
             runner.recorder.update(path, status="queued")
         case JobClaimed(node=path) if path in runner.agents:
             runner.recorder.update(path, status="running")
+        case AgentProgressed(node=path) if path in runner.agents:
+            node = runner.agents[path][0].node
+            assert isinstance(node, Agent)
+            callbacks.progressed(runner, node, event.progress)
 
 
 async def around_calls(runner: Runner, node: str, request: Request, ask: Ask) -> Reply:
@@ -159,7 +182,7 @@ async def _job(runner: Runner, slot: NodeSlot) -> Job:
         output = None if node.output is None else TypeAdapter(node.output)
     except PydanticUserError:
         raise PlanError(node.site, "`output` must be a type that pydantic can validate.") from None
-    tools = (several(node.allowed_tools), several(node.denied_tools))
+    watchers = (node.on_progress, node.on_tool_call)
     others, plan = may_go_first(runner, slot), runner.plan
     raised = runner.run.journal.get(RAISED_ATTEMPTS, int) or 0
     has_runs_holdout = bool(runner.run.settings.holdout) and not node.holdout
@@ -172,13 +195,14 @@ async def _job(runner: Runner, slot: NodeSlot) -> Job:
         answers=record.answers,
         keeps=rechecks.to_keep(runner, slot) if check and not plan.single_task else (),
         unchecked=node.unchecked,
-        shares_holdout=has_runs_holdout and _others_are_left(runner, slot.path),
+        read_only=node.read_only,
+        shares_holdout=has_runs_holdout and (node.read_only or _others_are_left(runner, slot.path)),
         failed_before=await _failed_before_subplan(runner, slot.path, check),
         agents=several(node.agent),
         folder="/".join(folder.parts),
         system=await runner.text(slot, node.system),
         output=output,
-        permissions=Permissions(node.max_turns, node.permission_mode, *tools),
+        permissions=_permissions(runner, slot.path, node),
         options=options.for_job(
             protect=(*options.protect, *several(node.protect), *await goals.off_limits(runner)),
             allow=(*options.allow, *several(node.allow)) if node.allow else None,
@@ -193,16 +217,34 @@ async def _job(runner: Runner, slot: NodeSlot) -> Job:
             triage=node.triage,
             temperature=node.temperature,
         ),
-        intercepted=any([plan.middleware, plan.stop_when, node.middleware, node.stop_when]),
+        intercepted=any(
+            [plan.middleware, plan.stop_when, node.middleware, node.stop_when, *watchers]
+        ),
         others={path: _words(peer) for path, peer in others.items()},
     )
 
 
+def _permissions(runner: Runner, path: str, node: Agent) -> Permissions:
+    tools = (several(node.allowed_tools), several(node.denied_tools))
+    asked = Permissions(node.max_turns, node.permission_mode, *tools)
+    try:
+        given = within(asked, runner.run.settings)
+    except UsageError as error:
+        raise PlanError(node.site, str(error)) from None
+    if given != asked:
+        mode, rules = given.mode or "the usual one", ", ".join(given.allowed_tools) or "the run's"
+        runner.run.events.tell(
+            f"{path} gets no more than the run allows. Its mode: {mode}. Its tools: {rules}."
+        )
+    return given
+
+
 def _others_are_left(runner: Runner, path: str) -> bool:
-    """Whether another agent has yet to finish, or a node that may bring one."""
+    """Whether another agent has yet to make its edits, or a node that may bring one."""
     recorded, own = runner.view.recorded, set(lineage(path))
     others = (one for one in runner.slots if one not in own and not recorded[one].over)
-    shapes = filter(None, map(recorded.shapes.get, others))
+    writers = (one for one in others if not getattr(runner.slots[one].node, "read_only", False))
+    shapes = filter(None, map(recorded.shapes.get, writers))
     return any(shape.kind in ("Agent", "Subplan", "While") for shape in shapes)
 
 
@@ -250,7 +292,9 @@ async def _failed_before_subplan(runner: Runner, path: str, check: Check | None)
 async def _check(runner: Runner, slot: NodeSlot, node: Agent) -> Check | None:
     check = await runner.evaluate(slot, node.check)
     try:
-        return None if check is None else as_check(check)
+        found = None if check is None else as_check(check)
+        node.require_passable(found)
+        return found
     except UsageError as error:
         raise PlanError(node.site, str(error)) from None
 

@@ -89,13 +89,14 @@ class While(Group):
         condition: Hook | None = None,
         max_iterations: int = 10,
         fail_at_limit: bool = False,
+        on_iteration: Hook | None = None,
     ) -> None:
         super().__init__(name, *children)
         self.condition, self.max_iterations = condition, max_iterations
-        self.fail_at_limit = fail_at_limit
+        self.fail_at_limit, self.on_iteration = fail_at_limit, on_iteration
         self._require_switches("fail_at_limit")
         self._require("condition", condition or not fail_at_limit, "given with `fail_at_limit`")
-        self._require_functions("condition")
+        self._require_functions("condition", "on_iteration")
         fits = isinstance(max_iterations, int) and max_iterations >= 0
         self._require("max_iterations", fits, "a whole number")
 

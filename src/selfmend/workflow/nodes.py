@@ -1,5 +1,6 @@
 """What a plan is made of. Nodes are inert records: making one runs nothing."""
 
+import inspect
 import reprlib
 import sys
 from collections.abc import Callable, Sequence
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from pydantic import ValidationError
 
-from selfmend.checks.combined import as_check
+from selfmend.checks.combined import all_commands_of, as_check
 from selfmend.core.backend import AgentSpec, Middleware
 from selfmend.core.check import Check
 from selfmend.core.durations import parse_duration
@@ -202,12 +203,23 @@ class Agent(Node):
     experts: int | None = None
     triage: bool | None = None
     temperature: float | None = None
+    read_only: bool = False
+    on_start: Hook | None = None
+    on_progress: Callable[[str], object] | None = None
+    on_tool_call: Callable[[str], object] | None = None
+    on_complete: Callable[..., Any] | None = None
+    on_error: Callable[..., Any] | None = None
 
     def __post_init__(self) -> None:
         self._require_name()
         self._require_text("task")
         self._require_counts("max_attempts", "max_turns")
-        self._require_switches("refactor", "unchecked")
+        self._require_switches("refactor", "unchecked", "read_only")
+        self._require_functions("on_start", "on_complete", "on_error")
+        for argument in ("on_progress", "on_tool_call"):
+            self._require_functions(argument)
+            is_async = inspect.iscoroutinefunction(getattr(self, argument))
+            self._require(argument, not is_async, "a function that is not async")
         if self.refactor and (self.unchecked or self.check is None):
             raise UsageError("A refactor needs a check, and cannot be `unchecked`.")
         self._require_duration("timeout")
@@ -219,7 +231,16 @@ class Agent(Node):
             self._require(argument, all(functions), "a function or a list of them")
         if self.check is not None and not callable(self.check):
             self.check = as_check(self.check)
+            self.require_passable(self.check)
         self._take_settings()
+
+    def require_passable(self, check: Check | None) -> None:
+        """A command judges the files, which a read-only agent cannot change."""
+        if self.read_only and (all_commands_of(check) or self.refactor or self.holdout):
+            raise UsageError(
+                "A `read_only` agent changes no file, so no command can check its work. "
+                "Leave the command out, or check the reply with `output`, a Function or a Judge."
+            )
 
     def _take_settings(self) -> None:
         """Read the keywords that are settings as the run's own are read."""
@@ -249,7 +270,9 @@ class Agent(Node):
     def definition(self) -> object:
         """Only the arguments that were given, so that a new keyword changes no fingerprint."""
         names = ("task", "check", "agent", "system", "output", "folder", "target", *OWN_PROOF)
-        given = {name: getattr(self, name) for name in names}
+        given = {name: getattr(self, name) for name in names} | {
+            "read_only": self.read_only or None
+        }
         return {name: value for name, value in given.items() if value not in (None, "", [], ())}
 
 

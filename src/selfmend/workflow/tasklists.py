@@ -29,7 +29,7 @@ MAX_DEPTH = 4
 MAX_VALUES = 200_000
 MAX_REPEATED = 10_000_000
 """The characters that YAML's aliases may add to a file."""
-_SWITCHES = ("refactor", "unchecked")
+_SWITCHES = ("refactor", "unchecked", "read_only")
 _LISTS = ("target", "holdout_files", "protect", "allow", "allowed_tools", "denied_tools")
 _COUNTS = ("max_attempts", "max_turns")
 _TEXTS = ("timeout", "permission_mode", *(name for name in OWN_SETTINGS if name not in _LISTS))
@@ -72,8 +72,9 @@ class _Reader:
         return TaskList(list(tasks.values()), self._ordered(needs), self._limit(top.get("limit")))
 
     def _task(self, entry: Value, fields: dict[str, Value]) -> Agent:
-        refactor, unchecked = (self._switch(fields, key) for key in _SWITCHES)
-        for key in ("id", "description") if unchecked else ("id", "description", "check"):
+        refactor, unchecked, read_only = (self._switch(fields, key) for key in _SWITCHES)
+        needs_check = not (unchecked or read_only)
+        for key in ("id", "description", "check") if needs_check else ("id", "description"):
             if key not in fields or fields[key].data is None:
                 self._refuse(entry, f"This task has no `{key}`.")
         name, description = self._text(fields["id"]), self._text(fields["description"])
@@ -81,7 +82,7 @@ class _Reader:
         agents = [self._agent(one) for one in self._several(fields.get("agent"))]
         options = self._options(fields)
         try:
-            check = None if unchecked and not commands else list(map(Command, commands))
+            check = list(map(Command, commands)) if commands or needs_check else None
             task = Agent(
                 name,
                 description,
@@ -89,6 +90,7 @@ class _Reader:
                 agent=agents,
                 refactor=refactor,
                 unchecked=unchecked,
+                read_only=read_only,
                 **options,
             )
         except UsageError as error:

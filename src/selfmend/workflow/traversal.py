@@ -177,7 +177,7 @@ def _uses_the_folder(node: Node, work: Work) -> bool:
     if isinstance(node, Phase) and work is actions.leave:
         return bool(node.on_complete or (isinstance(node, Step) and node.commit))
     if isinstance(node, While) and work is actions.decide:
-        return node.condition is not None
+        return bool(node.condition or node.on_iteration)
     return isinstance(node, Shell | Call)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from selfmend.rewriting.validation.safeguards import lost
+from selfmend.rewriting.validation.safeguards import NO_MENDS, Mends, lost
 from selfmend.rewriting.validation.survey import Rendering, SurveyedNode
 from selfmend.workflow.edits import EFFECTS
 from selfmend.workflow.records import Recorded
@@ -18,9 +18,9 @@ def touched(old: Rendering, new: Rendering) -> list[SurveyedNode]:
     return [entry for entry in new.entries if (entry.path, entry.fingerprint) not in known]
 
 
-def weakenings(old: Rendering, new: Rendering) -> Iterator[str]:
+def weakenings(old: Rendering, new: Rendering, mends: Mends = NO_MENDS) -> Iterator[str]:
     """A sentence for each safeguard that is lost, and each node that escapes a question."""
-    yield from lost(old.safeguards, new.safeguards)
+    yield from lost(old.safeguards, new.safeguards, mends)
     granted = {(entry.name, glob) for entry in old.entries for glob in entry.allowed}
     for entry in new.entries:
         if any((entry.name, glob) not in granted for glob in entry.allowed):

@@ -1,14 +1,22 @@
 """Lists a version's nodes and safeguards, as it renders now and as a new run would find it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
+from selfmend.checks.combined import members
 from selfmend.core.events import PlanEdited
 from selfmend.ledger.log import RunLog
 from selfmend.rewriting.validation.assertions import Assertions
 from selfmend.rewriting.validation.commands import is_check
-from selfmend.rewriting.validation.safeguards import AGENTS, GATES, GUARDED, Safeguard
+from selfmend.rewriting.validation.safeguards import (
+    AGENTS,
+    GATES,
+    GUARDED,
+    TIGHTENING,
+    Safeguard,
+    words_in,
+)
 from selfmend.workflow import edits, usercode
 from selfmend.workflow.context import Context, RunView
 from selfmend.workflow.fingerprints import digest
@@ -132,12 +140,17 @@ class _Surveyor:
         self._entries.append(SurveyedNode(slot.path, kind, node.name, *facts, *more, allowed))
         if kind in GATES:
             label = f"{kind} {node.name!r}"
-            self._safeguards.append(Safeguard(label, digest(label, slot.fingerprint), conditions))
+            # The words of an approval's lambda are compared in the source.
+            identity = digest(
+                label, callable(node.subject) if kind == "Approve" else slot.fingerprint
+            )
+            self._safeguards.append(Safeguard(label, identity, conditions, words=words_in(text)))
             return (*behind, label)
         if kind in AGENTS:
-            if limits := {name: value for name in GUARDED if (value := getattr(node, name, None))}:
+            limits = {name: value for name in GUARDED if (value := getattr(node, name, None))}
+            if (terms := tuple(self._terms(node))) or limits:
                 label = f"the check or limits of {kind} {node.name!r}"
-                self._safeguards.append(Safeguard(label, self._of(limits), conditions))
+                self._safeguards.append(Safeguard(label, self._of(limits), conditions, terms))
             return behind
         if isinstance(node, While) and node.fail_at_limit:
             label = f"`fail_at_limit` of While {node.name!r}"
@@ -164,6 +177,13 @@ class _Surveyor:
         assertions = Assertions(self._plan.fingerprints)
         read = assertions.of_check if is_check(node.name, "") else assertions.of
         return tuple(read(node.function))
+
+    def _terms(self, node: Node) -> Iterator[str]:
+        for name in TIGHTENING:
+            if value := getattr(node, name, None):
+                parts = members(value) if name == "check" and not callable(value) else value
+                owner = node.name if name == "read_only" else ""
+                yield from (digest(name, owner, self._of(part)) for part in several(parts))
 
     def _may_be_passed_over(self, path: str, node: Node) -> bool:
         if isinstance(node, While):

@@ -18,6 +18,7 @@ from selfmend.ledger.copies import copy_run
 from selfmend.ledger.log import RunLog
 from selfmend.rewriting.sources import PlanSources, Texts, essence, text_of
 from selfmend.rewriting.validation import guards, probe, rendered, typecheck, written
+from selfmend.rewriting.validation.safeguards import Mends
 from selfmend.rewriting.validation.survey import PlanSurvey, SurveyPair
 from selfmend.workflow.records import Recorded
 from selfmend.workspace.disk import EXECUTABLE, FILE
@@ -60,7 +61,7 @@ class Validator:
             _refuse(written.refusals(self.before, texts))
             _refuse(await typecheck.new_errors(self.before, texts))
             comparison = _compared(await self._render(texts, candidate.workdir))
-            _refuse(self._harms(comparison.old, comparison.new))
+            _refuse(self._harms(comparison.old, comparison.new, written.mends(self.before, texts)))
         except RefusalError as refusal:
             return Verdict(0.0, str(refusal))
         except (RecursionError, MemoryError):
@@ -105,9 +106,9 @@ class Validator:
         missing = named & (os.environ.keys() - workdir.env.keys())
         return {name: self.log.ledger.codec.text(os.environ[name]) for name in missing}
 
-    def _harms(self, old: PlanSurvey, new: PlanSurvey) -> Iterable[str]:
-        yield from rendered.weakenings(old.now, new.now)
-        yield from rendered.weakenings(old.fresh, new.fresh)
+    def _harms(self, old: PlanSurvey, new: PlanSurvey, mends: Mends) -> Iterable[str]:
+        yield from rendered.weakenings(old.now, new.now, mends)
+        yield from rendered.weakenings(old.fresh, new.fresh, mends)
         recorded = Recorded.of(self.log.journal)
         for before, after in ((old.now, new.now), (old.fresh, new.fresh)):
             yield from guards.disarmings(before, after, recorded, has_goal=self.has_goal)

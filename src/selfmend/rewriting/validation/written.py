@@ -6,7 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from selfmend.rewriting.sources import Texts
 from selfmend.rewriting.validation.commands import is_check
-from selfmend.rewriting.validation.safeguards import AGENTS, GATES, GUARDED, Safeguard, lost
+from selfmend.rewriting.validation.safeguards import (
+    AGENTS,
+    GATES,
+    GUARDED,
+    TIGHTENING,
+    Mends,
+    Safeguard,
+    lost,
+    words_in,
+)
 from selfmend.workflow.edits import EFFECTS
 from selfmend.workflow.fingerprints import digest
 
@@ -21,11 +30,15 @@ Bindings = Mapping[str, Sequence[ast.AST]]
 
 def refusals(before: Texts, after: Texts) -> Iterator[str]:
     old, new = _Source(before), _Source(after)
-    yield from lost(old.safeguards, new.safeguards)
+    yield from lost(old.safeguards, new.safeguards, Mends.between(old.words, new.words))
     spared = {step.identity for step in new.steps}
     yield from lost([step for step in old.checks if step.identity in spared], new.steps)
     for privilege in new.privileges - old.privileges:
         yield f"It adds {privilege}, which only the user may."
+
+
+def mends(before: Texts, after: Texts) -> Mends:
+    return Mends.between(_Source(before).words, _Source(after).words)
 
 
 def kind_of(call: ast.Call) -> str:
@@ -45,8 +58,13 @@ class _Source:
             Safeguard(f"the plan's `{name}`", self._identity([ast.Name(name, ast.Load())], {}))
             for name in _HOOKS
         ]
+        self._work: set[ast.AST] = set()
         for module in modules:
             self._visit(module, (), {})
+        inside = {node for part in self._work for node in ast.walk(part)}
+        constants = (ast.unparse(node) for node in inside if isinstance(node, ast.Constant))
+        self.words = Counter(word for text in constants for word in words_in(text))
+        """Those of the constants that commands, functions and agents use."""
 
     def _visit(self, node: ast.AST, conditions: tuple[str, ...], locals_: Bindings) -> None:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
@@ -67,6 +85,9 @@ class _Source:
     def _note(self, call: ast.Call, conditions: tuple[str, ...], locals_: Bindings) -> None:
         kind, name = kind_of(call), ast.unparse(call.args[0]) if call.args else ""
         parts: list[ast.AST] = []
+        terms: tuple[str, ...] = ()
+        if kind in (*EFFECTS, *AGENTS):
+            self._work.update(self._reached([call], locals_))
         if kind == "Supervisor":
             self.privileges["a Supervisor"] += 1
             label, parts = "the Supervisor or its goal", [call.func, *_in_order(call.keywords)]
@@ -74,6 +95,10 @@ class _Source:
             self.steps.append(step := Safeguard(f"the step {name}", name, conditions))
             texts = [one.value for one in call.args[1:] if isinstance(one, ast.Constant)]
             self.checks += [step] if is_check(name, " ".join(map(str, texts))) else []
+        elif kind == "Approve":
+            words = words_in("\n".join(map(ast.unparse, self._reached([call], locals_))))
+            label = f"{kind} {name}"
+            self.safeguards.append(Safeguard(label, digest(label), conditions, words=words))
         elif kind in GATES:
             label, parts = f"{kind} {name}", [call]
         elif kind in AGENTS:
@@ -81,11 +106,24 @@ class _Source:
             given = (one for one in guarded if one.arg in _PRIVILEGES)
             self.privileges.update(f"`{ast.unparse(one)}`" for one in given)
             label, parts = f"the check or limits of {kind} {name}", [*guarded]
-        if parts:
-            self.safeguards.append(Safeguard(label, self._identity(parts, locals_), conditions))
+            terms = tuple(self._terms(call, name, locals_))
+        if parts or terms:
+            identity = self._identity(parts, locals_)
+            self.safeguards.append(Safeguard(label, identity, conditions, terms))
+
+    def _terms(self, call: ast.Call, name: str, locals_: Bindings) -> Iterator[str]:
+        for keyword in (one for one in call.keywords if one.arg in TIGHTENING):
+            value, owner = keyword.value, name if keyword.arg == "read_only" else ""
+            for part in value.elts if isinstance(value, ast.List | ast.Tuple) else [value]:
+                part = part.value if isinstance(part, ast.Starred) else part
+                if not isinstance(part, ast.Constant) or part.value:
+                    yield digest(keyword.arg, owner, self._identity([part], locals_))
 
     def _identity(self, parts: Sequence[ast.AST], locals_: Bindings) -> str:
-        """A digest of the parts, and of every definition that they lead to by name."""
+        return digest(*map(ast.dump, self._reached(parts, locals_)))
+
+    def _reached(self, parts: Sequence[ast.AST], locals_: Bindings) -> list[ast.AST]:
+        """The parts, and every definition that they lead to by name."""
         reached, queue = dict.fromkeys(parts), list(parts)
         while queue:
             for name in _free_names(queue.pop()):
@@ -93,7 +131,7 @@ class _Source:
                     if binding not in reached:
                         reached[binding] = None
                         queue.append(binding)
-        return digest(*map(ast.dump, reached))
+        return list(reached)
 
 
 def _in_order(keywords: list[ast.keyword]) -> list[ast.keyword]:
