@@ -128,7 +128,7 @@ def test_a_doubt_is_asked_about_before_any_call(fix, check, holdout, files, caus
     result, seen = fix(holdout, files, check)
     assert (result.status, seen) == ("evaluation_failed", None)
     assert cause in result.recommendation
-    assert "holdout_files" in result.recommendation
+    assert "--holdout-files" in result.recommendation
 
 
 def test_a_script_is_asked_about_where_reads_are_not_recorded(fix, monkeypatch):

@@ -216,7 +216,7 @@ def test_a_skip_that_a_broken_import_hid_is_found_before_the_pass_is_applied(fix
     monkeypatch.setenv("DB_URL", "sqlite://")
     result = fix(suite(skip_unless="os.getenv('DB_URL')"), files={"calc.py": ""})
     assert (result.status, result.applied) == ("evaluation_failed", False)
-    assert "sandbox_env=DB_URL" in result.recommendation
+    assert "--sandbox-env DB_URL" in result.recommendation
 
 
 def test_the_holdouts_baseline_is_examined_too(fix, monkeypatch):

@@ -39,12 +39,12 @@ async def test_workers_share_nothing_but_the_servers_and_set_up_once_each(team):
 async def test_edits_that_conflict_are_made_again_on_the_current_files(team):
     team.hire()
     both_began = "until [ $(wc -l < $team/asked) -ge 2 ]; do sleep 0.05; done"
-    agent = team.agent(f"{both_began}; echo done > $task; echo $task >> README")
+    agent = team.agent(f"{both_began}; echo done > $task; sed -i s/shop/shop-$task/ README")
 
     result = await team.build(team.tasks("a", "b"), agent)
 
     assert result.status == "success"
-    assert sorted((team.project / "README").read_text().splitlines()) == ["A shop.", "a", "b"]
+    assert (team.project / "README").read_text().strip() in ("A shop-a-b.", "A shop-b-a.")
     assert len(team.asked) == 3
 
 

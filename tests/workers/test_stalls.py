@@ -33,9 +33,11 @@ async def test_a_job_that_temporal_hands_out_again_stays_with_its_worker(team, t
     building = asyncio.create_task(team.build(team.tasks("a"), team.agent(WAITS)))
     await until(lambda: team.asked)
 
-    with temporal.stalled():
+    # Temporal may wake to a waiting heartbeat before it sees the silence, and then needs another.
+    while not (told(team, "Standing by") or len(team.asked) > 1):
+        with temporal.stalled():
+            await asyncio.sleep(2)
         await asyncio.sleep(2)
-    await until(lambda: told(team, "Standing by") or len(team.asked) > 1)
     (team.folder / "go").touch()
 
     result = await building
