@@ -12,13 +12,19 @@ from selfmend.workflow.records import Recorded
 
 
 def nodes_under(log: RunLog, name: str) -> set[str]:
-    """The node that `name` is the path of, or the end of that, and all nodes within it."""
+    """The named node, and all nodes within it."""
+    top = node_named(log, name)
+    return {path for path in Recorded.of(log.journal).shapes if top in lineage(path)}
+
+
+def node_named(log: RunLog, name: str) -> str:
+    """The path that is `name`, or ends with it."""
     paths = list(Recorded.of(log.journal).shapes)
     if not (found := named(name, paths)):
         raise NotFoundError(f"Run {log.id} has no node {name!r}. {did_you_mean(name, paths)}")
     if found[1:]:
         raise UsageError(f"{name!r} could be several nodes: {some_of(found, 10)}. Give its path.")
-    return {path for path in paths if found[0] in lineage(path)}
+    return found[0]
 
 
 def attempt_numbered(log: RunLog, number: int, node: str | None) -> Attempt:

@@ -3,13 +3,13 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from shlex import quote
 from typing import Any, NamedTuple
 
-from selfmend.api import committing, secrets, tasks, verification
+from selfmend.api import committing, rewinds, secrets, tasks, verification
 from selfmend.api.attempts import attempt_numbered, edit_of_attempt, nodes_under
 from selfmend.api.details import show
 from selfmend.api.held import apply_all
@@ -69,15 +69,19 @@ async def resume(
     *,
     answered: str = "",
     here: bool = False,
+    start: str | None = None,
+    fork: bool = False,
 ) -> Result:
     """With `here`, the run takes the branch that is checked out now for its own.
 
     `answered` is an answer that was just stored, without any secret that it holds.
+    `start` names a node to go back to, and with `fork` a new run does that.
     """
     with open_home(directory) as home:
         log = _log(home, reference, task, given, answered)
         with home.ledger.own(log.id):
             record = log.record()
+            start = rewinds.starting_node(log, start, fork=fork)
             if record.kind == BENCH:
                 from selfmend.api import benches
 
@@ -100,16 +104,34 @@ async def resume(
             if given.get("apply") and launch.settings.branch:
                 raise UsageError(f"--branch writes no files. `selfmend apply {log.id}` does.")
             secrets.require_whole(home.ledger.codec, launch.pinned)
-            note_configured(log)
-            if given.get("max_attempts"):
-                log.journal.put(RAISED_ATTEMPTS, launch.settings.max_attempts)
-            if here:
-                branch.pin()
-            if not is_lone_task(record.kind):
-                from selfmend.api.plans import renew_fingerprints
+            with rewinds.forked(home, log) if fork else nullcontext(log) as log:
+                await _prepare(home, log, launch, given, watcher.on_event, here=here)
+                if start is not None:
+                    with _context(home, log, watcher.on_event) as run:
+                        await rewinds.go_back(run, start)
+                    launch = _relaunch(log.record(), task, given)  # It is no longer finished.
+                return await restart(home, log, launch, watcher)
 
-                await renew_fingerprints(home, log, watcher.on_event)
-            return await restart(home, log, launch, watcher)
+
+async def _prepare(
+    home: Home,
+    log: RunLog,
+    launch: Launch,
+    given: Mapping[str, Any],
+    on_event: OnEvent | None,
+    *,
+    here: bool,
+) -> None:
+    """Record what this resume changes about the run."""
+    note_configured(log)
+    if given.get("max_attempts"):
+        log.journal.put(RAISED_ATTEMPTS, launch.settings.max_attempts)
+    if here:
+        RunBranch(log).pin()
+    if not is_lone_task(launch.kind):
+        from selfmend.api.plans import renew_fingerprints
+
+        await renew_fingerprints(home, log, on_event)
 
 
 def _followed(

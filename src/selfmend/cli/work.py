@@ -78,11 +78,19 @@ def resume(
     here: Annotated[
         bool, typer.Option("--here", help="Go on even if you have moved to another branch.")
     ] = False,
+    start: Annotated[
+        str | None,
+        typer.Option("--from", metavar="NODE", help="Run this node and those after it again."),
+    ] = None,
+    fork: Annotated[
+        bool, typer.Option("--fork", help="With --from: do that as a new run.")
+    ] = False,
 ) -> int:
     """Go on with a run, keeping its attempts and its spend."""
     from selfmend.api import runs
 
-    return watch(cli, partial(runs.resume, cli.directory, run, task, cli.settings, here=here))
+    work = partial(runs.resume, cli.directory, run, task, cli.settings)
+    return watch(cli, partial(work, here=here, start=start, fork=fork))
 
 
 def demo(

@@ -13,6 +13,7 @@ from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.outcomes import Outcomes
 from selfmend.ledger.tables import (
+    answers,
     artifacts,
     attempts,
     calls,
@@ -73,6 +74,22 @@ def _add(ledger: Ledger, table: sa.Table, page: Sequence[Any]) -> int:
         return connection.execute(new.execution_options(preserve_rowcount=True), rows).rowcount
 
     return ledger.transact(insert)
+
+
+def copy_progress(log: RunLog, run_id: str) -> None:
+    """Give a new run all that this one has done. The calls stay, so that no spend counts twice."""
+    log.journal.commit()
+
+    def fill(connection: sa.Connection) -> None:
+        for table in (journal, artifacts, answers):
+            values = (sa.literal(run_id) if one.name == "run_id" else one for one in table.c)
+            rows = sa.select(*values).where(table.c.run_id == log.id)
+            connection.execute(table.insert().from_select(table.c.keys(), rows))
+        for row in connection.execute(attempts.select().filter_by(run_id=log.id)).all():
+            own = {"run_id": run_id, "record": {**row.record, "call": None}}
+            connection.execute(attempts.insert(), row._asdict() | own)
+
+    log.ledger.transact(fill)
 
 
 def copy_run(log: RunLog, folder: Path) -> None:

@@ -4,6 +4,7 @@ They form a chain, each made on the one before. Later work starts from the end o
 """
 
 import asyncio
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -54,6 +55,15 @@ def add(run: "RunContext", link: Link) -> None:
             run.project.store.keep(run.id, snapshot)
         run.journal.stage(f"unapplied:{len(links)}", link)
         run.journal.put(_COUNT, len(links) + 1)
+
+
+def drop(log: RunLog, nodes: Container[str]) -> None:
+    """Take these nodes' edits out of the chain, with the journal's next commit."""
+    links = chain(log)
+    if (kept := [link for link in links if link.edit.node not in nodes]) != links:
+        for number, link in enumerate(kept):
+            log.journal.stage(f"unapplied:{number}", link)
+        log.journal.stage(_COUNT, len(kept))
 
 
 async def files(run: "RunContext") -> str:

@@ -12,7 +12,7 @@ from selfmend.core.events import AgentProgressed
 from selfmend.core.secrets import Redactor
 from selfmend.core.text import clip, encodable, first_line, plural
 from selfmend.core.tree import NodeStatus
-from selfmend.workflow import approvals, rechecks, steps, subplans
+from selfmend.workflow import approvals, rechecks, rewinds, steps, subplans
 from selfmend.workflow.fingerprints import digest
 from selfmend.workflow.groups import Parallel, Phase, Step, While
 from selfmend.workflow.nodes import Approve, Call, Human, Shell, Subplan, seconds
@@ -29,6 +29,7 @@ _DOUBTS = {
     "cut off": "It was cut off, so it may have taken effect. Run it again, or skip it?",
     "changed": "It changed after it had finished. Run it again, or skip it and keep its result?",
     "outdated": "Its files have been mended since. Run it again, or skip it and keep its result?",
+    "rewound": "It has taken effect once. Run it again, or skip it and keep its result?",
 }
 
 
@@ -111,7 +112,9 @@ def _may_run(runner: Runner, slot: NodeSlot, repeatable: bool) -> bool:
     record = runner.recorder[slot.path]
     choice = choice_in(record.answers[-1], RETRY_OR_SKIP) if record.answers else None
     if choice == "skip":
-        status: NodeStatus = "done" if record.doubt in ("changed", "outdated") else "skipped"
+        status: NodeStatus = "skipped" if record.doubt in (None, "cut off") else "done"
+        if record.doubt == "rewound":
+            runner.recorder.write_state(rewinds.state_taken_from(runner.run.journal, slot.path))
         runner.recorder.put(slot.path, NodeRecord(status, slot.fingerprint, record.output))
         return False
     if record.doubt is None or repeatable or choice == "retry":

@@ -41,7 +41,7 @@ class NodeRecord:
     """The fingerprint that the node had when it began; empty until then."""
     output: Any = None
     detail: str | None = None
-    doubt: Literal["cut off", "changed", "outdated"] | None = None
+    doubt: Literal["cut off", "changed", "outdated", "rewound"] | None = None
     """Why its effect may have happened already."""
     choices: tuple[str, ...] = ()
     answers: tuple[str, ...] = ()

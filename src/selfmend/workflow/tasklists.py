@@ -47,8 +47,12 @@ class Value:
     line: int
 
 
+def read(file: Path, text: str) -> TaskList:
+    return _Reader(file).task_list(parse(file, text))
+
+
 def load(file: Path, text: str) -> Plan:
-    tasks = _Reader(file).task_list(parse(file, text))
+    tasks = read(file, text)
     return Plan(lambda _: tasks, digest(text), (file,))
 
 

@@ -238,6 +238,10 @@ class Store:
         draft.replace(self._refs(owner) / snapshot)
         draft.parent.rmdir()
 
+    def share(self, owner: str, heir: str) -> None:
+        for ref in self._refs(owner).glob("*"):
+            self.keep(heir, ref.name)
+
     def release(self, owner: str) -> None:
         remove(self._refs(owner))
 
