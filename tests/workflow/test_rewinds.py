@@ -125,8 +125,10 @@ def test_a_fork_is_a_new_run_with_its_own_spend(project, monkeypatch):
 
 
 async def test_a_rewind_that_cannot_be_made_changes_nothing(project):
-    first = await play(project, 'adds("write"), Human("h", "?"), Shell("last", "true")')
-    with pytest.raises(NotFoundError, match="Did you mean 'write'"):
+    first = await play(
+        project, 'Phase("implementation", adds("write")), Human("h", "?"), Shell("last", "true")'
+    )
+    with pytest.raises(NotFoundError, match="Did you mean 'implementation/write'"):
         await back_to(project, "wrote")
     with pytest.raises(UsageError, match="has not begun"):
         await back_to(project, "last")

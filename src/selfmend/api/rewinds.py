@@ -9,7 +9,7 @@ from selfmend.core.ending import Ending
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.events import Notice, Undone
 from selfmend.core.text import some_of
-from selfmend.core.tree import is_lone_task
+from selfmend.core.tree import in_order, is_lone_task
 from selfmend.delivery import records, writes
 from selfmend.delivery.applier import take_back
 from selfmend.ledger import copies
@@ -87,10 +87,7 @@ async def go_back(run: RunContext, start: str) -> None:
     unapplied.drop(log, paths)
     rewinds.rewind(run, start, paths)
     log.ledger.update(run.id, spec={k: v for k, v in record.spec.items() if k != _FORKING})
-    work = [
-        path
-        for path, shape in recorded.shapes.items()
-        if path in paths and shape.kind in edits.WORK
-    ]
+    nodes = (node for _, node in in_order(recorded.reports()) if node.path in paths)
+    work = [node.path for node in nodes if node.kind in edits.WORK]
     again = Notice(f"Going back to {start}. To run again: {some_of(work or [start], MAX_NAMED)}.")
     run.events.commit([again, Undone(tuple(changed))] if changed else [again])

@@ -69,6 +69,9 @@ def named(name: str, paths: Collection[str]) -> list[str]:
 def did_you_mean(name: str, paths: Collection[str]) -> str:
     """Advice for a name that is no path."""
     close = named(name, paths) or difflib.get_close_matches(name, paths)
+    if not close:  # A misspelt name is far from the whole of a long path.
+        names = difflib.get_close_matches(name, {path.rpartition("/")[2] for path in paths})
+        close = [path for one in names for path in named(one, paths)]
     listed = " or ".join(map(repr, close[:3]))
     return f"Did you mean {listed}?" if close else "A path reads like 'phase/node'."
 
