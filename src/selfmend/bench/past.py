@@ -15,10 +15,10 @@ from selfmend.core.errors import UsageError
 from selfmend.workspace.carried import is_dependency
 from selfmend.workspace.commits import snapshot_of_commit
 from selfmend.workspace.credentials import is_dotenv
-from selfmend.workspace.git import GitError, git, line, records
+from selfmend.workspace.git import HERE, GitError, git, line, records
 from selfmend.workspace.inventory import SUBMODULE, Inventory, Scope
 from selfmend.workspace.project import Project
-from selfmend.workspace.store import EMPTY, HERE, Store
+from selfmend.workspace.store import EMPTY, Store
 
 _METADATA = re.compile(r"(?:^|/)(?:_*version_*\.py|[^/]+\.egg-info)$")
 """What installing a package leaves among its source, and it cannot be imported without."""

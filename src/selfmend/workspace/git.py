@@ -2,7 +2,9 @@
 
 import os
 import subprocess
-from collections.abc import Iterable, Mapping
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from types import MappingProxyType
 
@@ -25,6 +27,7 @@ OPTIONS = (
 )
 Variables = Mapping[str, str]
 NONE: Variables = MappingProxyType({})
+HERE = {"GIT_DIR": "."}
 
 
 class GitError(SelfmendError):
@@ -76,3 +79,32 @@ def records(output: bytes) -> list[str]:
 def as_records(texts: Iterable[str]) -> bytes:
     """The input that `-z` reads."""
     return os.fsencode("".join(f"{text}\0" for text in texts))
+
+
+class BlobReader:
+    """One `git cat-file --batch` serves all reads, of which a review may make thousands."""
+
+    def __init__(self, git_dir: Path) -> None:
+        self._git_dir = git_dir
+        self._lock = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self.close: Callable[[], object] = lambda: None
+
+    def read(self, name: str) -> bytes | None:
+        with self._lock:
+            if self._process is None or self._process.poll() is not None:
+                self._process = start_git("cat-file", "--batch", cwd=self._git_dir, env=HERE)
+                self.close = weakref.finalize(self, _end, self._process)
+            assert self._process.stdin
+            assert self._process.stdout
+            os.write(self._process.stdin.fileno(), f"{name}\n".encode())
+            match self._process.stdout.readline().split():
+                case [_, b"blob", size]:
+                    content = self._process.stdout.read(int(size) + 1)
+                    return content[:-1] if len(content) > int(size) else None
+            return None
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    with process:
+        process.kill()

@@ -5,12 +5,9 @@ import os
 import posixpath
 import re
 import secrets
-import subprocess
 import tempfile
-import threading
 import time
-import weakref
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
@@ -20,14 +17,15 @@ from typing import Literal, TypeVar
 from selfmend.core.errors import ConflictError, UsageError
 from selfmend.workspace.disk import EXECUTABLE, FILE, LINK, folders_of, remove, write_whole
 from selfmend.workspace.git import (
+    HERE,
     NONE,
+    BlobReader,
     GitError,
     Variables,
     as_records,
     git,
     line,
     records,
-    start_git,
 )
 
 EMPTY = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
@@ -36,7 +34,6 @@ GRACE_SECONDS = 3600
 MAX_HOPS = 8
 PARENT = ".selfmend-parent/"
 """Stands for `../` in a tree, where git does not allow that name."""
-HERE = {"GIT_DIR": "."}
 LAYOUT = {
     # With these attributes unset, no .gitattributes file can make git alter a byte.
     "info/attributes": b"* -text -eol -filter -ident -working-tree-encoding\n",
@@ -84,7 +81,7 @@ class Store:
         self.tree = lru_cache(maxsize=4)(self._read_tree)
         self._changes = lru_cache(maxsize=8)(self._compare)
         self._last_read: tuple[str, Mapping[str, Entry]] = (EMPTY, {})
-        self._blobs = _BlobReader(path)
+        self._blobs = BlobReader(path)
         if not (path / "HEAD").exists():  # Unlike `git init`, this is safe to race.
             for folder in ("objects/info", "refs/heads", "info"):
                 (path / folder).mkdir(parents=True, exist_ok=True)
@@ -332,35 +329,6 @@ class Store:
             files = dict(sorted(files.items()))
         self._last_read = (snapshot, files)
         return Tree(files)
-
-
-class _BlobReader:
-    """One `git cat-file --batch` serves all reads, of which a review may make thousands."""
-
-    def __init__(self, store: Path) -> None:
-        self._store = store
-        self._lock = threading.Lock()
-        self._process: subprocess.Popen[bytes] | None = None
-        self.close: Callable[[], object] = lambda: None
-
-    def read(self, name: str) -> bytes | None:
-        with self._lock:
-            if self._process is None or self._process.poll() is not None:
-                self._process = start_git("cat-file", "--batch", cwd=self._store, env=HERE)
-                self.close = weakref.finalize(self, _end, self._process)
-            assert self._process.stdin
-            assert self._process.stdout
-            os.write(self._process.stdin.fileno(), f"{name}\n".encode())
-            match self._process.stdout.readline().split():
-                case [_, b"blob", size]:
-                    content = self._process.stdout.read(int(size) + 1)
-                    return content[:-1] if len(content) > int(size) else None
-            return None
-
-
-def _end(process: subprocess.Popen[bytes]) -> None:
-    with process:
-        process.kill()
 
 
 class _BothChangedError(Exception):
