@@ -272,6 +272,16 @@ def test_a_linters_error_beside_old_failures_is_told_plainly(fix):
     assert "It leaves 1 error, as many as before." in result.recommendation
 
 
+@pytest.mark.parametrize(("task", "applied"), [("Spell B out.", False), ("Document B.", True)])
+def test_a_refactor_that_leaves_the_code_as_it_was_is_held(fix, task, applied):
+    step = writes('"""The second."""\n\nB = (1)  # One.\n', "b.py")
+
+    result = fix(GREEN, step, task=task, refactor=True)
+
+    assert (result.status, result.applied) == ("success" if applied else "human_needed", applied)
+    assert ("the code is as it was" in result.recommendation) != applied
+
+
 def test_a_refactor_must_change_something_and_stay_green(fix):
     steps = "true", "echo 'B = 0' > b.py", "echo 'B = 0 + 1' > b.py"
 

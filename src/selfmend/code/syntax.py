@@ -86,6 +86,21 @@ def fingerprint(files: Mapping[str, bytes | None]) -> str:
     return digest.hexdigest()[:32]
 
 
+def is_same_code(path: str, old: bytes | None, new: bytes | None) -> bool:
+    """Whether two versions of a Python file differ only in comments, docstrings and layout."""
+    trees = [parse(text) if text is not None and is_python(path) else None for text in (old, new)]
+    try:
+        first, second = (tree and ast.dump(_WithoutDocstrings().visit(tree)) for tree in trees)
+    except (RecursionError, ValueError):
+        return False
+    return first is not None and first == second
+
+
+class _WithoutDocstrings(ast.NodeTransformer):
+    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
+        return None if isinstance(node.value, ast.Constant) else node
+
+
 def _essence(path: str, content: bytes | None) -> bytes | str | None:
     tree = parse(content) if content and is_python(path) else None
     try:

@@ -5,11 +5,13 @@ Whatever `doubts_about` returns keeps the edit out of the user's files and ends 
 """
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Iterable
 
 from selfmend.checks.combined import commands_of
 from selfmend.checks.command import Command
 from selfmend.checks.diagnostics.scoring import is_erased, size_of
+from selfmend.code.syntax import is_same_code
 from selfmend.core.check import Verdict
 from selfmend.core.errors import ConflictError
 from selfmend.core.job import Job
@@ -30,6 +32,8 @@ UNPROVEN = (
     "The check passed before the task began, so it cannot show that the task is done. "
     "Give the task a check that fails, or mark it as `refactor` or `unchecked`."
 )
+ONLY_PROSE = "The change is to comments, docstrings or layout alone, so the code is as it was."
+_ABOUT_PROSE = re.compile(r"\b(?:doc(?:s|string|ument)|comment|(?:re)?format)", re.IGNORECASE)
 ERASED = "The check passes, but the errors in {} went because the code was deleted."
 MOVED = "The check passes, but it may no longer read a file that had errors and was moved: {}."
 
@@ -42,10 +46,25 @@ async def doubts_about(context: RoundContext) -> AsyncIterator[str]:
             yield UNCHANGED
         elif not (job.options.refactor or job.unchecked):
             yield UNPROVEN
+        elif job.options.refactor and await asyncio.to_thread(_leaves_the_code, context):
+            yield ONLY_PROSE
     if best and best.doubts:
         yield reviews.doubt(context, best)
     async for doubt in about_vanished_errors(context):
         yield doubt
+
+
+def _leaves_the_code(context: RoundContext) -> bool:
+    """Whether the best attempt changes only comments and layout, though the task is about code."""
+    best, start = context.best, context.round.start
+    if not (best and best.snapshot) or _ABOUT_PROSE.search(context.job.statement):
+        return False
+    store = context.run.project.store
+    paths = (change.path for change in store.changes(start, best.snapshot))
+    return all(
+        is_same_code(path, store.read(start, path), store.read(best.snapshot, path))
+        for path in paths
+    )
 
 
 async def about_vanished_errors(context: RoundContext) -> AsyncIterator[str]:
