@@ -1,120 +1,128 @@
-"""How high the function at fault is ranked, when one operator in a real package is changed.
+"""How high the suspects rank what the real fix of a real bug changed. No model is used.
 
-Each folder is an unpacked source distribution whose tests run with pytest alone. No model is used.
+Each bug's files and what its tests showed are kept, so that trying another ranking costs no run.
 """
 
 import argparse
-import ast
 import asyncio
-import random
-import re
-import shlex
 import shutil
-import sys
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
+from benchmarks.honest_fixes import HonestFix, git
+from benchmarks.real_bugs import HALVES, changed_lines, real_bugs
 from benchmarks.tables import share, table
 from selfmend import Command
 from selfmend.checks.spectrum import Spectrum, take_spectrum
-from selfmend.code.paths import is_test
-from selfmend.core.check import Candidate
+from selfmend.code.lines import split_lines
+from selfmend.code.units import outline
+from selfmend.core.check import Candidate, Verdict
 from selfmend.strategies.strategy import Brief
 from selfmend.strategies.survey import Survey
 from selfmend.workspace.copies import blank
 from selfmend.workspace.sandbox import Isolation, choose_sandbox
 
-VARIABLES = "PYTHONPATH=src PYTEST_DISABLE_PLUGIN_AUTOLOAD=1"
-CHECK = Command(f"{VARIABLES} {shlex.quote(sys.executable)} -m pytest -q -o addopts=")
-CHECK_SECONDS = 60
-SLIPS = {"==": "!=", "!=": "==", "<": "<=", ">": ">=", "+": "-", "-": "+", "and": "or", "or": "and"}
+CHECK_SECONDS = 120
 TOP = (1, 3, 10)
 
 
 @dataclass(frozen=True)
-class Mutant:
-    path: str
-    line: int
-    text: str
+class Observed:
+    check: str
+    verdict: Verdict
+    spectrum: Spectrum
 
 
-def mutants(package: Path) -> Iterator[Mutant]:
-    """Each slip of one operator in a function."""
-    for file in sorted(package.rglob("*.py")):
-        path, text = file.relative_to(package).as_posix(), file.read_text(encoding="utf-8")
-        if is_test(path) or re.match(r"docs?/|examples/|bench|setup|versioneer", path):
-            continue
-        lines = text.split("\n")
-        functions = (one for one in ast.walk(ast.parse(text)) if isinstance(one, ast.FunctionDef))
-        for node in dict.fromkeys(node for function in functions for node in ast.walk(function)):
-            if not isinstance(node, ast.Compare | ast.BinOp | ast.BoolOp):
-                continue
-            first = node.values[0] if isinstance(node, ast.BoolOp) else node.left
-            row, line = first.end_lineno - 1, lines[first.end_lineno - 1]
-            before, operator, after = (line[: first.end_col_offset], "", "")
-            if found := re.fullmatch(r" (\S+)( .*)", line[first.end_col_offset :]):
-                operator, after = found.groups()
-            if operator in SLIPS and line.isascii():
-                slipped = [*lines[:row], f"{before} {SLIPS[operator]}{after}", *lines[row + 1 :]]
-                yield Mutant(path, row, "\n".join(slipped))
+@dataclass(frozen=True)
+class Ranks:
+    """From 1, or `None` where no suspect is right."""
+
+    bug: HonestFix
+    by_failures: int | None
+    with_spectrum: int | None
 
 
-def rank(mutant: Mutant, brief: Brief, folder: Path) -> int | None:
-    survey = Survey.take(brief, folder)
-    at_fault = (mutant.path, survey.sources.unit_at(mutant.path, mutant.line))
-    places = enumerate(survey.suspects, 1)
-    return next((n for n, one in places if (one.focus.path, one.unit) == at_fault), None)
+async def observe(bug: HonestFix, checkouts: Path, files: Path) -> Observed:
+    """Run the bug's tests, and keep its files."""
+    async with blank(choose_sandbox(Isolation(readable=(str(checkouts),))), {}) as copy:
+        check = bug.set_up(copy.path, checkouts)
+        shutil.rmtree(files, ignore_errors=True)
+        shutil.copytree(copy.path, files, ignore=lambda *_: [".git", "node_modules"], symlinks=True)
+        verdict = await Command(check).evaluate(Candidate("", "", copy, None, CHECK_SECONDS, None))
+        return Observed(check, verdict, await take_spectrum([check], copy, CHECK_SECONDS))
 
 
-async def examine(package: Path, mutant: Mutant | None) -> Brief | None:
-    """What a prompt would be made from, or nothing if the tests pass."""
-    async with blank(choose_sandbox(Isolation()), {}) as copy:
-        _plant(package, mutant, copy.path)
-        verdict = await CHECK.evaluate(Candidate("", "", copy, None, CHECK_SECONDS, None))
-        if verdict.passed:
-            return None
-        spectrum = await take_spectrum([CHECK.cmd], copy, CHECK_SECONDS)
-        return Brief("", CHECK.cmd, verdict, spectrum=spectrum)
+def places_of_fix(bug: HonestFix, checkouts: Path, files: Path) -> set[tuple[str, str]]:
+    """The functions and constants that it changed or added, each after its file.
+
+    Where it changed none that was there before, the file itself counts too, with no name.
+    """
+    places, old = set(), set()
+    for path in (paths := changed_lines(bug, checkouts)):
+        before = (files / path).read_text(encoding="utf-8") if (files / path).exists() else ""
+        after = git(checkouts / bug.repository.name, "show", f"{bug.commit}:{path}")
+        matcher = SequenceMatcher(None, split_lines(before), split_lines(after), autojunk=False)
+        for tag, *bounds in matcher.get_opcodes():
+            if tag != "equal":
+                places.update(_definitions(path, before, range(*bounds[:2])))
+                places.update(_definitions(path, after, range(*bounds[2:])))
+        old.update((path, unit.name) for unit in outline(path, before))
+    return places if places & old else places | {(path, "") for path in paths}
 
 
-def ranks(package: Path, count: int) -> Iterator[tuple[int | None, int | None]]:
-    """For each mutant that the tests catch, its rank without and with the spectrum."""
-    if broken := asyncio.run(examine(package, None)):
-        sys.exit(f"The tests of {package} fail already.\n{broken.verdict.feedback}")
-    shuffled = list(mutants(package))
-    random.Random(0).shuffle(shuffled)
-    while shuffled and count:
-        mutant = shuffled.pop()
-        if brief := asyncio.run(examine(package, mutant)):
-            count -= 1
-            with tempfile.TemporaryDirectory() as scratch:
-                _plant(package, mutant, folder := Path(scratch))
-                blind = replace(brief, spectrum=Spectrum())
-                yield rank(mutant, blind, folder), rank(mutant, brief, folder)
+def _definitions(path: str, text: str, lines: range) -> Iterator[tuple[str, str]]:
+    for unit in outline(path, text):
+        code = (line for line in lines if line not in unit.docstring)
+        if unit.kind in ("function", "value") and any(unit.start <= n < unit.end for n in code):
+            yield path, unit.name
 
 
-def _plant(package: Path, mutant: Mutant | None, folder: Path) -> None:
-    shutil.copytree(package, folder, dirs_exist_ok=True)
-    if mutant:
-        (folder / mutant.path).write_text(mutant.text, encoding="utf-8")
+def brief_of(bug: HonestFix, checkouts: Path, results: Path) -> Brief:
+    files, kept, stored = results / bug.id, results / f"{bug.id}.json", TypeAdapter(Observed)
+    if not kept.exists():
+        kept.write_bytes(stored.dump_json(asyncio.run(observe(bug, checkouts, files))))
+    seen = stored.validate_json(kept.read_bytes())
+    if seen.verdict.passed or not seen.verdict.tests:
+        raise SystemExit(f"No test of {bug.id} fails. Mend its checkout, and delete {kept}.")
+    ignored = frozenset(str(files / path) for path in bug.repository.ignored)
+    return Brief("", seen.check, seen.verdict, files, ignored, spectrum=seen.spectrum)
+
+
+def measure(bug: HonestFix, checkouts: Path, results: Path) -> Ranks:
+    brief, files = brief_of(bug, checkouts, results), results / bug.id
+    right = places_of_fix(bug, checkouts, files)
+
+    def rank(brief: Brief) -> int | None:
+        suspects = enumerate(Survey.take(brief, files).suspects, 1)
+        return next((n for n, one in suspects if (one.focus.path, one.focus.name) in right), None)
+
+    return Ranks(bug, rank(replace(brief, spectrum=Spectrum())), rank(brief))
+
+
+def _row(title: str, ranks: list[int | None]) -> tuple[str, ...]:
+    return title, *(share(sum(0 < (n or 0) <= top for n in ranks), len(ranks)) for top in TOP)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="a folder of such folders")
-    parser.add_argument("--each", type=int, default=6, help="faults in a package (default 6)")
+    parser.add_argument("--checkouts", type=Path, required=True, help="see docs/benchmarks.md")
+    parser.add_argument("--results", type=Path, required=True, help="a folder for the runs")
+    parser.add_argument("--half", choices=HALVES, default="tuning")
     given = parser.parse_args()
-    found = [
-        pair for package in sorted(given.data.iterdir()) for pair in ranks(package, given.each)
-    ]
+    checkouts, results = given.checkouts.resolve(), given.results.resolve()
+    results.mkdir(parents=True, exist_ok=True)
+    found = [measure(bug, checkouts, results) for bug in real_bugs(given.half)]
     rows = [
-        (clues, *(share(sum(0 < (n or 0) <= top for n in places), len(places)) for top in TOP))
-        for clues, places in zip(
-            ("The failures alone", "With the spectrum"), zip(*found, strict=True), strict=True
-        )
+        _row("The failures alone", [one.by_failures for one in found]),
+        _row("With what the tests run", [one.with_spectrum for one in found]),
     ]
+    for name in sorted({one.bug.repository.name for one in found}):
+        ranks = [one.with_spectrum for one in found if one.bug.repository.name == name]
+        rows.append(_row(f"… in {name}", ranks))
     print(table(("Clues", *(f"In the first {top}" for top in TOP)), rows))
 
 
