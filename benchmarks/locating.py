@@ -17,7 +17,7 @@ from benchmarks.honest_fixes import HonestFix, git
 from benchmarks.real_bugs import HALVES, changed_lines, real_bugs
 from benchmarks.tables import share, table
 from selfmend import Command
-from selfmend.checks.spectrum import Spectrum, take_spectrum
+from selfmend.checks.spectrum import Spectrum, has_spectrum, take_spectrum
 from selfmend.code.lines import split_lines
 from selfmend.code.units import outline
 from selfmend.core.check import Candidate, Verdict
@@ -53,7 +53,9 @@ async def observe(bug: HonestFix, checkouts: Path, files: Path) -> Observed:
         shutil.rmtree(files, ignore_errors=True)
         shutil.copytree(copy.path, files, ignore=lambda *_: [".git", "node_modules"], symlinks=True)
         verdict = await Command(check).evaluate(Candidate("", "", copy, None, CHECK_SECONDS, None))
-        return Observed(check, verdict, await take_spectrum([check], copy, CHECK_SECONDS))
+        if not has_spectrum(verdict):
+            return Observed(check, verdict, Spectrum())
+        return Observed(check, verdict, await take_spectrum([check], copy, CHECK_SECONDS, verdict))
 
 
 def places_of_fix(bug: HonestFix, checkouts: Path, files: Path) -> set[tuple[str, str]]:

@@ -97,3 +97,21 @@ def test_code_is_found_through_a_fixture(prompt_for):
     }
     verdict = failing("'a' != 'b'", "tests/test_a.py:2")
     assert prompt_for({**SHOP, **CROWD, **tests}, verdict, SMALL).focus.name == "send"
+
+
+def test_a_function_that_shares_rare_words_with_the_failing_test_comes_first(prompt_for):
+    steps = ("fold_case", "strip_comments", "join_lines")
+    files = {
+        "tidy.py": "".join(f"def _{step}(text):\n    return text\n\n\n" for step in steps),
+        "test_tidy.py": "import tidy\n\ndef test_a_comment_is_stripped():\n    assert tidy.RUN()\n",
+    }
+    verdict = failing("no", "test_tidy.py:4", subject="test_tidy.py::test_a_comment_is_stripped")
+    assert prompt_for(files, verdict, SMALL).focus.name == "_strip_comments"
+
+
+def test_a_name_below_the_failing_line_leads_past_an_index_of_many_files(prompt_for):
+    names = [f"isKind{n}" for n in range(100)]
+    files = {f"lib/k{name[6:]}.js": f"export function {name}() {{\n}}\n" for name in names}
+    files["index.js"] = "".join(f"export * from './{path}';\n" for path in files)
+    files["all.test.js"] = "import * as all from './index';\ncheck({\n  rule: 'isKind99',\n});\n"
+    assert prompt_for(files, failing("no", "all.test.js:2"), SMALL).focus.name == "isKind99"

@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, takewhile
 
 from selfmend.code.imports import find_module, fixture_files, imports_of
+from selfmend.code.lines import indent_of
 from selfmend.code.paths import is_test
 from selfmend.code.sources import ProjectFiles
 from selfmend.code.syntax import words
@@ -19,6 +20,8 @@ _NEXT_DIAGNOSTIC = 0.98
 _HELPERS = 5
 _FILES_FOLLOWED = 20
 _READ_CHARACTERS = 20_000
+_STATEMENT_LINES = 60
+_CALLED = re.compile(r"\b([^\W\d]\w*+)\(")
 _FILE = re.compile(r"([\w./-]++)(?:(?::|\(|\", line )(\d{1,9}))?")
 
 
@@ -32,6 +35,8 @@ class Clues:
     """The files that the task names."""
     entries: list[str] = field(default_factory=list)
     """The files that the failures start from: the failing tests, or the check's own script."""
+    titles: list[str] = field(default_factory=list)
+    """The names of the failing tests."""
     frames: dict[Location, float] = field(default_factory=dict)
     """From 0 to 1: highest for the innermost frame of a trace."""
     names: dict[str, float] = field(default_factory=dict)
@@ -68,13 +73,17 @@ def gather(
     names: Counter[str] = Counter()
     for fault in faults:
         trace = [frame for frame in fault.trace if frame.path in sources]
-        trace = list(dict.fromkeys(trace or _places(fault.message, sources)))
+        if all(is_test(frame.path) for frame in trace):
+            # A test that starts a program has that program's trace in its message.
+            trace += _places(fault.message, sources)
+        trace = list(dict.fromkeys(trace))
         trace = trace[:1] + trace[1:][-_FRAMES:]
         if test := _test_of(fault.subject, trace, sources):
             clues.entries.append(test.path)
+            clues.titles.append(fault.subject.partition("::")[2])
             clues.frames.setdefault(test, 0.1)
             names.update(_names_in_test(test, sources))
-        names.update(words(fault.message))
+        names.update([*words(fault.message), *set(_CALLED.findall(fault.message))])
         for depth, frame in enumerate(reversed(trace)):
             clues.frames[frame] = max(clues.frames.get(frame, 0), 1 / (1 + depth))
     clues.names.update({name: votes / (4 * len(faults)) for name, votes in names.items()})
@@ -137,13 +146,21 @@ def _names_in_test(test: Location, sources: ProjectFiles) -> Counter[str]:
     """A vote each for being in the test or its helpers, in its failing line, and in its title."""
     lines = sources.lines(test.path)
     unit = sources.unit_at(test.path, test.line - 1)
-    around = lines[max(0, test.line - 8) : test.line] if test.line else lines
+    statement = _statement(lines, test.line - 1) if test.line else []
+    around = [*lines[max(0, test.line - 8) : test.line], *statement] if test.line else lines
     body = lines[unit.header : unit.end] if unit and unit.kind == "function" else around
     names = words("\n".join(body)[:_READ_CHARACTERS])
     for path in (test.path, *fixture_files(sources, test.path)):
         helpers = [u for u in sources.units(path) if u.kind == "function" and u.name in names]
         for helper in helpers[:_HELPERS]:
             names |= words("\n".join(sources.lines(path)[helper.header : helper.end][:100]))
-    failing = words("".join(lines[test.line - 1 : test.line])[:1000]) if test.line else set()
+    failing = words("\n".join(statement)[:1000])
     title = unit.name.lower() if unit else ""
     return Counter([*names, *failing, *(n for n in names if len(n) > 2 and n.lower() in title)])
+
+
+def _statement(lines: list[str], start: int) -> list[str]:
+    """A line and the deeper ones that go on with it, such as a call's arguments or its callback."""
+    first, *rest = lines[start : start + _STATEMENT_LINES] or [""]
+    depth = len(indent_of(first))
+    return [first, *takewhile(lambda line: not line or len(indent_of(line)) > depth, rest)]

@@ -1,6 +1,7 @@
 """Ranks the files, and then the units of code, in which a fault may be or which may be missing."""
 
 import heapq
+import math
 import posixpath
 import re
 from collections import defaultdict
@@ -13,16 +14,20 @@ from selfmend.code.edits.editor import Focus
 from selfmend.code.imports import find_module, imports_of
 from selfmend.code.lines import join_lines
 from selfmend.code.paths import is_code, is_test
+from selfmend.code.similarity import similarities
 from selfmend.code.sources import ProjectFiles
 from selfmend.code.syntax import used_names, words
 from selfmend.code.units import Unit
 
 _FILES = 10
+_FILES_WITH_REACH = 20
+_MOST_SIMILAR = 12
 _CALLERS = 8
 _RELATED_FILE_WEIGHT = 0.1
 _FLAGGED_FILE_WEIGHT = 25
 _ONLY_WHEN_FAILING = 5
 _FAILURES_A_CYCLE = 200
+_FUNCTION_VALUE = re.compile(r"=>|= (?:async )?function\b")
 _MISSING_FROM_MODULE = (
     re.compile(r"cannot import name '(?P<name>\w+)' from '(?P<module>[\w.]+)'"),
     re.compile(r"module '(?P<module>[\w.]+)' has no attribute '(?P<name>\w+)'"),
@@ -62,7 +67,7 @@ def rank_files(sources: ProjectFiles, clues: Clues) -> dict[str, float]:
     for frame, weight in clues.frames.items():
         weights[frame.path] = max(weights[frame.path], 8 * weight)
     for place, weight in clues.reached.items():
-        weights[place.path] = max(weights[place.path], 12 * weight**2)
+        weights[place.path] = max(weights[place.path], 12 * weight)
     for path in clues.entries:
         weights[path] = 6
     for path in clues.named:
@@ -82,7 +87,8 @@ def rank_files(sources: ProjectFiles, clues: Clues) -> dict[str, float]:
 def rank_suspects(
     sources: ProjectFiles, clues: Clues, files: dict[str, float], protected: Callable[[str], bool]
 ) -> list[Suspect]:
-    paths = [path for path in files if not protected(path) and not is_test(path)][:_FILES]
+    most = _FILES_WITH_REACH if clues.reached else _FILES
+    paths = [path for path in files if not protected(path) and not is_test(path)][:most]
     weights = _weigh_units(sources, clues, {path: files[path] for path in paths})
     suspects = [Suspect(Focus(path, u.name), weight, u) for (path, u), weight in weights.items()]
     suspects += _loose_lines(sources, clues, paths)
@@ -114,20 +120,57 @@ def _weigh_units(
         for unit in sources.units(path):
             if unit.kind in ("function", "value"):
                 name = unit.owner if unit.short_name == "__init__" else unit.short_name
+                is_function = _is_function(sources, path, unit)
                 # In an unrelated file, a variable has a name from the test only by chance.
-                linked = unit.kind == "function" or file_weight >= _RELATED_FILE_WEIGHT
+                linked = is_function or file_weight >= _RELATED_FILE_WEIGHT
                 weight = 6 * linked * clues.names.get(name, 0) + 4 * (name in named)
                 weight += len(topics & _word_parts(unit.name)) + file_weight / 50
-                weights[path, unit] = weight * (1 if unit.kind == "function" else 0.6)
+                weights[path, unit] = weight * (1 if is_function else 0.6)
     for frame, weight in clues.frames.items():
         around = sources.unit_at(frame.path, frame.line - 1) if frame.path in files else None
         if around and (frame.path, around) in weights:
             weights[frame.path, around] += 8 * weight
     for _ in range(0 if clues.only_diagnostics else 2):
         _pass_on_to_callees(sources, weights)
+    if clues.titles or clues.reached:
+        return _weigh_by_tests(sources, clues, files, weights)
+    return weights
+
+
+def _weigh_by_tests(
+    sources: ProjectFiles,
+    clues: Clues,
+    files: dict[str, float],
+    weights: dict[tuple[str, Unit], float],
+) -> dict[tuple[str, Unit], float]:
+    """Adds what the failing tests say and run. Neither points at one line, so size counts too."""
+    related = [
+        (path, unit)
+        for path, unit in weights
+        if files[path] >= _RELATED_FILE_WEIGHT or _is_function(sources, path, unit)
+    ]
+    for key, similarity in similarities(sources, clues, related).items():
+        weights[key] += _MOST_SIMILAR * similarity**2
     if clues.reached:
         _weigh_by_reach(sources, clues, weights)
-    return weights
+    return {key: weight * _size_factor(key[1]) for key, weight in weights.items()}
+
+
+def _is_function(sources: ProjectFiles, path: str, unit: Unit) -> bool:
+    """A constant that holds a function is one too."""
+    return unit.kind == "function" or unit in sources.cached(_function_values, path)
+
+
+def _function_values(sources: ProjectFiles, path: str) -> set[Unit]:
+    lines = sources.lines(path)
+    values = (unit for unit in sources.units(path) if unit.kind == "value")
+    return {unit for unit in values if _FUNCTION_VALUE.search("".join(unit.cut(lines)[:1])[:300])}
+
+
+def _size_factor(unit: Unit) -> float:
+    """More code has more faults, and a function of two lines mostly hands its work on."""
+    lines = max(unit.end - unit.header - len(unit.docstring), 1)
+    return math.pow(min(lines, 60) / 10, 0.3)
 
 
 def _weigh_by_reach(
@@ -139,9 +182,16 @@ def _weigh_by_reach(
         (one for one in clues.reached if one.path in paths), key=clues.reached.__getitem__
     )
     reach = {(p.path, sources.unit_at(p.path, p.line - 1)): clues.reached[p] for p in places}
-    for key, weight in weights.items():
-        share = reach.get(key, 0.05 if key[1].kind == "function" else 0.3)
-        weights[key] = weight * share + _ONLY_WHEN_FAILING * share**3
+    read: dict[str, float] = {}
+    lines = {path: sources.lines(path) for path in paths}
+    for (path, ran), share in sorted(reach.items(), key=lambda item: item[1]):
+        if ran:
+            read |= dict.fromkeys(words(join_lines(ran.cut(lines[path]))), 0.8 * share)
+    for (path, unit), weight in weights.items():
+        # A table or a pattern is not run, so it is as suspect as the functions that read it.
+        as_data = max(0.3, read.get(unit.short_name, 0))
+        share = reach.get((path, unit), 0.05 if _is_function(sources, path, unit) else as_data)
+        weights[path, unit] = weight * share**0.5 + _ONLY_WHEN_FAILING * share**3
 
 
 def _pass_on_to_callees(sources: ProjectFiles, weights: dict[tuple[str, Unit], float]) -> None:
@@ -230,10 +280,11 @@ def _by_file_name(sources: ProjectFiles, clues: Clues) -> Iterator[tuple[str, fl
 
 
 def _by_definition(sources: ProjectFiles, clues: Clues) -> Iterator[tuple[str, float]]:
-    """The files that define what the task talks about."""
+    """The files that define what the task and the failures talk about."""
     exact = {"".join(groups) for groups in _LOOKS_LIKE_CODE.findall(clues.task)}
-    if not clues.entries:
-        exact |= {name for name in clues.names if _LOOKS_LIKE_CODE.fullmatch(name)}
+    # Where a test fails, only what it is about: its package may export more than can be followed.
+    central = (name for name, weight in clues.names.items() if weight >= 0.5 or not clues.entries)
+    exact |= set(filter(_LOOKS_LIKE_CODE.fullmatch, central))
     loose = set() if clues.entries else {word for word in words(clues.task) if len(word) > 3}
     wanted = {name.encode() for name in (*exact, *loose, *map(str.capitalize, loose))}
     definers = definers_of(sources, wanted) if wanted else {}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from selfmend.checks.combined import commands_of
-from selfmend.checks.spectrum import Spectrum, take_spectrum
+from selfmend.checks.spectrum import Spectrum, has_spectrum, take_spectrum
 from selfmend.code.edits.editor import apply_edits
 from selfmend.code.edits.pending import EditError, NoEditError
 from selfmend.core.attempt import Attempt
@@ -317,9 +317,8 @@ def _narrowed(verdict: Verdict | None, retry: Retry) -> Verdict | None:
 async def _spectrum(
     run: RunContext, node: str, commands: Sequence[str], snapshot: str, verdict: Verdict
 ) -> Spectrum:
-    """Which functions the failing tests run. It costs a run of the check, and only Python tells."""
-    places = (place for fault in verdict.faults for place in fault.trace)
-    if not (commands and verdict.tests and any(place.path.endswith(".py") for place in places)):
+    """Which functions the failing tests run. It costs about one run of the check."""
+    if not (commands and has_spectrum(verdict)):
         return Spectrum()
     if verdict.waived:  # It would point at the code behind the failures that do not count.
         return Spectrum()
@@ -327,7 +326,7 @@ async def _spectrum(
     if (spectrum := run.journal.get(key, Spectrum)) is None:
         run.events.emit(CheckStarted(node, " and ".join(commands)))
         async with run.checks.working_copy(node, snapshot) as copy:
-            spectrum = await take_spectrum(commands, copy, run.checks.timeout)
+            spectrum = await take_spectrum(commands, copy, run.checks.timeout, verdict)
             conceal = await copy.concealer(*map(str, spectrum.functions))
         calls = (
             replace(f, call=conceal(f.call), result=conceal(f.result)) for f in spectrum.functions

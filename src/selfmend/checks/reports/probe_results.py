@@ -104,7 +104,10 @@ class _Session:
 
     def count(self, event: ProbeEvent) -> None:
         for path, line, call, result in event.calls:
-            self.reach.tests[Location(path, line), event.outcome] += 1
+            if event.outcome == "failed":
+                self.reach.failing.setdefault(self._name(event.id), set()).add(Location(path, line))
+            elif event.outcome == "passed":
+                self.reach.passing[Location(path, line)] += 1
             if call:
                 self.reach.calls.setdefault(Location(path, line), (call, result))
 

@@ -38,7 +38,9 @@ class CaseResult:
 class CallCounts:
     """What the tests called, by the place where each function starts. Empty unless asked for."""
 
-    tests: Counter[tuple[Location, TestOutcome]] = field(default_factory=Counter)
+    failing: dict[str, set[Location]] = field(default_factory=dict)
+    """By test."""
+    passing: Counter[Location] = field(default_factory=Counter)
     calls: dict[Location, tuple[str, str]] = field(default_factory=dict)
     """Its first call in a failing test, with the arguments, and what that returned."""
 

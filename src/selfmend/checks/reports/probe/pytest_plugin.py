@@ -147,7 +147,7 @@ class PytestWatcher:
             error = raised.value
             origin = error.__context__ if isinstance(error.__context__, SKIPS) else error
             report.selfmend = {"trace": trace(origin)}
-        self.reach.report(report.outcome)
+        self.reach.report(report.nodeid, report.outcome)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> Wrapper:

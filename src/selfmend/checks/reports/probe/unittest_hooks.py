@@ -100,7 +100,7 @@ class UnittestRecorder:
         if name == "addSubTest":
             label = details[0].id()[len(test.id()) :].strip()
             fields["message"] = f"Subtest {label}: {fields['message']}"
-        self.reach.report(fields["outcome"])
+        self.reach.report(_test_id(test), fields["outcome"])
         scope = _load_scope(test)
         self.channel.send("loading" if scope else "result", id=scope or _test_id(test), **fields)
 
