@@ -26,7 +26,7 @@ BENCHMARKS = {
     "dashboard": "dashboard",
     "workers": "workers",
     "stress": "stress",
-    "locating": "locating --data {data}/packages",
+    "locating": "locating --checkouts {data}/checkouts --half held-out --results {results}/bugs",
     "review": "review --checkouts {data}/checkouts --split both --results {results}/review.jsonl",
     "healing": "healing --results {results}/healing.jsonl",
     "planted": f"{REPAIR} {ARMS}",
