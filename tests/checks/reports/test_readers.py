@@ -176,6 +176,23 @@ def test_the_time_that_node_tap_prints_is_no_part_of_an_id():
     assert [case.id for case in read(printed)[0].cases] == ["tap[test/sum.js::adds]"]
 
 
+@pytest.mark.parametrize("key", ["tapCaught: testFunctionThrow", "expired: sum"])
+def test_an_error_in_node_tap_is_its_groups_failure_and_may_vanish(key):
+    def printed(second, last):
+        return read(["TAP version 13", "    ok 1 - adds", *second, last, "1..1"])
+
+    error = ["    not ok 2 - It broke", "      ---", f"      {key}", "      ..."]
+    before = compare(printed(error, "not ok 1 - sum"), None)
+    baseline = {case.id: case.outcome for case in before}
+    mended = compare(printed(["    ok 2 - carries"], "ok 1 - sum"), baseline)
+    gone = compare(read(["TAP version 13", "ok 1 - other", "1..1"]), baseline)
+
+    assert baseline == {"tap[sum::adds]": "passed", "tap[sum]": "failed"}
+    assert before[1].message.startswith("It broke")
+    assert [case.outcome for case in mended] == ["passed", "passed"]
+    assert "failed" in [case.outcome for case in gone]
+
+
 def test_a_failure_from_tape_starts_with_what_was_expected():
     printed = """TAP version 13
 not ok 1 should be deeply equivalent

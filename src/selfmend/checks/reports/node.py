@@ -2,6 +2,7 @@
 
 import re
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from selfmend.checks.reports.files import read_bounded
@@ -12,12 +13,14 @@ from selfmend.core.check import TestOutcome
 _SCRIPT = re.compile(r"\.[cm]?[jt]s$")
 _DECLARES_TESTS = re.compile(rb"(?<![\w.])(?:test|it|describe|suite)(?:\.\w{1,9})?\(")
 MAX_DEPTH = 50
+MAX_GROUP_NAME = 500
 
 _POINT = re.compile(r"( *)(not )?ok(?: (\d{1,9}))?(?: -)?(?: (.*))?$")
 _DIRECTIVE = re.compile(r"(?:^| )# ?(?:skip\S*|(?=todo))", re.IGNORECASE)
 _TIME = re.compile(r" # time=[\d.]{1,20}m?s(?: \{)?$")
 _PLAN = re.compile(r"1\.\.(\d{1,9})(?: ?#.*)?$")
 _NOISE = re.compile(r"(?:duration_ms|failureType|type|code|operator|location):|---$|\.\.\.$")
+_ERROR_KEYS = ("tapCaught:", "expired:")
 _STACK_TITLE = re.compile(r"\w{0,99}Error\b.{0,99}?: ")
 _VALUE_BELOW = re.compile(r"(?m)^(expected:|actual:)\n +")
 
@@ -39,12 +42,14 @@ class ResultLine:
     printed: str = ""
     """What came just before it, which is where a file that crashed has its error."""
     reason: str = ""
+    is_error: bool = False
+    """It is no test, but an exception or a timeout of its group, under the error's own words."""
 
 
 def flatten(entries: list[ResultLine]) -> list[CaseResult]:
     """The tests within groups. A group counts as a test only where it failed by itself."""
     open_groups: list[tuple[int, list[CaseResult]]] = []
-    for entry in entries:
+    for entry in _without_errors(entries):
         depth = min(entry.depth, MAX_DEPTH)
         inner: list[CaseResult] = []
         start = len(open_groups)
@@ -60,6 +65,23 @@ def flatten(entries: list[ResultLine]) -> list[CaseResult]:
             )
         open_groups.append((depth, inner))
     return [case for _, members in open_groups for case in members]
+
+
+def _without_errors(entries: list[ResultLine]) -> Iterator[ResultLine]:
+    """The tests and groups. An error becomes its group's message, since a fix makes it vanish."""
+    error: ResultLine | None = None
+    for entry in entries:
+        if entry.is_error and entry.depth:
+            error = error or entry
+        elif error and entry.depth < error.depth:
+            details = FirstLines()
+            details.lines = [error.name, *error.details.lines]
+            yield replace(entry, outcome="failed", details=details)
+            error = None
+        else:
+            yield entry
+    if error:
+        yield error
 
 
 def _message(entry: ResultLine) -> str:
@@ -151,6 +173,7 @@ class TapReader:
         self.in_block = not (own_level and text == "...")
         if own_level and text:
             self.in_stack = text.startswith("stack:")
+            entry.is_error |= entry.outcome == "failed" and text.startswith(_ERROR_KEYS)
         if self.in_stack and not own_level:
             if not _STACK_TITLE.match(text):
                 entry.details.add(f"  at {text.removeprefix('at ')}")
@@ -163,16 +186,19 @@ class TapReader:
         finished = self.planned == self.top_level and not self.bailed
         if self.from_node:
             return [_node_report(self.entries, self.scrubber, finished)]
-        # A description may change with the result, so it is written as a parameter, which may.
+        cases = flatten(self.entries)
         tests = (
-            replace(
-                case,
-                id=f"tap[{self.scrubber.clean(case.id)}]",
-                message=_VALUE_BELOW.sub(r"\1 ", case.message),
-            )
-            for case in flatten(self.entries)
+            replace(case, id=self._id(case.id), message=_VALUE_BELOW.sub(r"\1 ", case.message))
+            for case in cases
         )
-        return [RunnerReport("TAP", numbered(tests), finished)]
+        ran = (case.id[:MAX_GROUP_NAME] for case in cases if case.outcome != "skipped")
+        groups = {name[: end.start()] for name in ran for end in re.finditer("::", name)}
+        scopes = tuple(map(self._id, sorted(groups)))
+        return [RunnerReport("TAP", numbered(tests), finished, scopes)]
+
+    def _id(self, name: str) -> str:
+        # A description may change with the result, so it is written as a parameter, which may.
+        return f"tap[{self.scrubber.clean(name)}]"
 
 
 class NodeSpecReader:

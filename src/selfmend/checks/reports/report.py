@@ -53,7 +53,7 @@ class RunnerReport:
     cases: tuple[CaseResult, ...]
     finished: bool = True
     empty: tuple[str, ...] = ()
-    """Files that loaded and have no tests."""
+    """Files that loaded and have no tests, and groups that ran but start no test's id."""
     failures: tuple[CaseResult, ...] | None = None
     """Set where the runner only counted its tests, so that `cases` have numbers for names."""
     reach: CallCounts = field(default_factory=CallCounts)
