@@ -21,6 +21,8 @@ from selfmend.core.errors import CheckError
 
 MIN_SECONDS = 10.0
 WHOLE_CHECKS = 2
+ENDING_SECONDS = 0.25
+"""Kept back for ending a run that is cut short."""
 MAX_SLOWDOWN = 10
 MAX_SELECTED = 200
 MAX_VISITED = 2_000
@@ -45,7 +47,7 @@ class Runs:
         """`check_seconds` is how long the whole check takes."""
         self._copy_of, self._check_seconds = copy_of, check_seconds
         self.seconds = max(MIN_SECONDS, WHOLE_CHECKS * check_seconds)
-        self._deadline = time.monotonic() + self.seconds
+        self._deadline = time.monotonic() + self.seconds - ENDING_SECONDS
         self.unexamined: dict[str, None] = {}
         """What the review had to leave, in order."""
 
