@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from selfmend import UsageError
-from selfmend.api.settings import load_settings
+from selfmend.api.settings import amend_settings, load_settings
 from selfmend.core.durations import format_duration, parse_duration
 from tests.support.files import write_files
 
@@ -18,6 +18,23 @@ def test_flags_come_before_variables_and_variables_before_the_file(tmp_path, mon
     settings = load_settings(tmp_path, {"max_attempts": 3, "plateau": None})
 
     assert (settings.max_attempts, settings.plateau, settings.experts) == (3, 2, 1)
+
+
+@pytest.mark.parametrize(("trust", "files"), [("1", ("/file",)), ("", ())])
+def test_a_grant_adds_to_the_variables_and_a_trusted_files(tmp_path, monkeypatch, trust, files):
+    write_files(tmp_path, {"selfmend.toml": 'sandbox_write = "/file"'})
+    monkeypatch.setenv("SELFMEND_TRUST", trust)
+    monkeypatch.setenv("SELFMEND_SANDBOX_WRITE", "/variable")
+
+    settings = load_settings(tmp_path, {"sandbox_write": ["/flag"]})
+
+    assert settings.sandbox_write == (*files, "/variable", "/flag")
+
+
+def test_a_grant_on_resume_adds_to_the_runs_own_or_takes_one_back():
+    spec = {"settings": {"sandbox_env": ["A", "B", "!C"]}}
+
+    assert amend_settings(spec, {"sandbox_env": ["!B", "C"]}).sandbox_env == ("A", "!B", "C")
 
 
 def test_pyproject_holds_settings_too(tmp_path):

@@ -26,6 +26,8 @@ Sourced = dict[str, tuple[Any, str]]
 """Each setting's value, with the place to name if it is wrong."""
 FOLLOWED = ("agent", "max_attempts")
 """A resume takes these from the project's file or the environment, if they have changed there."""
+GRANTS = ("sandbox_env", "sandbox_read", "sandbox_write")
+"""Lists that a flag adds to. A run names the one flag that it lacks, not those that it has."""
 _CONFIGURED = "configured"
 Read = Callable[[Path], bytes | None]
 """Gives a file's content, if there is such a file."""
@@ -49,9 +51,9 @@ def load_settings(
     file = _project_file(root, read)
     projects, users = (
         {name: value for name, value in sourced.items() if name not in but}
-        for sourced in (_from_file(file), {**_from_environment(), **_from_caller(given)})
+        for sourced in (_from_file(file), _from_user(given))
     )
-    settings = _validated({**projects, **users})
+    settings = _validated(_joined(projects, users, GRANTS if file and file.is_trusted() else ()))
     wanted = trust.privileges(settings, (key for key in projects if key not in users), root)
     if file and wanted and not file.is_trusted():
         raise trust.refusal(file, wanted)
@@ -66,7 +68,7 @@ def harmless_settings(root: Path) -> Settings:
 
 def machine_settings(given: Mapping[str, Any]) -> Settings:
     """The caller's and the environment's, with no project's."""
-    return _validated({**_from_environment(), **_from_caller(given)})
+    return _validated(_from_user(given))
 
 
 def set_trust(directory: Path, *, trusted: bool) -> TrustReport:
@@ -94,12 +96,8 @@ def amend_settings(spec: Mapping[str, Any], given: Mapping[str, Any]) -> Setting
         for name, value in spec["settings"].items()
         if name in chosen or value != usual.get(name)
     }
-    if isinstance(more := given.get("protect"), list | tuple):  # Only `allow` lifts a protection.
-        given = {
-            **given,
-            "protect": [*dict.fromkeys([*spec["settings"].get("protect", ()), *more])],
-        }
-    return _validated({**kept, **_from_caller(given)})
+    # Only `allow` lifts a protection.
+    return _validated(_joined(kept, _from_caller(given), ("protect", *GRANTS)))
 
 
 def note_configured(log: RunLog) -> None:
@@ -136,6 +134,21 @@ def _configured(root: Path) -> dict[str, tuple[str, str]]:
         for name in FOLLOWED
         if name in sourced
     }
+
+
+def _joined(earlier: Sourced, later: Sourced, lists: Collection[str]) -> Sourced:
+    """The later settings replace the earlier, but add to these lists. `!X` replaces `X`."""
+    joined = {**earlier, **later}
+    for name in earlier.keys() & later.keys() & set(lists):
+        old, new = (getattr(_validated({name: one[name]}), name) for one in (earlier, later))
+        named = {entry.removeprefix("!") for entry in new}
+        kept = (entry for entry in old if entry.removeprefix("!") not in named)
+        joined[name] = ((*kept, *new), later[name][1])
+    return joined
+
+
+def _from_user(given: Mapping[str, Any]) -> Sourced:
+    return _joined(_from_environment(), _from_caller(given), GRANTS)
 
 
 def _from_caller(given: Mapping[str, Any]) -> Sourced:
