@@ -10,6 +10,7 @@ ROOT = Path(__file__).parents[2]
 def test_the_one_command_names_every_benchmark():
     scripts = ROOT.glob("benchmarks/[a-z]*.py")
     runnable = {file.stem for file in scripts if "ArgumentParser(" in file.read_text()}
+    runnable.remove("real_bugs")  # It writes a benchmark's lists, and measures nothing.
 
     assert {command.split()[0] for command in BENCHMARKS.values()} == runnable
 
