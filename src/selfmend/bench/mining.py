@@ -12,8 +12,8 @@ from selfmend.bench.history import Commit
 from selfmend.bench.past import Past
 from selfmend.bench.tasks import BenchTask, Selection
 from selfmend.bench.validation import CANNOT_RUN, Calibration, Dropped, Validator
-from selfmend.core.bench import BenchProgressed
 from selfmend.core.errors import UsageError
+from selfmend.core.events import BenchProgressed
 from selfmend.core.text import plural
 from selfmend.runtime.context import RunContext
 from selfmend.workflow.fingerprints import digest

@@ -11,10 +11,9 @@ from selfmend.bench.mining import Mined
 from selfmend.bench.past import Past, PastProject
 from selfmend.bench.tasks import BenchTask
 from selfmend.core.backend import AgentSpec
-from selfmend.core.bench import BenchProgressed
 from selfmend.core.durations import format_duration
 from selfmend.core.ending import Status
-from selfmend.core.events import Notice
+from selfmend.core.events import BenchProgressed, Notice
 from selfmend.core.findings import Finding
 from selfmend.core.text import clip, first_line, plural
 from selfmend.core.usage import Usage

@@ -15,7 +15,6 @@ from selfmend.cli import trees
 from selfmend.cli.terminal import console, plain, prose
 from selfmend.core import events
 from selfmend.core.backend import Progress
-from selfmend.core.bench import BenchProgressed
 from selfmend.core.events import Event, OnEvent
 from selfmend.core.text import harmless
 from selfmend.core.tree import NodeReport, is_lone_task
@@ -69,7 +68,7 @@ class _Lines:
     def _worth_a_line(self, event: Event) -> bool:
         if isinstance(event, events.NodeChanged):
             return event.status != "pending"
-        if isinstance(event, events.StillWorking | BenchProgressed):
+        if isinstance(event, events.StillWorking | events.BenchProgressed):
             return True
         if not isinstance(event, events.AgentProgressed):
             return event.stored and not isinstance(event, events.RunFinished)
@@ -94,7 +93,7 @@ class _Screen:
         match event:
             case (
                 events.AgentProgressed(progress=Progress(kind="download", done=done, total=total))
-                | BenchProgressed(done=done, total=total)
+                | events.BenchProgressed(done=done, total=total)
             ):
                 self._spinner.text = plain(str(event))
                 self._bar = ProgressBar(total or None, done, width=50)

@@ -283,6 +283,18 @@ class NodeChanged(Event):
 
 
 @dataclass(frozen=True)
+class BenchProgressed(Event):
+    stored = False
+    doing: str
+    done: int
+    total: int
+    """The tasks to find, and then the runs to make."""
+
+    def __str__(self) -> str:
+        return f"{self.doing} ({self.done} of {self.total} done)"
+
+
+@dataclass(frozen=True)
 class RunFinished(Event):
     run_id: str
     status: Status
