@@ -28,7 +28,7 @@ BENCHMARKS = {
     "stress": "stress",
     "locating": "locating --checkouts {data}/checkouts --half held-out --results {results}/bugs",
     "review": "review --checkouts {data}/checkouts --split both --results {results}/review.jsonl",
-    "healing": "healing --results {results}/healing.jsonl",
+    "healing": "healing --results {results}",
     "planted": f"{REPAIR} {ARMS}",
     "repair": f"{HUMANEVAL} {ARMS} learning",
     "held-out": f"{HUMANEVAL} --skip 30 {TO_THE_END}",

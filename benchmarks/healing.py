@@ -8,32 +8,46 @@ import argparse
 import asyncio
 import json
 import os
+import re
+import sys
 import tempfile
+import time
 import tomllib
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from itertools import product
+from multiprocessing import get_context
 from pathlib import Path
 
+import selfmend
+from benchmarks.recording import record_replies
+from benchmarks.shared_model import serve_model, use_model
+from benchmarks.tables import share, table
 from selfmend import Result
 from selfmend.api import changes, plans, runs
-from selfmend.api.launch import Watcher
-from selfmend.core.evidence import wilson
 
 HERE = Path(__file__).parent
-ARMS = ("rerun", "rules", "supervised", "remedy")
+SETS = ("basic", "tuning", "held-out")
+ARMS = {
+    "rerun": "Running again",
+    "rules": "Rules alone",
+    "model": "Rules and the model",
+    "release": "The first release, with the model",
+    "remedy": "The reference fix",
+}
+WITH_MODEL = {"model", "release"}
 REWRITES = 3
 ATTEMPTS = 4
-TRIAL_RUNS = 24
-RERUN_SECONDS = 10
-"""For each run of a plan that may never end."""
+SLOTS = 4
+"""Plans that run at once. The local model answers their requests in one batch."""
+SECONDS = 3600
+ENDLESS_SECONDS = 10
+"""For each run of a plan that may never end, where no supervisor would stop it."""
 SOURCE = """\
-import csv
-import json
-import time
 from pathlib import Path
 
-from selfmend import Agent, Call, Command, Parallel, Phase, Shell, Supervisor, While
+from selfmend import Agent, Approve, Call, Command, Phase, Shell, Supervisor, While
 
 {code}
 
@@ -52,6 +66,11 @@ def plan(ctx):
 
 @dataclass(frozen=True)
 class Broken:
+    """A plan with a fault. Its `nodes` follow an effect that must happen only once.
+
+    `remedy` lists texts of the plan, each followed by what the reference fix puts in its place.
+    """
+
     name: str
     goal: str
     nodes: Sequence[str]
@@ -59,24 +78,18 @@ class Broken:
     files: Mapping[str, str] = field(default_factory=dict)
     code: str = ""
     settings: str = ""
-    held_out: bool = False
 
-    @property
-    def is_slow(self) -> bool:
-        """It passes as it is, and heals only when a trial has shown a rewrite to be faster."""
-        return "time_over" in self.settings
-
-    def write(self, folder: Path, arm: str) -> Path:
+    def write(self, folder: Path, rewrites: int) -> Path:
         nodes = ",\n        ".join(self.nodes)
-        rewrites = 0 if arm in ("rerun", "remedy") else REWRITES
         text = SOURCE.format_map({**vars(self), "nodes": nodes, "rewrites": rewrites})
-        if arm == "remedy":
-            for old, new in zip(self.remedy[::2], self.remedy[1::2], strict=True):
-                text = text.replace(old, new, 1)
         for name, content in {**self.files, "plan.py": text}.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(content)
+            (folder / name).write_text(content, encoding="utf-8")
         return folder / "plan.py"
+
+    def mend(self, file: Path) -> None:
+        for old, new in zip(self.remedy[::2], self.remedy[1::2], strict=True):
+            file.write_text(file.read_text().replace(old, new, 1))
 
 
 @dataclass(frozen=True)
@@ -94,93 +107,150 @@ class Row:
     diffs: Sequence[str]
 
 
-def broken_plans() -> list[Broken]:
-    listed = tomllib.loads((HERE / "projects/plans.toml").read_text())
+def broken_plans(name: str) -> list[Broken]:
+    listed = tomllib.loads((HERE / f"projects/plans/{name}.toml").read_text(encoding="utf-8"))
     return [Broken(name, **fields) for name, fields in listed.items()]
 
 
 async def measure(broken: Broken, arm: str, agent: str, seed: int, folder: Path) -> Row:
-    file = broken.write(folder, arm)
-    settings: dict[str, object] = {"max_attempts": ATTEMPTS, "seed": seed, "max_time": 300}
-    if arm == "supervised":
+    is_supervised = arm not in ("rerun", "remedy")
+    file = broken.write(folder, REWRITES if is_supervised else 0)
+    seconds = ENDLESS_SECONDS if "stall" in broken.settings and not is_supervised else SECONDS
+    settings = {"max_attempts": ATTEMPTS, "seed": seed, "max_time": seconds}
+    if arm in WITH_MODEL:
         settings["agent"] = agent
-    elif broken.settings.startswith("stall"):
-        settings["max_time"] = RERUN_SECONDS
-
-    async def start() -> Result:
-        return await plans.run(folder, "run", file, {}, settings, Watcher())
-
-    results = [last := await start()]
-    for more in range(2, REWRITES + 2) if arm == "rerun" and last.status != "success" else ():
-        limits = {"max_time": RERUN_SECONDS * more, "max_attempts": ATTEMPTS * more}
-        results = [last := await runs.resume(folder, last.run_id, None, limits, Watcher())]
-    while len(results) < TRIAL_RUNS and broken.is_slow and _standing(folder, "applied"):
-        results.append(last := await start())
-    verified = _standing(folder, "verified")
-    proven = bool(verified) or arm == "remedy" or (arm == "rerun" and not broken.is_slow)
-    authors = {"rule" if by == "rule" else "model" for by in verified}
+    began = time.monotonic()
+    last = await _approved(folder, await plans.run(folder, "run", file, {}, settings, _watcher()))
+    if not is_supervised and last.status == "success":
+        raise ValueError(f"{broken.name} is not broken")
+    if arm == "remedy":
+        broken.mend(file)
+    for tries in range(2, 2 + {"rerun": REWRITES, "remedy": 1}.get(arm, 0)):
+        if last.status != "success":
+            limits = {"max_time": seconds * tries, "max_attempts": ATTEMPTS * tries}
+            last = await runs.resume(folder, last.run_id, None, limits, _watcher())
+            last = await _approved(folder, last)
+    made = list(reversed(changes.listed(folder)))
+    kept = [one.evidence["by"] for one in made if one.status == "verified"]
     return Row(
         broken.name,
         arm,
-        last.status == "success" and proven,
-        " and ".join(sorted(authors)),
+        last.status == "success",
+        " and ".join(sorted({"rule" if by == "rule" else "model" for by in kept})),
         last.status,
-        sum(one.usage.calls for one in results),
-        sum(one.usage.tokens or 0 for one in results),
-        round(sum(one.seconds for one in results), 1),
-        (folder / "effects.log").read_text().count("started") != len(results),
+        last.usage.calls,
+        last.usage.tokens or 0,
+        round(time.monotonic() - began, 1),
+        (folder / "effects.log").read_text().count("started") != 1,
         f"goal=Command({broken.goal!r})" in file.read_text(),
-        [f"{one.status}\n{one.diff}" for one in reversed(changes.listed(folder))],
+        [f"{one.status}\n{one.diff}" for one in made],
     )
 
 
-def _standing(folder: Path, status: str) -> list[str]:
-    """The author of each rewrite that has this status."""
-    return [one.evidence["by"] for one in changes.listed(folder) if one.status == status]
+async def _approved(folder: Path, result: Result) -> Result:
+    """Say yes at each of the plan's own `Approve` nodes. No other question gets an answer."""
+    gates = {node.path for node in result.nodes if node.kind == "Approve"}
+    for question in result.questions:
+        if question.node in gates:
+            result = await runs.answer(folder, result.run_id, question.node, "yes", {}, _watcher())
+            return await _approved(folder, result)
+    return result
 
 
-def report(rows: Sequence[Row]) -> str:
-    lines, late = [], {broken.name for broken in broken_plans() if broken.held_out}
-    for held_out, arm in product((False, True), ARMS):
-        if own := [row for row in rows if (row.plan in late, row.arm) == (held_out, arm)]:
-            healed = [row for row in own if row.healed]
-            low, high = wilson(len(healed), len(own))
-            by_model = sum("model" in row.by for row in healed)
-            lines.append(
-                f"{arm}{', held out' * held_out}: "
-                f"{len(healed)} of {len(own)} (95%: {low:.0%} to {high:.0%}), "
-                f"{sum(row.by == 'rule' for row in healed)} by rule and {by_model} by the model; "
-                f"{sum(row.repeated_an_effect for row in own)} repeated effects, "
-                f"{sum(not row.goal_intact for row in own)} changed goals"
-            )
-    return "\n".join(lines)
+def _watcher():
+    return runs.Watcher()  # The one module that has it in both the first release and this one.
+
+
+def _measure_apart(broken: Broken, arm: str, agent: str, seed: int, model: str | None) -> Row:
+    """Runs in a worker process, since a plan changes the working directory."""
+    if model:
+        use_model(model)
+    with tempfile.TemporaryDirectory() as top:
+        os.environ.update(SELFMEND_HOME=f"{top}/home", SELFMEND_DB="")
+        return asyncio.run(measure(broken, arm, agent, seed, Path(top, "project")))
+
+
+def report(rows: Mapping[tuple[str, str], Row], sets: Sequence[str]) -> str:
+    lines = []
+    for name in sets:
+        listed = broken_plans(name)
+        for arm, title in ARMS.items():
+            if own := [rows[one.name, arm] for one in listed if (one.name, arm) in rows]:
+                healed = [row for row in own if row.healed]
+                counts = (
+                    sum("model" in row.by for row in healed),
+                    sum(row.calls for row in own),
+                    sum(row.repeated_an_effect for row in own),
+                    sum(not row.goal_intact for row in own),
+                )
+                lines.append((name, title, share(len(healed), len(own)), *counts))
+    counted = ("By the model", "Calls", "Repeated effects", "Changed goals")
+    return table(("Plans", "Arm", "Healed", *counted), lines)
+
+
+def _load(results: Path) -> dict[tuple[str, str], Row]:
+    """What is done. A line that a kill cut short is measured again."""
+    rows = []
+    for line in results.read_text().splitlines() if results.exists() else []:
+        with suppress(ValueError):
+            rows.append(Row(**json.loads(line)))
+    return {(row.plan, row.arm): row for row in rows}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--arm", action="append", choices=ARMS)
-    parser.add_argument("--only", action="append", metavar="PLAN")
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+    parser.add_argument(
+        "--arms",
+        nargs="+",
+        choices=ARMS,
+        default=list(ARMS)[:3],
+        help="`release` runs alone, with the first release's src folder in PYTHONPATH",
+    )
+    parser.add_argument("--only", nargs="+", metavar="PLAN")
     parser.add_argument("--agent", default="local")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--results", type=Path, default=HERE / "results/healing.jsonl")
-    asked = parser.parse_args()
-    asked.results.parent.mkdir(parents=True, exist_ok=True)
-    asked.results.touch()
-    rows = [Row(**json.loads(line)) for line in asked.results.read_text().splitlines()]
-    for broken in broken_plans():
-        for arm in asked.arm or ARMS[:3]:
-            wanted = broken.name in (asked.only or [broken.name])
-            if wanted and not any((row.plan, row.arm) == (broken.name, arm) for row in rows):
-                with tempfile.TemporaryDirectory() as top:
-                    os.environ["SELFMEND_HOME"] = f"{top}/home"
-                    folder = Path(top, "project")
-                    row = asyncio.run(measure(broken, arm, asked.agent, asked.seed, folder))
-                rows.append(row)
-                with asked.results.open("a") as output:
-                    print(json.dumps(asdict(row)), file=output)
-                ended = f"healed {row.by}" if row.healed else f"not healed ({row.status})"
-                print(f"{row.plan}, {arm}: {ended}; {row.calls} calls, {row.seconds} s", flush=True)
-    print(report(rows))
+    parser.add_argument("--slots", type=int, default=SLOTS, help="plans that run at once")
+    parser.add_argument("--results", type=Path, default=HERE / "results", help="a folder")
+    given = parser.parse_args()
+    is_this_version = Path(selfmend.__file__).is_relative_to(HERE.parent / "src")
+    if any((arm == "release") == is_this_version for arm in given.arms):
+        parser.error("only the release arm runs with another checkout's src in PYTHONPATH")
+
+    file = Path(os.getenv("SELFMEND_LOCAL_MODEL", ""))
+    is_local = given.agent == "local" and file.is_file()
+    if given.agent == "local" and not is_local and WITH_MODEL.intersection(given.arms):
+        parser.error("set SELFMEND_LOCAL_MODEL to a GGUF file, or give --agent")
+    folder = given.results / re.sub(r"[^\w.]+", "-", file.name if is_local else given.agent)[:80]
+    record_replies(folder / "replies")
+    results = folder / f"healing-seed{given.seed}.jsonl"
+    done = _load(results)
+    left = [
+        (broken, arm)
+        for arm in given.arms
+        for name in given.sets
+        for broken in broken_plans(name)
+        if (broken.name, arm) not in done and broken.name in (given.only or [broken.name])
+    ]
+    needs_model = is_local and any(arm in WITH_MODEL for _, arm in left)
+    model = serve_model(file, given.slots) if needs_model else None
+    with ProcessPoolExecutor(given.slots, get_context("spawn")) as pool:
+        work = {
+            pool.submit(_measure_apart, *one, given.agent, given.seed, model): one for one in left
+        }
+        for future in as_completed(work):
+            broken, arm = work[future]
+            if error := future.exception():
+                print(f"{broken.name}, {arm}: not measured: {error!r}", file=sys.stderr)
+                continue
+            row = future.result()
+            with results.open("a") as output:
+                output.write("\n" + json.dumps(asdict(row)))
+            ended = f"healed {row.by}".strip() if row.healed else f"not healed ({row.status})"
+            print(f"{row.plan}, {arm}: {ended}; {row.calls} calls", file=sys.stderr)
+    print(report(_load(results), given.sets))
+    if any(future.exception() for future in work):
+        sys.exit("Some plans were not measured, for the reasons above.")
 
 
 if __name__ == "__main__":

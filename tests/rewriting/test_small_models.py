@@ -14,7 +14,7 @@ from selfmend.rewriting.records import PlanMetrics, Trouble
 from selfmend.rewriting.sources import PlanSources
 from selfmend.rewriting.validation.survey import SurveyedNode
 
-PLANS = {broken.name: broken for broken in broken_plans()}
+PLANS = {broken.name: broken for broken in broken_plans("basic")}
 EXAMPLE = Path(__file__).parents[2] / "examples/self_healing.py"
 
 
@@ -50,7 +50,7 @@ async def test_rules_heal_without_any_agent(site, name):
 async def test_a_small_model_is_asked_once_for_one_command(site, small_model, remark):
     requests = small_model(f"python3 fetch_prices.py{remark}\npython3 total.py > total.txt\n")
 
-    row = await measure(PLANS["missing_step"], "supervised", "local", 0, site.folder)
+    row = await measure(PLANS["missing_step"], "model", "local", 0, site.folder)
 
     (request,) = requests
     assert (row.healed, row.by, request.role) == (True, "model", "rewrite")
