@@ -6,9 +6,10 @@ Each bug's files and what its tests showed are kept, so that trying another rank
 import argparse
 import asyncio
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from math import inf
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -16,11 +17,13 @@ from pydantic import TypeAdapter
 from benchmarks.honest_fixes import HonestFix, git
 from benchmarks.real_bugs import HALVES, changed_lines, real_bugs
 from benchmarks.tables import share, table
+from benchmarks.warming import as_precedent
 from selfmend import Command
 from selfmend.checks.spectrum import Spectrum, has_spectrum, take_spectrum
 from selfmend.code.lines import split_lines
 from selfmend.code.units import outline
 from selfmend.core.check import Candidate, Verdict
+from selfmend.memory.recall import recall
 from selfmend.strategies.strategy import Brief
 from selfmend.strategies.survey import Survey
 from selfmend.workspace.copies import blank
@@ -44,6 +47,8 @@ class Ranks:
     bug: HonestFix
     by_failures: int | None
     with_spectrum: int | None
+    warm: int | None
+    """With the spectrum, and the places of the repository's earlier bugs in the same half."""
 
 
 async def observe(bug: HonestFix, checkouts: Path, files: Path) -> Observed:
@@ -94,7 +99,24 @@ def brief_of(bug: HonestFix, checkouts: Path, results: Path) -> Brief:
     return Brief("", seen.check, seen.verdict, files, ignored, spectrum=seen.spectrum)
 
 
-def measure(bug: HonestFix, checkouts: Path, results: Path) -> Ranks:
+def earlier_fixes(
+    bug: HonestFix, bugs: Sequence[HonestFix], checkouts: Path, results: Path
+) -> list[tuple[Verdict, str]]:
+    """The failure and the diff of each of `bugs` that this one's history holds, oldest first."""
+    checkout, source = checkouts / bug.repository.name, bug.repository.source
+    known = {one.commit: one for one in bugs}
+    history = git(checkout, "rev-list", "--reverse", "--date-order", f"{bug.commit}^").split()
+    return [
+        (
+            brief_of(known[commit], checkouts, results).verdict,
+            git(checkout, "diff", f"{commit}^", commit, "--", *source),
+        )
+        for commit in history
+        if commit in known
+    ]
+
+
+def measure(bug: HonestFix, bugs: Sequence[HonestFix], checkouts: Path, results: Path) -> Ranks:
     brief, files = brief_of(bug, checkouts, results), results / bug.id
     right = places_of_fix(bug, checkouts, files)
 
@@ -102,7 +124,9 @@ def measure(bug: HonestFix, checkouts: Path, results: Path) -> Ranks:
         suspects = enumerate(Survey.take(brief, files).suspects, 1)
         return next((n for n, one in suspects if (one.focus.path, one.focus.name) in right), None)
 
-    return Ranks(bug, rank(replace(brief, spectrum=Spectrum())), rank(brief))
+    earlier = [as_precedent(files, *one) for one in earlier_fixes(bug, bugs, checkouts, results)]
+    warm = replace(brief, recalled=recall(earlier[::-1], "", brief.verdict, ["places"]))
+    return Ranks(bug, rank(replace(brief, spectrum=Spectrum())), rank(brief), rank(warm))
 
 
 def _row(title: str, ranks: list[int | None]) -> tuple[str, ...]:
@@ -117,15 +141,20 @@ def main() -> None:
     given = parser.parse_args()
     checkouts, results = given.checkouts.resolve(), given.results.resolve()
     results.mkdir(parents=True, exist_ok=True)
-    found = [measure(bug, checkouts, results) for bug in real_bugs(given.half)]
+    bugs = real_bugs(given.half)
+    found = [measure(bug, bugs, checkouts, results) for bug in bugs]
     rows = [
         _row("The failures alone", [one.by_failures for one in found]),
         _row("With what the tests run", [one.with_spectrum for one in found]),
+        _row("With that and the earlier fixes", [one.warm for one in found]),
     ]
     for name in sorted({one.bug.repository.name for one in found}):
         ranks = [one.with_spectrum for one in found if one.bug.repository.name == name]
         rows.append(_row(f"… in {name}", ranks))
     print(table(("Clues", *(f"In the first {top}" for top in TOP)), rows))
+    moves = [(one.with_spectrum or inf, one.warm or inf) for one in found]
+    rose, fell = sum(cold > warm for cold, warm in moves), sum(cold < warm for cold, warm in moves)
+    print(f"\nWith the earlier fixes, the right place rose for {rose} and fell for {fell}.")
 
 
 if __name__ == "__main__":

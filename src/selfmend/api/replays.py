@@ -52,10 +52,9 @@ async def _rerun(
 ) -> Rerun:
     stored = task.run.spec["settings"]
     max_wait = min(stored["max_wait"], allowance.seconds)
-    # An intervention could look up the fix that this very task got.
-    settings = amend_settings(
-        task.run.spec, {"apply": False, "interventions": False, "max_wait": max_wait}
-    )
+    # An intervention or a memory could show the fix that this very task got.
+    blind = {"interventions": False, "memory": ()}
+    settings = amend_settings(task.run.spec, {**blind, "apply": False, "max_wait": max_wait})
     spec = {**task.run.spec, "settings": settings.model_dump(mode="json")}
     own = {"max_cost": settings.cost_limit, "max_time": settings.max_time}
     limits = {

@@ -90,6 +90,7 @@ EFFORT = _group(
     ("interventions", bool, None, "Change the approach when stuck (the default), or only retry."),
     ("experts", int, "N", "Independent loops at once, on one budget."),
     ("triage", bool, None, "Let the task's complexity choose the effort, up to splitting it."),
+    ("memory", list[str], "KINDS", "What to use of earlier fixes: all, none, or places,example,…"),
 )
 CONDUCT = _group(
     "The agent",

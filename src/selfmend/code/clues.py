@@ -12,6 +12,7 @@ from selfmend.code.paths import is_test
 from selfmend.code.sources import ProjectFiles
 from selfmend.code.syntax import words
 from selfmend.core.check import Fault, Location, Verdict
+from selfmend.core.evidence import Place
 from selfmend.core.text import clip
 
 _FAULTS = 12
@@ -45,6 +46,8 @@ class Clues:
     """From 0 to 1: highest for a function that failing tests run and passing tests do not."""
     flagged: list[Location] = field(default_factory=list)
     """The places of the diagnostics that the agent is shown, in that order."""
+    earlier: dict[Place, float] = field(default_factory=dict)
+    """From 0 to 1: highest for where a fault with the same symptoms lay."""
 
     @property
     def only_diagnostics(self) -> bool:

@@ -26,6 +26,7 @@ _CALLERS = 8
 _RELATED_FILE_WEIGHT = 0.1
 _FLAGGED_FILE_WEIGHT = 25
 _ONLY_WHEN_FAILING = 5
+_SAME_SYMPTOMS = 2
 _FAILURES_A_CYCLE = 200
 _FUNCTION_VALUE = re.compile(r"=>|= (?:async )?function\b")
 _MISSING_FROM_MODULE = (
@@ -76,6 +77,8 @@ def rank_files(sources: ProjectFiles, clues: Clues) -> dict[str, float]:
         weights[path] += weight
     for path, weight in _by_import(sources, clues, weights).items():
         weights[path] += weight
+    for (path, _), likeness in clues.earlier.items():
+        weights[path] = max(weights[path], 8 * likeness)
     if len(weights) < _FILES_KEPT and len(sources.paths) < 100:
         for path in filter(is_code, sources.paths):
             weights[path] += 0.05
@@ -90,6 +93,8 @@ def rank_suspects(
     most = _FILES_WITH_REACH if clues.reached else _FILES
     paths = [path for path in files if not protected(path) and not is_test(path)][:most]
     weights = _weigh_units(sources, clues, {path: files[path] for path in paths})
+    for path, unit in weights:
+        weights[path, unit] *= 1 + _SAME_SYMPTOMS * clues.earlier.get((path, unit.name), 0)
     suspects = [Suspect(Focus(path, u.name), weight, u) for (path, u), weight in weights.items()]
     suspects += _loose_lines(sources, clues, paths)
     suspects += (s for s in _missing(sources, clues, paths) if not protected(s.focus.path))

@@ -3,6 +3,9 @@
 import math
 from dataclasses import astuple, dataclass
 
+Place = tuple[str, str]
+"""A file's path, and the name of a definition in it."""
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -29,6 +32,12 @@ class Precedent:
     signatures: tuple[str, ...]
     """The signatures of the failures that were seen before it passed."""
     solution: str
+    symptoms: str = ""
+    """The first failures that its task began with."""
+    places: tuple[Place, ...] = ()
+    """What it changed."""
+    notes: tuple[str, ...] = ()
+    """How the project was built and tested."""
 
 
 def wilson(successes: int, trials: int, z: float = 1.96) -> tuple[float, float]:

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from selfmend.core.memory import DEFAULT_MEMORY, Memories
+
 Arm = Literal["old", "new"]
 Routing = Literal["fixed", "success", "cost"]
 Category = Literal["routing_config", "threshold_tuning", "retry_logic", "lessons"]
@@ -39,6 +41,8 @@ class Policy:
     """Seconds for which an outcome may still be amended, before it counts in a trial."""
     keep_order: bool = False
     """The user asked for the `fixed` routing, so only they may reorder the ladder."""
+    memory: Memories = DEFAULT_MEMORY
+    """What selfmend's own runs use of earlier fixes."""
 
     @property
     def model(self) -> str | None:

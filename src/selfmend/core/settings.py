@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstr
 
 from selfmend.core import defaults
 from selfmend.core.durations import format_duration, parse_duration
+from selfmend.core.memory import DEFAULT_MEMORY, Memories
 from selfmend.core.policy import SAFE_CATEGORIES, Category
 from selfmend.core.text import plural
 
@@ -59,6 +60,7 @@ class JobOptions(BaseModel):
     history: int = Field(default=5, ge=0)
     experts: int = Field(default=1, ge=1, le=32)
     triage: bool = False
+    memory: Memories = DEFAULT_MEMORY
     seed: int | None = Field(default=None, ge=0, lt=2**31)
     agent_timeout: Timeout = defaults.AGENT_TIMEOUT
 

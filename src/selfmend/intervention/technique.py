@@ -110,6 +110,8 @@ class Situation:
     """The plan's tasks that could go before this one, by path."""
     precedents: tuple[Precedent, ...]
     """This project's latest verified fixes, newest first."""
+    similar: Precedent | None = None
+    """The one of them whose task or failures were much like these."""
     ask: Callable[[str, Mapping[str, Any]], Awaitable[Mapping[str, Any]]]
     """Puts a prompt and a JSON schema to the agent, on the run's budget. Empty if unusable."""
 

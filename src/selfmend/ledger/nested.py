@@ -4,16 +4,23 @@ So a nested run learns nothing from the project's fixes, lessons or policy, and 
 them. No listing shows it, and nobody can apply it.
 """
 
+import re
+
 import sqlalchemy as sa
 
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.tables import attempts, calls, metadata, runs
 
 _WITHIN = " within "
+_NESTED = re.compile(rf"{_WITHIN}[0-9a-f]+ [\w-]+$")
 
 
 def nested(ledger: Ledger, parent: str, name: str) -> Ledger:
     return ledger.fenced(f"{ledger.project}{_WITHIN}{parent} {name}", lambda _: None)
+
+
+def is_nested(ledger: Ledger) -> bool:
+    return _NESTED.search(ledger.project) is not None
 
 
 def all_nested(ledger: Ledger) -> list[tuple[str, str]]:

@@ -21,6 +21,7 @@ from selfmend.refinement import decisions, markers
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.conversations import Scope, StoredConversation
 from selfmend.refinement.decisions import AttemptPlan
+from selfmend.refinement.remembering import recalled
 from selfmend.runtime.agents import AgentTimeoutError, Unavailable
 from selfmend.runtime.context import RunContext
 from selfmend.runtime.waivers import of_node
@@ -259,16 +260,18 @@ def _brief(
     notes = history[-1].verdict.notes if history else ()
     left_out = [note for note in notes if note.startswith(LEFT_OUT)]
     # A small model is shown only the failures that count, and more words would distract it.
-    terms = [] if context.strategy(plan.rung).small else list(_terms(context))
+    strategy = context.strategy(plan.rung)
+    terms = [] if strategy.small else list(_terms(context))
+    starting = round_.baseline if round_.has_files and job.check else None
+    known = recalled(context, strategy, starting)
+    has_more = left_out or terms or (known.text and not strategy.small)
     paragraphs = (
-        job.statement
-        or ("Make the check pass." if (left_out or terms) and not context.metric else ""),
+        job.statement or ("Make the check pass." if has_more and not context.metric else ""),
         context.metric.goal if context.metric else "",
         *terms,
         f"Work in {job.folder}/. Paths here start at the project's root." if job.folder else "",
         *(f"Your last attempt was not taken whole. {note}" for note in left_out),
     )
-    starting = round_.baseline if round_.has_files and job.check else None
     brief = Brief(
         task="\n\n".join(filter(None, paragraphs)),
         check=job.check.label if job.check else "",
@@ -282,6 +285,7 @@ def _brief(
         retry=retry,
         tries=plan.tries,
         read_only=job.read_only,
+        recalled=known,
     )
     return replace(brief, protected=context.guard.covers) if context.guard else brief
 

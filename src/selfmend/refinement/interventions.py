@@ -13,16 +13,14 @@ from selfmend.core.backend import AgentError, Request
 from selfmend.core.check import Verdict
 from selfmend.core.ending import Status
 from selfmend.core.events import HumanNeeded, InterventionTriggered, TaskDecomposed, TaskModified
-from selfmend.core.evidence import Precedent, Tally
+from selfmend.core.evidence import Tally
 from selfmend.core.replies import json_in
-from selfmend.core.text import clip
 from selfmend.core.tree import Subtask
 from selfmend.core.usage import Usage
 from selfmend.intervention import choice, diagnosis, pacing
 from selfmend.intervention.choice import offers
 from selfmend.intervention.library import techniques
 from selfmend.intervention.pacing import Intervention
-from selfmend.intervention.symptoms import signature
 from selfmend.intervention.technique import (
     Escalate,
     Remedy,
@@ -32,7 +30,8 @@ from selfmend.intervention.technique import (
     Split,
     Technique,
 )
-from selfmend.ledger import interventions, solutions
+from selfmend.ledger import interventions, nested, solutions
+from selfmend.memory.recall import SIMILAR, nearest
 from selfmend.refinement import decisions
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.decisions import AttemptPlan
@@ -40,7 +39,6 @@ from selfmend.refinement.flakiness import chance_failures
 from selfmend.runtime.agents import Unavailable
 
 MAX_SPLITS = 2
-MAX_CHARACTERS = 4_000
 CLIMB = ("tool_change", Retry(next_agent=True))
 
 
@@ -208,6 +206,11 @@ class _Intervener:
         improved = best is not None and best.score > baseline.score
         verdict = best.verdict if best and (improved or not context.round.has_files) else baseline
         spare = self._left - max(self._owed - 1, self._above)
+        small = context.strategy(self._rung).small
+        # A small model was measured to gain nothing from them, and they cost it tokens.
+        shown = "precedents" in context.job.options.memory and not small
+        precedents = solutions.precedents(context.run.log.ledger) if shown else ()
+        similar = nearest(precedents, context.job.statement, verdict, SIMILAR)
         situation = Situation(
             task=context.job.statement,
             diagnosis=diagnosis.by_rules(context.job.task, self._obstacle(verdict), history),
@@ -215,11 +218,12 @@ class _Intervener:
             history=tuple(history),
             improved=improved,
             has_files=context.round.has_files,
-            small_agent=context.strategy(self._rung).small,
+            small_agent=small,
             agents_above=self._above,
             attempts_left=spare if self._left >= self._owed else self._left - self._above,
             other_tasks=context.job.others,
-            precedents=solutions.precedents(context.run.log.ledger),
+            precedents=precedents,
+            similar=similar[0][0] if similar else None,
             ask=self._ask,
         )
         return replace(situation, diagnosis=await self._second_opinion(situation))
@@ -281,9 +285,11 @@ class _Intervener:
             yield {name: known[name] for name in names - barred}
 
     def _results(self, trouble: str) -> Mapping[str, Tally]:
-        agent = self._context.agent(self._rung).name
+        if "techniques" not in self._context.job.options.memory:
+            return {}
+        agent, ledger = self._context.agent(self._rung).name, self._context.run.log.ledger
         weighed: defaultdict[str, Tally] = defaultdict(Tally)
-        for row in interventions.results(self._context.run.log.ledger, of_all_projects=True):
+        for row in interventions.results(ledger, of_all_projects=not nested.is_nested(ledger)):
             if row.technique:
                 weight = choice.relevance(row.trouble == trouble, row.is_of(agent))
                 weighed[row.technique] += row.tally * weight
@@ -343,15 +349,3 @@ class _Intervener:
         except (Unavailable, ValueError):
             return {}
         return answer if isinstance(answer, dict) else {}
-
-
-def remember_solution(context: RoundContext) -> None:
-    """Keep a verified fix, for later tasks that fail in the same way."""
-    attempts, best = context.attempts, context.best
-    if best is None or not best.verdict.passed or context.round.baseline.passed:
-        return
-    failures = [one.verdict for one in attempts if one.kind == "checked" and not one.accepted]
-    signatures = dict.fromkeys(filter(None, map(signature, [context.round.baseline, *failures])))
-    task, solution = clip(context.job.task, MAX_CHARACTERS), clip(best.solution, MAX_CHARACTERS)
-    precedent = Precedent(task, tuple(signatures), solution)
-    solutions.remember(context.run.log.ledger, context.run.id, context.job.node, precedent)

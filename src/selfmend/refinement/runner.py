@@ -19,9 +19,9 @@ from selfmend.refinement.baseline import as_checked, starting_from, with_baselin
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.doubts import doubts_about
 from selfmend.refinement.effort import attempt_all
-from selfmend.refinement.interventions import remember_solution
 from selfmend.refinement.loop import refine
 from selfmend.refinement.rechecks import recheck
+from selfmend.refinement.remembering import remember
 from selfmend.refinement.tests_first import context_for_tests
 from selfmend.runtime.agents import require_room
 from selfmend.runtime.context import RunContext
@@ -163,7 +163,7 @@ async def _attempt(run: RunContext, job: Job, round_: Round) -> JobResult:
     best = context.best
     assert best is not None
     if not best.doubts:
-        remember_solution(context)
+        remember(context)
     doubts = tuple([doubt async for doubt in doubts_about(context)])
     ending = endings.finished(context)
     judged = any(check.traits.agent for check in members(context.job.check))

@@ -75,6 +75,9 @@ class InText:
         advice = tokens.fit(brief.retry.advice, room // 3)
         brief = replace(brief, retry=replace(brief.retry, advice=advice))
         room -= tokens.count(advice)
+        if brief.retry.prune or not tokens.fits(brief.recalled.text, room // 4):
+            brief = replace(brief, recalled=replace(brief.recalled, text=""))
+        room -= tokens.count(brief.recalled.text)
         if brief.folder is None:
             return Prompt(self._text_task(brief, room))
         if brief.read_only:  # Every other prompt asks for an edit.

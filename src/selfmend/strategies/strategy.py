@@ -12,6 +12,7 @@ from selfmend.core.backend import Request, Role
 from selfmend.core.check import Verdict
 from selfmend.core.ending import Halt
 from selfmend.intervention.technique import Retry
+from selfmend.memory.recall import Recalled
 
 
 class TaskTooLong(Halt):
@@ -66,11 +67,14 @@ class Brief:
     """Set where the prompt continues a conversation."""
     read_only: bool = False
     """The agent is to read the files and answer, and change none."""
+    recalled: Recalled = field(default_factory=Recalled)
+    """What the project's earlier fixes say about it."""
 
     @property
     def words(self) -> str:
-        """The task with the advice that follows it."""
-        return f"{self.task.strip()}\n\n{self.retry.advice.strip()}".strip()
+        """The task, with what is recalled and the advice after it."""
+        parts = (part.strip() for part in (self.task, self.recalled.text, self.retry.advice))
+        return "\n\n".join(filter(None, parts))
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from selfmend.code.units import Unit
 from selfmend.core import tokens
 from selfmend.core.check import Location
 from selfmend.core.encodings import TextFile
+from selfmend.memory.recall import Recalled
 from selfmend.strategies.excerpts import Excerpt, around, select, with_gaps
 from selfmend.strategies.history import stalls
 from selfmend.strategies.strategy import Brief
@@ -46,7 +47,10 @@ class Survey:
     def take(cls, brief: Brief, folder: Path) -> "Survey":
         sources = ProjectFiles(folder, brief.ignored)
         reached = {one.place: one.suspicion for one in brief.spectrum.functions}
-        clues = gather(sources, brief.words, brief.check, brief.verdict, reached)
+        # A file that an earlier fix changed must not count as one that the task names.
+        asked = replace(brief, recalled=Recalled()).words
+        clues = gather(sources, asked, brief.check, brief.verdict, reached)
+        clues.earlier.update(brief.recalled.places)
         files = rank_files(sources, clues)
         suspects = rank_suspects(sources, clues, files, brief.protected)
         blame = {suspect.focus.path: suspect.weight for suspect in reversed(suspects)}

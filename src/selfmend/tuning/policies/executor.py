@@ -35,6 +35,8 @@ class TunedExecutor:
             job = replace(job, agents=tuple(named[name] for name in policy.ladder))
         if _own_timeout(job) is None:
             job = replace(job, options=job.options.for_job(agent_timeout=policy.timeout))
+        if not _has_own_memory(job):
+            job = replace(job, options=job.options.for_job(memory=policy.memory))
         if policy.lessons:
             system = render(__package__, "system.jinja", system=job.system, lessons=policy.lessons)
             job = replace(job, system=system)
@@ -42,13 +44,14 @@ class TunedExecutor:
 
     def _draw(self, job: Job, named: dict[str, AgentSpec]) -> Policy:
         run, ledger, task_type = self._run, self._run.log.ledger, task_type_of(job.node)
-        patience = agents.MAX_RETRIES, agents.FIRST_DELAY
-        start = Policy(task_type, defaults.AGENT_TIMEOUT, *patience, ladder=tuple(named))
+        start = starting_policy(task_type, tuple(named))
         history = History.read(ledger, task_type).starting_from(ledger, start).ready(ledger)
         own_timeout = _own_timeout(job)
         fixed: set[Knob] = {*NOT_FOR_RUNS}
         if own_timeout:
             fixed.add("timeout")
+        if _has_own_memory(job):
+            fixed.add("memory")
         if len(named) < 2:
             fixed.add("routing")
         policy = history.assign(random.SystemRandom(), fixed)
@@ -60,6 +63,16 @@ class TunedExecutor:
                 Notice(f"Change {policy.trial} is on trial, and {job.node} runs {side} it.")
             )
         return policy
+
+
+def starting_policy(task_type: str, ladder: tuple[str, ...] = ()) -> Policy:
+    """That of selfmend's own runs, before any change."""
+    patience = agents.MAX_RETRIES, agents.FIRST_DELAY
+    return Policy(task_type, defaults.AGENT_TIMEOUT, *patience, ladder=ladder)
+
+
+def _has_own_memory(job: Job) -> bool:
+    return "memory" in job.options.model_fields_set
 
 
 def _own_timeout(job: Job) -> float | None:

@@ -17,7 +17,7 @@ REMEMBERED_DAYS = 90
 """How long a change that was rolled back or rejected is not proposed again."""
 TAKEN_BACK = "Taken back by the user."
 
-Knob = Literal["timeout", "retries", "backoff", "routing", "ladder", "prompt"]
+Knob = Literal["timeout", "retries", "backoff", "routing", "ladder", "prompt", "memory"]
 Goal = Literal["success", "cost", "time", "any"]
 """What a change must improve. "any" is one of those, or quality."""
 NOT_FOR_RUNS: frozenset[Knob] = frozenset({"ladder", "prompt"})
@@ -36,8 +36,8 @@ class Tweak:
 
     def __post_init__(self) -> None:
         for values in (self.before, self.after):
-            if "ladder" in values:  # JSON gives it back as a list.
-                values["ladder"] = tuple(values["ladder"])
+            for knob, value in values.items():
+                values[knob] = tuple(value) if isinstance(value, list) else value  # From JSON.
 
     @classmethod
     def of(cls, policy: Policy, wanted: dict[Knob, Any]) -> "Tweak":
@@ -81,6 +81,8 @@ def _diff(knob: Knob, old: Any, new: Any) -> list[str]:
         return [*difflib.unified_diff(before, after, lineterm="")][3:]
     if knob == "ladder":
         return [f"-models = {', '.join(old)}", f"+models = {', '.join(new)}"][not old :]
+    if knob == "memory":
+        old, new = (", ".join(kinds) or "none" for kinds in (old, new))
     return [f"-{knob} = {old}", f"+{knob} = {new}"]
 
 
