@@ -77,6 +77,8 @@ def test_the_dashboard_shows_all_of_it(earlier, monkeypatch):
     pages = {
         "/": "Ship it?",
         "/runs": "Do <away>.",
+        "/runs?q=DO+<SECOND>": "tasks.yaml",
+        "/runs?status=waiting": "Its process died",
         "/techniques": "on wrong results",
         "/patterns": "429 Too Many Requests",
         "/changes": "retries = 2",

@@ -6,7 +6,7 @@ import codecs
 import pytest
 
 from selfmend import UsageError
-from selfmend.api import changes, details, listings
+from selfmend.api import changes, details, waiting
 from selfmend.core.events import AttemptFinished
 from selfmend.rewriting.rewrites import Rewrites
 from tests.support.supervised import BROKEN, IMPORTS, MEND, ONCE, UNATTENDED, source
@@ -272,7 +272,8 @@ async def test_advice_follows_a_rejection_and_the_rewriter_hears_why(site):
     said = details.show(site.folder, "last").recommendation
     assert "selfmend approve" not in said
     assert ("Edit plan.py" in said, "another rewrite" in said) == (True, True)
-    assert listings.waiting(site.folder, 1)[0][0].why == said
+    ((_, run),) = waiting.described(site.folder, waiting.listed(site.folder).open)
+    assert run.why == said
     assert changes.next_step(site.folder, rejected) in said
 
     await site.resume()

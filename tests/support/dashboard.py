@@ -63,6 +63,23 @@ def text_of(response):
     return unescape(response.text)
 
 
+def buttons(response):
+    """What each button that posts would send, by its label."""
+    found = {}
+    for url, form in re.findall(r'(?s)method="post" action="(.*?)"(.*?)</form>', response.text):
+        pairs = re.findall(r'name="(\w+)" value="(.*?)"', form)
+        fields = {name: unescape(value) for name, value in pairs}
+        assert fields["seen"], url
+        for label in re.findall(r"<button[^>]*>(.*?)<", form):
+            found[label] = {"url": url, "data": fields}
+    return found
+
+
+def refusal(response):
+    assert response.status_code == 409, response.text
+    return unescape(response.text)
+
+
 def events_in(lines):
     """Each server-sent event's fields, with its data parsed."""
     event = {}

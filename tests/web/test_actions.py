@@ -1,7 +1,6 @@
 """An action does what the page showed, and a label is true now."""
 
 import re
-from html import unescape
 
 import pytest
 
@@ -10,28 +9,19 @@ from selfmend.api import changes, outcomes, runs, tuning, upkeep
 from selfmend.api.home import open_home
 from selfmend.api.launch import Watcher, blocking
 from selfmend.ledger.changes import Changes
-from tests.support.dashboard import RECORD_TOKEN, bearing, rate_limited, run_plan, text_of
+from tests.support.dashboard import (
+    RECORD_TOKEN,
+    bearing,
+    buttons,
+    rate_limited,
+    refusal,
+    run_plan,
+    text_of,
+)
 from tests.support.projects import Replies
 from tests.support.supervised import BROKEN, MEND, Site
 
 ASKS = 'goal=Command("test -f made"), cooldown=0'
-
-
-def buttons(response):
-    """What each button that posts would send, by its label."""
-    found = {}
-    for url, form in re.findall(r'(?s)method="post" action="(.*?)"(.*?)</form>', response.text):
-        pairs = re.findall(r'name="(\w+)" value="(.*?)"', form)
-        fields = {name: unescape(value) for name, value in pairs}
-        assert fields["seen"], url
-        for label in re.findall(r"<button[^>]*>(.*?)<", form):
-            found[label] = {"url": url, "data": fields}
-    return found
-
-
-def refusal(response):
-    assert response.status_code == 409, response.text
-    return unescape(response.text)
 
 
 def setting(*values, **settings):
@@ -111,7 +101,7 @@ def test_a_change_whose_run_was_deleted_is_refused_or_shown_in_its_new_state(cli
     upkeep.collect_garbage(site.folder, 0, force=True)
 
     assert "has been deleted" in refusal(client.post(**drawn["Approve"]))
-    assert (site.statuses, [*buttons(client.get("/changes"))]) == (["proposed"], ["Dismiss"])
+    assert (site.statuses, [*buttons(client.get("/changes"))]) == (["proposed"], ["Reject"])
     assert "Rejected by the user" in text_of(client.post(**drawn["Reject"]))
     assert "was “Proposed”, and is now “Rejected”" in refusal(client.post(**drawn["Approve"]))
 
@@ -119,7 +109,7 @@ def test_a_change_whose_run_was_deleted_is_refused_or_shown_in_its_new_state(cli
 def test_an_outdated_rewrite_has_no_approve_and_names_the_cause(client, site):
     def shown():
         page = client.get(f"/changes/{first.id}")
-        assert [*buttons(page)] == ["Dismiss"]
+        assert [*buttons(page)] == ["Reject"]
         return text_of(page)
 
     (first,), text = site.changes, site.file.read_text()
@@ -169,7 +159,7 @@ def test_a_rollback_asks_first_and_a_like_change_then_waits_for_approval(client,
 
     RSILoop().policy("summarise", retries=1)
     page = client.get(f"/changes/{like.id}")
-    assert ([*buttons(page)], "and that is now 1." in page.text) == (["Dismiss"], True)
+    assert ([*buttons(page)], "and that is now 1." in page.text) == (["Reject"], True)
 
 
 def test_a_verified_change_says_when_a_starting_value_has_displaced_it(client, folder, trial):

@@ -1,12 +1,15 @@
 """The dashboard in a real Chromium."""
 
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from selfmend.api import outcomes, tuning
+from selfmend.api.home import open_home
+from selfmend.ledger.tables import attempts
 from tests.support.dashboard import HOSTILE, guessing, rate_limited, run_plan, write_plan
 from tests.support.projects import Command
 from tests.support.tools import require
@@ -61,22 +64,37 @@ def test_a_live_run_is_watched_its_rewrite_approved_and_it_finishes(server, page
 
 
 def test_a_refresh_leaves_what_the_reader_opened_typed_and_chose(server, page, folder, scripted):
-    agent = "Agent('say', 'Say hello.', check=Command('test -f hello'))"
+    agent = "Agent('say', 'Say hello. ' * 900, check=Command('test -f hello'))"
     asking = "Parallel('both', Human('who', 'Who?'), Shell('wait', 'sleep 600'))"
     write_plan(folder, f"[{agent}, {asking}]")
     process = Command(folder).start("run", "plan.py", "--agent", scripted("touch hello").spec)
     page.goto(server.link)
-    page.get_by_role("link", name="plan.py").click()
+    page.locator("#waiting").get_by_role("button", name="Dismiss").click()
+    page.get_by_role("link", name="1 dismissed").click()
+    page.get_by_role("link", name="Answer").click()
 
     page.get_by_label("Your answer").fill("Half an ans")
-    page.get_by_text("Diff, tests, prompt and reply").press("Enter")
     page.get_by_role("slider").press("Home")
-    for _ in range(2):
-        page.wait_for_event("response", lambda response: "?" not in response.url)
+    page.get_by_text("Diff, tests, prompt and reply").press("Enter")
+    prompt = page.locator("details[open] pre").first
+    prompt.focus()
+    prompt.evaluate("pre => { pre.scrollTop = 50; pre.closest('li').scrollIntoView() }")
+    place = prompt.bounding_box()
+    with open_home(folder) as home:  # Another node's attempts, which are listed above.
+        made = home.log("last").attempts
+        (first,) = made
+        made.add(replace(first, node="earlier"))
+        home.ledger.write(attempts.update().filter_by(node="earlier").values(finished_at=0))
+    expect(page.locator(".attempts")).to_have_count(2)
 
+    expect(page.locator("section:has(details[open]) h2")).to_have_text("Attempts at say")
+    expect(prompt).to_be_focused()
+    assert prompt.evaluate("pre => pre.scrollTop") == 50
+    assert prompt.bounding_box() == pytest.approx(place, abs=1)
     expect(page.get_by_label("Your answer")).to_have_value("Half an ans")
-    expect(page.locator("details[open] pre").first).to_contain_text("Say hello.")
     expect(page.locator("#tree .state")).to_have_text(["pending"] * 4)
+    with open_home(folder) as home:
+        home.ledger.write(attempts.delete().filter_by(node="earlier"))
     page.get_by_role("button", name="Stop").click()
     expect(page.locator("#status")).to_have_text("Interrupted")
     process.communicate()

@@ -15,7 +15,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, Literal
 
-from selfmend.api import changes, details, listings, runs, tasks, verification
+from selfmend.api import changes, details, runs, tasks, verification, waiting
 from selfmend.api.launch import Watcher
 from selfmend.core.change import Change
 from selfmend.core.errors import NotFoundError, SelfmendError, UsageError
@@ -59,7 +59,7 @@ def decide(directory: Path, reference: str, decision: Decision, reason: str = ""
     change: Change = getattr(changes, decision)(directory, reference)
     run_id = change.run_id if decision == "approve" else None
     try:
-        if run_id and details.show(directory, run_id).status in listings.STALLED:
+        if run_id and details.show(directory, run_id).status in waiting.STALLED:
             resume(directory, run_id)
     except NotFoundError:
         pass  # `gc` has deleted the run. The change is for the next one.
@@ -124,8 +124,8 @@ def _main(directory: Path) -> None:
 
     watcher = Watcher(on_event, signals=True)
     if "run" in request:
-        answered = request.get("answered", "")
-        work = runs.resume(directory, request["run"], None, {}, watcher, answered=answered)
+        run, answered = request["run"], request.get("answered", "")
+        work = runs.resume(directory, run, None, {}, watcher, answered=answered, detached=True)
     elif "change" in request:
         work = verification.judge(directory, request["given"], watcher, **request["change"])
     else:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from selfmend.api import committing, secrets
+from selfmend.api import caller, committing, secrets
 from selfmend.api.home import Home
 from selfmend.api.results import Result, result_of
 from selfmend.api.settings import note_configured
@@ -71,7 +71,7 @@ class Launch:
     @property
     def pinned(self) -> dict[str, Any]:
         settings, chosen = self.settings.model_dump(mode="json"), self.settings.model_fields_set
-        return {**self.spec, "settings": settings, "chosen": sorted(chosen)}
+        return {**self.spec, **caller.described(), "settings": settings, "chosen": sorted(chosen)}
 
 
 def executor_for(run: RunContext) -> Executor:

@@ -1,22 +1,15 @@
-"""Lists a project's runs, sums them by period, and finds those that wait for a person."""
+"""Lists a project's runs, and sums them by period."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from selfmend.api.advice import as_it_stands
 from selfmend.api.documents import timestamp
-from selfmend.api.home import Home, open_home
-from selfmend.api.results import questions_of
-from selfmend.core.ending import WAITING, Status
+from selfmend.api.home import open_home
+from selfmend.core.ending import Status
 from selfmend.core.usage import Usage
 from selfmend.ledger.listing import RunListing, RunRow
 from selfmend.ledger.listing import Wanted as Wanted
-from selfmend.ledger.log import RunLog
-from selfmend.workflow.questions import Question
-
-STALLED: tuple[Status, ...] = (*WAITING, "crashed")
 
 
 @dataclass(frozen=True)
@@ -45,13 +38,6 @@ class Period:
     unpriced_calls: int = 0
 
 
-@dataclass(frozen=True)
-class WaitingRun:
-    run: Listed
-    why: str
-    questions: tuple[Question, ...]
-
-
 def page(directory: Path, wanted: Wanted, limit: int, offset: int = 0) -> Page:
     """One page of the runs that match, the newest first."""
     with open_home(directory) as home:
@@ -69,25 +55,6 @@ def periods(directory: Path, since: float, span: float, count: int) -> list[Peri
             period.unpriced_calls += part.unpriced_calls
             period.usage = (period.usage + part.usage).leaving_out(period.unpriced_calls)
     return found
-
-
-def waiting(directory: Path, limit: int) -> tuple[Sequence[WaitingRun], int]:
-    """Live runs that have a question, then the newest stalled ones; and the count of all such."""
-    with open_home(directory) as home:
-        listing, stalled = RunListing(home.ledger), Wanted(STALLED)
-        live = (_waiting(home, row) for row in listing.page(Wanted(["running"]), limit))
-        asking = [one for one in live if one.questions]
-        newest = [_waiting(home, row) for row in listing.page(stalled, limit)]
-        return [*asking, *newest], len(asking) + listing.count(stalled)
-
-
-def _waiting(home: Home, row: RunRow) -> WaitingRun:
-    log = RunLog(home.ledger, row.id)
-    ending = log.record().ending
-    questions, why = questions_of(log), "Its process died. It can be resumed."
-    if ending:
-        why = as_it_stands(log, ending, asks=bool(questions)).recommendation
-    return WaitingRun(_listed(row), why, questions)
 
 
 def _listed(row: RunRow) -> Listed:

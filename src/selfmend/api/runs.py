@@ -9,7 +9,7 @@ from pathlib import Path
 from shlex import quote
 from typing import Any, NamedTuple
 
-from selfmend.api import committing, rewinds, secrets, tasks, verification
+from selfmend.api import caller, committing, rewinds, secrets, tasks, verification
 from selfmend.api.attempts import attempt_numbered, edit_of_attempt, nodes_under
 from selfmend.api.details import show
 from selfmend.api.held import apply_all
@@ -71,15 +71,17 @@ async def resume(
     here: bool = False,
     start: str | None = None,
     fork: bool = False,
+    detached: bool = False,
 ) -> Result:
     """With `here`, the run takes the branch that is checked out now for its own.
 
     `answered` is an answer that was just stored, without any secret that it holds.
     `start` names a node to go back to, and with `fork` a new run does that.
+    `detached` says that a server started this process, for this run alone.
     """
     with open_home(directory) as home:
         log = _log(home, reference, task, given, answered)
-        with home.ledger.own(log.id):
+        with home.ledger.own(log.id), caller.restored(log, given, detached=detached):
             record = log.record()
             start = rewinds.starting_node(log, start, fork=fork)
             if record.kind == BENCH:

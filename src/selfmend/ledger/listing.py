@@ -8,9 +8,10 @@ import sqlalchemy as sa
 
 from selfmend.core.ending import Status
 from selfmend.core.usage import Usage
+from selfmend.ledger import search
 from selfmend.ledger.calls import UNPRICED
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.tables import calls, runs
+from selfmend.ledger.tables import calls, journal, runs
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,9 @@ class Wanted:
     statuses: Collection[str] = ()
     kind: str = ""
     text: str = ""
-    """Part of a title, in any letter case, or the start of an id."""
+    """Part of a title, a task or a plan's source, in any letter case, or the start of an id."""
+    also: Collection[str] = ()
+    """The ids of runs that count as having one of the statuses."""
 
 
 @dataclass(frozen=True)
@@ -50,14 +53,34 @@ class RunListing:
         self._ledger = ledger
         dead = [run.id for run in ledger.unended() if run.status == "crashed"]
         self._status = sa.case((runs.c.id.in_(dead), "crashed"), else_=runs.c.status)
+        self._searched: tuple[Wanted | None, list[str]] = None, []
 
     def count(self, wanted: Wanted) -> int:
+        if wanted.text.strip():
+            return len(self.ids(wanted))
         return int(self._ledger.read(self._select(wanted, sa.func.count()))[0][0])
+
+    def ids(self, wanted: Wanted) -> list[str]:
+        """The newest first."""
+        query = self._select(wanted, runs.c.id).order_by(runs.c.started_at.desc())
+        if not (text := self._ledger.codec.text(wanted.text).strip()):
+            return [row.id for row in self._ledger.read(query)]
+        if self._searched[0] != wanted:  # A page and its count need only one search.
+            self._searched = wanted, search.matching(self._ledger, query, text)
+        return self._searched[1]
+
+    def progress(self, wanted: Wanted) -> list[Any]:
+        """Each run's id, and then values that differ once it is resumed, applied or undone."""
+        entries = sa.select(sa.func.max(journal.c.number)).where(journal.c.run_id == runs.c.id)
+        columns = runs.c.id, self._status, runs.c.seconds, entries.scalar_subquery()
+        return self._ledger.read(self._select(wanted, *columns).order_by(runs.c.started_at.desc()))
 
     def page(self, wanted: Wanted, limit: int, offset: int = 0) -> list[RunRow]:
         """A page of the wanted runs, the newest first."""
         names, times = runs.c["id", "kind", "title"], runs.c["started_at", "seconds"]
         newest = self._select(wanted, *names, self._status.label("status"), *times)
+        if wanted.text.strip():
+            newest, offset = newest.where(runs.c.id.in_(self.ids(wanted)[offset:][:limit])), 0
         page = newest.order_by(runs.c.started_at.desc()).limit(limit).offset(offset).subquery()
         query = _with_spend(sa.select(page), page).group_by(*page.c)
         rows = self._ledger.read(query.order_by(page.c.started_at.desc()))
@@ -78,15 +101,12 @@ class RunListing:
         ]
 
     def _select(self, wanted: Wanted, *columns: Any) -> sa.Select[Any]:
+        """By all but the text, which `ids` compares."""
         query = sa.select(*columns).where(runs.c.project == self._ledger.project)
-        clean = self._ledger.codec.text
         if wanted.statuses:
-            query = query.where(self._status.in_(wanted.statuses))
+            query = query.where(self._status.in_(wanted.statuses) | runs.c.id.in_(wanted.also))
         if wanted.kind:
-            query = query.where(runs.c.kind == clean(wanted.kind))
-        if text := clean(wanted.text).strip():
-            titled = runs.c.title.icontains(text, autoescape=True)
-            query = query.where(titled | runs.c.id.startswith(text.lower(), autoescape=True))
+            query = query.where(runs.c.kind == self._ledger.codec.text(wanted.kind))
         return query
 
 

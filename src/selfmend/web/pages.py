@@ -5,11 +5,22 @@ from collections import Counter
 from functools import partial
 from itertools import groupby
 from typing import Annotated, Literal, get_args
+from urllib.parse import parse_qsl, urlencode
 
 from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from selfmend.api import changes, detached, details, listings, outcomes, runs, techniques, tuning
+from selfmend.api import (
+    changes,
+    detached,
+    details,
+    listings,
+    outcomes,
+    runs,
+    techniques,
+    tuning,
+    waiting,
+)
 from selfmend.api.detached import Decision
 from selfmend.core.change import IN_EFFECT
 from selfmend.core.ending import Status
@@ -28,7 +39,8 @@ SHOWN_WAITING = 5
 SHOWN_RUNS = 6
 RUNS_PER_PAGE = 50
 CHANGES_PER_PAGE = 20
-FILTERS = {"waiting": listings.STALLED} | {status: (status,) for status in get_args(Status)}
+QUEUES = {"waiting": "Waiting for you", "dismissed": "Dismissed"}
+FILTERS = {status: (status,) for status in get_args(Status)}
 # "Failed" means what it does on the overview, and so takes in a plateau, say.
 FILTERS["failed"] = tuple(status for status in get_args(Status) if tone(status) == "bad")
 
@@ -42,11 +54,7 @@ def overview(request: Request, directory: Shown, days: Days = 7) -> Response:
     periods = listings.periods(directory, timeline.since, timeline.span, timeline.count)
     statuses = sum((period.statuses for period in periods), Counter[Status]())
     health = outcomes.health_over(directory, days)
-    waiting, waiting_runs = listings.waiting(directory, SHOWN_WAITING)
-    asked = [one for one in changes.listed(directory) if one.status == "proposed" and one.diff]
-    asked_now = [one for one in changes.as_they_stand(directory, asked) if not one.outdated]
-    told = {one.run_id for one in asked_now}
-    alone = [one for one in waiting if one.run.run_id not in told or one.questions]
+    queue = waiting.listed(directory)
     return page(
         request,
         "overview.html",
@@ -56,9 +64,9 @@ def overview(request: Request, directory: Shown, days: Days = 7) -> Response:
         succeeded=statuses["success"],
         usage=sum((period.usage for period in periods), Usage()),
         health=health,
-        waiting=alone,
-        more_waiting=waiting_runs - len(waiting),
-        proposals=asked_now,
+        queue=queue,
+        items=waiting.described(directory, queue.open[:SHOWN_WAITING]),
+        asking=waiting.asking(directory),
         recent=listings.page(directory, listings.Wanted(), SHOWN_RUNS).runs,
         health_chart=timeline.health(health.history),
         runs_chart=timeline.runs(periods),
@@ -93,15 +101,42 @@ def list_runs(
     q: Annotated[str, Query(max_length=200)] = "",
     number: Annotated[int, Query(alias="page", ge=1, le=1_000_000)] = 1,
 ) -> Response:
-    if status and status not in FILTERS:
-        raise UsageError(f"No run can be {status!r}. Choose from: {', '.join(FILTERS)}.")
-    wanted = listings.Wanted(FILTERS.get(status, ()), kind, q)
-    found = listings.page(directory, wanted, RUNS_PER_PAGE, (number - 1) * RUNS_PER_PAGE)
-    chosen = {"q": q, "status": status, "kind": kind}
-    if number > (last := max(1, -(-found.total // RUNS_PER_PAGE))):
-        return list_runs(request, directory, status, kind, q, last)
-    shown = {"found": found, "chosen": chosen, "number": number, "last": last, "filters": FILTERS}
-    return page(request, "runs.html", **shown)
+    if status and status not in (names := [*QUEUES, *FILTERS]):
+        raise UsageError(f"No run can be {status!r}. Choose from: {', '.join(names)}.")
+    shown: dict[str, object]
+    if status in QUEUES:
+        queue = waiting.listed(directory, kind, q)
+        items = queue.open if status == "waiting" else queue.dismissed
+        number = min(number, last := _last_page(total := len(items), RUNS_PER_PAGE))
+        items = items[(number - 1) * RUNS_PER_PAGE :][:RUNS_PER_PAGE]
+        shown = {"queue": queue, "items": waiting.described(directory, items)}
+    else:
+        asking = waiting.asking(directory)
+        also = asking if status == "human_needed" else ()
+        wanted = listings.Wanted(FILTERS.get(status, ()), kind, q, also)
+        found = listings.page(directory, wanted, RUNS_PER_PAGE, (number - 1) * RUNS_PER_PAGE)
+        if number > (last := _last_page(total := found.total, RUNS_PER_PAGE)):
+            return list_runs(request, directory, status, kind, q, last)
+        shown = {"runs": found.runs, "asking": asking}
+    shown |= {"total": total, "number": number, "last": last, "queues": QUEUES, "filters": FILTERS}
+    return page(request, "runs.html", chosen={"q": q, "status": status, "kind": kind}, **shown)
+
+
+@router.post("/waiting/{item}/{action}")
+def dismiss(
+    directory: Shown,
+    item: str,
+    action: Literal["dismiss", "restore"],
+    query: Annotated[str, Form()] = "",
+    seen: Seen = "",
+) -> Response:
+    """`query` is that of the list to go back to: a filter of runs, or else the overview's."""
+    if (found := waiting.listed(directory).find(item)) is None:
+        raise UsageError("Nothing was done, since that no longer waits for you.")
+    states.require(seen, states.of_item(found))
+    waiting.set_dismissed(directory, found, dismissed=action == "dismiss")
+    back = dict(parse_qsl(query))
+    return RedirectResponse(f"/{'runs' if 'status' in back else ''}?{urlencode(back)}", 303)
 
 
 @router.get("/runs/{run}")
@@ -186,15 +221,16 @@ def list_changes(
 ) -> Response:
     found = changes.listed(directory)
     found.sort(key=lambda one: (one.status != "proposed", not one.diff))
-    waiting, _ = listings.waiting(directory, CHANGES_PER_PAGE)
-    last = max(1, -(-len(found) // CHANGES_PER_PAGE))
+    stalled = [one for one in waiting.listed(directory).open if not one.change]
+    last = _last_page(len(found), CHANGES_PER_PAGE)
     number = min(number, last)
     shown = found[(number - 1) * CHANGES_PER_PAGE : number * CHANGES_PER_PAGE]
     return page(
         request,
         "changes.html",
         changes=changes.as_they_stand(directory, shown),
-        asking=[one for one in waiting if one.questions],
+        stalled=waiting.described(directory, stalled[:CHANGES_PER_PAGE]),
+        more_stalled=len(stalled) > CHANGES_PER_PAGE,
         number=number,
         last=last,
     )
@@ -231,3 +267,7 @@ def decide(
     return RedirectResponse(
         f"/runs/{decided.run_id}" if decided.has_run else f"/changes/{decided.id}", 303
     )
+
+
+def _last_page(count: int, per_page: int) -> int:
+    return max(1, -(-count // per_page))

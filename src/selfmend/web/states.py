@@ -13,6 +13,7 @@ from urllib.parse import parse_qsl, urlencode
 from fastapi import Form
 
 from selfmend.api.results import Result
+from selfmend.api.waiting import Item
 from selfmend.core.change import Change
 from selfmend.core.errors import UsageError
 from selfmend.web.views.wording import words
@@ -45,6 +46,10 @@ def of_change(change: Change, followers: list[Change] | None = None) -> Facts:
     if followers is not None:
         facts["What would be rolled back with it"] = _digest([one.id for one in followers])
     return facts
+
+
+def of_item(item: Item) -> Facts:
+    return {"What it waits for": _DIGEST + item.state}
 
 
 def seen(facts: Facts) -> str:

@@ -16,7 +16,7 @@ from selfmend.api.listings import Period
 from selfmend.api.outcomes import HealthPoint
 from selfmend.api.results import AttemptReport
 from selfmend.core.text import figure, first_line, plural, two_places
-from selfmend.web.views.wording import compact, dollars, tone, words
+from selfmend.web.views.wording import anchor, compact, dollars, tone, words
 
 MAX_ATTEMPT_LABELS = 13
 _SCORED = ("checked", "repeat")
@@ -106,13 +106,13 @@ def score_chart(details: RunDetails) -> Chart | None:
     chart = Chart(f"{plural(len(history), 'attempt')}, the best at {best}", 1, "{:g}".format)
     turns = {(turn.node, turn.after): turn.technique for turn in details.approach_changes}
     for node, attempts in nodes:
-        line, labels, anchor = [], [], history.index(attempts[0])
+        line, labels = [], []
         if (start := baselines.get(node)) is not None:
             line.append(Dot(next(centres), chart.y(start), "quiet", f"At the start: {start:.2f}"))
             labels.append(Tick(line[0].x, "start"))
             chart.dots += line
-        for number, attempt in enumerate(attempts, anchor + 1):
-            dot = _dot(attempt, next(centres), chart.y(attempt.score), f"#attempt-{number}")
+        for attempt in attempts:
+            dot = _dot(attempt, next(centres), chart.y(attempt.score), _link(attempt))
             chart.dots.append(dot)
             labels.append(Tick(dot.x, str(attempt.iteration)))
             if attempt.kind in _SCORED:
@@ -130,24 +130,23 @@ def score_chart(details: RunDetails) -> Chart | None:
 
 def metric_charts(details: RunDetails) -> dict[str, Chart]:
     """For each node with a metric, its measured attempts and a line for the best so far."""
-    numbered = list(enumerate(details.result.history, 1))
     charts = {}
     for node, start in details.metrics.items():
-        if own := [(number, one) for number, one in numbered if one.node == node]:
-            latest = [(number, one) for number, one in own if one.round == own[-1][1].round]
+        if own := [one for one in details.result.history if one.node == node]:
+            latest = [one for one in own if one.round == own[-1].round]
             charts[node] = _metric_chart(start, latest)
     return charts
 
 
-def _metric_chart(start: float, attempts: Sequence[tuple[int, AttemptReport]]) -> Chart:
-    values = [start, *(one.metric for _, one in attempts if one.metric is not None)]
+def _metric_chart(start: float, attempts: Sequence[AttemptReport]) -> Chart:
+    values = [start, *(one.metric for one in attempts if one.metric is not None)]
     bottom = -round_top(-min(values)) if min(values) < 0 else 0
     top = round_top(max(values)) if max(values) > 0 or not bottom else 0
     summary = f"{plural(len(attempts), 'attempt')}, from {figure(start)} at the start"
     chart, width = Chart(summary, top, _axis_label, bottom=bottom), 100 / (len(attempts) + 1)
     best = Dot(round(width / 2, 2), chart.y(start), "quiet", f"At the start: {figure(start)}")
     steps, labels, chart.dots = [best], [Tick(best.x, "start")], [best]
-    for slot, (number, attempt) in enumerate(attempts, 1):
+    for slot, attempt in enumerate(attempts, 1):
         x = round((slot + 0.5) * width, 2)
         labels.append(Tick(x, str(attempt.iteration)))
         steps.append(best._replace(x=x))
@@ -155,12 +154,16 @@ def _metric_chart(start: float, attempts: Sequence[tuple[int, AttemptReport]]) -
             colour = "good" if attempt.passed else "busy" if attempt.kept else "quiet"
             fate = "kept" if attempt.kept else "dropped"
             title = f"Attempt {attempt.iteration}: {figure(attempt.metric)}, {fate}"
-            chart.dots.append(Dot(x, chart.y(attempt.metric), colour, title, f"#attempt-{number}"))
+            chart.dots.append(Dot(x, chart.y(attempt.metric), colour, title, _link(attempt)))
         if attempt.kept:
             steps.append(best := chart.dots[-1])
     chart.join(steps)
     chart.columns = labels[:: -(-len(labels) // MAX_ATTEMPT_LABELS)]
     return chart
+
+
+def _link(attempt: AttemptReport) -> str:
+    return f"#attempt-{anchor(attempt.node)}-{attempt.iteration}"
 
 
 def _axis_label(value: float) -> str:

@@ -1,5 +1,6 @@
 """Numbers, times, statuses and untrusted text, as a page shows them."""
 
+import hashlib
 import re
 import time
 from datetime import datetime
@@ -107,9 +108,14 @@ def compact(count: float) -> str:
     return f"{count:g}"
 
 
+def anchor(*identity: object) -> str:
+    """An id that a thing keeps wherever it moves, so that a refresh takes no other for it."""
+    return hashlib.sha256(ascii(identity).encode()).hexdigest()[:12]
+
+
 def _picture(code: int) -> str:
     return chr(_CONTROL_PICTURES + code) if code < 0x20 else f"⟨U+{code:04X}⟩"
 
 
-FILTERS = (agent, ago, clock, compact, cost, dollars, percent, prose, tone, trouble, words)
+FILTERS = (agent, ago, anchor, clock, compact, cost, dollars, percent, prose, tone, trouble, words)
 """What the templates may call, each by its name."""
