@@ -33,6 +33,7 @@ BENCHMARKS = {
     "repair": f"{HUMANEVAL} {ARMS} learning",
     "held-out": f"{HUMANEVAL} --skip 30 {TO_THE_END}",
     "gepa": f"{HUMANEVAL} --skip 30 --sample 30 {TO_THE_END} gepa:5",
+    "prompting": "prompting --data {data}/banking-intents.csv --shuffled 60 --results {results}",
 }
 
 

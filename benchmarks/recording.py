@@ -6,12 +6,24 @@ and a benchmark that was cut off goes on from its last call. A kept reply still 
 
 import hashlib
 import json
+import os
+import re
 import threading
 from pathlib import Path
 
-from selfmend.backends.local.engine import Engine
+from selfmend.backends.local.engine import Engine, load_engine
+from selfmend.backends.specs import open_backend
 
 _generate = Engine.generate
+
+
+def record_model(agent: str, results: Path, slots: int) -> Path:
+    """Keeps the agent's replies, and lets a local model take several calls. Returns its folder."""
+    folder = results / re.sub(r"[^\w.]+", "-", open_backend(agent).name.rpartition("/")[2])[:80]
+    record_replies(folder / "replies")
+    if agent == "local" and (file := Path(os.getenv("SELFMEND_LOCAL_MODEL", ""))).is_file():
+        load_engine(file, slots)
+    return folder
 
 
 def record_replies(folder: Path) -> None:

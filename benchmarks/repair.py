@@ -7,7 +7,6 @@ stopped. SELFMEND_LOCAL_MODEL names the model.
 import argparse
 import json
 import os
-import re
 import shlex
 import sys
 import tempfile
@@ -22,13 +21,11 @@ from unittest.mock import patch
 from benchmarks.bugs import Bug, planted_bugs
 from benchmarks.humaneval import read_bugs
 from benchmarks.peer_gepa import Search
-from benchmarks.recording import record_replies
+from benchmarks.recording import record_model
 from benchmarks.repair_report import Step, Trace, report
 from benchmarks.warming import Lessons, lessons_of, teach
 from selfmend import Command, SelfmendError, Task, refine
 from selfmend.api import runs
-from selfmend.backends.local.engine import load_engine
-from selfmend.backends.specs import open_backend
 
 Done = dict[tuple[str, str], Trace]
 
@@ -171,15 +168,9 @@ def main() -> None:
     if not bugs:
         parser.error("there is nothing to run: check --data and --sample")
     try:
-        model = re.sub(r"[^\w.]+", "-", open_backend(given.agent).name.rpartition("/")[2])[:80]
-        record_replies(given.results / model / "replies")
-        if (
-            given.agent == "local"
-            and (file := Path(os.getenv("SELFMEND_LOCAL_MODEL", ""))).is_file()
-        ):
-            load_engine(file, SLOTS)
+        folder = record_model(given.agent, given.results, SLOTS)
         name = f"{given.data.stem if given.data else 'planted'}-seed{given.seed}.jsonl"
-        print(Contest(given.agent, given.seed, given.results / model / name).run(bugs, limits))
+        print(Contest(given.agent, given.seed, folder / name).run(bugs, limits))
     except SelfmendError as error:
         sys.exit(str(error))
 

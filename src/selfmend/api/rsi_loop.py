@@ -2,13 +2,18 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from selfmend.api.outcomes import project_config
+from selfmend.core.backend import AgentSpec
+from selfmend.core.defaults import PROMPT_CALLS
 from selfmend.core.errors import UsageError
+from selfmend.core.events import OnEvent
 from selfmend.core.policy import Policy, Routing
+from selfmend.ledger.changes import Changes, require_status
 from selfmend.tuning.analysis.analyzer import Analyzer
 from selfmend.tuning.analysis.patterns import Pattern
 from selfmend.tuning.config import Config, require_positive
@@ -19,7 +24,13 @@ from selfmend.tuning.policies.cache import PolicyCache
 from selfmend.tuning.policies.fix import Fix, fix_of
 from selfmend.tuning.policies.fixer import Fixer, run_cycle
 from selfmend.tuning.policies.submissions import policy_from, submit
+from selfmend.tuning.policies.tweaks import KIND
 from selfmend.tuning.store import log
+
+if TYPE_CHECKING:
+    from selfmend.api.prompts import Examples, Improvement
+    from selfmend.tuning.prompts.evaluator import Prompted
+    from selfmend.tuning.prompts.scoring import Score
 
 STOP_SECONDS = 30
 
@@ -88,6 +99,46 @@ class RSILoop:
         name = self._name(task_type)
         with store_of(self.observer).open() as ledger, trials.exclusively(ledger):
             return fix_of(submit(ledger, name, given), self.config.safe_categories)
+
+    def improve(
+        self,
+        task_type: str,
+        agent: "Prompted | None" = None,
+        *,
+        prompt: str | None = None,
+        examples: "Examples" = None,
+        columns: Mapping[str, str] | None = None,
+        score: "Score" = None,
+        reflector: AgentSpec | None = None,
+        calls: int = PROMPT_CALLS,
+        jobs: int = 1,
+        max_output_tokens: int | None = None,
+        on_event: OnEvent | None = None,
+        **settings: Any,
+    ) -> "Improvement":
+        """Search for a better prompt, and propose it if it wins on examples set aside first.
+
+        `agent` is a spec, a function of the filled-in prompt, or one of the prompt and the input.
+        `examples` is a file or pairs of input and expected answer; without it, the outcomes'.
+        `settings` are those of a run, such as `max_cost`.
+        """
+        from selfmend.api import launch, prompts
+
+        limits = (calls, jobs, max_output_tokens)
+        options = prompts.Options(agent, prompt, examples, columns or {}, score, reflector, *limits)
+        name, watcher = self._name(task_type), launch.Watcher(on_event)
+        return launch.blocking(
+            prompts.improve_prompt(self.config, name, options, settings, watcher)
+        )
+
+    def approve(self, fix: Fix) -> Fix:
+        """Put a proposal that waits for approval on trial, as `selfmend approve` does."""
+        with store_of(self.observer).open() as ledger, trials.exclusively(ledger):
+            change = Changes(ledger).find(fix.id)
+            require_status(change, ["proposed"], "approved")
+            if change.kind != KIND:
+                raise UsageError(f"Change {change.id} is advice, with nothing to put on trial.")
+            return fix_of(trials.begin(ledger, change), self.config.safe_categories)
 
     def run_cycle(self) -> list[Pattern]:
         """Analyse, judge the open trials, and propose changes. Returns the patterns found."""

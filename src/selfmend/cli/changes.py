@@ -12,7 +12,7 @@ import typer
 from rich.padding import Padding
 from rich.table import Table
 
-from selfmend.cli import reports
+from selfmend.cli import prompts, reports
 from selfmend.cli.outcomes import ELSEWHERE
 from selfmend.cli.terminal import plain, prose, say
 from selfmend.cli.verbs import Invocation, wait_for
@@ -150,12 +150,27 @@ def improve(
     replay: Annotated[
         bool, typer.Option("--replay", help="Also rerun stored tasks under old and new policy.")
     ] = False,
+    prompt_for: prompts.TaskType = None,
+    agent: prompts.Agent = None,
+    prompt_file: prompts.First = None,
+    examples: prompts.Examples = None,
+    columns: prompts.Columns = None,
+    scorer: prompts.Scorer = None,
+    judge: prompts.Judge = None,
+    reflector: prompts.Reflector = None,
+    calls: prompts.Calls = None,
+    jobs: prompts.Jobs = None,
 ) -> int:
     """Judge the changes on trial, and propose new ones for what keeps going wrong."""
     from selfmend.api.outcomes import project_config
 
+    flags = prompts.Flags(
+        agent, prompt_file, examples, columns, scorer, judge, reflector, calls, jobs
+    )
+    if prompt_for is not None or flags.given:
+        return prompts.search(cli, prompt_for, flags, _describe, in_a_cycle=bool(replay or every))
     if not replay and any(value is not None for value in cli.settings.values()):
-        raise UsageError("--max-cost and --max-time limit a replay, so they need --replay.")
+        raise UsageError("--max-cost and --max-time need --replay or --prompt-for.")
     if every is None:
         cycle = _cycle(cli, replay)
         cli.answer(_cycle_json(cycle), partial(_show_cycle, cycle, cli.directory, {}))

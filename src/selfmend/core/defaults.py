@@ -4,6 +4,7 @@ ATTEMPTS = 12
 ATTEMPTS_WITHOUT_INTERVENTIONS = 5
 UNPRICED_TOKENS = 10_000_000
 """For a run's calls of unknown price, which the cost limit cannot count."""
+PROMPT_CALLS = 600
 BENCH_TASKS = 20
 BENCH_COST = 25.0
 COST = 5.0

@@ -8,10 +8,14 @@ from selfmend.ledger.database import put
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.tables import memories
 
+OWN = "selfmend:"
+"""Starts the keys of selfmend's own values, which a plan does not list."""
+
 
 def memory_keys(ledger: Ledger) -> list[str]:
     query = sa.select(memories.c.key).where(memories.c.project == ledger.project)
-    return [row.key for row in ledger.read(query.order_by(memories.c.key))]
+    keys = (row.key for row in ledger.read(query.order_by(memories.c.key)))
+    return [key for key in keys if not key.startswith(OWN)]
 
 
 def holds(ledger: Ledger, key: str) -> bool:

@@ -21,7 +21,8 @@ _SCALE = re.compile(r"(?:(\d{1,4}) ?(?:-|_|_?to_?|\.\.|\u2013) ?|out_of_|/)(\d{1
 _TIME_WORDS = re.compile(r"time|date|epoch|created|start|(?:^|_)(?:ts|at|when)$")
 _FIELDS = (
     "id, timestamp, task_type, success, status, quality, error, issues, model, duration_ms, "
-    "duration_s, input_tokens, output_tokens, cost_usd, source, notes, tags"
+    "duration_s, input_tokens, output_tokens, cost_usd, source, notes, tags, input, output, "
+    "expected"
 )
 
 

@@ -13,7 +13,7 @@ from selfmend.tuning.outcomes import values
 from selfmend.tuning.outcomes.fields import READERS
 from selfmend.tuning.outcomes.intake import entry_of
 from selfmend.tuning.outcomes.outcome import Outcome, outcome_of
-from selfmend.tuning.outcomes.records import MAX_FAILED_QUALITY, MAX_LABEL, Records
+from selfmend.tuning.outcomes.records import MAX_FAILED_QUALITY, MAX_LABEL, TEXT_LIMITS, Records
 from selfmend.tuning.policies.trials import exclusively
 from selfmend.tuning.policies.tweaks import KIND, TrialDetails
 
@@ -21,12 +21,12 @@ _WRONG = "wrong_output"
 
 
 def amend(ledger: Ledger, records: Records, outcome_id: str, given: Mapping[str, Any]) -> Outcome:
-    """Stores the outcome with the `success`, `quality` or `notes` that are given."""
+    """Stores the outcome with the fields that are given."""
     news = {name: _read(name, value) for name, value in given.items() if value is not None}
     if not news:
-        raise UsageError("Feedback needs success, quality or notes.")
-    if "notes" in news:
-        news["notes"] = records.text(news["notes"])
+        raise UsageError("Feedback needs success, quality, notes, input, output or expected.")
+    for name in news.keys() & TEXT_LIMITS.keys():
+        news[name] = records.text(news[name], TEXT_LIMITS[name])
     key, outcomes = records.text(str(outcome_id).strip(), MAX_LABEL), Outcomes(ledger)
     with exclusively(ledger):
         if (before := outcomes.find([key]).get(key)) is None:

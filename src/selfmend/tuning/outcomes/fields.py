@@ -32,7 +32,11 @@ READERS: dict[str, Reader] = {
     "policy_version": values.whole,
     "trial": values.label,
     "arm": values.label,
+    "input": values.text,
+    "output": values.text,
+    "expected": values.text,
 }
+EXAMPLE_FIELDS = ("input", "output", "expected")
 _OTHER_NAMES = {
     "at": (
         *("ts", "timestamp", "datetime", "created_at", "time", "date", "created", "start_time"),
@@ -48,6 +52,7 @@ _OTHER_NAMES = {
     "input_tokens": ("prompt_tokens", "tokens_in"),
     "output_tokens": ("completion_tokens", "tokens_out"),
     "cost_usd": ("cost",),
+    "expected": ("expected_output", "expected_answer"),
 }
 STATUS_KEYS = ("status", "result", "outcome")
 """Without a `success`, these may say how the task ended."""
@@ -63,7 +68,7 @@ _DURATION_READERS: dict[str, Reader] = {
     **dict.fromkeys(_SECONDS, values.seconds_as_milliseconds),
 }
 _UNIT = re.compile(r"(.+?)_?[(\[]_?(.+?)_?[)\]]|(.+?)_?(utc|ms|millis)|(.+)_(s|secs?|seconds)")
-_VERBATIM = {"id", "task_type", "source", "notes"}
+_VERBATIM = {"id", "task_type", "source", "notes", *EXAMPLE_FIELDS}
 _PLACEHOLDERS = {"null", "NULL", "None", "nan", "NaN", "N/A", "n/a", "NA", "-"}
 _NO_ERROR = {"false", "0", "no", "none", "[]", "{}"}
 _SHEET_ERROR = re.compile(r"#(?:N/A|NV|[^\W\d][\w/]{1,12}[!?]|#{2,})|Err:\d{3}")

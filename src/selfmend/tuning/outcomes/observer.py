@@ -134,6 +134,9 @@ class Observer:
         output_tokens: int | None = None,
         cost_usd: float | None = None,
         metadata: Mapping[str, Any] | None = None,
+        input: object = None,  # noqa: A002 - the outcome's field
+        output: object = None,
+        expected: object = None,
     ) -> Outcome:
         """Record an outcome, and return it as stored. A failure's quality is at most 2.
 
@@ -154,6 +157,9 @@ class Observer:
             "output_tokens": output_tokens,
             "cost_usd": cost_usd,
             "metadata": metadata,
+            "input": input,
+            "output": output,
+            "expected": expected,
         }
         try:
             if policy is not None:
@@ -175,12 +181,16 @@ class Observer:
         success: bool | None = None,
         quality: int | None = None,
         notes: str | None = None,
+        input: object = None,  # noqa: A002 - the outcome's field
+        output: object = None,
+        expected: object = None,
     ) -> Outcome:
         """Amend an outcome with what became known later, and return it as it is then stored.
 
         Unlike recording, this waits for the ledger, and raises `UsageError` for an unknown id.
         """
-        news = {"success": success, "quality": quality, "notes": notes}
+        news: dict[str, object] = {"success": success, "quality": quality, "notes": notes}
+        news |= {"input": input, "output": output, "expected": expected}
         with self._store.open() as ledger:
             return amend(ledger, self._store.records, outcome_id, news)
 

@@ -48,6 +48,10 @@ class Outcome:
     trial: str | None = None
     arm: str | None = None
     """With `trial`: which of its two policies the task was given."""
+    input: str | None = None
+    output: str | None = None
+    expected: str | None = None
+    """The right answer. With `input`, it is an example from which a prompt can be improved."""
 
     def to_dict(self) -> dict[str, Any]:
         """A line of outcomes.jsonl. What is unknown is left out."""

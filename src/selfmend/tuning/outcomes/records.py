@@ -13,15 +13,19 @@ from selfmend.core.secrets import Redactor, is_secret
 from selfmend.core.text import clip
 from selfmend.ledger.codec import Codec
 from selfmend.tuning.outcomes import values
+from selfmend.tuning.outcomes.fields import EXAMPLE_FIELDS
 from selfmend.tuning.outcomes.issues import issues_in
 from selfmend.tuning.outcomes.outcome import new_id
 
 MAX_LABEL = 200
 MAX_TEXT = 4_000
+MAX_EXAMPLE = 10_000
 MAX_ITEMS = 100
 MAX_DEPTH = 6
 MAX_METADATA_BYTES = 16_000
 MAX_FAILED_QUALITY = 2
+TEXT_LIMITS = {"error_message": MAX_TEXT, "notes": MAX_TEXT}
+TEXT_LIMITS |= dict.fromkeys(EXAMPLE_FIELDS, MAX_EXAMPLE)
 
 _LABELS = ("task_type", "source", "model", "trial", "arm")
 _DEFAULTS = {"task_type": "unknown", "source": "generic", "success": True, "quality": 3}
@@ -43,9 +47,9 @@ class Records:
         for name in _LABELS:
             if name in record:
                 record[name] = self._label(record[name])
-        for name in ("error_message", "notes"):
+        for name, limit in TEXT_LIMITS.items():
             if name in record:
-                record[name] = self.text(record[name])
+                record[name] = self.text(record[name], limit)
         if "tags" in record:
             record["tags"] = [*map(self._label, record["tags"][:MAX_ITEMS])]
         if "metadata" in record:

@@ -20,6 +20,7 @@ from selfmend.tuning.readers.rows import (
 )
 
 _COLUMNS = TASK_KEYS | {"success", "status", "error", "quality", "model", "timestamp", "source"}
+_COLUMNS |= {"input", "expected"}
 _SEPARATORS = ",;\t|"
 _DECLARED = re.compile(r'(?i)"?sep=(.)"?[,;\t]*\n')
 _HEADER_WITHIN = 50
