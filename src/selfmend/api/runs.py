@@ -313,6 +313,8 @@ def _log(home: Home, reference: str, *given: object) -> RunLog:
 
 def _relaunch(record: RunRecord, task: str | None, given: Mapping[str, Any]) -> Launch:
     settings = amend_settings(record.spec, given)
+    if record.kind == "prompts":
+        raise UsageError("A search cannot be resumed. Run `selfmend improve --prompt-for` again.")
     if record.kind == VERIFY:
         return verification.relaunch(record.spec, settings)
     if is_lone_task(record.kind):

@@ -130,8 +130,8 @@ SANDBOX = _group(
 )
 REPLAY_LIMITS = _group(
     "Limits",
-    ("max_cost", float, "USD", f"For each replay as a whole. {_COST}"),
-    ("max_time", str, "TIME", f"For each replay as a whole. {_time(defaults.TIME)}"),
+    ("max_cost", float, "USD", f"For each replay or search as a whole. {_COST}"),
+    ("max_time", str, "TIME", f"For each replay or search as a whole. {_time(defaults.TIME)}"),
 )
 JOB = (*APPLY, *AGENT, *CONDUCT, *SETUP, *GOAL, *PROTECTION, *PROOF, *EFFORT, *LIMITS, *SANDBOX)
 """What every verb takes that sets agents to work, or goes on with their work."""

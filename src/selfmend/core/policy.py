@@ -9,7 +9,7 @@ from selfmend.core.memory import DEFAULT_MEMORY, Memories
 
 Arm = Literal["old", "new"]
 Routing = Literal["fixed", "success", "cost"]
-Category = Literal["routing_config", "threshold_tuning", "retry_logic", "lessons"]
+Category = Literal["routing_config", "threshold_tuning", "retry_logic", "lessons", "prompts"]
 SAFE_CATEGORIES: tuple[Category, ...] = ("routing_config", "threshold_tuning", "retry_logic")
 """Changes of these kinds go on trial without approval, unless the user says otherwise."""
 MAX_PROMPT = 100_000

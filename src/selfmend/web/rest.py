@@ -161,6 +161,9 @@ class Feedback(BaseModel, extra="forbid"):
     success: StrictBool | None = None
     quality: StrictFloat | None = None
     notes: str | None = None
+    input: str | None = None
+    output: str | None = None
+    expected: str | None = None
 
 
 @contextmanager

@@ -6,7 +6,8 @@ from concurrent.futures import Future
 from itertools import cycle
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import gepa
+from gepa.api import optimize
+from gepa.core.adapter import EvaluationBatch
 
 from selfmend.core.backend import AgentSpec
 from selfmend.tuning.prompts.evaluator import Answer
@@ -28,7 +29,7 @@ async def evolve(search: "Search", reflector: AgentSpec | None, *, reflects_well
     """Goes on from the race's leader. Each child that GEPA accepts enters that race."""
     adapter = _Adapter(search, reflector, reflects_well)
     try:
-        error = await in_daemon_thread(adapter.optimize)
+        error = await in_daemon_thread(adapter.run)
     finally:
         adapter.close()
     if error:
@@ -44,11 +45,11 @@ class _Adapter:
         self._pending: Future[Any] = Future()
         self._closed = False
 
-    def optimize(self) -> BaseException | None:
+    def run(self) -> BaseException | None:
         search, evaluator = self._search, self._search.evaluator
         steps = evaluator.setup.calls // evaluator.batch  # Cached answers would use no budget.
         try:
-            gepa.optimize(
+            optimize(
                 {_PART: search.race.leader},
                 [*search.training],
                 [*search.race.examples],
@@ -71,15 +72,15 @@ class _Adapter:
 
     def evaluate(
         self, batch: list[Example], candidate: dict[str, str], capture_traces: bool = False
-    ) -> "gepa.EvaluationBatch[Answer, None]":
+    ) -> EvaluationBatch[Answer, None]:
         prompt, outputs = candidate[_PART], [None] * len(batch)
         if batch == self._search.race.examples:
-            return gepa.EvaluationBatch(outputs, self._wait(self._search.enter(prompt)))
+            return EvaluationBatch(outputs, self._wait(self._search.enter(prompt)))
         answers = self._wait(self._search.evaluator.answers(prompt, batch))
-        return gepa.EvaluationBatch(outputs, [one.score for one in answers], answers)
+        return EvaluationBatch(outputs, [one.score for one in answers], answers)
 
     def make_reflective_dataset(
-        self, _candidate: object, evaluated: "gepa.EvaluationBatch[Answer, None]", _parts: object
+        self, _candidate: object, evaluated: EvaluationBatch[Answer, None], _parts: object
     ) -> dict[str, list[dict[str, Answer]]]:
         return {_PART: [{"answer": one} for one in evaluated.trajectories or ()]}
 

@@ -66,10 +66,9 @@ class Proofs:
                     await evaluator.answers(one, batch) for one in (prompt, evaluator.first)
                 ]
                 for after, before in zip(ours, theirs, strict=True):
-                    if test.verdict == "undecided":
-                        test.add(before.score, after.score)
-                        old.append(before.score)
-                        new.append(after.score)
+                    test.add(before.score, after.score)
+                    old.append(before.score)
+                    new.append(after.score)
         self._record(wins=test.verdict == "better")
         return Proof(test.verdict, tuple(old), tuple(new))
 
