@@ -1,77 +1,85 @@
-"""An agent that is not selfmend's, tuned by it: python examples/tuning/agent.py [FOLDER]
+"""A classifier on a local model, tuned by selfmend: python examples/tuning/agent.py [FOLDER]
 
-It does what its policy says and records what came of it. Its calls only read, so it is harmless to
-repeat or abandon one, and it approves the changes that wait for that reason.
+It needs selfmend[local,prompts]. A model wrote and labelled the texts in messages.csv. Their labels
+stand in for the staff who later move each message to the right team.
 """
 
-import subprocess
+import csv
 import sys
 import tempfile
-import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import partial
-from urllib.request import ProxyHandler, build_opener
+from collections.abc import Callable, Iterable
+from itertools import cycle, islice
+from pathlib import Path
 
-from service import SLOW_SECONDS, serve
+from selfmend import Fix, RSILoop
 
-from selfmend import RSILoop, classify
-
-TIMEOUTS = {"summarise": 0.2, "translate": 5.0}
-ROUNDS, DOCUMENTS = 5, 150
-http = build_opener(ProxyHandler({}))
+FIRST = "Which team should take this customer's message?\n\nMessage: {input}\nTeam:"
+WORSE = "Think about this message, and explain who could help.\n\nMessage: {input}"
+FIRST_MESSAGES, SEARCH_CALLS = 60, 120
+DAY, TRIAL_DAYS = 10, 10
+"""The messages between two cycles, and the most cycles to wait for a verdict."""
 
 
-def call(url: str, timeout: float, retries: int, backoff: float) -> None:
-    for retry in range(retries + 1):
-        try:
-            http.open(url, timeout=timeout).close()
-            return
-        except OSError as error:
-            if retry == retries or not classify(error).retryable:
-                raise
-            time.sleep(backoff * 2**retry)
+class Desk:
+    def __init__(self, loop: RSILoop, complete: Callable[[str], str]) -> None:
+        self.loop, self._complete = loop, complete
+
+    def route(self, prompt: str, message: str) -> str:
+        reply = self._complete(prompt.replace("{input}", message))
+        return reply.strip().partition("\n")[0].rstrip(".").lower()
+
+    def work(self, messages: Iterable[list[str]]) -> str:
+        done = []
+        for message, right_team in messages:
+            policy = self.loop.policy("route", prompt=FIRST)
+            team = self.route(policy.prompt, message)
+            outcome = self.loop.observer.record_simple(
+                "route", policy=policy, input=message, output=team
+            )
+            done.append((outcome, right_team))
+        for outcome, right_team in done:  # Only now does the right team become known.
+            right = outcome.output == right_team
+            self.loop.observer.feedback(outcome.id, success=right, expected=right_team)
+        return f"{sum(outcome.output == team for outcome, team in done)} of {len(done)} right"
+
+    def see_through(self, change: Fix, messages: Iterable[list[str]]) -> None:
+        for _ in range(TRIAL_DAYS):
+            print(f"   {self.work(islice(messages, DAY))}", flush=True)
+            self.loop.run_cycle()  # What `selfmend improve --dir FOLDER` does.
+            change = next(one for one in self.loop.fixes() if one.id == change.id)
+            if change.status != "applied":
+                break
+        print(f"   {change.status}: {change.result}")
 
 
-def work(loop: RSILoop, address: str, task: str, document: int) -> bool:
-    policy = loop.policy(task, timeout=TIMEOUTS[task], backoff=0.01)
-    with suppress(OSError), loop.observer.track(task, policy=policy, quality=5) as outcome:
-        started = time.monotonic()
-        call(f"{address}/{task}/{document}", policy.timeout, policy.retries, policy.backoff)
-        if task == "translate" and time.monotonic() - started > SLOW_SECONDS:
-            outcome.issues, outcome.quality = ["slow_response"], 4
-    return outcome.success
+def main(folder: str, complete: Callable[[str], str]) -> None:
+    with Path(__file__).with_name("messages.csv").open(newline="") as file:
+        _, *messages = csv.reader(file)
+    desk, later = Desk(loop := RSILoop(data_dir=folder), complete), cycle(messages[FIRST_MESSAGES:])
 
+    print("1. The first prompt does not know the teams. Feedback names them later.", flush=True)
+    print(f"   {desk.work(messages[:FIRST_MESSAGES])}")
 
-def approve_timeouts_and_retries(loop: RSILoop, folder: str) -> None:
-    for fix in loop.fixes():
-        diff = fix.changes[0]["detail"] if fix.changes else ""
-        if fix.status == "draft" and diff.startswith(("-timeout", "-retries")):
-            approve = [sys.executable, "-m", "selfmend", "approve", fix.id, "--dir", folder]
-            subprocess.run(approve, check=True, capture_output=True)
+    print("2. A search for a better prompt, from that feedback.", flush=True)
+    found = loop.improve("route", desk.route, calls=SEARCH_CALLS)
+    print(f"   {found.summary}")
+    if not found.fix:
+        return
+    print(f"\n{found.prompt}\n")
 
+    print("3. Once approved, it gets half of the new messages.")
+    desk.see_through(loop.approve(found.fix), later)
 
-def main(folder: str) -> None:
-    loop = RSILoop(data_dir=folder)
-    told: dict[str, str] = {}
-    with serve() as address, ThreadPoolExecutor(16) as pool:
-        for number in range(1, ROUNDS + 1):
-            passed = {
-                task: sum(pool.map(partial(work, loop, address, task), range(DOCUMENTS)))
-                for task in TIMEOUTS
-            }
-            shares = ", ".join(f"{task} {count / DOCUMENTS:.0%}" for task, count in passed.items())
-            print(f"Round {number}: {shares} passed; health so far {loop.health_score():.2f}")
-            loop.run_cycle()  # What `selfmend improve --dir FOLDER` does.
-            approve_timeouts_and_retries(loop, folder)
-            for fix in loop.fixes():
-                if fix.changes and told.get(fix.id) != fix.status:
-                    told[fix.id] = fix.status
-                    diff = fix.changes[0]["detail"].splitlines()
-                    new = ", ".join(line[1:] for line in diff if line.startswith("+"))
-                    print(f"  {fix.status:<12}{fix.target}: {new}")
+    print("4. A prompt of our own goes on trial too.")
+    desk.see_through(loop.propose("route", prompt=WORSE), later)
+
+    print("5. Even a verified change can be taken back.")
+    loop.rollback(found.fix)
+    print(f"   The prompt is now {loop.policy('route').prompt!r}")
 
 
 if __name__ == "__main__":
+    from model import complete
+
     with tempfile.TemporaryDirectory() as scratch:
-        main(sys.argv[1] if sys.argv[1:] else scratch)
+        main(sys.argv[1] if sys.argv[1:] else scratch, complete)

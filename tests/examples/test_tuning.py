@@ -1,23 +1,32 @@
+import csv
+import random
 import re
-import subprocess
-import sys
+import runpy
 from pathlib import Path
 
-from selfmend.api import changes, tuning
+from selfmend import RSILoop
 
-AGENT = Path(__file__).parents[2] / "examples/tuning/agent.py"
+EXAMPLE = Path(__file__).parents[2] / "examples/tuning"
 
 
-def test_the_outside_agent_gets_healthier_and_is_saved_from_a_harmful_change(tmp_path):
-    ran = subprocess.run([sys.executable, AGENT, tmp_path], capture_output=True, text=True)
+def test_the_classifier_learns_refuses_a_worse_prompt_and_rolls_back(tmp_path, monkeypatch):
+    monkeypatch.setattr(random, "SystemRandom", lambda: random.Random(0))
+    teams, calls = dict(csv.reader((EXAMPLE / "messages.csv").read_text().splitlines())), []
 
-    assert ran.returncode == 0, ran.stderr
-    health = [float(score) for score in re.findall(r"health so far (\S+)", ran.stdout)]
-    passed = [int(share) for share in re.findall(r"summarise (\d+)%", ran.stdout)]
-    assert health[-1] > health[0], ran.stdout
-    assert passed[-1] > passed[0] + 20, ran.stdout
-    summarise, translate = (one.policy for one in tuning.policies(tmp_path))
-    assert summarise.retries >= 2
-    harmful = next(one for one in changes.listed(tmp_path)[::-1] if one.subject == "translate")
-    assert (harmful.status, harmful.evidence["verdict"]) == ("rolled_back", "worse")
-    assert translate.timeout == 5
+    def scripted(prompt):
+        calls.append(prompt)
+        team = teams[re.findall("Message: (.*)", prompt)[-1]]
+        return team if f"Team: {team}" in prompt else "The support team."
+
+    example = runpy.run_path(str(EXAMPLE / "agent.py"))
+    example["main"](tmp_path, scripted)
+
+    loop = RSILoop(data_dir=tmp_path)
+    found, worse = (fix for fix in loop.fixes() if fix.changes)
+    assert (found.result, found._change.evidence["verdict"]) == (
+        "Taken back by the user.",
+        "better",
+    )
+    assert worse.result.startswith("It did harm")
+    assert loop.policy("route").prompt == example["FIRST"]
+    assert len(calls) <= 400

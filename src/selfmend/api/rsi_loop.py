@@ -2,18 +2,20 @@
 
 import os
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from selfmend.api.outcomes import project_config
 from selfmend.core.backend import AgentSpec
+from selfmend.core.change import IN_EFFECT, Change, ChangeStatus
 from selfmend.core.defaults import PROMPT_CALLS
 from selfmend.core.errors import UsageError
 from selfmend.core.events import OnEvent
 from selfmend.core.policy import Policy, Routing
 from selfmend.ledger.changes import Changes, require_status
+from selfmend.ledger.ledger import Ledger
 from selfmend.tuning.analysis.analyzer import Analyzer
 from selfmend.tuning.analysis.patterns import Pattern
 from selfmend.tuning.config import Config, require_positive
@@ -133,12 +135,11 @@ class RSILoop:
 
     def approve(self, fix: Fix) -> Fix:
         """Put a proposal that waits for approval on trial, as `selfmend approve` does."""
-        with store_of(self.observer).open() as ledger, trials.exclusively(ledger):
-            change = Changes(ledger).find(fix.id)
-            require_status(change, ["proposed"], "approved")
-            if change.kind != KIND:
-                raise UsageError(f"Change {change.id} is advice, with nothing to put on trial.")
-            return fix_of(trials.begin(ledger, change), self.config.safe_categories)
+        return self._decide(fix, ["proposed"], "approved", trials.begin)
+
+    def rollback(self, fix: Fix) -> Fix:
+        """Take back a change, and the later ones that built on it, as `selfmend rollback` does."""
+        return self._decide(fix, IN_EFFECT, "rolled back", trials.roll_back)
 
     def run_cycle(self) -> list[Pattern]:
         """Analyse, judge the open trials, and propose changes. Returns the patterns found."""
@@ -179,6 +180,22 @@ class RSILoop:
         self._stop.set()
         if self._thread.is_alive() and self._thread is not threading.current_thread():
             self._thread.join(STOP_SECONDS)
+
+    def _decide(
+        self,
+        fix: Fix,
+        allowed: Sequence[ChangeStatus],
+        done: str,
+        move: Callable[[Ledger, Change], Change],
+    ) -> Fix:
+        if not isinstance(fix, Fix):
+            raise UsageError(f"Only a Fix, as from `fixes()`, can be {done}, not {fix!r}.")
+        with store_of(self.observer).open() as ledger, trials.exclusively(ledger):
+            change = Changes(ledger).find(fix.id)
+            require_status(change, allowed, done)
+            if change.kind != KIND:
+                raise UsageError(f"Change {change.id} is advice, so it cannot be {done}.")
+            return fix_of(move(ledger, change), self.config.safe_categories)
 
     def _name(self, task_type: str) -> str:
         """The task type as its outcomes are stored."""

@@ -34,27 +34,6 @@ def inputs(calls):
     return [re.findall(r"Text: (.*)", prompt)[-1] for prompt in calls if prompt.endswith("Topic:")]
 
 
-def test_late_feedback_leads_to_a_prompt_that_waits_for_approval_and_wins_its_trial(loop):
-    def work(pairs):
-        for text, topic in pairs:
-            policy = loop.policy("topic", prompt=FIRST)
-            reply = classify(policy.prompt.replace("{input}", text))
-            outcome = loop.observer.record_simple("topic", policy=policy, input=text, output=reply)
-            loop.observer.feedback(outcome.id, success=reply == topic, expected=topic)
-
-    work(texts(54))
-    found = loop.improve("topic", classify, calls=120)
-
-    assert (found.fix.status, loop.policy("topic").prompt) == ("draft", FIRST)
-    assert "never saw, it scores 100% and the current prompt 0%" in found.summary
-    assert loop.approve(found.fix).status == "applied"
-    for _ in range(80):
-        policy = loop.policy("topic")
-        loop.observer.record_simple("topic", policy.prompt == found.prompt, policy=policy)
-    loop.run_cycle()
-    assert loop.policy("topic").prompt == found.prompt
-
-
 def test_no_proof_uses_what_a_search_or_an_earlier_proof_has_seen(loop):
     examples = texts(150)
     examples += [(f" {text.upper()}!", topic) for text, topic in examples]
@@ -147,12 +126,13 @@ def test_a_fruitless_search_keeps_to_its_calls_and_runs_several_at_once(loop):
     assert 70 < found.usage.calls <= 120
 
 
-def test_secrets_reach_neither_the_agent_nor_the_prompt(loop):
+def test_a_winner_waits_for_approval_and_holds_no_secret(loop):
     calls = []
     examples = [(f"{text} {SECRET}", topic) for text, topic in texts(120)]
 
     found = improve(loop, spying(calls), examples=examples)
 
+    assert (found.fix.status, loop.policy("topic").prompt) == ("draft", FIRST)
     assert "[redacted" in found.prompt
     assert SECRET not in "".join([found.prompt, *calls])
 

@@ -55,7 +55,7 @@ class _Adapter:
                 [*search.race.examples],
                 adapter=self,  # type: ignore[arg-type]
                 reflection_minibatch_size=min(evaluator.batch, len(search.training)),
-                stop_callbacks=lambda state: state.i >= steps or min(search.race.best) == 1,  # type: ignore[arg-type]
+                stop_callbacks=lambda state: state.i >= steps or min(search.race.best) == 1,
                 logger=self,
                 seed=search.seed,
             )
