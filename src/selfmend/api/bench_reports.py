@@ -71,6 +71,7 @@ def report_of(log: RunLog) -> BenchReport:
     trials = [as_record(Trial, redacted(one)) for one in log.journal.under(TRIAL, Trial)]
     trials.sort(key=lambda trial: (places.index(trial.commit), trial.node))
     results, ending = comparison.results_of(names, trials), ending_of(record)
+    rivals = {} if record.spec.get("experiment") else results  # Its change has the verdict.
     return BenchReport(
         run_id=record.id,
         status=record.status,
@@ -81,8 +82,8 @@ def report_of(log: RunLog) -> BenchReport:
         seconds=round(record.seconds, 2),
         usage=sum(unfinished(log).values(), log.calls.spend().usage),
         agents=tuple(comparison.record_of(name, results) for name in names),
-        comparisons=tuple(comparison.comparisons(results)),
-        ladder=comparison.best_ladder(results),
+        comparisons=tuple(comparison.comparisons(rivals)),
+        ladder=comparison.best_ladder(rivals),
         dropped=mined.dropped,
         tasks=mined.tasks,
         trials=tuple(trials),

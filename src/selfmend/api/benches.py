@@ -10,14 +10,16 @@ from typing import Any
 
 from selfmend.api import secrets, tasks
 from selfmend.api.bench_reports import BenchReport, report_of
+from selfmend.api.experiments import Proposal, experiment_of
 from selfmend.api.files import read_text
 from selfmend.api.home import Home, open_home
-from selfmend.api.launch import Launch, Watcher, blocking, restart, start
+from selfmend.api.launch import Launch, Watcher, Work, blocking, restart, start
 from selfmend.api.results import Result, result_of
-from selfmend.api.settings import amend_settings, load_settings
+from selfmend.api.settings import amend_settings, configured, load_settings
 from selfmend.backends.discovery import choose
 from selfmend.backends.specs import open_backend
 from selfmend.bench import session
+from selfmend.bench.experiments import ARMS, Experiment
 from selfmend.bench.history import History, checked_date
 from selfmend.bench.past import Past
 from selfmend.bench.tasks import (
@@ -35,12 +37,14 @@ from selfmend.core.bench import BENCH
 from selfmend.core.ending import Ending
 from selfmend.core.errors import CheckError, UsageError
 from selfmend.core.events import Event, JobClaimed, Notice, OnEvent, Waiting
+from selfmend.core.policy import Policy
 from selfmend.core.settings import Settings
 from selfmend.core.text import plural
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.listing import RunListing, Wanted
 from selfmend.ledger.log import RunLog
+from selfmend.ledger.policies import pin
 from selfmend.refinement import endings
 from selfmend.runtime.context import RunContext
 from selfmend.workers.queue import Queue
@@ -54,6 +58,13 @@ NOT_FOR_A_BENCH = (
     *("apply", "branch", "commit", "target", "refactor", "tests_first", "judge"),
     *("holdout", "holdout_files"),
 )
+WITHOUT = {
+    "holdout": (
+        "A bench does not run your holdout, which is for today's code. Nor does it hide any "
+        "file of that which a past commit has."
+    ),
+    "judge": "A bench does without your judge, since its tasks have no words to judge by.",
+}
 MAX_AGENTS = 10
 MAX_JOBS = 64
 _SEARCHED = 50
@@ -133,8 +144,12 @@ async def compare(
     options: Options,
     watcher: Watcher,
     approve: Callable[[str], None] = lambda _estimate: None,
+    proposal: Proposal | None = None,
 ) -> BenchReport:
-    """Goes on with the same bench if that is unfinished. `approve` may raise, before any work."""
+    """Goes on with the same bench if that is unfinished. `approve` may raise, before any work.
+
+    With a proposal, it compares one agent without that change and with it.
+    """
     _require_fit(given)
     with open_home(directory) as home:
         History(home.root)
@@ -147,7 +162,15 @@ async def compare(
                 "or set `check` in selfmend.toml."
             )
         named = _named(() if only_mines else agents or settings.agent or [choose().spec])
-        spec = _spec(options, named, settings)
+        experiment = None
+        if proposal:
+            if len(named) != 1:
+                raise UsageError("A change is tried with one agent. Name it with --agent.")
+            ((name, agent),) = named.items()
+            experiment = experiment_of(home.ledger, proposal, settings, name)
+            named = dict.fromkeys(ARMS, agent)
+        spec = _spec(options, named, settings, experiment)
+        spec["notes"] = [WITHOUT[name] for name in configured(home.root, WITHOUT)]
         launch = _launch(home, spec, settings, named)
         secrets.gather(home, launch.pinned)
         session.sweep(home.ledger)
@@ -169,11 +192,13 @@ async def resume(home: Home, log: RunLog, given: Mapping[str, Any], watcher: Wat
     spec, settings = record.spec, amend_settings(record.spec, given)
     if spec["has_callables"]:
         raise UsageError("An agent of this bench is a Python function. Call bench() again instead.")
-    if (key := _key(spec["selection"], spec["agents"], settings)) != spec["key"]:
+    if (key := _key(spec, settings)) != spec["key"]:
         if given.get("agent") or any(log.journal.under(TRIAL, Trial)) or unfinished(log):
             raise UsageError("A bench keeps its agents and limits. For others, start another.")
         log.journal.put(session.MINED, None)
-    launch = _launch(home, {**spec, "key": key}, settings, {name: name for name in spec["agents"]})
+    experiment = _experiment(spec)
+    agents = {name: experiment.agent if experiment else name for name in spec["agents"]}
+    launch = _launch(home, {**spec, "key": key}, settings, agents)
     secrets.require_whole(home.ledger.codec, launch.pinned)
     return await restart(home, log, launch, watcher)
 
@@ -195,7 +220,12 @@ def _named(agents: Sequence[AgentSpec]) -> dict[str, AgentSpec]:
     return named
 
 
-def _spec(options: Options, agents: Mapping[str, AgentSpec], settings: Settings) -> dict[str, Any]:
+def _spec(
+    options: Options,
+    agents: Mapping[str, AgentSpec],
+    settings: Settings,
+    experiment: Experiment | None,
+) -> dict[str, Any]:
     limit, selection = settings.cost_limit, asdict(options.selection())
     budget = options.budget or max(defaults.BENCH_COST, limit * len(agents))
     if budget < limit:
@@ -206,8 +236,8 @@ def _spec(options: Options, agents: Mapping[str, AgentSpec], settings: Settings)
     export = Path(options.export_file).expanduser().absolute() if options.export_file else None
     if export and (export.is_dir() or not os.access(export.parent, os.W_OK)):
         raise UsageError(f"--export needs a file in a folder that you can write, not {export}.")
-    return {
-        "key": _key(selection, list(agents), settings),
+    spec = {
+        "experiment": experiment and asdict(experiment),
         "selection": selection,
         "agents": list(agents),
         "has_callables": any(map(callable, agents.values())),
@@ -216,12 +246,18 @@ def _spec(options: Options, agents: Mapping[str, AgentSpec], settings: Settings)
         "export": str(export) if export else None,
         "files": False,  # It is tied to no branch.
     }
+    return {**spec, "key": _key(spec, settings)}
 
 
-def _key(selection: Mapping[str, Any], agents: Sequence[str], settings: Settings) -> str:
+def _experiment(spec: Mapping[str, Any]) -> Experiment | None:
+    return as_record(Experiment, spec["experiment"]) if spec.get("experiment") else None
+
+
+def _key(spec: Mapping[str, Any], settings: Settings) -> str:
     """The same for two benches whose trials could be put in one table."""
     terms = settings.model_dump(exclude={"max_wait"})
-    return digest(as_record(Selection, selection), agents, terms)
+    selection = as_record(Selection, spec["selection"])
+    return digest(selection, spec["agents"], terms, repr(_experiment(spec)))
 
 
 def _unfinished(home: Home, key: str) -> RunLog | None:
@@ -244,17 +280,25 @@ def _estimate(
         count, start = len(so_far.tasks) - done, f"Bench {log.id} is unfinished, and goes on. "
     backends = [open_backend(agent) for agent in agents.values()]
     known = [(backend.name, backend.traits.priced) for backend in backends]
-    return start + session.estimate(home.ledger, settings, known, count, spec["budget"])
+    outlook = [experiment.outlook(home.ledger)] if (experiment := _experiment(spec)) else []
+    said = session.estimate(
+        home.ledger, settings, known, count, spec["budget"], of_change=bool(experiment)
+    )
+    return "\n".join([*outlook, start + said, *spec["notes"]])
 
 
 def _launch(
     home: Home, spec: Mapping[str, Any], settings: Settings, agents: Mapping[str, AgentSpec]
 ) -> Launch:
+    experiment = _experiment(spec)
+
     async def work(run: RunContext) -> Ending:
         # The limit on time is each task's, and their number bounds the whole.
         run.budget.limits = settings.model_copy(update={"max_time": math.inf})
         queue, past = Queue.from_environment(), Past(run.project, History(home.root))
-        jobs = spec["jobs"] or (await _workers(run, queue) if queue and agents else 1)
+        jobs = 1  # An experiment's task needs what the one before it has learnt.
+        if not experiment:
+            jobs = spec["jobs"] or (await _workers(run, queue) if queue and agents else 1)
         await _require_agents(run, () if queue else agents.values())
         await in_thread(run.checks.redact_credentials)
         try:
@@ -267,10 +311,12 @@ def _launch(
         if not agents:
             return Ending("success", f"{spec['export']} lists {plural(len(mined.tasks), 'task')}.")
         terms = Terms(agents, spec["budget"], jobs, on_workers=bool(queue))
-        return await session.compete(run, past, mined, terms, partial(_fix, home, run, past))
+        fix = partial(_fix, home, run, past)
+        ending = await session.compete(run, past, mined, terms, fix, experiment)
+        return replace(ending, notes=(*spec["notes"], *ending.notes))
 
     what = f"Bench of {plural(len(agents), 'agent')}" if agents else "Tasks for a bench"
-    title = f"{what} with `{settings.check}`"
+    title = f"{'Bench of a change' if experiment else what} with `{settings.check}`"
     each = settings.limits.replace(" per task;", ",").removesuffix(" in all")
     limits = f"{each} per task; ${spec['budget']:g} in all" if agents else "no agent"
     return Launch(BENCH, title, spec, settings, work, keeps_refusal=False, limits=limits)
@@ -309,15 +355,20 @@ async def _fix(
     project: Project,
     agent: AgentSpec,
     task: BenchTask,
+    policy: Policy | None,
 ) -> None:
     specs = (agent,) if isinstance(agent, str) else ()
-    own = {"agent": specs, "apply": False, "target": task.targets}
+    own: dict[str, Any] = {"agent": specs, "apply": False, "target": task.targets}
+    if policy and parent.settings.seed is None:  # Both arms of a task get the same luck.
+        own["seed"] = int(task.commit[:7], 16)
     settings = parent.settings.model_copy(update=own)
     # The task has no words, since the commit's message often tells the fix.
     spec = {"task": "", "checks": described(Command(str(settings.check))), "files": True}
     launch = tasks.relaunch(spec, settings, None)
     hidden = {**launch.spec, "hidden": list(map(str, past.future))}
     launch = replace(launch, spec=hidden, ladder=(agent,), follows_branch=False)
+    if policy:
+        launch = replace(launch, work=partial(_under, policy, launch.work))
     trial = _TrialHome(home.root, home.folder, ledger, home.redactor, project)
     watcher = Watcher(partial(_pass_on, parent))
     if not (earlier := ledger.recent()):
@@ -325,6 +376,11 @@ async def _fix(
         return
     with ledger.own(earlier[0].id):
         await restart(trial, RunLog(ledger, earlier[0].id), launch, watcher)
+
+
+async def _under(policy: Policy, work: Work, run: RunContext) -> Ending:
+    pin(run.journal, policy.task_type, policy)
+    return await work(run)
 
 
 def _pass_on(parent: RunContext, event: Event) -> None:

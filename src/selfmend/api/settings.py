@@ -60,6 +60,13 @@ def load_settings(
     return settings
 
 
+def configured(root: Path, names: Collection[str]) -> list[str]:
+    """Those of these settings that the project's file or the environment turns on."""
+    sourced = {**_from_file(_project_file(root)), **_from_environment()}
+    settings = _validated({name: sourced[name] for name in names if name in sourced})
+    return [name for name in names if getattr(settings, name)]
+
+
 def harmless_settings(root: Path) -> Settings:
     """For work that runs nothing: every setting that could need trust is at its default."""
     settings = _validated({**_from_file(_project_file(root)), **_from_environment()})

@@ -80,6 +80,11 @@ class History:
         asked = "".join(f"{name}\n" for name in ids).encode()
         return self._commits("--no-walk=unsorted", "--ignore-missing", "--stdin", stdin=asked)
 
+    def ancestors(self, commit: str) -> set[str]:
+        """It and the nearest commits that lead to it."""
+        said = self.repository.ask("rev-list", f"--max-count={MAX_COMMITS}", commit)
+        return set(said.decode().split())
+
     def is_redundant(self, merge: Commit) -> bool:
         """Whether a merge brings in a commit that changed both source and tests by itself."""
         merged = self._commits("--no-merges", merge.id, f"^{merge.parents[0]}", "--", *self._paths)

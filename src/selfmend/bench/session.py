@@ -2,13 +2,13 @@
 
 import time
 from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path
 from statistics import fmean
 
+from selfmend.bench.experiments import Experiment, ExperimentTrials
 from selfmend.bench.mining import Mined, Miner
 from selfmend.bench.past import Past
 from selfmend.bench.tasks import Selection
-from selfmend.bench.trials import TRIAL, Fix, Terms, Trial, Trials
+from selfmend.bench.trials import TRIAL, Fix, Terms, Trial, Trials, folder_of
 from selfmend.core import defaults
 from selfmend.core.durations import format_duration
 from selfmend.core.ending import Ending, Status
@@ -39,7 +39,7 @@ CHECK_SEES = "The check's tools need the installed copy in {}, so only the agent
 async def mine(run: RunContext, past: Past, wanted: Selection) -> Mined:
     """The bench's tasks. A resumed one keeps those that it had."""
     if (mined := run.journal.get(MINED, Mined)) is None:
-        folder = _folder(run.log.ledger)
+        folder = folder_of(run.log.ledger)
         cache = folder / f"tasks-{digest(run.settings.check, run.settings.setup)}.json"
         folder.mkdir(exist_ok=True)
         miner = await in_thread(Miner, run, past, folder / run.id, cache)
@@ -48,9 +48,19 @@ async def mine(run: RunContext, past: Past, wanted: Selection) -> Mined:
     return mined
 
 
-async def compete(run: RunContext, past: Past, mined: Mined, terms: Terms, fix: Fix) -> Ending:
-    folder = _folder(run.log.ledger) / run.id
-    trials = Trials(run, past, folder, fix, mined, terms)
+async def compete(
+    run: RunContext,
+    past: Past,
+    mined: Mined,
+    terms: Terms,
+    fix: Fix,
+    experiment: Experiment | None,
+) -> Ending:
+    if experiment:
+        run.journal.put(MINED, mined := experiment.fair(run.log.ledger, mined))
+        trials: Trials = await in_thread(ExperimentTrials, run, past, fix, mined, terms, experiment)
+    else:
+        trials = Trials(run, past, fix, mined, terms)
     notes = list(_openings(run.settings, past, mined))
     for note in notes:
         run.events.tell(note, warning=True)
@@ -61,8 +71,9 @@ async def compete(run: RunContext, past: Past, mined: Mined, terms: Terms, fix: 
         notes.append(f"Left out, as no fault of the agent's: {count}. The first: {why}")
     scores = "; ".join(_scores(terms.agents, done))
     if not (left := len(trials.left)):
-        await in_thread(remove, folder)
+        await in_thread(remove, trials.folder)
         status: Status = "evaluation_failed" if len(void) == len(done) else "success"
+        notes += trials.conclude() if status == "success" else ()
         return Ending(status, f"{scores}.", notes=tuple(notes))
     said = f"{scores}. Still to do: {plural(left, 'run')}."
     if trials.outages:
@@ -75,12 +86,19 @@ async def compete(run: RunContext, past: Past, mined: Mined, terms: Terms, fix: 
 
 
 def estimate(
-    ledger: Ledger, settings: Settings, agents: Sequence[Priced], tasks: int, budget: float
+    ledger: Ledger,
+    settings: Settings,
+    agents: Sequence[Priced],
+    tasks: int,
+    budget: float,
+    *,
+    of_change: bool,
 ) -> str:
     earlier = Outcomes(ledger).latest("fix", time.time() - 90 * DAY, 2_000)
     runs = tasks * len(agents)
-    lines = [f"Up to {plural(tasks, 'task')} for {plural(len(agents), 'agent')}."]
-    for name, priced in agents:
+    who = "each way" if of_change else f"for {plural(len(agents), 'agent')}"
+    lines = [f"Up to {plural(tasks, 'task')} {who}."]
+    for name, priced in agents[:1] if of_change else agents:
         own = [one for one in earlier if one.get("model") == name]
         said = "no earlier task here to estimate from"
         if own:
@@ -92,7 +110,7 @@ def estimate(
         if not priced:
             tokens = settings.max_tokens or defaults.UNPRICED_TOKENS
             said += f". Its price is unknown, so its limit is {tokens:,} tokens a task"
-        lines.append(f"  {first_line(name, 60)}: {said}.")
+        lines.append(f"  {'Each way' if of_change else first_line(name, 60)}: {said}.")
     most = min(budget, tasks * sum(priced for _, priced in agents) * settings.cost_limit)
     limits = [f"${most:g}"] * bool(most) + [format_duration(runs * settings.max_time)]
     lines.append(
@@ -103,7 +121,7 @@ def estimate(
 
 def sweep(ledger: Ledger) -> None:
     """Delete the unfinished trials of the benches that are gone."""
-    trials, folders = nested.all_nested(ledger), list(_folder(ledger).glob("*/"))
+    trials, folders = nested.all_nested(ledger), list(folder_of(ledger).glob("*/"))
     kept = {run.id for run in ledger.recent()} if trials or folders else set()
     for parent, name in trials:
         if parent not in kept:
@@ -111,10 +129,6 @@ def sweep(ledger: Ledger) -> None:
     for folder in folders:
         if folder.is_dir() and folder.name not in kept:
             remove(folder)
-
-
-def _folder(ledger: Ledger) -> Path:
-    return ledger.folder / "bench"
 
 
 def _openings(settings: Settings, past: Past, mined: Mined) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Runs each agent on each task, on one budget. A trial is one `fix`, nested in the bench's run."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ from selfmend.core.durations import format_duration
 from selfmend.core.ending import Status
 from selfmend.core.events import BenchProgressed, Notice
 from selfmend.core.findings import Finding
+from selfmend.core.policy import Policy
 from selfmend.core.text import clip, first_line, plural
 from selfmend.core.usage import Usage
 from selfmend.ledger import nested
@@ -61,7 +62,12 @@ class Trial:
 
 class Fix(Protocol):
     async def __call__(
-        self, ledger: Ledger, project: Project, agent: AgentSpec, task: BenchTask
+        self,
+        ledger: Ledger,
+        project: Project,
+        agent: AgentSpec,
+        task: BenchTask,
+        policy: Policy | None,
     ) -> None:
         """Start the ledger's one run, or go on with it. It applies nothing."""
 
@@ -76,21 +82,21 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class _Due:
+class Due:
     node: str
     task: BenchTask
     agent: str
 
 
 class Trials:
-    def __init__(
-        self, run: RunContext, past: Past, folder: Path, fix: Fix, mined: Mined, terms: Terms
-    ) -> None:
-        self._run, self._past, self._folder, self._fix = run, past, folder, fix
-        self._mined, self._terms = mined, terms
+    """Those of a comparison of agents, each of which starts from an empty ledger."""
+
+    def __init__(self, run: RunContext, past: Past, fix: Fix, mined: Mined, terms: Terms) -> None:
+        self._run, self._past, self._fix, self._mined, self._terms = run, past, fix, mined, terms
+        self.folder = folder_of(run.log.ledger) / run.id
         # Task by task, so that a bench which is cut short has whole pairs.
         self._all = {
-            (node := f"{task.commit[:12]}-{number}"): _Due(node, task, agent)
+            (node := f"{task.commit[:12]}-{number}"): Due(node, task, agent)
             for task in mined.tasks
             for number, agent in enumerate(terms.agents, 1)
         }
@@ -99,8 +105,13 @@ class Trials:
         """Why each agent that is out of reach could not go on. Its other trials wait too."""
 
     @property
-    def left(self) -> list[_Due]:
-        return [due for node, due in self._all.items() if not self._recorded(node)]
+    def left(self) -> list[Due]:
+        left = [due for node, due in self._all.items() if not self._recorded(node)]
+        return [] if self._is_decided() else left
+
+    @property
+    def _done(self) -> int:
+        return sum(1 for _ in filter(self._recorded, self._all))
 
     async def run(self) -> None:
         """Returns when none is left, or none that the budget and the outages allow."""
@@ -113,7 +124,7 @@ class Trials:
                     await _one_of(running)
                 if due.agent in self.outages:
                     continue
-                if not self._fits(due):
+                if self._is_decided() or not self._fits(due):
                     break
                 self._begun.add(due.node)
                 running.add(asyncio.create_task(self._carry_out(due)))
@@ -124,24 +135,37 @@ class Trials:
                 task.cancel()
             await asyncio.gather(*running, return_exceptions=True)
 
+    def conclude(self) -> Iterator[str]:
+        """Act on the results, once none is left. Yields what to say of that."""
+        yield from ()
+
+    def _is_decided(self) -> bool:
+        """Whether the trials that are left could tell nothing more."""
+        return False
+
+    def _prepare(self, due: Due, own: Ledger) -> Policy | None:
+        """Fill the trial's ledger, and give its policy if that is not the usual one."""
+        return None
+
     def _recorded(self, node: str) -> Trial | None:
         return self._run.journal.get(TRIAL + node, Trial)
 
-    def _fits(self, due: _Due) -> bool:
+    def _fits(self, due: Due) -> bool:
         """Whether it can have all of its limit. With less, it would be no fair trial."""
         run, agents = self._run, (self._all[node].agent for node in {*self._begun, due.node})
         priced = sum(run.agents.open(self._terms.agents[one]).traits.priced for one in agents)
         spent = run.log.calls.spend().usage.cost_usd or 0
         return round(spent + priced * run.settings.cost_limit, 6) <= self._terms.budget
 
-    async def _carry_out(self, due: _Due) -> None:
+    async def _carry_out(self, due: Due) -> None:
         run, total = self._run, len(self._all)
         doing = f"{first_line(due.agent, 60)} on {due.task.commit[:8]}"
-        run.events.emit(BenchProgressed(doing, total - len(self.left), total))
+        run.events.emit(BenchProgressed(doing, self._done, total))
         ledger = nested.nested(run.log.ledger, run.id, due.node)
         if not any(earlier.status in _DECIDED for earlier in ledger.recent()):
             with closing((project := await in_thread(self._project, due)).store):
-                await self._fix(ledger, project, self._terms.agents[due.agent], due.task)
+                agent, policy = self._terms.agents[due.agent], self._prepare(due, ledger)
+                await self._fix(ledger, project, agent, due.task, policy)
         log = RunLog(ledger, ledger.find("last").id)
         trial = _trial(due, log)
         if trial.status in ("paused", "interrupted"):
@@ -149,12 +173,12 @@ class Trials:
             run.events.tell(self.outages[due.agent], warning=True)
             return
         if trial.outcome != "void":
-            self._teach(due.node, ledger)
+            self._keep(due.node, ledger)
         run.journal.stage(TRIAL + due.node, trial)
-        run.events.commit([Notice(f"[{total - len(self.left)}/{total}] {trial}")])
+        run.events.commit([Notice(f"[{self._done}/{total}] {trial}")])
         await self._clear(due.node)
 
-    def _project(self, due: _Due) -> Project:
+    def _project(self, due: Due) -> Project:
         snapshot = self._past.snapshots(due.task.commit, due.task.parent).task
         if self._terms.on_workers:  # They have no place for the repository around a subfolder.
             around = [p for p in self._past.project.store.files(snapshot) if p.startswith("../")]
@@ -166,9 +190,9 @@ class Trials:
 
     def _state(self, node: str) -> Path:
         """The agent sees this path, so it must not name the commit, which could be fetched."""
-        return self._folder / str(list(self._all).index(node))
+        return self.folder / str(list(self._all).index(node))
 
-    def _teach(self, node: str, own: Ledger) -> None:
+    def _keep(self, node: str, own: Ledger) -> None:
         """Give the project the trial's outcome, by which the router orders a ladder."""
         run, entries = self._run, list(Outcomes(own).entries())
         for record, _ in entries:
@@ -181,6 +205,10 @@ class Trials:
         nested.adopt(self._run.log.ledger, self._run.id, node)
         self._begun.discard(node)
         await in_thread(remove, self._state(node))
+
+
+def folder_of(ledger: Ledger) -> Path:
+    return ledger.folder / "bench"
 
 
 def unfinished(log: RunLog) -> dict[str, Usage]:
@@ -201,7 +229,7 @@ async def _one_of(running: set[asyncio.Task[None]]) -> None:
         task.result()
 
 
-def _trial(due: _Due, log: RunLog) -> Trial:
+def _trial(due: Due, log: RunLog) -> Trial:
     record, attempts, usage = log.record(), list(log.attempts), log.calls.spend().usage
     findings = (one for attempt in attempts for one in attempt.findings if one.severity != "note")
     ending = record.ending

@@ -1,10 +1,12 @@
 """The verb that compares agents on a repository's past bugs, and its report."""
 
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.table import Table
@@ -20,6 +22,8 @@ from selfmend.core.usage import Usage
 
 if TYPE_CHECKING:
     from selfmend.api.bench_reports import AgentRecord, BenchReport
+    from selfmend.api.benches import Options
+    from selfmend.api.experiments import Proposal
     from selfmend.core.events import Event, OnEvent
 
 PLOT_WIDTH = 41
@@ -30,55 +34,105 @@ def _flag(name: str, metavar: str | None, text: str, panel: str | None = "The ta
     return typer.Option(name, metavar=metavar, help=text, rich_help_panel=panel)
 
 
+Tasks = Annotated[
+    int | None, _flag("--tasks", "N", f"The newest so many. Default: {defaults.BENCH_TASKS}.")
+]
+Since = Annotated[str | None, _flag("--since", "DATE", "No commit before this, as in 2024-01-31.")]
+MaxLines = Annotated[
+    int | None, _flag("--max-lines", "N", "Only fixes that add and remove at most so many.")
+]
+MaxFiles = Annotated[
+    int | None, _flag("--max-files", "N", "Only fixes to at most so many source files.")
+]
+Import = Annotated[
+    Path | None, _flag("--import", "FILE", "Take the commits from an exported list.")
+]
+Budget = Annotated[
+    float | None,
+    _flag("--budget", "USD", f"For a whole bench. Default: {defaults.BENCH_COST:g}.", "Limits"),
+]
+Yes = Annotated[bool, _flag("--yes", None, "Start the bench without asking.")]
+Fresh = Annotated[bool, _flag("--fresh", None, "Start over, though this bench is unfinished.")]
+
+_TRIED = "A change on past bugs"
+OnBench = Annotated[
+    bool, _flag("--bench", None, "Try a change to fix, in place of the cycle.", _TRIED)
+]
+Lesson = Annotated[str | None, _flag("--lesson", "TEXT", "Advice to add to the prompt.", _TRIED)]
+ChangeId = Annotated[str | None, _flag("--change", "ID", "A lesson that is proposed.", _TRIED)]
+
+
 def bench(
     cli: Invocation,
     agents: Annotated[
         list[str] | None, _flag("--agent", "SPEC", "As for fix. Repeat it to compare agents.", None)
     ] = None,
-    tasks: Annotated[
-        int | None, _flag("--tasks", "N", f"The newest so many. Default: {defaults.BENCH_TASKS}.")
-    ] = None,
-    since: Annotated[
-        str | None, _flag("--since", "DATE", "No commit before this, as in 2024-01-31.")
-    ] = None,
-    max_lines: Annotated[
-        int | None, _flag("--max-lines", "N", "Only fixes that add and remove at most so many.")
-    ] = None,
-    max_files: Annotated[
-        int | None, _flag("--max-files", "N", "Only fixes to at most so many source files.")
-    ] = None,
-    import_file: Annotated[
-        Path | None, _flag("--import", "FILE", "Take the commits from an exported list.")
-    ] = None,
+    tasks: Tasks = None,
+    since: Since = None,
+    max_lines: MaxLines = None,
+    max_files: MaxFiles = None,
+    import_file: Import = None,
     export_file: Annotated[
         Path | None, _flag("--export", "FILE", "List the tasks there. With no --agent, only that.")
     ] = None,
-    budget: Annotated[
-        float | None,
-        _flag("--budget", "USD", f"For all tasks. Default: {defaults.BENCH_COST:g}.", "Limits"),
-    ] = None,
+    budget: Budget = None,
     jobs: Annotated[
         int | None, _flag("--jobs", "N", "Runs at once. Default: 1, or one a worker.", "Limits")
     ] = None,
-    yes: Annotated[bool, _flag("--yes", None, "Start without asking.", None)] = False,
-    fresh: Annotated[
-        bool, _flag("--fresh", None, "Start over, though this bench is unfinished.", None)
-    ] = False,
+    yes: Yes = False,
+    fresh: Fresh = False,
     report: Annotated[
         str | None, _flag("--report", "RUN", "Only print a bench's report: its id or `last`.", None)
     ] = None,
 ) -> int:
     """Compare agents on this repository's past bugs. Limits hold for each task."""
     from selfmend.api import bench_reports, benches
-    from selfmend.api.launch import Watcher
-    from selfmend.cli.progress import progress
 
     if report is not None:
         found = bench_reports.report(cli.directory, report)
         cli.answer(found.to_json(), partial(_show, found))
         return 0
     wanted = (tasks, since, max_lines, max_files, import_file, export_file)
-    options = benches.Options(*wanted, budget, jobs, fresh)
+    found = _run(cli, agents or (), benches.Options(*wanted, budget, jobs, fresh), yes=yes)
+    cli.answer(found.to_json(), partial(_show, found))
+    return EXIT_CODES.get(found.status, 1)
+
+
+def try_change(
+    cli: Invocation,
+    agent: str | None,
+    *,
+    lesson: str | None,
+    change: str | None,
+    yes: bool | None,
+    **wanted: Any,
+) -> int:
+    """`improve --bench`. Its `--memory` is the change to try, and no setting of both arms."""
+    from selfmend.api import benches, changes
+    from selfmend.api.experiments import Proposal
+
+    proposal = Proposal(cli.settings["memory"], lesson, change)
+    cli = replace(cli, settings={**cli.settings, "memory": None})
+    agents = () if agent is None else (agent,)
+    found = _run(cli, agents, benches.Options(**wanted), proposal, yes=bool(yes))
+    made = next((one for one in changes.listed(cli.directory) if one.run_id == found.run_id), None)
+    document = {**found.to_json(), "change": made and changes.to_json(made)}
+    cli.answer(document, partial(_show, found))
+    return EXIT_CODES.get(found.status, 1)
+
+
+def _run(
+    cli: Invocation,
+    agents: Sequence[str],
+    options: "Options",
+    proposal: "Proposal | None" = None,
+    *,
+    yes: bool,
+) -> "BenchReport":
+    from selfmend.api.benches import compare
+    from selfmend.api.launch import Watcher
+    from selfmend.cli.progress import progress
+
     with ExitStack() as stack:
         screens: list[OnEvent] = []
 
@@ -88,10 +142,9 @@ def bench(
             screens[0](event)
 
         watcher, approve = Watcher(on_event, signals=True), partial(_approve, cli, yes=yes)
-        work = benches.compare(cli.directory, cli.settings, agents or (), options, watcher, approve)
-        found = wait_for(work)
-    cli.answer(found.to_json(), partial(_show, found))
-    return EXIT_CODES.get(found.status, 1)
+        return wait_for(
+            compare(cli.directory, cli.settings, agents, options, watcher, approve, proposal)
+        )
 
 
 def _approve(cli: Invocation, estimate: str, *, yes: bool) -> None:

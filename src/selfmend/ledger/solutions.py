@@ -35,9 +35,10 @@ def mark_undone(ledger: Ledger, run_id: str, nodes: Collection[str]) -> None:
         ledger.write(own.values(record=record))
 
 
-def precedents(ledger: Ledger) -> tuple[Precedent, ...]:
+def precedents(ledger: Ledger, *, of_runs: Collection[str] | None = None) -> tuple[Precedent, ...]:
     """The fixes, the newest first. They go into prompts, so their secrets stay redacted."""
-    rows = ledger.read(_newest(ledger, solutions.c.record))
+    query = _newest(ledger, solutions.c.record)
+    rows = ledger.read(query if of_runs is None else query.where(solutions.c.run_id.in_(of_runs)))
     return tuple(as_record(Precedent, row.record) for row in rows if not row.record.get("undone"))
 
 

@@ -17,6 +17,7 @@ from selfmend.core.job import Job
 from selfmend.core.text import CUT_SHORT, clip, first_line, some_of
 from selfmend.core.usage import Usage
 from selfmend.intervention.technique import Retry
+from selfmend.ledger.nested import is_nested
 from selfmend.refinement import decisions, markers
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.conversations import Scope, StoredConversation
@@ -166,6 +167,8 @@ def _dropped(context: RoundContext, shown: str, left: str) -> tuple[str, ...]:
 
 def _conversation(context: RoundContext, made: Draft, brief: Brief) -> StoredConversation | None:
     if not context.agent(made.rung).traits.converses or context.role == "rewrite":
+        return None
+    if is_nested(context.run.log.ledger):  # A client's stored session would show a later run this.
         return None
     key, scope = (
         f"{context.job.node}:{made.expert}",

@@ -80,6 +80,16 @@ def submit(ledger: Ledger, task_type: str, given: Mapping[str, Any]) -> Change:
     return _in_effect(history, tweak, wanted, lesson) or _start(ledger, history, tweak, reason)
 
 
+def tweak_of(ledger: Ledger, history: History, given: Mapping[str, Any]) -> Tweak:
+    """How the policy would change with a `lesson` and other values. It is empty if not at all."""
+    values = {name: value for name, value in given.items() if value is not None}
+    lesson = _line("lesson", values)
+    require_storable("lesson", lesson, ledger.codec.text)
+    checked = policy_from(history.start.task_type, values)
+    tweak = Tweak.of(history.policy, {cast(Knob, name): getattr(checked, name) for name in values})
+    return replace(tweak, lesson="" if lesson in history.policy.lessons else lesson, by_user=True)
+
+
 def rebase(ledger: Ledger, history: History, start: Policy) -> None:
     """Keeps on trial what the user proposed before they first gave any starting values."""
     if history.start != Policy(start.task_type) or not history.trials:

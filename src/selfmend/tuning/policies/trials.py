@@ -4,7 +4,7 @@ import heapq
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import islice, takewhile
 
 from selfmend.core.change import IN_EFFECT, OPEN, Change
@@ -58,14 +58,18 @@ def outdated(history: History, change: Change) -> str:
     return "The policy has new starting values."
 
 
+def level(history: History) -> float:
+    """The significance level of the task type's next trial."""
+    earlier = sum(bool(one.details["version"]) for one in history.changes)
+    promoted = sum(one.evidence.get("verdict") == "better" for one in history.changes)
+    return min(ALPHA, alpha_for(ALPHA, earlier, promoted))
+
+
 def begin(ledger: Ledger, change: Change) -> Change:
     history, details = History.read(ledger, change.subject), TrialDetails.of(change)
     if cause := outdated(history, change):
         raise UsageError(f"{OUTDATED} {cause} `selfmend improve` replaces change {change.id}.")
-    earlier = sum(bool(one.details["version"]) for one in history.changes)
-    promoted = sum(one.evidence.get("verdict") == "better" for one in history.changes)
-    alpha = min(ALPHA, alpha_for(ALPHA, earlier, promoted))
-    details = replace(details, version=tweaks.next_version(history.changes), alpha=alpha)
+    details = replace(details, version=tweaks.next_version(history.changes), alpha=level(history))
     said = "On trial: each task gets the old policy or the new at random."
     if details.share < 1:
         said = f"On trial: {details.share / 2:.0%} of tasks, chosen at random, get the new policy."
@@ -117,13 +121,14 @@ def reconsider(ledger: Ledger, change: Change) -> Change:
     return changes.move(change, change.status, f"{REOPENED} {change.result}")
 
 
+def _verdict(evidence: Evidence, *, undecided: str) -> str:
+    effect = {"better": "It helped", "worse": "It did harm"}.get(evidence.verdict)
+    return f"{effect}: {evidence.finding}." if effect else undecided
+
+
 def _conclude(ledger: Ledger, change: Change, evidence: Evidence) -> Change:
     won = evidence.verdict == "better"
-    said = {
-        "better": f"It helped: {evidence.finding}.",
-        "worse": f"It did harm: {evidence.finding}.",
-        "undecided": "Withdrawn for want of evidence.",
-    }[evidence.verdict]
+    said = _verdict(evidence, undecided="Withdrawn for want of evidence.")
     return Changes(ledger).move(
         change,
         "verified" if won else "rolled_back",
@@ -131,6 +136,29 @@ def _conclude(ledger: Ledger, change: Change, evidence: Evidence) -> Change:
         evidence=evidence,
         details=replace(TrialDetails.of(change), lost=not won, amended=False),
     )
+
+
+def add_tested(ledger: Ledger, change: Change, evidence: Evidence) -> Change:
+    """Record a change whose whole trial took place elsewhere. Its `result` has the figures."""
+    changes, history = Changes(ledger), History.read(ledger, change.subject)
+    details, won = TrialDetails.of(change), evidence.verdict == "better"
+    details = replace(details, version=tweaks.next_version(history.changes), lost=not won)
+    said = _verdict(evidence, undecided="Unproven, so it is not kept.")
+    if not (fits := details.tweak.fits(history.policy)):
+        said = f"Withdrawn. {OUTDATED}"
+    change = replace(
+        change,
+        status="verified" if won and fits else "rolled_back",
+        result=f"{said} {change.result}",
+        evidence=asdict(evidence),
+        details=asdict(details),
+    )
+    changes.add(change)
+    for other in history.changes:
+        same = other.status in OPEN and TrialDetails.of(other).tweak == details.tweak
+        if same and evidence.verdict != "undecided":
+            changes.move(other, "rolled_back", f"Withdrawn. Change {change.id} takes its place.")
+    return change
 
 
 def add_replay(ledger: Ledger, trial: Change, replayed: Replayed) -> None:
