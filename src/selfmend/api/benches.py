@@ -15,7 +15,7 @@ from selfmend.api.files import read_text
 from selfmend.api.home import Home, open_home
 from selfmend.api.launch import Launch, Watcher, Work, blocking, restart, start
 from selfmend.api.results import Result, result_of
-from selfmend.api.settings import amend_settings, configured, load_settings
+from selfmend.api.settings import amend_settings, configured, load_settings, require_check
 from selfmend.backends.discovery import choose
 from selfmend.backends.specs import open_backend
 from selfmend.bench import session
@@ -156,11 +156,7 @@ async def compare(
         only_mines = bool(options.export_file and not agents)
         unused = (*NOT_FOR_A_BENCH, *(["agent"] if agents or only_mines else []))
         settings = load_settings(home.root, given, but=unused)
-        if settings.check is None:
-            raise UsageError(
-                'Name the command that runs the tests, as in --check "pytest -q", '
-                "or set `check` in selfmend.toml."
-            )
+        require_check(settings, home.root)
         named = _named(() if only_mines else agents or settings.agent or [choose().spec])
         experiment = None
         if proposal:
@@ -255,7 +251,7 @@ def _experiment(spec: Mapping[str, Any]) -> Experiment | None:
 
 def _key(spec: Mapping[str, Any], settings: Settings) -> str:
     """The same for two benches whose trials could be put in one table."""
-    terms = settings.model_dump(exclude={"max_wait"})
+    terms = settings.model_dump(exclude={"max_wait", "notify"})
     selection = as_record(Selection, spec["selection"])
     return digest(selection, spec["agents"], terms, repr(_experiment(spec)))
 
@@ -358,7 +354,7 @@ async def _fix(
     policy: Policy | None,
 ) -> None:
     specs = (agent,) if isinstance(agent, str) else ()
-    own: dict[str, Any] = {"agent": specs, "apply": False, "target": task.targets}
+    own: dict[str, Any] = {"agent": specs, "apply": False, "target": task.targets, "notify": None}
     if policy and parent.settings.seed is None:  # Both arms of a task get the same luck.
         own["seed"] = int(task.commit[:7], 16)
     settings = parent.settings.model_copy(update=own)

@@ -9,12 +9,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from selfmend.api.home import open_home
+from selfmend.api.home import Home, open_home
 from selfmend.api.settings import load_settings
 from selfmend.checks.preflight import causes, symptoms
 from selfmend.checks.preflight.experiments import fewest
 from selfmend.checks.preflight.observation import ObservedRun, changes, observe
 from selfmend.checks.preflight.suspects import find_suspects, withheld_variables
+from selfmend.core.check import Verdict
+from selfmend.core.durations import format_duration
 from selfmend.core.errors import CheckError, SelfmendError
 from selfmend.core.settings import Settings
 from selfmend.core.text import first_line
@@ -51,6 +53,8 @@ class CheckComparison:
     """The lines of `selfmend.toml` that close the differences, as far as any do."""
     unexplained: tuple[str, ...]
     """The tests that still differ with those."""
+    summary: str
+    """What the check said in the user's folder, such as how many tests passed."""
 
 
 async def compare(
@@ -58,33 +62,60 @@ async def compare(
 ) -> CheckComparison:
     """Runs the check in the user's own folder, with no sandbox, and in copies."""
     with open_home(directory) as home:
-        settings, redact = load_settings(home.root, given), home.redactor.redact
-        snapshot = await asyncio.to_thread(home.project.snapshot)
-        copies = _Copies(home.project, snapshot, settings, lambda text: tell(redact(text)))
-        # The copy goes first, so that it has nothing that the run at home leaves behind.
-        first = await copies.run(copies.isolation)
-        tell(redact(f"Running `{copies.command}` in your own folder, {home.root}, unsandboxed."))
-        with tempfile.TemporaryDirectory(prefix="selfmend-") as scratch:
-            folder = Folder(Unconfined(Isolation("off")), home.root, Path(scratch).resolve(), ())
-            folder.env = dict(os.environ)  # At home nothing is withheld, not even GIT_DIR.
-            at_home = await observe(copies.command, folder, settings.check_timeout)
-        if isinstance(at_home.verdict, CheckError) and isinstance(first.seen.verdict, CheckError):
-            raise SelfmendError(redact(f"{at_home.verdict}\n{at_home.verdict.suggestion}"))
-        isolation, closest = await _closest(copies, at_home, first)
-        left = _differing(at_home, closest.seen)
-        outcomes = changes(at_home, first.seen).keys() | changes(at_home, closest.seen).keys()
-        # Two failures may differ in their words by chance. That counts only if a setting mends it.
-        wants = _differing(at_home, first.seen)
-        tests = [test for test in wants if test in outcomes or test not in left]
-        tests = [test for test in tests if test != copies.command] or tests
-        return CheckComparison(
-            redact(copies.command),
-            at_home.outcomes[copies.command],
-            not tests,
-            tuple(_difference(test, wants[test], at_home, first.seen, redact) for test in tests),
-            tuple(_toml(copies.isolation, isolation)),
-            tuple(redact(test) for test in tests if test in left),
+        return await compare_under(home, load_settings(home.root, given), tell)
+
+
+async def compare_under(
+    home: Home, settings: Settings, tell: Callable[[str], None]
+) -> CheckComparison:
+    redact = home.redactor.redact
+    snapshot = await asyncio.to_thread(home.project.snapshot)
+    copies = _Copies(home.project, snapshot, settings, lambda text: tell(redact(text)))
+    # The copy goes first, so that it has nothing that the run at home leaves behind.
+    first = await copies.run(copies.isolation)
+    tell(redact(f"Running `{copies.command}` in your own folder, {home.root}, unsandboxed."))
+    with tempfile.TemporaryDirectory(prefix="selfmend-") as scratch:
+        folder = Folder(Unconfined(Isolation("off")), home.root, Path(scratch).resolve(), ())
+        folder.env = dict(os.environ)  # At home nothing is withheld, not even GIT_DIR.
+        at_home = await observe(copies.command, folder, settings.check_timeout)
+    if obstacle := _obstacle(at_home, first.seen):
+        raise SelfmendError(redact(obstacle))
+    isolation, closest = await _closest(copies, at_home, first)
+    left = _differing(at_home, closest.seen)
+    outcomes = changes(at_home, first.seen).keys() | changes(at_home, closest.seen).keys()
+    # Two failures may differ in their words by chance. That counts only if a setting mends it.
+    wants = _differing(at_home, first.seen)
+    tests = [test for test in wants if test in outcomes or test not in left]
+    tests = [test for test in tests if test != copies.command] or tests
+    return CheckComparison(
+        redact(copies.command),
+        at_home.outcomes[copies.command],
+        not tests,
+        tuple(_difference(test, wants[test], at_home, first.seen, redact) for test in tests),
+        tuple(_toml(copies.isolation, isolation)),
+        tuple(redact(test) for test in tests if test in left),
+        first_line(redact(at_home.verdict.feedback), 200)
+        if isinstance(at_home.verdict, Verdict)
+        else "",
+    )
+
+
+def _obstacle(at_home: ObservedRun, in_copy: ObservedRun) -> str | None:
+    """Why the run at home is nothing to compare a copy with."""
+    if (seconds := at_home.run.timed_out_after) is not None:
+        return (
+            f"The check did not end within {format_duration(seconds)} in your folder. Turn off any "
+            "watch mode, or raise `check_timeout`."
         )
+    if not isinstance(error := at_home.verdict, CheckError):
+        return None
+    if isinstance(in_copy.verdict, CheckError):
+        return f"{error}\n{error.suggestion}"
+    return (
+        f"{error}\nThat is in your own folder. It does run in a copy, which has `.venv/bin` and "
+        "`node_modules/.bin` on its PATH, and what --setup builds. Activate or install the same "
+        "here, or give the program's path."
+    )
 
 
 @dataclass(frozen=True)

@@ -17,14 +17,14 @@ from selfmend.api import trust
 from selfmend.api.files import as_text, read_bytes
 from selfmend.api.home import project_root
 from selfmend.api.trust import Privilege, SettingsFile
-from selfmend.core.errors import UsageError
+from selfmend.core.errors import MissingCheckError, UsageError
 from selfmend.core.settings import Settings
 from selfmend.core.text import clip
 from selfmend.ledger.log import RunLog
 
 Sourced = dict[str, tuple[Any, str]]
 """Each setting's value, with the place to name if it is wrong."""
-FOLLOWED = ("agent", "max_attempts")
+FOLLOWED = ("agent", "max_attempts", "notify")
 """A resume takes these from the project's file or the environment, if they have changed there."""
 GRANTS = ("sandbox_env", "sandbox_read", "sandbox_write")
 """Lists that a flag adds to. A run names the one flag that it lacks, not those that it has."""
@@ -48,7 +48,7 @@ def load_settings(
 
     `read` gets that file from elsewhere than the disk. The settings in `but` keep their defaults.
     """
-    file = _project_file(root, read)
+    file = project_file(root, read)
     projects, users = (
         {name: value for name, value in sourced.items() if name not in but}
         for sourced in (_from_file(file), _from_user(given))
@@ -62,14 +62,35 @@ def load_settings(
 
 def configured(root: Path, names: Collection[str]) -> list[str]:
     """Those of these settings that the project's file or the environment turns on."""
-    sourced = {**_from_file(_project_file(root)), **_from_environment()}
+    sourced = {**_from_file(project_file(root)), **_from_environment()}
     settings = _validated({name: sourced[name] for name in names if name in sourced})
     return [name for name in names if getattr(settings, name)]
 
 
+def require_check(settings: Settings, root: Path, hint: str = "") -> str:
+    """For a verb that needs one. The error proposes the project's own test commands."""
+    if settings.check is None:
+        from selfmend.checks.discovery import proposed_checks  # Late: most verbs run no check.
+
+        raise MissingCheckError(proposed_checks(root), hint)
+    return settings.check
+
+
+def as_flags(given: Mapping[str, Any]) -> list[str]:
+    """The command-line words that give these settings."""
+    flags = []
+    for name, value in given.items():
+        flag = name.replace("_", "-")
+        if isinstance(value, bool):
+            flags.append(f"--{flag}" if value else f"--no-{flag}")
+        elif value is not None:
+            flags += [f"--{flag}={one}" for one in (value if isinstance(value, list) else [value])]
+    return flags
+
+
 def harmless_settings(root: Path) -> Settings:
     """For work that runs nothing: every setting that could need trust is at its default."""
-    settings = _validated({**_from_file(_project_file(root)), **_from_environment()})
+    settings = _validated({**_from_file(project_file(root)), **_from_environment()})
     return Settings(**settings.model_dump(exclude_unset=True, exclude=set(trust.RULES)))
 
 
@@ -84,7 +105,7 @@ def set_trust(directory: Path, *, trusted: bool) -> TrustReport:
     if not trusted:
         trust.forget(root)
         return TrustReport(None, False, ())
-    if (file := _project_file(root)) is None:
+    if (file := project_file(root)) is None:
         raise UsageError(
             f"{root} has nothing to trust: no selfmend.toml, nor [tool.selfmend] in pyproject.toml."
         )
@@ -134,7 +155,7 @@ def _configured(root: Path) -> dict[str, tuple[str, str]]:
     """The name and a digest of each followed setting, by the place that sets it."""
     places = {"variable": _from_environment()}
     with suppress(UsageError):  # A run keeps going if its file is broken.
-        places["file"] = _from_file(_project_file(root))
+        places["file"] = _from_file(project_file(root))
     return {
         f"{place} {name}": (name, hashlib.sha256(ascii(sourced[name][0]).encode()).hexdigest()[:16])
         for place, sourced in places.items()
@@ -187,7 +208,7 @@ def _from_file(file: SettingsFile | None) -> Sourced:
     }
 
 
-def _project_file(root: Path, read: Read | None = None) -> SettingsFile | None:
+def project_file(root: Path, read: Read | None = None) -> SettingsFile | None:
     for path in (root / "selfmend.toml", root / "pyproject.toml"):
         data = (read or _from_disk)(path)
         if data is not None and (file := _parsed(path, data)):

@@ -19,6 +19,7 @@ from selfmend.api.files import read_text
 from selfmend.api.home import Home, open_home, project_root
 from selfmend.api.launch import Watcher, start
 from selfmend.api.results import Result
+from selfmend.api.settings import as_flags
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.findings import by_severity
 from selfmend.core.text import clip, first_line
@@ -57,20 +58,9 @@ def hooks_for(directory: Path, given: Mapping[str, Any]) -> Document:
     limit = verification.settings_at(root, commit, given).max_time
     program = f'{shlex.quote(sys.executable)} -P {_VERB} --dir "$CLAUDE_PROJECT_DIR"'
     # To the client, exit code 2 is a refusal. A usage error would then never let it finish.
-    command = f"{program} {shlex.join(_flags(given))} || exit 1"
+    command = f"{program} {shlex.join(as_flags(given))} || exit 1"
     hook = {"type": "command", "command": command, "timeout": round(limit) + SPARE_SECONDS}
     return {"hooks": {event: [{"hooks": [hook]}] for event in ("UserPromptSubmit", "Stop")}}
-
-
-def _flags(given: Mapping[str, Any]) -> list[str]:
-    flags = []
-    for name, value in given.items():
-        flag = name.replace("_", "-")
-        if isinstance(value, bool):
-            flags.append(f"--{flag}" if value else f"--no-{flag}")
-        elif value is not None:
-            flags += [f"--{flag}={one}" for one in (value if isinstance(value, list) else [value])]
-    return flags
 
 
 def install(directory: Path, hooks: Mapping[str, list[Document]]) -> Path:
@@ -159,6 +149,7 @@ class _Session:
             self._save(_Turn(passed=files))
             return {}
         settings = verification.settings_at(home.root, turn.commit, self.given)
+        settings = settings.model_copy(update={"notify": None})  # The client gets this verdict.
         subject = verification.Subject(turn.commit, snapshot=turn.files)
         ended = await start(home, verification.launch(subject, settings), Watcher())
         result = details.redacted(home.root, ended.run_id)

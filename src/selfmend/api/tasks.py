@@ -9,7 +9,7 @@ from selfmend.api.home import open_home
 from selfmend.api.launch import Launch, Watcher, blocking, executor_for, start
 from selfmend.api.library_advice import for_library
 from selfmend.api.results import Result
-from selfmend.api.settings import load_settings
+from selfmend.api.settings import load_settings, require_check
 from selfmend.checks.combined import as_check, commands_of, members, metric_of
 from selfmend.checks.command import Command
 from selfmend.checks.hidden import HiddenCheck
@@ -108,12 +108,7 @@ async def fix(
     """With a metric, this is `optimize`."""
     with open_home(directory) as home:
         settings = load_settings(home.root, given)
-        if settings.check is None:
-            raise UsageError(
-                'Name the command that must pass, as in --check "pytest -q", '
-                "or set `check` in selfmend.toml."
-            )
-        check = as_check([Command(settings.check), *filter(None, [metric])])
+        check = as_check([Command(require_check(settings, home.root)), *filter(None, [metric])])
         return await start(home, _launch(task, check, True, settings), watcher)
 
 

@@ -119,6 +119,7 @@ RULES: Mapping[str, Rule] = {
     "sandbox_write": _widening("lets checks and agents change these paths"),
     "setup": lambda *_: "runs with your network and your package indexes' credentials",
     "commit": lambda *_: "runs your git hooks on an agent's code",
+    "notify": lambda *_: "runs this command outside the sandbox",
     "permission_mode": lambda *_: "decides what a client may do without asking",
     "allowed_tools": lambda *_: "lets a client use these tools without asking",
     "agent": _agents,

@@ -1,6 +1,5 @@
 """The verb that compares agents on a repository's past bugs, and its report."""
 
-import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -13,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from selfmend.cli import reports
+from selfmend.cli.questions import can_ask, confirm
 from selfmend.cli.terminal import console, plain, prose, say
 from selfmend.cli.verbs import EXIT_CODES, Invocation, wait_for
 from selfmend.core import defaults
@@ -149,8 +149,8 @@ def _run(
 
 def _approve(cli: Invocation, estimate: str, *, yes: bool) -> None:
     say(plain(estimate), stderr=cli.json)
-    if not yes and sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
-        typer.confirm("Start?", default=True, abort=True, err=True)
+    if not yes and can_ask() and not confirm("Start?", default=True):
+        raise typer.Abort
 
 
 def _show(report: "BenchReport") -> None:

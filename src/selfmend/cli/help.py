@@ -12,21 +12,23 @@ from typing import Any
 from rich.table import Table
 from typer.core import TyperArgument, TyperCommand, TyperGroup
 
+from selfmend.cli.completion import WithoutDescriptions
 from selfmend.cli.terminal import plain, prose, say
 
 Row = tuple[str, str, str]
 """A heading, a verb or flag, and what it does."""
 
 
-class Overview(TyperGroup):
+class Overview(WithoutDescriptions, TyperGroup):
     def format_help(self, ctx: Any, formatter: Any) -> None:
         verbs = self.commands.values()
         rows = [(vars(verb)["rich_help_panel"], str(verb.name), verb.help or "") for verb in verbs]
         _page(f"{ctx.command_path} [--version] VERB ...", self.help, rows)
         say(prose(f"\n`{ctx.command_path} VERB --help` lists a verb's flags."))
+        say(prose(f"`{ctx.command_path} --install-completion` has your shell complete them."))
 
 
-class VerbPage(TyperCommand):
+class VerbPage(WithoutDescriptions, TyperCommand):
     def format_help(self, ctx: Any, formatter: Any) -> None:
         shown = [one for one in self.get_params(ctx) if not getattr(one, "hidden", False)]
         arguments = [_argument(one) for one in shown if isinstance(one, TyperArgument)]

@@ -6,6 +6,7 @@ import os
 import signal
 import stat
 import sys
+from contextlib import suppress
 from typing import Any, TextIO
 
 from rich.console import Console, RenderableType
@@ -49,6 +50,13 @@ def _protected(stream: TextIO) -> TextIO:
     buffer = io.BufferedWriter(_Output(stream.fileno()))
     by_line = stream.line_buffering or stream.write_through
     return io.TextIOWrapper(buffer, stream.encoding, "replace", line_buffering=by_line)
+
+
+def ring() -> None:
+    """Ring the terminal's bell, if the command has a terminal."""
+    if stream := next((one for one in (sys.stderr, sys.stdout) if one and one.isatty()), None):
+        with suppress(OSError):
+            os.write(stream.fileno(), b"\a")  # A live display would take it for a line of text.
 
 
 def plain(text: str, style: str = "") -> Text:

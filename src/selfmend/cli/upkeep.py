@@ -1,4 +1,4 @@
-"""The verbs that check the installation, trust a project's settings and free disk space."""
+"""The verbs that check the installation, write and trust settings, and free disk space."""
 
 from dataclasses import asdict
 from functools import partial
@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.table import Table
 
-from selfmend.cli.terminal import plain, prose, say
+from selfmend.cli.questions import agreed_check, can_ask, confirm
+from selfmend.cli.terminal import console, plain, prose, say
 from selfmend.cli.verbs import Invocation, wait_for
-from selfmend.core.errors import UsageError
+from selfmend.core.errors import MissingCheckError, UsageError
 from selfmend.core.text import plural, some_of
 
 if TYPE_CHECKING:
     from selfmend.api.doctor import CheckComparison
+    from selfmend.api.initializing import Initialized
     from selfmend.api.settings import TrustReport
 
 MAX_ROWS = 20
@@ -42,14 +44,19 @@ def doctor(cli: Invocation) -> int:
 def _compare(cli: Invocation) -> int:
     from selfmend.api.doctor import compare
 
-    found = wait_for(compare(cli.directory, cli.settings, lambda t: say(prose(t), stderr=True)))
+    found = wait_for(compare(cli.directory, cli.settings, _tell))
     cli.answer({"format": 1, **asdict(found)}, partial(_show_comparison, found))
     return 0 if found.same else 1
 
 
-def _show_comparison(found: "CheckComparison") -> None:
+def _tell(text: str) -> None:
+    say(prose(text), stderr=True)
+
+
+def _show_comparison(found: "CheckComparison", *, with_lines: bool = True) -> None:
     if found.same:
         say(prose(f"`{found.check}` does the same in a copy as in your folder: it {found.home}."))
+        say(prose(found.summary, "dim"))
         return
     table = Table("Test", "Your folder", "A copy", "", box=None, pad_edge=False)
     for column in table.columns:
@@ -60,13 +67,52 @@ def _show_comparison(found: "CheckComparison") -> None:
     say(table)
     if rest := found.differences[MAX_ROWS:]:
         say(prose(f"{plural(len(rest), 'more test')}; `--json` lists all."))
-    if found.settings:
+    if found.settings and with_lines:
         extent = "part of the difference" if found.unexplained else "the difference"
         say(prose(f"\nThese lines in `selfmend.toml` close {extent}:\n"))
         say(plain("\n".join(found.settings), "bold"))
         say(prose("\nThey reach beyond the sandbox, so run `selfmend trust` after adding them."))
     if found.unexplained:
         say(prose(f"\nNo setting explains {some_of(found.unexplained, MAX_ROWS)}. {OTHER_CAUSES}"))
+
+
+def init(
+    cli: Invocation,
+    force: Annotated[bool, typer.Option("--force", help="Replace the present settings.")] = False,
+) -> int:
+    """Write a selfmend.toml, after trying its check in a copy and, unsandboxed, in your folder."""
+    from selfmend.api.initializing import initialize, present_settings
+
+    if not force and can_ask() and (file := present_settings(cli.directory)):
+        _tell(f"{file} has settings already.")
+        if not (force := confirm("Set them aside for a new selfmend.toml?", default=False)):
+            raise typer.Abort
+    start = partial(initialize, cli.directory, tell=_tell, force=force)
+    try:
+        done = wait_for(start(cli.settings))
+    except MissingCheckError as missing:  # Caught here, so that the question above is asked once.
+        check = agreed_check(missing, "Try it, also in your own folder with no sandbox?")
+        done = wait_for(start({**cli.settings, "check": check}))
+    cli.answer({"format": 1, **asdict(done)}, partial(_show_initialized, done))
+    return 0 if done.file else 1
+
+
+def _show_initialized(done: "Initialized") -> None:
+    _show_comparison(done.comparison, with_lines=not done.retry)
+    if done.retry:
+        say(prose("\nNothing was written. This widens the sandbox enough to close the difference:"))
+        console().print(plain(f"  {done.retry}", "bold"), soft_wrap=True)  # To be copied whole.
+    elif not done.file:
+        say(prose("\nNothing was written. To use this check all the same, save as selfmend.toml:"))
+        say(plain(f"\n{done.text}", "bold"))
+    else:
+        say(plain(f"\nWrote {done.file}:\n"))
+        say(plain(done.text, "bold"))
+        if done.trusted:
+            say(prose("It reaches beyond the sandbox, so a clone will need `selfmend trust`."))
+        say(
+            prose("Next: `selfmend fix` while a test fails. Commit the file for `selfmend verify`.")
+        )
 
 
 def trust(

@@ -2,8 +2,10 @@
 
 import inspect
 import json
+import time
 from collections.abc import Callable, Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,13 +13,16 @@ import typer
 
 from selfmend.cli.help import VerbPage
 from selfmend.cli.options import Directory, Json, Options
-from selfmend.cli.terminal import plain, say
-from selfmend.core.errors import SelfmendError, UsageError
+from selfmend.cli.questions import agreed_check
+from selfmend.cli.terminal import plain, ring, say
+from selfmend.core.errors import MissingCheckError, SelfmendError, UsageError
 
 T = TypeVar("T")
 
 EXIT_CODES = {"success": 0, "unchecked": 0, "human_needed": 3, "paused": 3, "interrupted": 130}
 EXIT_CODES["running"] = 0  # An answer was handed to the run's owner.
+LONG_SECONDS = 30.0
+"""After this long the user may be looking elsewhere, so a verb ends with the bell."""
 
 
 @dataclass(frozen=True)
@@ -48,11 +53,13 @@ def add_verb(app: typer.Typer, verb: Verb, *groups: Options, panel: str) -> None
 
     def command(*, directory: Path, as_json: bool, **arguments: Any) -> None:
         settings = {option.name: arguments.pop(option.name) for option in shared}
-        invocation = Invocation(directory, as_json, settings)
+        invocation, started = Invocation(directory, as_json, settings), time.monotonic()
         try:
-            code = verb(invocation, **arguments)
+            code = _with_a_check(partial(verb, **arguments), invocation)
         except (SelfmendError, OSError) as error:
             code = _complain(invocation, error)
+        if time.monotonic() - started >= LONG_SECONDS and code != EXIT_CODES["interrupted"]:
+            ring()
         raise typer.Exit(code or 0)
 
     keyword = inspect.Parameter.KEYWORD_ONLY
@@ -66,6 +73,15 @@ def add_verb(app: typer.Typer, verb: Verb, *groups: Options, panel: str) -> None
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     name = verb.__name__.replace("_", "-")
     app.command(name, cls=VerbPage, help=verb.__doc__, rich_help_panel=panel)(command)
+
+
+def _with_a_check(verb: Verb, invocation: Invocation) -> int | None:
+    """A verb that lacks a check has done nothing yet, so it starts again with the agreed one."""
+    try:
+        return verb(invocation)
+    except MissingCheckError as missing:
+        settings = {**invocation.settings, "check": agreed_check(missing)}
+    return verb(replace(invocation, settings=settings))
 
 
 def _complain(invocation: Invocation, error: Exception) -> int:

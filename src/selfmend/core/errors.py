@@ -1,5 +1,9 @@
 """The errors that reach a user. Each message names the cause and the way out."""
 
+import shlex
+from collections.abc import Sequence
+from typing import NamedTuple
+
 
 class SelfmendError(Exception):
     """The base of every error that selfmend raises on purpose."""
@@ -11,6 +15,25 @@ class UsageError(SelfmendError):
 
 class NotFoundError(UsageError):
     """No run, attempt or change has the name that was given."""
+
+
+class ProposedCheck(NamedTuple):
+    command: str
+    source: str
+    """Where in the project it was found."""
+
+
+class MissingCheckError(UsageError):
+    """No check was named. A front door that can ask the user offers the `proposals`."""
+
+    def __init__(self, proposals: Sequence[ProposedCheck], hint: str = "") -> None:
+        example = shlex.quote(proposals[0].command if proposals else "pytest -q")
+        found = f" (from {proposals[0].source})" if proposals else ""
+        super().__init__(
+            f"Name the command that must pass, as in --check {example}{found}, or set `check` "
+            f"in selfmend.toml, which `selfmend init` writes. {hint}".strip()
+        )
+        self.proposals, self.hint = proposals, hint
 
 
 class CheckError(SelfmendError):

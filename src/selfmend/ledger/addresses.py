@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError
 
 from selfmend.core.errors import UsageError
-from selfmend.ledger import database
+from selfmend.ledger import FILE_NAME, database
 from selfmend.ledger.database import Database
 
 _REMOTE = re.compile(
@@ -26,7 +26,7 @@ def is_server(url: str | None) -> bool:
 def open_database(folder: Path, url: str | None) -> Database:
     """The one at `url`, or else the SQLite file in `folder`."""
     if not url:
-        return _file(folder / database.FILE_NAME, folder)
+        return _file(folder / FILE_NAME, folder)
     try:
         parsed = sa.make_url(url.strip())
     except (ArgumentError, ValueError):

@@ -18,7 +18,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.util import LRUCache
 
 from selfmend.core.text import first_line
-from selfmend.ledger import damage
+from selfmend.ledger import FILE_NAME, damage
 from selfmend.ledger.damage import LedgerError
 from selfmend.ledger.mounts import is_on_network
 from selfmend.ledger.ownership import exclusively
@@ -33,7 +33,6 @@ Rows = Mapping[sa.Table, Sequence[Mapping[str, object]]]
 BUSY_SECONDS = 60
 ROWS_AT_ONCE = 500
 MAX_COMPILED = 1000
-FILE_NAME = "ledger.db"
 OLDEST_SQLITE = (3, 32)
 """It takes 32,766 values in a statement. Upserts came with 3.24, and FILTER on sums with 3.30."""
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")

@@ -26,13 +26,14 @@ _BY_MANIFEST = {
     "environment.yml": "conda env update --file environment.yml",
     "environment.yaml": "conda env update --file environment.yaml",
 }
-_NODE_TOOLS = {
+NODE_TOOLS = {
     "pnpm": ("pnpm install --no-frozen-lockfile", "pnpm-lock.yaml", "pnpm-workspace.yaml"),
     "berry": ("yarn install --no-immutable", ".yarnrc.yml"),
     "yarn": ("yarn install", "yarn.lock"),
     "bun": ("bun install", "bun.lock", "bun.lockb"),
     "npm": ("npm install", "package-lock.json", "npm-shrinkwrap.json"),
 }
+"""Each one's install command, then the files that show that a project uses it."""
 
 
 def install_command(
@@ -98,9 +99,9 @@ class _Installers:
     def _node(self, folder: str) -> str:
         top = self._workspace(folder, "package.json")
         text = self._text(posixpath.join(top, "package.json"))
-        tools = [tool for tool, (_, *marks) in _NODE_TOOLS.items() if self._has(top, *marks)]
+        tools = [tool for tool, (_, *marks) in NODE_TOOLS.items() if self._has(top, *marks)]
         tools += re.findall(r'"packageManager"\s*:\s*"(pnpm|yarn|bun)@', text)
-        return _within(top, _NODE_TOOLS[next(iter(tools), "npm")][0])
+        return _within(top, NODE_TOOLS[next(iter(tools), "npm")][0])
 
     def _build(self, folder: str, marks: Sequence[str], tool: str, goal: str) -> str:
         """Maven and Gradle start from the topmost project, through its wrapper if it has one."""
@@ -131,7 +132,7 @@ class _Installers:
 
     def _workspace(self, folder: str, manifest: str) -> str:
         """The folder of the package's lock file or workspace, or else its own."""
-        node_locks = [mark for _, *marks in _NODE_TOOLS.values() for mark in marks]
+        node_locks = [mark for _, *marks in NODE_TOOLS.values() for mark in marks]
         locks = node_locks if manifest == "package.json" else ["uv.lock", "poetry.lock", "pdm.lock"]
         if self._has(folder, *locks):
             return folder

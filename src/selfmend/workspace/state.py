@@ -111,11 +111,16 @@ def home_folder() -> Path:
     return Path(chosen).expanduser().resolve()
 
 
+def state_path(root: Path, home: Path) -> Path:
+    """Where the state of the project at this resolved path belongs."""
+    name = re.sub(r"[^A-Za-z0-9_.-]+", "-", root.name).strip(".-")[:32] or "project"
+    return home / "projects" / f"{name}-{hashlib.sha256(os.fsencode(root)).hexdigest()[:12]}"
+
+
 def state_folder(root: Path, home: Path) -> Path:
     """The project's state folder, which may not exist yet. That of a moved project is fetched."""
     root = root.resolve()
-    name = re.sub(r"[^A-Za-z0-9_.-]+", "-", root.name).strip(".-")[:32] or "project"
-    state = home / "projects" / f"{name}-{hashlib.sha256(os.fsencode(root)).hexdigest()[:12]}"
+    state = state_path(root, home)
     note, identity = StateNote.read(state), Identity.of(root)
     if identity is None or not os.access(state.parent, os.W_OK):
         return state
