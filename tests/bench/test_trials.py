@@ -136,18 +136,22 @@ def test_an_outage_is_no_loss_and_the_same_call_goes_on(project):
     assert len(steady.prompts) == 1
 
 
-def test_a_run_starts_only_if_all_its_limit_fits_in_the_budget(project, monkeypatch):
+def test_a_run_starts_only_if_its_limit_fits_the_budget_and_keeps_no_session(project, monkeypatch):
+    conversations = []
+
     async def ask(self, request, on_progress):
+        conversations.append(request.conversation)
         return Reply("No idea.", Usage(1, cost_usd=0.75))
 
     monkeypatch.setattr(FunctionAgent, "ask", ask)
-    monkeypatch.setattr(FunctionAgent, "traits", Traits(100_000, priced=True))
+    monkeypatch.setattr(FunctionAgent, "traits", Traits(100_000, priced=True, converses=True))
     agents = [knowing() for _ in range(3)]
     short = bench(project, *agents, max_cost=1, budget=2, jobs=3)
     assert (short.status, short.usage.cost_usd) == ("budget_exhausted", 1.5)
     assert [one.cost_usd for one in short.agents] == [0.75, 0.75, None]
     more = bench(project, *agents, max_cost=1, budget=3)
     assert (more.run_id, more.status, more.usage.cost_usd) == (short.run_id, "success", 2.25)
+    assert conversations == [None] * 3
 
 
 def test_a_killed_bench_resumes_with_no_finished_run_repeated(project, scripted):
