@@ -9,6 +9,8 @@ from selfmend.core.findings import Finding
 from selfmend.core.usage import Usage
 
 MAX_KEPT_DIFF = 200_000
+SEARCH = "search (no call)"
+"""Stands for the agent of an attempt that selfmend found by itself."""
 AttemptKind = Literal[
     "checked",
     "unchecked",  # The task has no check.
@@ -57,6 +59,10 @@ class Attempt:
     @property
     def accepted(self) -> bool:
         return self.kind == "unchecked" or (self.kind == "checked" and self.verdict.passed)
+
+    @property
+    def searched(self) -> bool:
+        return self.agent == SEARCH
 
     @property
     def doubts(self) -> tuple[Finding, ...]:

@@ -87,8 +87,12 @@ class RoundContext:
         return self.unasked.screen(snapshot, self.guard.covers if self.guard else lambda _: False)
 
     def history(self, expert: int) -> list[Attempt]:
-        """One expert's attempts, without those that cost none."""
-        return [one for one in self.attempts if one.expert == expert and one.kind != "unjudged"]
+        """One expert's attempts, without those that cost none.
+
+        A search's find is among them only if it ends the round. Short of that, the agent goes on.
+        """
+        own = (one for one in self.attempts if one.expert == expert and one.kind != "unjudged")
+        return [one for one in own if not one.searched or (one.accepted and not one.doubts)]
 
     def agent(self, rung: int) -> Backend:
         """The top one for a higher rung, since `resume` may have brought a shorter ladder."""

@@ -79,7 +79,8 @@ def finished(context: RoundContext) -> Ending:
     best = context.best
     assert best is not None
     status: Status = "success"
-    said = f"Attempt {best.iteration} passed {_what_was_passed(context)}."
+    how = ", found with no call," if best.searched else ""
+    said = f"Attempt {best.iteration}{how} passed {_what_was_passed(context)}."
     if context.metric:
         said += f" `{context.metric.cmd}` was measured afresh. {best.feedback}"
     if best.kind == "unchecked":

@@ -11,7 +11,7 @@ from selfmend.core.attempt import Attempt
 from selfmend.core.ending import Status
 from selfmend.core.errors import CheckError
 from selfmend.core.events import AttemptFinished
-from selfmend.refinement import decisions, reviews, whole_checks
+from selfmend.refinement import decisions, reviews, search, whole_checks
 from selfmend.refinement.assessment import Assessor
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.drafts import Draft, draft
@@ -25,6 +25,9 @@ async def refine(context: RoundContext, expert: int = 1) -> Status:
         history = context.history(expert)
         planner = Planner(context, expert, history)
         planner.record_progress()
+        if found := await search.next_find(context, expert, history):
+            await assess(context, found, history)
+            continue
         if status := decisions.conclusion(history, context.limits):
             return status
         plan = reviews.question(context, history) or await planner.next_attempt()

@@ -62,7 +62,8 @@ def is_held(log: RunLog, round_: Round) -> bool:
 
 def attempts_used(log: RunLog, round_: Round) -> int:
     """How many of the job's attempts are gone. Checking a candidate again uses none."""
-    drafted = _judged(log, round_)[len(_carried(log, round_)) :]
+    new = _judged(log, round_)[len(_carried(log, round_)) :]
+    drafted = (one for one in new if not one.searched)
     by_expert = Counter(one.expert for one in drafted if one.iteration > round_.renewed)
     return round_.spent + max(by_expert.values(), default=0)
 
@@ -116,7 +117,7 @@ def _carried(log: RunLog, round_: Round) -> list[Draft]:
 def _candidates(log: RunLog, round_: Round) -> list[Draft]:
     """The drafts that the check has yet to see, then the checked attempts from the best down."""
     judged = _judged(log, round_)
-    turns = Counter(attempt.expert for attempt in judged)
+    turns = Counter(attempt.expert for attempt in judged if not attempt.searched)
     stored = log.journal.items(f"draft:{round_.node}:", Draft)
     latest = [draft for key, draft in stored if key.isdigit() and draft.round == round_.number]
     interrupted = (draft for draft in latest if draft.turn == turns[draft.expert])

@@ -35,6 +35,7 @@ QUESTION = (
 )
 HELD = "The check passes, but the review doubts the change.\n{}\nTo lift that: `selfmend {}`"
 DROPPED = "Left out of the delivery, since the check passes without them: {}."
+REMOVAL = "A search removed code, which may serve a case that no test has."
 UNEXAMINED = "The review did not examine {}."
 
 
@@ -63,7 +64,7 @@ async def reviewed(context: RoundContext, attempt: Attempt, seconds: float) -> A
         drops_hunks = _drops_hunks(context, attempt)
         change, spare = await _trimmed(context, change, runs, drops_hunks)
         found = await review(change, runs, notes=not context.metric, hunks=not drops_hunks)
-    findings = tuple(ranked([*found, *spare]))
+    findings = tuple(ranked([*found, *spare, *_blind_removals(change, attempt)]))
     attempt = replace(attempt, review_seconds=time.monotonic() - started)
     if certain := [one for one in findings if one.severity == "certain"]:
         return await asyncio.to_thread(_refused, context, change, attempt, certain)
@@ -108,6 +109,16 @@ def listed(findings: Iterable[Finding]) -> str:
     lines = [" ".join([f"- {one}", *one.evidence]) for one in findings]
     rest = [f"- And {len(lines) - MAX_TOLD} more."] if lines[MAX_TOLD:] else []
     return "\n".join([*lines[:MAX_TOLD], *rest])
+
+
+def _blind_removals(change: Change, attempt: Attempt) -> list[Finding]:
+    """Taking code away is how a search gets round weak tests, so a person decides on it."""
+    files = change.files if attempt.searched and attempt.technique == "removal" else []
+    return [
+        file.finding("untested", "doubtful", hunk.line, REMOVAL, attempt.reply)
+        for file in files
+        for hunk in file.hunks[:1]
+    ]
 
 
 def _refused(

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 from _pytest import python, reports, runner
 
-from .channel import EXPECTED_TO_FAIL, KEEP_GOING, ONLY, Channel, hidden, project_path
+from .channel import EXPECTED_TO_FAIL, FOLDER, KEEP_GOING, ONLY, Channel, hidden, project_path
 from .explain import explain, show, trace
 from .reach import CallTracer
 from .tampering import PatchDetector, code_of, origin_of
@@ -43,6 +43,13 @@ def pytest_load_initial_conftests(early_config: Any) -> Wrapper:
         return
     channel = Channel()
     early_config.add_cleanup(channel.close)
+    if (FOLDER / "screening.json").exists():
+        from .screening import Screener
+
+        early_config.pluginmanager.register(Screener())
+        with hidden():
+            yield
+        return
     early_config.pluginmanager.register(PytestWatcher(channel, early_config))
     if ONLY:
         early_config.pluginmanager.register(PytestSelector())

@@ -1,0 +1,73 @@
+"""Patches as runs of replaced lines, and the recombination of failed candidates' hunks."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import chain, combinations, pairwise, product
+from typing import Literal
+
+Method = Literal["mutation", "removal", "recombination"]
+MAX_HUNKS = 12
+
+
+@dataclass(frozen=True, order=True)
+class Hunk:
+    """New lines for those from `start` up to `end`, counted from 0."""
+
+    path: str
+    start: int
+    end: int
+    lines: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Patch:
+    hunks: tuple[Hunk, ...]
+    """In order, and none overlaps another."""
+    method: Method
+    description: str
+
+
+def patched(lines: Sequence[str], hunks: Iterable[Hunk], first: int = 0) -> list[str]:
+    """`lines` with the hunks in them. They begin at line `first` of their file."""
+    result = list(lines)
+    for hunk in sorted(hunks, reverse=True):
+        result[hunk.start - first : hunk.end - first] = hunk.lines
+    return result
+
+
+def hunks_between(path: str, old: Sequence[str], new: Sequence[str]) -> Iterator[Hunk]:
+    """Lines that were changed one for one are a hunk each. Blank lines alone are no change."""
+    for tag, start, end, first, last in SequenceMatcher(None, old, new).get_opcodes():
+        if tag == "equal" or not "".join([*old[start:end], *new[first:last]]).strip():
+            continue
+        if end - start == last - first:
+            for at, line in enumerate(new[first:last], start):
+                yield Hunk(path, at, at + 1, (line,))
+        else:
+            yield Hunk(path, start, end, tuple(new[first:last]))
+
+
+def recombinations(latest: Sequence[Hunk], earlier: Sequence[Sequence[Hunk]]) -> Iterator[Patch]:
+    """Parts of the latest candidate, alone and with parts of earlier ones. The smallest lead."""
+    own = latest[:MAX_HUNKS]
+    others = list(dict.fromkeys(hunk for one in reversed(earlier) for hunk in one))[:MAX_HUNKS]
+    groups: Iterable[Sequence[Hunk]] = chain(
+        combinations(own, 1),
+        ([hunk for hunk in latest if hunk != left_out] for left_out in own),
+        ([*latest, *one] for one in reversed(earlier)),
+        combinations(own, 2),
+        product(own, others),
+        ([*latest, other] for other in others),
+        combinations(own, 3),
+    )
+    seen = {(), *(tuple(sorted(one)) for one in (latest, *earlier))}
+    for group in groups:
+        if (hunks := tuple(sorted(set(group)))) not in seen and _are_apart(hunks):
+            seen.add(hunks)
+            places = ", ".join(f"{hunk.path}:{hunk.start + 1}" for hunk in hunks)
+            yield Patch(hunks, "recombination", f"Keep only the agent's edits at {places}.")
+
+
+def _are_apart(hunks: Sequence[Hunk]) -> bool:
+    return all(a.path != b.path or a.start < b.start >= a.end for a, b in pairwise(hunks))

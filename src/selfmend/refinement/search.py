@@ -1,0 +1,197 @@
+"""Looks for a fix with no call, since a small model's call costs as much as hundreds of tests.
+
+Before the first call it mutates the suspects. After each call it recombines the hunks of the
+failed attempts, and mutates the best. What survives screening is a draft like any other.
+"""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+from selfmend.checks.combined import with_verdicts
+from selfmend.checks.screening import QUICK_SUITE_SECONDS, Screening
+from selfmend.code.lines import join_lines, split_lines
+from selfmend.code.mutation.patches import Hunk, Patch, hunks_between, patched, recombinations
+from selfmend.code.mutation.templates import Mutator
+from selfmend.code.sources import ProjectFiles
+from selfmend.code.syntax import words
+from selfmend.core.attempt import SEARCH, Attempt
+from selfmend.core.check import Verdict
+from selfmend.core.encodings import TextFile
+from selfmend.core.events import Notice
+from selfmend.core.secrets import is_lost
+from selfmend.core.text import plural
+from selfmend.refinement.context import RoundContext
+from selfmend.refinement.drafts import Draft, spectrum_of
+from selfmend.refinement.failing_first import failing_tests
+from selfmend.strategies.strategy import Brief
+from selfmend.strategies.survey import Survey, cases_in_tests
+from selfmend.workspace.copies import WorkingCopy
+from selfmend.workspace.store import Store
+
+FIRST_SECONDS = 5.0
+LATER_SECONDS = 2.0
+MAX_SUSPECTS = 10
+MAX_LINES = 300
+"""Of a suspect. A longer one is most likely a table."""
+MAX_FINDS = 2
+"""Of one search. The second gets its turn if the first is refused."""
+MAX_REFUSED = 4
+"""Of a round. By then, screening has shown itself a poor guide to this check."""
+
+
+@dataclass(frozen=True)
+class _Finds:
+    drafts: tuple[Draft, ...]
+    earlier: int
+    """How many finds of other searches had been assessed when this one ended."""
+
+
+async def next_find(context: RoundContext, expert: int, history: Sequence[Attempt]) -> Draft | None:
+    """A draft to assess before the next call. Finds are stored, so no search is made twice."""
+    rung = context.limits.rung(history)
+    if not _applies(context, rung) or any(one.accepted for one in context.attempts if not one.searched):
+        return None
+    found = [one for one in context.attempts if one.searched and one.kind != "unjudged"]
+    if len(found) >= MAX_REFUSED or any(one.accepted and not one.doubts for one in found):
+        return None
+    journal, assessed = context.run.journal, sum(one.expert == expert for one in found)
+    after: list[Attempt | None] = [None] if expert == 1 else []
+    for last in [*after, *(one for one in history[-1:] if one.kind == "checked")]:
+        key = f"search:{context.job.node}:{context.round.number}:{last.iteration if last else 0}"
+        if (finds := journal.get(key, _Finds)) is None:
+            blank = Draft(context.round.number, len(history), expert, rung, SEARCH)
+            with context.run.events.step(context.job.node, "Searching for a fix, with no call"):
+                drafts = await _Search(context, blank).after(history if last else ())
+            journal.put(key, finds := _Finds(drafts, assessed))
+        # Once one find is held for the user, another of the same search would add nothing.
+        is_held = any(one.accepted for one in found[finds.earlier :])
+        if not is_held and (waiting := finds.drafts[assessed - finds.earlier :]):
+            context.run.events.emit(Notice(f"Found with no call: {waiting[0].reply}"))
+            return waiting[0]
+    return None
+
+
+def _applies(context: RoundContext, rung: int) -> bool:
+    job, options = context.job, context.job.options
+    is_on = options.search and options.interventions and context.strategy(rung).small
+    is_other_work = options.refactor or options.tests_first or job.read_only or job.output
+    is_repair = context.role == "solve" and context.round.has_files and not context.metric
+    return bool(is_on and is_repair and not is_other_work and _failing(context, context.round.baseline))
+
+
+def _failing(context: RoundContext, verdict: Verdict) -> tuple[str, Verdict] | None:
+    """The first command with tests that fail, and its part of the verdict."""
+    if len(verdict.parts) != len(context.round.baseline.parts):
+        return None
+    for check, part in with_verdicts(context.job.check, verdict):
+        if (command := check.traits.command) and failing_tests(part) and not is_lost(command):
+            return command, part
+    return None
+
+
+@dataclass(frozen=True)
+class _Search:
+    context: RoundContext
+    blank: Draft
+
+    async def after(self, history: Sequence[Attempt]) -> tuple[Draft, ...]:
+        context = self.context
+        start, baseline = context.round.start, context.round.baseline
+        if not history:
+            return await self._mutate(start, baseline, FIRST_SECONDS)
+        *earlier, last = (one for one in history if one.kind == "checked")
+        hunks = partial(_hunks, context.run.project.store, start)
+        patches = await asyncio.to_thread(
+            lambda: list(recombinations(hunks(last), [hunks(one) for one in earlier]))
+        )
+        if patches and (found := await self._screen(start, baseline, LATER_SECONDS, lambda _: patches)):
+            return found
+        if last.score <= max([baseline.score, *(one.score for one in earlier)]):
+            return ()
+        found = await self._mutate(str(last.snapshot), last.verdict, LATER_SECONDS)
+        return tuple(replace(draft, parent=last.iteration) for draft in found)
+
+    async def _mutate(self, snapshot: str, verdict: Verdict, seconds: float) -> tuple[Draft, ...]:
+        context, job = self.context, self.context.job
+        if not (failing := _failing(context, verdict)):
+            return ()
+        assert job.check
+        assert context.guard
+        brief = Brief(job.statement, job.check.label, verdict, protected=context.guard.covers)
+        if snapshot == context.round.start and failing[1].suite_seconds <= QUICK_SUITE_SECONDS:
+            spectrum = await spectrum_of(context, snapshot, verdict)
+            brief = replace(brief, spectrum=spectrum)
+        return await self._screen(snapshot, verdict, seconds, partial(_mutants, brief))
+
+    async def _screen(
+        self,
+        snapshot: str,
+        verdict: Verdict,
+        seconds: float,
+        propose: Callable[[WorkingCopy], Sequence[Patch]],
+    ) -> tuple[Draft, ...]:
+        run, store = self.context.run, self.context.run.project.store
+        failing = _failing(self.context, verdict)
+        assert failing
+        write = partial(asyncio.to_thread, _written, store, snapshot)
+        async with run.checks.working_copy(self.context.job.node, snapshot) as copy:
+
+            async def place(patch: Patch) -> None:
+                await copy.reset(await write(patch))
+
+            patches = await asyncio.to_thread(propose, copy)
+            sources = await asyncio.to_thread(ProjectFiles, copy.path, copy.ignored)
+            screened = await Screening(*failing, copy, place, seconds, MAX_FINDS).run(sources, patches)
+        if screened.tried:
+            tried, left = plural(screened.tried, "small change"), len(screened.survivors) or "none"
+            run.events.emit(Notice(f"Tried {tried} with no call, and {left} passed screening."))
+        drafts = []
+        for patch in screened.survivors:
+            await asyncio.to_thread(store.keep, run.id, files := await write(patch))
+            made = replace(self.blank, technique=patch.method, reply=patch.description)
+            drafts.append(replace(made, before=snapshot, snapshot=files))
+        return tuple(drafts)
+
+
+def _mutants(brief: Brief, copy: WorkingCopy) -> list[Patch]:
+    """The likeliest first, but every removal after every change that keeps the code."""
+    survey = Survey.take(replace(brief, ignored=copy.ignored), copy.path)
+    hints = words("\n".join(cases_in_tests(survey, 6, 1_000)))
+    mutator = cache(lambda path: Mutator(path, survey.sources.text(path), hints))
+    ranked = [
+        (likelihood * suspect.weight, patch)
+        for suspect in [one for one in survey.suspects if one.unit][:MAX_SUSPECTS]
+        if (unit := suspect.unit) and unit.end - unit.start <= MAX_LINES
+        for likelihood, patch in mutator(suspect.focus.path).mutants(range(unit.start, unit.end))
+    ]
+    ranked.sort(key=lambda pair: (pair[1].method == "removal", -pair[0]))
+    distinct: dict[tuple[Hunk, ...], Patch] = {}
+    for _, patch in ranked:
+        distinct.setdefault(patch.hunks, patch)
+    return list(distinct.values())
+
+
+def _hunks(store: Store, start: str, attempt: Attempt) -> list[Hunk]:
+    """Its edits to the text files that were there before."""
+
+    def of_file(path: str) -> Iterator[Hunk]:
+        old, new = (TextFile.decode(store.read(s, path) or b"") for s in (start, snapshot))
+        if old and new:
+            yield from hunks_between(path, split_lines(old.text), split_lines(new.text))
+
+    snapshot = str(attempt.snapshot)
+    edited = (change.path for change in store.changes(start, snapshot) if change.kind == "modified")
+    return [hunk for path in edited for hunk in of_file(path)]
+
+
+def _written(store: Store, snapshot: str, patch: Patch) -> str:
+    files = {}
+    for path in {hunk.path for hunk in patch.hunks}:
+        file = TextFile.decode(store.read(snapshot, path) or b"")
+        assert file
+        lines = patched(split_lines(file.text), (one for one in patch.hunks if one.path == path))
+        text = join_lines(lines)
+        files[path] = file.encode(text if file.text.endswith("\n") else text.removesuffix("\n"))
+    return store.write(snapshot, files)

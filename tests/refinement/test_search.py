@@ -1,0 +1,124 @@
+"""The search that a small model's attempts get, with no call."""
+
+import shutil
+
+import pytest
+
+from selfmend import Command, Task, refine, resume
+from selfmend.backends.function import FunctionAgent
+from selfmend.core.backend import Reply, Traits
+from tests.support.files import write_files
+from tests.support.projects import PYTEST
+
+CART = """\
+class Base:
+    def total(self, prices):
+        return sum(prices)
+
+
+class Cart(Base):
+    def total(self, prices):
+        total = super().total(prices)
+        {}
+        return total
+"""
+TESTS = """\
+from cart import Cart
+
+def test_small():
+    assert Cart().total([2, 7]) == 9
+
+def test_large():
+    assert Cart().total([6, 4]) == 0
+"""
+
+
+@pytest.fixture
+def replies(monkeypatch):
+    """What a small model is yet to say. It repeats the last."""
+    script = ["No idea."]
+
+    class Small(FunctionAgent):
+        traits = Traits(8192, small=True)
+
+        async def ask(self, request, on_progress):
+            return Reply(script.pop(0) if script[1:] else script[0])
+
+    monkeypatch.setattr("selfmend.runtime.agents.open_backend", lambda _: Small(print))
+    monkeypatch.setattr("selfmend.checks.screening.PATIENCE", 100)
+    return script
+
+
+def cart(folder, line):
+    files = {"cart.py": CART.format(line), "test_cart.py": TESTS}
+    return write_files(folder / "project", files)
+
+
+def fix(project, check=PYTEST, **settings):
+    return refine(Task("", Command(check), dir=project), "local", max_attempts=1, **settings)
+
+
+def test_a_wrong_operator_is_mended_with_no_call_though_other_mutants_hang(tmp_path, replies):
+    project = cart(tmp_path, "while total > 10: total -= 10")
+
+    result = fix(project)
+
+    assert (result.status, result.usage.calls) == ("success", 0)
+    assert [one.agent for one in result.history] == ["search (no call)"]
+    assert "found with no call" in result.recommendation
+    assert (project / "cart.py").read_text() == CART.format("while total >= 10: total -= 10")
+
+
+@pytest.mark.parametrize("off", ["search", "interventions"])
+def test_it_can_be_turned_off(tmp_path, replies, off):
+    result = fix(cart(tmp_path, "while total > 10: total -= 10"), **{off: False})
+
+    assert [one.kind for one in result.history] == ["unusable"]
+
+
+def test_the_good_hunk_of_the_last_failed_attempt_is_kept(tmp_path, replies):
+    files = {
+        "text.py": "def slug(text):\n    text = text.strip()\n    return text\n",
+        "test_text.py": "from text import slug\n\ndef test_it():\n    assert slug(' a b') == 'a-b'\n",
+    }
+    project = write_files(tmp_path / "project", files)
+    replies[:] = ["def slug(text):\n    text = text.title()\n    return text.replace(' ', '-')\n"]
+
+    result = fix(project)
+
+    assert (result.status, result.usage.calls) == ("success", 1)
+    assert [one.technique for one in result.history] == [None, "recombination"]
+    assert "strip()\n    return text.replace" in (project / "text.py").read_text()
+
+
+def test_a_removal_is_held_and_costs_the_agent_no_attempt(tmp_path, replies):
+    source = "def check(name):\n    if name.isascii():\n        print(name)\n        return name\n"
+    files = {
+        "names.py": source.replace("print(name)", "name.validate()"),
+        "test_names.py": "from names import check\n\ndef test_it():\n    assert check('a') == 'a'\n",
+    }
+    project = write_files(tmp_path / "project", files)
+
+    held = fix(project)
+
+    assert (held.status, held.usage.calls) == ("human_needed", 1)
+    assert "A search removed code" in held.recommendation
+    assert (project / "names.py").read_text() == files["names.py"]
+    lifted = resume(held.run_id, dir=project, allow="names.py")
+    assert (lifted.status, lifted.usage.calls) == ("success", 1)
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs node")
+def test_another_runner_screens_each_mutant_in_a_run_of_its_own(tmp_path, replies, monkeypatch):
+    monkeypatch.setattr("selfmend.refinement.search.FIRST_SECONDS", 300)
+    test = (
+        "const adult = require('./adult')\n"
+        "require('node:test')('adult', () => require('node:assert').ok(adult(18) && adult(19)))\n"
+    )
+    source = "function adult(age) {\r\n  return age > 18\r\n}\r\nmodule.exports = adult"
+    project = write_files(tmp_path / "project", {"adult.js": source, "adult.test.js": test})
+
+    result = fix(project, "node --test")
+
+    assert (result.status, result.usage.calls) == ("success", 0)
+    assert (project / "adult.js").read_bytes() == source.replace(">", ">=").encode()
