@@ -123,7 +123,7 @@ def test_a_small_models_needless_hunk_is_dropped(project, monkeypatch):
     monkeypatch.setattr("selfmend.checks.review.runs.MIN_SECONDS", 300)
     monkeypatch.setattr("selfmend.runtime.agents.open_backend", lambda _: Small(print))
 
-    result = refine(Task("", Command(PYTEST), dir=project), "local", max_attempts=1)
+    result = refine(Task("", Command(PYTEST), dir=project), "local", max_attempts=1, search=False)
 
     assert [(one.kind, one.line) for one in result.findings] == [("untested", 2)]
     assert (

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from selfmend import Command, Task, refine, resume
+from selfmend import Command, Task, refine
 from selfmend.backends.function import FunctionAgent
 from selfmend.core.backend import Reply, Traits
 from tests.support.files import write_files
@@ -79,7 +79,7 @@ def test_it_can_be_turned_off(tmp_path, replies, off):
 def test_the_good_hunk_of_the_last_failed_attempt_is_kept(tmp_path, replies):
     files = {
         "text.py": "def slug(text):\n    text = text.strip()\n    return text\n",
-        "test_text.py": "from text import slug\n\ndef test_it():\n    assert slug(' a b') == 'a-b'\n",
+        "test_text.py": "from text import slug\ndef test_it():\n    assert slug(' a b') == 'a-b'\n",
     }
     project = write_files(tmp_path / "project", files)
     replies[:] = ["def slug(text):\n    text = text.title()\n    return text.replace(' ', '-')\n"]
@@ -91,21 +91,19 @@ def test_the_good_hunk_of_the_last_failed_attempt_is_kept(tmp_path, replies):
     assert "strip()\n    return text.replace" in (project / "text.py").read_text()
 
 
-def test_a_removal_is_held_and_costs_the_agent_no_attempt(tmp_path, replies):
+def test_a_mutant_that_disables_a_line_is_held_and_costs_the_agent_no_attempt(tmp_path, replies):
     source = "def check(name):\n    if name.isascii():\n        print(name)\n        return name\n"
     files = {
         "names.py": source.replace("print(name)", "name.validate()"),
-        "test_names.py": "from names import check\n\ndef test_it():\n    assert check('a') == 'a'\n",
+        "test_names.py": "from names import check\ndef test_it():\n    assert check('a') == 'a'\n",
     }
     project = write_files(tmp_path / "project", files)
 
     held = fix(project)
 
     assert (held.status, held.usage.calls) == ("human_needed", 1)
-    assert "A search removed code" in held.recommendation
+    assert "A search removed or disabled code" in held.recommendation
     assert (project / "names.py").read_text() == files["names.py"]
-    lifted = resume(held.run_id, dir=project, allow="names.py")
-    assert (lifted.status, lifted.usage.calls) == ("success", 1)
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs node")

@@ -69,7 +69,9 @@ class Screening:
         files = {test.partition("::")[0] for test in failing}
         order = {
             "failing": failing,
-            "passing": sorted(self._tests("passed"), key=lambda t: t.partition("::")[0] not in files),
+            "passing": sorted(
+                self._tests("passed"), key=lambda t: t.partition("::")[0] not in files
+            ),
             "seconds": self.seconds,
             "wanted": self.wanted,
             "patches": [
@@ -112,7 +114,9 @@ def _swaps(sources: ProjectFiles, patch: Patch) -> list[dict[str, object]]:
     by_function: defaultdict[tuple[str, Unit], list[Hunk]] = defaultdict(list)
     for hunk in patch.hunks:
         unit = sources.unit_at(hunk.path, hunk.start - 1) if is_python(hunk.path) else None
-        if not (unit and unit.kind == "function" and unit.header < hunk.start <= hunk.end <= unit.end):
+        if not (
+            unit and unit.kind == "function" and unit.header < hunk.start <= hunk.end <= unit.end
+        ):
             return []
         by_function[hunk.path, unit].append(hunk)
     swaps: list[dict[str, object]] = []

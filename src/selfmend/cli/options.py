@@ -88,6 +88,7 @@ PROOF = _group(
 EFFORT = _group(
     "Effort",
     ("interventions", bool, None, "Change the approach when stuck (the default), or only retry."),
+    ("search", bool, None, "Try small repairs between a small model's calls (the default)."),
     ("experts", int, "N", "Independent loops at once, on one budget."),
     ("triage", bool, None, "Let the task's complexity choose the effort, up to splitting it."),
     ("memory", list[str], "KINDS", "What to use of earlier fixes: all, none, or places,example,…"),

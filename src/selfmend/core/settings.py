@@ -55,6 +55,7 @@ class JobOptions(BaseModel):
 
     max_attempts: int | None = Field(default=None, ge=1, le=10_000)
     interventions: bool = True
+    search: bool = True
     intervene_after: int = Field(default=3, ge=1)
     plateau: int = Field(default=2, ge=1)
     history: int = Field(default=5, ge=0)

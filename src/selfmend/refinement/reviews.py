@@ -35,7 +35,7 @@ QUESTION = (
 )
 HELD = "The check passes, but the review doubts the change.\n{}\nTo lift that: `selfmend {}`"
 DROPPED = "Left out of the delivery, since the check passes without them: {}."
-REMOVAL = "A search removed code, which may serve a case that no test has."
+REMOVAL = "A search removed or disabled code, which may serve a case that no test has."
 UNEXAMINED = "The review did not examine {}."
 
 

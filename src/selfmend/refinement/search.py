@@ -5,12 +5,12 @@ failed attempts, and mutates the best. What survives screening is a draft like a
 """
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from selfmend.checks.combined import with_verdicts
-from selfmend.checks.screening import QUICK_SUITE_SECONDS, Screening
+from selfmend.checks.combined import commands_of, with_verdicts
+from selfmend.checks.screening import QUICK_SUITE_SECONDS, Screened, Screening
 from selfmend.code.lines import join_lines, split_lines
 from selfmend.code.mutation.patches import Hunk, Patch, hunks_between, patched, recombinations
 from selfmend.code.mutation.templates import Mutator
@@ -23,7 +23,7 @@ from selfmend.core.events import Notice
 from selfmend.core.secrets import is_lost
 from selfmend.core.text import plural
 from selfmend.refinement.context import RoundContext
-from selfmend.refinement.drafts import Draft, spectrum_of
+from selfmend.refinement.drafts import Draft, _spectrum
 from selfmend.refinement.failing_first import failing_tests
 from selfmend.strategies.strategy import Brief
 from selfmend.strategies.survey import Survey, cases_in_tests
@@ -51,7 +51,9 @@ class _Finds:
 async def next_find(context: RoundContext, expert: int, history: Sequence[Attempt]) -> Draft | None:
     """A draft to assess before the next call. Finds are stored, so no search is made twice."""
     rung = context.limits.rung(history)
-    if not _applies(context, rung) or any(one.accepted for one in context.attempts if not one.searched):
+    if not _applies(context, rung) or any(
+        one.accepted for one in context.attempts if not one.searched
+    ):
         return None
     found = [one for one in context.attempts if one.searched and one.kind != "unjudged"]
     if len(found) >= MAX_REFUSED or any(one.accepted and not one.doubts for one in found):
@@ -78,7 +80,9 @@ def _applies(context: RoundContext, rung: int) -> bool:
     is_on = options.search and options.interventions and context.strategy(rung).small
     is_other_work = options.refactor or options.tests_first or job.read_only or job.output
     is_repair = context.role == "solve" and context.round.has_files and not context.metric
-    return bool(is_on and is_repair and not is_other_work and _failing(context, context.round.baseline))
+    return bool(
+        is_on and is_repair and not is_other_work and _failing(context, context.round.baseline)
+    )
 
 
 def _failing(context: RoundContext, verdict: Verdict) -> tuple[str, Verdict] | None:
@@ -106,7 +110,9 @@ class _Search:
         patches = await asyncio.to_thread(
             lambda: list(recombinations(hunks(last), [hunks(one) for one in earlier]))
         )
-        if patches and (found := await self._screen(start, baseline, LATER_SECONDS, lambda _: patches)):
+        if patches and (
+            found := await self._screen(start, baseline, LATER_SECONDS, lambda _: patches)
+        ):
             return found
         if last.score <= max([baseline.score, *(one.score for one in earlier)]):
             return ()
@@ -121,7 +127,9 @@ class _Search:
         assert context.guard
         brief = Brief(job.statement, job.check.label, verdict, protected=context.guard.covers)
         if snapshot == context.round.start and failing[1].suite_seconds <= QUICK_SUITE_SECONDS:
-            spectrum = await spectrum_of(context, snapshot, verdict)
+            spectrum = await _spectrum(
+                context.run, job.node, commands_of(job.check), snapshot, verdict
+            )
             brief = replace(brief, spectrum=spectrum)
         return await self._screen(snapshot, verdict, seconds, partial(_mutants, brief))
 
@@ -135,7 +143,10 @@ class _Search:
         run, store = self.context.run, self.context.run.project.store
         failing = _failing(self.context, verdict)
         assert failing
-        write = partial(asyncio.to_thread, _written, store, snapshot)
+
+        async def write(patch: Patch) -> str:
+            return await asyncio.to_thread(_written, store, snapshot, patch)
+
         async with run.checks.working_copy(self.context.job.node, snapshot) as copy:
 
             async def place(patch: Patch) -> None:
@@ -143,16 +154,34 @@ class _Search:
 
             patches = await asyncio.to_thread(propose, copy)
             sources = await asyncio.to_thread(ProjectFiles, copy.path, copy.ignored)
-            screened = await Screening(*failing, copy, place, seconds, MAX_FINDS).run(sources, patches)
+            screen = partial(Screening(*failing, copy, place, seconds, MAX_FINDS).run, sources)
+            screened = await screen(patches)
+            survivors = await _with_disguised_removals(screened.survivors, patches, screen)
         if screened.tried:
-            tried, left = plural(screened.tried, "small change"), len(screened.survivors) or "none"
+            tried, left = plural(screened.tried, "small change"), len(survivors) or "none"
             run.events.emit(Notice(f"Tried {tried} with no call, and {left} passed screening."))
         drafts = []
-        for patch in screened.survivors:
+        for patch in survivors:
             await asyncio.to_thread(store.keep, run.id, files := await write(patch))
             made = replace(self.blank, technique=patch.method, reply=patch.description)
             drafts.append(replace(made, before=snapshot, snapshot=files))
         return tuple(drafts)
+
+
+async def _with_disguised_removals(
+    survivors: Sequence[Patch],
+    patches: Sequence[Patch],
+    screen: Callable[[Sequence[Patch]], Awaitable[Screened]],
+) -> list[Patch]:
+    """A mutant counts as a removal if the tests pass as well without its statement."""
+    mutants = [one for one in survivors if one.method == "mutation"]
+    around = [one for one in patches if any(map(one.removes, mutants))]
+    needless = (await screen(around)).survivors if around else ()
+    marked = (
+        replace(one, method="removal") if any(gone.removes(one) for gone in needless) else one
+        for one in survivors
+    )
+    return sorted(marked, key=lambda one: one.method == "removal")
 
 
 def _mutants(brief: Brief, copy: WorkingCopy) -> list[Patch]:

@@ -26,6 +26,16 @@ class Patch:
     """In order, and none overlaps another."""
     method: Method
     description: str
+    is_statement: bool = False
+    """It removes a whole statement."""
+
+    def removes(self, other: "Patch") -> bool:
+        """Whether it removes a statement within which all of `other` lies."""
+        own = self.hunks[0]
+        return self.is_statement and all(
+            one.path == own.path and own.start <= one.start <= one.end <= own.end
+            for one in other.hunks
+        )
 
 
 def patched(lines: Sequence[str], hunks: Iterable[Hunk], first: int = 0) -> list[str]:
@@ -66,7 +76,8 @@ def recombinations(latest: Sequence[Hunk], earlier: Sequence[Sequence[Hunk]]) ->
         if (hunks := tuple(sorted(set(group)))) not in seen and _are_apart(hunks):
             seen.add(hunks)
             places = ", ".join(f"{hunk.path}:{hunk.start + 1}" for hunk in hunks)
-            yield Patch(hunks, "recombination", f"Keep only the agent's edits at {places}.")
+            method: Method = "recombination" if any(one.lines for one in hunks) else "removal"
+            yield Patch(hunks, method, f"Keep only the agent's edits at {places}.")
 
 
 def _are_apart(hunks: Sequence[Hunk]) -> bool:

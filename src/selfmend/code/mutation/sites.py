@@ -66,7 +66,8 @@ class _PythonSites:
     def within(self, module: ast.Module) -> Iterator[Site]:
         waiting: list[ast.AST] = [module]
         while waiting:
-            yield from self._of(node := waiting.pop())
+            node = waiting.pop()
+            yield from (*self._of_operators(node), *self._of_parts(node), *self._of_whole(node))
             # Before Python 3.12, the parts of an f-string have no true positions.
             if isinstance(node, ast.JoinedStr | ast.arg) or _is_docstring(node):
                 continue
@@ -75,7 +76,7 @@ class _PythonSites:
                 skipped.append(node.func)
             waiting += (child for child in ast.iter_child_nodes(node) if child not in skipped)
 
-    def _of(self, node: ast.AST) -> Iterator[Site]:
+    def _of_operators(self, node: ast.AST) -> Iterator[Site]:
         span = self._span
         match node:
             case ast.BinOp(left, _, right) | ast.AugAssign(left, _, right):
@@ -87,6 +88,10 @@ class _PythonSites:
             case ast.UnaryOp(ast.Not() | ast.USub() as sign):
                 start = span(node).start + (len("not") if isinstance(sign, ast.Not) else 1)
                 yield Site("negation", span(node), (self._trimmed(start, span(node).stop),))
+
+    def _of_parts(self, node: ast.AST) -> Iterator[Site]:
+        span = self._span
+        match node:
             case ast.If(test) | ast.While(test) | ast.IfExp(test):
                 yield Site("condition", span(test))
             case ast.comprehension(ifs=tests):
@@ -102,9 +107,15 @@ class _PythonSites:
                     yield from (Site("bound", span(a)) for a in arguments if callee.id == "range")
             case ast.Tuple(items):
                 yield Site("tuple", span(node), tuple(map(span, items)))
+
+    def _of_whole(self, node: ast.AST) -> Iterator[Site]:
+        span = self._span
+        match node:
             case ast.Attribute(owner, name):
                 end = span(node).stop
-                yield Site("member", span(node), (span(owner), slice(end - len(name.encode()), end)))
+                yield Site(
+                    "member", span(node), (span(owner), slice(end - len(name.encode()), end))
+                )
             case ast.arg(name):
                 start = span(node).start
                 yield Site("parameter", slice(start, start + len(name.encode())))
@@ -122,10 +133,14 @@ class _PythonSites:
     def _operations(self, node: ast.AST, operands: Sequence[ast.expr]) -> Iterator[Site]:
         """The tree has no place for operators, nor for the brackets around an operand."""
         gaps = ((self._span(a).stop, self._span(b).start) for a, b in pairwise(operands))
-        signs = [slice(*found.span(1)) for gap in gaps if (found := _OPERATOR.match(self._source, *gap))]
+        signs = [
+            slice(*found.span(1)) for gap in gaps if (found := _OPERATOR.match(self._source, *gap))
+        ]
         starts = [self._span(node).start, *(sign.stop for sign in signs)]
         ends = [*(sign.start for sign in signs), self._span(node).stop]
-        for sign, (left, right) in zip(signs, pairwise(map(self._trimmed, starts, ends)), strict=True):
+        for sign, (left, right) in zip(
+            signs, pairwise(map(self._trimmed, starts, ends)), strict=True
+        ):
             yield Site("operation", slice(left.start, right.stop), (left, sign, right))
 
     def _trimmed(self, start: int, end: int) -> slice:

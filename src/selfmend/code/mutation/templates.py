@@ -65,11 +65,11 @@ class Mutator:
             if (text := self._text(site.span)) not in scope[site.role]:
                 scope[site.role].append(text)
         for site in sites:
-            for change in self._changes(site, scope):
+            for change in (*self._rewritten(site, scope), *self._renamed(site, scope)):
                 if change.text != self._text(change.span):
                     yield change.likelihood, self._patch(change)
 
-    def _changes(self, site: Site, scope: defaultdict[str, list[str]]) -> Iterator[_Change]:
+    def _rewritten(self, site: Site, scope: defaultdict[str, list[str]]) -> Iterator[_Change]:
         span, text = site.span, self._text(site.span)
         match site.role:
             case "operation":
@@ -85,6 +85,12 @@ class Mutator:
                 yield from self._of_call(site, scope["parameter"])
             case "tuple":
                 yield from self._swaps(span, site.parts)
+            case "statement":
+                yield _Change(0.1, span, "pass" if self._is_python else "", "removal")
+
+    def _renamed(self, site: Site, scope: defaultdict[str, list[str]]) -> Iterator[_Change]:
+        span, text = site.span, self._text(site.span)
+        match site.role:
             case "variable":
                 others = _closest(text, [*scope["parameter"], *scope["variable"]])
                 yield from (_Change(0.4, span, other) for other in others)
@@ -95,8 +101,6 @@ class Mutator:
                 yield from (_Change(0.3, name, other) for other in others)
             case "literal":
                 yield from self._of_literal(span, scope["literal"])
-            case "statement":
-                yield _Change(0.1, span, "pass" if self._is_python else "", "removal")
         if site.role in ("callee", "keyword", "literal"):
             yield from self._siblings(span)
         if site.role in ("callee", "variable") and _ERROR.fullmatch(text):
@@ -147,7 +151,9 @@ class Mutator:
         for family in (family.split() for family in _SIBLINGS):
             for other in family if word in family else ():
                 if self._is_python or other not in _PYTHON_ONLY:
-                    is_near = len(family) == 2 or family.index(other) // 2 == family.index(word) // 2
+                    is_near = (
+                        len(family) == 2 or family.index(other) // 2 == family.index(word) // 2
+                    )
                     text = other.replace("_", " ") if other in ("not_in", "is_not") else other
                     yield _Change(1 if is_near else 0.7, span, text)
 
@@ -173,7 +179,8 @@ class Mutator:
         old, new = (first_line(code, 60) for code in (self._text(span), change.text))
         what = f"Change `{old}` to `{new}`" if new not in ("", "pass") else f"Remove `{old}`"
         hunk = Hunk(self._path, first, end, lines)
-        return Patch((hunk,), change.method, f"{what} at {self._path}:{first + 1}.")
+        said = f"{what} at {self._path}:{first + 1}."
+        return Patch((hunk,), change.method, said, is_statement=change.text in ("", "pass"))
 
     def _text(self, span: slice) -> str:
         return self._source[span].decode(errors="replace")

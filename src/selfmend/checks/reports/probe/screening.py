@@ -5,7 +5,6 @@ screens. What ran at import ran unpatched, so no verdict comes from here.
 """
 
 from __future__ import annotations
-
 import __future__
 
 import gc
