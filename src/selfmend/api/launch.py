@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from selfmend.api import caller, committing, secrets
 from selfmend.api.home import Home
+from selfmend.api.notifications import Notifier
 from selfmend.api.results import Result, result_of
 from selfmend.api.settings import note_configured
 from selfmend.api.tracing import traced
@@ -49,6 +50,8 @@ class Watcher:
     on_event: OnEvent | None = None
     signals: bool = False
     """Ctrl-C and its like end the run as `interrupted`, rather than raising."""
+    on_question: Callable[[], None] | None = None
+    """Called when the run needs the user, and goes on with other work meanwhile."""
 
 
 @dataclass(frozen=True)
@@ -139,14 +142,24 @@ async def _drive(
         ladder=launch.ladder,
         on_event=watcher.on_event,
     )
-    with traced(run, launch.kind), _interruptible(run, watcher.signals):
+    notifier = Notifier(run, _title(home, launch), watcher.on_question)
+    with _interruptible(run, watcher.signals):
+        async with notifier.watching():
+            await _work_to_an_ending(home, run, launch, resumed=resumed)
+            result = result_of(home, log)
+        await notifier.tell(result.status, result.recommendation)
+    return result
+
+
+async def _work_to_an_ending(home: Home, run: RunContext, launch: Launch, *, resumed: bool) -> None:
+    with traced(run, launch.kind):
         try:
             if launch.spec.get("files", True) and launch.follows_branch:
                 run.branch.pin_once()
                 committing.note_base(run)
             run.events.emit(RunStarted(run.id, launch.limits or launch.settings.limits, resumed))
             work = committing.around(home, run, partial(launch.work, run))
-            _end(run, with_best_scores(log, await run.watch(work)))
+            _end(run, with_best_scores(run.log, await run.watch(work)))
         except asyncio.CancelledError:
             _end(run, run.interruption.ending)
             raise
@@ -158,7 +171,6 @@ async def _drive(
             raise
         finally:
             await run.agents.close()
-    return result_of(home, log)
 
 
 def _end(run: RunContext, ending: Ending, *, tell: bool = True) -> None:

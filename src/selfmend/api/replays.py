@@ -8,6 +8,7 @@ from typing import Any
 
 from selfmend.api.home import Home, open_home
 from selfmend.api.launch import executor_for
+from selfmend.api.notifications import Notification, send
 from selfmend.api.outcomes import project_config
 from selfmend.api.settings import amend_settings, load_settings
 from selfmend.api.tuning import Cycle, improve
@@ -42,6 +43,11 @@ async def improve_by_replay(directory: Path, given: Mapping[str, Any], tell: Tel
         limits = f"${total.cost:g} and {format_duration(total.seconds)}"
         tell(f"Replaying at most {MAX_TASKS} stored tasks, within {limits}.")
         replayed = await replay(home.ledger, partial(_rerun, home, tell), total)
+        if settings.notify:
+            said = "The replay has ended. `selfmend changes` shows what it decided."
+            ended = Notification("", str(home.root), "Replay of stored tasks", "success", said)
+            if problem := await send(settings.notify, ended, home.redactor.redact):
+                tell(problem)
     with OutcomeStore(project_config(directory)).open() as ledger:
         now = [Changes(ledger).find(change.id) for change in cycle.changes]
     return replace(cycle, changes=now, replay=replayed)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from selfmend.cli.completion import run_references
 from selfmend.core import defaults
 from selfmend.core.durations import format_duration
 
@@ -39,7 +40,12 @@ Directory = Annotated[
 Json = Annotated[
     bool, typer.Option("--json", help="Print one JSON document; progress goes to standard error.")
 ]
-RunReference = Annotated[str, typer.Argument(metavar="RUN", help="An id, its start, or `last`.")]
+RunReference = Annotated[
+    str,
+    typer.Argument(
+        metavar="RUN", help="An id, its start, or `last`.", autocompletion=run_references
+    ),
+]
 
 AGENT = _group(
     None,
@@ -63,6 +69,16 @@ APPLY = _group(
     ("branch", str, "NAME", "Commit it on this new branch, and leave your checkout alone."),
 )
 SETUP = _group(None, ("setup", str, "CMD", "Prepares a working copy, with the network."))
+NOTIFY = _group(
+    None,
+    (
+        "notify",
+        str,
+        "CMD",
+        "Runs in your home folder when the work ends or needs you. It gets "
+        "$SELFMEND_RUN_STATUS and $SELFMEND_RUN_MESSAGE.",
+    ),
+)
 PROTECTION = _group(
     "An honest pass",
     ("protect", list[str], "GLOB", "More files that the agent must not change."),
@@ -134,7 +150,10 @@ REPLAY_LIMITS = _group(
     ("max_cost", float, "USD", f"For each replay or search as a whole. {_COST}"),
     ("max_time", str, "TIME", f"For each replay or search as a whole. {_time(defaults.TIME)}"),
 )
-JOB = (*APPLY, *AGENT, *CONDUCT, *SETUP, *GOAL, *PROTECTION, *PROOF, *EFFORT, *LIMITS, *SANDBOX)
+JOB = (
+    *(*APPLY, *AGENT, *CONDUCT, *SETUP),
+    *(*GOAL, *PROTECTION, *PROOF, *EFFORT, *LIMITS, *SANDBOX, *NOTIFY),
+)
 """What every verb takes that sets agents to work, or goes on with their work."""
 VERIFY = tuple(
     option
@@ -143,7 +162,9 @@ VERIFY = tuple(
     or option.name in ("target", "holdout", "holdout_files", "max_time", "check_timeout")
 )
 """What bears on a verdict where there is no agent."""
-BENCH = (*CHECK, *CONDUCT, *SETUP, *PROTECTION, *EFFORT, *LIMITS, *SANDBOX)
+BENCH = (*CHECK, *CONDUCT, *SETUP, *PROTECTION, *EFFORT, *LIMITS, *SANDBOX, *NOTIFY)
 """What holds for each of a bench's tasks. It chooses their goals itself, and applies nothing."""
+INIT = (*CHECK, *AGENT, *SETUP, *(one for one in LIMITS if one.name == "check_timeout"), *SANDBOX)
+"""What a first settings file may need."""
 MCP = (*AGENT, *CONDUCT, *SETUP, *LIMITS, *SANDBOX)
 """What the user fixes for every run that a client of the MCP server starts."""

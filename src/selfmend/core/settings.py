@@ -88,6 +88,7 @@ class Settings(JobOptions):
     holdout_files: Texts = ()
     branch: Text | None = None
     commit: bool = False
+    notify: Text | None = None
 
     max_cost: float | None = Field(default=None, gt=0)
     """Unset means the default, which an agent of unknown price may run under."""
