@@ -31,12 +31,18 @@ import psutil
 import sqlalchemy as sa
 
 import selfmend
-from benchmarks.stress_jobs import PATIENT, Apply, Build, Fix, Job, Rewrite, contents, reaches
+from benchmarks import stress_jobs as jobs
+from benchmarks.stress_jobs import PATIENT, Apply, Fix, Job, contents, reaches
 from selfmend.cli.app import app
 from selfmend.workspace.guardian import adopt_orphans
 
 STEPS = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.link", "subprocess.Popen"}
-SHARES = {Fix: 0.35, Build: 0.2, Apply: 0.3, Rewrite: 0.15}
+KILLS = (
+    {Fix: 70, jobs.Build: 40, Apply: 60, jobs.Rewrite: 30}
+    | dict.fromkeys((jobs.Verify, jobs.Optimize, jobs.Bench, jobs.Branch, jobs.Commit), 20)
+    | dict.fromkeys((jobs.Rewind, jobs.Fork, jobs.UndoNode), 20)
+)
+KINDS = {kind.__name__: kind for kind in KILLS}
 KILLS_IN_A_RUN = 10
 KILLED = -signal.SIGKILL
 DISK_BYTES = 16 * 2**20
@@ -134,14 +140,17 @@ def steps_of(kind, cases):
     """How many an undisturbed run takes. It must meet the same conditions as the others."""
 
     def undisturbed(job, _dice):
+        job.lead_up(run)
         cases.tally["steps"] = finish(job).steps
 
     return cases.play(f"undisturbed {kind.__name__}", kind, undisturbed)["steps"] or sys.exit(1)
 
 
 def kill_a_run(job, dice, steps, tally, most):
-    for _ in range(min(most, KILLS_IN_A_RUN)):
-        done = run(job, job.next_command(), dice.randint(1, steps * 2 // 3), kill_soon(dice))
+    job.lead_up(run)
+    for number in range(min(most, KILLS_IN_A_RUN)):
+        low, high = (round(steps * share) for share in (Job if number else job).first_kill)
+        done = run(job, job.next_command(), dice.randint(low + 1, high), kill_soon(dice))
         assert done.code in (KILLED, 0, 3), done.said
         job.inspect()
         if done.code == KILLED:
@@ -153,29 +162,34 @@ def kill_a_run(job, dice, steps, tally, most):
 
 def kill_applying(job, dice, tally, most):
     """Applies and undoes in turn. After a kill the user may ask for either."""
-    assert run(job, (*job.start, "--no-apply")).code == 0
+    job.lead_up(run)
     steps = run(job, ("apply", "last")).steps
     for _ in range(min(most, 2 * KILLS_IN_A_RUN)):
         due = "undo" if contents(job.root) == job.after else "apply"
         verb = dice.choice([due, due, "apply", "undo"])
-        done = run(job, (verb, "last"), dice.randint(1, steps), kill_soon(dice))
+        done = run(
+            job,
+            job.undo if verb == "undo" else ("apply", "last"),
+            dice.randint(1, steps),
+            kill_soon(dice),
+        )
         assert done.code in (KILLED, 0), done.said
         job.inspect()
         if done.code == KILLED:
-            tally.update(["kills", f"Apply {job.stage()}"])
+            tally.update(["kills", f"{type(job).__name__} {job.stage()}"])
         else:
-            assert contents(job.root) == (job.after if verb == "apply" else job.before), verb
+            assert contents(job.root) == (job.after if verb == "apply" else job.undone), verb
     assert run(job, ("apply", "last")).code == 0
     job.conclude()
 
 
 def kills(cases, sizes):
-    for kind, share in SHARES.items():
+    for kind in map(KINDS.get, sizes.jobs):
         disturbed = kill_applying
-        if kind is not Apply:
+        if not issubclass(kind, Apply):
             disturbed = partial(kill_a_run, steps=steps_of(kind, cases))
-        wanted, made = round(sizes.kills * share), 0
-        for number in range(wanted):
+        wanted, made = sizes.kills or KILLS[kind], 0
+        for number in range(2 * wanted):  # A kill may come too late.
             if made < wanted:
                 case = partial(disturbed, tally=cases.tally, most=wanted - made)
                 made += cases.play(f"kills {kind.__name__} {number}", kind, case)["kills"]
@@ -296,7 +310,7 @@ class Cases:
 
 def warm_up():
     """Import and compile here what each command would otherwise do for itself."""
-    for layer in ("api", "cli", "intervention", "rewriting", "workflow"):
+    for layer in ("api", "bench", "cli", "intervention", "rewriting", "workflow"):
         package = import_module(f"selfmend.{layer}")
         for module in pkgutil.walk_packages(package.__path__, f"selfmend.{layer}."):
             import_module(module.name)
@@ -313,7 +327,8 @@ PARTS = {part.__name__: part for part in (kills, crowd, disk)}
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"Of {', '.join(PARTS)}.")
-    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--jobs", nargs="+", choices=KINDS, default=KINDS, help="What is killed.")
+    parser.add_argument("--kills", type=int, help="For each job. Default: from 20 to 70.")
     parser.add_argument("--fills", type=int, default=12, help="Runs within which the disk fills.")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--record", type=Path, help="A file from which to go on after a stop.")
