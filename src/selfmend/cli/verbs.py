@@ -58,7 +58,8 @@ def add_verb(app: typer.Typer, verb: Verb, *groups: Options, panel: str) -> None
             code = _with_a_check(partial(verb, **arguments), invocation)
         except (SelfmendError, OSError) as error:
             code = _complain(invocation, error)
-        if time.monotonic() - started >= LONG_SECONDS and code != EXIT_CODES["interrupted"]:
+        has_outcome = code not in (None, EXIT_CODES["interrupted"])  # A server has none.
+        if has_outcome and time.monotonic() - started >= LONG_SECONDS:
             ring()
         raise typer.Exit(code or 0)
 
