@@ -198,5 +198,5 @@ def _cells(record: "Effectiveness") -> list[str]:
         f"{record.verified_rate:.0%}",
         "{:.0%} to {:.0%}".format(*record.interval),
         f"{record.calls:,}",
-        "unknown" if record.cost_usd is None else f"${record.cost_usd:.2f}",
+        record.usage.cost,
     ]

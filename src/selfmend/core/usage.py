@@ -1,5 +1,6 @@
 """What calls to agents have consumed."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -51,6 +52,13 @@ class Usage:
     def leaving_out(self, unpriced_calls: int) -> "Usage":
         """This sum, marked as partial if it has a cost and so many of its calls have none."""
         return replace(self, cost_is_partial=bool(unpriced_calls) and self.cost_usd is not None)
+
+
+def total(parts: Iterable[Usage]) -> Usage:
+    """Their sum, marked as partial if only some have a price."""
+    parts = list(parts)
+    unpriced = sum(one.cost_is_partial or one.cost_usd is None for one in parts if one.calls)
+    return sum(parts, Usage()).leaving_out(unpriced)
 
 
 def _sum_known(first: _Amount | None, second: _Amount | None) -> _Amount | None:

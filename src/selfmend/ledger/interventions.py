@@ -64,8 +64,12 @@ class Interventions(Generic[T]):
 
     def settle(self, number: int, usage: Usage, *, progressed: bool, verified: bool) -> None:
         """Store an intervention's spend and result so far."""
-        update = table.update().where(self._own, table.c.number == number)
-        spent = {"calls": usage.calls, "cost_usd": usage.cost_usd}
+        row = (self._own, table.c.number == number)
+        spent: dict[str, Any] = {"calls": usage.calls, "cost_usd": usage.cost_usd}
+        if usage.cost_is_partial:
+            ((record,),) = self._ledger.read(sa.select(table.c.record).where(*row))
+            spent["record"] = {**record, "cost_is_partial": True}
+        update = table.update().where(*row)
         self._ledger.write(update.values(progressed=progressed, verified=verified, **spent))
 
 
@@ -82,6 +86,16 @@ def fruitless(ledger: Ledger, task_key: str) -> set[str]:
     """The techniques that have had a turn at this task, in any run, and brought no progress."""
     barren = (table.c.task_key == task_key, table.c.progressed.is_(False))
     return {row.technique for row in ledger.read(sa.select(table.c.technique).where(*barren))}
+
+
+def with_unpriced_calls(ledger: Ledger) -> set[tuple[str | None, str]]:
+    """Each technique and kind of failure for which the project has made a call of unknown price."""
+    query = sa.select(*table.c["technique", "trouble", "cost_usd", "record"])
+    return {
+        (row.technique, row.trouble)
+        for row in ledger.read(query.where(table.c.project == ledger.project, table.c.calls > 0))
+        if row.cost_usd is None or row.record.get("cost_is_partial")
+    }
 
 
 def results(ledger: Ledger, *, of_all_projects: bool) -> list[Results]:

@@ -16,7 +16,7 @@ from selfmend.core.events import HumanNeeded, InterventionTriggered, TaskDecompo
 from selfmend.core.evidence import Tally
 from selfmend.core.replies import json_in
 from selfmend.core.tree import Subtask
-from selfmend.core.usage import Usage
+from selfmend.core.usage import Usage, total
 from selfmend.intervention import choice, diagnosis, pacing
 from selfmend.intervention.choice import offers
 from selfmend.intervention.library import techniques
@@ -85,7 +85,7 @@ class Planner:
             return
         context.interventions.settle(
             number,
-            sum((attempt.usage for attempt in made), last.usage),
+            total([last.usage, *(attempt.usage for attempt in made)]),
             progressed=pacing.progressed(last, history, context.round.baseline.score),
             verified=any(attempt.accepted for attempt in made),
         )
