@@ -120,8 +120,47 @@ def test_a_fork_is_a_new_run_with_its_own_spend(project, monkeypatch):
     fork = answer("resume", "last", "--from", "b", "--fork")
 
     assert fork["run_id"] != first["run_id"]
-    assert answer("show", first["run_id"]) == before
     assert (fork["usage"]["calls"], words(project, "a", "b")) == (1, ["a", "b"])
+    after = answer("show", first["run_id"])
+    assert all(after[key] == before[key] for key in ("status", "history", "usage", "frames"))
+    assert [node["applied"] for node in after["nodes"]] == [True, False]
+    assert fork["run_id"] in after["recommendation"]
+
+    answer("undo", first["run_id"])
+    assert [node["applied"] for node in answer("show", fork["run_id"])["nodes"]] == [False, True]
+    assert (words(project, "b"), (project / "a").exists()) == (["b"], False)
+    answer("undo", fork["run_id"])
+    assert not answer("show", first["run_id"])["applied"]
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("step", "fork"),
+    [
+        ("api.rewinds.take_back", True),
+        ("workflow.rewinds.rewind", False),
+        ("api.rewinds.in_order", False),
+    ],
+)
+async def test_a_rewind_that_is_cut_off_is_finished_by_a_resume(project, monkeypatch, step, fork):
+    def die(*_):
+        raise Killed
+
+    await play(project, 'adds("a"), Shell("s", "cat a >> s", repeatable=True)')
+    with monkeypatch.context() as patch:
+        patch.setattr(f"selfmend.{step}", die)
+        with pytest.raises(Killed):
+            await back_to(project, "a", fork=fork)
+
+    shown = details.run_details(project, "last")
+    assert (shown.result.status, shown.resumable) == ("interrupted", True)
+    assert shown.result.applied == (project / "a").exists()
+    assert "going back to a" in shown.result.recommendation
+    assert (await back_to(project, None)).status == "unchecked"
+    assert words(project, "a", "s") == ["a", "a", "a"]
 
 
 async def test_a_rewind_that_cannot_be_made_changes_nothing(project):

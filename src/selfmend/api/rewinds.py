@@ -22,6 +22,8 @@ from selfmend.workflow.records import Recorded
 MAX_NAMED = 10
 _FORKING = "forking from"
 """In a fork's spec until it is whole. Resumed before that, it would repeat every effect."""
+_GOING_BACK = "going back to"
+"""In a run's spec from before its edits are taken back, so that a resume finishes the rewind."""
 
 
 def starting_node(log: RunLog, name: str | None, *, fork: bool) -> str | None:
@@ -32,6 +34,10 @@ def starting_node(log: RunLog, name: str | None, *, fork: bool) -> str | None:
             f"Run {log.id} was cut off while it was being made. "
             f"Fork again, with `selfmend resume {first} --from NODE --fork`."
         )
+    if cut_off := record.spec.get(_GOING_BACK):
+        if fork or (name is not None and node_named(log, name) != cut_off):
+            raise UsageError(f"Run {log.id} was cut off. {_on_its_way(log.id, cut_off)}")
+        return str(cut_off)
     if name is None:
         if fork:
             raise UsageError("--fork needs --from NODE, the node at which the new run starts.")
@@ -54,6 +60,7 @@ def forked(home: Home, log: RunLog) -> Iterator[RunLog]:
         )
     record = log.record()
     with home.ledger.create(record.kind, record.title, {**record.spec, _FORKING: log.id}) as run_id:
+        writes.note_fork(log, run_id)
         copies.copy_progress(log, run_id)
         home.project.store.share(log.id, run_id)
         fork = RunLog(home.ledger, run_id)
@@ -65,6 +72,10 @@ def forked(home: Home, log: RunLog) -> Iterator[RunLog]:
                 home.ledger.delete(run_id)
                 home.project.store.release(run_id)
             raise
+
+
+def _on_its_way(run_id: str, start: str) -> str:
+    return f"It was going back to {start}. `selfmend resume {run_id}` goes on."
 
 
 async def go_back(run: RunContext, start: str) -> None:
@@ -79,14 +90,19 @@ async def go_back(run: RunContext, start: str) -> None:
         needs = tasklists.read(source.file, source.text).needs
     paths = rewinds.from_node(recorded, start, needs)
     rounds = [one for one in latest_rounds(log) if one.node in paths]
-    changed = await take_back(run.project, log, None, paths) if rounds else ()
+    spec = {key: value for key, value in record.spec.items() if key not in (_FORKING, _GOING_BACK)}
     # First, so that no kill leaves a run that is a success and has nodes to run.
-    said = f"It was going back to {start}. `selfmend resume {run.id}` goes on."
-    log.ledger.update(run.id, status="interrupted", ending=Ending("interrupted", said))
+    ending, intent = Ending("interrupted", _on_its_way(run.id, start)), {_GOING_BACK: start}
+    log.ledger.update(run.id, status=ending.status, ending=ending, spec=spec | intent)
+    try:
+        changed = await take_back(run.project, log, None, paths) if rounds else ()
+    except SelfmendError:
+        log.ledger.update(run.id, status=record.status, ending=record.ending, spec=record.spec)
+        raise
     writes.give_up(log, {(one.node, n) for one in rounds for n in range(1, one.number + 1)})
     unapplied.drop(log, paths)
     rewinds.rewind(run, start, paths)
-    log.ledger.update(run.id, spec={k: v for k, v in record.spec.items() if k != _FORKING})
+    log.ledger.update(run.id, spec=spec)
     nodes = (node for _, node in in_order(recorded.reports()) if node.path in paths)
     work = [node.path for node in nodes if node.kind in edits.WORK]
     again = Notice(f"Going back to {start}. To run again: {some_of(work or [start], MAX_NAMED)}.")

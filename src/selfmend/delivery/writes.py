@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from selfmend.core.errors import ConflictError, UsageError
 from selfmend.core.job import Edit
+from selfmend.ledger.codec import as_record
+from selfmend.ledger.journal import peek
 from selfmend.ledger.log import RunLog
 from selfmend.workspace.moves import PartlyWrittenError
 from selfmend.workspace.permissions import AccessPlan, Record
@@ -13,6 +15,7 @@ from selfmend.workspace.project import Project
 
 _AT_WAIT = "moves at wait"
 _GIVEN_UP = "rounds given up"
+_RELATIVES = "relatives"
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class Write:
     permissions: Record = field(default_factory=dict)
     paths: tuple[str, ...] = ()
     undoes: tuple[int, ...] = ()
+    run: str = ""
+    """The run that made it. A fork has copies of the first run's writes."""
 
 
 def recorded(log: RunLog) -> list[Write]:
@@ -37,8 +42,33 @@ def recorded(log: RunLog) -> list[Write]:
 
 def since_undo(log: RunLog) -> list[Write]:
     """The writes that an undo would take back, those that were cut short included."""
+    gone = {write.number for some in taken_back_by_relatives(log).values() for write in some}
+    return [write for write in _standing(recorded(log)) if write.number not in gone]
+
+
+def note_fork(log: RunLog, fork: str) -> None:
+    """Call before the journal is copied. The two runs then share the writes made so far."""
+    log.journal.put(_RELATIVES, sorted({*(log.journal.get(_RELATIVES, list) or ()), log.id, fork}))
+
+
+def taken_back_by_relatives(log: RunLog) -> dict[str, list[Write]]:
+    """By run, those of this run's writes that a fork has undone, or a run that it forked from."""
+    found: dict[str, list[Write]] = {}
+    due = set(log.journal.get(_RELATIVES, list) or ())
+    ours = {(write.run, write.number) for write in recorded(log)} if due else set()
+    while due := due - {log.id, *found}:
+        other = min(due)
+        due.update(peek(log.ledger, other, _RELATIVES).get(_RELATIVES, ()))
+        theirs = [as_record(Write, one) for one in peek(log.ledger, other, "move:").values()]
+        standing = {write.number for write in _standing(theirs)}
+        undone = (one for one in theirs if one.edit and one.number not in standing)
+        found[other] = [write for write in undone if (write.run, write.number) in ours]
+    return found
+
+
+def _standing(writes: list[Write]) -> list[Write]:
     standing: list[Write] = []
-    for write in recorded(log):
+    for write in writes:
         if write.edit:
             standing.append(write)
         elif write.done:
@@ -95,7 +125,8 @@ async def carry_out(
     key, paths = f"move:{number}", tuple(change.path for change in store.changes(before, after))
     async with project.write_lock():
         permissions = AccessPlan(store, project.root, before, after, _permissions(log))
-        write = Write(number, before, after, edit, False, permissions.planned(), paths, undoes)
+        planned = permissions.planned()
+        write = Write(number, before, after, edit, False, planned, paths, undoes, log.id)
         log.journal.put(key, write)
         # Not in a thread: a cancellation must not come between the write and its record.
         try:

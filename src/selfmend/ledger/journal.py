@@ -18,6 +18,14 @@ STATE = "state:"
 """The keys of a plan's writes to its state. They can be many and large, so `items` loads them."""
 
 
+def peek(ledger: Ledger, run_id: str, prefix: str) -> dict[str, Any]:
+    """Another run's values under `prefix`, without loading its whole journal."""
+    wanted = (journal.c.run_id == run_id, journal.c.key.startswith(prefix))
+    rows = ledger.read(journal.select().where(*wanted).order_by(journal.c.number))
+    latest = {row.key: row.value for row in rows}
+    return {key: ledger.codec.unpack(value) for key, value in latest.items() if value is not None}
+
+
 class Journal:
     """Entries are only ever appended, and a key's newest entry is its value.
 
@@ -70,6 +78,11 @@ class Journal:
         self._entries += 1
         encoded = json.dumps(self._ledger.codec.pack(value))
         self._stage(journal, number=self._entries, key=key, value=encoded)
+
+    def clear(self, prefix: str) -> None:
+        """Clear every key that starts with `prefix`, with the next commit."""
+        for rest, _ in list(self.items(prefix, object)):
+            self.stage(prefix + rest, None)
 
     def stage_event(self, event: Event) -> None:
         if event.stored and self._events < MAX_STORED_EVENTS:
