@@ -51,6 +51,7 @@ __all__ = [  # noqa: F405
     "group_errors",
     "refine",
     "verify",
+    "write_plan",
 ]
 
 

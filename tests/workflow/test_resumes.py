@@ -229,3 +229,14 @@ async def test_an_object_that_its_own_methods_change_is_not_edited(player):
     await player.play(in_a_new_process())
 
     assert statuses(await player.play(in_a_new_process()))["b"] == "done"
+
+
+async def test_an_approval_whose_text_holds_the_time_says_why_it_is_asked_again(player):
+    first = await player.play(Approve("go", "Ship at 12:00:01 today?"))
+    player.answer("go", "yes")
+    again = await player.play(Approve("go", "Ship at 12:00:09 today?"))
+
+    why = again.questions[0].why_again
+    assert first.questions[0].why_again == ""
+    assert "'12:00:01 today?', which is now '12:00:09 today?'" in why
+    assert why in again.recommendation

@@ -12,8 +12,8 @@ _FLAG = re.compile(
 )
 
 
-def for_library(result: Result) -> Result:
-    """The result with `refine()` for the commands that go on with a run, and keywords for flags."""
+def for_library(result: Result, function: str = "refine") -> Result:
+    """The result with `function` for the commands that go on with a run, and keywords for flags."""
     quoted = "\n".join(attempt.feedback for attempt in result.history)
 
     def keyword(flag: re.Match[str]) -> str:
@@ -25,9 +25,10 @@ def for_library(result: Result) -> Result:
 
     def call(command: re.Match[str]) -> str:
         if command["verb"] == "answer":
-            return "another `refine()`, with what is missing in the task's description"
+            return f"another `{function}()`, with what is missing in the task's description"
         keywords = [*map(keyword, _FLAG.finditer(command["rest"]))]
-        return f"`refine({', '.join(['...', *keywords])})`" if keywords else "`refine()` again"
+        arguments = ", ".join(["...", *keywords])
+        return f"`{function}({arguments})`" if keywords else f"`{function}()` again"
 
     commands = rf"`selfmend (?P<verb>resume|answer) {result.run_id}(?P<rest>[^`\n]*)`"
     advice = _FLAG.sub(keyword, re.sub(commands, call, result.recommendation))

@@ -24,6 +24,7 @@ from selfmend.ledger.log import RunLog
 from selfmend.refinement import unapplied
 from selfmend.rewriting import loader, supervisor
 from selfmend.rewriting.sources import last_played
+from selfmend.rewriting.validation.new_plans import NewPlanValidator
 from selfmend.runtime.context import RunContext
 from selfmend.workflow import engine, frames, plans, stamps, tasklists
 from selfmend.workflow.context import MissingInputError, RunView
@@ -123,7 +124,7 @@ def _launch(source: Source, settings: Settings, finished: Ending | None = None) 
     async def work(run: RunContext) -> Ending:
         try:
             with chdir(run.log.ledger.root):
-                plan = await source.load()
+                plan = replace(await source.load(), validator=NewPlanValidator)
                 if settings.apply and (held := unapplied.pending(run.log)):
                     await apply_all(run, [link.edit for link in held])  # Resumed with --apply.
                 if finished and not await engine.has_changed(run, plan, source.inputs):

@@ -2,6 +2,7 @@
 
 from selfmend.api.bench_reports import BenchReport as BenchReport
 from selfmend.api.benches import bench as bench
+from selfmend.api.planning import write_plan as write_plan
 from selfmend.api.results import Result as Result
 from selfmend.api.rsi_loop import RSILoop as RSILoop
 from selfmend.api.tasks import Task as Task

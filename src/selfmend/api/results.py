@@ -37,6 +37,7 @@ from selfmend.workspace.installers import install_command
 from selfmend.workspace.manifests import changed_manifests, is_manifest
 
 _PATCHED_FILE = re.compile(r'^diff --git (.*?)"?$', re.MULTILINE)
+WRITTEN_PLAN = "written plan"
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,14 @@ class CommitReport:
 
 
 @dataclass(frozen=True)
+class WrittenPlan:
+    file: str
+    command: str
+    """The one that runs it."""
+    text: str = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Result:
     """How a run ended. Secrets are redacted everywhere but in `solution`."""
 
@@ -136,6 +145,8 @@ class Result:
     """What HEAD was when the run began."""
     commit: CommitReport | None = None
     """What `branch` or `commit` made, unless that was undone."""
+    plan: WrittenPlan | None = None
+    """What `selfmend plan` wrote."""
 
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -162,7 +173,7 @@ def result_of(home: Home, log: RunLog) -> Result:
     notes = (*(commit.notes if commit else ()), *_other_attempts(log, rounds), *notes)
     if spend.unpriced_calls and spend.usage.cost_usd is not None:
         notes += (f"The cost leaves out {plural(spend.unpriced_calls, 'call')} of unknown price.",)
-    encode = home.ledger.codec.encode
+    encode, plan = home.ledger.codec.encode, log.journal.get(WRITTEN_PLAN, WrittenPlan)
     return Result(
         run_id=record.id,
         kind=record.kind,
@@ -193,6 +204,7 @@ def result_of(home: Home, log: RunLog) -> Result:
         solution=patch if solution is None else solution,
         metric=_metric(log, [*filter(None, [focus]), *reversed(rounds)]),
         new_tests=_new_tests(log),
+        plan=plan and as_record(WrittenPlan, encode(plan)),
         failures=tuple(failures_of(log).values()),
         task=encode(record.spec.get("task", "")),
         checks=tuple(dict.fromkeys(encode(one) for each in rounds for one in each.commands)),

@@ -88,6 +88,8 @@ async def resume(
                 from selfmend.api import benches
 
                 return await benches.resume(home, log, given, watcher)
+            if record.kind == "plan" and record.status in FINISHED and task is None:
+                return result_of(home, log)  # The user may have edited or removed its file since.
             over = record.status in FINISHED and is_lone_task(record.kind) and task is None
             if over and not any(map(given.get, ("apply", "branch", "commit"))):
                 return result_of(home, log)
@@ -319,8 +321,10 @@ def _relaunch(record: RunRecord, task: str | None, given: Mapping[str, Any]) -> 
         return verification.relaunch(record.spec, settings)
     if is_lone_task(record.kind):
         return tasks.relaunch(record.spec, settings, task)
-    from selfmend.api import plans  # It brings the supervisor, which `fix` has no use for.
+    from selfmend.api import planning, plans  # These bring the supervisor, which `fix` lacks.
 
+    if record.kind == planning.KIND:
+        return planning.relaunch(record.spec, settings, task)
     return plans.relaunch(record, settings, task)
 
 

@@ -36,7 +36,9 @@ def status(name: str) -> Text:
 
 
 def conclusion(result: "Result") -> None:
-    if not is_lone_task(result.kind):
+    if result.plan:
+        say(plain(f"\n{result.plan.text.rstrip()}"))
+    elif not is_lone_task(result.kind):
         say()
         for line in trees.excerpt(result.nodes, SHORT_TREE_LINES):
             say(line)

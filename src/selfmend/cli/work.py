@@ -173,6 +173,27 @@ def build(
     return _start(cli, "build", tasks, {}, dry_run)
 
 
+def plan(
+    cli: Invocation,
+    task: Annotated[str, typer.Argument(metavar="TASK", help="What is wanted, in words.")],
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="In the project. A .yaml, .json or .toml file gets a task list. Default: plan.py.",
+        ),
+    ] = Path("plan.py"),
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+) -> int:
+    """Have an agent write a plan or a task list for you to read. None of it is run."""
+    from selfmend.api import planning
+
+    work = partial(planning.write, cli.directory, task, output, cli.settings, force=force)
+    return watch(cli, work)
+
+
 def answer(
     cli: Invocation,
     run: RunReference,

@@ -12,9 +12,10 @@ from selfmend.core.events import AgentProgressed
 from selfmend.core.secrets import Redactor
 from selfmend.core.text import clip, encodable, first_line, plural
 from selfmend.core.tree import NodeStatus
-from selfmend.workflow import approvals, rechecks, rewinds, steps, subplans
+from selfmend.workflow import approvals, goals, rechecks, rewinds, steps, subplans
+from selfmend.workflow.edits import WORK
 from selfmend.workflow.fingerprints import digest
-from selfmend.workflow.groups import Parallel, Phase, Step, While
+from selfmend.workflow.groups import Parallel, Phase, Script, Step, While
 from selfmend.workflow.nodes import Approve, Call, Human, Shell, Subplan, seconds
 from selfmend.workflow.questions import RETRY_OR_SKIP, YES_OR_NO, choice_in, how_to_answer
 from selfmend.workflow.recorder import NodeRecorder
@@ -80,10 +81,11 @@ async def human(runner: Runner, slot: NodeSlot) -> None:
     # An answer is to the words that were shown. If an edit has led to others, it is void.
     stands = record.answers and any(record.output[key] == asked[key] for key in asked)
     if not (stands and await approvals.holds(runner, slot.path, question)):
+        why = approvals.why_again(runner, slot.path, question)
         if choices:
             approvals.note_asking(runner, slot.path, question)
         changes = {"fingerprint": slot.fingerprint, "output": asked}
-        _ask(runner, slot, "human_needed", question, choices, **changes)
+        _ask(runner, slot, "human_needed", question, choices, why, **changes)
     elif choices and choice_in(record.answers[-1], choices) == "no":
         advice = f"`selfmend resume {runner.run.id}` asks again."
         runner.fail(slot, f"It was refused: {record.answers[-1]}", "refused", advice)
@@ -129,15 +131,17 @@ def _ask(
     status: Status,
     question: str,
     choices: tuple[str, ...],
+    why_again: str = "",
     **changes: object,
 ) -> None:
     advice = how_to_answer(runner.run.id, slot.path, choices)
-    ending = Ending(status, f"{question}\n{advice}", slot.path)
+    ending = Ending(status, "\n".join(filter(None, [question, why_again, advice])), slot.path)
+    changes["why_again"] = why_again
     runner.hold(slot.path, ending, question, choices=choices, answers=(), **changes)
 
 
 async def enter(runner: Runner, slot: NodeSlot) -> None:
-    """Begin a group: ask `skip_if`, take a snapshot, call `on_start`, or outline a subplan."""
+    """Begin a group: ask `skip_if`, take a snapshot, call `on_start`, or start a subplan."""
     node, output = slot.node, None
     if isinstance(node, Phase):
         if await runner.evaluate(slot, node.skip_if, SLOW_SECONDS):
@@ -146,7 +150,10 @@ async def enter(runner: Runner, slot: NodeSlot) -> None:
         if isinstance(node, Step):
             output = {"before": await steps.snapshot(runner.run)}
         await runner.act(slot, node.on_start)
-    elif isinstance(node, Subplan):
+    elif isinstance(node, Script):
+        runner.pins.release(slot.path)
+        runner.recorder.outdate(slot.path)
+    elif isinstance(node, Subplan) and not node.script:
         runner.recorder.update(slot.path, status="running")
         runner.recorder.commit()
         task = await runner.text(slot, node.task)
@@ -160,6 +167,16 @@ async def leave(runner: Runner, slot: NodeSlot) -> None:
     node, output = slot.node, runner.recorder[slot.path].output
     if isinstance(node, Step):
         output = await steps.finish(runner, slot)
+    elif isinstance(node, Subplan) and node.script:
+        if not await goals.judge_script(runner, slot):
+            return
+        within = f"{slot.path}/run/"
+        work = (one for one, it in runner.slots.items() if it.node.kind in WORK)
+        output = {
+            one.removeprefix(within): runner.recorder[one].output
+            for one in work
+            if one.startswith(within)
+        }
     elif isinstance(node, Subplan):
         agents = [one for one in slots_in(slot.children) if one.node.kind == "Agent"]
         output = {one.node.name: runner.recorder[one.path].output for one in agents}

@@ -27,6 +27,7 @@ from selfmend.runtime.waivers import of_run
 from selfmend.workflow import callbacks, frames, goals, rechecks, usercode
 from selfmend.workflow.branches import may_go_first
 from selfmend.workflow.nodes import Agent, seconds, several
+from selfmend.workflow.planners import Planner
 from selfmend.workflow.questions import how_to_answer
 from selfmend.workflow.records import Breakage, NodeRecord
 from selfmend.workflow.rendering import NodeSlot
@@ -172,6 +173,8 @@ async def _job(runner: Runner, slot: NodeSlot) -> Job:
     check = runner.pins.pin(slot.path, await _check(runner, slot, node))
     revision = job_revision(runner.run.journal, slot, task, record.iteration)
     options = runner.run.settings.for_job()
+    if isinstance(node, Planner):
+        task = node.assignment(task)
     if node.show_plan:
         xml = clip(frames.as_xml(runner.view.recorded.reports()), MAX_PLAN_SHOWN)
         task = render(__package__, "in_plan.jinja", task=task, path=slot.path, xml=xml)
@@ -204,7 +207,11 @@ async def _job(runner: Runner, slot: NodeSlot) -> Job:
         output=output,
         permissions=_permissions(runner, slot.path, node),
         options=options.for_job(
-            protect=(*options.protect, *several(node.protect), *await goals.off_limits(runner)),
+            protect=(
+                *options.protect,
+                *several(node.protect),
+                *await goals.off_limits(runner, slot.path),
+            ),
             allow=(*options.allow, *several(node.allow)) if node.allow else None,
             agent_timeout=seconds(node.timeout),
             max_attempts=node.max_attempts and max(node.max_attempts, raised),
@@ -290,6 +297,9 @@ async def _failed_before_subplan(runner: Runner, path: str, check: Check | None)
 
 
 async def _check(runner: Runner, slot: NodeSlot, node: Agent) -> Check | None:
+    if isinstance(node, Planner):
+        assert runner.plan.validator is not None
+        return runner.plan.validator(runner.run.log, runner.view.inputs, node.suffix)
     check = await runner.evaluate(slot, node.check)
     try:
         found = None if check is None else as_check(check)

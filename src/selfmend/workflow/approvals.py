@@ -6,18 +6,27 @@ turn comes, it stands if nothing differs. Otherwise the question is asked anew.
 
 import asyncio
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 from selfmend.core.errors import UsageError
+from selfmend.core.text import first_line
+from selfmend.ledger.journal import Journal
 from selfmend.runtime.context import RunContext
 from selfmend.workflow import edits
 from selfmend.workflow.fingerprints import digest
 from selfmend.workflow.rendering import NodeSlot
 from selfmend.workflow.runner import Runner, current_files
 from selfmend.workspace.inventory import is_generated
+
+_MOVING_TEXT = (
+    "A yes holds only for the text that was shown. If part of that changes by itself, as the time "
+    "does, take it from the output of an earlier `Call`."
+)
 
 
 @dataclass(frozen=True)
@@ -26,11 +35,34 @@ class Shown:
     """A digest of the question, and of the outputs before it."""
     files: str | None = None
     """Set once a node before it starts again: the files until then. Empty if they are unknown."""
+    question: str = ""
+    """Redacted. It only serves to say what has changed."""
 
 
 def note_asking(runner: Runner, path: str, question: str) -> None:
     runner.approvals.add(path)
-    runner.run.journal.stage(_key(path), Shown(_results(runner, path, question)))
+    words = runner.run.log.ledger.codec.text(question)
+    runner.run.journal.stage(_key(path), Shown(_results(runner, path, question), None, words))
+
+
+def why_again(runner: Runner, path: str, question: str) -> str:
+    """What has changed since the approval was last asked for, if anything has."""
+    shown = runner.run.journal.get(_key(path), Shown) or Shown()
+    old, new = shown.question, runner.run.log.ledger.codec.text(question)
+    if old and old != new:
+        same = sum(takewhile(bool, map(str.__eq__, old, new)))
+        start = len(re.sub(r"\S{1,30}\Z", "", old[:same]))  # Of the first word that differs.
+        was, now = (first_line(text[start:], 60) for text in (old, new))
+        said = f"It is asked again since its text has changed, at {was!r}, which is now {now!r}."
+        return said if shown.files is not None else f"{said} {_MOVING_TEXT}"
+    if shown.files is not None:
+        return "It is asked again since a node before it ran again, with another result."
+    return ""
+
+
+def forget(journal: Journal, path: str) -> None:
+    """The user has asked for the question anew, so that needs no explanation."""
+    journal.stage(_key(path), None)
 
 
 async def reopen_after(runner: Runner, slot: NodeSlot) -> None:

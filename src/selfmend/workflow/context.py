@@ -8,7 +8,7 @@ from typing import Any
 
 from selfmend.core.errors import UsageError
 from selfmend.core.text import CUT_SHORT
-from selfmend.core.tree import did_you_mean
+from selfmend.core.tree import did_you_mean, lineage
 from selfmend.core.usage import Usage
 from selfmend.ledger.log import RunLog
 from selfmend.workflow.records import Recorded
@@ -39,6 +39,8 @@ class RunView:
     """What the latest render has read."""
     unknown: set[str] = field(default_factory=set)
     """The paths that code outside a render gave to `ctx.done` while the plan had no such node."""
+    scripts: dict[str, str] = field(default_factory=dict)
+    """The module of each subplan's script that is loaded, by the path of its `Script`."""
 
     @classmethod
     def of(cls, log: RunLog, inputs: Mapping[str, str]) -> "RunView":
@@ -111,12 +113,13 @@ class Context:
         ).usage
 
     def done(self, path: str) -> bool:
+        path = self._whole(path)
         if not self._watched and path not in self._view.recorded.shapes:
             self._view.unknown.add(str(path))
         return bool(self._look(f"done:{path}", lambda: self._view.recorded[path].over))
 
     def output(self, path: str) -> Any:
-        recorded = self._view.recorded
+        recorded, path = self._view.recorded, self._whole(path)
         if self._watched:
             self._view.watched.add(f"done:{path}")
         if (record := recorded[path]).over:
@@ -141,6 +144,11 @@ class Context:
     def rebase(self, reason: str = "") -> None:
         """Once this node has finished, start the running agents again from the current files."""
         self._require_acting().rebase = str(reason)
+
+    def _whole(self, path: str) -> str:
+        """A subplan's script names its nodes as a plan of its own would."""
+        around = next((one for one in lineage(self._path) if one in self._view.scripts), None)
+        return f"{around}/{path}" if around else path
 
     def _look(self, key: str, read: Callable[[], int]) -> int:
         """Read a count or flag, noting that it was read. A replayed lambda gets the old value."""

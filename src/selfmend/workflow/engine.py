@@ -89,6 +89,8 @@ async def _loop(runner: Runner, tree: PlanTree) -> Ending | None:
                     continue
                 if not (problem or runner.halt or runner.plan.single_task):
                     problem = await rechecks.of(runner)
+                if runner.view.scripts and not (problem or runner.halt or runner.recorder.stale):
+                    problem = await goals.judge_scripts(runner)
                 if problem or not runner.recorder.stale:
                     return problem
         except (PlanError, Halt) as halt:
@@ -188,7 +190,7 @@ def _ending(runner: Runner, problem: Ending | None) -> Ending:
     if misspelt := " ".join(list(_paths_never_had(runner))[:MAX_NAMED]):
         return replace(_plan_error(runner, misspelt), notes=notes)
     said = f"{plural(len(nodes), 'node')} finished."
-    if unchecked := _unchecked(nodes):
+    if unchecked := _unchecked(runner, nodes):
         said += f" No check proves the work of {some_of(unchecked, MAX_NAMED)}."
     return Ending("unchecked" if unchecked else "success", said, notes=notes)
 
@@ -219,11 +221,13 @@ def _paths_never_had(runner: Runner) -> Iterator[str]:
             yield f"The plan asks ctx.done({path!r}), and has never had such a node. {advice}"
 
 
-def _unchecked(nodes: Sequence[NodeReport]) -> list[str]:
+def _unchecked(runner: Runner, nodes: Sequence[NodeReport]) -> list[str]:
     """The agents that no check covers. A subplan's check covers all of its steps."""
     subplans = {node.path for node in nodes if node.kind == "Subplan"}
-    vouched = subplans.intersection(
+    scripted = {parent_of(node.path) for node in nodes if node.kind == "Script"}
+    vouched = (subplans - scripted).intersection(
         parent_of(node.path) for node in nodes if (node.kind, node.status) == ("Agent", "done")
     )
+    vouched.update(path for path in scripted if goals.has_proof(runner.run.journal, path))
     unchecked = (node.path for node in nodes if node.status == "unchecked")
-    return [path for path in unchecked if parent_of(path) not in vouched]
+    return [path for path in unchecked if vouched.isdisjoint(lineage(path))]

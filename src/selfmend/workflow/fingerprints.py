@@ -54,6 +54,10 @@ class Fingerprints:
         self._known: dict[int, tuple[object, str]] = {}
         self._globals: set[int] = set()
 
+    def add_source(self, file: str, text: str) -> None:
+        """For code that is not on disk, and is loaded after the plan."""
+        self._sources[file] = text
+
     def forget_locals(self) -> None:
         """Call between renders, which make new closures."""
         self._known = {key: kept for key, kept in self._known.items() if key in self._globals}

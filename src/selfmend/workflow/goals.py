@@ -1,23 +1,27 @@
-"""A plan's goal, and the files that judge its agents."""
+"""A plan's goal, the check of a subplan's script, and the files that judge its agents."""
 
 import asyncio
 import re
+import shlex
 from dataclasses import replace
 
-from selfmend.checks.combined import commands_of, members
+from selfmend.checks.combined import as_check, commands_of, members
 from selfmend.checks.integrity.protection import Protection
 from selfmend.core.check import Check, Verdict
 from selfmend.core.ending import Ending, ErrorDetails
 from selfmend.core.errors import CheckError
 from selfmend.core.text import clip
+from selfmend.core.tree import lineage
 from selfmend.core.waivers import Waivers
 from selfmend.delivery import writes
 from selfmend.ledger.journal import Journal
 from selfmend.ledger.log import RunLog
-from selfmend.refinement import endings
+from selfmend.refinement import endings, regressions
 from selfmend.runtime.context import RunContext
-from selfmend.runtime.rounds import NOT_YET_JUDGED
+from selfmend.runtime.rounds import NOT_YET_JUDGED, latest_round
 from selfmend.runtime.waivers import of_run
+from selfmend.workflow.nodes import Subplan
+from selfmend.workflow.rendering import NodeSlot
 from selfmend.workflow.runner import Runner, current_files
 from selfmend.workflow.stamps import version_played
 
@@ -47,6 +51,60 @@ async def judge(run: RunContext, goal: Check, ending: Ending) -> Ending:
     return replace(ending, status="success", recommendation=said)
 
 
+async def judge_script(runner: Runner, slot: NodeSlot) -> bool:
+    """Whether a subplan's check passes on what its script has left. If not, the subplan fails."""
+    run, path, check = runner.run, slot.path, _check_of_script(runner, slot.path)
+    if check is None:
+        return True
+    snapshot = await current_files(run)
+    try:
+        for one in members(check):
+            if not (verdict := await _verdict(run, one, snapshot)).passed:
+                feedback = clip(verdict.feedback, 2_000)
+                problem = f"Its script has run, but `{one.label}` fails.\n{feedback}"
+                again = f"selfmend resume {run.id} --from {shlex.quote(f'{path}/plan')}"
+                advice = f"Put that right and resume, or have another script written: `{again}`."
+                runner.fail(slot, problem.strip(), advice=advice)
+                return False
+        await _note_proof(runner, path, check)
+    except CheckError as error:
+        runner.fail(slot, str(error), "evaluation_error", error.suggestion)
+        return False
+    return True
+
+
+async def judge_scripts(runner: Runner) -> Ending | None:
+    """On the final files, the first subplan whose check has been broken since it finished."""
+    for path, slot in runner.slots.items():
+        if runner.recorder[path].status == "done" and not await judge_script(runner, slot):
+            return runner.stuck[path]
+    return None
+
+
+def has_proof(journal: Journal, subplan: str) -> bool:
+    """Whether the subplan's check failed before its script, and passes now."""
+    return bool(journal.get(f"proof:{subplan}", bool))
+
+
+async def _note_proof(runner: Runner, path: str, check: Check) -> None:
+    run, commands = runner.run, commands_of(check)
+    planned, failed = latest_round(run.log, f"{path}/plan"), not commands
+    if planned is None or has_proof(run.journal, path):
+        return
+    for command in commands:
+        before = await regressions.verdict_on_project(run, path, command, planned.project)
+        failed = failed or not before.passed
+    if failed:
+        run.journal.stage(f"proof:{path}", True)
+
+
+def _check_of_script(runner: Runner, path: str) -> Check | None:
+    node = runner.slots[path].node if path in runner.slots else None
+    if isinstance(node, Subplan) and node.script and node.check:
+        return runner.pins.pin(path, as_check(node.check))
+    return None
+
+
 def was_met(journal: Journal) -> bool:
     """Whether the plan, as it was last played, has passed its goal."""
     met = journal.get(_MET, str)
@@ -64,11 +122,12 @@ def last_score(log: RunLog) -> float:
     return log.journal.get(_SCORE, float) or 0.0
 
 
-async def off_limits(runner: Runner) -> list[str]:
-    """Patterns for the plan's own source, and for the files that its goal's commands name."""
+async def off_limits(runner: Runner, path: str) -> list[str]:
+    """Patterns for the plan's source, and the files named by the goals that the node is under."""
     root = runner.run.log.ledger.root
     paths = [str(file.relative_to(root)) for file in runner.plan.files if file.is_relative_to(root)]
-    if commands := commands_of(runner.pins.pin(GOAL, None)):
+    checks = [runner.pins.pin(GOAL, None), *(_check_of_script(runner, at) for at in lineage(path))]
+    if commands := tuple(command for check in checks for command in commands_of(check)):
         paths += await asyncio.to_thread(_reached_by, runner.run, commands)
     return ["/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path) for path in paths]
 

@@ -112,6 +112,21 @@ class Iteration(Group):
         self.name, self.children, self.site = f"{loop.name}[{number}]", loop.children, loop.site
 
 
+class Script(Node):
+    """The Python that a subplan's planner wrote. Its children are what that returns."""
+
+    def __init__(self, name: str, text: str, file: str, agent: Agents) -> None:
+        self.name, self.text, self.file, self.agent = name, text, file, agent
+
+    @property
+    def subject(self) -> object:
+        return self.file
+
+    @property
+    def definition(self) -> object:
+        return self.text
+
+
 class TaskList(Node):
     """Tasks that each start once those that they need have finished. It adds nothing to paths."""
 

@@ -278,7 +278,10 @@ class Agent(Node):
 
 @dataclass(eq=False)
 class Subplan(Node):
-    """A model splits the task into steps, a person approves them, and agents carry them out."""
+    """A model plans the task, a person approves that, and it is carried out.
+
+    The plan is a list of steps for agents, or with `script`, Python that returns nodes.
+    """
 
     name: str
     task: Text
@@ -288,13 +291,18 @@ class Subplan(Node):
     agent: Agents = None
     require_approval: bool = True
     unchecked: bool = False
+    script: bool = False
 
     def __post_init__(self) -> None:
         self._require_name()
-        self._require_switches("unchecked")
+        self._require_switches("unchecked", "script", "require_approval")
         self._require_text("task")
         if self.check is not None:
             self.check = as_check(self.check)
+
+    @property
+    def definition(self) -> object:
+        return (self.task, "script") if self.script else self.task
 
     @property
     def subject(self) -> object:

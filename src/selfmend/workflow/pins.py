@@ -48,3 +48,8 @@ class Pins:
             if check is not None:
                 self._checks[path] = check
         return self._checks.get(path)
+
+    def release(self, group: str) -> None:
+        """Drop the pins within a group that the user has approved another text for."""
+        self._checks = {k: v for k, v in self._checks.items() if not k.startswith(f"{group}/")}
+        self._journal.clear(f"check:{self._version}:{group}/")

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, Protocol
 
 from selfmend.core.backend import Middleware
+from selfmend.core.check import Check
 from selfmend.core.events import OnEvent
 from selfmend.core.job import Job
+from selfmend.ledger.log import RunLog
 from selfmend.workflow import usercode
 from selfmend.workflow.fingerprints import Fingerprints, digest
 from selfmend.workflow.nodes import Hook, several
@@ -19,6 +21,11 @@ from selfmend.workflow.usercode import PlanError
 
 MODULE = "selfmend_plan"
 _helpers: set[str] = set()
+
+
+class PlanValidator(Protocol):
+    def __call__(self, log: RunLog, inputs: Mapping[str, str], suffix: str) -> Check:
+        """The check on a planner's reply, which is to be a file with this suffix."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,8 @@ class Plan:
     """What the job of each `Agent` starts from, for the options that no node has."""
     single_task: bool = False
     """It is one `Agent`, and is reported as that task: with its ending, and no events of nodes."""
+    validator: PlanValidator | None = None
+    """Handed in by whoever plays the plan, since it belongs to a higher layer."""
 
 
 async def load(file: Path, text: str, others: Mapping[Path, str] | None = None) -> Plan:

@@ -26,11 +26,13 @@ class Question:
     question: str
     choices: tuple[str, ...]
     """Empty where any text will do."""
+    why_again: str = ""
+    """If it has been asked before, what has changed since."""
 
 
 def open_questions(recorded: Recorded) -> list[Question]:
     return [
-        Question(path, record.detail, record.choices)
+        Question(path, record.detail, record.choices, record.why_again)
         for path, record in recorded.records.items()
         if record.status == "waiting" and record.detail and recorded.status(path) == "waiting"
     ]

@@ -105,6 +105,15 @@ class NodeRecorder:
         if (shape := self._recorded.shapes[slot.path]).fingerprint != slot.fingerprint:
             self._reshape(slot.path, replace(shape, fingerprint=slot.fingerprint))
 
+    def outdate(self, group: str) -> None:
+        """Have the next render take whatever it finds within the group for an edit."""
+        for path, shape in list(self._recorded.shapes.items()):
+            if path.startswith(f"{group}/"):
+                self._reshape(path, replace(shape, version=""))
+        self._run.journal.clear(f"turn:{group}/")
+        self.stale = True
+        self.settle()
+
     def settle(self) -> None:
         """Store whether the shapes are up to date."""
         if self.settled == self.stale:

@@ -51,6 +51,8 @@ class NodeRecord:
     subtasks: tuple[Subtask, ...] = ()
     ending: Ending | None = None
     mends: tuple[Breakage, ...] = ()
+    why_again: str = ""
+    """For a question that has been asked before, what has changed since."""
 
     @property
     def over(self) -> bool:

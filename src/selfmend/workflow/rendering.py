@@ -8,11 +8,12 @@ from itertools import groupby
 from typing import Any, TypeAlias
 
 from selfmend.core.text import clip
+from selfmend.core.tree import lineage
 from selfmend.ledger.codec import Codec
-from selfmend.workflow import subplans, usercode
+from selfmend.workflow import scripts, subplans, usercode
 from selfmend.workflow.context import Context, RunView
 from selfmend.workflow.fingerprints import digest
-from selfmend.workflow.groups import Group, Iteration, Parallel, Supervisor, TaskList, While
+from selfmend.workflow.groups import Group, Iteration, Parallel, Script, Supervisor, TaskList, While
 from selfmend.workflow.nodes import Agent, Hook, Node, Subplan
 from selfmend.workflow.plans import Plan
 from selfmend.workflow.records import LambdaCall, Shape
@@ -115,7 +116,10 @@ class PlanTree:
             if (path := f"{slot.path}[{number}]") not in self.slots:
                 slot.children = [self._slot(Iteration(node, number), path, (number,))]
         elif isinstance(node, Subplan) and not slot.children:
-            steps = subplans.steps_of(self._view.log.journal, slot.path, slot.fingerprint, node)
+            if node.script:
+                steps = scripts.parts_of(self._view, slot.path, node)
+            else:
+                steps = subplans.steps_of(self._view.log.journal, slot.path, slot.fingerprint, node)
             slot.children = self._items(steps, slot.path, (), node.site)
 
     def _items(
@@ -156,11 +160,18 @@ class PlanTree:
             raise PlanError(node.site, f"{path!r} is in the plan twice. {advice}")
         if max(len(self.slots), len(self._view.recorded.shapes) - 1) >= MAX_NODES:
             raise PlanError(node.site, f"the plan has more than {MAX_NODES:,} nodes.")
+        if self._view.scripts:
+            above = (self.slots[one].node for one in lineage(path) if one in self.slots)
+            if script := next((one for one in above if isinstance(one, Script)), None):
+                node = scripts.bounded(node, script)
         fingerprint = digest(node.kind, self._plan.fingerprints.of(node.definition))
         slot = self.slots[path] = NodeSlot(path, node, position, fingerprint)
         self._unplaced.append(slot)
         if isinstance(node, While | Subplan):
             self.unfold(slot)
+        elif isinstance(node, Script) and self._view.recorded[path].fingerprint == fingerprint:
+            nodes = scripts.nodes_of(self._view, path, node, self._plan.fingerprints)
+            slot.children = self._items((nodes,), path, (), (node.file, 1))
         elif isinstance(node, Group):
             apart = isinstance(node, Parallel)
             slot.children = self._items(node.children, path, (), node.site, branches=apart)

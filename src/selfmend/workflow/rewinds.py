@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from selfmend.core.tree import lineage, parent_of
 from selfmend.ledger.journal import Journal
 from selfmend.runtime.context import RunContext
-from selfmend.workflow import stamps, subplans
+from selfmend.workflow import approvals, stamps, subplans
 from selfmend.workflow.context import RunView
 from selfmend.workflow.edits import EFFECTS
 from selfmend.workflow.recorder import NodeRecorder
@@ -65,7 +65,9 @@ def rewind(run: RunContext, start: str, paths: set[str]) -> None:
         for path in sorted(paths):
             shape = recorded.shapes[path]
             recorder.put(path, _rewound(shape.kind, recorded[path]))
-            if shape.kind == "Subplan":
+            if shape.kind == "Approve":
+                approvals.forget(journal, path)
+            elif shape.kind == "Subplan":
                 journal.stage(subplans.outline_key(path, shape.fingerprint), None)
         for path in lineage(start):
             if path != start:

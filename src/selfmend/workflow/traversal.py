@@ -15,7 +15,7 @@ from selfmend.workflow import actions, agents, approvals, steps, usercode
 from selfmend.workflow.branches import Branches, prerequisites
 from selfmend.workflow.context import Context
 from selfmend.workflow.edits import WORK
-from selfmend.workflow.groups import Parallel, Phase, Step, TaskList, While
+from selfmend.workflow.groups import Parallel, Phase, Script, Step, TaskList, While
 from selfmend.workflow.nodes import Agent, Call, Human, Node, Shell
 from selfmend.workflow.records import LambdaCall
 from selfmend.workflow.rendering import Item, Later, NodeSlot, PlanTree, slots_in
@@ -104,7 +104,9 @@ class Walk:
 
     async def _group(self, slot: NodeSlot) -> Ending | None:
         recorder, path = self._recorder, slot.path
-        if not recorder[path].fingerprint and (problem := await self._perform(slot, actions.enter)):
+        begun = recorder[path].fingerprint
+        is_new = begun != slot.fingerprint if isinstance(slot.node, Script) else not begun
+        if is_new and (problem := await self._perform(slot, actions.enter)):
             return problem
         if recorder[path].status == "skipped":
             return None

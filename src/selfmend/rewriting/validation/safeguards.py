@@ -11,7 +11,7 @@ from selfmend.workflow.nodes import OWN_PROOF
 AGENTS = ("Agent", "Subplan")
 GATES = ("Human", "Approve")
 GUARDED = (
-    *("output", "folder", "require_approval", "refactor", "unchecked", "target"),
+    *("output", "folder", "require_approval", "refactor", "unchecked", "target", "script"),
     *("permission_mode", "allowed_tools"),
     *OWN_PROOF,
 )

@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -58,10 +58,10 @@ class Validator:
         texts = {name: text_of((folder / name).read_bytes()) for name in self.sources.names}
         try:
             self._require_new(texts)
-            _refuse(written.refusals(self.before, texts))
-            _refuse(await typecheck.new_errors(self.before, texts))
+            refuse(written.refusals(self.before, texts))
+            refuse(await typecheck.new_errors(self.before, texts))
             comparison = _compared(await self._render(texts, candidate.workdir))
-            _refuse(self._harms(comparison.old, comparison.new, written.mends(self.before, texts)))
+            refuse(self._harms(comparison.old, comparison.new, written.mends(self.before, texts)))
         except RefusalError as refusal:
             return Verdict(0.0, str(refusal))
         except (RecursionError, MemoryError):
@@ -83,22 +83,8 @@ class Validator:
             raise RefusalError(f"It returns to an earlier version. {fate}")
 
     async def _render(self, texts: Texts, workdir: Workdir) -> object:
-        scratch, log = workdir.scratch, self.log
-        copy_run(log, scratch)
-        asked = {"project": str(log.ledger.root), "run": log.id, "inputs": self.inputs}
-        (scratch / probe.QUESTION).write_text(
-            json.dumps(asked | {"versions": [self.before, texts]})
-        )
-        # The sandbox lets in the paths that a command spells out, so it names this package's too.
-        paths = (scratch, self.sources.folder, Path(__file__).parents[3])
-        command = shlex.join([sys.executable, "-B", "-P", "-m", probe.__name__, *map(str, paths)])
-        ran = await workdir.run(command, timeout=RENDER_SECONDS, env=self._variables(workdir))
-        try:
-            return json.loads((scratch / probe.ANSWER).read_text())
-        except (OSError, ValueError):
-            late = f"it took over {RENDER_SECONDS} seconds."
-            why = late if ran.timed_out else f"its process died. {clip(ran.stdout, 1_000)}"
-            raise RefusalError(f"It does not render: {why}".strip()) from None
+        folder, versions, env = self.sources.folder, [self.before, texts], self._variables(workdir)
+        return await surveys_in_sandbox(self.log, self.inputs, folder, versions, workdir, env)
 
     def _variables(self, workdir: Workdir) -> dict[str, str]:
         """The environment variables that the running version names, with secrets redacted."""
@@ -139,6 +125,31 @@ class SourcesOnly:
         return Review((f"It {deed}. Only edit the text of {', '.join(names)}.",), self.start)
 
 
+async def surveys_in_sandbox(
+    log: RunLog,
+    inputs: Mapping[str, str],
+    folder: Path,
+    versions: Sequence[Texts],
+    workdir: Workdir,
+    env: Mapping[str, str],
+) -> object:
+    """What `probe.surveys` answers. Unapproved code ran there, so it may be anything."""
+    scratch = workdir.scratch
+    copy_run(log, scratch)
+    asked = {"project": str(log.ledger.root), "run": log.id, "inputs": inputs}
+    (scratch / probe.QUESTION).write_text(json.dumps(asked | {"versions": versions}))
+    # The sandbox lets in the paths that a command spells out, so it names this package's too.
+    paths = (scratch, folder, Path(__file__).parents[3])
+    command = shlex.join([sys.executable, "-B", "-P", "-m", probe.__name__, *map(str, paths)])
+    ran = await workdir.run(command, timeout=RENDER_SECONDS, env=env)
+    try:
+        return json.loads((scratch / probe.ANSWER).read_text())
+    except (OSError, ValueError):
+        late = f"it took over {RENDER_SECONDS} seconds."
+        why = late if ran.timed_out else f"its process died. {clip(ran.stdout, 1_000)}"
+        raise RefusalError(f"It does not render: {why}".strip()) from None
+
+
 def _compared(answer: object) -> SurveyPair:
     match answer:
         case [dict(old), dict(new)]:
@@ -151,6 +162,6 @@ def _compared(answer: object) -> SurveyPair:
     raise RefusalError("It interferes with its own validation.")
 
 
-def _refuse(reasons: Iterable[str]) -> None:
+def refuse(reasons: Iterable[str]) -> None:
     if found := list(dict.fromkeys(reasons)):
         raise RefusalError("\n".join(found[:MAX_REASONS]))
