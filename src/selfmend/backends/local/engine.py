@@ -6,7 +6,9 @@ import json
 import os
 import secrets
 import threading
+import time
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from pathlib import Path, PurePosixPath
 from types import ModuleType
 from typing import Any
@@ -24,6 +26,7 @@ SMALL_BYTES = 4 * 10**9
 CPU_BATCH_TOKENS = 64
 # OpenMP's threads spin 300,000 times before they sleep, on cores that their peers may need.
 SPINS = "3000"
+READY_POLLS = 300
 
 
 class Engine:
@@ -140,12 +143,14 @@ def _weight_bytes(path: Path) -> int:
 
 def _granted_context(address: str, key: str) -> int:
     """The server's context size, which is at most what the model was trained with."""
-    connection = http.client.HTTPConnection(urlsplit(address).netloc, timeout=60)
-    try:
-        connection.request("GET", "/props", headers={"Authorization": f"Bearer {key}"})
-        return int(json.load(connection.getresponse())["default_generation_settings"]["n_ctx"])
-    finally:
-        connection.close()
+    # On a busy machine, the server may still say that it is loading just after it has loaded.
+    for _ in range(READY_POLLS):
+        with closing(http.client.HTTPConnection(urlsplit(address).netloc, timeout=60)) as server:
+            server.request("GET", "/props", headers={"Authorization": f"Bearer {key}"})
+            if (response := server.getresponse()).status == http.client.OK:
+                return int(json.load(response)["default_generation_settings"]["n_ctx"])
+        time.sleep(0.1)
+    raise UsageError(f"llama.cpp loaded the model, but answers {response.status}. Try again.")
 
 
 def inference_threads() -> int:
