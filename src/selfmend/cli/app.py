@@ -23,15 +23,15 @@ from selfmend.cli.verbs import add_verb
 app = typer.Typer(
     cls=Overview,
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-add_verb(app, work.demo, options.AGENT, options.LIMITS, panel="Work")
+add_verb(app, work.demo, options.AGENT, options.LIMITS, options.NOTIFY, panel="Work")
+add_verb(app, upkeep.init, options.INIT, panel="Work")
 add_verb(app, work.fix, options.CHECK, options.JOB, panel="Work")
 add_verb(app, work.optimize, options.CHECK, options.JOB, panel="Work")
-add_verb(app, verification.verify, options.VERIFY, panel="Work")
+add_verb(app, verification.verify, options.VERIFY, options.NOTIFY, panel="Work")
 add_verb(app, bench.bench, options.BENCH, panel="Work")
 reading_only = (options.AGENT, options.CONDUCT, options.SETUP, options.LIMITS, options.SANDBOX)
 add_verb(app, work.plan, options.KEPT, *reading_only, panel="Work")
@@ -44,7 +44,7 @@ for verb in (review.runs, review.show, review.diff, review.apply, review.undo, r
 add_verb(app, verification.findings, panel="Runs")
 for reading in (outcomes.techniques, outcomes.observe, outcomes.analyze, outcomes.export):
     add_verb(app, reading, panel="Outcomes")
-add_verb(app, changes.improve, options.REPLAY_LIMITS, panel="Changes")
+add_verb(app, changes.improve, options.REPLAY_LIMITS, options.NOTIFY, panel="Changes")
 add_verb(app, changes.policy, panel="Changes")
 add_verb(app, changes.propose, panel="Changes")
 for decision in (changes.changes, changes.approve, changes.reject, changes.rollback):

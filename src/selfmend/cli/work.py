@@ -15,7 +15,7 @@ import typer
 
 from selfmend.cli import trees
 from selfmend.cli.options import RunReference
-from selfmend.cli.terminal import prose, say
+from selfmend.cli.terminal import prose, ring, say
 from selfmend.cli.verbs import EXIT_CODES, Invocation, wait_for
 from selfmend.core.errors import UsageError
 
@@ -115,7 +115,7 @@ def demo(
         f"  `selfmend serve --dir {shlex.quote(str(folder))}`  the same in your browser\n"
         f"{offer}"
         "  `selfmend doctor`  the agents that you can use\n"
-        '  `selfmend fix --check "pytest -q"`  in a project of yours with a failing test'
+        "  `selfmend fix`  in a project of yours with a failing test"
     )
     say(prose(steps), stderr=cli.json)
     return code
@@ -128,7 +128,7 @@ def watch(cli: Invocation, work: Callable[["Watcher"], Coroutine[Any, Any, "Resu
     from selfmend.cli.progress import progress
 
     with _keeping_json_clean(cli), progress(stderr=cli.json) as on_event:
-        result = wait_for(work(Watcher(on_event, signals=True)))
+        result = wait_for(work(Watcher(on_event, signals=True, on_question=ring)))
     cli.answer(result.to_json(), partial(reports.conclusion, result))
     return EXIT_CODES.get(result.status, 1)
 
