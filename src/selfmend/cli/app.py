@@ -34,7 +34,7 @@ add_verb(app, work.optimize, options.CHECK, options.JOB, panel="Work")
 add_verb(app, verification.verify, options.VERIFY, options.NOTIFY, panel="Work")
 add_verb(app, bench.bench, options.BENCH, panel="Work")
 reading_only = (options.AGENT, options.CONDUCT, options.SETUP, options.LIMITS, options.SANDBOX)
-add_verb(app, work.plan, options.KEPT, *reading_only, panel="Work")
+add_verb(app, work.plan, options.KEPT, *reading_only, options.NOTIFY, panel="Work")
 for planned in (work.build, work.run):
     add_verb(app, planned, options.KEPT, options.JOB, panel="Work")
 for working in (work.resume, work.answer):
