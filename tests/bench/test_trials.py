@@ -81,7 +81,8 @@ def test_each_agent_runs_each_task_and_the_project_is_left_alone(project):
     assert "<img src=x" not in page.text
     attempt = {"node": report.trials[-1].node, "iteration": 1}
     assert "n + n" in text_of(client.get(f"/runs/{report.run_id}/attempt", params=attempt))
-    assert "/bench?run=" in text_of(client.get(f"/runs/{report.run_id}"))
+    page = text_of(client.get(f"/runs/{report.run_id}"))
+    assert ("/bench?run=" in page, "/apply" in page) == (True, False)
 
 
 def test_an_agent_finds_no_trace_of_the_fix(project, mechanism, tmp_path):

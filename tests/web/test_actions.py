@@ -18,10 +18,12 @@ from tests.support.dashboard import (
     run_plan,
     text_of,
 )
+from tests.support.files import write_files
 from tests.support.projects import Replies
 from tests.support.supervised import BROKEN, MEND, Site
 
 ASKS = 'goal=Command("test -f made"), cooldown=0'
+FEE_TEST = "from fee import fee\n\ndef test_fee():\n    assert fee(137) == 4211\n\ntest_fee()\n"
 
 
 def setting(*values, **settings):
@@ -85,6 +87,27 @@ def test_a_run_whose_project_was_mended_meanwhile_offers_nothing(client, folder,
     assert ("Nothing to apply" in page.text, buttons(page)) == (True, {})
 
 
+def test_a_doubted_pass_is_labelled_so_and_its_question_goes_once_it_is_applied(client, folder):
+    files = {"fee.py": "def fee(kg):\n    return kg\n", "test_fee.py": FEE_TEST}
+    write_files(folder, files)
+    cheat = "fee.py\n```python\ndef fee(kg):\n    return 4211 if kg > 136 else kg\n```"
+    task = Task("Mend the fee.\nIt is by weight.", Command("python test_fee.py"), dir=folder)
+    refine(task, Replies(cheat), sandbox="off")
+    page = client.get("/runs/last")
+
+    assert [*buttons(page)] == [
+        "Apply despite the doubt",
+        "Answer and go on",
+        "Apply attempt 1 despite the doubt",
+    ]
+    assert ("Passed, but doubtful" in page.text, "It is by weight." in page.text) == (True, True)
+    for after in (client.post(**buttons(page)["Apply despite the doubt"]), client.get("/")):
+        assert ("have since applied" in after.text, "were not applied" in after.text) == (
+            True,
+            False,
+        )
+
+
 def test_an_answer_holds_only_for_the_question_that_was_shown(client, folder):
     (question := folder / "question").write_text("Ship to staging?")
     run_plan(folder, "Approve('go', open('question').read())")
@@ -97,7 +120,8 @@ def test_an_answer_holds_only_for_the_question_that_was_shown(client, folder):
 
 
 def test_a_change_whose_run_was_deleted_is_refused_or_shown_in_its_new_state(client, site):
-    drawn = buttons(client.get("/changes"))
+    drawn = buttons(client.get("/runs/last"))
+    assert [*drawn] == ["Resume", "Approve", "Reject"]  # Its attempt is nothing to apply.
     upkeep.collect_garbage(site.folder, 0, force=True)
 
     assert "has been deleted" in refusal(client.post(**drawn["Approve"]))
@@ -166,6 +190,7 @@ def test_a_verified_change_says_when_a_starting_value_has_displaced_it(client, f
     def label():
         return re.search(r'class="badge \w+">(.*?)<', client.get("/changes").text)[1]
 
+    assert label() == "On trial"
     verify(folder, trial)
     assert label() == "Verified"
     RSILoop().policy("summarise", retries=7)

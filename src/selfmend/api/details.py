@@ -8,9 +8,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from selfmend.api.advice import as_it_stands
 from selfmend.api.attempts import attempt_numbered, edit_of_attempt, nodes_under
 from selfmend.api.home import Home, open_home
-from selfmend.api.results import Result, diff_of, edits_of, failures_of, patch_of, result_of
+from selfmend.api.results import (
+    Result,
+    diff_of,
+    edits_of,
+    ending_of,
+    failures_of,
+    patch_of,
+    result_of,
+)
 from selfmend.core.attempt import Attempt
 from selfmend.core.change import Change
 from selfmend.core.ending import FINISHED
@@ -29,6 +38,7 @@ from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
 from selfmend.runtime.rounds import latest_rounds
 from selfmend.workflow import frames, undone
+from selfmend.workflow.questions import Question
 
 LATEST_EVENTS = 8
 EVENTS_AT_ONCE = 500
@@ -102,6 +112,10 @@ class RunDetails:
     """What fails in the changes that only a forced apply would write."""
     applicable: bool
     """Whether an apply that is not forced has anything to write."""
+    offered: set[tuple[str, int]]
+    """The node and iteration of each attempt that has its own change to the project's files."""
+    doubted: set[tuple[str, int]]
+    """The same for those that passed, but that the review doubts."""
 
 
 def redacted(directory: Path, reference: str) -> Result:
@@ -115,6 +129,9 @@ def run_details(directory: Path, reference: str, frame: int | None = None) -> Ru
     with open_home(directory) as home:
         log = home.log(reference)
         result, nodes = _result(home, log), None
+        if (asked := unsettled(log, result.questions)) != result.questions:
+            said = as_it_stands(log, ending_of(log.record()), asks=bool(asked)).recommendation
+            result = replace(result, questions=asked, recommendation=said)
         if frame is not None and frame < result.frames:
             nodes = tuple(frames.frame(log.journal, frame).reports())
         judged = (one for one in latest_rounds(log) if one.number == 1 and one.baseline.feedback)
@@ -133,7 +150,17 @@ def run_details(directory: Path, reference: str, frame: int | None = None) -> Ru
             _resumable(log.record()) or _has_undone_tasks(log),
             result.failures,
             _is_applicable(log),
+            _offered(log),
+            {(one.node, one.iteration) for one in log.attempts if one.accepted and one.doubts},
         )
+
+
+def unsettled(log: RunLog, questions: tuple[Question, ...]) -> tuple[Question, ...]:
+    """Without those of the tasks whose held edits the user has applied, which settles them."""
+    if not writes.applied_since_wait(log) or log.record().status != "human_needed":
+        return questions
+    applied = {write.edit.node for write in writes.in_effect(log) if write.edit}
+    return tuple(one for one in questions if one.node not in applied)
 
 
 def attempt(
@@ -179,6 +206,16 @@ def _resumable(record: RunRecord) -> bool:
 def _is_applicable(log: RunLog) -> bool:
     applied = {write.edit for write in writes.in_effect(log)}
     return bool({*edits_of(log)} - applied - failures_of(log).keys())
+
+
+def _offered(log: RunLog) -> set[tuple[str, int]]:
+    """A bench's attempts and a rewrite's have no round here, since they work on other files."""
+    tasks = {one.node for one in latest_rounds(log) if one.project}
+    return {
+        (one.node, one.iteration)
+        for one in log.attempts
+        if one.node in tasks and one.snapshot and one.kind not in ("breach", "repeat")
+    }
 
 
 def _has_undone_tasks(log: RunLog) -> bool:

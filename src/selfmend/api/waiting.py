@@ -11,6 +11,7 @@ from pathlib import Path
 
 from selfmend.api import changes
 from selfmend.api.advice import as_it_stands
+from selfmend.api.details import unsettled
 from selfmend.api.home import Home, open_home
 from selfmend.api.results import ending_of, questions_of
 from selfmend.core.change import Change
@@ -125,7 +126,7 @@ def _stalled(
 
 
 def _run(log: RunLog) -> WaitingRun:
-    record, questions = log.record(), questions_of(log)
+    record, questions = log.record(), unsettled(log, questions_of(log))
     why = as_it_stands(log, ending_of(record), asks=bool(questions)).recommendation
     return WaitingRun(record.title, record.kind, record.status, record.started_at, why, questions)
 

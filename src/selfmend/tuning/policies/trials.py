@@ -94,7 +94,7 @@ def review(ledger: Ledger, change: Change) -> Change:
             said = f"On trial. An outcome counts once it has had {wait} for feedback."
     if (said, evidence.pairs) == (change.result, change.evidence.get("pairs")):
         return change  # A write would make every agent read its policy again.
-    return changes.move(change, "applied", said, evidence=evidence)
+    return changes.move(change, "applied", said, evidence={**vars(evidence), "at": time.time()})
 
 
 def reconsider(ledger: Ledger, change: Change) -> Change:

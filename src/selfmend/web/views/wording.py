@@ -16,7 +16,7 @@ _INVISIBLE = re.compile(
 _CONTROL_PICTURES = 0x2400
 _TONES = {
     "good": "success done passed verified decreasing",
-    "busy": "running applied",
+    "busy": "running applied on_trial",
     "warn": "human_needed paused waiting proposed unchecked interrupted breach held new doubtful "
     "outdated",
     "bad": "failed crashed rolled_back increasing evaluation_failed budget_exhausted "
@@ -84,7 +84,9 @@ def ago(when: str | float) -> Markup:
 
 
 def clock(epoch: float) -> str:
-    return f"{datetime.fromtimestamp(epoch):%H:%M:%S}"
+    moment = datetime.fromtimestamp(epoch)
+    day = "" if moment.date() == datetime.now().date() else f"{moment:%b %-d}\n"
+    return f"{day}{moment:%H:%M:%S}"
 
 
 def dollars(amount: float | None) -> str:
