@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from selfmend.core import failure_signs as signs
+from selfmend.core.failure_words import WORDS
 from selfmend.core.resets import limit_reset, reset_time, retry_after
 from selfmend.core.text import clip
 
@@ -77,11 +78,13 @@ def classify(error: BaseException | str, *, now: datetime | None = None) -> Fail
 
 def _kind(evidence: _Evidence) -> str:
     """A type or a status narrows the choice, and words choose within what is left."""
+    if evidence.status in (400, None) and signs.find(signs.FAILED_GENERATION, evidence.text):
+        return "malformed_output"
     choices = next((signs.TYPES[name] for name in evidence.types if name in signs.TYPES), None)
     if evidence.status and not (choices and len(choices) == 1):
         choices = signs.STATUSES.get(evidence.status) or signs.STATUSES[evidence.status // 100]
-    text = signs.without_names(evidence.text).lower()
-    for kind, words in signs.WORDS:
+    text = signs.spelt_out(signs.without_names(evidence.text)).lower()
+    for kind, words in WORDS:
         if (choices is None or kind in choices) and signs.find(words, text):
             return kind
     if choices:
@@ -97,8 +100,8 @@ def _from_message(text: str) -> _Evidence:
     raised = list(re.finditer(signs.RAISED, text[max(traceback, 0) :]))
     if traceback >= 0 and raised:
         text = text[traceback + raised[-1].start() :]
-    types = (raised[-1]["type"],) if raised else ()
-    return _Evidence(text, types, _status_in(text))
+    quoted = (name for name in re.findall(signs.ERROR_NAME, text) if name in signs.TYPES)
+    return _Evidence(text, (*(last["type"] for last in raised[-1:]), *quoted), _status_in(text))
 
 
 def _from_exception(error: BaseException) -> _Evidence:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from selfmend.core.failure_signs import WORDS
+from selfmend.core.failure_words import WORDS
 from selfmend.core.failures import classify
 from selfmend.core.text import as_key
 from selfmend.tuning.outcomes.advice import ISSUES
