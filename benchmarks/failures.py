@@ -7,7 +7,8 @@ import argparse
 import json
 from pathlib import Path
 
-from selfmend.core.failures import classify
+from selfmend.core.evidence import wilson
+from selfmend.core.failures import Failure, classify
 from selfmend.core.text import first_line
 
 
@@ -25,15 +26,18 @@ def main() -> None:
     if not rows:
         parser.error(f"{arguments.data} holds no messages")
 
-    kinds = retries = 0
+    counts = dict.fromkeys(("kind", "retryable", "false outage"), 0)
     for message, kind, retryable in rows:
         failure = classify(message)
-        kinds += failure.kind == kind
-        retries += failure.retryable == retryable
+        counts["kind"] += failure.kind == kind
+        counts["retryable"] += failure.retryable == retryable
+        # The costly mistake: a run would wait or pause, for a fault of the task.
+        counts["false outage"] += Failure(failure.kind).outage and not Failure(kind).outage
         if arguments.misses and failure.kind != kind:
             print(f"{kind}, not {failure.kind}: {first_line(message)!r}")
-    print(f"kind       {kinds}/{len(rows)}  {kinds / len(rows):.1%}")
-    print(f"retryable  {retries}/{len(rows)}  {retries / len(rows):.1%}")
+    for name, count in counts.items():
+        low, high = wilson(count, len(rows))
+        print(f"{name:13}{count}/{len(rows)}  {count / len(rows):.1%} ({low:.1%} to {high:.1%})")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Any message or exception gets a known kind and a group, and never raises."""
 
 from fuzz.resets import NOW
-from selfmend.core.failure_signs import WORDS
+from selfmend.core.failure_words import WORDS
 from selfmend.core.failures import classify
 from selfmend.core.secrets import Redactor
 from selfmend.tuning.grouping import signature

@@ -112,7 +112,12 @@ MESSAGES = {
     "resource_exhausted": ["OSError: [Errno 28] No space left on device", "Killed"],
     "tool_error": ["String to replace not found in file.", "grep: Unmatched ( or \\("],
     "vcs_conflict": ["! [rejected] main -> main (fetch first)", "error: patch does not apply"],
-    "other": ["", "Listening on port 503", "see line 429", "429 files were copied"],
+    "other": [
+        *("", "Listening on port 503", "see line 429", "429 files were copied"),
+        "error: call of overloaded 'parse(int)' is ambiguous",
+        "Successfully installed 3 packages. Please upgrade to version 7.",
+        "try:\n    call()\nexcept RateLimitError:\n    wait()",
+    ],
 }
 
 
@@ -156,6 +161,22 @@ def test_a_message_gets_its_kind(kind, message):
 )
 def test_types_and_statuses_come_before_words(error, kind):
     assert classify(error).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("message", "kind"),
+    [
+        ("An error occurred (AccessDeniedException) when calling Converse: no", "auth"),
+        ("Step 2 failed: litellm.ContextWindowExceededError: no", "context_overflow"),
+        ("http.client.IncompleteRead: 3 more expected", "network"),
+        ("UND_ERR_BODY_TIMEOUT", "timeout"),
+        ("✕ [API Error: 529]", "overloaded"),
+        ("Error code: 400 - {'code': 'tool_use_failed'}", "malformed_output"),
+        ("Error code: 400 - Invalid JSON payload: 2 validation errors for Body", "bad_request"),
+    ],
+)
+def test_an_error_within_another_and_a_bare_code_are_read(message, kind):
+    assert classify(message).kind == kind
 
 
 def test_a_wrapper_takes_the_kind_and_the_headers_of_its_cause():

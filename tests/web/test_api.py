@@ -135,6 +135,19 @@ def test_an_outcome_counts_once_however_it_is_sent_again(client):
     assert (health["outcomes"], health["success_rate"]) == (2, 0.5)
 
 
+def test_a_quality_of_one_point_nought_gets_a_note_and_among_fractions_is_refused(client):
+    def post(*qualities):
+        rows = [{"id": f"q{one}", "success": True, "quality": one} for one in qualities]
+        return client.post("/api/outcomes", json=rows).json()
+
+    def amend(quality):
+        return client.post("/api/feedback", json={"id": "q1", "quality": quality}).status_code
+
+    assert [problem["line"] for problem in post(0.9, 1.0, 4)["problems"]] == [1, 2]
+    assert (post(1)["notes"], "counts as the worst" in post(1.0)["notes"][0]) == ([], True)
+    assert (amend(1), amend(1.0)) == (200, 422)
+
+
 def test_an_agent_with_only_http_gets_a_better_policy_and_it_can_be_rolled_back(client, folder):
     def policy():
         return client.get("/api/policy", params={"task_type": "summarise"}).json()

@@ -22,6 +22,7 @@ from selfmend.tuning.analysis.analyzer import OutcomeAnalysis as OutcomeAnalysis
 from selfmend.tuning.analysis.patterns import Pattern as Pattern
 from selfmend.tuning.analysis.window import health, success_rate
 from selfmend.tuning.config import Config
+from selfmend.tuning.outcomes import values
 from selfmend.tuning.outcomes.columns import Layout as Layout
 from selfmend.tuning.outcomes.intake import FileIntake as FileIntake
 from selfmend.tuning.outcomes.intake import Intake as Intake
@@ -106,10 +107,17 @@ def observe_batch(directory: Path, rows: Sequence[object]) -> Intake:
         (number, row if isinstance(row, Mapping) else "it is not a JSON object")
         for number, row in enumerate(rows, 1)
     ]
+    qualities = [row.get("quality") if isinstance(row, Mapping) else None for row in rows]
+    ones = [index for index, quality in enumerate(qualities) if values.may_mean_best(quality)]
+    notes = [values.READ_AS_WORST] if ones else []
+    if any(map(values.is_fraction, qualities)):  # Then a 1.0 is surely meant as the best.
+        notes = []
+        for index in ones:
+            numbered[index] = index + 1, f"quality cannot be 1.0: {values.WRONG_SCALE}"
     store = OutcomeStore(project_config(directory))
     with store.open() as ledger:
         done = store.add_rows(Outcomes(ledger), Source(lambda: numbered, new_id()))
-    return Intake(done.added, done.duplicates, done.expired, done.unusable, done.problems)
+    return Intake(done.added, done.duplicates, done.expired, done.unusable, done.problems, notes)
 
 
 def feedback(directory: Path, outcome_id: str, **news: Any) -> Outcome:

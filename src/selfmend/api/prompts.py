@@ -115,9 +115,14 @@ async def improve_prompt(
         result = await start(home, launch, replace(watcher, on_event=quiet))
         summary = result.recommendation
         if result.status != "success":
-            summary = f"{_RESUME.sub('', summary)} Nothing was proposed. Start the search again."
+            summary = f"{without_resume(summary)} Nothing was proposed. Start the search again."
             home.ledger.update(result.run_id, ending=Ending(result.status, summary))
     return Improvement(result.status, summary, work.winner, work.fix, result.usage, result.run_id)
+
+
+def without_resume(advice: str) -> str:
+    """For a run that is started again, never resumed."""
+    return _RESUME.sub("", advice)
 
 
 def load_score(scorer: str | None, judge: str | None) -> Score:

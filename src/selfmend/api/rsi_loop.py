@@ -30,6 +30,7 @@ from selfmend.tuning.policies.tweaks import KIND
 from selfmend.tuning.store import log
 
 if TYPE_CHECKING:
+    from selfmend.api.lessons import Lessons
     from selfmend.api.prompts import Examples, Improvement
     from selfmend.tuning.prompts.evaluator import Prompted
     from selfmend.tuning.prompts.scoring import Score
@@ -132,6 +133,18 @@ class RSILoop:
         return launch.blocking(
             prompts.improve_prompt(self.config, name, options, settings, watcher)
         )
+
+    def write_lessons(
+        self, agent: AgentSpec | None = None, *, on_event: OnEvent | None = None, **settings: Any
+    ) -> "Lessons":
+        """Have an agent write a lesson for each recurring failure that a prompt could prevent.
+
+        The agent is shown those failures. `settings` are those of a run, such as `max_cost`.
+        """
+        from selfmend.api import launch, lessons
+
+        watcher = launch.Watcher(on_event)
+        return launch.blocking(lessons.write_lessons(self.config, agent, settings, watcher))
 
     def approve(self, fix: Fix) -> Fix:
         """Put a proposal that waits for approval on trial, as `selfmend approve` does."""

@@ -315,8 +315,8 @@ def _log(home: Home, reference: str, *given: object) -> RunLog:
 
 def _relaunch(record: RunRecord, task: str | None, given: Mapping[str, Any]) -> Launch:
     settings = amend_settings(record.spec, given)
-    if record.kind == "prompts":
-        raise UsageError("A search cannot be resumed. Run `selfmend improve --prompt-for` again.")
+    if flag := {"prompts": "--prompt-for", "lessons": "--lessons"}.get(record.kind):
+        raise UsageError(f"This run cannot be resumed. Run `selfmend improve {flag}` again.")
     if record.kind == VERIFY:
         return verification.relaunch(record.spec, settings)
     if is_lone_task(record.kind):

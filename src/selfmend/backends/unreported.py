@@ -4,6 +4,7 @@ import re
 
 from selfmend.core import failure_signs as signs
 from selfmend.core.backend import AgentError, Request
+from selfmend.core.failure_words import WORDS
 from selfmend.core.failures import classify
 from selfmend.core.text import clip
 from selfmend.core.usage import Usage
@@ -38,6 +39,6 @@ async def raise_if_only_a_limit(request: Request, output: str, usage: Usage) -> 
 
 def _repeats(prompt: str, ending: str) -> bool:
     """Whether the task speaks of the same limit, as when it is about code that handles one."""
-    found = [signs.find(words, ending.lower()) for kind, words in signs.WORDS if kind in LIMITS]
+    found = [signs.find(words, ending.lower()) for kind, words in WORDS if kind in LIMITS]
     phrases = [one[0] for one in found if one] or re.findall(r"\b[45]\d\d\b", ending)
     return any(phrase in prompt.lower() for phrase in phrases)

@@ -12,7 +12,7 @@ import typer
 from rich.padding import Padding
 from rich.table import Table
 
-from selfmend.cli import prompts, reports
+from selfmend.cli import lessons, prompts, reports
 from selfmend.cli.outcomes import ELSEWHERE
 from selfmend.cli.terminal import plain, prose, say
 from selfmend.cli.verbs import Invocation, wait_for
@@ -150,6 +150,9 @@ def improve(
     replay: Annotated[
         bool, typer.Option("--replay", help="Also rerun stored tasks under old and new policy.")
     ] = False,
+    write_lessons: Annotated[
+        bool, typer.Option("--lessons", help="Have an agent write lessons from recurring failures.")
+    ] = False,
     prompt_for: prompts.TaskType = None,
     agent: prompts.Agent = None,
     prompt_file: prompts.First = None,
@@ -162,20 +165,28 @@ def improve(
     jobs: prompts.Jobs = None,
 ) -> int:
     """Judge the changes on trial, and propose new ones for what keeps going wrong."""
-    from selfmend.api.outcomes import project_config
-
     flags = prompts.Flags(
         agent, prompt_file, examples, columns, scorer, judge, reflector, calls, jobs
     )
+    if write_lessons:
+        if replay or every or prompt_for is not None or {*flags.given} - {"--agent"}:
+            raise UsageError("--lessons makes one run, and takes only --agent and the limits.")
+        return lessons.write(cli, agent, _describe)
     if prompt_for is not None or flags.given:
         return prompts.search(cli, prompt_for, flags, _describe, in_a_cycle=bool(replay or every))
     if not replay and any(value is not None for value in cli.settings.values()):
-        raise UsageError("--max-cost and --max-time need --replay or --prompt-for.")
+        raise UsageError("--max-cost and --max-time need --replay, --lessons or --prompt-for.")
     if every is None:
         cycle = _cycle(cli, replay)
         cli.answer(_cycle_json(cycle), partial(_show_cycle, cycle, cli.directory, {}))
         return 0
-    seconds, last = _interval(every), None
+    return _repeat(cli, _interval(every), replay)
+
+
+def _repeat(cli: Invocation, seconds: float, replay: bool) -> int:
+    from selfmend.api.outcomes import project_config
+
+    last = None
     shown: dict[str, Change] = {}
     project_config(cli.directory)  # Wrong use is refused now, not every hour.
     try:

@@ -23,7 +23,9 @@ def _flag(name: str, metavar: str, text: str) -> object:
 TaskType = Annotated[
     str | None, _flag("--prompt-for", "TASK_TYPE", "Search for one, in place of the cycle.")
 ]
-Agent = Annotated[str | None, _flag("--agent", "SPEC", "The agent that the prompt is for.")]
+Agent = Annotated[
+    str | None, _flag("--agent", "SPEC", "The agent to be prompted, or to write lessons.")
+]
 First = Annotated[
     Path | None, _flag("--prompt-file", "FILE", "The prompt to start from, if it has none yet.")
 ]

@@ -92,7 +92,7 @@ RAISED = (
     r"|StopIteration)(?: \[\w+\])?(?::(?![:\d])|$)"
 )
 # An exception that another error quotes, as in "An error occurred (ThrottlingException) when".
-ERROR_NAME = r"""\b[A-Z]\w{1,60}(?:Error|Exception)(?=: \S|[)\]"']|\Z)"""
+ERROR_NAME = r"""\b\w{2,60}(?:Error|Exception)(?=: \S|[)\]"']|\Z)"""
 STATUS = (
     r"(?i)(?:\b(?:HTTP(?:/[\d.]+| ?error| status)?|status(?:[ _]?code)?|(?:error|response) code"
     r"|api[ _]?error(?:_status)?|(?:server|api|upstream|url) (?:returned|responded)(?: with)?"

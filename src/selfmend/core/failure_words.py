@@ -26,12 +26,12 @@ _ABSENT = (
     rf"|not (?:a )?(?:recogni[sz]ed|known)|{_CANNOT} (?:find|locate)"
 )
 _WITHDRAWN = r"decommissioned|retired|deactivated|discontinued|no longer|end.of.(?:its )?life"
-_REFUSED = r"blocked|denied|rejected|refused|not (?:allowed|permitted)|forbid|prohibit|restricted"
+_REFUSED = r"blocked|denied|rejected|refused|not (?:allowed|permitted)|declined|forbid|restricted"
 _WRONG = r"invalid|incorrect|malformed|not (?:a )?valid|bad\b|wrong"
 
 _CREDENTIAL = (
     r"(?:api|access|subscription|license)[ _-]?key|credentials?\b|password"
-    r"|(?:api|access|auth\w*|bearer|refresh|oauth|security|session|login)[ _]token"
+    r"|(?:api|access|auth\w*|bearer|refresh|oauth|security|session|user)[ _]token"
 )
 _INPUT = r"(?:prompt|input|context|conversation|history|total|requested)s?\b"
 _REPLY = r"(?:response|reply|completion|output|answer|choice|candidate|generation)s?\b"
@@ -104,7 +104,8 @@ WORDS = (
             r"per[ _-]?(?:min(?:ute)?|second)|s ?/ ?min(?:ute)?\b(?!-)|\b(?:tpm|rpm|qps)\b|throttl"
             r"|rate[ _-]?limit(?:ed|[ _](?:exceeded|reached))|limiting requests"
             r"|too[ _]many[ _](?:concurrent|requests)|concurrency limit|slow[ _]?down|rate exceeded"
-            r"|requests? too (?:quickly|fast|frequent)|cool(?:ing )?down|no deployments available"
+            r"|(?:requests?|rate \w+) too (?:quickly|fast|frequent)|cool(?:ing )?down"
+            r"|no deployments available"
             r"|quota[\s\S]{0,300}?(?:retry|again|reset) (?:in|after) [\d.]+ ?(?:m?s\b|sec)",
         ),
     ),
@@ -136,7 +137,7 @@ WORDS = (
                 _EXCEEDED,
                 30,
             ),
-            r"quota[ _](?:exceeded|error)|(?:out of|no) quota|exhausted your"
+            r"quota[ _](?:exceeded|error)|out of quota|exhausted your"
             r"|upgrade (?:to (?:plus|pro|max|a paid)\b|your (?:plan|subscription|account))"
             r"|(?:requires|purchase) an? (?:\w+ )?(?:subscription|plan)",
         ),
@@ -241,8 +242,10 @@ WORDS = (
             r"|no required module provides|unresolved import|undeclared crate|missing go\.sum"
             r"|cannot load such file|npm (?:err!|error) (?:code e)?404|env: \S+ no such file"
             r"|pip install|please install|no such command|glibc\w*[ _][\d.]+' not found"
-            r"|not found (?:in|on) \$?path|(?:is|was) required but|required file not found"
-            r"|(?:cannot (?:run|exec\w*)|xargs:|exec\w*:?) \S+ (?:no such file|not found)",
+            r"|(?:not found|needs to be) (?:in|on) \$?path|(?:is|was) required but"
+            r"|required file not found"
+            rf"|(?:{_CANNOT} (?:run|exec\w*)(?: command)?|xargs:|exec\w*:?) \S+ "
+            r"(?:no such file|not found)",
         ),
     ),
     (
@@ -269,9 +272,9 @@ WORDS = (
             _near(rf"{_REPLY}|model\b|llm\b", r"schema|validation|(?:expected|invalid) format", 30),
             r"(?:not|n't|failed to) (?:conform|follow|adhere|match)\b.{0,40}(?:format(?! ')|schema)"
             r"|failed to (?:call|generate|validate) (?:a )?(?:function|json|valid)|parse stream"
-            r"|invalid (?:output )?format:|invalid (?:tool|function) call"
-            r"|(?:not|invalid|in|as|no) (?:valid )?json(?! (?:payload|schema|body))|json input"
-            r"|expecting (?:value|property name|',' delimiter)|validation errors? for"
+            r"|invalid (?:output )?format:|invalid (?:tool|function) call|tool call validation"
+            r"|(?:not|invalid|in|as|no|after) (?:valid )?json(?! (?:payload|schema|body))"
+            r"|json input|expecting (?:value|property name|',' delimiter)|validation errors? for"
             r"|could not be parsed|malformed.(?:function|tool|model)"
             r"|(?:against|satisfy) .{0,20}schema"
             r"|looking for beginning of value|cannot unmarshal|is a required property"
@@ -296,7 +299,7 @@ WORDS = (
         r"|deadline[ _]?exceeded|etimedout|(?:time limit|deadline) (?:was )?(?:exceeded|reached)"
         r"|exceeded (?:the |its )?(?:time limit|maximum execution time)|(?:code|status):? 124"
         r"|took too long|(?:headers|connect|body)_?timeout|stopped (?:arriving|responding)"
-        r"|\bstalled"
+        r"|stream stalled"
         r"|did not (?:finish|respond|complete) (?:with)?in|no response (?:after|within|for) \d",
     ),
     (
@@ -322,6 +325,7 @@ WORDS = (
     (
         "overloaded",
         r"overloaded(?! [^\w\s(-]| (?:function|method|operator))|code = unavailable"
+        r"|temporarily unable"
         r"|(?:at|over|insufficient|no|out of) capacity|capacity (?:exceeded|constraint|unavailable)"
         r"|(?:high|heavy) (?:demand|load|traffic)|(?:service|temporarily|currently)[ _]unavailable"
         r"|internal[ _](?:server[ _])?error|bad gateway|server_error|no healthy upstream"
@@ -334,7 +338,7 @@ WORDS = (
     (
         "tool_error",
         r"^(?!error|warning|fatal)[a-z][\w-]{1,15}: (?:invalid|cannot|missing|unknown|illegal"
-        r"|error response)",
+        r"|failed to|you must)|error response from daemon|--help\b",
     ),
     ("rate_limit", r"rate[ -]limit|rate_limit_error|resource[ _](?:has been )?exhausted"),
     (
@@ -348,7 +352,7 @@ WORDS = (
                 50,
             ),
             r"bad request|invalid[ _](?:request|argument\b|'|value for|type for|json)|^messages\.\d"
-            r"|unsupported[ _]value|(?:does not|doesn't) support|not supported|cannot both be"
+            r"|unsupported[ _]value|(?:does not|doesn't) support|not supported|only supports?\b"
             r"|unrecognized request|unknown name|max(?:imum)?[ _](?:\w+[ _])?tokens"
             r"|must (?:alternate|be (?:followed by|less than|between|one of))"
             r"|extra inputs are not|tool_(?:use|result|call_id)",
@@ -357,7 +361,7 @@ WORDS = (
     (
         "tool_error",
         r"unrecognized (?:arguments|option)|(?:unknown|invalid|illegal) (?:option|flag|switch"
-        r"|(?:sub)?command|revision)|unexpected argument|^usage: |--help\b|no such option"
+        r"|(?:sub)?command|revision)|unexpected argument|^usage: |no such (?:option|remote)"
         r"|^(?:sed|awk|grep|rg|jq|find|cat|ls|cd|cp|mv|rm|tar|mkdir|patch|xargs|fatal): "
         r"|not a git (?:repo|command)|missing script|no rule to make target|file does not exist"
         r"|pathspec .{0,80}did not match|^[\w-]+: .{1,200}: (?:no such file|is a directory)",
@@ -365,9 +369,9 @@ WORDS = (
     (
         "runtime_error",
         r"panic(?::|ked)|segmentation fault|sig(?:segv|abrt)|core dumped|null ?pointer|nil pointer"
-        r"|stack overflow|out of (?:range|bounds)|(?:division|divide) by zero|terminate called"
-        r"|(?:unhandled|uncaught) |call stack size|deadlock|sanitizer:|double free|bus error"
-        r"|floating point exception|illegal instruction|^traceback \(most|undefined value"
-        r"|unbound variable| at \S+ line \d+\.$",
+        r"|stack overflow|out of (?:range|bounds)|(?:division|divide) by (?:zero|0)"
+        r"|terminate called|(?:unhandled|uncaught) |call stack size|deadlock|sanitizer:"
+        r"|double free|bus error|floating point exception|illegal instruction|^traceback \(most"
+        r"|undefined value|unbound variable| at \S+ line \d+\.$",
     ),
 )

@@ -3,12 +3,8 @@
 from selfmend.core.ending import Status
 from selfmend.delivery import writes
 from selfmend.ledger import interventions, solutions
-from selfmend.ledger.changes import Changes
-from selfmend.ledger.ledger import Ledger
 from selfmend.runtime.context import RunContext
 from selfmend.tuning.outcomes.runs import record_run
-from selfmend.tuning.policies import trials
-from selfmend.tuning.policies.tweaks import KIND, TrialDetails
 
 
 def account_for_undo(run: RunContext, status: Status) -> None:
@@ -24,17 +20,3 @@ def account_for_undo(run: RunContext, status: Status) -> None:
     solutions.mark_undone(ledger, run.id, {node for node, _ in undone} - redone)
     interventions.mark_undone(ledger, run.id, undone)
     record_run(run, status)
-    if undone:
-        _withdraw_lessons(ledger, run.id)
-
-
-def _withdraw_lessons(ledger: Ledger, run_id: str) -> None:
-    changes, why = Changes(ledger), f"Withdrawn. Its lesson is from run {run_id}, which was undone."
-    with trials.exclusively(ledger):
-        for change in changes.all(KIND):
-            if run_id not in TrialDetails.of(change).learnt_from:
-                continue
-            if change.status == "proposed":
-                changes.move(change, "rejected", why)
-            elif change.status in ("applied", "verified"):
-                trials.roll_back(ledger, changes.find(change.id), why)

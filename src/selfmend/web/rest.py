@@ -159,7 +159,7 @@ def record_outcomes(directory: Project, body: Annotated[bytes, Depends(_body)]) 
 class Feedback(BaseModel, extra="forbid"):
     id: str
     success: StrictBool | None = None
-    quality: StrictFloat | None = None
+    quality: StrictInt | StrictFloat | None = None
     notes: str | None = None
     input: str | None = None
     output: str | None = None

@@ -243,3 +243,17 @@ def test_a_senseless_window_is_refused(days):
 )
 def test_an_error_is_a_failure_unless_it_is_called_a_success(observer, given, success):
     assert observer.record_simple("summarise", **given).success is success
+
+
+def test_a_quality_of_one_point_nought_never_counts_as_the_worst_unnoticed(observer, caplog):
+    observer_module._warn.cache_clear()
+    assert observer.record_simple("stars", quality=1).quality == 1
+    assert observer.record_simple("stars", success=False, quality=1.0).quality == 1
+    assert not caplog.text
+
+    outcome = observer.record_simple("stars", quality=1.0)
+    assert (outcome.quality, "counts as the worst" in caplog.text) == (1, True)
+    # After a fraction it would rank the best answers below all others.
+    assert [observer.record_simple("score", quality=q).quality for q in (0.9, 1.0)] == [3, 3]
+    with pytest.raises(UsageError, match=r"give 1 \+ 4 \* score"):
+        observer.feedback(outcome.id, quality=1.0)

@@ -2,8 +2,10 @@ import random
 
 import pytest
 
+from selfmend import Outcome
+from selfmend.core.policy import Policy
 from selfmend.tuning.policies.evidence import neighbours, weigh
-from selfmend.tuning.policies.history import ModelRecord, route
+from selfmend.tuning.policies.history import History, ModelRecord, route
 from selfmend.tuning.policies.tweaks import Sample
 
 
@@ -98,3 +100,15 @@ def test_the_router_tries_a_newcomer_and_never_adds_or_drops_a_model(routing):
 
     assert ("new", "cheap") in ladders
     assert ladders <= {("cheap", "new"), ("new", "cheap")}
+
+
+@pytest.mark.parametrize(("cheap", "share"), [((4, 5), (0.7, 1)), ((3, 4, 5), (0, 0.01))])
+def test_the_router_keeps_tasks_from_a_cheaper_model_whose_answers_are_worse(cheap, share):
+    """Its trial may have ended before it began to favour that model."""
+    recent = [Outcome(model="strong", quality=4 + n % 2, cost_usd=1) for n in range(300)]
+    recent += [Outcome(model="cheap", quality=q, cost_usd=0.1) for q in cheap * 50]
+    chance = random.Random(0)
+    for listed in (("strong", "cheap"), ()):
+        history = History(Policy("summarise", ladder=listed, routing="cost"), (), recent)
+        firsts = [history.assign(chance).model for _ in range(200)]
+        assert share[0] <= firsts.count("cheap") / 200 <= share[1]

@@ -1,16 +1,16 @@
 import asyncio
+import json
 from dataclasses import asdict
 
 import pytest
 
-from selfmend import Command, Config, Function, RSILoop, Task, refine
+from selfmend import Command, Config, Function, RSILoop, Task, Verdict, refine
 from selfmend.api import (
     changes,
     listings,
     plans,
     replays,
     runs,
-    tuning,
 )
 from selfmend.api.home import open_home
 from selfmend.api.launch import Watcher
@@ -90,19 +90,19 @@ def test_the_router_learns_that_the_first_agent_is_no_use():
     assert len(refine(TASK, [useless, able], max_attempts=2).history) == 1
 
 
-def test_a_lesson_from_a_verified_fix_reaches_later_prompts(tmp_path):
-    for script in (["no"], ["no"], ["no", "Dropping the capital letter.\n```\nyes\n```"]):
-        task = Task("Say yes.", check=Function(lambda reply: "yes" in reply))
-        last = refine(task, Replies(*script), max_attempts=len(script))
-    (change,) = tuning.improve(tmp_path).changes
-    assert (change.status, change.details["learnt_from"]) == ("proposed", [last.run_id])
-    changes.approve(tmp_path, change.id)
+def test_a_lesson_from_failed_runs_reaches_later_prompts(tmp_path):
+    task = Task("Say yes.", check=Function(lambda _: Verdict(0, "Too long a reply.")))
+    failed = [refine(task, Replies("no"), max_attempts=1).run_id for _ in range(3)]
+    evidence = [{"failure": number, "quote": "Too long"} for number in (1, 2, 3)]
+    writer = Replies(json.dumps({"evidence": evidence, "lesson": "Be brief."}))
+    (fix,) = RSILoop(Config()).write_lessons(writer).fixes
+    assert changes.approve(tmp_path, fix.id).details["learnt_from"] == failed[::-1]
 
     agent = Replies("yes")
     for _ in range(18):
         refine(TASK, agent)
 
-    taught = ["this worked: Dropping the capital letter" in prompt for prompt in agent.prompts]
+    taught = ["Be brief." in prompt for prompt in agent.prompts]
     assert taught == [outcome.arm == "new" for outcome in recorded()[3:]]
     assert set(taught) == {True, False}
 

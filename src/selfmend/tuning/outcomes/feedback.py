@@ -41,6 +41,8 @@ def amend(ledger: Ledger, records: Records, outcome_id: str, given: Mapping[str,
 
 
 def _read(name: str, value: object) -> Any:
+    if name == "quality" and (values.may_mean_best(value) or values.is_fraction(value)):
+        raise UsageError(f"quality cannot be {value}: {values.WRONG_SCALE}. The worst is 1.")
     try:
         if name == "quality" and not 1 <= values.amount(value) <= 5:
             raise ValueError

@@ -42,6 +42,8 @@ class Intake:
     """Older than the retention period."""
     unusable: int = 0
     problems: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What was assumed in reading them."""
 
     def refuse(self, line: int, reason: str) -> None:
         self.unusable += 1
@@ -52,8 +54,6 @@ class Intake:
 @dataclass
 class FileIntake(Intake):
     columns: list[Column] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    """What was assumed in reading it."""
 
 
 @dataclass(frozen=True)

@@ -100,6 +100,8 @@ class Observer:
         self._store = OutcomeStore(self.config)
         self._thread = threading.Thread()
         self._listener: Listener | None = None
+        self._scored_to_one: set[str] = set()
+        """The task types that were given a fraction for their quality."""
 
     def __reduce__(self) -> tuple[type["Observer"], tuple[Config]]:
         """Pickles only the configuration, so that it can be sent to another process."""
@@ -222,6 +224,8 @@ class Observer:
 
     def _put(self, given: Mapping[str, Any], error: object, capped: bool = False) -> dict[str, Any]:
         fields = _readable(given)
+        if type(quality := given.get("quality")) is not int:
+            self._doubt(quality, fields)
         if isinstance(error, BaseException):
             described = f"{type(error).__name__}: {values.text(error)}".removesuffix(": ")
             fields["error_message"] = message = self._store.records.text(described)
@@ -242,6 +246,17 @@ class Observer:
             self._thread = thread = threading.Thread(target=self._store_waiting, daemon=True)
             thread.start()
         return record
+
+    def _doubt(self, quality: object, fields: dict[str, Any]) -> None:
+        """Keeps a 1.0 that was meant as the best from counting as the worst unnoticed."""
+        task_type = fields.get("task_type", "")
+        if values.is_fraction(quality):
+            self._scored_to_one.add(task_type)
+        elif values.may_mean_best(quality):
+            if task_type in self._scored_to_one:
+                del fields["quality"]  # As the fractions were, of which the user has been warned.
+            elif fields.get("success", True):
+                _warn(values.READ_AS_WORST)
 
     def _store_waiting(self) -> None:
         try:

@@ -10,6 +10,8 @@ from typing import Any
 from selfmend.core.durations import parse_duration
 
 MAX_AMOUNT = 1e15
+WRONG_SCALE = "its scale is 1 to 5, not 0 to 1. For a score from 0 to 1, give 1 + 4 * score"
+READ_AS_WORST = f"A quality of 1.0 counts as the worst, since {WRONG_SCALE}."
 
 _TRUTHS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "1,0", "ok", "success"), True),
@@ -60,8 +62,21 @@ def quality(value: Any) -> int:
         return value
     number = 0 if isinstance(value, int | float) and value < 0 else amount(value)
     if 0 < number < 1:  # Clamped, a score of 0.9 out of 1 would count as the worst.
-        raise ValueError("its scale is 1 to 5, not 0 to 1")
+        raise ValueError(WRONG_SCALE)
     return max(1, min(5, round(number)))
+
+
+def is_fraction(value: Any) -> bool:
+    with suppress(ValueError):
+        return 0 < amount(value) < 1
+    return False
+
+
+def may_mean_best(value: Any) -> bool:
+    """Whether a quality is 1.0, which unlike 1 suggests a scale that ends there."""
+    with suppress(ValueError):
+        return bool(re.match(r"\s*1[.,]0", text(value))) and amount(value) == 1
+    return False
 
 
 def milliseconds(value: Any) -> int:

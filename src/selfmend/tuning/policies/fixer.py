@@ -12,7 +12,6 @@ from selfmend.tuning.config import Config
 from selfmend.tuning.policies import proposals, trials
 from selfmend.tuning.policies.fix import Fix, adopt, change_of, fix_of
 from selfmend.tuning.policies.history import History
-from selfmend.tuning.policies.lessons import lesson_for
 from selfmend.tuning.policies.news import task_types_with_news
 from selfmend.tuning.policies.proposals import ADVICE
 from selfmend.tuning.policies.risks import risk_of
@@ -82,8 +81,7 @@ class Fixer:
 
     def _proposal(self, ledger: Ledger, pattern: Pattern, history: History) -> Change:
         advice = Changes(ledger).all(ADVICE, subject=pattern.task_type)
-        lesson = lesson_for(ledger, pattern, history)
-        return proposals.propose(pattern, history, advice, lesson, self.config.recurrence_threshold)
+        return proposals.propose(pattern, history, advice, self.config.recurrence_threshold)
 
     def _admit(self, ledger: Ledger, change: Change) -> Change:
         """Stores a change unless an equivalent is stored, and starts its trial if it is safe."""

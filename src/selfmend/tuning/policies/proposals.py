@@ -13,7 +13,6 @@ from selfmend.tuning.analysis.patterns import Pattern
 from selfmend.tuning.outcomes.advice import BEYOND_A_PROMPT, ERROR_GROUP, advice_for
 from selfmend.tuning.outcomes.outcome import SOURCE
 from selfmend.tuning.policies.history import RECENT_OUTCOMES, History, ModelRecord
-from selfmend.tuning.policies.lessons import Lesson
 from selfmend.tuning.policies.risks import risk_of
 from selfmend.tuning.policies.tweaks import KIND, REMEMBERED_DAYS, Goal, TrialDetails, Tweak
 
@@ -43,11 +42,7 @@ def concerns(pattern: Pattern, history: History) -> bool:
 
 
 def propose(
-    pattern: Pattern,
-    history: History,
-    advice: Sequence[Change],
-    lesson: Lesson | None,
-    recurrence_threshold: int,
+    pattern: Pattern, history: History, advice: Sequence[Change], recurrence_threshold: int
 ) -> Change:
     """A new proposal for the pattern, or the earlier one that blocks it."""
     earlier = [
@@ -61,7 +56,7 @@ def propose(
     if last and _blocks(last, pattern, history, recurrence_threshold):
         return last
     seen = pattern.description or f"{pattern.issue} in {pattern.task_type}"
-    for why, details in remedies(pattern, history, lesson):
+    for why, details in remedies(pattern, history):
         if blocker := open_on_same_knob(details, history):
             return blocker
         if not _ruled_out(details, history):
@@ -72,7 +67,10 @@ def propose(
     about = {"pattern_id": pattern.id, "frequency": pattern.frequency}
     reason = f"{seen}. {pattern.suggested_action}".strip()
     if advice_for(pattern.issue).category not in BEYOND_A_PROMPT:
-        reason += " `selfmend propose` puts a prompt, lesson or model of yours on trial."
+        reason += (
+            " `selfmend improve --lessons` has an agent write a lesson from the failures, and "
+            "`selfmend propose` puts a prompt, lesson or model of yours on trial."
+        )
     return Change(ADVICE, pattern.task_type, reason, "", details=about)
 
 
@@ -94,7 +92,7 @@ def _blocks(last: Change, pattern: Pattern, history: History, threshold: int) ->
 
 def covering(pattern: Pattern, history: History) -> Change | None:
     """The open change, made for another pattern, that stands in place of a proposal for this."""
-    for _, details in remedies(pattern, history, None):
+    for _, details in remedies(pattern, history):
         if (blocker := open_on_same_knob(details, history)) or not _ruled_out(details, history):
             return blocker
     return None
@@ -119,16 +117,12 @@ def _ruled_out(details: TrialDetails, history: History) -> bool:
     )
 
 
-def remedies(pattern: Pattern, history: History, lesson: Lesson | None) -> Iterator[Remedy]:
+def remedies(pattern: Pattern, history: History) -> Iterator[Remedy]:
     """The changes that might mend the pattern, the most promising first."""
     for category, goal, why, tweak in _by_rule(pattern, history):
         if tweak:
             details = TrialDetails(tweak, category, pattern.id, pattern.frequency, goal)
             yield why, replace(details, risk=risk_of(tweak, history))
-    if lesson:
-        tweak, runs = Tweak(lesson=lesson.text), lesson.runs
-        details = TrialDetails(tweak, "lessons", pattern.id, pattern.frequency, learnt_from=runs)
-        yield lesson.basis, details
 
 
 def untried_model(history: History) -> Change | None:

@@ -1,0 +1,1 @@
+"""Has an agent write a lesson from several failures, and refuses one that they do not bear out."""
