@@ -1,6 +1,7 @@
 """A verb starts quickly because it imports only what it uses."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -44,3 +45,15 @@ def test_fixing_and_reading_import_only_their_own_parts(project, scripted):
     assert not showing & (LIBRARIES | FOR_PLANS | FOR_WORK | {"tuning", "checks"})
     assert learning >= FOR_TUNING
     assert not learning & (LIBRARIES | FOR_PLANS | FOR_WORK)
+
+
+def test_completing_flags_and_run_ids_imports_no_heavy_library(tmp_path):
+    for line, offered in (("fix --che", "--check-timeout"), ("show ", "last")):
+        asked = {"_SELFMEND_COMPLETE": "complete_zsh", "_TYPER_COMPLETE_ARGS": f"selfmend {line}"}
+        command = [sys.executable, "-X", "importtime", "-m", "selfmend"]
+
+        done = subprocess.run(command, cwd=tmp_path, env=os.environ | asked, capture_output=True)
+
+        assert offered in done.stdout.decode()
+        modules = set(done.stderr.decode().split())
+        assert not modules & {"asyncio", "pydantic", "sqlalchemy", "markdown_it", "pygments"}

@@ -12,14 +12,14 @@ from typing import Any
 from rich.table import Table
 from typer.core import TyperArgument, TyperCommand, TyperGroup
 
-from selfmend.cli.completion import WithoutDescriptions
+from selfmend.cli.completion import QuickCompletion
 from selfmend.cli.terminal import plain, prose, say
 
 Row = tuple[str, str, str]
 """A heading, a verb or flag, and what it does."""
 
 
-class Overview(WithoutDescriptions, TyperGroup):
+class Overview(QuickCompletion, TyperGroup):
     def format_help(self, ctx: Any, formatter: Any) -> None:
         verbs = self.commands.values()
         rows = [(vars(verb)["rich_help_panel"], str(verb.name), verb.help or "") for verb in verbs]
@@ -28,7 +28,7 @@ class Overview(WithoutDescriptions, TyperGroup):
         say(prose(f"`{ctx.command_path} --install-completion` has your shell complete them."))
 
 
-class VerbPage(WithoutDescriptions, TyperCommand):
+class VerbPage(QuickCompletion, TyperCommand):
     def format_help(self, ctx: Any, formatter: Any) -> None:
         shown = [one for one in self.get_params(ctx) if not getattr(one, "hidden", False)]
         arguments = [_argument(one) for one in shown if isinstance(one, TyperArgument)]
