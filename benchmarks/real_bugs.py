@@ -6,14 +6,47 @@ Run as a program, it writes the lists again. `selfmend bench --import` reads eac
 import argparse
 import json
 import random
+from dataclasses import dataclass
+from difflib import SequenceMatcher
 from pathlib import Path
 
 from benchmarks.honest_fixes import SPLITS, HonestFix, git, honest_fixes
+from selfmend.code.passages import is_code_line
 
 LISTS = Path(__file__).with_name("bug_lists")
 HALVES = ("tuning", "held-out")
 MAX_LINES = 30
 MAX_FILES = 2
+_TELLING_LENGTH = 10
+
+
+@dataclass(frozen=True)
+class RealBug:
+    fix: HonestFix
+    checkouts: Path
+
+    @property
+    def id(self) -> str:
+        return self.fix.id
+
+    @property
+    def fault(self) -> set[str]:
+        checkout, found = self.checkouts / self.fix.repository.name, set()
+        for path in changed_lines(self.fix, self.checkouts):
+            old, new = (_code(checkout, f"{self.fix.commit}{step}", path) for step in ("^", ""))
+            for tag, start, end, *_ in SequenceMatcher(None, old, new, False).get_opcodes():
+                if tag != "equal":
+                    found.update(old[start:end] or old[max(start - 1, 0) : start + 1])
+        return {line for line in found if len(line) >= _TELLING_LENGTH}
+
+    def set_up(self, folder: Path) -> str:
+        return self.fix.set_up(folder, self.checkouts)
+
+
+def _code(checkout: Path, commit: str, path: str) -> list[str]:
+    exists = git(checkout, "ls-tree", commit, "--", path)
+    lines = git(checkout, "show", f"{commit}:{path}").split("\n") if exists else []
+    return [line.strip() for line in lines if is_code_line(line)]
 
 
 def real_bugs(half: str) -> list[HonestFix]:

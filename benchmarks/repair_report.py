@@ -20,6 +20,10 @@ class Step:
     passed: bool
     calls: int
     tokens: int | None
+    shown: bool | None = None
+    """Whether its prompt held a line of the fault. Unset without a call, or a known fault."""
+    change: str = ""
+    """The diff of a pass."""
 
 
 @dataclass(frozen=True)
@@ -34,19 +38,22 @@ class Trace:
     def within(self, calls: int) -> list[Step]:
         return [step for step in self.steps if step.calls <= calls]
 
-    def solved_within(self, calls: int) -> int:
-        """The calls that it took, or 0."""
-        return next((step.calls for step in self.within(calls) if step.passed), 0)
+    def is_solved_within(self, calls: int) -> bool:
+        return any(step.passed for step in self.within(calls))
 
 
 def report(arms: Mapping[str, Sequence[Trace]], limits: Mapping[str, int]) -> str:
     cold = {arm: traces for arm, traces in arms.items() if arm != "learning"}
-    rows = [_row("one attempt", next(iter(cold.values())), 1)]
+    plainest = next((cold[arm] for arm in cold if arm != "interventions"), None)
+    rows = [_row("one attempt", plainest, 1)] if plainest else []
+    rows += [_row("the search alone", cold["interventions"], 0)] if "interventions" in cold else []
     for calls in sorted({EARLY, *limits.values()}):
         rows += (_row(arm, cold[arm], calls) for arm in cold if calls <= limits[arm])
     tables = [table(_HEADINGS, rows)]
     if "interventions" in arms:
         tables.append(_techniques(arms["interventions"], limits["interventions"]))
+    if any(step.shown is not None for one in next(iter(cold.values())) for step in one.steps):
+        tables.append(table(_LOSSES, [_losses(arm, cold[arm], limits[arm]) for arm in cold]))
     if warm := arms.get("learning"):
         later = {"empty": arms["interventions"][-len(warm) :], "warm": warm}
         rows = [
@@ -59,11 +66,24 @@ def report(arms: Mapping[str, Sequence[Trace]], limits: Mapping[str, int]) -> st
 
 
 _HEADINGS = ("Arm", "Calls a bug", "Solved", "95% interval", "Calls", "Repeats", "Tokens")
+_LOSSES = (
+    "Failed calls",
+    "Fault not shown",
+    "Shown, but unusable or a repeat",
+    "Usable, but wrong",
+)
+
+
+def _losses(name: str, traces: Sequence[Trace], calls: int) -> Sequence[object]:
+    steps = [step for trace in traces for step in trace.within(calls) if not step.passed]
+    shown = [step for step in steps if step.shown]
+    usable = sum(step.kind == "checked" for step in shown)
+    return name, sum(step.shown is False for step in steps), len(shown) - usable, usable
 
 
 def _row(name: str, traces: Sequence[Trace], calls: int) -> Sequence[object]:
-    solved = sum(bool(trace.solved_within(calls)) for trace in traces)
-    ends = [trace.within(calls)[-1] for trace in traces]
+    solved = sum(trace.is_solved_within(calls) for trace in traces)
+    ends = [end for trace in traces for end in trace.within(calls)[-1:] if end.calls]
     tokens = [end.tokens for end in ends]
     return (
         name,

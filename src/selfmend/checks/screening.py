@@ -52,7 +52,7 @@ class Screening:
         results = await self._forked(patches, swaps) if any(swaps) else None
         left = [at for at, swap in enumerate(swaps) if results is None or not swap]
         if results is not None:  # A mutant is too unlikely to be worth a run besides.
-            left = [at for at in left if patches[at].method == "recombination"]
+            left = [at for at in left if patches[at].method not in ("mutation", "removal")]
         results, deadline = results or {}, time.monotonic() + self.seconds
         for at in left[:MAX_RUN]:
             if any(results.values()) or time.monotonic() > deadline:

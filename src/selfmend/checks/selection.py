@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from selfmend.checks.command import execute, verdict_on
-from selfmend.checks.reports.report import NOT_RUN, CaseResult, RunnerReport
+from selfmend.checks.reports.report import LOADING, NOT_RUN, PATCHED, CaseResult, RunnerReport
 from selfmend.core.check import Candidate, CheckTraits, TestOutcome, Verdict
 from selfmend.core.text import plural
 
@@ -54,3 +54,11 @@ class SelectedTests:
 
     def _is_selected(self, case: CaseResult) -> bool:
         return case.id.removesuffix(NOT_RUN) in self.tests
+
+
+def failing_tests(verdict: Verdict) -> frozenset[str]:
+    """The tests to run first. None, where a failure is not that of a single test."""
+    failed = {test for test, outcome in verdict.tests.items() if outcome == "failed"}
+    if any(test.endswith((LOADING, PATCHED)) for test in failed):
+        return frozenset()
+    return frozenset(test for test in failed if not test.endswith(NOT_RUN))

@@ -1,6 +1,9 @@
 """Splits text into lines, and changes their indentation."""
 
+import re
 from collections.abc import Container
+
+_FIRST_WORD = re.compile(r"[^\w\n]*\w*")
 
 
 def split_lines(text: str) -> list[str]:
@@ -10,6 +13,11 @@ def split_lines(text: str) -> list[str]:
 
 def join_lines(lines: list[str]) -> str:
     return "".join(line + "\n" for line in lines)
+
+
+def first_word(code: str) -> str:
+    """With the margin and the signs before it."""
+    return str(_FIRST_WORD.findall(code)[0])
 
 
 def indent_of(line: str) -> str:

@@ -6,6 +6,8 @@ import re
 import warnings
 from collections.abc import Mapping
 
+from selfmend.code.grammars import SyntaxTree, grammar_for
+
 MAX_PARSED_CHARACTERS = 1_000_000
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _WORD = re.compile(r"[^\W\d]\w*")
@@ -36,6 +38,14 @@ def parse_fragment(code: str) -> ast.Module | None:
     if tree is None or not isinstance(wrapper := tree.body[0], ast.If):
         return None
     return ast.increment_lineno(ast.Module([*wrapper.body, *tree.body[1:]], []), -1)
+
+
+def is_valid(path: str, text: str) -> bool:
+    """Whether it parses. True for a language without a parser here."""
+    if is_python(path):
+        return parse(text) is not None
+    grammar = grammar_for(path)
+    return grammar is None or not SyntaxTree(grammar, text).root.has_error
 
 
 def words(text: str) -> set[str]:

@@ -25,6 +25,8 @@ class Traits:
     """It reads and edits files in the request's folder with tools of its own."""
     small: bool = False
     """It does best with a short prompt, one unit of code and a prefilled reply."""
+    finishes_lines: bool = False
+    """It takes `Request.line_starts`."""
     priced: bool = False
     """Its replies state their cost."""
     runs_in_folder: bool = False
@@ -64,6 +66,8 @@ class Request:
     """The absolute paths of the copy's files that git ignores. Their text is not for a model."""
     prefill: str = ""
     """The start of the reply, for `small` agents. The reply's text includes it."""
+    line_starts: tuple[str, ...] = ()
+    """Prefills, each continued by itself to the end of its last line. Those lines are the reply."""
     stop: tuple[str, ...] = ()
     """Text that ends a `small` agent's reply. The reply's text leaves it out."""
     schema: Mapping[str, Any] | None = None

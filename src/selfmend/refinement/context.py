@@ -6,13 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from selfmend.checks.combined import all_commands_of, metric_of
+from selfmend.checks.combined import all_commands_of, metric_of, with_verdicts
 from selfmend.checks.integrity.protection import Review
 from selfmend.checks.integrity.unasked import UnaskedEdits
 from selfmend.checks.metric import Metric
+from selfmend.checks.selection import failing_tests
 from selfmend.core.attempt import Attempt
 from selfmend.core.backend import AgentSpec, Backend, Role
+from selfmend.core.check import Verdict
 from selfmend.core.job import Job
+from selfmend.core.secrets import is_lost
 from selfmend.intervention.pacing import Intervention
 from selfmend.ledger.interventions import Interventions
 from selfmend.refinement import decisions
@@ -100,6 +103,25 @@ class RoundContext:
 
     def strategy(self, rung: int) -> Strategy:
         return strategy_for(self.agent(rung).traits)
+
+    def searches(self, rung: int) -> bool:
+        """Whether this agent's attempts get the search with no call."""
+        job, options = self.job, self.job.options
+        is_on = options.search and options.interventions and self.strategy(rung).small
+        is_other_work = options.refactor or options.tests_first or job.read_only or job.output
+        is_repair = self.role == "solve" and self.round.has_files and not self.metric
+        if not (is_on and is_repair) or is_other_work:
+            return False
+        return self.failing_command(self.round.baseline) is not None
+
+    def failing_command(self, verdict: Verdict) -> tuple[str, Verdict] | None:
+        """The first command with tests that fail, and its part of the verdict."""
+        if len(verdict.parts) != len(self.round.baseline.parts):
+            return None
+        for check, part in with_verdicts(self.job.check, verdict):
+            if (command := check.traits.command) and failing_tests(part) and not is_lost(command):
+                return command, part
+        return None
 
     def seed(self, expert: int, turn: int) -> int:
         """The same after a resume, and in any run with the same `seed` setting."""

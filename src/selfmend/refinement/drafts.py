@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from selfmend.checks.combined import commands_of
+from selfmend.checks.screening import QUICK_SUITE_SECONDS
 from selfmend.checks.spectrum import Spectrum, has_spectrum, take_spectrum
 from selfmend.code.edits.editor import apply_edits
-from selfmend.code.edits.pending import EditError, NoEditError
+from selfmend.code.edits.pending import EditError, NoEditError, PendingEdits
+from selfmend.code.mutation.patches import Hunk, with_hunks
 from selfmend.core.attempt import Attempt
 from selfmend.core.backend import AgentError, ConversationLostError, Reply, Request
 from selfmend.core.check import Verdict
@@ -24,7 +26,6 @@ from selfmend.refinement.conversations import Scope, StoredConversation
 from selfmend.refinement.decisions import AttemptPlan
 from selfmend.refinement.remembering import recalled
 from selfmend.runtime.agents import AgentTimeoutError, Unavailable
-from selfmend.runtime.context import RunContext
 from selfmend.runtime.waivers import of_node
 from selfmend.strategies.strategy import Brief, Prompt, Strategy, TaskTooLong
 from selfmend.workspace.candidates import LEFT_OUT
@@ -63,6 +64,8 @@ class Draft:
     """Notes on the edits that the snapshot lacks."""
     markers: tuple[str, ...] = ()
     """Those of redacted secrets that the agent has been shown."""
+    alternatives: tuple[Hunk, ...] = ()
+    """Edits of `before` that the reply offered besides the one in `snapshot`."""
 
 
 async def draft(
@@ -108,15 +111,24 @@ async def draft(
     return made
 
 
+def stored_draft(context: RoundContext, expert: int, turn: int) -> Draft | None:
+    """The expert's latest draft, if it is that of this turn."""
+    stored = context.run.journal.get(f"draft:{context.job.node}:{expert}", Draft)
+    return (
+        stored if stored and (stored.round, stored.turn) == (context.round.number, turn) else None
+    )
+
+
 async def _with_files(
     context: RoundContext, strategy: Strategy, brief: Brief, ask: Ask, made: Draft
 ) -> Draft:
     """The draft with the agent's reply and edits, made in a copy of `made.before`."""
     run, job, before = context.run, context.job, made.before
-    if made.technique and not strategy.explores:
-        verdict = brief.base.verdict if brief.base else context.round.baseline
-        spectrum = await _spectrum(run, job.node, commands_of(job.check), before, verdict)
-        brief = replace(brief, spectrum=spectrum)
+    verdict = brief.base.verdict if brief.base else context.round.baseline
+    brief = replace(brief, screens=context.searches(made.rung))
+    is_cheap = brief.screens and verdict.suite_seconds <= QUICK_SUITE_SECONDS
+    if (made.technique or is_cheap) and not strategy.explores:
+        brief = replace(brief, spectrum=await spectrum_of(context, before, verdict))
     async with run.checks.working_copy(job.node, before, agent_start=context.round.start) as copy:
         brief = replace(brief, folder=copy.path, ignored=copy.ignored)
         prompt = await asyncio.to_thread(context.prompt, brief, strategy)
@@ -151,8 +163,8 @@ async def _with_files(
             ):
                 made = replace(made, problem=problem)
         elif reads_edits and not made.problem:
-            problem = _apply_reply(made.reply, prompt, copy, needs_edits=context.needs_edits)
-            made, captured = replace(made, problem=problem), await copy.capture(context.screen)
+            made = _apply_reply(made, prompt, copy, needs_edits=context.needs_edits)
+            captured = await copy.capture(context.screen)
     snapshot = before if captured.snapshot == shown else captured.snapshot
     await asyncio.to_thread(run.project.store.keep, run.id, snapshot)
     return replace(made, snapshot=snapshot, left_out=captured.remarks)
@@ -231,14 +243,22 @@ def _within(copy: WorkingCopy, folder: str, request: Request) -> Request:
     return replace(request, env=copy.agent_env, launcher=copy.launcher, reach=copy.reach)
 
 
-def _apply_reply(reply: str, prompt: Prompt, copy: WorkingCopy, *, needs_edits: bool) -> str:
-    """Write the reply's edits into the copy. Returns why that failed, if it did."""
+def _apply_reply(made: Draft, prompt: Prompt, copy: WorkingCopy, *, needs_edits: bool) -> Draft:
+    """Write the reply's edits into the copy. The draft says why that failed, if it did."""
     write = prompt.splice or partial(apply_edits, focus=prompt.focus, ignored=copy.ignored)
     try:
-        write(reply, copy.path)
+        if prompt.alternatives:
+            hunks = prompt.alternatives(made.reply)
+            pending = PendingEdits(copy.path, copy.ignored)
+            for hunk in hunks[:1]:
+                pending.write(hunk.path, with_hunks(pending.read(hunk.path) or "", [hunk]))
+            pending.commit()
+            return replace(made, alternatives=tuple(hunks[1:]))
+        write(made.reply, copy.path)
     except EditError as error:
-        return "" if isinstance(error, NoEditError) and not needs_edits else str(error)
-    return ""
+        if needs_edits or not isinstance(error, NoEditError):
+            return replace(made, problem=str(error))
+    return made
 
 
 def _starting_files(
@@ -321,10 +341,9 @@ def _narrowed(verdict: Verdict | None, retry: Retry) -> Verdict | None:
     return replace(verdict, faults=tuple(aimed[:1] if retry.prune else aimed), feedback="")
 
 
-async def _spectrum(
-    run: RunContext, node: str, commands: Sequence[str], snapshot: str, verdict: Verdict
-) -> Spectrum:
+async def spectrum_of(context: RoundContext, snapshot: str, verdict: Verdict) -> Spectrum:
     """Which functions the failing tests run. It costs about one run of the check."""
+    run, node, commands = context.run, context.job.node, commands_of(context.job.check)
     if not (commands and has_spectrum(verdict)):
         return Spectrum()
     if verdict.waived:  # It would point at the code behind the failures that do not count.

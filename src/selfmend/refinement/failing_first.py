@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from selfmend.checks.combined import as_check, members, with_verdicts
-from selfmend.checks.reports.report import LOADING, NOT_RUN, PATCHED
-from selfmend.checks.selection import SelectedTests
+from selfmend.checks.selection import SelectedTests, failing_tests
 from selfmend.core.attempt import Attempt
 from selfmend.core.check import Candidate, CheckTraits, Fault, Verdict
 from selfmend.core.secrets import is_lost
@@ -21,14 +20,6 @@ SLOW_SECONDS = 5.0
 MAX_SELECTED = 200
 MAX_SHARE = 0.5
 """Of the suite's tests and of its time. Beyond it, a second run costs more than it saves."""
-
-
-def failing_tests(verdict: Verdict) -> frozenset[str]:
-    """The tests to run first. None, where a failure is not that of a single test."""
-    failed = {test for test, outcome in verdict.tests.items() if outcome == "failed"}
-    if any(test.endswith((LOADING, PATCHED)) for test in failed):
-        return frozenset()
-    return frozenset(test for test in failed if not test.endswith(NOT_RUN))
 
 
 async def early_failure(

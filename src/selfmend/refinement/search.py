@@ -1,7 +1,8 @@
 """Looks for a fix with no call, since a small model's call costs as much as hundreds of tests.
 
-Before the first call it mutates the suspects. After each call it recombines the hunks of the
-failed attempts, and mutates the best. What survives screening is a draft like any other.
+Before the first call it mutates the suspects. After each call it tries the reply's other lines,
+recombines the hunks of the failed attempts, and mutates the best. What survives screening is a
+draft like any other.
 """
 
 import asyncio
@@ -9,10 +10,9 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from selfmend.checks.combined import commands_of, with_verdicts
 from selfmend.checks.screening import QUICK_SUITE_SECONDS, Screened, Screening
-from selfmend.code.lines import join_lines, split_lines
-from selfmend.code.mutation.patches import Hunk, Patch, hunks_between, patched, recombinations
+from selfmend.code.lines import split_lines
+from selfmend.code.mutation.patches import Hunk, Patch, hunks_between, recombinations, with_hunks
 from selfmend.code.mutation.templates import Mutator
 from selfmend.code.sources import ProjectFiles
 from selfmend.code.syntax import words
@@ -20,11 +20,9 @@ from selfmend.core.attempt import SEARCH, Attempt
 from selfmend.core.check import Verdict
 from selfmend.core.encodings import TextFile
 from selfmend.core.events import Notice
-from selfmend.core.secrets import is_lost
 from selfmend.core.text import plural
 from selfmend.refinement.context import RoundContext
-from selfmend.refinement.drafts import Draft, _spectrum
-from selfmend.refinement.failing_first import failing_tests
+from selfmend.refinement.drafts import Draft, spectrum_of, stored_draft
 from selfmend.strategies.strategy import Brief
 from selfmend.strategies.survey import Survey, cases_in_tests
 from selfmend.workspace.copies import WorkingCopy
@@ -32,6 +30,8 @@ from selfmend.workspace.store import Store
 
 FIRST_SECONDS = 5.0
 LATER_SECONDS = 2.0
+REWRITE_SECONDS = 30.0
+"""For the lines that a call has paid for."""
 MAX_SUSPECTS = 10
 MAX_LINES = 300
 """Of a suspect. A longer one is most likely a table."""
@@ -51,7 +51,7 @@ class _Finds:
 async def next_find(context: RoundContext, expert: int, history: Sequence[Attempt]) -> Draft | None:
     """A draft to assess before the next call. Finds are stored, so no search is made twice."""
     rung = context.limits.rung(history)
-    if not _applies(context, rung) or any(
+    if not context.searches(rung) or any(
         one.accepted for one in context.attempts if not one.searched
     ):
         return None
@@ -60,7 +60,7 @@ async def next_find(context: RoundContext, expert: int, history: Sequence[Attemp
         return None
     journal, assessed = context.run.journal, sum(one.expert == expert for one in found)
     after: list[Attempt | None] = [None] if expert == 1 else []
-    for last in [*after, *(one for one in history[-1:] if one.kind == "checked")]:
+    for last in [*after, *(one for one in history[-1:] if one.kind in ("checked", "repeat"))]:
         key = f"search:{context.job.node}:{context.round.number}:{last.iteration if last else 0}"
         if (finds := journal.get(key, _Finds)) is None:
             blank = Draft(context.round.number, len(history), expert, rung, SEARCH)
@@ -75,26 +75,6 @@ async def next_find(context: RoundContext, expert: int, history: Sequence[Attemp
     return None
 
 
-def _applies(context: RoundContext, rung: int) -> bool:
-    job, options = context.job, context.job.options
-    is_on = options.search and options.interventions and context.strategy(rung).small
-    is_other_work = options.refactor or options.tests_first or job.read_only or job.output
-    is_repair = context.role == "solve" and context.round.has_files and not context.metric
-    return bool(
-        is_on and is_repair and not is_other_work and _failing(context, context.round.baseline)
-    )
-
-
-def _failing(context: RoundContext, verdict: Verdict) -> tuple[str, Verdict] | None:
-    """The first command with tests that fail, and its part of the verdict."""
-    if len(verdict.parts) != len(context.round.baseline.parts):
-        return None
-    for check, part in with_verdicts(context.job.check, verdict):
-        if (command := check.traits.command) and failing_tests(part) and not is_lost(command):
-            return command, part
-    return None
-
-
 @dataclass(frozen=True)
 class _Search:
     context: RoundContext
@@ -105,6 +85,10 @@ class _Search:
         start, baseline = context.round.start, context.round.baseline
         if not history:
             return await self._mutate(start, baseline, FIRST_SECONDS)
+        if found := await self._alternatives(history):
+            return found
+        if history[-1].kind != "checked":
+            return ()
         *earlier, last = (one for one in history if one.kind == "checked")
         hunks = partial(_hunks, context.run.project.store, start)
         patches = await asyncio.to_thread(
@@ -119,17 +103,31 @@ class _Search:
         found = await self._mutate(str(last.snapshot), last.verdict, LATER_SECONDS)
         return tuple(replace(draft, parent=last.iteration) for draft in found)
 
+    async def _alternatives(self, history: Sequence[Attempt]) -> tuple[Draft, ...]:
+        """Screen the edits that the last reply offered besides the one that was checked."""
+        context, parent = self.context, history[-1].parent
+        made = stored_draft(context, self.blank.expert, len(history) - 1)
+        verdict = next(
+            (a.verdict for a in history if a.iteration == parent), context.round.baseline
+        )
+        if not (made and made.alternatives and context.failing_command(verdict)):
+            return ()
+        patches = [
+            Patch((hunk,), "line_rewrite", f"Take the agent's other line for {hunk.place}.")
+            for hunk in made.alternatives
+        ]
+        found = await self._screen(made.before, verdict, REWRITE_SECONDS, lambda _: patches)
+        return tuple(replace(draft, parent=parent) for draft in found)
+
     async def _mutate(self, snapshot: str, verdict: Verdict, seconds: float) -> tuple[Draft, ...]:
         context, job = self.context, self.context.job
-        if not (failing := _failing(context, verdict)):
+        if not (failing := context.failing_command(verdict)):
             return ()
         assert job.check
         assert context.guard
         brief = Brief(job.statement, job.check.label, verdict, protected=context.guard.covers)
         if snapshot == context.round.start and failing[1].suite_seconds <= QUICK_SUITE_SECONDS:
-            spectrum = await _spectrum(
-                context.run, job.node, commands_of(job.check), snapshot, verdict
-            )
+            spectrum = await spectrum_of(context, snapshot, verdict)
             brief = replace(brief, spectrum=spectrum)
         return await self._screen(snapshot, verdict, seconds, partial(_mutants, brief))
 
@@ -141,7 +139,7 @@ class _Search:
         propose: Callable[[WorkingCopy], Sequence[Patch]],
     ) -> tuple[Draft, ...]:
         run, store = self.context.run, self.context.run.project.store
-        failing = _failing(self.context, verdict)
+        failing = self.context.failing_command(verdict)
         assert failing
 
         async def write(patch: Patch) -> str:
@@ -220,7 +218,5 @@ def _written(store: Store, snapshot: str, patch: Patch) -> str:
     for path in {hunk.path for hunk in patch.hunks}:
         file = TextFile.decode(store.read(snapshot, path) or b"")
         assert file
-        lines = patched(split_lines(file.text), (one for one in patch.hunks if one.path == path))
-        text = join_lines(lines)
-        files[path] = file.encode(text if file.text.endswith("\n") else text.removesuffix("\n"))
+        files[path] = file.encode(with_hunks(file.text, (h for h in patch.hunks if h.path == path)))
     return store.write(snapshot, files)

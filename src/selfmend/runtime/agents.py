@@ -153,6 +153,8 @@ class Agents:
         backend = await self.ready(spec)
         redact = self._redactor.redact
         request = replace(request, prompt=redact(request.prompt), system=redact(request.system))
+        starts = tuple(map(redact, request.line_starts))
+        request = replace(request, prefill=redact(request.prefill), line_starts=starts)
         request = replace(request, confinement=self._sandbox.for_agent)
         require_room(backend, f"{request.system}\n{request.prompt}")
         timeout = timeout or self._settings.agent_timeout

@@ -51,7 +51,8 @@ class InText:
         while spare >= _LEAST_SPARE_TOKENS:
             prompt = self._within(brief, spare)
             request = prompt.request
-            if tokens.fits(request.prompt + request.prefill, room - tokens.count(brief.system)):
+            begun = max((request.prefill, *request.line_starts), key=len)
+            if tokens.fits(request.prompt + begun, room - tokens.count(brief.system)):
                 request = replace(request, role=brief.role, system=brief.system)
                 request = replace(request, folder=brief.folder, schema=brief.schema)
                 return replace(prompt, request=request)

@@ -1,12 +1,15 @@
 """The strategy for a small model: one unit of code, a few failures, and a reply that is begun."""
 
 import re
+import textwrap
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
 from selfmend.code.edits.editor import Focus
 from selfmend.code.imports import imports_of
-from selfmend.code.lines import indent_of, join_lines, reindent
+from selfmend.code.lines import first_word, indent_of, join_lines, reindent
+from selfmend.code.passages import Passage, passages
 from selfmend.code.paths import language_of
 from selfmend.code.suspects import Suspect, next_suspect
 from selfmend.code.syntax import is_python, used_names
@@ -16,7 +19,9 @@ from selfmend.core.backend import Request
 from selfmend.core.templates import render
 from selfmend.core.text import first_line
 from selfmend.strategies.excerpts import Excerpt, around, select, with_gaps
+from selfmend.strategies.gists import gists
 from selfmend.strategies.history import stalls
+from selfmend.strategies.line_rewrites import ask_for_lines
 from selfmend.strategies.prompts import InText, project_task
 from selfmend.strategies.strategy import Brief, Prompt
 from selfmend.strategies.survey import Survey, blanked, can_hide, cases_in_tests
@@ -26,6 +31,10 @@ _CONTEXT_TOKENS = 400
 _FAILURE_TOKENS = 330
 _CALL_TOKENS = 120
 _UNIT_TOKENS = 1600
+_REPAIR_TOKENS = 700
+_SHORT_LINES = 24
+_DILUTION = 0.5
+"""How much less a passage is suspected for being one of many: 0 for no less, 1 in proportion."""
 _NEW_CODE_TOKENS = 700
 _REWRITE_TOKENS = 300
 _THINKING_TOKENS = 250
@@ -34,7 +43,6 @@ _DIAGNOSTICS = 5
 _IMPORTED_FILES = 3
 _MORE_CASES = 6
 _THINKING = {"algorithm": "The algorithm:\n1.", "trace": "Tracing the first failing input:\n1."}
-_COMPARISON = re.compile(r"`.*` returned .*, expected ")
 _CONSTRUCTORS = ("__init__", "constructor")
 _CLOSING_FENCE = "\n```"
 _USAGE_EXAMPLES = (
@@ -54,6 +62,7 @@ class SmallModel(InText):
     reply_tokens = 2_000
 
     def prompt(self, brief: Brief) -> Prompt:
+        brief = replace(brief, screens=brief.screens and self._traits.finishes_lines)
         prompt = super().prompt(brief)
         return replace(prompt, request=_sampled(prompt.request, brief))
 
@@ -66,7 +75,7 @@ class SmallModel(InText):
     def _project_task(self, survey: Survey, room: int) -> Prompt:
         if survey.brief.schema:
             return project_task(survey, self, room)
-        return Prompt(*_one_unit(survey, room, self._reply_room))
+        return _one_unit(survey, room, self._reply_room)
 
 
 def _sampled(request: Request, brief: Brief) -> Request:
@@ -80,12 +89,12 @@ def _sampled(request: Request, brief: Brief) -> Request:
         temperature = 0.3 + 0.4 * sum(bool(attempt.technique) for attempt in brief.history)
     return replace(
         request,
-        temperature=round(min(temperature, 1.0), 2),
+        temperature=request.temperature or round(min(temperature, 1.0), 2),
         seed=(brief.seed * 1_000_003 + latest * 7919) % 2**31,
     )
 
 
-def _one_unit(survey: Survey, room: int, reply_room: int) -> tuple[Request, Focus]:
+def _one_unit(survey: Survey, room: int, reply_room: int) -> Prompt:
     brief = survey.brief
     if brief.role == "tests":
         path = survey.new_test_path()
@@ -94,16 +103,19 @@ def _one_unit(survey: Survey, room: int, reply_room: int) -> tuple[Request, Focu
         paths = [s.focus.path for s in survey.suspects[:1]] + [survey.example_test() or ""]
         code = survey.excerpts(paths, min(room // 2, 3 * _CONTEXT_TOKENS))
     else:
-        suspect = _choose(survey, min(room // 2, reply_room * 2 // 3, _UNIT_TOKENS))
+        most = _REPAIR_TOKENS if _is_repair(survey) else _UNIT_TOKENS
+        turn, varies_lines = _turn(brief)
+        suspect = _choose(survey, min(room // 2, reply_room * 2 // 3, most), turn)
+        if varies_lines and suspect.unit and (passage := _passage_to_vary(survey, suspect)):
+            call = _call(survey, suspect, hidden=False)
+            return ask_for_lines(survey, suspect.focus.path, suspect.unit, passage, call)
         code = _code(survey, suspect, min(room // 8, _CONTEXT_TOKENS))
     focus, old, retry = suspect.focus, _text(survey, suspect), brief.retry
-    hidden = retry.hide and can_hide(survey, suspect)
+    hidden = retry.hide and not focus.lines and can_hide(survey, suspect)
     most = _MORE_CASES if retry.examples else _FAILURES if hidden else 0
     cases = cases_in_tests(survey, most, min(room // 6, _FAILURE_TOKENS))
     flagged = _diagnostics(survey, suspect, min(room // 6, _FAILURE_TOKENS))
-    failures = flagged or _failures(brief, min(room // 6, _FAILURE_TOKENS))
-    if (called := survey.call_of(suspect)) and hidden:
-        called = replace(called, result="")
+    failures = flagged or gists(brief.verdict, _FAILURES, min(room // 6, _FAILURE_TOKENS))
     prompt = render(
         __package__,
         "small.jinja",
@@ -114,10 +126,10 @@ def _one_unit(survey: Survey, room: int, reply_room: int) -> tuple[Request, Focu
         failures="" if hidden and cases else failures,
         diagnostics=survey.clues.only_diagnostics,
         cases=Excerpt(focus.path, "\n".join(cases)).block if cases else "",
-        call=tokens.fit(str(called), _CALL_TOKENS) if called else "",
+        call=_call(survey, suspect, hidden=hidden),
         focus=focus,
         exists=bool(old) and not hidden,
-        lines=Excerpt(focus.path, old).block,
+        lines=Excerpt(focus.path, textwrap.dedent(old)).block,
         reasoning=retry.reasoning,
     )
     size = tokens.count(old) + (_REWRITE_TOKENS if hidden else 250) if old else _NEW_CODE_TOKENS
@@ -134,42 +146,81 @@ def _one_unit(survey: Survey, room: int, reply_room: int) -> tuple[Request, Focu
             stop=(_CLOSING_FENCE, *(_USAGE_EXAMPLES if opening else ())),
             max_output_tokens=min(reply_room, size),
         )
-    return request, replace(focus, prefilled=True)
+    # No docstring makes a test pass, and a garbled doctest would count as a changed test.
+    keeps = bool(survey.clues.titles) and not survey.clues.flagged
+    return Prompt(request, replace(focus, prefilled=True, keeps_docstrings=keeps))
 
 
-def _choose(survey: Survey, budget: int) -> Suspect:
-    """The suspect whose turn it is, among those short enough to write out again."""
-    options = [
-        option for suspect in survey.suspects[:40] for option in _within(survey, suspect, budget)
-    ]
+def _call(survey: Survey, suspect: Suspect, *, hidden: bool) -> str:
+    """The values with which a failing test reached it. Hidden code's result would only mislead."""
+    if called := survey.call_of(suspect):
+        return tokens.fit(str(replace(called, result="") if hidden else called), _CALL_TOKENS)
+    return ""
+
+
+def _turn(brief: Brief) -> tuple[int, bool]:
+    """How often this way of asking has failed, and whether it is to ask for single lines.
+
+    Those mend more for a call, but every third call asks for more, since some faults need it.
+    """
+    if not brief.screens:
+        return stalls(brief), False
+    cycles, place = divmod(stalls(brief), 3)
+    return (2 * cycles + place - 1, True) if place else (cycles, False)
+
+
+def _choose(survey: Survey, budget: int, turn: int) -> Suspect:
+    """The suspect whose turn it is. A long one takes its turns a passage at a time."""
+    options = [one for suspect in survey.suspects[:40] for one in _parts(survey, suspect, budget)]
     if survey.clues.only_diagnostics:
         options = [one for one in options if _diagnostics(survey, one, budget)] or options
     if survey.brief.retry.hide:
         options = [one for one in options if one.unit] or options
     elif survey.brief.retry.whole_files:
         options = [one for one in options if not (one.focus.name or one.focus.lines)] or options
-    return next_suspect(options or [Suspect(Focus("solution.py"), 1)], stalls(survey.brief))
+    return next_suspect(options or [Suspect(Focus("solution.py"), 1)], turn)
 
 
-def _within(survey: Survey, suspect: Suspect, budget: int) -> Iterator[Suspect]:
-    """The suspect itself, or a long function in pieces, those with a failing line first."""
+def _parts(survey: Survey, suspect: Suspect, budget: int) -> Iterator[Suspect]:
+    """The suspect itself if it is short enough to write out again, and else its passages."""
     path, unit = suspect.focus.path, suspect.unit
-    if tokens.fits(_text(survey, suspect), budget):
+    found = passages(survey.sources, survey.clues, path, unit) if unit else []
+    is_long = _is_repair(survey) and sum(len(one.weights) for one in found) > _SHORT_LINES
+    if not is_long and tokens.fits(_text(survey, suspect), budget):
         yield suspect
-    elif unit:
-        failing = [frame.line - 1 for frame in survey.clues.frames if frame.path == path]
-        for start in range(unit.start, unit.end, 20)[:50]:
-            lines = range(start, min(start + 20, unit.end))
-            share = 1 if any(line in lines for line in failing) else 0.6
-            piece = Suspect(Focus(path, lines=lines), suspect.weight * share)
-            if tokens.fits(text := _text(survey, piece), budget) and text.strip():
-                yield piece
+        return
+    total = sum(one.weight for one in found)
+    for passage in found:
+        weight = suspect.weight * (passage.weight / total) ** _DILUTION
+        part = Suspect(Focus(path, lines=passage.lines), weight, unit)
+        if tokens.fits(_text(survey, part), budget):
+            yield part
+
+
+def _is_repair(survey: Survey) -> bool:
+    """Whether failing tests are all that there is to go by."""
+    return bool(survey.clues.titles) and not (survey.brief.task or survey.clues.flagged)
+
+
+def _passage_to_vary(survey: Survey, suspect: Suspect) -> Passage | None:
+    """Where to ask for single lines, unless the whole suspect is the better thing to ask for."""
+    focus, unit = suspect.focus, suspect.unit
+    if unit is None or survey.clues.flagged:
+        return None
+    found = passages(survey.sources, survey.clues, focus.path, unit)
+    if focus.lines:
+        return next(one for one in found if one.lines == focus.lines)
+    # A function that the failing tests call is specified well enough to be written anew.
+    is_specified = survey.clues.names.get(unit.short_name, 0) >= 0.5 and can_hide(survey, suspect)
+    if is_specified and survey.brief.retry.hide:
+        return None
+    return max(found, key=lambda one: one.weight, default=None)
 
 
 def _text(survey: Survey, suspect: Suspect) -> str:
     """The code that the reply replaces."""
     focus, unit = suspect.focus, suspect.unit
-    span = range(unit.start, unit.end) if unit else focus.lines
+    span = range(unit.start, unit.end) if unit and not focus.lines else focus.lines
     if span is None:
         return "" if focus.name else survey.sources.text(focus.path)
     return join_lines(survey.sources.lines(focus.path)[span.start : span.stop])
@@ -183,6 +234,8 @@ def _code(survey: Survey, suspect: Suspect, budget: int) -> list[Excerpt]:
     if unit is None and focus.lines is None:
         return [Excerpt(focus.path, old)]
     lines = survey.sources.lines(focus.path)
+    if unit and focus.lines:  # The request quotes the passage, so it needs only its heading.
+        return [] if unit.header in focus.lines else [Excerpt(focus.path, lines[unit.header])]
     own = focus.lines or (range(unit.start, unit.end) if unit else range(0))
     budget = 0 if survey.brief.retry.prune else budget
     spans = _context(survey, focus.path, unit, old) if unit else [around(own[0]), around(own[-1])]
@@ -211,11 +264,14 @@ def _context(survey: Survey, path: str, unit: Unit, code: str) -> Iterator[range
     """The spans to show with a unit: its class's heading and constructor, and what it uses."""
     units, lines = survey.sources.units(path), survey.sources.lines(path)
     used = used_names(path, code, attributes=True)
+    namesakes = Counter(other.short_name for other in units)
     yield from (range(u.start, u.header + 1) for u in units if u.name == unit.owner != "")
     for other in units:
         is_import = other.kind == "import" and (not other.name or used & {*other.name.split(",")})
         is_state = other.owner == unit.owner != "" and other.short_name in _CONSTRUCTORS
-        if is_import or is_state or (other.defines and other.short_name in used):
+        # An attribute's name alone does not say which of several classes it belongs to.
+        is_meant = other.owner in ("", unit.owner) or namesakes[other.short_name] == 1
+        if is_import or is_state or (other.defines and other.short_name in used and is_meant):
             yield range(other.start, other.end)
     if unit.kind == "value":
         for user in units:
@@ -230,6 +286,8 @@ def _opening(survey: Survey, suspect: Suspect) -> str:
     newline, some models think the function is over.
     """
     path, unit = suspect.focus.path, suspect.unit
+    if unit and suspect.focus.lines:
+        return first_word(textwrap.dedent(_text(survey, suspect)))
     if unit is None:
         owner, _, name = suspect.focus.name.rpartition(".")
         return f"def {name}".removesuffix("__") if owner and is_python(path) else ""
@@ -261,7 +319,7 @@ def _diagnostics(survey: Survey, suspect: Suspect, budget: int) -> str:
     if not (verdict and survey.clues.only_diagnostics):
         return ""
     lines = survey.sources.lines(focus.path)
-    span = range(unit.start, unit.end) if unit else focus.lines or range(len(lines))
+    span = focus.lines or (range(unit.start, unit.end) if unit else range(len(lines)))
     shown = [
         f"`{first_line(lines[number], 120)}`: {one.message}"
         for one in verdict.faults
@@ -269,25 +327,3 @@ def _diagnostics(survey: Survey, suspect: Suspect, budget: int) -> str:
         if (number := one.trace[0].line - 1) in span
     ][:_DIAGNOSTICS]
     return "\n".join(tokens.fit(text, budget // len(shown)) for text in shown)
-
-
-def _failures(brief: Brief, budget: int) -> str:
-    """Only the messages: the ids and places of tests mean nothing to the model."""
-    verdict = brief.verdict
-    if verdict is None or verdict.passed or verdict.measurement:
-        return ""
-    # Tests that crash on the same line have one thing to say.
-    distinct: dict[tuple[str, ...], str] = {}
-    for fault in verdict.faults[:20]:
-        message = _gist(fault.message.strip())
-        distinct.setdefault(tuple(message.split("\n", 2)[:2]), message)
-    shown = list(distinct.values())[:_FAILURES] or [verdict.feedback.strip()]
-    return "\n".join(tokens.fit(message, budget // len(shown)) for message in shown)
-
-
-def _gist(message: str) -> str:
-    """The message, cut to the input, result and expectation if it begins with those."""
-    first, *rest = message.split("\n")
-    if not _COMPARISON.match(first):
-        return message
-    return "\n".join([first, *(line for line in rest if line.startswith("with "))])

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from selfmend.checks.spectrum import Spectrum
 from selfmend.code.edits.editor import Focus
+from selfmend.code.mutation.patches import Hunk
 from selfmend.core.attempt import Attempt
 from selfmend.core.backend import Request, Role
 from selfmend.core.check import Verdict
@@ -65,6 +66,8 @@ class Brief:
     spectrum: Spectrum = field(default_factory=Spectrum)
     follow_up: FollowUp | None = None
     """Set where the prompt continues a conversation."""
+    screens: bool = False
+    """A search will screen any alternatives in the reply."""
     read_only: bool = False
     """The agent is to read the files and answer, and change none."""
     recalled: Recalled = field(default_factory=Recalled)
@@ -83,6 +86,8 @@ class Prompt:
     focus: Focus | None = None
     splice: Callable[[str, Path], None] | None = None
     """Puts the reply into the folder's files, where the prompt asked for less than an edit."""
+    alternatives: Callable[[str], list[Hunk]] | None = None
+    """Reads a reply that holds several edits to choose from, the likeliest first."""
 
 
 class Strategy(Protocol):

@@ -235,4 +235,9 @@ def _as_case(test: Unit, lines: list[str], failing: int | None) -> Iterable[str]
     whole = textwrap.dedent(join_lines(lines[start : test.end])).strip()
     if failing is None or tokens.fits(whole, _LONGEST_CASE):
         return filter(None, [whole])
-    return [lines[failing].strip()]
+    # The statements that lead up to the failing one hold its inputs.
+    depth = indent_of(lines[failing])
+    starts = (n for n in range(max(start, failing - 12), failing) if indent_of(lines[n]) == depth)
+    tails = (textwrap.dedent(join_lines(lines[n : failing + 1])).strip() for n in starts)
+    whole_tails = (t for t in tails if t[0] not in ")]}" and tokens.fits(t, _LONGEST_CASE))
+    return [next(whole_tails, lines[failing].strip())]

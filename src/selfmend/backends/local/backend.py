@@ -27,7 +27,7 @@ class LocalModel(Backend):
     def __init__(self, source: str | None) -> None:
         self._source = source or os.environ.get("SELFMEND_LOCAL_MODEL", "").strip() or None
         self._engine: Engine | None = None
-        self.traits = Traits(context_tokens=SMALL_CONTEXT, small=True, priced=True)
+        self.traits = Traits(SMALL_CONTEXT, small=True, finishes_lines=True, priced=True)
         self.name = f"local:{self._source}" if self._source else "local"
 
     async def require_setup(self) -> None:
@@ -39,8 +39,9 @@ class LocalModel(Backend):
 
     async def ask(self, request: Request, on_progress: OnProgress) -> Reply:
         engine = await self._loaded(on_progress)
+        answer = _finish_lines if request.line_starts else _complete
         with ProgressRelay(on_progress) as relay:
-            return await in_daemon_thread(lambda: _complete(engine, request, relay))
+            return await in_daemon_thread(lambda: answer(engine, request, relay))
 
     async def close(self) -> None:
         self._engine = None
@@ -81,7 +82,22 @@ class ProgressRelay:
             self._on_progress(progress)
 
 
-def _complete(engine: Engine, request: Request, relay: ProgressRelay) -> Reply:
+def _finish_lines(engine: Engine, request: Request, relay: ProgressRelay) -> Reply:
+    """The server keeps the prompt between completions, so it is read, and counted, once."""
+    lines, usage = [], FREE_CALL
+    for number, start in enumerate(request.line_starts):
+        seed = None if request.seed is None else request.seed + number
+        one = replace(request, prefill=start, stop=("\n",), seed=seed)
+        reply = _complete(engine, one, relay, counts_cached=not number)
+        relay(Progress("text", "\n"))
+        lines.append("" if reply.cut_off else reply.text.rpartition("\n")[2])
+        usage += replace(reply.usage, calls=0)
+    return Reply("\n".join(lines), usage)
+
+
+def _complete(
+    engine: Engine, request: Request, relay: ProgressRelay, *, counts_cached: bool = True
+) -> Reply:
     chunks: list[Chunk] = []
 
     def on_chunk(chunk: Chunk) -> None:
@@ -97,7 +113,7 @@ def _complete(engine: Engine, request: Request, relay: ProgressRelay) -> Reply:
         if request.schema and not chunks:  # A schema is a hint, and not every one has a grammar.
             return _complete(engine, replace(request, schema=None), relay)
         chunks.append({"error": {"message": str(error)}})
-    return _reply(request, chunks)
+    return _reply(request, chunks, counts_cached)
 
 
 def _body(request: Request) -> dict[str, Any]:
@@ -121,7 +137,7 @@ def _body(request: Request) -> dict[str, Any]:
     return {name: value for name, value in body.items() if value is not None}
 
 
-def _reply(request: Request, chunks: list[Chunk]) -> Reply:
+def _reply(request: Request, chunks: list[Chunk], counts_cached: bool) -> Reply:
     usage, cut_off = FREE_CALL, False
     for chunk in chunks:
         if error := chunk.get("error"):
@@ -129,7 +145,8 @@ def _reply(request: Request, chunks: list[Chunk]) -> Reply:
             failure = Failure("context_overflow" if overflow else "runtime_error")
             raise AgentError(f"The local model failed: {error['message']}", failure, usage)
         if counts := chunk.get("usage"):
-            usage = Usage(1, counts["prompt_tokens"], counts["completion_tokens"], 0.0)
+            cached = 0 if counts_cached else counts["prompt_tokens_details"]["cached_tokens"]
+            usage = Usage(1, counts["prompt_tokens"] - cached, counts["completion_tokens"], 0.0)
         cut_off |= any(choice["finish_reason"] == "length" for choice in chunk["choices"])
     return Reply(request.prefill + "".join(map(_text, chunks)), usage, cut_off)
 

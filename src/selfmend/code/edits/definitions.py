@@ -37,6 +37,25 @@ def replace_range(text: str, code: str, lines: range) -> str:
     return join_lines(old)
 
 
+def with_docstrings_of(path: str, old: str, new: str) -> str:
+    """`new`, in which each function has the docstring that it had in `old`, or again has none."""
+    before, lines = split_lines(old), split_lines(new)
+    namesakes: defaultdict[str, list[Unit]] = defaultdict(list)
+    for unit in outline(path, old):
+        namesakes[unit.name].append(unit)
+    for unit in reversed(outline(path, new)):
+        was = namesakes[unit.name].pop() if namesakes[unit.name] else None
+        if (
+            was
+            and unit.kind == "function"
+            and unit.header < unit.docstring.start < unit.docstring.stop < unit.end
+        ):
+            docstring = before[was.docstring.start : was.docstring.stop]
+            margins = (indent_of("".join(docstring[:1])), indent_of(lines[unit.docstring.start]))
+            lines[unit.docstring.start : unit.docstring.stop] = reindent(docstring, *margins)
+    return join_lines(lines)
+
+
 def shares_definitions(path: str, text: str, code: str, wanted: str = "") -> bool:
     names = {unit.short_name for unit in outline(path, text) if unit.defines}
     names.add(wanted.rpartition(".")[2])

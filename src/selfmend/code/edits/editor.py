@@ -41,6 +41,8 @@ class Focus:
     """The lines that the reply replaces, counted from 0, where no name describes them."""
     prefilled: bool = False
     """The prompt opened the reply's fence and stops at its end, so that fence is never closed."""
+    keeps_docstrings: bool = False
+    """Docstrings stay as they are, whatever the reply makes of them."""
     others: tuple[str, ...] = ()
     """The other files that the prompt showed, likeliest first."""
 
@@ -178,6 +180,8 @@ class _Editor:
         # Checked here too, since a marker between two definitions would be dropped in silence.
         markers.refuse_markers(path, split_lines(text), lines)
         new = definitions.rewrite(path, text, code, may_be_whole=whole, wanted=self._wanted(path))
+        if self.focus and self.focus.keeps_docstrings:
+            new = definitions.with_docstrings_of(path, text, new)
         self._write(path, new)
 
     def _search(self, block: Block, path: str) -> None:

@@ -6,7 +6,9 @@ from difflib import SequenceMatcher
 from itertools import chain, combinations, pairwise, product
 from typing import Literal
 
-Method = Literal["mutation", "removal", "recombination"]
+from selfmend.code.lines import join_lines, split_lines
+
+Method = Literal["mutation", "removal", "recombination", "line_rewrite"]
 MAX_HUNKS = 12
 
 
@@ -18,6 +20,10 @@ class Hunk:
     start: int
     end: int
     lines: tuple[str, ...]
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.start + 1}"
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,12 @@ def patched(lines: Sequence[str], hunks: Iterable[Hunk], first: int = 0) -> list
     for hunk in sorted(hunks, reverse=True):
         result[hunk.start - first : hunk.end - first] = hunk.lines
     return result
+
+
+def with_hunks(text: str, hunks: Iterable[Hunk]) -> str:
+    """A file's text with the hunks in it. A last line without a newline stays so."""
+    new = join_lines(patched(split_lines(text), hunks))
+    return new if text.endswith("\n") else new.removesuffix("\n")
 
 
 def hunks_between(path: str, old: Sequence[str], new: Sequence[str]) -> Iterator[Hunk]:
@@ -75,7 +87,7 @@ def recombinations(latest: Sequence[Hunk], earlier: Sequence[Sequence[Hunk]]) ->
     for group in groups:
         if (hunks := tuple(sorted(set(group)))) not in seen and _are_apart(hunks):
             seen.add(hunks)
-            places = ", ".join(f"{hunk.path}:{hunk.start + 1}" for hunk in hunks)
+            places = ", ".join(hunk.place for hunk in hunks)
             method: Method = "recombination" if any(one.lines for one in hunks) else "removal"
             yield Patch(hunks, method, f"Keep only the agent's edits at {places}.")
 
