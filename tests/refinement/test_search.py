@@ -91,10 +91,16 @@ def test_the_good_hunk_of_the_last_failed_attempt_is_kept(tmp_path, replies):
     assert "strip()\n    return text.replace" in (project / "text.py").read_text()
 
 
-def test_a_mutant_that_disables_a_line_is_held_and_costs_the_agent_no_attempt(tmp_path, replies):
-    source = "def check(name):\n    if name.isascii():\n        print(name)\n        return name\n"
+@pytest.mark.parametrize(
+    ("body", "doubt"),
+    [
+        ("if name == 'a':\n        raise ValueError\n    return name", "removed or disabled code"),
+        ("return default", "only one test speaks for it"),
+    ],
+)
+def test_a_doubtful_find_is_held_and_costs_the_agent_no_attempt(tmp_path, replies, body, doubt):
     files = {
-        "names.py": source.replace("print(name)", "name.validate()"),
+        "names.py": f"def check(name, default=None):\n    {body}\n",
         "test_names.py": "from names import check\ndef test_it():\n    assert check('a') == 'a'\n",
     }
     project = write_files(tmp_path / "project", files)
@@ -102,7 +108,7 @@ def test_a_mutant_that_disables_a_line_is_held_and_costs_the_agent_no_attempt(tm
     held = fix(project)
 
     assert (held.status, held.usage.calls) == ("human_needed", 1)
-    assert "A search removed or disabled code" in held.recommendation
+    assert doubt in held.recommendation
     assert (project / "names.py").read_text() == files["names.py"]
 
 

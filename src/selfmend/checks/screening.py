@@ -24,7 +24,7 @@ MAX_FORKED = 3_000
 MAX_RUN = 20
 """Patches that get a run of the command each."""
 QUICK_SUITE_SECONDS = 10.0
-PATIENCE = 10
+PATIENCE = 20
 """How many times its seconds a screening may last in all, on a busy machine or if a patch hangs."""
 _RESULT = re.compile(rb"(?m)^(\d{1,9}) ([01])$")
 
@@ -52,7 +52,7 @@ class Screening:
         results = await self._forked(patches, swaps) if any(swaps) else None
         left = [at for at, swap in enumerate(swaps) if results is None or not swap]
         if results is not None:  # A mutant is too unlikely to be worth a run besides.
-            left = [at for at in left if patches[at].method not in ("mutation", "removal")]
+            left = [at for at in left if patches[at].method not in ("mutation", "removal", "guess")]
         results, deadline = results or {}, time.monotonic() + self.seconds
         for at in left[:MAX_RUN]:
             if any(results.values()) or time.monotonic() > deadline:

@@ -7,7 +7,7 @@ agent once, and which `doubts` then holds for the user. Leftovers are taken out 
 import asyncio
 import shlex
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -35,7 +35,11 @@ QUESTION = (
 )
 HELD = "The check passes, but the review doubts the change.\n{}\nTo lift that: `selfmend {}`"
 DROPPED = "Left out of the delivery, since the check passes without them: {}."
-REMOVAL = "A search removed or disabled code, which may serve a case that no test has."
+DOUBTS: Mapping[str | None, str] = {
+    "removal": "A search removed or disabled code, which may serve a case that no test has.",
+    "guess": "A search found this among many changes, and only one test speaks for it.",
+}
+"""By the technique of a search's find."""
 UNEXAMINED = "The review did not examine {}."
 
 
@@ -64,7 +68,7 @@ async def reviewed(context: RoundContext, attempt: Attempt, seconds: float) -> A
         drops_hunks = _drops_hunks(context, attempt)
         change, spare = await _trimmed(context, change, runs, drops_hunks)
         found = await review(change, runs, notes=not context.metric, hunks=not drops_hunks)
-    findings = tuple(ranked([*found, *spare, *_blind_removals(change, attempt)]))
+    findings = tuple(ranked([*found, *spare, *_of_search(change, attempt)]))
     attempt = replace(attempt, review_seconds=time.monotonic() - started)
     if certain := [one for one in findings if one.severity == "certain"]:
         return await asyncio.to_thread(_refused, context, change, attempt, certain)
@@ -111,12 +115,13 @@ def listed(findings: Iterable[Finding]) -> str:
     return "\n".join([*lines[:MAX_TOLD], *rest])
 
 
-def _blind_removals(change: Change, attempt: Attempt) -> list[Finding]:
-    """Taking code away is how a search gets round weak tests, so a person decides on it."""
-    files = change.files if attempt.searched and attempt.technique == "removal" else []
+def _of_search(change: Change, attempt: Attempt) -> list[Finding]:
+    """A search knows only the tests, so a person decides on a find that they barely support."""
+    if not (attempt.searched and (doubt := DOUBTS.get(attempt.technique))):
+        return []
     return [
-        file.finding("untested", "doubtful", hunk.line, REMOVAL, attempt.reply)
-        for file in files
+        file.finding("untested", "doubtful", hunk.line, doubt, attempt.reply)
+        for file in change.files
         for hunk in file.hunks[:1]
     ]
 

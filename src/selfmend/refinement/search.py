@@ -23,6 +23,7 @@ from selfmend.core.events import Notice
 from selfmend.core.text import plural
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.drafts import Draft, spectrum_of, stored_draft
+from selfmend.refinement.reviews import DOUBTS
 from selfmend.strategies.strategy import Brief
 from selfmend.strategies.survey import Survey, cases_in_tests
 from selfmend.workspace.copies import WorkingCopy
@@ -35,6 +36,8 @@ REWRITE_SECONDS = 30.0
 MAX_SUSPECTS = 10
 MAX_LINES = 300
 """Of a suspect. A longer one is most likely a table."""
+LIKELY = 0.8
+"""Among the hundreds of mutants below this likelihood, one may well pass a test by chance."""
 MAX_FINDS = 2
 """Of one search. The second gets its turn if the first is refused."""
 MAX_REFUSED = 4
@@ -179,7 +182,7 @@ async def _with_disguised_removals(
         replace(one, method="removal") if any(gone.removes(one) for gone in needless) else one
         for one in survivors
     )
-    return sorted(marked, key=lambda one: one.method == "removal")
+    return sorted(marked, key=lambda one: one.method in DOUBTS)
 
 
 def _mutants(brief: Brief, copy: WorkingCopy) -> list[Patch]:
@@ -187,8 +190,14 @@ def _mutants(brief: Brief, copy: WorkingCopy) -> list[Patch]:
     survey = Survey.take(replace(brief, ignored=copy.ignored), copy.path)
     hints = words("\n".join(cases_in_tests(survey, 6, 1_000)))
     mutator = cache(lambda path: Mutator(path, survey.sources.text(path), hints))
+    has_one_test = brief.verdict and list(brief.verdict.tests.values()).count("failed") < 2
+
+    def labelled(likelihood: float, patch: Patch) -> Patch:
+        is_guess = has_one_test and likelihood < LIKELY and patch.method == "mutation"
+        return replace(patch, method="guess") if is_guess else patch
+
     ranked = [
-        (likelihood * suspect.weight, patch)
+        (likelihood * suspect.weight, labelled(likelihood, patch))
         for suspect in [one for one in survey.suspects if one.unit][:MAX_SUSPECTS]
         if (unit := suspect.unit) and unit.end - unit.start <= MAX_LINES
         for likelihood, patch in mutator(suspect.focus.path).mutants(range(unit.start, unit.end))

@@ -8,7 +8,13 @@ from typing import Literal
 
 from selfmend.code.lines import join_lines, split_lines
 
-Method = Literal["mutation", "removal", "recombination", "line_rewrite"]
+Method = Literal[
+    "mutation",
+    "recombination",
+    "line_rewrite",
+    "removal",
+    "guess",  # An unlikely mutant that a single test is to judge.
+]
 MAX_HUNKS = 12
 
 

@@ -71,7 +71,7 @@ def _task(log: RunLog, round_: Round, run_status: Status, *, undone: bool) -> di
         "quality": 1 if undone else _quality(round_, attempts, troubled=bool(faults)),
         "issues": issues,
         "error_message": message,
-        "model": (best or calls[-1]).agent,
+        "model": (best if best and not best.searched else calls[-1]).agent,
         "duration_ms": round(1000 * sum(call.seconds for call in calls)),
         "input_tokens": usage.input_tokens,
         "output_tokens": usage.output_tokens,
