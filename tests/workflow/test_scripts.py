@@ -113,6 +113,7 @@ async def test_the_users_check_judges_what_a_script_has_done(player, check, more
 
     assert (result.status, result.usage.calls) == (status, 2)
     assert check in planner.prompts[0]
+    assert ("--from s/plan" in result.recommendation) == (status == "failed")
 
 
 @pytest.mark.parametrize(
@@ -126,6 +127,7 @@ async def test_the_users_check_judges_what_a_script_has_done(player, check, more
         (script('Agent("a", "Go.", agent="cmd:sh")'), ".py", "`agent`"),
         (script('Supervisor(Shell("a", "true"))'), ".py", "Supervisor"),
         (script('Shell("a", "true")', "def middleware(): ..."), ".py", "middleware"),
+        (script('Agent("a", "Go.", check=Judge("claude"))'), ".py", "Judge"),
         (script("Shel('a', 'true')"), ".py", "Shel"),
         (TASKS + "    allow: '*'\n", ".yaml", "`allow`"),
         (TASKS + "    needs: b\n", ".yaml", "No task has the id 'b'"),

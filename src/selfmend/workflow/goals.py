@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import shlex
 from dataclasses import replace
 
 from selfmend.checks.combined import as_check, commands_of, members
@@ -62,9 +61,7 @@ async def judge_script(runner: Runner, slot: NodeSlot) -> bool:
             if not (verdict := await _verdict(run, one, snapshot)).passed:
                 feedback = clip(verdict.feedback, 2_000)
                 problem = f"Its script has run, but `{one.label}` fails.\n{feedback}"
-                again = f"selfmend resume {run.id} --from {shlex.quote(f'{path}/plan')}"
-                advice = f"Put that right and resume, or have another script written: `{again}`."
-                runner.fail(slot, problem.strip(), advice=advice)
+                runner.fail(slot, problem.strip())
                 return False
         await _note_proof(runner, path, check)
     except CheckError as error:

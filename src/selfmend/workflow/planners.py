@@ -11,7 +11,8 @@ PYTHON = ".py"
 LANGUAGES = {PYTHON: "python", ".yaml": "yaml", ".yml": "yaml", ".json": "json", ".toml": "toml"}
 MAX_CHARACTERS = 20_000
 """Somebody has to read it all."""
-USERS_NODES = ("Supervisor", "Subplan")
+USERS_CLASSES = ("Supervisor", "Subplan", "Judge")
+"""Each would choose agents or limits."""
 USERS_NAMES = ("middleware", "stop_when", "on_event")
 _PLANNERS_KEYWORDS = (
     *("name", "task", "check", "system", "output", "folder", "show_plan"),

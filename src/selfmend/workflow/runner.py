@@ -1,6 +1,7 @@
 """Starts a plan's nodes, and tracks those that are running, waiting or failed."""
 
 import asyncio
+import shlex
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -101,7 +102,7 @@ class Runner:
     def fail(
         self, slot: NodeSlot, problem: str, kind: str = "node_error", advice: str = ""
     ) -> None:
-        advice = advice or f"Put that right, then `selfmend resume {self.run.id}`."
+        advice = advice or self._how_to_go_on(slot.path)
         details = ErrorDetails(kind, problem, advice)
         ending = Ending("failed", f"{problem}\n{advice}", slot.path, error=details)
         self.hold(slot.path, ending, problem, doubt=None)
@@ -170,6 +171,15 @@ class Runner:
         for task in tasks if cancel else ():
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=cancel)
+
+    def _how_to_go_on(self, path: str) -> str:
+        """The user cannot edit a subplan's script, but can have another written."""
+        resume = f"selfmend resume {self.run.id}"
+        said = f"Put that right, then `{resume}`."
+        for subplan in map(parent_of, self.view.scripts):
+            if subplan in lineage(path):
+                said += f" For another script: `{resume} --from {shlex.quote(f'{subplan}/plan')}`."
+        return said
 
     def _admit(self, path: str, node: Agent) -> None:
         if not callable(node.check):

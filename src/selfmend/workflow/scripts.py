@@ -9,7 +9,7 @@ import sys
 from functools import partial
 from types import ModuleType
 
-from selfmend.checks.combined import as_check, commands_of
+from selfmend.checks.combined import as_check, commands_of, members
 from selfmend.workflow import planners
 from selfmend.workflow.context import Context, RunView
 from selfmend.workflow.fingerprints import Fingerprints, digest
@@ -52,8 +52,10 @@ def nodes_of(view: RunView, path: str, script: Script, fingerprints: Fingerprint
 
 def bounded(node: Node, script: Script) -> Node:
     """A node of the script as it is to run, or `PlanError` if it would decide for the user."""
-    if node.kind in planners.USERS_NODES:
-        raise PlanError(node.site, f"only the user may add a {node.kind}.")
+    check = getattr(node, "check", None)
+    for part in (node, *(() if callable(check) else members(check))):
+        if (kind := type(part).__name__) in planners.USERS_CLASSES:
+            raise PlanError(node.site, f"only the user may add a {kind}.")
     if not isinstance(node, Agent):
         return node
     for problem in planners.overreaches(planners.keywords_of(node)):

@@ -88,7 +88,7 @@ def _overreaches(tree: ast.Module) -> Iterator[str]:
     """Read from the source, since a render does not reach the nodes that wait for an output."""
     for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
         kind = getattr(call.func, "id", None) or getattr(call.func, "attr", None)
-        if kind in planners.USERS_NODES:
+        if kind in planners.USERS_CLASSES:
             yield f"Only the user may add a {kind}. Leave it out."
         elif kind == "Agent":
             yield from planners.overreaches(str(keyword.arg) for keyword in call.keywords)
