@@ -2,7 +2,6 @@ import asyncio
 
 import pytest
 
-from selfmend import UsageError
 from selfmend.api import benches, changes, tuning
 from selfmend.api.experiments import Proposal
 from selfmend.api.home import open_home
@@ -13,6 +12,7 @@ from selfmend.tuning.policies import trials
 from tests.bench.repository import CHECK, RIGHT, begin, commit, knowing, mend, source, tests_of
 from tests.support.files import write_files
 from tests.support.projects import Replies
+from tests.support.verbs import InProcess
 
 
 def tried(project, agent, proposal, **given):
@@ -76,15 +76,17 @@ def test_an_unproven_lesson_is_recorded_after_an_outage_and_changes_nothing(tmp_
 
 
 @pytest.mark.parametrize(
-    ("proposal", "toml", "said"),
+    ("flags", "toml", "said"),
     [
-        (Proposal(memory=["precedents,techniques"]), "", "so already"),
-        (Proposal(memory=["exampel"]), "", "memory cannot be"),
-        (Proposal(), 'memory = "none"', "Your settings choose"),
-        (Proposal(lesson="Be brief.", change="ab"), "", "leave out"),
+        ("--bench --memory precedents,techniques", "", "so already"),
+        ("--bench --memory exampel", "", "memory cannot be"),
+        ("--bench", 'memory = "none"', "Your settings choose"),
+        ("--bench --lesson Think. --change ab", "", "leave out"),
+        ("--bench --replay", "", "takes no --replay"),
+        ("--tasks 3", "", "--tasks needs --bench"),
     ],
 )
-def test_a_change_that_could_have_no_effect_is_refused(tmp_path, proposal, toml, said):
-    project = begin(tmp_path / "project", {"selfmend.toml": toml})
-    with pytest.raises(UsageError, match=said):
-        tried(project, knowing(), proposal)
+def test_a_change_that_could_have_no_effect_is_refused(tmp_path, flags, toml, said):
+    command = InProcess(begin(tmp_path / "project", {"selfmend.toml": toml}))
+    refused = command("improve", "--check", CHECK, "--agent", "cmd:true", *flags.split(), code=2)
+    assert said in " ".join(refused.stderr.split())

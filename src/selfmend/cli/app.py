@@ -44,7 +44,7 @@ for verb in (review.runs, review.show, review.diff, review.apply, review.undo, r
 add_verb(app, verification.findings, panel="Runs")
 for reading in (outcomes.techniques, outcomes.observe, outcomes.analyze, outcomes.export):
     add_verb(app, reading, panel="Outcomes")
-add_verb(app, changes.improve, options.REPLAY_LIMITS, options.NOTIFY, panel="Changes")
+add_verb(app, changes.improve, options.IMPROVE, panel="Changes")
 add_verb(app, changes.policy, panel="Changes")
 add_verb(app, changes.propose, panel="Changes")
 for decision in (changes.changes, changes.approve, changes.reject, changes.rollback):

@@ -1,8 +1,8 @@
 """The verb that compares agents on a repository's past bugs, and its report."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -98,23 +98,40 @@ def bench(
     return EXIT_CODES.get(found.status, 1)
 
 
-def try_change(
-    cli: Invocation,
-    agent: str | None,
-    *,
-    lesson: str | None,
-    change: str | None,
-    yes: bool | None,
-    **wanted: Any,
-) -> int:
+@dataclass(frozen=True)
+class Trying:
+    """The flags of `improve --bench` that are no settings."""
+
+    lesson: str | None
+    change: str | None
+    tasks: int | None
+    since: str | None
+    max_lines: int | None
+    max_files: int | None
+    import_file: Path | None
+    budget: float | None
+    yes: bool
+    fresh: bool
+
+    def given(self, settings: Mapping[str, Any]) -> list[str]:
+        """Those that are set, and the settings that only a bench would use."""
+        names = [name for name, value in vars(self).items() if value not in (None, False)]
+        shared = ("max_cost", "max_time", "notify")
+        names += (n for n, value in settings.items() if value is not None and n not in shared)
+        return [f"--{name.removesuffix('_file').replace('_', '-')}" for name in names]
+
+
+def try_change(cli: Invocation, agent: str | None, flags: Trying) -> int:
     """`improve --bench`. Its `--memory` is the change to try, and no setting of both arms."""
     from selfmend.api import benches, changes
     from selfmend.api.experiments import Proposal
 
-    proposal = Proposal(cli.settings["memory"], lesson, change)
+    proposal = Proposal(cli.settings["memory"], flags.lesson, flags.change)
     cli = replace(cli, settings={**cli.settings, "memory": None})
     agents = () if agent is None else (agent,)
-    found = _run(cli, agents, benches.Options(**wanted), proposal, yes=bool(yes))
+    wanted = (flags.tasks, flags.since, flags.max_lines, flags.max_files, flags.import_file)
+    options = benches.Options(*wanted, budget=flags.budget, fresh=flags.fresh)
+    found = _run(cli, agents, options, proposal, yes=flags.yes)
     made = next((one for one in changes.listed(cli.directory) if one.run_id == found.run_id), None)
     document = {**found.to_json(), "change": made and changes.to_json(made)}
     cli.answer(document, partial(_show, found))

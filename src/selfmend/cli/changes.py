@@ -12,7 +12,7 @@ import typer
 from rich.padding import Padding
 from rich.table import Table
 
-from selfmend.cli import lessons, prompts, reports
+from selfmend.cli import bench, lessons, prompts, reports
 from selfmend.cli.outcomes import ELSEWHERE
 from selfmend.cli.terminal import plain, prose, say
 from selfmend.cli.verbs import Invocation, wait_for
@@ -163,11 +163,30 @@ def improve(
     reflector: prompts.Reflector = None,
     calls: prompts.Calls = None,
     jobs: prompts.Jobs = None,
+    on_bench: bench.OnBench = False,
+    lesson: bench.Lesson = None,
+    change: bench.ChangeId = None,
+    tasks: bench.Tasks = None,
+    since: bench.Since = None,
+    max_lines: bench.MaxLines = None,
+    max_files: bench.MaxFiles = None,
+    import_file: bench.Import = None,
+    budget: bench.Budget = None,
+    yes: bench.Yes = False,
+    fresh: bench.Fresh = False,
 ) -> int:
     """Judge the changes on trial, and propose new ones for what keeps going wrong."""
     flags = prompts.Flags(
         agent, prompt_file, examples, columns, scorer, judge, reflector, calls, jobs
     )
+    wanted = (tasks, since, max_lines, max_files, import_file)
+    trying = bench.Trying(lesson, change, *wanted, budget, yes, fresh)
+    if on_bench:
+        if write_lessons or replay or every or prompt_for or {*flags.given} - {"--agent"}:
+            raise UsageError("--bench takes no --replay, --every, --lessons or flag of a search.")
+        return bench.try_change(cli, agent, trying)
+    if stray := trying.given(cli.settings):
+        raise UsageError(f"{stray[0]} needs --bench.")
     if write_lessons:
         if replay or every or prompt_for is not None or {*flags.given} - {"--agent"}:
             raise UsageError("--lessons makes one run, and takes only --agent and the limits.")
@@ -175,7 +194,9 @@ def improve(
     if prompt_for is not None or flags.given:
         return prompts.search(cli, prompt_for, flags, _describe, in_a_cycle=bool(replay or every))
     if not replay and any(value is not None for value in cli.settings.values()):
-        raise UsageError("--max-cost and --max-time need --replay, --lessons or --prompt-for.")
+        raise UsageError(
+            "--max-cost and --max-time need --replay, --lessons, --prompt-for or --bench."
+        )
     if every is None:
         cycle = _cycle(cli, replay)
         cli.answer(_cycle_json(cycle), partial(_show_cycle, cycle, cli.directory, {}))

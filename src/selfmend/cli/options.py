@@ -147,8 +147,8 @@ SANDBOX = _group(
 )
 REPLAY_LIMITS = _group(
     "Limits",
-    ("max_cost", float, "USD", f"For each replay or search as a whole. {_COST}"),
-    ("max_time", str, "TIME", f"For each replay or search as a whole. {_time(defaults.TIME)}"),
+    ("max_cost", float, "USD", f"For a whole replay or search, or a bench's task. {_COST}"),
+    ("max_time", str, "TIME", f"Likewise. {_time(defaults.TIME)}"),
 )
 JOB = (
     *(*APPLY, *AGENT, *CONDUCT, *SETUP),
@@ -166,5 +166,6 @@ BENCH = (*CHECK, *CONDUCT, *SETUP, *PROTECTION, *EFFORT, *LIMITS, *SANDBOX, *NOT
 """What holds for each of a bench's tasks. It chooses their goals itself, and applies nothing."""
 INIT = (*CHECK, *AGENT, *SETUP, *(one for one in LIMITS if one.name == "check_timeout"), *SANDBOX)
 """What a first settings file may need."""
+IMPROVE = (*REPLAY_LIMITS, *(one for one in BENCH if one.name not in ("max_cost", "max_time")))
 MCP = (*AGENT, *CONDUCT, *SETUP, *LIMITS, *SANDBOX)
 """What the user fixes for every run that a client of the MCP server starts."""

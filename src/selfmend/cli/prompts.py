@@ -24,7 +24,7 @@ TaskType = Annotated[
     str | None, _flag("--prompt-for", "TASK_TYPE", "Search for one, in place of the cycle.")
 ]
 Agent = Annotated[
-    str | None, _flag("--agent", "SPEC", "The agent to be prompted, or to write lessons.")
+    str | None, _flag("--agent", "SPEC", "The agent to prompt, to bench, or to write lessons.")
 ]
 First = Annotated[
     Path | None, _flag("--prompt-file", "FILE", "The prompt to start from, if it has none yet.")
