@@ -71,7 +71,10 @@ def agreed(folder, client, status):
 def test_a_release_survives_two_rewrites_a_rewind_and_a_kill(folder, client):
     shutil.copytree(EXAMPLE, folder, dirs_exist_ok=True)
     plan, published, selfmend = folder / "plan.py", folder / "published.txt", InProcess(folder)
-    plan.write_text(plan.read_text().replace("mkdir -p dist && ", ""))
+    sound = plan.read_text().replace(
+        "python3 -m unittest", "cat s*.py | grep -q split"
+    )  # It is quick.
+    plan.write_text(sound.replace("mkdir -p dist && ", ""))
     (script := folder.parent / "agent.sh").write_text(AGENT)
     flags = ("--agent", f"cmd:sh {script} {folder.parent}", "--sandbox", "off")
 
@@ -87,7 +90,7 @@ def test_a_release_survives_two_rewrites_a_rewind_and_a_kill(folder, client):
     assert not published.exists()
     selfmend("answer", "last", "go", "yes")
     agreed(folder, client, "success")
-    assert plan.read_text() == (EXAMPLE / "plan.py").read_text()
+    assert plan.read_text() == sound
 
     (hang := folder.parent / "hang").touch()
     with selfmend.start("resume", "last", "--from", "polish") as rewinding:

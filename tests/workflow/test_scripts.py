@@ -1,7 +1,6 @@
 """Plans that an agent writes: `Subplan(script=True)` and `selfmend plan`."""
 
 import json
-import os
 from dataclasses import replace
 
 import pytest
@@ -14,11 +13,18 @@ from selfmend.ledger.log import RunLog
 from selfmend.rewriting.validation.new_plans import NewPlanValidator
 from selfmend.workflow.planners import source_in
 from tests.support.files import write_files
+from tests.support.forked import run_forked
 from tests.support.plans import outputs, statuses
 from tests.support.projects import Replies
 from tests.support.verbs import InProcess
 
 QUICK = {"sandbox": "off"}
+DIES_ONCE = """
+def die(ctx):
+    if not os.path.exists("died"):
+        os.mkdir("died")
+        os.kill(os.getpid(), 9)
+"""
 TASKS = "tasks:\n  - id: a\n    description: Write a.\n    check: test -f a\n"
 
 
@@ -152,13 +158,10 @@ def test_the_source_is_found_in_a_reply_even_if_it_has_a_fence_of_its_own(wrap):
 
 
 def test_an_invalid_script_goes_back_and_a_kill_costs_no_second_call(project, scripted):
-    outside = project.parent.parent / f"outside-{os.getpid()}"
-    escapes = f"import os\nos.system('touch {project}/early')"
-    kill = f"test -e {outside} || {{ touch {outside}; kill -9 $PPID; }}"
-    die = f"import os\ndef die(ctx):\n    os.system({kill.replace('$PPID', '%d')!r} % os.getpid())"
+    top = f"import os\nos.system('touch {project}/imported')\n{DIES_ONCE}"
     replies = {
-        "first": script('Shell("a", "true"), Shell("a", "true")', escapes),
-        "second": script('Call("die", die, repeatable=True), Shell("a", "touch a")', die),
+        "first": script('Agent("a", "Go.", max_attempts=99)'),
+        "second": script('Call("die", die, repeatable=True), Shell("a", "touch a")', top),
     }
     folder = write_files(project.parent / "replies", replies)
     planner = scripted(*(f"cat {folder / name}" for name in replies))
@@ -166,11 +169,10 @@ def test_an_invalid_script_goes_back_and_a_kill_costs_no_second_call(project, sc
     selfmend = InProcess(project)
 
     shown = selfmend("run", "plan.py", "--agent", planner.spec, code=3).stdout
-    assert "'a' is in the plan twice" in planner.prompts[1]
+    assert "Only the user may set an agent's `max_attempts`" in planner.prompts[1]
     assert replies["second"] in shown
-    assert not (project / "early").exists()
-    with selfmend.start("answer", "last", "approve", "yes") as killed:
-        killed.communicate()
+    assert not (project / "imported").exists()
+    assert run_forked(["answer", "last", "approve", "yes"], project).returncode == -9
     assert selfmend.json("show", "last")["status"] == "crashed"
     result = selfmend.json("resume", "last")
 
