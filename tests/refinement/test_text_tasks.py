@@ -49,6 +49,14 @@ def test_a_holdout_must_pass_and_tells_the_agent_nothing(holdout):
     assert "zebra" not in "".join(agent.prompts)
 
 
+def test_a_run_that_fails_only_its_holdout_says_so():
+    task = Task("Write.", LONG, holdout=Function(lambda _: False))
+
+    result = refine(task, Replies("x" * 10), max_attempts=1)
+
+    assert "passed the check but failed the holdout" in result.recommendation
+
+
 def test_a_judge_holds_a_reply_to_each_of_the_callers_criteria():
     judge = Replies(*(json.dumps({"tone": tone, "facts": 1}) for tone in (0.8, 1)))
     criteria = {"tone": "It is polite.", "facts": "It promises no refund."}

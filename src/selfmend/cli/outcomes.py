@@ -91,7 +91,7 @@ def _show_intakes(read: list[tuple[Path, "FileIntake"]], dry_run: bool) -> None:
         say(plain(", ".join([f"{path}: {added}", *counts]) + "."))
         if dry_run and intake.columns:
             table = Table(box=None, header_style="dim", padding=(0, 0, 0, 2))
-            for heading in ("column", "field", "first value", "read as"):
+            for heading in ("column", "field", "example", "read as"):
                 table.add_column(heading, overflow="fold")
             for column in intake.columns:
                 table.add_row(*map(plain, astuple(column)))

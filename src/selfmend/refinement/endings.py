@@ -221,6 +221,8 @@ def _progress(context: RoundContext, best: Attempt | None, last: Attempt) -> str
         return f"None could be checked; {latest}"
     if context.metric:
         return proofs.shortfall(context)
+    if best.feedback == holdouts.HOLDOUT_FAILED:
+        return f"The best, attempt {best.iteration}, passed the check but failed the holdout."
     said = f"The best, attempt {best.iteration}, scored {two_places(best.score)}"
     if not context.round.has_files:
         return f"{said}.{_same_error(context.attempts)}"

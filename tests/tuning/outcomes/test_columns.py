@@ -134,6 +134,14 @@ def test_a_dry_run_shows_the_columns_and_stores_nothing(selfmend, project):
     )
 
 
+def test_a_dry_run_shows_the_columns_by_a_row_that_is_usable(selfmend, project):
+    (project / "log.csv").write_text("task,ok\na,perhaps\nb,yes\n")
+
+    (file,) = selfmend.json("observe", "log.csv", "--dry-run")["files"]
+
+    assert [one["read_as"] for one in file["columns"]] == ["b", "True"]
+
+
 def span(id_, parent="", *, status=None, **attributes):
     pairs = (
         (key.replace("__", "."), {"intValue" if type(value) is int else "stringValue": str(value)})

@@ -59,6 +59,7 @@ def agent_error(error: Exception, name: str, model: Model) -> AgentError:
         detail = detail or f"got no usable answer from {model.base_url}"
     is_the_servers = isinstance(error, ModelAPIError | json.JSONDecodeError)
     is_the_servers &= not isinstance(error, ModelRequestRejectedError)
+    is_the_servers &= getattr(error, "status_code", None) != 400
     if is_the_servers and not failure.outage and failure.kind not in NOT_MENDED_BY_WAITING:
         failure = OUTAGE
     return AgentError(clip(Redactor(os.environ).redact(f"{name} {detail}"), 1000), failure)

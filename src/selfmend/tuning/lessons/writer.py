@@ -70,7 +70,8 @@ async def write(run: RunContext, agent: AgentSpec, case: Case) -> Change | str:
             refusal = str(error)
         else:
             return _proposal(lesson, case, support)
-    return f"The agent's lesson was refused. {refusal}"
+    fault = refusal.partition(". ")[0].rstrip(".")  # The rest is addressed to the agent.
+    return f"The agent's answer was refused. {fault}."
 
 
 def _answer(reply: str) -> _Answer:

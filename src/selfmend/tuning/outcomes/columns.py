@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import median
 from typing import Any
 
@@ -55,7 +56,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class Column:
-    """How a column was understood, with its first value."""
+    """How a column was understood, with one of its values."""
 
     name: str
     field: str
@@ -108,20 +109,29 @@ class Columns:
         return [self._described(name, mapped.get(name)) for name in names]
 
     def _described(self, column: str, mapped: str | None) -> Column:
-        row = next((row for row in self._sample if cell(_value(row, column)) is not None), {})
+        filled = [row for row in self._sample if cell(_value(row, column)) is not None]
+        # One bad row at the top would otherwise hide how every column is read.
+        row = next(filter(self._read, filled[:20]), filled[0] if filled else {})
         value = _value(row, column)
         own = field_of(column) or (column if column in STATUS_KEYS else None)
         name = (field_of(mapped) or mapped) if mapped else None if own in self._taken else own
         name = "success" if name in STATUS_KEYS else name
         if not name or not row:  # What is merely kept is not shown: it could be anything.
             return Column(column, _shown(name or "metadata"), "", "")
-        try:
-            order = day_first(self._sample, self._layout)
-            read = read_row(self.rewritten(row), order).get(name, "")
-            read = iso_time(read) if name == "at" and read else read
-        except ValueError:
-            read = "(its row is unusable)"
+        read = "(its row is unusable)"
+        if fields := self._read(row):
+            read = fields.get(name, "")
+            read = iso_time(fields[name]) if name == "at" and read else read
         return Column(column, _shown(name), values.text(value), values.text(read))
+
+    def _read(self, row: Mapping[str, Any]) -> dict[str, Any] | None:
+        with suppress(ValueError):
+            return read_row(self.rewritten(row), self._day_first)
+        return None
+
+    @cached_property
+    def _day_first(self) -> bool | None:
+        return day_first(self._sample, self._layout)
 
     def _renamed(self, raw: Mapping[str, Any]) -> Mapping[str, Any]:
         columns = self._layout.columns
