@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from selfmend.checks import hidden
 from selfmend.checks.combined import commands_of
 from selfmend.checks.grading import COUNTS_ONLY
 from selfmend.core.attempt import Attempt
@@ -221,7 +222,7 @@ def _progress(context: RoundContext, best: Attempt | None, last: Attempt) -> str
         return f"None could be checked; {latest}"
     if context.metric:
         return proofs.shortfall(context)
-    if best.feedback == holdouts.HOLDOUT_FAILED:
+    if best.feedback.endswith((holdouts.HOLDOUT_FAILED, hidden.FAILED)):
         return f"The best, attempt {best.iteration}, passed the check but failed the holdout."
     said = f"The best, attempt {best.iteration}, scored {two_places(best.score)}"
     if not context.round.has_files:
