@@ -157,7 +157,7 @@ class _Work:
         self.winner: str | None = None
         self.fix: Fix | None = None
         self._config, self._task_type, self._setup = config, task_type, setup
-        self._proofs = Proofs(ledger, task_type)
+        self._ledger, self._proofs = ledger, Proofs(ledger, task_type)
         self._seen, self._unseen = _split(found, setup.score, self._proofs.spent)
         self._first = _current_prompt(ledger, task_type, prompt)
         apart = takes_input_apart(setup.agent)
@@ -183,6 +183,9 @@ class _Work:
         return Ending("success", f"A better prompt is proposed as change {self.fix.id}. {proof}")
 
     def _propose(self, prompt: str, proof: Proof, run_id: str) -> Fix:
+        history = History.read(self._ledger, self._task_type)
+        if history.policy.prompt is None:
+            history.starting_from(self._ledger, replace(history.start, prompt=self._first))
         tweak = Tweak({"prompt": self._first}, {"prompt": prompt})
         right_or_wrong = {*proof.old, *proof.new} <= {0, 1}
         details = TrialDetails(tweak, CATEGORY, "", goal="success" if right_or_wrong else "any")
@@ -226,7 +229,7 @@ def _split(
 
 
 def _current_prompt(ledger: Ledger, task_type: str, given: str | None) -> str:
-    """The policy's prompt. One that is given becomes its starting prompt, if it has none."""
+    """The policy's prompt, or the given one if it has none."""
     history = History.read(ledger, task_type)
     for change in history.changes:
         if change.status in OPEN and "prompt" in TrialDetails.of(change).tweak.after:
@@ -236,7 +239,7 @@ def _current_prompt(ledger: Ledger, task_type: str, given: str | None) -> str:
         require_storable(
             "prompt", policy_from(task_type, {"prompt": given}).prompt, ledger.codec.text
         )
-        history = history.starting_from(ledger, replace(history.start, prompt=given))
+        return given
     if history.policy.prompt is None:
         raise UsageError(f"{task_type} has no prompt yet. Give one with --prompt-file or prompt=.")
     if given not in (None, history.start.prompt, history.policy.prompt):

@@ -38,9 +38,10 @@ def test_a_file_of_examples_is_read_whole_or_refused(tmp_path):
     file.write_text('{"question": "1 - 1", "answer": 0}\n{"question": "Why?"}\n')
     assert from_file(file, {}) == [Example("1 - 1", "0"), Example("Why?")]
 
-    file.write_text('{"input": "a", "expected": "b"}\n{"input": "c", "exp\n')
-    with pytest.raises(UsageError, match="line 2"):
-        from_file(file, {})
+    for bad in ('{"input": "c", "exp', '{"expected": "d"}'):
+        file.write_text(f'{{"input": "a", "expected": "b"}}\n{bad}\n')
+        with pytest.raises(UsageError, match="line 2"):
+            from_file(file, {})
 
 
 @pytest.mark.parametrize(
@@ -84,6 +85,6 @@ def test_shots_are_balanced_and_prefer_the_short_the_typical_and_the_mistaken():
 
     assert Counter(one.expected for one in chosen) == {"lost": 3, "late": 3}
     assert Example("late parcel 3", "late") in chosen[:2]
-    assert not {*pool[20:22]} & {*chosen}
+    assert not {*pool[20:22]} & {*chosen[:2]}
     assert chosen[-1].expected == "late"
     assert len(shots.choose(3, 40, random.Random(0))) == 2

@@ -57,7 +57,7 @@ def test_no_proof_uses_what_a_search_or_an_earlier_proof_has_seen(loop):
         seen |= proof
         InProcess(loop.config.project)("reject", found.fix.id)
     with pytest.raises(UsageError, match="earlier proof used cannot prove again"):
-        improve(loop, examples=examples[:90])
+        improve(loop, examples=[one for one in examples if one[0].split()[1] in seen])
 
 
 def test_a_prompt_that_only_remembers_its_examples_is_not_proposed(loop):

@@ -113,10 +113,11 @@ def _checked(rows: Iterable[tuple[str, object, object]]) -> list[Example]:
         given, expected = map(_text, cells)
         if count > MAX_EXAMPLES:
             raise UsageError(f"{place}: the limit is {MAX_EXAMPLES:,} examples. Give a sample.")
-        if max(len(given or ""), len(expected or "")) > MAX_EXAMPLE:
+        if not given:
+            raise UsageError(f"{place}: the input is blank. Fill it in, or remove the row.")
+        if max(len(given), len(expected or "")) > MAX_EXAMPLE:
             raise UsageError(f"{place}: an input or answer has over {MAX_EXAMPLE:,} characters.")
-        if given:
-            examples.append(Example(given, expected))
+        examples.append(Example(given, expected))
     return examples
 
 
