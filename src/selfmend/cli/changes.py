@@ -195,7 +195,7 @@ def improve(
         return prompts.search(cli, prompt_for, flags, _describe, in_a_cycle=bool(replay or every))
     if not replay and any(value is not None for value in cli.settings.values()):
         raise UsageError(
-            "--max-cost and --max-time need --replay, --lessons, --prompt-for or --bench."
+            "--max-cost, --max-time and --notify need --replay, --lessons, --prompt-for or --bench."
         )
     if every is None:
         cycle = _cycle(cli, replay)
