@@ -114,6 +114,7 @@ MESSAGES = {
     "vcs_conflict": ["! [rejected] main -> main (fetch first)", "error: patch does not apply"],
     "other": [
         *("", "Listening on port 503", "see line 429", "429 files were copied"),
+        "org.example.Scheduler: nothing to run",
         "error: call of overloaded 'parse(int)' is ambiguous",
         "Successfully installed 3 packages. Please upgrade to version 7.",
         "try:\n    call()\nexcept RateLimitError:\n    wait()",

@@ -86,7 +86,9 @@ _TYPES_BY_KINDS: dict[tuple[str, ...], str] = {
 TYPES = {name: kinds for kinds, names in _TYPES_BY_KINDS.items() for name in names.split()}
 
 RAISED = (
-    r"(?m)^(?:E +|Uncaught |Caused by: |Exception in thread \"[^\"\n]{1,80}\" )?(?:\w+\.){0,8}"
+    r"(?m)^(?:E +|Uncaught |Caused by: |Exception in thread \"[^\"\n]{1,80}\" )?"
+    r"(?!(?:com|org|net|io)\.[\w.]{1,200}(?<!Error)(?<!Exception):)"  # A logger's name.
+    r"(?:\w+\.){0,8}"
     r"(?P<type>[A-Z]\w{0,60}(?:Error|Exception|Timeout|Expired|Exceeded|Exhausted|Behavior)"
     r"|(?<=[a-z]\.)[A-Z][a-z]\w{0,60}|(?<=[a-z]\.)error|gaierror"
     r"|StopIteration)(?: \[\w+\])?(?::(?![:\d])|$)"
