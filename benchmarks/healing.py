@@ -42,8 +42,8 @@ ATTEMPTS = 4
 SLOTS = 4
 """Plans that run at once. The local model answers their requests in one batch."""
 SECONDS = 3600
-ENDLESS_SECONDS = 10
-"""For each run of a plan that may never end, where no supervisor would stop it."""
+ENDLESS_SECONDS = {"model": 300, "release": 300}
+"""For each run of a plan that may never end. An arm that waits for no model gets 10."""
 SOURCE = """\
 from pathlib import Path
 
@@ -115,7 +115,7 @@ def broken_plans(name: str) -> list[Broken]:
 async def measure(broken: Broken, arm: str, agent: str, seed: int, folder: Path) -> Row:
     is_supervised = arm not in ("rerun", "remedy")
     file = broken.write(folder, REWRITES if is_supervised else 0)
-    seconds = ENDLESS_SECONDS if "stall" in broken.settings and not is_supervised else SECONDS
+    seconds = ENDLESS_SECONDS.get(arm, 10) if "stall" in broken.settings else SECONDS
     settings = {"max_attempts": ATTEMPTS, "seed": seed, "max_time": seconds}
     if arm in WITH_MODEL:
         settings["agent"] = agent

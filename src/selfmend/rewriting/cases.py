@@ -4,42 +4,33 @@ Each step is recorded, so a kill loses no work that was paid for.
 """
 
 import asyncio
-import re
 import secrets
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 
-from selfmend.core.backend import AgentSpec, Request
 from selfmend.core.change import Change
 from selfmend.core.durations import format_duration
 from selfmend.core.ending import FINISHED, Halt
 from selfmend.core.errors import SelfmendError
 from selfmend.core.events import Notice, PlanAnalyzed
-from selfmend.core.replies import json_in, object_schema
 from selfmend.core.templates import render
-from selfmend.core.text import clip, first_line, plural
-from selfmend.ledger.codec import as_record
+from selfmend.core.text import plural
+from selfmend.rewriting import analysis, evidence
+from selfmend.rewriting.authoring import facts, suspects
 from selfmend.rewriting.authoring.faulty_plan import FaultyPlan
+from selfmend.rewriting.authoring.files import Files
+from selfmend.rewriting.authoring.plan_code import PlanCode
 from selfmend.rewriting.authoring.rewriter import Authored, NoRewriteError, Rewriter
-from selfmend.rewriting.evidence import MAX_CHARACTERS, results
 from selfmend.rewriting.records import NODE, PERFORMANCE, PlanAnalysis, Trouble
 from selfmend.rewriting.rewrites import KIND, Rewrite, RewriteDetails
 from selfmend.rewriting.sources import essence
 from selfmend.rewriting.validation import rendered, survey
 from selfmend.rewriting.validation.validator import Validator
 from selfmend.rewriting.workflow import Workflow
-from selfmend.runtime.agents import Agents
 from selfmend.workflow import frames
-from selfmend.workflow.records import NodeRecord, Recorded
-
-MAX_TREE = 6_000
-RECENT_STEPS = 12
-_ANALYSIS_SCHEMA = object_schema(
-    rewrite={"type": "boolean"}, reason={"type": "string", "maxLength": 400}
-)
-_LACKS_A_FILE = re.compile(r"No such file|cannot open|can't cd|: \./\S+: not found")
-"""A check that cannot start for this reason may lack what the plan was to make."""
+from selfmend.workflow.records import Recorded
 
 
 @dataclass(frozen=True)
@@ -104,7 +95,7 @@ class _Proposer:
     def __init__(self, workflow: Workflow, case: RewriteCase) -> None:
         self._workflow, self._run, self._case = workflow, workflow.run, case
         self._texts = workflow.sources.texts(case.version)
-        self._recorded = Recorded.of(self._run.journal)
+        self._recorded = Recorded.with_state(self._run.journal)
         self._earlier = list(
             {one.id: one for one in workflow.for_later_runs + workflow.own}.values()
         )
@@ -120,14 +111,13 @@ class _Proposer:
         await self._cool_down()
         plan = await workflow.load(case.version)
         old = await survey.take(plan, run.log, workflow.inputs, broken=True)
-        start, sources = await self._start(), workflow.sources
-        files = [path for path in sources.store.files(start) if path not in sources.names]
-        said = [why for one in self._earlier if (why := one.change.evidence.get("objection"))]
-        faulty = FaultyPlan(
-            case.trouble, sources, self._texts, old.now.entries, run.project.root, files, said
+        start = await self._start()
+        faulty, tried = self._faulty(old.now.entries, start), self._earlier_attempts()
+        rewriter = Rewriter(run, workflow.ladder, faulty, self._validator(), start, tried)
+        clues = {one.path: facts.about(faulty, one) for one in suspects.ranked(faulty)[:2]}
+        task = render(
+            __package__, "rewrite.jinja", reason=found.reason, clues=clues, **self._dossier
         )
-        rewriter = Rewriter(run, workflow.ladder, faulty, self._validator(), start)
-        task = render(__package__, "rewrite.jinja", reason=found.reason, **self._prompt_values())
         authored = await rewriter.write(case.number, task, workflow.settings.system)
         if workflow.version != case.version:
             raise NoRewriteError("The version that it was for has been rolled back.")
@@ -151,9 +141,9 @@ class _Proposer:
         run, case, key = self._run, self._case, f"analysis:{self._case.number}"
         if stored := run.journal.get(key, PlanAnalysis):
             return stored
-        found = _analysis_by_rule(case.trouble, case.version, frames.count(run.journal))
+        found = analysis.by_rule(case.trouble, case.version, frames.count(run.journal))
         for spec in self._workflow.ladder[:1]:
-            found = await _analysis_by_model(run.agents, spec, found, self._prompt_values())
+            found = await analysis.by_model(run.agents, spec, found, self._dossier)
         run.journal.stage(key, found)
         run.events.commit([PlanAnalyzed(found.trigger, found.rewrite, found.reason)])
         await self._workflow.call_back("on_analysis", found)
@@ -169,6 +159,25 @@ class _Proposer:
         run.journal.put("case", replace(case, start=start))
         return start
 
+    def _faulty(self, entries: Sequence[survey.SurveyedNode], start: str) -> FaultyPlan:
+        run, sources, goal = self._run, self._workflow.sources, self._workflow.settings.goal
+        paths = [path for path in sources.store.files(start) if path not in sources.names]
+        return FaultyPlan(
+            self._case.trouble,
+            PlanCode(sources, self._texts),
+            entries,
+            self._recorded,
+            Files(run.project.root, paths, run.redactor.redact),
+            run.redactor.redact(goal.label) if goal else "",
+            [why for one in self._earlier if (why := one.change.evidence.get("objection"))],
+        )
+
+    def _earlier_attempts(self) -> int:
+        """How many went into other rewrites of this version. A case's number is its round's."""
+        case, analysed = self._case, self._run.journal.items("analysis:", PlanAnalysis)
+        rounds = {int(number) for number, one in analysed if one.version == case.version}
+        return sum(one.round in rounds - {case.number} for one in self._run.log.attempts.of(NODE))
+
     def _validator(self) -> Validator:
         workflow, sources = self._workflow, self._workflow.sources
         fates = {one.details.after: one.change.result for one in self._earlier}
@@ -177,36 +186,22 @@ class _Proposer:
         about = (workflow.settings.goal is not None, self._deferred)
         return Validator(self._run.log, workflow.inputs, sources, self._texts, tried, *about)
 
-    def _prompt_values(self) -> dict[str, object]:
-        goal = self._workflow.settings.goal
-        steps = self._run.journal.history(["node:"])[-RECENT_STEPS:]
-        contexts = (
-            self._run.agents.open(one).traits.context_tokens for one in self._workflow.ladder
-        )
-        room = min(contexts, default=MAX_CHARACTERS) // 3  # In characters: a tenth of the context.
-        return {
-            "results": results(self._run.log, self._recorded, room),
-            "texts": self._texts,
-            "goal": goal and goal.label,
-            "trouble": self._case.trouble,
-            "tree": clip(frames.as_xml(self._recorded.reports()), MAX_TREE),
-            "steps": [
-                f"{key.removeprefix('node:')} {as_record(NodeRecord, one).status}"
-                for key, one in steps
-            ],
-            "earlier": [one.change for one in self._earlier[-3:]],
-        }
+    @cached_property
+    def _dossier(self) -> Mapping[str, object]:
+        earlier = [one.change for one in self._earlier]
+        found = evidence.dossier(self._workflow, self._recorded, earlier)
+        return {**found, "texts": self._texts, "trouble": self._case.trouble}
 
     def _propose(self, found: PlanAnalysis, authored: Authored) -> Rewrite:
         workflow, case, sources = self._workflow, self._case, self._workflow.sources
         after = sources.adopted(case.version, authored.snapshot)
         old, new, head = authored.comparison.old.now, authored.comparison.new.now, workflow.head
-        at_goal = case.trouble.trigger == "goal" and not self._deferred
-        stale = tuple(rendered.outdated(old, new, self._recorded) if at_goal else ())
+        is_wrong = case.trouble.blocks and not self._deferred
+        stale = tuple(rendered.outdated(old, new, self._recorded) if is_wrong else ())
         kept = tuple(path for path in new.fates.kept if path not in stale)
         fates = replace(new.fates, kept=kept, again=tuple(dict.fromkeys(new.fates.again + stale)))
         said = "It is for the next run." if self._deferred else "\n".join(fates.lines)
-        evidence = {
+        grounds = {
             "by": authored.by,
             "before": asdict(case.trouble.metrics),
             "is_last": len(workflow.own) + 1 >= workflow.settings.max_rewrites,
@@ -219,7 +214,7 @@ class _Proposer:
             "proposed" if workflow.settings.require_approval else "applied",
             said,
             self._run.id,
-            {**evidence, **asdict(fates)},
+            {**grounds, **asdict(fates)},
             id=case.change,
         )
         details = RewriteDetails(
@@ -234,35 +229,3 @@ class _Proposer:
             self._deferred,
         )
         return workflow.rewrites.add(change, details)
-
-
-def _analysis_by_rule(trouble: Trouble, version: str, frame: int) -> PlanAnalysis:
-    lines = trouble.message.strip().splitlines() or [""]
-    gist = " ".join(first_line(line, 200) for line in dict.fromkeys([lines[0], lines[-1]]))
-    reason = f"{trouble.node}: {gist}" if trouble.node else gist
-    unjudged = trouble.ending is not None and trouble.ending.status == "evaluation_failed"
-    unjudged = unjudged and not _LACKS_A_FILE.search(trouble.message)
-    if unjudged:
-        reason = f"A check cannot judge, and no rewrite may change it. {reason}"
-    facts = (version, frame, trouble.metrics)
-    return PlanAnalysis(trouble.trigger, trouble.node, not unjudged, reason, "rule", *facts)
-
-
-async def _analysis_by_model(
-    agents: Agents, spec: AgentSpec, ruled: PlanAnalysis, values: Mapping[str, object]
-) -> PlanAnalysis:
-    """The model's analysis, or `ruled` if the model is small or its reply is unusable."""
-    if agents.open(spec).traits.small:
-        return ruled
-    request = Request(
-        render(__package__, "analyze.jinja", **values), "analyze", schema=_ANALYSIS_SCHEMA
-    )
-    try:
-        reply = json_in((await agents.ask(NODE, spec, request)).text)
-    except (SelfmendError, ValueError):
-        return ruled
-    match reply:
-        case {"rewrite": bool(rewrite), "reason": str(reason)} if reason.strip():
-            by = agents.open(spec).name
-            return replace(ruled, rewrite=rewrite, reason=first_line(reason, 400), by=by)
-    return ruled

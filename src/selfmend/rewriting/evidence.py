@@ -1,18 +1,41 @@
-"""What a plan's nodes gave and its agents said, for the analyst and the rewriter."""
+"""What the analyst and the rewriter are told of a run: its tree, outputs and agents' replies."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from textwrap import indent
 
+from selfmend.core.change import Change
 from selfmend.core.text import clip
+from selfmend.ledger.codec import as_record
 from selfmend.ledger.log import RunLog
+from selfmend.rewriting.workflow import Workflow
+from selfmend.workflow import frames
 from selfmend.workflow.edits import WORK
-from selfmend.workflow.records import Recorded
+from selfmend.workflow.records import NodeRecord, Recorded
 
 MAX_CHARACTERS = 8_000
+MAX_TREE = 6_000
 MAX_NODES = 12
+MAX_REWRITES = 3
 REPLIES = 2
 """Of an agent that has not finished. A finished one's reply is its output."""
+
+
+def dossier(workflow: Workflow, recorded: Recorded, earlier: Sequence[Change]) -> dict[str, object]:
+    """The values for `dossier.jinja`, but for the trouble itself."""
+    run, goal = workflow.run, workflow.settings.goal
+    contexts = (run.agents.open(one).traits.context_tokens for one in workflow.ladder)
+    room = min(contexts, default=MAX_CHARACTERS) // 3  # In characters: a tenth of the context.
+    return {
+        "goal": goal and goal.label,
+        "tree": clip(frames.as_xml(recorded.reports()), MAX_TREE),
+        "steps": [
+            f"{key.removeprefix('node:')} {as_record(NodeRecord, one).status}"
+            for key, one in run.journal.history(["node:"])[-MAX_NODES:]
+        ],
+        "results": results(run.log, recorded, room),
+        "earlier": earlier[-MAX_REWRITES:],
+    }
 
 
 def results(log: RunLog, recorded: Recorded, room: int) -> list[tuple[str, str]]:

@@ -126,9 +126,9 @@ class Monitor:
         seen = PlanObservation(on, metrics, tuple(error for _, error in errors), self._run.journal)
         if "custom" not in self._muted and (reason := await self._ask_user(seen)):
             found["custom"] = (reason, None)
-        for trigger, (message, node_) in found.items():
+        for trigger, (message, path) in found.items():
             if trigger not in self._muted:
-                return Trouble(trigger, message, metrics, node_, ending)
+                return Trouble(trigger, message, metrics, path, ending)
         return None
 
     def stall(self) -> Trouble | None:

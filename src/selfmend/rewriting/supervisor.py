@@ -277,4 +277,4 @@ def _is_further(rewrite: RewriteDetails, now: Trouble) -> bool:
         return False
     if now.trigger == "goal":
         return True
-    return now.node is not None and now.node not in (before.node, *rewrite.touched)
+    return now.node is not None and now.node not in (before.node, *rewrite.touched, *rewrite.stale)

@@ -1,142 +1,134 @@
-"""Asks a small model for one command, task, condition or function, and splices that in."""
+"""Asks a small model for one command, task, condition, line or function, and splices that in."""
 
 import ast
 import re
+import sys
 import textwrap
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 from selfmend.code.edits.pending import EditError, PendingEdits
 from selfmend.core.backend import Request
 from selfmend.core.templates import render
-from selfmend.core.text import clip
 from selfmend.rewriting.authoring import facts
-from selfmend.rewriting.authoring.faulty_plan import FaultyPlan, Piece, literal, paths_in
-from selfmend.rewriting.validation.survey import SurveyedNode
+from selfmend.rewriting.authoring.faulty_plan import FaultyPlan
+from selfmend.rewriting.authoring.plan_code import FUNCTIONS, PlanCode, defined_name, literal
+from selfmend.rewriting.authoring.targets import Form, Target
 from selfmend.strategies.strategy import Brief, Prompt, Strategy
 
-Form = Literal["command", "task", "condition", "function", "expression"]
 _FENCES: dict[Form, str] = {"command": "```sh\n", "task": "```text\n"}
-_KEPT = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef)
-MAX_CODE = 3_000
+_KEPT = (ast.Import, ast.ImportFrom, *FUNCTIONS)
+_PROGRAM = re.compile(r"[a-z][\w-]*(?= )")
+_OPENING = re.compile(r"(?:async )?def .*:$|lambda \w+:|[\w.]+ =(?= )", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Target:
-    piece: Piece
-    form: Form
-    context: str = ""
-    """Code to show beside it."""
-
-
-def prompt_for(scene: FaultyPlan, turn: int, brief: Brief, strategy: Strategy) -> Prompt:
-    """`turn` counts the rewrites that have failed, so that the next tries something else."""
-    targets = [one for one in _targets(scene) if len(scene.code(one.piece)) <= MAX_CODE]
+def prompt_for(
+    faulty: FaultyPlan, targets: Sequence[Target], earlier: int, brief: Brief, strategy: Strategy
+) -> Prompt:
+    """`earlier` counts the attempts at rewrites of this version that came to nothing."""
     if not (strategy.small and targets and brief.folder):
         return strategy.prompt(brief)
-    tries = turn + len(brief.history)
-    target = targets[tries % len(targets)]
-    code = _shown(scene, target)
+    tries = earlier + len(brief.history)
+    target = _chosen(targets, tries)
+    is_new = all(_chosen(targets, each) is not target for each in range(tries))
     text = render(
         __package__,
         "narrow.jinja",
-        form=target.form,
-        code=code,
-        context=target.context,
-        trigger=scene.trouble.trigger,
-        error=facts.gist(scene.trouble.message),
-        facts=list(facts.about(scene, code, brief.folder)),
+        target=target,
+        trigger=faulty.trouble.trigger,
+        has_failed=target.entry is faulty.failed,
+        symptom=facts.symptom(faulty, target.entry),
+        facts=facts.about(faulty, target.entry),
     )
-    one_line = target.form in _FENCES or target.form == "condition"
+    opening = _opening(faulty, target, is_new=is_new)
     request = Request(
         text,
         "rewrite",
         brief.system,
-        prefill=_FENCES.get(target.form, "```python\n"),
-        stop=("```", "\n\n") if one_line else ("```", "\n\n\n", "\n\n#"),
-        temperature=0.2 if tries < len(targets) else 0.9,
+        prefill=_FENCES.get(target.form, "```python\n") + opening,
+        stop=("```", "\n\n\n", "\n\n#") if target.form == "function" else ("```", "\n\n"),
+        temperature=0.2 if is_new else 0.9,
         seed=brief.seed,
-        max_output_tokens=60 + len(code) // 2,
+        max_output_tokens=40 + len(target.code) // 2,
     )
-    return Prompt(request, splice=partial(_splice, scene, target))
+    return Prompt(request, splice=partial(_splice, faulty.code, target, opening))
 
 
-def _targets(scene: FaultyPlan) -> Iterator[Target]:
-    """The likeliest first."""
-    if scene.raising:
-        is_lambda = isinstance(scene.raising.node, ast.Lambda)
-        yield Target(scene.raising, "expression" if is_lambda else "function")
-    elif scene.culprit:
-        yield from _of(scene, scene.culprit)
+def _chosen(targets: Sequence[Target], tries: int) -> Target:
+    """Every other try goes to the likeliest target, and the rest to the others in turn."""
+    others = targets[1:] or targets
+    return others[tries // 2 % len(others)] if tries % 2 else targets[0]
+
+
+def _opening(faulty: FaultyPlan, target: Target, *, is_new: bool) -> str:
+    """How the reply is begun, so that the model corrects this code and copies no other."""
+    if target.form == "command":  # One that ran to its end probably names the right program.
+        ran = is_new and faulty.recorded[target.entry.path].over
+        begun = _PROGRAM.match(target.code) if ran else None
     else:
-        named = set(paths_in(scene.trouble.message))
-        latest_first = list(reversed(scene.entries))
-        suspects = [entry for entry in latest_first if named & {*paths_in(entry.text)}]
-        # A mere guess spares the finished effects: to change one stops the run for a person.
-        harmless = [one for one in latest_first if one.repeatable or one.kind in ("Agent", "While")]
-        for entry in (suspects or harmless or latest_first)[:4]:
-            yield from _of(scene, entry)
+        begun = _OPENING.match(target.code) if target.form != "task" else None
+    return begun[0] if begun else ""
 
 
-def _of(scene: FaultyPlan, entry: SurveyedNode) -> Iterator[Target]:
-    piece = scene.argument(entry, "condition" if entry.kind == "While" else None)
-    if piece is None or entry.kind not in ("Shell", "Call", "Agent", "While"):
-        return
-    if entry.kind == "While":
-        inner = (one for one in scene.entries if one.path.startswith(f"{entry.path}["))
-        body = "\n".join(_shown(scene, target) for one in inner for target in _of(scene, one))
-        yield Target(piece, "condition", clip(body, 600))
-    elif isinstance(piece.node, ast.Constant):
-        yield Target(piece, "command" if entry.kind == "Shell" else "task")
-    elif isinstance(piece.node, ast.Name) and entry.kind == "Call":
-        for node in ast.walk(scene.trees[piece.name]):
-            if isinstance(node, ast.FunctionDef) and node.name == piece.node.id:
-                yield Target(Piece(piece.name, node), "function")
-    else:
-        yield Target(piece, "expression")
-
-
-def _shown(scene: FaultyPlan, target: Target) -> str:
-    node = target.piece.node
-    if isinstance(node, ast.Constant):
-        return str(node.value)
-    return textwrap.dedent(" " * node.col_offset + scene.code(target.piece))
-
-
-def _splice(scene: FaultyPlan, target: Target, reply: str, folder: Path) -> None:
+def _splice(plan: PlanCode, target: Target, opening: str, reply: str, folder: Path) -> None:
     code = reply.partition("\n")[2].partition("```")[0].strip()
-    if not code:
+    if code in ("", opening):
         raise EditError("The reply was empty.")
     if target.form in _FENCES:
         code = literal(_one_command(code) if target.form == "command" else code)
     else:
-        is_function = target.form == "function"
-        code = (
-            _function(scene, target, code)
-            if is_function
-            else re.sub(r"^\w+\s*= ?(?=lambda)", "", code)
-        )
+        code = _function(plan, target, code) if target.form == "function" else _first(code)
         code = textwrap.indent(code, " " * target.piece.node.col_offset).lstrip()
     draft, name = PendingEdits(folder), target.piece.name
-    draft.write(name, scene.edited((target.piece, code))[name])
+    text = plan.edited((target.piece, code))[name]
+    draft.write(name, text if target.form in _FENCES else _with_imports(text))
     draft.commit()
 
 
-def _function(scene: FaultyPlan, target: Target, code: str) -> str:
-    """Its definitions, and the imports that the file lacks. A usage example must not be kept."""
+def _parsed(code: str) -> list[ast.stmt]:
     try:
-        statements = ast.parse(code).body
+        return ast.parse(code).body
     except (SyntaxError, ValueError) as error:
         raise EditError(f"The reply does not compile: {error}") from None
-    known = {ast.dump(statement) for statement in scene.trees[target.piece.name].body}
-    kept = [one for one in statements if isinstance(one, _KEPT) and ast.dump(one) not in known]
-    if getattr(target.piece.node, "name", "") not in [getattr(one, "name", None) for one in kept]:
+
+
+def _first(code: str) -> str:
+    """Its first statement. What follows is a usage example, or a copy of the prompt."""
+    return "".join(ast.get_source_segment(code, one) or "" for one in _parsed(code)[:1])
+
+
+def _function(plan: PlanCode, target: Target, code: str) -> str:
+    """Its definitions, and the imports that the file lacks. A usage example must not be kept."""
+    known = {ast.dump(statement) for statement in plan.trees[target.piece.name].body}
+    kept = [one for one in _parsed(code) if isinstance(one, _KEPT) and ast.dump(one) not in known]
+    if defined_name(target.piece.node) not in map(defined_name, kept):
         raise EditError("The reply holds no new version of the function.")
-    parts = (ast.get_source_segment(code, one) or "" for one in kept)
-    return "\n\n\n".join(parts)
+    return "\n\n\n".join(ast.get_source_segment(code, one) or "" for one in kept)
+
+
+def _with_imports(text: str) -> str:
+    """A reply that was begun for the model has no place to import a standard module."""
+    statements = _parsed(text)
+    nodes = [node for statement in statements for node in ast.walk(statement)]
+    used = {getattr(node.value, "id", "") for node in nodes if isinstance(node, ast.Attribute)}
+    bound = {name for node in nodes for name in _bound_by(node)}
+    lacking = sorted(used.intersection(sys.stdlib_module_names) - bound)
+    imports = (one for one in statements if isinstance(one, ast.Import | ast.ImportFrom))
+    first = next((one for one in imports if getattr(one, "module", "") != "__future__"), None)
+    lines, at = text.split("\n"), first.lineno - 1 if first else 0
+    return "\n".join([*lines[:at], *(f"import {name}" for name in lacking), *lines[at:]])
+
+
+def _bound_by(node: ast.AST) -> list[str]:
+    match node:
+        case ast.alias(name, None):
+            return [name.partition(".")[0]]
+        case ast.alias(_, str(name)) | ast.arg(name) | ast.Name(name, ast.Store()):
+            return [name]
+        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+            return [name]
+    return []
 
 
 def _one_command(script: str) -> str:

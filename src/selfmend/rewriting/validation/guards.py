@@ -61,6 +61,11 @@ def disarmings(
                     yield f"It lets {heir.path} run without {step.path}. Keep that work behind it."
 
 
+def is_pinned(step: SurveyedNode, record: NodeRecord) -> bool:
+    """Whether the step is a command that checks something, and nothing kept it from running."""
+    return step.kind == "Shell" and _Guard(step, record).keeps_its_words
+
+
 def _successors(work: Sequence[SurveyedNode], new: Rendering) -> dict[str, SurveyedNode]:
     """What each node has become: the one of its path, or else a new one with its name or work."""
     placed = {entry.path: entry for entry in new.entries if entry.kind in WORK}
@@ -100,6 +105,10 @@ class _Guard:
         stops = {"exit", "false"}.intersection(_words(command))
         return bool(command) and commands.does_nothing(command) and not stops
 
+    @property
+    def keeps_its_words(self) -> bool:
+        return self._checks and not self._complaint
+
     def must_precede(self, later: SurveyedNode) -> bool:
         """A step that makes the very file that a check could not find may go first."""
         named = (word for word in _words(later.command) if "." in word or "/" in word)
@@ -112,7 +121,7 @@ class _Guard:
         if old.kind == "Call":
             return not {*old.assertions} <= {*new.assertions}
         if not (old.command and new.command):  # Code cannot be compared with a command.
-            return self._checks and not self._complaint
+            return self.keeps_its_words
         silenced = SILENCER.search(new.command) and not SILENCER.search(old.command)
         if commands.does_nothing(old.command) and not self._checks:
             return bool(silenced)
@@ -120,7 +129,7 @@ class _Guard:
             return True
         wanted, enforced = commands.enforced(old.command), commands.enforced(new.command)
         words = {basename(word) for pipeline in enforced for word in pipeline}
-        if self._checks and not self._complaint:
+        if self.keeps_its_words:
             kept = (any(commands.runs(one, each) for one in enforced) for each in wanted)
             return not (all(kept) and (wanted or new.command.endswith(old.command)))
         former = [word for pipeline in wanted for word in pipeline]

@@ -67,10 +67,10 @@ def silencings(old: Rendering, new: Rendering) -> Iterator[str]:
 
 
 def outdated(old: Rendering, new: Rendering, recorded: Recorded) -> list[str]:
-    """The finished, repeatable nodes that follow the first one to change."""
-    first = next(iter(touched(old, new)), None)
-    following = new.entries[new.entries.index(first) + 1 :] if first else ()
-    return [one.path for one in following if one.repeatable and recorded[one.path].over]
+    """The finished, repeatable nodes behind one that the rewrite changes or has run again."""
+    causes = [*touched(old, new), *(one for one in new.entries if one.path in new.fates.again)]
+    finished = (one for one in new.entries if one.repeatable and recorded[one.path].over)
+    return [one.path for one in finished if any(cause.precedes(one) for cause in causes)]
 
 
 def does(entry: SurveyedNode, work: SurveyedNode) -> bool:
