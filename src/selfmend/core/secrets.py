@@ -60,6 +60,8 @@ _HEADER = re.compile(
                   |[Aa]uthorization["']?:\ ?["']?(?:Basic|[Tt]oken)\ )[\w.~+/-]{16,}+=*""",
     re.VERBOSE | re.ASCII,
 )
+_SHORTEST_CREDENTIAL = 16
+"""None of the three shapes above fits in less, which spares most names a search."""
 # Placeholders such as {password}, $PASSWORD, %s and the word "pass" are code, not secrets.
 _URL_PASSWORD = re.compile(
     r"""(?P<before>://[^\s:/@"'\[]{0,200}+:)
@@ -145,7 +147,7 @@ class Redactor:
             name = self._names.get(found[0])
             return marker(name, found[0]) if name else found[0]
 
-        if any(value in text for value in self._names):
+        if any(map(text.__contains__, self._names)):
             text = self.known.sub(named, text)
         return _replace_credentials(text, lambda secret: marker(None, secret))
 
@@ -206,6 +208,9 @@ def _digest(secret: str) -> str:
 
 
 def _replace_credentials(text: str, replacement: Callable[[str], str]) -> str:
+    if len(text) < _SHORTEST_CREDENTIAL and "://" not in text:
+        return text
+
     def replaced(found: re.Match[str]) -> str:
         before = found.groupdict().get("before", "")
         return before + replacement(found[0][len(before) :])
