@@ -24,7 +24,8 @@ def symptom(faulty: FaultyPlan, entry: SurveyedNode) -> str:
     if trouble.trigger == "stall":
         return ""
     if trouble.trigger == "goal":
-        said = _gist(trouble.message).removeprefix(faulty.goal).lstrip(": \n")
+        printed = "\n".join(re.findall(r"(?m)^  (.*)", trouble.message))  # Feedback indents it.
+        said = _gist(printed or trouble.message).removesuffix("It printed nothing.")
         return f"Afterwards this test fails: {first_line(faulty.goal, 200)}\n{said}".strip()
     error = _gist(trouble.message) or first_line(trouble.message, 200)
     return error if failed in (None, entry) else f"A later step then fails:\n{error}"

@@ -9,11 +9,12 @@ from selfmend.rewriting.authoring.files import is_script
 from selfmend.rewriting.validation import guards
 from selfmend.rewriting.validation.survey import SurveyedNode
 from selfmend.workflow.edits import EFFECTS
+from selfmend.workspace.disk import is_within
 
 MAX_SEARCHED = 50
 """Of the nodes that have run, the latest."""
 _KINDS = (*EFFECTS, "Agent", "While")
-_EMPTY = ("", [], {})
+_EMPTY: tuple[object, ...] = ("", [], {})
 _CHANGE_NO_FILE = {"cat", "du", "echo", "find", "grep", "head", "ls", "mkdir", "sort", "tail", "wc"}
 
 
@@ -70,8 +71,8 @@ def _data(faulty: FaultyPlan, wording: str) -> set[str]:
 
 def _overlap(some: set[str], others: set[str]) -> bool:
     """Whether they share a path, or one has a folder around a path of the other."""
-    pairs = (sorted([f"{one}/", f"{other}/"], key=len) for one in some for other in others)
-    return any(longer.startswith(shorter) for shorter, longer in pairs)
+    sides = ((some, others), (others, some))
+    return any(is_within(path, tops) for paths, tops in sides for path in paths)
 
 
 def _is_odd(faulty: FaultyPlan, entry: SurveyedNode, *, is_read: bool) -> bool:
