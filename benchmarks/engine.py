@@ -8,6 +8,7 @@ Every measurement has a process of its own, and the rounds take turns.
 
 import argparse
 import asyncio
+import gc
 import os
 import resource
 import sqlite3
@@ -95,6 +96,7 @@ def _database(folder: Path) -> sqlite3.Connection:
 def measure(prepare: Callable[[Path, int], Counting], steps: int) -> Sample:
     with tempfile.TemporaryDirectory() as folder:
         count = prepare(Path(folder), steps)
+        gc.collect()  # Or else the full collection that imports have made due falls to chance.
         wall, cpu = time.perf_counter(), time.process_time()
         counted = count()
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
