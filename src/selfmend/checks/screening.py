@@ -23,9 +23,11 @@ from selfmend.core.check import Verdict, Workdir
 MAX_FORKED = 3_000
 MAX_RUN = 20
 """Patches that get a run of the command each."""
-QUICK_SUITE_SECONDS = 10.0
+RUN_PATIENCE = 4
+"""How many times its seconds a screening may spend on such runs, since each takes so long."""
 PATIENCE = 20
 """How many times its seconds a screening may last in all, on a busy machine or if a patch hangs."""
+QUICK_SUITE_SECONDS = 10.0
 _RESULT = re.compile(rb"(?m)^(\d{1,9}) ([01])$")
 
 
@@ -53,9 +55,11 @@ class Screening:
         left = [at for at, swap in enumerate(swaps) if results is None or not swap]
         if results is not None:  # A mutant is too unlikely to be worth a run besides.
             left = [at for at in left if patches[at].method not in ("mutation", "removal", "guess")]
-        results, deadline = results or {}, time.monotonic() + self.seconds
+        results, deadline = results or {}, time.monotonic() + RUN_PATIENCE * self.seconds
         for at in left[:MAX_RUN]:
-            if any(results.values()) or time.monotonic() > deadline:
+            if any(passed for earlier, passed in results.items() if earlier < at):
+                break
+            if time.monotonic() > deadline:
                 break
             await self.place(patches[at])
             results[at] = await self._passes()

@@ -1,17 +1,19 @@
 """Looks for a fix with no call, since a small model's call costs as much as hundreds of tests.
 
-Before the first call it mutates the suspects. After each call it tries the reply's other lines,
-recombines the hunks of the failed attempts, and mutates the best. What survives screening is a
-draft like any other.
+Before the first call it mutates the suspects and adds to their tables. After each call it tries the
+reply's other lines, recombines the hunks of the failed attempts, and mutates the best. What
+survives screening is a draft like any other.
 """
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import islice
 
 from selfmend.checks.screening import QUICK_SUITE_SECONDS, Screened, Screening
 from selfmend.code.lines import split_lines
+from selfmend.code.mutation.entries import new_entries
 from selfmend.code.mutation.patches import Hunk, Patch, hunks_between, recombinations, with_hunks
 from selfmend.code.mutation.templates import Mutator
 from selfmend.code.sources import ProjectFiles
@@ -24,6 +26,7 @@ from selfmend.core.text import plural
 from selfmend.refinement.context import RoundContext
 from selfmend.refinement.drafts import Draft, spectrum_of, stored_draft
 from selfmend.refinement.reviews import DOUBTS
+from selfmend.strategies.gists import gists
 from selfmend.strategies.strategy import Brief
 from selfmend.strategies.survey import Survey, cases_in_tests
 from selfmend.workspace.copies import WorkingCopy
@@ -31,9 +34,10 @@ from selfmend.workspace.store import Store
 
 FIRST_SECONDS = 5.0
 LATER_SECONDS = 2.0
-REWRITE_SECONDS = 30.0
+REWRITE_SECONDS = 10.0
 """For the lines that a call has paid for."""
 MAX_SUSPECTS = 10
+MAX_ENTRIES = 6
 MAX_LINES = 300
 """Of a suspect. A longer one is most likely a table."""
 LIKELY = 0.8
@@ -132,7 +136,7 @@ class _Search:
         if snapshot == context.round.start and failing[1].suite_seconds <= QUICK_SUITE_SECONDS:
             spectrum = await spectrum_of(context, snapshot, verdict)
             brief = replace(brief, spectrum=spectrum)
-        return await self._screen(snapshot, verdict, seconds, partial(_mutants, brief))
+        return await self._screen(snapshot, verdict, seconds, partial(_repairs, brief))
 
     async def _screen(
         self,
@@ -185,10 +189,22 @@ async def _with_disguised_removals(
     return sorted(marked, key=lambda one: one.method in DOUBTS)
 
 
-def _mutants(brief: Brief, copy: WorkingCopy) -> list[Patch]:
-    """The likeliest first, but every removal after every change that keeps the code."""
+def _repairs(brief: Brief, copy: WorkingCopy) -> list[Patch]:
     survey = Survey.take(replace(brief, ignored=copy.ignored), copy.path)
-    hints = words("\n".join(cases_in_tests(survey, 6, 1_000)))
+    tests = "\n".join(cases_in_tests(survey, 6, 1_000, only_failing=True))
+    return [*islice(_entries(survey, tests), MAX_ENTRIES), *_mutants(survey, words(tests))]
+
+
+def _entries(survey: Survey, tests: str) -> Iterator[Patch]:
+    said = f"{gists(survey.brief.verdict, 3, 300)}\n{tests}"
+    values = [(s.focus.path, s.unit) for s in survey.suspects if s.unit and s.unit.kind == "value"]
+    for path, table in values[:MAX_SUSPECTS]:
+        yield from new_entries(path, survey.sources.lines(path), table, said)
+
+
+def _mutants(survey: Survey, hints: set[str]) -> list[Patch]:
+    """The likeliest first, but every removal after every change that keeps the code."""
+    brief = survey.brief
     mutator = cache(lambda path: Mutator(path, survey.sources.text(path), hints))
     has_one_test = brief.verdict and list(brief.verdict.tests.values()).count("failed") < 2
 

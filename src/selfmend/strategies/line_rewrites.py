@@ -35,7 +35,7 @@ def ask_for_lines(survey: Survey, path: str, unit: Unit, passage: Passage, call:
     lines = survey.sources.lines(path)
     numbers = _draw(passage, Random(survey.brief.seed))
     shown = dict.fromkeys(n for n in (unit.header, *passage.lines) if is_code_line(lines[n]))
-    cases = cases_in_tests(survey, 3, _CASE_TOKENS)
+    cases = cases_in_tests(survey, 3, _CASE_TOKENS, only_failing=True)
     prompt = render(
         __package__,
         "line_rewrites.jinja",

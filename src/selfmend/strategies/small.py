@@ -33,7 +33,8 @@ _CALL_TOKENS = 120
 _UNIT_TOKENS = 1600
 _REPAIR_TOKENS = 700
 _SHORT_LINES = 24
-_DILUTION = 0.5
+_SHORT_DOCSTRING = 3
+_DILUTION = 0.25
 """How much less a passage is suspected for being one of many: 0 for no less, 1 in proportion."""
 _NEW_CODE_TOKENS = 700
 _REWRITE_TOKENS = 300
@@ -308,7 +309,9 @@ def _settled_heading(survey: Survey, path: str, unit: Unit) -> str:
         return ""
     lines = reindent(lines, indent_of(lines[0]), "")
     signature, indent = lines[: -len(unit.docstring)], indent_of(lines[-len(unit.docstring)])
-    if not signature or "=" in "".join(signature) or not indent.startswith(" "):
+    # A default value may be the fault, so it is left open where that costs only a few lines.
+    is_open = "=" in "".join(signature) and len(unit.docstring) <= _SHORT_DOCSTRING
+    if not signature or is_open or not indent.startswith(" "):
         return ""
     return join_lines(lines) + indent[:-1]  # The last space belongs to the next word's token.
 

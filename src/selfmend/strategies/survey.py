@@ -181,10 +181,13 @@ def _body(path: str, unit: Unit, lines: list[str]) -> range:
     return range(next(opening, unit.header) + 1, unit.end - 1)
 
 
-def cases_in_tests(survey: Survey, most: int, budget: int) -> list[str]:
+def cases_in_tests(
+    survey: Survey, most: int, budget: int, *, only_failing: bool = False
+) -> list[str]:
     """Short tests as code, those that fail first."""
     chosen: list[str] = []
-    for case in dict.fromkeys(_cases(survey)):
+    others = () if only_failing else _related_cases(survey)
+    for case in dict.fromkeys(chain(_failing_cases(survey), others)):
         if len(chosen) < most and tokens.fits(case, min(budget, _LONGEST_CASE * most // 3)):
             chosen.append(case)
             budget -= tokens.count(case)
@@ -212,7 +215,7 @@ def working_code(survey: Survey, budget: int) -> list[Excerpt]:
     return shown[:3]
 
 
-def _cases(survey: Survey) -> Iterator[str]:
+def _failing_cases(survey: Survey) -> Iterator[str]:
     sources, entries = survey.sources, dict.fromkeys(survey.clues.entries)
     places = (frame for frame in survey.clues.frames if frame.path in entries and frame.line)
     for place in places:
@@ -221,6 +224,10 @@ def _cases(survey: Survey) -> Iterator[str]:
             yield from _as_case(unit, lines, place.line - 1)
         else:
             yield from (line.strip() for line in lines[place.line - 1 : place.line])
+
+
+def _related_cases(survey: Survey) -> Iterator[str]:
+    sources, entries = survey.sources, dict.fromkeys(survey.clues.entries)
     names = {suspect.focus.name.rpartition(".")[2] for suspect in survey.suspects[:_SUSPECTS]}
     for path in list(entries)[:3]:
         lines = sources.lines(path)

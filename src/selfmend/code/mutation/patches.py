@@ -12,6 +12,7 @@ Method = Literal[
     "mutation",
     "recombination",
     "line_rewrite",
+    "new_entry",
     "removal",
     "guess",  # An unlikely mutant that a single test is to judge.
 ]
