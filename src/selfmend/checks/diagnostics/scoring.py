@@ -1,4 +1,8 @@
-"""Scores a failed command by the diagnostics that are left, unless something hides them."""
+"""Scores a failed command by the diagnostics that are left, unless something hides them.
+
+In order of weight: the share of tests that pass; how far `a && b` got; whether errors are hidden,
+as by a syntax error or an emptied file; fewer errors; fewer warnings.
+"""
 
 import re
 import zlib

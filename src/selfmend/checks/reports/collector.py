@@ -73,6 +73,7 @@ class Collector:
             "memory": RUNAWAY_BYTES,
             "reach": reach,
             "only": sorted(only),
+            # Seconds left for the other tests when one that hangs is stopped.
             "reserve": min(timeout / 4, max(timeout / 10, 3)),
         }
         (self.folder / "settings.json").write_text(json.dumps(settings))
