@@ -1,4 +1,4 @@
-"""A prompt in parts: instructions, the answer's form, examples, and last the place of the input."""
+"""A prompt in parts: instructions, examples, the answer's form, and last the place of the input."""
 
 import json
 import re
@@ -15,7 +15,9 @@ MAX_SHORT_WORDS = 30
 _FRAME = f"Input: {PLACEHOLDER}\nAnswer:"
 _FORM = "Reply with nothing but "
 _HEADING = "Examples of correct answers:"
-_ADDED = re.compile(rf"(?:\A|\n\n)(?:{_FORM}.*\Z|(?:{_FORM}.*\n\n)?{_HEADING}\n\n(?s:.*))")
+_ADDED = re.compile(rf"(?:\A|\n\n)(?:{_FORM}.*\Z|{_HEADING}\n\n(?s:.*))")
+_CHOICE = f"{_FORM}one of these"
+_CUE = re.compile(r"^([^\W\d][\w ]{0,20}):", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,20 @@ class Layout:
         return f"{(self.frame or _FRAME).replace(PLACEHOLDER, example.input)} {example.expected}"
 
     def __str__(self) -> str:
-        shots = [_HEADING, *map(self.shot, self.shots)] if self.shots else []
-        return "\n\n".join(filter(None, [self.instructions, self.form, *shots, self.frame]))
+        middle = (
+            [_HEADING, *map(self.shot, self.shots), self._request] if self.shots else [self.form]
+        )
+        return "\n\n".join(filter(None, [self.instructions, *middle, self.frame]))
+
+    @property
+    def _request(self) -> str:
+        """Without it, a small model goes on with the list of examples, or answers the first."""
+        cues = _CUE.findall(self.frame.lower())
+        given, answer = cues if len(cues) == 2 else ("input", "answer")
+        # After a list of the labels, such a model picks the first of them.
+        choice = f"Use one of those above, and reply with only the {answer}."
+        form = choice if self.form.startswith(_CHOICE) else self.form
+        return f"Now give the {answer} for the next {given}. {form}".rstrip()
 
 
 def _framed(prompt: str) -> tuple[str, str]:
@@ -70,7 +84,7 @@ def form_of(answers: Sequence[str]) -> str:
     if all(re.fullmatch(r"-?\d+(?:\.\d+)?", one) for one in answers):
         return f"{_FORM}the number."
     if labels := labels_of(answers):
-        return f"{_FORM}one of these, exactly as written: {', '.join(labels)}."
+        return f"{_CHOICE}, exactly as written: {', '.join(labels)}."
     words = max(len(one.split()) for one in answers)
     length = "one word" if words == 1 else f"at most {words} words"
     return f"{_FORM}the answer, in {length}." if words <= MAX_SHORT_WORDS else ""
