@@ -96,7 +96,7 @@ class Screening:
     async def _passes(self) -> bool:
         """The failing tests first. A slow suite's other tests are left to the whole check."""
         failing, passing = self._tests("failed"), self._tests("passed")
-        timeout = self.seconds + 2 * min(self.verdict.suite_seconds, QUICK_SUITE_SECONDS)
+        timeout = self.seconds + 3 * self.verdict.suite_seconds
         passed: set[str] = set()
         for tests, only in ((failing, failing), (passing, [])):
             if not passed.issuperset(tests):

@@ -9,6 +9,7 @@ from selfmend.code.clues import Clues
 from selfmend.code.lines import indent_of
 from selfmend.code.similarity import terms
 from selfmend.code.sources import ProjectFiles
+from selfmend.code.suspects import is_function
 from selfmend.code.units import Unit
 
 PASSAGE_LINES = 16
@@ -41,7 +42,10 @@ def passages(sources: ProjectFiles, clues: Clues, path: str, unit: Unit) -> list
     if unit.docstring:
         spans = [range(unit.start, unit.docstring.start), range(unit.docstring.stop, end)]
     code = [[n for n in span if is_code_line(lines[n])] for span in spans]
-    weights = _weigh(lines, [n for part in code for n in part], clues, path, unit)
+    # A fault is seldom in the signature, unless a call was refused for its arguments.
+    is_settled = is_function(sources, path, unit) and "argument" not in clues.messages
+    body = max(unit.docstring.start, unit.header + 1) if is_settled else 0
+    weights = _weigh(lines, [n for part in code for n in part], clues, path, body)
     runs = (run for part in code for run in _runs(lines, part))
     found = (
         Passage(range(r[0], r[-1] + 1), {n: weights[n] for n in r if n in weights}) for r in runs
@@ -69,7 +73,7 @@ def _runs(lines: list[str], numbers: list[int]) -> Iterator[list[int]]:
 
 
 def _weigh(
-    lines: list[str], numbers: list[int], clues: Clues, path: str, unit: Unit
+    lines: list[str], numbers: list[int], clues: Clues, path: str, body: int
 ) -> dict[int, float]:
     """Most for a line in a failure's trace, or one that alone has a word of the failing tests."""
     told = terms(" ".join([*clues.names, *clues.titles]))
@@ -78,9 +82,6 @@ def _weigh(
     }
     holders = Counter(word for words in shared.values() for word in words)
     traced = {frame.line - 1: share for frame, share in clues.frames.items() if frame.path == path}
-    # A fault is seldom in the signature, unless a call was refused for its arguments.
-    is_settled = unit.kind == "function" and "argument" not in clues.messages
-    body = max(unit.docstring.start, unit.header + 1) if is_settled else 0
     weights = {}
     for n, words in shared.items():
         weight = 1 + _SHARED_WORD * sum(1 / holders[word] for word in sorted(words))

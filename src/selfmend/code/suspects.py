@@ -125,12 +125,12 @@ def _weigh_units(
         for unit in sources.units(path):
             if unit.kind in ("function", "value"):
                 name = unit.owner if unit.short_name == "__init__" else unit.short_name
-                is_function = _is_function(sources, path, unit)
+                runs = is_function(sources, path, unit)
                 # In an unrelated file, a variable has a name from the test only by chance.
-                linked = is_function or file_weight >= _RELATED_FILE_WEIGHT
+                linked = runs or file_weight >= _RELATED_FILE_WEIGHT
                 weight = 6 * linked * clues.names.get(name, 0) + 4 * (name in named)
                 weight += len(topics & _word_parts(unit.name)) + file_weight / 50
-                weights[path, unit] = weight * (1 if is_function else 0.6)
+                weights[path, unit] = weight * (1 if runs else 0.6)
     for frame, weight in clues.frames.items():
         around = sources.unit_at(frame.path, frame.line - 1) if frame.path in files else None
         if around and (frame.path, around) in weights:
@@ -152,7 +152,7 @@ def _weigh_by_tests(
     related = [
         (path, unit)
         for path, unit in weights
-        if files[path] >= _RELATED_FILE_WEIGHT or _is_function(sources, path, unit)
+        if files[path] >= _RELATED_FILE_WEIGHT or is_function(sources, path, unit)
     ]
     for key, similarity in similarities(sources, clues, related).items():
         weights[key] += _MOST_SIMILAR * similarity**2
@@ -161,7 +161,7 @@ def _weigh_by_tests(
     return {key: weight * _size_factor(key[1]) for key, weight in weights.items()}
 
 
-def _is_function(sources: ProjectFiles, path: str, unit: Unit) -> bool:
+def is_function(sources: ProjectFiles, path: str, unit: Unit) -> bool:
     """A constant that holds a function is one too."""
     return unit.kind == "function" or unit in sources.cached(_function_values, path)
 
@@ -195,7 +195,7 @@ def _weigh_by_reach(
     for (path, unit), weight in weights.items():
         # A table or a pattern is not run, so it is as suspect as the functions that read it.
         as_data = max(0.3, read.get(unit.short_name, 0))
-        share = reach.get((path, unit), 0.05 if _is_function(sources, path, unit) else as_data)
+        share = reach.get((path, unit), 0.05 if is_function(sources, path, unit) else as_data)
         weights[path, unit] = weight * share**0.5 + _ONLY_WHEN_FAILING * share**3
 
 

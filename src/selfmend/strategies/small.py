@@ -115,6 +115,11 @@ def _one_unit(survey: Survey, room: int, reply_room: int) -> Prompt:
     hidden = retry.hide and not focus.lines and can_hide(survey, suspect)
     most = _MORE_CASES if retry.examples else _FAILURES if hidden else 0
     cases = cases_in_tests(survey, most, min(room // 6, _FAILURE_TOKENS))
+    if not cases and suspect.unit and f"{suspect.unit.short_name}(" not in survey.clues.messages:
+        # The failures do not say what went in, so a failing test must.
+        cases = cases_in_tests(survey, _FAILURES, min(room // 6, _CALL_TOKENS), only_failing=True)[
+            :1
+        ]
     flagged = _diagnostics(survey, suspect, min(room // 6, _FAILURE_TOKENS))
     failures = flagged or gists(brief.verdict, _FAILURES, min(room // 6, _FAILURE_TOKENS))
     prompt = render(
