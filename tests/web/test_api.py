@@ -261,6 +261,19 @@ def test_generated_requests_get_the_answers_that_the_schema_promises(server, fol
         holds()
 
 
+def test_feedback_adds_an_example_as_text_or_json_and_without_its_secrets(client):
+    secret = "sk-ant-api03-" + "Zq8x" * 12
+    client.post("/api/outcomes", json={"id": "job", "success": True, "output": "kept"})
+    example = {"input": f"Is {secret} valid?", "expected": {"valid": False}}
+
+    first = client.post("/api/feedback", json={"id": "job", **example}).json()
+    second = client.post("/api/feedback", json={"id": "job", "output": "x " * 9_000}).json()
+
+    assert (first["output"], first["expected"]) == ("kept", '{"valid": false}')
+    assert (second["input"], len(second["output"])) == (first["input"], 10_000)
+    assert first["input"].startswith("Is [redacted")
+
+
 def test_a_user_proposes_a_prompt_and_amends_an_outcome(client):
     def post(path, **body):
         return client.post(f"/api/{path}", json=body)

@@ -161,9 +161,9 @@ class Feedback(BaseModel, extra="forbid"):
     success: StrictBool | None = None
     quality: StrictInt | StrictFloat | None = None
     notes: str | None = None
-    input: str | None = None
-    output: str | None = None
-    expected: str | None = None
+    input: Any = None
+    output: Any = None
+    expected: Any = None
 
 
 @contextmanager

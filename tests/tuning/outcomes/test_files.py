@@ -255,3 +255,14 @@ def test_a_result_outweighs_http_200_and_is_never_itself_a_code(observe, tmp_pat
 def test_a_score_out_of_one_is_not_taken_for_the_worst_quality(score):
     with pytest.raises(UsageError, match="1 to 5, not 0 to 1"):
         Outcome.from_dict({"quality": score})
+
+
+def test_a_row_with_an_example_keeps_the_id_that_the_first_release_gave_it(observe, tmp_path):
+    observe(
+        "task,success,time,Input,Output,Expected answer,desk\n"
+        "t,no,2026-03-31T14:00:00Z,a,None,#N/A,x\n"
+        "t,yes,2026-03-31T14:00:00Z,b,,c,\n"
+    )
+
+    ids = {one.input: one.id for one in stored(tmp_path)}
+    assert ids == {"a": "88b4ea286fc43dbe06f31", "b": "5ba82a4eb5ce8221a6851"}

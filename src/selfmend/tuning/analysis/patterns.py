@@ -99,11 +99,11 @@ def find_patterns(window: Window, recurrence_threshold: int, lookup: Lookup) -> 
     records = lookup([id_ for key in keys for id_ in found[key].newest_samples])
     patterns = []
     for key in keys:
-        evidence, pattern = found[key], _described(key, found[key])
+        evidence = found[key]
         (before, after), out_of = evidence.halves, [half[key.task_type] for half in totals]
         errors = (records.get(id_, {}).get("error_message") for id_ in evidence.newest_samples)
         samples = [*dict.fromkeys(filter(None, errors))][:MAX_SAMPLES]
-        pattern.sample_errors = [clip(sample, 1_000) for sample in samples]
+        pattern = _described(key, evidence, samples)
         pattern.impact_score = round(evidence.shortfall / max(1, window.whole.outcomes), 4)
         pattern.trend = trend(before, out_of[0], after, out_of[1])
         pattern.recurring = pattern.frequency >= recurrence_threshold
@@ -133,9 +133,9 @@ def _gather(window: Window) -> tuple[dict[_Key, _Occurrences], list[Counter[str 
     return found, totals
 
 
-def _described(key: _Key, evidence: _Occurrences) -> Pattern:
+def _described(key: _Key, evidence: _Occurrences, samples: list[str]) -> Pattern:
     tally, grouped = evidence.tally, key.task_type is None
-    advice = ERROR_GROUP if grouped else advice_for(key.name)
+    advice = ERROR_GROUP if grouped else advice_for(key.name, has_errors=bool(samples))
     what = first_line(key.name, 200) if grouped else f"{key.name} in {key.task_type}"
     return Pattern(
         id=hashlib.sha256(repr(tuple(key)).encode()).hexdigest()[:10],
@@ -145,6 +145,7 @@ def _described(key: _Key, evidence: _Occurrences) -> Pattern:
         frequency=tally.outcomes,
         failure_rate=round(tally.failures / tally.outcomes, 3),
         description=what,
+        sample_errors=[clip(sample, 1_000) for sample in samples],
         suggested_action=advice.action,
         sources=sorted(evidence.sources),
         first_seen=iso_time(tally.first),

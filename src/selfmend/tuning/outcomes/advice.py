@@ -42,8 +42,9 @@ _ISSUES = {
 _ADVICE = {issue: advice for advice, issues in _ISSUES.items() for issue in issues.split()}
 ISSUES = frozenset(_ADVICE)
 _UNKNOWN = Advice("other", "Read the sample errors for a common cause.")
+_UNEXPLAINED = Advice("other", "Record each failure's error, so that a common cause can be seen.")
 ERROR_GROUP = Advice("error_cluster", "Look for the one cause behind these errors.")
 
 
-def advice_for(issue: str) -> Advice:
-    return _ADVICE.get(issue, _UNKNOWN)
+def advice_for(issue: str, *, has_errors: bool = True) -> Advice:
+    return _ADVICE.get(issue, _UNKNOWN if has_errors else _UNEXPLAINED)

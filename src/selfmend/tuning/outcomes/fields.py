@@ -123,11 +123,24 @@ def read_row(raw: Mapping[str, Any], day_first: bool | None) -> dict[str, Any]:
     raise ValueError(f"{what} does not say whether the task succeeded: give success, or an error")
 
 
+def identity(raw: Mapping[str, Any], fields: Mapping[str, Any]) -> Mapping[str, Any]:
+    """What the id of a row without one is made from. Stored ids depend on its exact shape.
+
+    The columns of an example count as metadata, which is how format 1 stored them.
+    """
+    columns = (key for key in raw if field_of(key) in EXAMPLE_FIELDS)
+    example = {key: raw[key] for key in columns if not _is_blank(raw[key])}
+    if not example:
+        return fields
+    rest = {name: value for name, value in fields.items() if name not in EXAMPLE_FIELDS}
+    return rest | {"metadata": {**example, **fields.get("metadata", {})}}
+
+
 def _tells_by_error_alone(raw: Mapping[str, Any]) -> bool:
     """Whether the row has a sound cell for an error, and none that should have said more."""
     errors = [value for key, value in raw.items() if field_of(key) == "error_message"]
     undecided = "status" in raw or "success" in map(field_of, raw)
-    return bool(errors) and not undecided and not any(map(_is_broken, errors))
+    return bool(errors) and not undecided and not any(map(is_broken, errors))
 
 
 def cell(value: Any) -> Any:
@@ -138,7 +151,7 @@ def cell(value: Any) -> Any:
 
 def _says_nothing(text: str, field: str) -> bool:
     if text.startswith(("#", "Err:")):
-        return field != "notes" and _is_broken(text)
+        return field != "notes" and is_broken(text)
     return text in _PLACEHOLDERS and field not in _VERBATIM
 
 
@@ -188,7 +201,7 @@ def _is_blank(value: Any) -> bool:
     return value is None or value != value
 
 
-def _is_broken(value: Any) -> bool:
+def is_broken(value: Any) -> bool:
     return isinstance(value, str) and bool(_SHEET_ERROR.fullmatch(value.strip()))
 
 

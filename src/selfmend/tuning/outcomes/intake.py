@@ -15,7 +15,7 @@ from selfmend.ledger.tallies import StoredOutcome
 from selfmend.tuning.grouping import signature
 from selfmend.tuning.outcomes import columns
 from selfmend.tuning.outcomes.columns import SAMPLE_ROWS, Column, Columns, Layout
-from selfmend.tuning.outcomes.fields import read_row
+from selfmend.tuning.outcomes.fields import identity, read_row
 from selfmend.tuning.outcomes.issues import MessageCache
 from selfmend.tuning.outcomes.records import Records
 from selfmend.tuning.outcomes.times import AmbiguousDateError
@@ -148,7 +148,7 @@ def _read(
                 fields = read_row(row, day_first())
             if "id" not in fields:
                 # Equal rows are separate outcomes, so each is known by its place among them.
-                digest = _digest([fields, "" if "at" in fields else source.name])
+                digest = _digest([identity(row, fields), "" if "at" in fields else source.name])
                 repeats[digest] += 1
                 fields["id"] = f"{digest}{repeats[digest]:x}"
             yield line, fields
