@@ -70,7 +70,8 @@ def test_an_unproven_lesson_is_recorded_after_an_outage_and_changes_nothing(tmp_
     assert "does not run your holdout" in report.notes[0]
     assert "Unproven" in report.notes[-1]
     assert [one.status for one in changes.listed(project)] == ["rolled_back", "applied"]
-    assert not tuning.policies(project)[0].policy.lessons
+    (now,) = tuning.policies(project)
+    assert (now.policy.lessons, now.policy.retries) == ((), 6)
     with open_home(project) as home:
         assert not solutions.precedents(home.ledger)
 
@@ -83,7 +84,8 @@ def test_an_unproven_lesson_is_recorded_after_an_outage_and_changes_nothing(tmp_
         ("--bench", 'memory = "none"', "Your settings choose"),
         ("--bench --lesson Think. --change ab", "", "leave out"),
         ("--bench --replay", "", "takes no --replay"),
-        ("--tasks 3", "", "--tasks needs --bench"),
+        ("--tasks 3", "", "--agent needs --prompt-for or"),
+        ("--lessons", "", "--lessons takes no --check"),
     ],
 )
 def test_a_change_that_could_have_no_effect_is_refused(tmp_path, flags, toml, said):

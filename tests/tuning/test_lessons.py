@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selfmend import Config, RSILoop
+from selfmend import Config, RSILoop, UsageError
 from selfmend.tuning.lessons.vetting import require_general, require_support
 from tests.support.projects import Replies
 from tests.support.verbs import InProcess
@@ -45,6 +45,17 @@ def test_without_an_agent_a_cycle_gives_advice_and_no_lesson(loop):
     (advice,) = loop.fixes()
     assert "improve --lessons" in advice.description
     assert "lesson =" not in json.dumps(advice.to_dict())
+    with pytest.raises(UsageError, match="Name the agent"):
+        loop.write_lessons()
+
+
+@pytest.mark.parametrize(("error", "advice"), [(None, "Record each"), ("Odd.", "Read the sample")])
+def test_advice_points_to_sample_errors_only_where_there_are_some(loop, error, advice):
+    for _ in range(3):
+        loop.observer.record_simple("support", success=False, error=error)
+    loop.run_cycle()
+
+    assert any(advice in fix.description for fix in loop.fixes())
 
 
 def test_a_lesson_is_written_from_several_failures_and_waits_for_approval(loop):

@@ -13,7 +13,16 @@ from selfmend.api.bench_reports import BenchReport, report_of
 from selfmend.api.experiments import Proposal, experiment_of
 from selfmend.api.files import read_text
 from selfmend.api.home import Home, open_home
-from selfmend.api.launch import Launch, Watcher, Work, blocking, restart, start
+from selfmend.api.launch import (
+    Launch,
+    Watcher,
+    Work,
+    blocking,
+    restart,
+    start,
+    start_or_go_on,
+    unfinished_run,
+)
 from selfmend.api.results import Result, result_of
 from selfmend.api.settings import amend_settings, configured, load_settings, require_check
 from selfmend.backends.discovery import choose
@@ -34,7 +43,7 @@ from selfmend.checks.command import Command
 from selfmend.core import defaults
 from selfmend.core.backend import AgentSpec
 from selfmend.core.bench import BENCH
-from selfmend.core.ending import Ending
+from selfmend.core.ending import Ending, Status
 from selfmend.core.errors import CheckError, UsageError
 from selfmend.core.events import Event, JobClaimed, Notice, OnEvent, Waiting
 from selfmend.core.policy import Policy
@@ -42,7 +51,6 @@ from selfmend.core.settings import Settings
 from selfmend.core.text import plural
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.ledger import Ledger
-from selfmend.ledger.listing import RunListing, Wanted
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.policies import pin
 from selfmend.refinement import endings
@@ -67,7 +75,7 @@ WITHOUT = {
 }
 MAX_AGENTS = 10
 MAX_JOBS = 64
-_SEARCHED = 50
+_OVER: tuple[Status, ...] = ("success", "evaluation_failed")
 FilePath = str | os.PathLike[str]
 
 
@@ -170,14 +178,11 @@ async def compare(
         launch = _launch(home, spec, settings, named)
         secrets.gather(home, launch.pinned)
         session.sweep(home.ledger)
-        log = None if options.fresh else _unfinished(home, spec["key"])
+        log = None if options.fresh else unfinished_run(home, BENCH, spec["key"], _OVER)
         if named:
             approve(home.redactor.redact(_estimate(home, log, spec, settings, named)))
-        if log is None:
-            return report_of(home.log((await start(home, launch, watcher)).run_id))
-        with home.ledger.own(log.id):
-            await restart(home, log, launch, watcher)
-        return report_of(home.log(log.id))
+        result = await start_or_go_on(home, log, launch, watcher)
+        return report_of(home.log(result.run_id))
 
 
 async def resume(home: Home, log: RunLog, given: Mapping[str, Any], watcher: Watcher) -> Result:
@@ -254,13 +259,6 @@ def _key(spec: Mapping[str, Any], settings: Settings) -> str:
     terms = settings.model_dump(exclude={"max_wait", "notify"})
     selection = as_record(Selection, spec["selection"])
     return digest(selection, spec["agents"], terms, repr(_experiment(spec)))
-
-
-def _unfinished(home: Home, key: str) -> RunLog | None:
-    for row in RunListing(home.ledger).page(Wanted(kind=BENCH), _SEARCHED):
-        if home.ledger.is_local(row.id) and (log := home.log(row.id)).record().spec["key"] == key:
-            return None if row.status in ("success", "evaluation_failed") else log
-    return None
 
 
 def _estimate(

@@ -4,7 +4,7 @@ import asyncio
 import math
 import signal
 import time
-from collections.abc import Callable, Coroutine, Iterator, Mapping
+from collections.abc import Callable, Collection, Coroutine, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from selfmend.api.results import Result, result_of
 from selfmend.api.settings import note_configured
 from selfmend.api.tracing import traced
 from selfmend.core.backend import AgentSpec
-from selfmend.core.ending import Ending
+from selfmend.core.ending import Ending, Status
 from selfmend.core.errors import SelfmendError, UsageError
 from selfmend.core.events import OnEvent, RunFinished, RunStarted
 from selfmend.core.job import Executor
@@ -27,6 +27,7 @@ from selfmend.core.text import first_line
 from selfmend.delivery import writes
 from selfmend.delivery.applier import Applier
 from selfmend.ledger.damage import LedgerError
+from selfmend.ledger.listing import RunListing, Wanted
 from selfmend.ledger.log import RunLog
 from selfmend.refinement.endings import with_best_scores
 from selfmend.refinement.executor import JobExecutor
@@ -43,6 +44,7 @@ T = TypeVar("T")
 Work = Callable[[RunContext], Coroutine[Any, Any, Ending]]
 ECHO_SECONDS: dict[int, float] = {signal.SIGINT: 1, signal.SIGTERM: 10, signal.SIGHUP: math.inf}
 """Shells and `timeout` send a signal twice. Only one that comes later than this kills."""
+_SEARCHED = 50
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,24 @@ async def restart(home: Home, log: RunLog, launch: Launch, watcher: Watcher) -> 
         note_settings(log, launch.pinned["settings"], before.spec["settings"])
         home.ledger.update(log.id, spec=before.spec, title=before.title)
         raise
+
+
+def unfinished_run(home: Home, kind: str, key: str, over: Collection[Status]) -> RunLog | None:
+    """The last run whose spec has this `key`, unless its status says that it is `over`."""
+    for row in RunListing(home.ledger).page(Wanted(kind=kind), _SEARCHED):
+        log = home.log(row.id)
+        if home.ledger.is_local(row.id) and log.record().spec.get("key") == key:
+            return None if row.status in over else log
+    return None
+
+
+async def start_or_go_on(
+    home: Home, log: RunLog | None, launch: Launch, watcher: Watcher
+) -> Result:
+    if log is None:
+        return await start(home, launch, watcher)
+    with home.ledger.own(log.id):
+        return await restart(home, log, launch, watcher)
 
 
 def blocking(work: Coroutine[Any, Any, T]) -> T:

@@ -8,11 +8,11 @@ from typing import Any
 
 from selfmend.api.home import open_home
 from selfmend.api.launch import Launch, Watcher, start
-from selfmend.api.prompts import without_resume
 from selfmend.api.settings import load_settings
+from selfmend.api.tuning_runs import advise, limits_of
 from selfmend.core.backend import AgentSpec
-from selfmend.core.durations import format_duration
 from selfmend.core.ending import Ending, Status
+from selfmend.core.errors import UsageError
 from selfmend.core.text import plural
 from selfmend.core.usage import Usage
 from selfmend.runtime.context import RunContext
@@ -48,10 +48,11 @@ async def write_lessons(
 ) -> Lessons:
     with open_home(config.project) as home:
         settings = load_settings(home.root, given, but=["agent"] if agent else [])
+        if not (agent or settings.agent):  # None is chosen, since it would read the users' text.
+            raise UsageError("Name the agent that may read your failures, as in --agent local.")
         if not (cases := _cases(config)):
             return Lessons(notes=[NOTHING_DUE])
         found = Lessons()
-        calls = plural(writer.TRIES * len(cases), "call")
         launch = Launch(
             writer.NODE,
             f"Lessons for {plural(len(cases), 'pattern')}",
@@ -60,12 +61,11 @@ async def write_lessons(
             partial(_write, config, cases, found),
             ladder=(agent,) if agent else (),
             keeps_refusal=False,
-            limits=f"{calls}, ${settings.cost_limit:g} and {format_duration(settings.max_time)}",
+            limits=limits_of(writer.TRIES * len(cases), settings),
         )
         result = await start(home, launch, watcher)
         if result.status != "success":
-            found.notes.append(said := without_resume(result.recommendation))
-            home.ledger.update(result.run_id, ending=Ending(result.status, said))
+            found.notes.append(advise(home, result, "Ask again for the other lessons."))
     return replace(found, status=result.status, usage=result.usage, run_id=result.run_id)
 
 

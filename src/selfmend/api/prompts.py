@@ -1,7 +1,6 @@
 """Improves a task type's prompt: one run that searches, proves, and proposes only a winner."""
 
 import os
-import re
 import runpy
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -11,13 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from selfmend.api.home import open_home
-from selfmend.api.launch import Launch, Watcher, start
+from selfmend.api.launch import Launch, Watcher, start_or_go_on, unfinished_run
 from selfmend.api.settings import load_settings
+from selfmend.api.tuning_runs import advise, limits_of
+from selfmend.backends.specs import open_backend
 from selfmend.checks.judge import Judge
 from selfmend.core.backend import AgentSpec
 from selfmend.core.change import OPEN, Change
 from selfmend.core.defaults import PROMPT_CALLS
-from selfmend.core.durations import format_duration
 from selfmend.core.ending import Ending, Status
 from selfmend.core.errors import UsageError
 from selfmend.core.events import AgentAsked, AgentProgressed, Event, OnEvent
@@ -29,21 +29,23 @@ from selfmend.tuning.config import Config
 from selfmend.tuning.policies.fix import Fix, fix_of
 from selfmend.tuning.policies.fixer import Fixer
 from selfmend.tuning.policies.history import History
-from selfmend.tuning.policies.submissions import policy_from, require_storable
+from selfmend.tuning.policies.submissions import policy_from, require_storable, require_users_task
 from selfmend.tuning.policies.tweaks import KIND, TrialDetails, Tweak
 from selfmend.tuning.prompts import examples
 from selfmend.tuning.prompts.evaluator import NODE, Evaluator, Prompted, Setup, takes_input_apart
 from selfmend.tuning.prompts.examples import Example
 from selfmend.tuning.prompts.proof import Proof, Proofs
-from selfmend.tuning.prompts.scoring import Score
+from selfmend.tuning.prompts.scoring import Score, spelt_alike
 from selfmend.tuning.prompts.search import Search
 from selfmend.tuning.store import OutcomeStore
+from selfmend.workflow.fingerprints import digest
 
 CATEGORY = "prompts"
 MIN_EXAMPLES = 12
 """For the search, and as many for the proof, which fewer could hardly win."""
 _RANGES = {"calls": (60, 100_000), "jobs": (1, 64), "max_output_tokens": (1, 10**6)}
-_RESUME = re.compile(r"\s*(?:To go on, run |Correct it, then |Run )?`selfmend resume .*")
+_OVER: tuple[Status, ...] = ("success", "budget_exhausted")
+_BEST = "best"
 Examples = str | os.PathLike[str] | Iterable[tuple[object, object]] | None
 
 
@@ -60,6 +62,7 @@ class Options:
     calls: int = PROMPT_CALLS
     jobs: int = 1
     max_output_tokens: int | None = None
+    fresh: bool = False
 
     def __post_init__(self) -> None:
         for name, (least, most) in _RANGES.items():
@@ -69,8 +72,10 @@ class Options:
                 raise UsageError(f"{name} cannot be {value!r}: it should be {least} to {most:,}.")
         if not (self.score is None or callable(self.score) or isinstance(self.score, Judge)):
             raise UsageError("score takes a function of input, output and expected, or a Judge.")
-        if self.columns.keys() - {"input", "expected"}:
+        if self.columns.keys() - {"input", "expected"} or not all(self.columns.values()):
             raise UsageError("--map takes input=COLUMN or expected=COLUMN.")
+        if self.columns and not isinstance(self.examples, str | os.PathLike):
+            raise UsageError("--map names the columns of a file, so it needs --examples FILE.")
 
 
 @dataclass(frozen=True)
@@ -90,39 +95,38 @@ class Improvement:
 async def improve_prompt(
     config: Config, task_type: str, options: Options, given: Mapping[str, Any], watcher: Watcher
 ) -> Improvement:
+    """Goes on with the same search, if that is unfinished."""
     if not find_spec("gepa"):
         raise UsageError("Improving a prompt needs an extra: pip install 'selfmend[prompts]'")
-    with open_home(config.project) as home, OutcomeStore(config).open() as ledger:
+    store = OutcomeStore(config)
+    task_type = store.records.task_type(task_type)
+    with open_home(config.project) as home, store.open() as ledger:
         settings = load_settings(home.root, given, but=["agent"] if options.agent else [])
         if not (agent := options.agent or next(iter(settings.agent), None)):
             raise UsageError("Name the agent that the prompt is for, as in --agent local.")
-        task_type = ledger.codec.text(task_type.strip())
         found = examples.distinct(_examples(ledger, task_type, options), home.ledger.codec.text)
+        if options.score is None:
+            found = spelt_alike(found)
         limits = (options.calls, options.jobs, options.max_output_tokens)
         setup = Setup(agent, options.score, options.reflector, *limits)
         work = _Work(config, ledger, task_type, setup, found, options.prompt)
-        money, time = f"${settings.cost_limit:g}", format_duration(settings.max_time)
         launch = Launch(
             NODE,
             f"A better prompt for {task_type}",
-            {"files": False},
+            {"files": False, "key": work.key},
             settings,
             work,
             keeps_refusal=False,
-            limits=f"{plural(options.calls, 'call')}, {money} and {time} in all",
+            limits=limits_of(options.calls, settings),
         )
         quiet = watcher.on_event and partial(_without_calls, watcher.on_event)
-        result = await start(home, launch, replace(watcher, on_event=quiet))
+        log = None if options.fresh else unfinished_run(home, NODE, work.key, _OVER)
+        result = await start_or_go_on(home, log, launch, replace(watcher, on_event=quiet))
         summary = result.recommendation
         if result.status != "success":
-            summary = f"{without_resume(summary)} Nothing was proposed. Start the search again."
-            home.ledger.update(result.run_id, ending=Ending(result.status, summary))
+            reuse = "" if result.status in _OVER else ", and it goes on from here"
+            summary = advise(home, result, f"Nothing was proposed. Start the search again{reuse}.")
     return Improvement(result.status, summary, work.winner, work.fix, result.usage, result.run_id)
-
-
-def without_resume(advice: str) -> str:
-    """For a run that is started again, never resumed."""
-    return _RESUME.sub("", advice)
 
 
 def load_score(scorer: str | None, judge: str | None) -> Score:
@@ -164,15 +168,25 @@ class _Work:
         self._reflector = setup.reflector or (None if apart else setup.agent)
         if not (self._reflector or any(one.expected for one in found)):
             raise UsageError("Without expected answers, name a reflector to rewrite the prompt.")
+        judge = setup.score.agent if isinstance(setup.score, Judge) else None
+        agents = [open_backend(one).name for one in (setup.agent, setup.reflector, judge) if one]
+        self.key = digest(task_type, self._first, found, agents, setup.calls, setup.jobs)
+        """The same for two searches that would make the same calls."""
 
     async def __call__(self, run: RunContext) -> Ending:
         traits = (await run.agents.ready(self._setup.agent)).traits
         weak = not self._reflector or (await run.agents.ready(self._reflector)).traits.small
         evaluator = Evaluator(run, self._setup, self._first, traits)
+        if evaluator.calls:
+            paid = plural(evaluator.calls, "call")
+            run.events.tell(f"The search goes on after {paid}. --fresh would start it over.")
         counts = len(self._seen), len(self._unseen)
         run.events.tell("{:,} examples are for the search, and {:,} for the proof.".format(*counts))
-        search = Search(evaluator, self._seen, run.settings.seed or 0)
-        best = await search.best(self._reflector, reflects_well=not weak)
+        # A proof uses up examples, so after one has begun the search could not be repeated.
+        if (best := run.journal.get(_BEST, str)) is None:
+            search = Search(evaluator, self._seen, run.settings.seed or 0)
+            best = await search.best(self._reflector, reflects_well=not weak)
+            run.journal.put(_BEST, best)
         if best == self._first:
             return Ending("success", "The search found no better prompt within its budget.")
         proof = await self._proofs.test(evaluator, best, self._unseen)
@@ -230,7 +244,8 @@ def _split(
 
 def _current_prompt(ledger: Ledger, task_type: str, given: str | None) -> str:
     """The policy's prompt, or the given one if it has none."""
-    history = History.read(ledger, task_type)
+    history = History.read(ledger, task_type).with_recent(ledger)
+    require_users_task(history)
     for change in history.changes:
         if change.status in OPEN and "prompt" in TrialDetails.of(change).tweak.after:
             ways = "approve or reject it" if change.status == "proposed" else "let its trial end"

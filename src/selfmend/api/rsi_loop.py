@@ -20,7 +20,6 @@ from selfmend.tuning.analysis.analyzer import Analyzer
 from selfmend.tuning.analysis.patterns import Pattern
 from selfmend.tuning.config import Config, require_positive
 from selfmend.tuning.outcomes.observer import Observer, listen, store_of
-from selfmend.tuning.outcomes.records import MAX_LABEL
 from selfmend.tuning.policies import trials
 from selfmend.tuning.policies.cache import PolicyCache
 from selfmend.tuning.policies.fix import Fix, fix_of
@@ -116,6 +115,7 @@ class RSILoop:
         calls: int = PROMPT_CALLS,
         jobs: int = 1,
         max_output_tokens: int | None = None,
+        fresh: bool = False,
         on_event: OnEvent | None = None,
         **settings: Any,
     ) -> "Improvement":
@@ -123,15 +123,16 @@ class RSILoop:
 
         `agent` is a spec, a function of the filled-in prompt, or one of the prompt and the input.
         `examples` is a file or pairs of input and expected answer; without it, the outcomes'.
+        The same search goes on if it is unfinished, unless it is to be `fresh`.
         `settings` are those of a run, such as `max_cost`.
         """
         from selfmend.api import launch, prompts
 
-        limits = (calls, jobs, max_output_tokens)
-        options = prompts.Options(agent, prompt, examples, columns or {}, score, reflector, *limits)
-        name, watcher = self._name(task_type), launch.Watcher(on_event)
+        rest = (calls, jobs, max_output_tokens, fresh)
+        options = prompts.Options(agent, prompt, examples, columns or {}, score, reflector, *rest)
+        watcher = launch.Watcher(on_event)
         return launch.blocking(
-            prompts.improve_prompt(self.config, name, options, settings, watcher)
+            prompts.improve_prompt(self.config, task_type, options, settings, watcher)
         )
 
     def write_lessons(
@@ -211,7 +212,4 @@ class RSILoop:
             return fix_of(move(ledger, change), self.config.safe_categories)
 
     def _name(self, task_type: str) -> str:
-        """The task type as its outcomes are stored."""
-        if not isinstance(task_type, str) or not task_type.strip():
-            raise UsageError(f"A task type is a name such as 'summarise', not {task_type!r}.")
-        return store_of(self.observer).records.text(task_type.strip(), MAX_LABEL)
+        return store_of(self.observer).records.task_type(task_type)

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,7 +19,9 @@ from selfmend.ledger.policies import StartingPolicies
 from selfmend.ledger.tallies import Tallies
 from selfmend.tuning.analysis.analyzer import Analyzer
 from selfmend.tuning.analysis.patterns import Pattern
+from selfmend.tuning.outcomes.outcome import SOURCE
 from selfmend.tuning.policies import proposals
+from selfmend.tuning.policies.executor import starting_policy
 from selfmend.tuning.policies.fix import change_of
 from selfmend.tuning.policies.fixer import Fixer, run_cycle
 from selfmend.tuning.policies.history import History
@@ -106,9 +108,17 @@ def policies(directory: Path) -> list[CurrentPolicy]:
     """The current policy of each known task type."""
     store = OutcomeStore(project_config(directory))
     with store.open() as ledger:
-        names = {one.task_type for one in Tallies(ledger).between("all", store.window_start(None))}
-        names |= {change.subject for change in Changes(ledger).all(KIND)}
-        names |= StartingPolicies(ledger).stored().keys()
-        histories = [History.read(ledger, name).ready(ledger) for name in sorted(names)]
+        seen = Tallies(ledger).between("all", store.window_start(None))
+        changes, started = Changes(ledger).all(KIND), StartingPolicies(ledger).stored().keys()
+        names = {one.task_type for one in seen} | {one.subject for one in changes} | started
+        # A bench leaves outcomes or a change, but stores no starting policy as a `fix` does.
+        own = {one.task_type for one in seen if one.source == SOURCE}
+        own |= {one.subject for one in changes if one.run_id}
+        histories = []
+        for name in sorted(names):
+            history = History.read(ledger, name)
+            if name in own and name not in started:
+                history = replace(history, start=starting_policy(name))
+            histories.append(history.ready(ledger))
     chance = random.Random(0)
     return [CurrentPolicy(one.routed(one.policy, chance), one.trials) for one in histories]

@@ -1,11 +1,11 @@
 """The verb that compares agents on a repository's past bugs, and its report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.table import Table
@@ -52,7 +52,7 @@ Budget = Annotated[
     _flag("--budget", "USD", f"For a whole bench. Default: {defaults.BENCH_COST:g}.", "Limits"),
 ]
 Yes = Annotated[bool, _flag("--yes", None, "Start the bench without asking.")]
-Fresh = Annotated[bool, _flag("--fresh", None, "Start over, though this bench is unfinished.")]
+Fresh = Annotated[bool, _flag("--fresh", None, "Start over, though this work is unfinished.")]
 
 _TRIED = "A change on past bugs"
 OnBench = Annotated[
@@ -113,13 +113,6 @@ class Trying:
     yes: bool
     fresh: bool
 
-    def given(self, settings: Mapping[str, Any]) -> list[str]:
-        """Those that are set, and the settings that only a bench would use."""
-        names = [name for name, value in vars(self).items() if value not in (None, False)]
-        shared = ("max_cost", "max_time", "notify")
-        names += (n for n, value in settings.items() if value is not None and n not in shared)
-        return [f"--{name.removesuffix('_file').replace('_', '-')}" for name in names]
-
 
 def try_change(cli: Invocation, agent: str | None, flags: Trying) -> int:
     """`improve --bench`. Its `--memory` is the change to try, and no setting of both arms."""
@@ -176,8 +169,9 @@ def _show(report: "BenchReport") -> None:
         for part in (_table(report), _plot(report)):
             say()
             say(part)
-        say()
-    for pair in report.comparisons if report.trials else ():
+    for index, pair in enumerate(report.comparisons if report.trials else ()):
+        if not index:
+            say()
         first, second = names[pair.first], names[pair.second]
         verdict = f"{first} is better than {second}"
         if not pair.proven:

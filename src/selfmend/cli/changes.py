@@ -13,11 +13,13 @@ from rich.padding import Padding
 from rich.table import Table
 
 from selfmend.cli import bench, lessons, prompts, reports
+from selfmend.cli.improve_modes import require_one_mode
 from selfmend.cli.outcomes import ELSEWHERE
 from selfmend.cli.terminal import plain, prose, say
 from selfmend.cli.verbs import Invocation, wait_for
 from selfmend.core.durations import format_duration, parse_duration
 from selfmend.core.errors import UsageError
+from selfmend.core.memory import DEFAULT_MEMORY
 from selfmend.core.text import clip, plural
 
 if TYPE_CHECKING:
@@ -181,22 +183,19 @@ def improve(
     )
     wanted = (tasks, since, max_lines, max_files, import_file)
     trying = bench.Trying(lesson, change, *wanted, budget, yes, fresh)
-    if on_bench:
-        if write_lessons or replay or every or prompt_for or {*flags.given} - {"--agent"}:
-            raise UsageError("--bench takes no --replay, --every, --lessons or flag of a search.")
-        return bench.try_change(cli, agent, trying)
-    if stray := trying.given(cli.settings):
-        raise UsageError(f"{stray[0]} needs --bench.")
+    modes = {
+        "prompt_for": prompt_for,
+        "lessons": write_lessons,
+        "bench": on_bench,
+        "replay": replay,
+    }
+    require_one_mode({**modes, "every": every, **vars(flags), **vars(trying)}, cli.settings)
+    if prompt_for is not None:
+        return prompts.search(cli, prompt_for, flags, _describe, fresh=fresh)
     if write_lessons:
-        if replay or every or prompt_for is not None or {*flags.given} - {"--agent"}:
-            raise UsageError("--lessons makes one run, and takes only --agent and the limits.")
         return lessons.write(cli, agent, _describe)
-    if prompt_for is not None or flags.given:
-        return prompts.search(cli, prompt_for, flags, _describe, in_a_cycle=bool(replay or every))
-    if not replay and any(value is not None for value in cli.settings.values()):
-        raise UsageError(
-            "--max-cost, --max-time and --notify need --replay, --lessons, --prompt-for or --bench."
-        )
+    if on_bench:
+        return bench.try_change(cli, agent, trying)
     if every is None:
         cycle = _cycle(cli, replay)
         cli.answer(_cycle_json(cycle), partial(_show_cycle, cycle, cli.directory, {}))
@@ -304,6 +303,7 @@ def _show_policies(found: Sequence["CurrentPolicy"]) -> None:
             ("models", now.ladder and f"{', '.join(now.ladder)} ({_ORDERS[now.routing]})"),
             ("prompt", now.prompt and clip(" ".join(now.prompt.split()), SHOWN_CHARACTERS)),
             ("feedback", now.feedback_wait and f"awaited for {format_duration(now.feedback_wait)}"),
+            ("memory", now.memory != DEFAULT_MEMORY and (", ".join(now.memory) or "none")),
             *(("lesson", lesson) for lesson in now.lessons),
             *(("on trial", f"{trial.id}: {_additions(trial.diff)}") for trial in one.trials),
         ]

@@ -10,7 +10,6 @@ import typer
 from selfmend.cli.terminal import plain, prose, say
 from selfmend.cli.verbs import EXIT_CODES, Invocation, wait_for
 from selfmend.core.defaults import PROMPT_CALLS
-from selfmend.core.errors import UsageError
 
 if TYPE_CHECKING:
     from selfmend.core.change import Change
@@ -59,19 +58,14 @@ class Flags:
     calls: int | None
     jobs: int | None
 
-    @property
-    def given(self) -> list[str]:
-        names = (name for name, value in vars(self).items() if value not in (None, []))
-        return [f"--{name.replace('_', '-')}" for name in names]
-
 
 def search(
     cli: Invocation,
-    task_type: str | None,
+    task_type: str,
     flags: Flags,
     describe: Callable[[Sequence["Change"], Path], None],
     *,
-    in_a_cycle: bool,
+    fresh: bool,
 ) -> int:
     from selfmend.api import changes, prompts
     from selfmend.api.launch import Watcher
@@ -79,10 +73,6 @@ def search(
     from selfmend.api.tuning import read_prompt
     from selfmend.cli.progress import progress
 
-    if task_type is None:
-        raise UsageError(f"{flags.given[0]} needs --prompt-for TASK_TYPE.")
-    if in_a_cycle:
-        raise UsageError("--prompt-for makes one search, so it takes no flag of a cycle.")
     options = prompts.Options(
         flags.agent,
         read_prompt(flags.prompt_file) if flags.prompt_file else None,
@@ -92,6 +82,7 @@ def search(
         flags.reflector,
         PROMPT_CALLS if flags.calls is None else flags.calls,
         1 if flags.jobs is None else flags.jobs,
+        fresh=fresh,
     )
     config = project_config(cli.directory)
     with progress(stderr=cli.json) as on_event:

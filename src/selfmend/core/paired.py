@@ -76,7 +76,7 @@ def alpha_for(alpha: float, earlier: int, promoted: int) -> float:
     The shares add up to `alpha`, and each promotion earns more (the e-LOND rule). So the expected
     share of false promotions among all promotions stays within `alpha`, however long it goes on.
     """
-    return alpha * (promoted + 1) / ((earlier + 1) * (earlier + 2))
+    return alpha * min(1, (promoted + 1) / ((earlier + 1) * (earlier + 2)))
 
 
 def _score(name: str, value: float) -> float:

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from selfmend import Config, Observer, UsageError
 from selfmend.api import outcomes
-from selfmend.tuning.prompts.examples import Example, from_file
+from selfmend.tuning.prompts.examples import Example, distinct, from_file, from_pairs
 from selfmend.tuning.prompts.layout import Layout, form_of
+from selfmend.tuning.prompts.scoring import spelt_alike
 from selfmend.tuning.prompts.shots import Shots
 
 SECRET = "sk-ant-api03-" + "Zq8x" * 12
@@ -42,6 +43,22 @@ def test_a_file_of_examples_is_read_whole_or_refused(tmp_path):
         file.write_text(f'{{"input": "a", "expected": "b"}}\n{bad}\n')
         with pytest.raises(UsageError, match="line 2"):
             from_file(file, {})
+
+
+def test_a_gap_is_no_answer_and_replaces_none():
+    pairs = [("a", "x"), ("A!", None), ("b", float("nan")), ("c", "#N/A"), ("d", "None")]
+
+    found = {one.input: one.expected for one in distinct(from_pairs(pairs), str)}
+
+    assert found == {"a": "x", "b": None, "c": None, "d": "None"}
+
+
+def test_answers_that_match_each_other_are_one_label():
+    answers = ["CAF\u00c9", "caf\u00e9", "caf\u00e9", "cafe\u0301.", "2", "2.0", "2.01", None]
+
+    found = spelt_alike([Example(str(n), answer) for n, answer in enumerate(answers)])
+
+    assert [one.expected for one in found] == [*["caf\u00e9"] * 4, "2", "2", "2.01", None]
 
 
 @pytest.mark.parametrize(

@@ -145,9 +145,41 @@ def test_a_halt_within_gepa_ends_the_search_with_advice_that_holds(loop, monkeyp
     found = improve(loop, lambda _: "fruit")
 
     assert found.status == "paused"
-    assert found.summary == "The key was refused. Nothing was proposed. Start the search again."
+    assert found.summary == (
+        "The key was refused. Nothing was proposed. Start the search again, "
+        "and it goes on from here."
+    )
     refusal = InProcess(loop.config.project)("resume", found.run_id, code=2)
     assert "improve --prompt-for" in refusal.stderr
+
+
+@pytest.mark.parametrize("stage", ["Searching (2", "Testing on unseen"])
+def test_a_search_that_was_cut_short_repeats_no_call(loop, monkeypatch, stage):
+    def cut(event):
+        if str(event).startswith(stage):
+            raise Halt("interrupted", "Stopped.")
+
+    calls = []
+    agent = spying(calls)
+    with monkeypatch.context() as patch:
+        patch.setattr("selfmend.runtime.events.EventStream.emit", lambda _, event: cut(event))
+        first = improve(loop, agent)
+    found = improve(loop, agent)
+
+    assert (first.status, found.run_id, found.fix.status) == ("interrupted", first.run_id, "draft")
+    assert first.usage.calls < len(calls) == len(set(calls)) == found.usage.calls <= 120
+
+
+def test_a_fresh_search_reuses_no_reply(loop):
+    def failing(text, output, expected):
+        raise KeyError
+
+    with pytest.raises(UsageError, match="KeyError"):
+        improve(loop, spying([], lambda _: "stale"), score=failing)
+    calls = []
+    found = improve(loop, spying(calls), score=lambda *_: 1, fresh=True)
+
+    assert len(calls) == found.usage.calls
 
 
 @pytest.mark.parametrize(
@@ -159,6 +191,7 @@ def test_a_halt_within_gepa_ends_the_search_with_advice_that_holds(loop, monkeyp
         ({"examples": texts(20)}, "each needs 12"),
         ({"examples": ["a text"]}, "should be a pair"),
         ({"examples": [(text, "") for text, _ in texts(50)]}, "Only 0 of 50 examples have an"),
+        ({"columns": {"input": "text"}}, "needs --examples"),
         ({"calls": 5}, "calls cannot be 5"),
         ({"agent": lambda prompt: 1 / 0}, "Every call to the agent failed.*ZeroDivisionError"),
         ({"score": lambda *_: 7}, "returned 7"),
@@ -180,6 +213,7 @@ def test_the_command_reads_a_file_and_shows_the_whole_proposal(tmp_path, monkeyp
     )
     search = ["improve", "--prompt-for", "topic", "--agent", "local", "--examples", "rows.csv"]
     search += ["--prompt-file", "first.txt", "--scorer", "marks.py:same", "--calls", 120]
+    search += ["--max-tokens", 1_000_000]
     selfmend = InProcess(tmp_path)
 
     assert "--map input=COLUMN" in selfmend(*search, code=2).stderr

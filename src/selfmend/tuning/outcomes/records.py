@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from selfmend.core.errors import UsageError
 from selfmend.core.secrets import Redactor, is_secret
 from selfmend.core.text import clip
 from selfmend.ledger.codec import Codec
@@ -60,6 +61,12 @@ class Records:
     def text(self, text: str, limit: int = MAX_TEXT) -> str:
         # Cut generously before redacting, so that no secret is cut in two and left half shown.
         return clip(self._codec.text(clip(text, limit + 20_000)), limit)
+
+    def task_type(self, name: str) -> str:
+        """The name under which the task type's outcomes are stored."""
+        if not isinstance(name, str) or not name.strip():
+            raise UsageError(f"A task type is a name such as 'summarise', not {name!r}.")
+        return self.text(name.strip(), MAX_LABEL)
 
     def whole(self, text: str) -> str:
         """The text as it would be stored, however long."""

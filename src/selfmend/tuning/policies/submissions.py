@@ -52,6 +52,15 @@ def require_storable(name: str, text: str | None, as_stored: Callable[[str], str
         )
 
 
+def require_users_task(history: History) -> None:
+    """Refuses a prompt or a model where nothing would use it. Give the recent outcomes."""
+    if {one.source for one in history.recent} == {SOURCE}:
+        raise UsageError(
+            f"{history.start.task_type} is a task of selfmend's own runs, which write their own "
+            "prompts and take their models from --agent. A lesson can be added to those prompts."
+        )
+
+
 def submit(ledger: Ledger, task_type: str, given: Mapping[str, Any]) -> Change:
     """Starts the trial of a user's change. If it is on trial or verified, that is returned.
 
@@ -65,11 +74,8 @@ def submit(ledger: Ledger, task_type: str, given: Mapping[str, Any]) -> Change:
     checked = policy_from(task_type, values)
     for name, text in {"prompt": checked.prompt, "model": model, "lesson": lesson}.items():
         require_storable(name, text, ledger.codec.text)
-    if (model or checked.prompt) and {one.source for one in history.recent} == {SOURCE}:
-        raise UsageError(
-            f"{task_type} is a task of selfmend's own runs, which write their own prompts and "
-            "take their models from --agent. A lesson can be added to those prompts."
-        )
+    if model or checked.prompt:
+        require_users_task(history)
     wanted = {cast(Knob, name): getattr(checked, name) for name in values}
     if model:
         if "routing" in wanted:

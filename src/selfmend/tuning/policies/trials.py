@@ -62,7 +62,7 @@ def level(history: History) -> float:
     """The significance level of the task type's next trial."""
     earlier = sum(bool(one.details["version"]) for one in history.changes)
     promoted = sum(one.evidence.get("verdict") == "better" for one in history.changes)
-    return min(ALPHA, alpha_for(ALPHA, earlier, promoted))
+    return alpha_for(ALPHA, earlier, promoted)
 
 
 def begin(ledger: Ledger, change: Change) -> Change:

@@ -1,4 +1,4 @@
-"""Tries prompts on examples, within one budget. No call is made twice."""
+"""Tries prompts on examples, within one budget. No call is made twice, even after a kill."""
 
 import asyncio
 import inspect
@@ -17,9 +17,11 @@ from selfmend.runtime.context import RunContext
 from selfmend.tuning.prompts.examples import Example
 from selfmend.tuning.prompts.layout import PLACEHOLDER
 from selfmend.tuning.prompts.scoring import Score, verdict_on
+from selfmend.workflow.fingerprints import digest
 
 NODE = "prompts"
 MIN_BATCH = 8
+_REPLY = "reply:"
 Prompted = str | Callable[..., Any]
 """An agent, or a function of the prompt and the input."""
 
@@ -61,7 +63,9 @@ class Evaluator:
         self.setup, self.first, self.traits = setup, first, traits
         self.batch = max(MIN_BATCH, setup.jobs)
         """How many examples to try between two decisions."""
-        self.calls = 0
+        self._earlier = dict(run.journal.items(_REPLY, Reply))
+        """What the run was told before it was cut short."""
+        self.calls = len(self._earlier)
         self.redact, self.tell = run.log.ledger.codec.text, run.events.tell
         self._run = run
         self._doing, self._share = "", 1.0
@@ -79,7 +83,9 @@ class Evaluator:
         """One prompt on many inputs in a row, so that an agent can reuse what it has read."""
         new = [one for one in dict.fromkeys(examples) if (prompt, one) not in self._answers]
         if new:
-            self._require_room(len(new))
+            keys = {digest(prompt, self._call(prompt, one)[1]) for one in new}
+            if unpaid := keys - self._earlier.keys():
+                self._require_room(len(unpaid))
             tasks = [asyncio.create_task(self._answer(prompt, one)) for one in new]
             try:
                 await asyncio.gather(*tasks)
@@ -92,21 +98,27 @@ class Evaluator:
                 raise UsageError(f"Every call to the agent failed. The last: {self._faults[-1]}")
         return [self._answers[prompt, one] for one in examples]
 
-    async def ask(self, agent: AgentSpec, request: Request) -> Reply:
+    async def ask(self, agent: AgentSpec, request: Request, prompt: str = "") -> Reply:
+        """`prompt` is the one on test, which the request lacks if the agent takes it apart."""
+        key = digest(prompt, request)
+        if key in self._earlier:
+            return self._earlier[key]
         self._require_room(1)
         self.calls += 1
-        return await self._run.agents.ask(NODE, agent, request)
+        reply = await self._run.agents.ask(NODE, agent, request)
+        reply = replace(reply, text=self.redact(reply.text))  # As the expected answers were.
+        self._run.journal.put(_REPLY + key, reply)
+        return reply
 
     async def _answer(self, prompt: str, example: Example) -> None:
         async with self._slots:
             try:
-                output = (await self.ask(*self._call(prompt, example))).text
+                output = (await self.ask(*self._call(prompt, example), prompt)).text
             except AgentError as error:
                 self._faults.append(error)
                 self.tell(f"A call failed ({error.failure.kind}), which scores 0.", warning=True)
                 output, verdict = "", Verdict(0.0, str(error))
             else:
-                output = self.redact(output)  # As the expected answer was.
                 verdict = self._verdicts.get((output, example)) or await verdict_on(
                     output, example, self.setup.score, self.first, self.ask
                 )

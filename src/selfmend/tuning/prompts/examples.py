@@ -1,6 +1,7 @@
 """The examples that prompts are tried on: read from outcomes or a file, and split for the proof."""
 
 import hashlib
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -14,6 +15,7 @@ from selfmend.core.text import as_key, first_line, some_of
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.outcomes import Outcomes
 from selfmend.tuning.outcomes import values
+from selfmend.tuning.outcomes.fields import is_broken
 from selfmend.tuning.outcomes.records import MAX_EXAMPLE
 from selfmend.tuning.readers import read_rows
 
@@ -73,12 +75,15 @@ def from_pairs(pairs: Iterable[Any]) -> list[Example]:
 
 
 def distinct(examples: Iterable[Example], redact: Callable[[str], str]) -> list[Example]:
-    """Redacted, and the last of each input. Their order is random, but always the same."""
+    """Redacted, and one of each input: the last, or the last that has an answer.
+
+    Their order is random, but always the same.
+    """
     redacted = (
         Example(redact(one.input), one.expected and redact(one.expected), one.failed)
         for one in examples
     )
-    by_key = {one.key: one for one in redacted}
+    by_key = {one.key: one for one in sorted(redacted, key=lambda one: bool(one.expected))}
     return [by_key[key] for key in sorted(by_key)]
 
 
@@ -109,8 +114,8 @@ def _column(name: str, columns: Mapping[str, str], found: Sequence[str], path: P
 
 def _checked(rows: Iterable[tuple[str, object, object]]) -> list[Example]:
     examples = []
-    for count, (place, *cells) in enumerate(rows, 1):
-        given, expected = map(_text, cells)
+    for count, (place, first, second) in enumerate(rows, 1):
+        given, expected = _text(first), _answer(second)
         if count > MAX_EXAMPLES:
             raise UsageError(f"{place}: the limit is {MAX_EXAMPLES:,} examples. Give a sample.")
         if not given:
@@ -122,4 +127,10 @@ def _checked(rows: Iterable[tuple[str, object, object]]) -> list[Example]:
 
 
 def _text(value: object) -> str | None:
-    return None if value is None else values.label(value) or None
+    gap = value is None or (isinstance(value, float) and math.isnan(value))
+    return None if gap else values.label(value) or None
+
+
+def _answer(value: object) -> str | None:
+    """A spreadsheet's error is none, though "None" or "N/A" may be one."""
+    return None if is_broken(value) else _text(value)

@@ -52,7 +52,7 @@ class Proofs:
         """Compares the prompt with the first, until that is decided or nothing is left."""
         evaluator.begin("Testing on unseen examples", 1.0)
         past = self._record(tests=1)
-        test = PairedTest(min(ALPHA, alpha_for(ALPHA, past.tests, past.wins)))
+        test = PairedTest(alpha_for(ALPHA, past.tests, past.wins))
         old, new = list[float](), list[float]()
         with suppress(OutOfBudgetError):
             while examples and test.verdict == "undecided":

@@ -1,7 +1,10 @@
 """Scores an answer: by exact match, by the user's function, or by a judge."""
 
 import inspect
-from collections.abc import Awaitable, Callable
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
@@ -18,6 +21,8 @@ Score = Callable[[str, str, Any], object] | Judge | None
 """A function takes the input, the output and the expected answer, which may be `None`."""
 Ask = Callable[[AgentSpec, Request], Awaitable[Reply]]
 
+_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0")
+"""As pandas writes it in a column that has a gap."""
 _CORRECT = {"correct": "It does what the task asks, and agrees with any expected answer."}
 
 
@@ -48,5 +53,14 @@ async def verdict_on(output: str, example: Example, score: Score, task: str, ask
     return replace(verdict, score=number)
 
 
+def spelt_alike(examples: Sequence[Example]) -> list[Example]:
+    """Answers that match each other get their commonest spelling, so that they are one label."""
+    counts = Counter(one.expected for one in examples if one.expected)
+    usual = {_plain(answer): answer for answer, _ in reversed(counts.most_common())}
+    return [replace(one, expected=one.expected and usual[_plain(one.expected)]) for one in examples]
+
+
 def _plain(answer: str) -> str:
-    return " ".join(answer.split()).rstrip(".").strip("\"'`").rstrip(".").casefold()
+    text = " ".join(unicodedata.normalize("NFC", answer).split())
+    text = text.rstrip(".").strip("\"'`").rstrip(".").casefold()
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
