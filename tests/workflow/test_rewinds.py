@@ -133,6 +133,23 @@ def test_a_fork_is_a_new_run_with_its_own_spend(project, monkeypatch):
     assert not answer("show", first["run_id"])["applied"]
 
 
+async def test_a_shared_edit_is_applied_or_not_whichever_run_last_moved_it(project):
+    first = (await play(project, 'adds("a"), Shell("s", "true", repeatable=True)')).run_id
+    fork = (await back_to(project, "s", fork=True)).run_id
+
+    def applied():
+        return {
+            (project / "a").exists(),
+            *(runs.show(project, one).applied for one in (first, fork)),
+        }
+
+    for undoing, applying in [(first, first), (fork, first), (first, fork), (fork, fork)]:
+        await runs.undo(project, undoing)
+        assert applied() == {False}
+        await runs.apply(project, applying, lambda _: None)
+        assert (applied(), words(project, "a")) == ({True}, ["a"])
+
+
 class Killed(BaseException):
     pass
 

@@ -28,11 +28,11 @@ def as_it_stands(log: RunLog, ending: Ending, *, asks: bool) -> Ending:
             f"You have undone the edits of {some_of(tasks, undone.MAX_NAMED)}. {resume} does that "
             f"work again, and `selfmend apply {log.id}` puts the edits back."
         )
-        if others := [run for run, some in writes.taken_back_by_relatives(log).items() if some]:
+        if other := writes.undoing_relative(log):
             since = (
                 f"The edits of {some_of(tasks, undone.MAX_NAMED)} are no longer in your files. "
-                f"Run {others[-1]}, which shares this run's start, took edits back: see "
-                f"`selfmend show {others[-1]}`. {resume} does that work again."
+                f"Run {other}, which shares this run's start, took edits back: see "
+                f"`selfmend show {other}`. {resume} does that work again."
             )
         said = since if ending.status in FINISHED else f"{said}\n{since}"
     return replace(ending, recommendation=said, notes=notes)

@@ -207,7 +207,7 @@ async def take_back(
         undone = await asyncio.to_thread(revert, project.store, current, steps)
         if moved and undone == current:
             raise SelfmendError(f"{moved} Its edits are not here, so go back to undo them.")
-        undoes = () if nodes is None else tuple(write.number for write in due)
+        undoes = tuple(write.number for write in due)
         return await writes.carry_out(project, log, current, undone, None, undoes)
 
 

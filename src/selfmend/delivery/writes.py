@@ -1,6 +1,7 @@
 """Writes to the user's files. Each is recorded first, so it can be finished or taken back."""
 
 import asyncio
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -32,8 +33,16 @@ class Write:
     permissions: Record = field(default_factory=dict)
     paths: tuple[str, ...] = ()
     undoes: tuple[int, ...] = ()
-    run: str = ""
-    """The run that made it. A fork has copies of the first run's writes."""
+
+
+@dataclass(frozen=True)
+class _RelativesWrite:
+    """A write by a fork of this run, or by a run that it forked from."""
+
+    number: int
+    run: str
+    applies: Edit | None
+    takes_back: frozenset[Edit | None]
 
 
 def recorded(log: RunLog) -> list[Write]:
@@ -42,8 +51,22 @@ def recorded(log: RunLog) -> list[Write]:
 
 def since_undo(log: RunLog) -> list[Write]:
     """The writes that an undo would take back, those that were cut short included."""
-    gone = {write.number for some in taken_back_by_relatives(log).values() for write in some}
-    return [write for write in _standing(recorded(log)) if write.number not in gone]
+    standing: list[Write] = []
+    offered: dict[Edit | None, Write] = {}  # What a relative can put back.
+    dropped = given_up(log)
+    history: list[Write | _RelativesWrite] = [*recorded(log), *_of_relatives(log)]
+    for write in sorted(history, key=lambda one: one.number):
+        if isinstance(write, _RelativesWrite):
+            standing = [one for one in standing if one.edit not in write.takes_back]
+            if (again := offered.get(write.applies)) and again not in standing:
+                standing.append(again)
+        elif edit := write.edit:
+            standing.append(write)
+            if write.done and (edit.node, edit.round) not in dropped:
+                offered[edit] = write
+        elif write.done:
+            standing = [one for one in standing if write.undoes and one.number not in write.undoes]
+    return standing
 
 
 def note_fork(log: RunLog, fork: str) -> None:
@@ -51,29 +74,26 @@ def note_fork(log: RunLog, fork: str) -> None:
     log.journal.put(_RELATIVES, sorted({*(log.journal.get(_RELATIVES, list) or ()), log.id, fork}))
 
 
-def taken_back_by_relatives(log: RunLog) -> dict[str, list[Write]]:
-    """By run, those of this run's writes that a fork has undone, or a run that it forked from."""
-    found: dict[str, list[Write]] = {}
-    due = set(log.journal.get(_RELATIVES, list) or ())
-    ours = {(write.run, write.number) for write in recorded(log)} if due else set()
-    while due := due - {log.id, *found}:
-        other = min(due)
-        due.update(peek(log.ledger, other, _RELATIVES).get(_RELATIVES, ()))
-        theirs = [as_record(Write, one) for one in peek(log.ledger, other, "move:").values()]
-        standing = {write.number for write in _standing(theirs)}
-        undone = (one for one in theirs if one.edit and one.number not in standing)
-        found[other] = [write for write in undone if (write.run, write.number) in ours]
-    return found
+def undoing_relative(log: RunLog) -> str | None:
+    """The last relative to take back an edit of this run's that is still missing."""
+    missing = {one.edit for one in recorded(log)} - {one.edit for one in since_undo(log)}
+    undos = (one for one in _of_relatives(log) if one.takes_back & missing)
+    return max(((one.number, one.run) for one in undos), default=(0, None))[1]
 
 
-def _standing(writes: list[Write]) -> list[Write]:
-    standing: list[Write] = []
-    for write in writes:
-        if write.edit:
-            standing.append(write)
-        elif write.done:
-            standing = [one for one in standing if write.undoes and one.number not in write.undoes]
-    return standing
+def _of_relatives(log: RunLog) -> Iterator[_RelativesWrite]:
+    """Those that this run has no copy of. A family's writes are numbered in one series."""
+    due, seen = set(log.journal.get(_RELATIVES, list) or ()), {log.id}
+    known = {write.number for write in recorded(log)} if due else set()
+    while due := due - seen:
+        seen.add(run := min(due))
+        due.update(peek(log.ledger, run, _RELATIVES).get(_RELATIVES, ()))
+        theirs = [as_record(Write, one) for one in peek(log.ledger, run, "move:").values()]
+        for write in (one for one in theirs if one.number not in known):
+            known.add(write.number)
+            undone = (one for one in theirs if one.number in write.undoes and one.paths)
+            taken = frozenset(one.edit for one in undone if write.done)
+            yield _RelativesWrite(write.number, run, write.edit if write.done else None, taken)
 
 
 def in_effect(log: RunLog) -> list[Write]:
@@ -86,9 +106,12 @@ def note_wait(log: RunLog) -> None:
     log.journal.stage(_AT_WAIT, len(recorded(log)))
 
 
-def applied_since_wait(log: RunLog) -> bool:
-    count, standing = log.journal.get(_AT_WAIT, int), in_effect(log)
-    return count is not None and any(write in standing for write in recorded(log)[count:])
+def applied_since_wait(log: RunLog) -> set[str]:
+    """The nodes whose edits the user has applied since the run ended to wait."""
+    if (count := log.journal.get(_AT_WAIT, int)) is None:
+        return set()
+    standing = in_effect(log)
+    return {one.edit.node for one in recorded(log)[count:] if one.edit and one in standing}
 
 
 def undone_rounds(log: RunLog) -> set[tuple[str, int]]:
@@ -121,12 +144,13 @@ async def carry_out(
     store = project.store
     for snapshot in (before, after):
         await asyncio.to_thread(store.keep, log.id, snapshot)
-    number = max((write.number for write in recorded(log)), default=0) + 1
+    numbers = [one.number for one in recorded(log)] + [one.number for one in _of_relatives(log)]
+    number = max(numbers, default=0) + 1
     key, paths = f"move:{number}", tuple(change.path for change in store.changes(before, after))
     async with project.write_lock():
         permissions = AccessPlan(store, project.root, before, after, _permissions(log))
         planned = permissions.planned()
-        write = Write(number, before, after, edit, False, planned, paths, undoes, log.id)
+        write = Write(number, before, after, edit, False, planned, paths, undoes)
         log.journal.put(key, write)
         # Not in a thread: a cancellation must not come between the write and its record.
         try:
