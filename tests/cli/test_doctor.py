@@ -62,6 +62,21 @@ def test_what_no_setting_explains_is_listed(project, selfmend):
     assert (found["settings"], found["unexplained"]) == ([], [check])
 
 
+@pytest.mark.parametrize(
+    "said", ["a comment is required in $(mktemp -u XXXXXX)", "missing semicolon at $(date +%N)"]
+)
+def test_a_linter_whose_words_vary_is_run_once_in_each_place(selfmend, said):
+    done = selfmend("doctor", "--check", f'echo "{said}"; exit 1')
+    assert done.stderr.count("in a copy") == 1
+
+
+def test_a_variable_is_found_though_the_check_fails_in_both_places(selfmend, monkeypatch):
+    monkeypatch.setenv("APP_MODE", "x")
+    check = 'test -n "$APP_MODE" || echo APP_MODE is required; exit 1'
+    found = selfmend.json("doctor", "--check", check, code=1)
+    assert found["settings"] == ['sandbox_env = ["APP_MODE"]']
+
+
 def test_a_check_that_starts_nowhere_is_an_error(selfmend):
     assert "cannot start" in selfmend("doctor", "--check", "no-such-runner", code=1).stderr
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -25,10 +26,9 @@ from selfmend.workspace.project import Project
 from selfmend.workspace.sandbox import Grant, Isolation, Unconfined, choose_sandbox
 
 MAX_WIDENINGS = 5
-_OBSTACLES = (
-    *(symptoms.ABSENT, symptoms.UNSET, symptoms.READ_ONLY),
-    *(symptoms.REFUSED, symptoms.NO_ROUTE),
-)
+_OBSTACLES = (symptoms.ABSENT, symptoms.READ_ONLY, symptoms.REFUSED, symptoms.NO_ROUTE)
+_NUMBER = re.compile(r"\b(?:0x)?[\da-f]*\d[\da-f]*\b|\d+")
+"""Times, process ids, ports and hashes differ between any two runs."""
 
 
 @dataclass(frozen=True)
@@ -207,12 +207,21 @@ def _differing(at_home: ObservedRun, in_copy: ObservedRun) -> dict[str, str]:
 
     Each has the line that says what it wants, if one does.
     """
-    usual, wants = set(at_home.complaints()), {}
-    for test, line in in_copy.complaints():
-        if (test, line) not in usual and any(sign.search(line) for sign in _OBSTACLES):
-            wants[test] = line
+    usual = {(test, _NUMBER.sub("#", line)) for test, line in at_home.complaints()}
+    wants = {
+        test: line
+        for test, line in in_copy.complaints()
+        if (test, _NUMBER.sub("#", line)) not in usual and _says_it_lacks(line)
+    }
     failing = {test: line for test, line in wants.items() if test in at_home.failures}
     return {test: wants.get(test, "") for test in changes(at_home, in_copy)} | failing
+
+
+def _says_it_lacks(line: str) -> bool:
+    """Words such as "required" are common, so they count only beside a variable of the user's."""
+    if symptoms.UNSET.search(line) and any(symptoms.names(line, name) for name in os.environ):
+        return True
+    return any(sign.search(line) for sign in _OBSTACLES)
 
 
 def _difference(
