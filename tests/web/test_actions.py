@@ -106,6 +106,8 @@ def test_a_doubted_pass_is_labelled_so_and_its_question_goes_once_it_is_applied(
             True,
             False,
         )
+    shown = runs.show(folder, "last")
+    assert (shown.questions, "were not applied" in shown.recommendation) == ((), False)
 
 
 def test_an_answer_holds_only_for_the_question_that_was_shown(client, folder):

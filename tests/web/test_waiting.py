@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from selfmend.api import changes, runs
+from selfmend.api import changes, runs, upkeep
 from selfmend.api.home import open_home
 from selfmend.api.launch import Watcher, blocking
 from selfmend.ledger.log import RunLog
@@ -78,6 +78,28 @@ def test_a_dismissal_ends_when_the_run_moves_on_and_an_old_button_does_nothing(c
 
     blocking(runs.answer(folder, "last", "go", "yes", {}, Watcher()))
     assert "no longer waits" in refusal(client.post(**dismiss))
+
+
+def test_a_pass_waits_until_it_is_applied(client, folder):
+    node = "Agent('a', 'Go.', agent='cmd:touch a', check=Command('test -f a'))"
+    run = run_plan(folder, node, apply=False, sandbox="off")
+
+    assert items(client) == items(client, "status=waiting&kind=run") == [run.run_id]
+    assert "not in your files yet" in client.get("/").text
+    blocking(runs.apply(folder, "last", lambda _: None))
+    assert items(client) == []
+
+
+def test_an_interrupted_run_waits_and_gc_deletes_its_dismissal_with_it(client, folder):
+    run = run_plan(folder, "[Call('a', lambda ctx: ctx.stop('Enough.')), Approve('go', 'Go?')]")
+    assert (run.status, items(client)) == ("interrupted", [run.run_id])
+    client.post(**buttons(client.get("/"))["Dismiss"])
+
+    upkeep.collect_garbage(folder, None)
+    assert items(client, "status=dismissed") == [run.run_id]
+    upkeep.collect_garbage(folder, 0)
+    with open_home(folder) as home:
+        assert not any((home.ledger.folder / "dismissed").iterdir())
 
 
 def test_a_live_run_stays_dismissed_while_it_works_and_returns_when_it_asks_again(client, live):

@@ -8,14 +8,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from selfmend.api.advice import as_it_stands
 from selfmend.api.attempts import attempt_numbered, edit_of_attempt, nodes_under
 from selfmend.api.home import Home, open_home
 from selfmend.api.results import (
     Result,
     diff_of,
     edits_of,
-    ending_of,
     failures_of,
     patch_of,
     result_of,
@@ -38,7 +36,6 @@ from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
 from selfmend.runtime.rounds import latest_rounds
 from selfmend.workflow import frames, undone
-from selfmend.workflow.questions import Question
 
 LATEST_EVENTS = 8
 EVENTS_AT_ONCE = 500
@@ -129,9 +126,6 @@ def run_details(directory: Path, reference: str, frame: int | None = None) -> Ru
     with open_home(directory) as home:
         log = home.log(reference)
         result, nodes = _result(home, log), None
-        if (asked := unsettled(log, result.questions)) != result.questions:
-            said = as_it_stands(log, ending_of(log.record()), asks=bool(asked)).recommendation
-            result = replace(result, questions=asked, recommendation=said)
         if frame is not None and frame < result.frames:
             nodes = tuple(frames.frame(log.journal, frame).reports())
         judged = (one for one in latest_rounds(log) if one.number == 1 and one.baseline.feedback)
@@ -153,14 +147,6 @@ def run_details(directory: Path, reference: str, frame: int | None = None) -> Ru
             _offered(log),
             {(one.node, one.iteration) for one in log.attempts if one.accepted and one.doubts},
         )
-
-
-def unsettled(log: RunLog, questions: tuple[Question, ...]) -> tuple[Question, ...]:
-    """Without those of the tasks whose held edits the user has applied, which settles them."""
-    if not writes.applied_since_wait(log) or log.record().status != "human_needed":
-        return questions
-    applied = {write.edit.node for write in writes.in_effect(log) if write.edit}
-    return tuple(one for one in questions if one.node not in applied)
 
 
 def attempt(

@@ -217,7 +217,11 @@ def result_of(home: Home, log: RunLog) -> Result:
 
 
 def questions_of(log: RunLog, recorded: Recorded | None = None) -> tuple[Question, ...]:
+    """Without those of the tasks whose held edits the user has applied, which settles them."""
     asked = open_questions(recorded or Recorded.of(log.journal))
+    if asked and log.record().status == "human_needed":
+        settled = writes.applied_since_wait(log)
+        asked = [one for one in asked if one.node not in settled]
     return tuple(as_record(Question, log.ledger.codec.encode(one)) for one in asked)
 
 
@@ -250,6 +254,14 @@ def failures_of(log: RunLog) -> dict[Edit, str]:
         for edit, attempt in due
         if not attempt.accepted and attempt.kind != "held"
     }
+
+
+def holds_a_pass(log: RunLog) -> bool:
+    """Whether an edit passed, and has never been in the user's files."""
+    if log.record().kind == VERIFY:
+        return False
+    ever_applied = {write.edit for write in writes.recorded(log) if write.done}
+    return any(attempt_of(log, edit).accepted for edit in edits_of(log) if edit not in ever_applied)
 
 
 def diff_of(home: Home, log: RunLog, nodes: Container[str] | None = None) -> str:

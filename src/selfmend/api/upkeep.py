@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from selfmend.api import waiting
 from selfmend.api.home import open_home
 from selfmend.api.launch import blocking
-from selfmend.api.results import attempt_of, edits_of, questions_of
+from selfmend.api.results import holds_a_pass, questions_of
 from selfmend.api.settings import load_settings
 from selfmend.backends.discovery import survey
 from selfmend.bench.session import sweep
@@ -111,6 +112,7 @@ def _clear_present(root: Path, state: Path, days: float | None, *, force: bool) 
             runs = _delete_runs(home.ledger, home.project.store, days, force=force)
         home.project.store.collect()
         objects.collect(home.ledger)
+    waiting.drop_ended_dismissals(root)
     return runs._replace(freed_bytes=max(0, size - _size(state)))
 
 
@@ -160,11 +162,7 @@ def _is_needed(log: RunLog) -> bool:
     """Whether the run waits, has half written an edit, or holds a pass that was never applied."""
     if log.record().status in WAITING or questions_of(log):
         return True
-    if any(not write.done for write in writes.since_undo(log)):
-        return True
-    ever_applied = {write.edit for write in writes.recorded(log) if write.done}
-    held = (edit for edit in edits_of(log) if edit not in ever_applied)
-    return any(attempt_of(log, edit).accepted for edit in held)
+    return any(not write.done for write in writes.since_undo(log)) or holds_a_pass(log)
 
 
 def _settings(directory: Path) -> ComponentStatus:

@@ -1,4 +1,4 @@
-"""The one list of all that waits for the user: questions, stalled runs and proposed changes.
+"""The one list of all that waits for the user: questions, changes, unfinished runs and passes.
 
 A dismissal is an empty file, named for an item and its state. So it ends when the item moves on,
 alters no record, and hides nothing from a teammate who shares the ledger.
@@ -11,11 +11,11 @@ from pathlib import Path
 
 from selfmend.api import changes
 from selfmend.api.advice import as_it_stands
-from selfmend.api.details import unsettled
 from selfmend.api.home import Home, open_home
-from selfmend.api.results import ending_of, questions_of
+from selfmend.api.results import ending_of, holds_a_pass, questions_of
 from selfmend.core.change import Change
-from selfmend.core.ending import WAITING, Status
+from selfmend.core.ending import FINISHED, WAITING, Status
+from selfmend.delivery import records
 from selfmend.ledger.listing import RunListing, Wanted
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.search import searcher
@@ -23,6 +23,10 @@ from selfmend.workflow.questions import Question, open_questions
 from selfmend.workflow.records import Recorded
 
 STALLED: tuple[Status, ...] = (*WAITING, "crashed")
+UNFINISHED: tuple[Status, ...] = (*STALLED, "interrupted")
+RECENT_PASSES = 100
+"""Only so many finished runs are searched for an unapplied pass, since that reads their records."""
+NOT_APPLIED = "It has finished, and its edits are not in your files yet."
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Waiting:
-    """Questions of live runs, then changes, then stalled runs; the newest of each first."""
+    """Questions of live runs, changes, unfinished runs and unapplied passes, each newest first."""
 
     open: list[Item]
     dismissed: list[Item]
@@ -70,10 +74,11 @@ def listed(directory: Path, kind: str = "", text: str = "") -> Waiting:
         items = [
             *_asking(home, listing),
             *(Item(one.id, _digest(one.moved_at), one.run_id, one) for one in proposals),
-            *_stalled(home, listing, found, {one.run_id for one in proposals}),
+            *_unfinished(home, listing, found, {one.run_id for one in proposals}),
+            *_unapplied(home, listing),
         ]
         if kind or text:
-            run_ids = {*listing.ids(Wanted((*STALLED, "running"), kind, text))}
+            run_ids = {*listing.ids(Wanted((*UNFINISHED, *FINISHED, "running"), kind, text))}
             items = [
                 one
                 for one in items
@@ -107,6 +112,15 @@ def set_dismissed(directory: Path, item: Item, *, dismissed: bool) -> None:
             (folder / item.marker).touch()
 
 
+def drop_ended_dismissals(directory: Path) -> None:
+    """Delete the files of the items that are gone, or have moved on."""
+    with open_home(directory) as home:
+        files = {file.name: file for file in _markers(home).glob("*")}
+    if files:
+        for marker in files.keys() - {one.marker for one in listed(directory).dismissed}:
+            files[marker].unlink(missing_ok=True)
+
+
 def _asking(home: Home, listing: RunListing) -> Iterator[Item]:
     for run_id in listing.ids(Wanted(["running"])):
         recorded = Recorded.of(RunLog(home.ledger, run_id).journal)
@@ -115,19 +129,27 @@ def _asking(home: Home, listing: RunListing) -> Iterator[Item]:
             yield Item(run_id, _digest(asked), run_id)
 
 
-def _stalled(
+def _unfinished(
     home: Home, listing: RunListing, found: Sequence[Change], proposing: set[str | None]
 ) -> Iterator[Item]:
     """A run that waits only for its rewrite is left out, since that stands for it."""
     last_decided = {one.run_id: (one.id, one.status) for one in reversed(found)}
-    for run_id, *progress in listing.progress(Wanted(STALLED)):
+    for run_id, *progress in listing.progress(Wanted(UNFINISHED)):
         if run_id not in proposing or questions_of(RunLog(home.ledger, run_id)):
             yield Item(run_id, _digest([*progress, last_decided.get(run_id)]), run_id)
 
 
+def _unapplied(home: Home, listing: RunListing) -> Iterator[Item]:
+    """A pass that went to a branch has been delivered."""
+    for run_id in listing.not_applying(Wanted(FINISHED), RECENT_PASSES):
+        if holds_a_pass(log := RunLog(home.ledger, run_id)) and not records.commits_of(log):
+            yield Item(run_id, _digest(log.record().seconds), run_id)
+
+
 def _run(log: RunLog) -> WaitingRun:
-    record, questions = log.record(), unsettled(log, questions_of(log))
-    why = as_it_stands(log, ending_of(record), asks=bool(questions)).recommendation
+    record, questions = log.record(), questions_of(log)
+    ending = as_it_stands(log, ending_of(record), asks=bool(questions))
+    why = NOT_APPLIED if record.status in FINISHED else ending.recommendation
     return WaitingRun(record.title, record.kind, record.status, record.started_at, why, questions)
 
 

@@ -75,6 +75,13 @@ class RunListing:
         columns = runs.c.id, self._status, runs.c.seconds, entries.scalar_subquery()
         return self._ledger.read(self._select(wanted, *columns).order_by(runs.c.started_at.desc()))
 
+    def not_applying(self, wanted: Wanted, among: int) -> list[str]:
+        """Of the `among` newest wanted runs, those that were told to leave the files alone."""
+        newest = self._select(wanted, runs.c.id).order_by(runs.c.started_at.desc()).limit(among)
+        applies = runs.c.spec["settings", "apply"].as_boolean()
+        query = sa.select(runs.c.id).where(runs.c.id.in_(newest), ~applies)
+        return [row.id for row in self._ledger.read(query.order_by(runs.c.started_at.desc()))]
+
     def page(self, wanted: Wanted, limit: int, offset: int = 0) -> list[RunRow]:
         """A page of the wanted runs, the newest first."""
         names, times = runs.c["id", "kind", "title"], runs.c["started_at", "seconds"]
