@@ -133,6 +133,7 @@ async def test_the_users_check_judges_what_a_script_has_done(player, check, more
         (script('Agent("a", "Go.", agent="cmd:sh")'), ".py", "`agent`"),
         (script('Supervisor(Shell("a", "true"))'), ".py", "Supervisor"),
         (script('Shell("a", "true")', "def middleware(): ..."), ".py", "middleware"),
+        (script('Shell("a", "true")', "on_event: object = print"), ".py", "on_event"),
         (script('Agent("a", "Go.", check=Judge("claude"))'), ".py", "Judge"),
         (script("Shel('a', 'true')"), ".py", "Shel"),
         (TASKS + "    allow: '*'\n", ".yaml", "`allow`"),

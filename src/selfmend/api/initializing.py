@@ -47,7 +47,7 @@ async def initialize(
         _require_none(directory)
     with open_home(directory) as home:
         settings = load_settings(home.root, given, read=lambda _: None)
-        values = {"check": require_check(settings, home.root)}
+        values = {"check": require_check(settings, home.root, hint="")}
         values |= {name: value for name, value in given.items() if value is not None}
         for agent in settings.agent:
             open_backend(agent)  # Refuses a spec that is wrong.

@@ -26,6 +26,7 @@ Sourced = dict[str, tuple[Any, str]]
 """Each setting's value, with the place to name if it is wrong."""
 FOLLOWED = ("agent", "max_attempts", "notify")
 """A resume takes these from the project's file or the environment, if they have changed there."""
+OR_SET_CHECK = "Or set `check` in selfmend.toml, which `selfmend init` writes."
 GRANTS = ("sandbox_env", "sandbox_read", "sandbox_write")
 """Lists that a flag adds to. A run names the one flag that it lacks, not those that it has."""
 _CONFIGURED = "configured"
@@ -67,7 +68,7 @@ def configured(root: Path, names: Collection[str]) -> list[str]:
     return [name for name in names if getattr(settings, name)]
 
 
-def require_check(settings: Settings, root: Path, hint: str = "") -> str:
+def require_check(settings: Settings, root: Path, hint: str = OR_SET_CHECK) -> str:
     """For a verb that needs one. The error proposes the project's own test commands."""
     if settings.check is None:
         from selfmend.checks.discovery import proposed_checks  # Late: most verbs run no check.

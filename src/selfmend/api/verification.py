@@ -11,7 +11,7 @@ from typing import Any
 from selfmend.api.home import open_home
 from selfmend.api.launch import Launch, Watcher, blocking, start
 from selfmend.api.results import Result
-from selfmend.api.settings import load_settings, require_check
+from selfmend.api.settings import OR_SET_CHECK, load_settings, require_check
 from selfmend.core.durations import format_duration
 from selfmend.core.ending import Ending
 from selfmend.core.errors import UsageError
@@ -89,7 +89,8 @@ def settings_at(root: Path, commit: str, given: Mapping[str, Any]) -> Settings:
     """With the project's file as the commit has it: a change cannot choose how it is judged."""
     read = partial(commits.committed_file, repository_of(root), commit) if commit else None
     settings = load_settings(root, given, read=read, but=FOR_AGENTS)
-    require_check(settings, root, "That file is read from the base, so commit it first.")
+    hint = f"{OR_SET_CHECK} That file is read from the base, so commit it first."
+    require_check(settings, root, hint)
     return settings
 
 

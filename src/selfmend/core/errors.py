@@ -26,13 +26,11 @@ class ProposedCheck(NamedTuple):
 class MissingCheckError(UsageError):
     """No check was named. A front door that can ask the user offers the `proposals`."""
 
-    def __init__(self, proposals: Sequence[ProposedCheck], hint: str = "") -> None:
+    def __init__(self, proposals: Sequence[ProposedCheck], hint: str) -> None:
         example = shlex.quote(proposals[0].command if proposals else "pytest -q")
         found = f" (from {proposals[0].source})" if proposals else ""
-        super().__init__(
-            f"Name the command that must pass, as in --check {example}{found}, or set `check` "
-            f"in selfmend.toml, which `selfmend init` writes. {hint}".strip()
-        )
+        said = f"Name the command that must pass, as in --check {example}{found}."
+        super().__init__(f"{said} {hint}".strip())
         self.proposals, self.hint = proposals, hint
 
 

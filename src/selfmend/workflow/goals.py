@@ -46,7 +46,8 @@ async def judge(run: RunContext, goal: Check, ending: Ending) -> Ending:
     except CheckError as error:
         return replace(endings.check_failed(GOAL, error), node=None)
     run.journal.put(_MET, version_played(run.journal))
-    said = f"Every node finished, and the goal `{goal.label}` passes."
+    labels = " and ".join(f"`{check.label}`" for check in checks)
+    said = f"Every node finished, and the goal {labels} passes."
     return replace(ending, status="success", recommendation=said)
 
 

@@ -1,6 +1,7 @@
 """The check on a plan or task list that a planner wrote. It takes a rewrite's steps."""
 
 import ast
+import symtable
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -92,7 +93,6 @@ def _overreaches(tree: ast.Module) -> Iterator[str]:
             yield f"Only the user may add a {kind}. Leave it out."
         elif kind == "Agent":
             yield from planners.overreaches(str(keyword.arg) for keyword in call.keywords)
-    for statement in tree.body:
-        names = [getattr(one, "id", "") for one in getattr(statement, "targets", ())]
-        for name in {getattr(statement, "name", ""), *names}.intersection(planners.USERS_NAMES):
+    for symbol in symtable.symtable(ast.unparse(tree), NAME, "exec").get_symbols():
+        if (name := symbol.get_name()) in planners.USERS_NAMES and symbol.is_local():
             yield f"Only the user may define `{name}`. Leave it out."
