@@ -77,10 +77,9 @@ class RunListing:
 
     def not_applying(self, wanted: Wanted, among: int) -> list[str]:
         """Of the `among` newest wanted runs, those that were told to leave the files alone."""
-        newest = self._select(wanted, runs.c.id).order_by(runs.c.started_at.desc()).limit(among)
-        applies = runs.c.spec["settings", "apply"].as_boolean()
-        query = sa.select(runs.c.id).where(runs.c.id.in_(newest), ~applies)
-        return [row.id for row in self._ledger.read(query.order_by(runs.c.started_at.desc()))]
+        newest = self._select(wanted, runs.c.id, runs.c.spec).order_by(runs.c.started_at.desc())
+        rows = self._ledger.read(newest.limit(among))  # SQL's JSON functions fail on a NUL.
+        return [row.id for row in rows if row.spec.get("settings", {}).get("apply") is False]
 
     def page(self, wanted: Wanted, limit: int, offset: int = 0) -> list[RunRow]:
         """A page of the wanted runs, the newest first."""
