@@ -33,6 +33,17 @@ async def model():
     await backend.close()
 
 
+async def test_several_lines_are_finished_in_one_call_that_reads_its_prompt_once(model):
+    starts = tuple(f"```python\ndef {name}" for name in ("add", "subtract", "add"))
+    one, three = [
+        await model.ask(replace(ADD, prefill="", line_starts=starts[:count]), ignore)
+        for count in (1, 3)
+    ]
+    assert three.text.split("\n") == ["def add(a, b):", "def subtract(a, b):", "def add(a, b):"]
+    assert three.usage.calls == 1
+    assert one.usage.input_tokens < three.usage.input_tokens < 2 * one.usage.input_tokens
+
+
 async def test_a_reply_starts_with_its_prefill_and_ends_before_its_stop(model):
     events = []
     reply = await model.ask(ADD, events.append)

@@ -3,8 +3,10 @@
 import pytest
 
 from selfmend.code.lines import join_lines, split_lines
+from selfmend.code.mutation.entries import new_entries
 from selfmend.code.mutation.patches import Hunk, hunks_between, patched, recombinations
 from selfmend.code.mutation.templates import Mutator
+from selfmend.code.units import outline
 
 FRAMES = {
     "a.py": "def f(a, b):\n    é = 'é'; pass\n    {}\n",
@@ -77,3 +79,22 @@ def test_hunks_are_tried_apart_and_with_earlier_ones_but_never_as_they_were():
 
     assert latest == [Hunk("f", 0, 1, ("A",)), Hunk("f", 1, 2, ("B",))]
     assert made == ["Abcde", "aBcde", "Abcd", "ZBcde", "aBcd", "ABcd"]
+
+
+@pytest.mark.parametrize(
+    ("path", "frame", "row"),
+    [
+        ("a.py", "DIGITS = {{\n{}}}\n", "    '{}': {},"),
+        ("a.js", "const d = {{\n{}}};\n", "  {}: {},"),
+    ],
+)
+def test_a_key_that_a_failure_names_is_added_in_order_with_each_usual_value(path, frame, row):
+    rows = {"AT": 4, "DE": 5, "FR": 5, "IT": 5, "NO": 4, "RO": 6}
+    text = frame.format(join_lines([row.format(*pair) for pair in rows.items()]))
+    (table,) = outline(path, text)
+
+    found = new_entries(path, split_lines(text), table, "Unknown country 'ES', unlike DE or de")
+
+    assert [patch.hunks for patch in found] == [
+        (Hunk(path, 3, 3, (row.format("ES", digits),)),) for digits in (5, 4)
+    ]

@@ -126,3 +126,32 @@ def test_another_runner_screens_each_mutant_in_a_run_of_its_own(tmp_path, replie
 
     assert (result.status, result.usage.calls) == ("success", 0)
     assert (project / "adult.js").read_bytes() == source.replace(">", ">=").encode()
+
+
+def test_a_replys_other_lines_are_screened_and_its_start_holds_no_secret(tmp_path, monkeypatch):
+    secret, asked = "sk-ant-" + "a1B2" * 10, []
+    endings = [" text.title()", " text.replace(' ', '-')"]
+
+    class Local(FunctionAgent):
+        traits = Traits(8192, small=True, finishes_lines=True)
+
+        async def ask(self, request, on_progress):
+            asked.append(request)
+            starts = (start.rpartition("\n")[2] for start in request.line_starts)
+            return Reply("\n".join(one + endings[n % 2] for n, one in enumerate(starts)))
+
+    monkeypatch.setattr("selfmend.runtime.agents.open_backend", lambda _: Local(print))
+    monkeypatch.setattr("selfmend.refinement.search.FIRST_SECONDS", 0.2)
+    source = f'def _dashed(text):\n    """Not {secret}."""\n    return text\n'
+    files = {
+        "text.py": f"{source}\n\nslug = _dashed\n",
+        "test_text.py": "from text import slug\ndef test_it():\n    assert slug('a b') == 'a-b'\n",
+    }
+    project = write_files(tmp_path / "project", files)
+
+    result = refine(Task("", Command(PYTEST), dir=project), "local", max_attempts=3)
+
+    assert (result.status, result.history[-1].technique) == ("success", "line_rewrite")
+    assert "return text.replace(' ', '-')" in (project / "text.py").read_text()
+    assert any("Not " in request.prefill for request in asked)
+    assert secret not in repr(asked)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from selfmend import Retry
@@ -186,3 +188,59 @@ def test_a_variable_that_only_shares_a_tests_name_is_not_the_first_suspect(promp
     prompt = prompt_for(files, failing("should be truthy", "test/flags.js:2"), SMALL)
 
     assert prompt.focus.path == "index.js"
+
+
+DOCTESTS = "".join(f"    >>> net({n})\n    {n - 1}\n" for n in range(150))
+LONG = {
+    **DOCUMENTED,
+    "tax.py": f'def net(price):\n    """Without tax.\n\n{DOCTESTS}    """\n'
+    "    # One is the tax.\n    tax = 1\n    return price + tax\n",
+}
+LOCAL = replace(SMALL, finishes_lines=True)
+
+
+def test_a_long_docstring_is_neither_shown_nor_rewritten(prompt_for, tmp_path):
+    prompt = prompt_for(LONG, NET_FAILS, SMALL)
+    reply = f"{prompt.request.prefill} = 1\nreturn price - tax"
+
+    assert ">>>" not in prompt.request.prompt + prompt.request.prefill
+    apply_edits(reply, tmp_path, prompt.focus)
+    assert (tmp_path / "tax.py").read_text() == LONG["tax.py"].replace("+ tax", "- tax")
+
+
+def test_a_garbled_docstring_in_a_repair_is_put_back(prompt_for, tmp_path):
+    prompt = prompt_for(DOCUMENTED, NET_FAILS, SMALL)
+    reply = '```python\ndef net(price):\n  """Nets.\n  >>> 1\n  """\n  return price - 1'
+
+    apply_edits(reply, tmp_path, prompt.focus)
+
+    expected = 'def net(price):\n  """Without tax."""\n  return price - 1\n'
+    assert (tmp_path / "tax.py").read_text() == expected
+
+
+@pytest.mark.parametrize(
+    ("traits", "screens", "asks_for_lines"),
+    [
+        (LOCAL, True, [False, True, True, False, True]),
+        (LOCAL, False, [False] * 5),
+        (SMALL, True, [False] * 5),
+    ],
+)
+def test_two_calls_of_three_ask_for_lines_if_they_will_be_screened(
+    prompt_for, traits, screens, asks_for_lines
+):
+    prompts = (
+        prompt_for(LONG, NET_FAILS, traits, screens=screens, history=stalled(n)) for n in range(5)
+    )
+    assert [bool(prompt.request.line_starts) for prompt in prompts] == asks_for_lines
+
+
+def test_only_rewritten_lines_that_are_new_and_parse_are_offered(prompt_for):
+    prompt = prompt_for(LONG, NET_FAILS, LOCAL, screens=True, history=stalled(1))
+    starts = [start.rpartition("\n")[2] for start in prompt.request.line_starts]
+    endings = [" price  + tax", " price - (", " price - tax", " price - tax"]
+    reply = "\n".join(start + ending for start, ending in zip(starts, endings, strict=False))
+
+    assert starts[:4] == ["return"] * 4
+    assert set(starts) == {"return", "tax"}
+    assert [hunk.lines for hunk in prompt.alternatives(reply)] == [("    return price - tax",)]

@@ -9,38 +9,31 @@ from dataclasses import replace
 from selfmend.code.edits.editor import Focus
 from selfmend.code.imports import imports_of
 from selfmend.code.lines import first_word, indent_of, join_lines, reindent
-from selfmend.code.passages import Passage, passages
 from selfmend.code.paths import language_of
-from selfmend.code.suspects import Suspect, next_suspect
+from selfmend.code.suspects import Suspect
 from selfmend.code.syntax import is_python, used_names
 from selfmend.code.units import Unit
 from selfmend.core import tokens
 from selfmend.core.backend import Request
 from selfmend.core.templates import render
-from selfmend.core.text import first_line
 from selfmend.strategies.excerpts import Excerpt, around, select, with_gaps
 from selfmend.strategies.gists import gists
 from selfmend.strategies.history import stalls
 from selfmend.strategies.line_rewrites import ask_for_lines
 from selfmend.strategies.prompts import InText, project_task
 from selfmend.strategies.strategy import Brief, Prompt
+from selfmend.strategies.subjects import diagnostics_in, next_subject, text_of
 from selfmend.strategies.survey import Survey, blanked, can_hide, cases_in_tests
 
 # Reading is slow on a processor, and more context does not help such a model.
 _CONTEXT_TOKENS = 400
 _FAILURE_TOKENS = 330
 _CALL_TOKENS = 120
-_UNIT_TOKENS = 1600
-_REPAIR_TOKENS = 700
-_SHORT_LINES = 24
 _SHORT_DOCSTRING = 3
-_DILUTION = 0.25
-"""How much less a passage is suspected for being one of many: 0 for no less, 1 in proportion."""
 _NEW_CODE_TOKENS = 700
 _REWRITE_TOKENS = 300
 _THINKING_TOKENS = 250
 _FAILURES = 3
-_DIAGNOSTICS = 5
 _IMPORTED_FILES = 3
 _MORE_CASES = 6
 _THINKING = {"algorithm": "The algorithm:\n1.", "trace": "Tracing the first failing input:\n1."}
@@ -76,7 +69,15 @@ class SmallModel(InText):
     def _project_task(self, survey: Survey, room: int) -> Prompt:
         if survey.brief.schema:
             return project_task(survey, self, room)
-        return _one_unit(survey, room, self._reply_room)
+        if survey.brief.role == "tests":
+            return _one_unit(survey, *_new_tests(survey, room), room, self._reply_room)
+        subject = next_subject(survey, min(room // 2, self._reply_room * 2 // 3))
+        suspect = subject.suspect
+        if subject.passage and suspect.unit:
+            call = _call(survey, suspect, hidden=False)
+            return ask_for_lines(survey, suspect.focus.path, suspect.unit, subject.passage, call)
+        code = _code(survey, suspect, min(room // 8, _CONTEXT_TOKENS))
+        return _one_unit(survey, suspect, code, room, self._reply_room)
 
 
 def _sampled(request: Request, brief: Brief) -> Request:
@@ -95,32 +96,23 @@ def _sampled(request: Request, brief: Brief) -> Request:
     )
 
 
-def _one_unit(survey: Survey, room: int, reply_room: int) -> Prompt:
+def _new_tests(survey: Survey, room: int) -> tuple[Suspect, list[Excerpt]]:
+    """Where they go, with the code that they test and a test file for them to resemble."""
+    path = survey.new_test_path()
+    end = len(survey.sources.lines(path)) if survey.extends_test_file else None
+    place = Suspect(Focus(path, lines=None if end is None else range(end, end)), 1)
+    paths = [s.focus.path for s in survey.suspects[:1]] + [survey.example_test() or ""]
+    return place, survey.excerpts(paths, min(room // 2, 3 * _CONTEXT_TOKENS))
+
+
+def _one_unit(
+    survey: Survey, suspect: Suspect, code: list[Excerpt], room: int, reply_room: int
+) -> Prompt:
     brief = survey.brief
-    if brief.role == "tests":
-        path = survey.new_test_path()
-        end = len(survey.sources.lines(path)) if survey.extends_test_file else None
-        suspect = Suspect(Focus(path, lines=None if end is None else range(end, end)), 1)
-        paths = [s.focus.path for s in survey.suspects[:1]] + [survey.example_test() or ""]
-        code = survey.excerpts(paths, min(room // 2, 3 * _CONTEXT_TOKENS))
-    else:
-        most = _REPAIR_TOKENS if _is_repair(survey) else _UNIT_TOKENS
-        turn, varies_lines = _turn(brief)
-        suspect = _choose(survey, min(room // 2, reply_room * 2 // 3, most), turn)
-        if varies_lines and suspect.unit and (passage := _passage_to_vary(survey, suspect)):
-            call = _call(survey, suspect, hidden=False)
-            return ask_for_lines(survey, suspect.focus.path, suspect.unit, passage, call)
-        code = _code(survey, suspect, min(room // 8, _CONTEXT_TOKENS))
-    focus, old, retry = suspect.focus, _text(survey, suspect), brief.retry
+    focus, old, retry = suspect.focus, text_of(survey, suspect), brief.retry
     hidden = retry.hide and not focus.lines and can_hide(survey, suspect)
-    most = _MORE_CASES if retry.examples else _FAILURES if hidden else 0
-    cases = cases_in_tests(survey, most, min(room // 6, _FAILURE_TOKENS))
-    if not cases and suspect.unit and f"{suspect.unit.short_name}(" not in survey.clues.messages:
-        # The failures do not say what went in, so a failing test must.
-        cases = cases_in_tests(survey, _FAILURES, min(room // 6, _CALL_TOKENS), only_failing=True)[
-            :1
-        ]
-    flagged = _diagnostics(survey, suspect, min(room // 6, _FAILURE_TOKENS))
+    cases = _cases(survey, suspect, min(room // 6, _FAILURE_TOKENS), hidden=hidden)
+    flagged = diagnostics_in(survey, suspect, min(room // 6, _FAILURE_TOKENS))
     failures = flagged or gists(brief.verdict, _FAILURES, min(room // 6, _FAILURE_TOKENS))
     prompt = render(
         __package__,
@@ -157,6 +149,15 @@ def _one_unit(survey: Survey, room: int, reply_room: int) -> Prompt:
     return Prompt(request, replace(focus, prefilled=True, keeps_docstrings=keeps))
 
 
+def _cases(survey: Survey, suspect: Suspect, budget: int, *, hidden: bool) -> list[str]:
+    """Tests as code: to describe what is hidden, or where the failures do not say what went in."""
+    most = _MORE_CASES if survey.brief.retry.examples else _FAILURES if hidden else 0
+    cases = cases_in_tests(survey, most, budget)
+    if cases or not suspect.unit or f"{suspect.unit.short_name}(" in survey.clues.messages:
+        return cases
+    return cases_in_tests(survey, _FAILURES, min(budget, _CALL_TOKENS), only_failing=True)[:1]
+
+
 def _call(survey: Survey, suspect: Suspect, *, hidden: bool) -> str:
     """The values with which a failing test reached it. Hidden code's result would only mislead."""
     if called := survey.call_of(suspect):
@@ -164,77 +165,9 @@ def _call(survey: Survey, suspect: Suspect, *, hidden: bool) -> str:
     return ""
 
 
-def _turn(brief: Brief) -> tuple[int, bool]:
-    """How often this way of asking has failed, and whether it is to ask for single lines.
-
-    Those mend more for a call, but every third call asks for more, since some faults need it.
-    """
-    if not brief.screens:
-        return stalls(brief), False
-    cycles, place = divmod(stalls(brief), 3)
-    return (2 * cycles + place - 1, True) if place else (cycles, False)
-
-
-def _choose(survey: Survey, budget: int, turn: int) -> Suspect:
-    """The suspect whose turn it is. A long one takes its turns a passage at a time."""
-    options = [one for suspect in survey.suspects[:40] for one in _parts(survey, suspect, budget)]
-    if survey.clues.only_diagnostics:
-        options = [one for one in options if _diagnostics(survey, one, budget)] or options
-    if survey.brief.retry.hide:
-        options = [one for one in options if one.unit] or options
-    elif survey.brief.retry.whole_files:
-        options = [one for one in options if not (one.focus.name or one.focus.lines)] or options
-    return next_suspect(options or [Suspect(Focus("solution.py"), 1)], turn)
-
-
-def _parts(survey: Survey, suspect: Suspect, budget: int) -> Iterator[Suspect]:
-    """The suspect itself if it is short enough to write out again, and else its passages."""
-    path, unit = suspect.focus.path, suspect.unit
-    found = passages(survey.sources, survey.clues, path, unit) if unit else []
-    is_long = _is_repair(survey) and sum(len(one.weights) for one in found) > _SHORT_LINES
-    if not is_long and tokens.fits(_text(survey, suspect), budget):
-        yield suspect
-        return
-    total = sum(one.weight for one in found)
-    for passage in found:
-        weight = suspect.weight * (passage.weight / total) ** _DILUTION
-        part = Suspect(Focus(path, lines=passage.lines), weight, unit)
-        if tokens.fits(_text(survey, part), budget):
-            yield part
-
-
-def _is_repair(survey: Survey) -> bool:
-    """Whether failing tests are all that there is to go by."""
-    return bool(survey.clues.titles) and not (survey.brief.task or survey.clues.flagged)
-
-
-def _passage_to_vary(survey: Survey, suspect: Suspect) -> Passage | None:
-    """Where to ask for single lines, unless the whole suspect is the better thing to ask for."""
-    focus, unit = suspect.focus, suspect.unit
-    if unit is None or survey.clues.flagged:
-        return None
-    found = passages(survey.sources, survey.clues, focus.path, unit)
-    if focus.lines:
-        return next(one for one in found if one.lines == focus.lines)
-    # A function that the failing tests call is specified well enough to be written anew.
-    is_specified = survey.clues.names.get(unit.short_name, 0) >= 0.5 and can_hide(survey, suspect)
-    if is_specified and survey.brief.retry.hide:
-        return None
-    return max(found, key=lambda one: one.weight, default=None)
-
-
-def _text(survey: Survey, suspect: Suspect) -> str:
-    """The code that the reply replaces."""
-    focus, unit = suspect.focus, suspect.unit
-    span = range(unit.start, unit.end) if unit and not focus.lines else focus.lines
-    if span is None:
-        return "" if focus.name else survey.sources.text(focus.path)
-    return join_lines(survey.sources.lines(focus.path)[span.start : span.stop])
-
-
 def _code(survey: Survey, suspect: Suspect, budget: int) -> list[Excerpt]:
     """The suspect among the definitions that it uses. For what is missing, its test too."""
-    focus, unit, old = suspect.focus, suspect.unit, _text(survey, suspect)
+    focus, unit, old = suspect.focus, suspect.unit, text_of(survey, suspect)
     if not old:
         return survey.excerpts([focus.path, *survey.clues.entries[:1]], 2 * budget)
     if unit is None and focus.lines is None:
@@ -293,7 +226,7 @@ def _opening(survey: Survey, suspect: Suspect) -> str:
     """
     path, unit = suspect.focus.path, suspect.unit
     if unit and suspect.focus.lines:
-        return first_word(textwrap.dedent(_text(survey, suspect)))
+        return first_word(textwrap.dedent(text_of(survey, suspect)))
     if unit is None:
         owner, _, name = suspect.focus.name.rpartition(".")
         return f"def {name}".removesuffix("__") if owner and is_python(path) else ""
@@ -319,19 +252,3 @@ def _settled_heading(survey: Survey, path: str, unit: Unit) -> str:
     if not signature or is_open or not indent.startswith(" "):
         return ""
     return join_lines(lines) + indent[:-1]  # The last space belongs to the next word's token.
-
-
-def _diagnostics(survey: Survey, suspect: Suspect, budget: int) -> str:
-    """Those within the suspect, each with its line of code, since the model cannot count lines."""
-    verdict, focus, unit = survey.brief.verdict, suspect.focus, suspect.unit
-    if not (verdict and survey.clues.only_diagnostics):
-        return ""
-    lines = survey.sources.lines(focus.path)
-    span = focus.lines or (range(unit.start, unit.end) if unit else range(len(lines)))
-    shown = [
-        f"`{first_line(lines[number], 120)}`: {one.message}"
-        for one in verdict.faults
-        if one.is_diagnostic and one.subject == focus.path
-        if (number := one.trace[0].line - 1) in span
-    ][:_DIAGNOSTICS]
-    return "\n".join(tokens.fit(text, budget // len(shown)) for text in shown)
