@@ -40,6 +40,12 @@ def test_a_pages_python_runs_from_top_to_bottom(program, tmp_path):
     assert ran.returncode == 0, ran.stderr.decode()
 
 
+@pytest.mark.parametrize("page", PAGES, ids=title)
+def test_every_code_block_is_closed(page):
+    """An open one would swallow the rest of its page, and its example would never run."""
+    assert len(re.findall(r"^```", page.read_text(), re.MULTILINE)) % 2 == 0
+
+
 @pytest.mark.parametrize("page", [*PAGES, *RELEASED], ids=title)
 def test_commands_use_real_verbs_and_flags(page):
     for line in "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines():
