@@ -103,19 +103,21 @@ async def test_the_rewriter_and_its_system_prompt_are_the_supervisors(site):
     assert "Used by this version so far" in prompt
 
 
-async def test_repeated_errors_count_only_after_the_agents_own_attempts(site):
+@pytest.mark.parametrize("analysis", [NO, "Unusable."])
+async def test_errors_that_are_over_cost_no_rewrite_unless_the_plan_is_blamed(site, analysis):
     code = """
     replies = iter(["?", "??", "???", "7"])
     def flaky(prompt):
         return next(replies)
     """
     site.write('Agent("a", "Go.", agent=flaky, output=int), Shell("b", "true")', "", code)
-    site.analyses_with(NO)
+    site.analyses_with(analysis)
 
-    result = await site.run(MEND, interventions=False, plateau=9)
+    result = await site.run("sed -i s/Go./Count./ plan.py", interventions=False, plateau=9)
 
     assert [(one.trigger, one.node) for one in result.analyses] == [("errors", "a")]
-    assert (result.status, len(result.history)) == ("unchecked", 4)
+    assert "The run got past it" in site.prompts("analyze")[0]
+    assert (result.status, site.prompts()) == ("unchecked", [])
 
 
 async def test_a_rewrite_for_performance_is_written_only_after_a_trial(site, monkeypatch):
@@ -159,6 +161,7 @@ async def test_a_run_that_got_past_its_errors_is_not_interrupted(site):
         return next(replies)
     """
     site.write(f'Agent("a", "Go.", agent=flaky, output=int), {ONCE}', "", code)
+    site.analyses_with('{"rewrite": true, "reason": "The task names no format."}')
 
     result = await site.run("sed -i 's/Go\\./Say 7./' plan.py", interventions=False, plateau=9)
 

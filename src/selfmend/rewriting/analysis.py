@@ -25,8 +25,10 @@ def by_rule(trouble: Trouble, version: str, frame: int) -> PlanAnalysis:
     unjudged = unjudged and not _LACKS_A_FILE.search(trouble.message)
     if unjudged:
         reason = f"A check cannot judge, and no rewrite may change it. {reason}"
+    # No rule can tell a plan's fault from an agent's slips, and those errors are over anyway.
+    at_fault = not unjudged and trouble.trigger != "errors"
     facts = (version, frame, trouble.metrics)
-    return PlanAnalysis(trouble.trigger, trouble.node, not unjudged, reason, "rule", *facts)
+    return PlanAnalysis(trouble.trigger, trouble.node, at_fault, reason, "rule", *facts)
 
 
 async def by_model(

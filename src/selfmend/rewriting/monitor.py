@@ -116,7 +116,10 @@ class Monitor:
         for error, count in Counter(error for _, error in errors).most_common(1):
             if settings.repeated_errors and count >= settings.repeated_errors:
                 node = next(node for node, one in reversed(errors) if one == error)
-                found["errors"] = (f"This came {count} times: {error}", node)
+                found["errors"] = (
+                    f"The run got past it, but this came {count} times: {error}",
+                    node,
+                )
         if (bound := seconds(settings.time_over)) and metrics.seconds > bound:
             spent, most = format_duration(metrics.seconds), format_duration(bound)
             found["time"] = (f"The plan took {spent}, and should take {most}.", None)
