@@ -143,7 +143,7 @@ async def test_the_users_check_judges_what_a_script_has_done(player, check, more
 )
 async def test_a_plan_is_refused_before_any_of_it_runs(project, text, suffix, why):
     with open_home(project) as home:
-        validator = NewPlanValidator(RunLog(home.ledger, ""), {}, suffix)
+        validator = NewPlanValidator(RunLog(home.ledger, ""), {}, f"plan{suffix}")
         verdict = await validator.evaluate(Candidate("", text, None, None, 1, None))
 
     assert not verdict.passed
@@ -196,6 +196,33 @@ def test_plan_writes_a_task_list_and_says_what_runs_it(project, scripted):
     assert ((project / "to do.yaml").read_text(), len(planner.prompts)) == ("mine", 1)
     assert TASKS in selfmend(*asking, "--force").stdout
     assert (project / "to do.yaml").read_text() == TASKS
+
+
+def test_a_failed_plan_ends_with_the_reason_and_the_name_of_the_file(project):
+    planner = Replies(*(f"{TASKS}    needs: b\n# Try {number}.\n" for number in (1, 2)))
+
+    result = write_plan("Make a.", planner, file="mine.yaml", dir=project, max_attempts=2, **QUICK)
+
+    assert "same error: mine.yaml, line 5: " in result.recommendation
+    assert "Write a." not in result.recommendation
+    assert "Write a." in planner.prompts[1]
+
+
+@pytest.mark.parametrize(
+    ("nodes", "why"),
+    [
+        ('Shell("a", ctx.inputs["absent"])', "It does not render: mine.py, line 4: "),
+        ("", "It does nothing."),
+    ],
+)
+def test_a_script_that_renders_no_work_is_refused_and_not_written(project, nodes, why):
+    planner = Replies(script(nodes))
+
+    result = write_plan("Make a.", planner, file="mine.py", dir=project, max_attempts=1, **QUICK)
+
+    assert (result.status, result.plan) == ("max_iterations_reached", None)
+    assert result.history[0].feedback.startswith(why)
+    assert not (project / "mine.py").exists()
 
 
 def test_a_file_that_appears_while_the_planner_works_is_not_replaced(project):

@@ -100,7 +100,7 @@ def relaunch(spec: Mapping[str, Any], settings: Settings, task: str | None) -> L
 
 def _require_writable(file: Path, *, force: bool) -> None:
     """Asked before any spend."""
-    if file.suffix.lower() not in planners.LANGUAGES:
+    if planners.suffix_of(file) not in planners.LANGUAGES:
         raise UsageError(
             f"{file.name} must end in .py for a plan, or in .yaml, .json or .toml for a task list."
         )
@@ -112,7 +112,7 @@ def _require_writable(file: Path, *, force: bool) -> None:
 
 def _command(root: Path, file: Path, given: Mapping[str, Any]) -> str:
     """For the current folder, and with the agents and the check that were named."""
-    verb = "run" if file.suffix.lower() == planners.PYTHON else "build"
+    verb = "run" if planners.suffix_of(file) == planners.PYTHON else "build"
     here = Path.cwd()
     name = str(file.relative_to(here) if file.is_relative_to(here) else file)
     words = ["selfmend", verb, f"./{name}" if name.startswith("-") else name]
@@ -123,15 +123,15 @@ def _command(root: Path, file: Path, given: Mapping[str, Any]) -> str:
 
 
 def _launch(order: Order, settings: Settings) -> Launch:
-    suffix = Path(order.file).suffix.lower()
-    node = Planner(NODE, order.task, suffix=suffix, commands=several(settings.check))
+    file = Path(order.file)
+    node = Planner(NODE, order.task, file=file.name, commands=several(settings.check))
     plan = Plan(lambda _: node, digest(order.task), single_task=True, validator=NewPlanValidator)
 
     async def work(run: RunContext) -> Ending:
         ending = await engine.play(run, executor_for(run), plan, {})
         if ending.status not in FINISHED:
             return ending
-        text = planners.source_in(Recorded.of(run.journal)[NODE].output, suffix)
+        text = planners.source_in(Recorded.of(run.journal)[NODE].output, planners.suffix_of(file))
         return replace(_deliver(run, order, text), notes=ending.notes)
 
     return Launch(KIND, order.task, asdict(order), settings, work, keeps_refusal=False)

@@ -299,7 +299,7 @@ async def _failed_before_subplan(runner: Runner, path: str, check: Check | None)
 async def _check(runner: Runner, slot: NodeSlot, node: Agent) -> Check | None:
     if isinstance(node, Planner):
         assert runner.plan.validator is not None
-        return runner.plan.validator(runner.run.log, runner.view.inputs, node.suffix)
+        return runner.plan.validator(runner.run.log, runner.view.inputs, node.file)
     check = await runner.evaluate(slot, node.check)
     try:
         found = None if check is None else as_check(check)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
+from pathlib import PurePath
 
 from selfmend.code.edits.reply import split_blocks
 from selfmend.core.templates import render
@@ -26,8 +27,8 @@ _PLANNERS_KEYWORDS = (
 class Planner(Agent):
     """A read-only agent whose reply is a plan. The run's validator is its check."""
 
-    suffix: str = PYTHON
-    """That of the file that it writes, which gives the format."""
+    file: str = "script.py"
+    """The name of what it writes. The suffix gives the format."""
     commands: tuple[str, ...] = ()
     """What must pass once its plan has run."""
     read_only: bool = True
@@ -38,8 +39,12 @@ class Planner(Agent):
         return "Agent"
 
     def assignment(self, task: str) -> str:
-        values = {"language": LANGUAGES[self.suffix], "commands": self.commands}
+        values = {"language": LANGUAGES[suffix_of(self.file)], "commands": self.commands}
         return render(__package__, "planner.jinja", task=task, **values)
+
+
+def suffix_of(file: str | PurePath) -> str:
+    return PurePath(file).suffix.lower()
 
 
 def source_in(reply: str, suffix: str = PYTHON) -> str:

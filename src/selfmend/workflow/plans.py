@@ -24,8 +24,8 @@ _helpers: set[str] = set()
 
 
 class PlanValidator(Protocol):
-    def __call__(self, log: RunLog, inputs: Mapping[str, str], suffix: str) -> Check:
-        """The check on a planner's reply, which is to be a file with this suffix."""
+    def __call__(self, log: RunLog, inputs: Mapping[str, str], file: str) -> Check:
+        """The check on a planner's reply, which is to be a file of this name."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from selfmend.core.check import Candidate, CheckTraits, Verdict, Workdir
+from selfmend.core.check import Candidate, CheckTraits, Fault, Verdict, Workdir
 from selfmend.core.errors import UsageError
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.log import RunLog
@@ -15,8 +15,6 @@ from selfmend.rewriting.validation.survey import PlanSurvey
 from selfmend.rewriting.validation.validator import RefusalError, refuse, surveys_in_sandbox
 from selfmend.workflow import planners, tasklists
 
-NAME = "plan"
-
 
 @dataclass(frozen=True)
 class NewPlanValidator:
@@ -24,7 +22,7 @@ class NewPlanValidator:
 
     log: RunLog
     inputs: Mapping[str, str]
-    suffix: str
+    file: str
 
     @property
     def label(self) -> str:
@@ -33,11 +31,12 @@ class NewPlanValidator:
     async def evaluate(self, candidate: Candidate) -> Verdict:
         if not candidate.solution:
             return Verdict(0.0)
-        text, file = planners.source_in(candidate.solution, self.suffix), NAME + self.suffix
+        file, suffix = self.file, planners.suffix_of(self.file)
+        text = planners.source_in(candidate.solution, suffix)
         score = 0.1  # It rises with each step, so that getting further counts as progress.
         try:
             refuse(self._unreadable(text))
-            if self.suffix == planners.PYTHON:
+            if suffix == planners.PYTHON:
                 tree, score = _parsed(text, file), 0.25
                 refuse(_overreaches(tree))
                 score = 0.5
@@ -48,8 +47,9 @@ class NewPlanValidator:
                 tasks = tasklists.read(Path(file), text).children
                 refuse(s for one in tasks for s in planners.overreaches(planners.keywords_of(one)))
         except (RefusalError, UsageError) as refusal:
-            shown = text[: planners.MAX_CHARACTERS]
-            return Verdict(score, f"{refusal}\n\nThe plan was:\n{shown}")
+            # The planner's next prompt has only the feedback. The user is told the fault.
+            feedback = f"{refusal}\n\nThe plan was:\n{text[: planners.MAX_CHARACTERS]}"
+            return Verdict(score, feedback, faults=(Fault(file, str(refusal)),))
         except (RecursionError, MemoryError):
             return Verdict(score, "The source is nested too deeply.")
         return Verdict(1.0, "It is valid, and loosens no limit.", passed=True)
@@ -93,6 +93,6 @@ def _overreaches(tree: ast.Module) -> Iterator[str]:
             yield f"Only the user may add a {kind}. Leave it out."
         elif kind == "Agent":
             yield from planners.overreaches(str(keyword.arg) for keyword in call.keywords)
-    for symbol in symtable.symtable(ast.unparse(tree), NAME, "exec").get_symbols():
+    for symbol in symtable.symtable(ast.unparse(tree), "plan", "exec").get_symbols():
         if (name := symbol.get_name()) in planners.USERS_NAMES and symbol.is_local():
             yield f"Only the user may define `{name}`. Leave it out."
