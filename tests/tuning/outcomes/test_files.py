@@ -257,12 +257,31 @@ def test_a_score_out_of_one_is_not_taken_for_the_worst_quality(score):
         Outcome.from_dict({"quality": score})
 
 
-def test_a_row_with_an_example_keeps_the_id_that_the_first_release_gave_it(observe, tmp_path):
-    observe(
-        "task,success,time,Input,Output,Expected answer,desk\n"
-        "t,no,2026-03-31T14:00:00Z,a,None,#N/A,x\n"
-        "t,yes,2026-03-31T14:00:00Z,b,,c,\n"
-    )
+@pytest.mark.parametrize(
+    ("header", "row", "held"),
+    [
+        ("start_time,desk", "no,2026-12-30T14:00:00Z,x", {"id": "769597dea8c4fd5581d01"}),
+        ("time,Latency", "yes,2026-12-30T14:00:00Z,3s", {"id": "67f90ab8f00ff87506281"}),
+        (
+            "time,Input,Output,Expected answer,desk",
+            "no,2026-12-30T14:00:00Z,a,None,#N/A,x",
+            {"id": "7b9dca475c163291c4de1"},
+        ),
+        ("id,latency_s", "yes,1,3", {"id": "1", "metadata": {"latency_s": "3"}}),
+    ],
+)
+def test_a_row_that_format_1_stored_is_not_stored_again(observe, tmp_path, header, row, held):
+    """`held` is what the first release made of the row, when it knew fewer columns."""
+    api.observe_batch(tmp_path, [{"task": "t", "success": row.startswith("yes"), **held}])
 
-    ids = {one.input: one.id for one in stored(tmp_path)}
-    assert ids == {"a": "88b4ea286fc43dbe06f31", "b": "5ba82a4eb5ce8221a6851"}
+    intake = observe(f"task,success,{header}\nt,{row}\nt,{row.replace('3', '2')}\n", "a.csv")
+
+    assert (intake.duplicates, intake.added) == (1, 1)
+
+
+def test_a_row_without_an_id_is_known_again_after_feedback(observe, tmp_path):
+    observe(text := "task,success,durationSeconds\nt,yes,2\n")
+    (outcome,) = stored(tmp_path)
+    api.feedback(tmp_path, outcome.id, success=False)
+
+    assert (observe(text).added, outcome.duration_ms) == (0, 2_000)

@@ -45,6 +45,16 @@ def test_a_file_of_examples_is_read_whole_or_refused(tmp_path):
             from_file(file, {})
 
 
+@pytest.mark.parametrize("indent", [None, 2])
+def test_examples_may_be_wrapped_in_an_object_that_is_not_itself_one(tmp_path, indent):
+    file, listed = tmp_path / "examples.json", [{"Input": "a", "label": "b"}, {"input": "c"}]
+    file.write_text(json.dumps({"name": "mine", "examples": listed}, indent=indent))
+    assert from_file(file, {}) == [Example("a", "b"), Example("c")]
+
+    file.write_text(json.dumps({"input": "own", "examples": listed}, indent=indent))
+    assert from_file(file, {}) == [Example("own")]
+
+
 def test_a_gap_is_no_answer_and_replaces_none():
     pairs = [("a", "x"), ("A!", None), ("b", float("nan")), ("c", "#N/A"), ("d", "None")]
 

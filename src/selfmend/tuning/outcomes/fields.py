@@ -67,7 +67,9 @@ _DURATION_READERS: dict[str, Reader] = {
     **dict.fromkeys(("ms", "millis", "milliseconds"), values.milliseconds),
     **dict.fromkeys(_SECONDS, values.seconds_as_milliseconds),
 }
-_UNIT = re.compile(r"(.+?)_?[(\[]_?(.+?)_?[)\]]|(.+?)_?(utc|ms|millis)|(.+)_(s|secs?|seconds)")
+_UNIT = re.compile(
+    r"(.+?)_?[(\[]_?(.+?)_?[)\]]|(.+?)_?(utc|ms|millis|(?:milli)?seconds)|(.+)_(s|secs?)"
+)
 _VERBATIM = {"id", "task_type", "source", "notes", *EXAMPLE_FIELDS}
 _PLACEHOLDERS = {"null", "NULL", "None", "nan", "NaN", "N/A", "n/a", "NA", "-"}
 _NO_ERROR = {"false", "0", "no", "none", "[]", "{}"}
@@ -79,7 +81,7 @@ _TIMED_OUT = re.compile(r"timed?[ _-]?out")
 def read_fields(raw: Mapping[str, Any], *, day_first: bool | None = None) -> dict[str, Any]:
     """The fields that `raw` gives. Its other keys go into the metadata."""
     found: dict[str, Any] = {}
-    others = {key: value for key, value in raw.items() if not _is_blank(value)}
+    others = {key: value for key, value in raw.items() if not is_blank(value)}
     for key, name, read in _layout(tuple(others)):
         value = others.pop(key)
         if isinstance(value, str) and _says_nothing(value.strip(), name):
@@ -104,7 +106,7 @@ def read_row(raw: Mapping[str, Any], day_first: bool | None) -> dict[str, Any]:
     fields = read_fields(raw, day_first=day_first)
     if "success" in fields:
         return fields
-    given = [key for key in STATUS_KEYS if not _is_blank(raw.get(key))]
+    given = [key for key in STATUS_KEYS if not is_blank(raw.get(key))]
     http = _HTTP_STATUS.fullmatch(str(raw.get("status")).strip().lower())
     if http and not http[1].startswith("2"):
         return {"success": False, "error_message": f"HTTP {http[1]}"} | fields
@@ -123,19 +125,6 @@ def read_row(raw: Mapping[str, Any], day_first: bool | None) -> dict[str, Any]:
     raise ValueError(f"{what} does not say whether the task succeeded: give success, or an error")
 
 
-def identity(raw: Mapping[str, Any], fields: Mapping[str, Any]) -> Mapping[str, Any]:
-    """What the id of a row without one is made from. Stored ids depend on its exact shape.
-
-    The columns of an example count as metadata, which is how format 1 stored them.
-    """
-    columns = (key for key in raw if field_of(key) in EXAMPLE_FIELDS)
-    example = {key: raw[key] for key in columns if not _is_blank(raw[key])}
-    if not example:
-        return fields
-    rest = {name: value for name, value in fields.items() if name not in EXAMPLE_FIELDS}
-    return rest | {"metadata": {**example, **fields.get("metadata", {})}}
-
-
 def _tells_by_error_alone(raw: Mapping[str, Any]) -> bool:
     """Whether the row has a sound cell for an error, and none that should have said more."""
     errors = [value for key, value in raw.items() if field_of(key) == "error_message"]
@@ -146,7 +135,7 @@ def _tells_by_error_alone(raw: Mapping[str, Any]) -> bool:
 def cell(value: Any) -> Any:
     """The value, or `None` if it is blank, a placeholder or a spreadsheet's error."""
     says_nothing = isinstance(value, str) and _says_nothing(value.strip(), "")
-    return None if says_nothing or _is_blank(value) else value
+    return None if says_nothing or is_blank(value) else value
 
 
 def _says_nothing(text: str, field: str) -> bool:
@@ -173,10 +162,10 @@ def split_name(key: str) -> tuple[str, str]:
 def _meaning(key: str) -> tuple[str, int, Reader] | None:
     """A key's field, its rank among that field's names, and its reader. taskType is task_type."""
     name, unit = split_name(key)
-    field, rank = _FIELDS.get(_letters(key), ("", 0))
+    field, rank = _FIELDS.get(letters(key), ("", 0))
     if not field and unit:
-        field, rank = _FIELDS.get(_letters(name), ("", 0))
-        if _letters(name) == "time" and unit in _DURATION_READERS:
+        field, rank = _FIELDS.get(letters(name), ("", 0))
+        if letters(name) == "time" and unit in _DURATION_READERS:
             field, rank = "duration_ms", len(_FIELDS)
         if field == "cost_usd" and unit not in ("usd", "$"):
             return None  # Cents or euros would pass for dollars.
@@ -195,7 +184,7 @@ def _layout(keys: tuple[str, ...]) -> list[tuple[str, str, Reader]]:
     return [best[field] for field in READERS if field in best]
 
 
-def _is_blank(value: Any) -> bool:
+def is_blank(value: Any) -> bool:
     if isinstance(value, str):
         return not value.strip().strip("\u200b\ufeff")
     return value is None or value != value
@@ -224,5 +213,5 @@ def _is_clock(value: Any) -> bool:
     return bool(re.match(r"\s*\d\d?:\d\d", str(value)))
 
 
-def _letters(key: str) -> str:
+def letters(key: str) -> str:
     return re.sub(r"[\W_]", "", str(key).lower())

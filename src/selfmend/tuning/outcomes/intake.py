@@ -3,19 +3,20 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import astuple, dataclass, field
 from functools import cache
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from selfmend.core.text import first_line, plural
 from selfmend.ledger.outcomes import PAGE, Outcomes
 from selfmend.ledger.tallies import StoredOutcome
 from selfmend.tuning.grouping import signature
-from selfmend.tuning.outcomes import columns
+from selfmend.tuning.outcomes import columns, format_1
 from selfmend.tuning.outcomes.columns import SAMPLE_ROWS, Column, Columns, Layout
-from selfmend.tuning.outcomes.fields import identity, read_row
+from selfmend.tuning.outcomes.fields import read_row
 from selfmend.tuning.outcomes.issues import MessageCache
 from selfmend.tuning.outcomes.records import Records
 from selfmend.tuning.outcomes.times import AmbiguousDateError
@@ -24,6 +25,7 @@ MAX_LISTED_PROBLEMS = 1_000
 
 Rows = Callable[[], Iterable[tuple[int, Mapping[str, Any] | str]]]
 """Gives each row's line with its values or its problem. It may be called twice."""
+_Fields = dict[str, Any]
 
 _signature = MessageCache(signature)
 
@@ -67,6 +69,43 @@ class Source:
     """For a file. A batch has none: it uses an outcome's own names, and its ids do not recur."""
 
 
+class _Reading(NamedTuple):
+    """A row as the record to store."""
+
+    record: dict[str, Any]
+    timed: bool
+    """The row gave a time."""
+    named: bool
+    """The row gave an id. One that is made from a row's content is no other outcome's."""
+
+    @property
+    def spare_id(self) -> str:
+        """For when another outcome has its id, as happens with row numbers."""
+        return f"{self.record['id']}-{_digest(_essence(self.record, self.timed))[:8]}"
+
+    def matches(self, other: Mapping[str, Any]) -> bool:
+        return _essence(other, self.timed) == _essence(self.record, self.timed)
+
+
+class _Reader:
+    """Makes the records of one source's rows, in their order."""
+
+    def __init__(self, source: Source, records: Records) -> None:
+        self._name, self._records = source.name, records
+        self._repeats: Counter[str] = Counter()
+
+    def reading(self, fields: Mapping[str, Any], at: float | None = None) -> _Reading:
+        """`at` is the time for a row that has none."""
+        timed, named = "at" in fields, "id" in fields
+        lacking: dict[str, Any] = {} if at is None else {"at": at}
+        if not named:
+            # Equal rows are separate outcomes, so each is known by its place among them.
+            digest = _digest([fields, "" if timed else self._name])
+            self._repeats[digest] += 1
+            lacking["id"] = f"{digest}{self._repeats[digest]:x}"
+        return _Reading(self._records.make({**lacking, **fields}), timed, named)
+
+
 def entry_of(record: dict[str, Any]) -> StoredOutcome:
     message = record.get("error_message")
     return StoredOutcome(record, _signature(message) if message else "")
@@ -79,15 +118,13 @@ def import_rows(
     intake, ids_recur = FileIntake(), source.layout is not None
     usable, counted = _usable(source, records, intake), set[str]()
     while page := list(islice(usable, PAGE)):
-        known = outcomes.find([record["id"] for record, _ in page]) if ids_recur else {}
-        fresh = []
-        for record, timed in page:
-            # Ids such as row numbers recur in other files, for other outcomes.
-            essence = _essence(record, timed)
-            if ids_recur and _essence(known.setdefault(record["id"], record), timed) != essence:
-                record["id"] += f"-{_digest(essence)[:8]}"
-            if record["at"] >= oldest:
-                fresh.append(entry_of(record))
+        rows = _not_in_format_1(page, outcomes)
+        recurring = [row for row in rows if row.named and ids_recur]
+        known = outcomes.find([row.record["id"] for row in recurring]) if recurring else {}
+        for row in recurring:
+            if not row.matches(known.setdefault(row.record["id"], row.record)):
+                row.record["id"] = row.spare_id
+        fresh = [entry_of(row.record) for row in rows if row.record["at"] >= oldest]
         if dry_run:
             ids = {entry.record["id"] for entry in fresh} - counted
             added = len(ids - outcomes.find(ids).keys())
@@ -95,26 +132,44 @@ def import_rows(
         else:
             added = outcomes.add(fresh)
         intake.added += added
-        intake.duplicates += len(fresh) - added
-        intake.expired += len(page) - len(fresh)
+        intake.duplicates += len(page) - len(rows) + len(fresh) - added
+        intake.expired += len(rows) - len(fresh)
     return intake
+
+
+def _not_in_format_1(
+    page: Sequence[tuple[_Reading, _Reading | None]], outcomes: Outcomes
+) -> list[_Reading]:
+    """The rows that are not stored already, as format 1 read them."""
+    formers = [former for _, former in page if former]
+    ids = [one.record["id"] for one in formers] + [one.spare_id for one in formers if one.named]
+    found = outcomes.find(ids) if ids else {}
+
+    def is_stored(former: _Reading) -> bool:
+        own = former.record
+        if not former.named:
+            return own["id"] in found
+        # What tells it from another row with that id may lie in its metadata.
+        stored = filter(None, map(found.get, (own["id"], former.spare_id)))
+        return any(former.matches(r) and r.get("metadata") == own.get("metadata") for r in stored)
+
+    return [row for row, former in page if not (former and is_stored(former))]
 
 
 def _usable(
     source: Source, records: Records, intake: FileIntake
-) -> Iterator[tuple[dict[str, Any], bool]]:
-    """Each record, and whether its row gave a time."""
+) -> Iterator[tuple[_Reading, _Reading | None]]:
+    """Each row as it is read now, and as format 1 read it if that differs."""
     read = _read(source, records, intake)
     head = list(islice(read, SAMPLE_ROWS))
-    at = next((fields["at"] for _, fields in head if "at" in fields), None)
-    undated = 0
-    for line, fields in chain(head, read):
-        timed = "at" in fields
-        undated += not timed
+    at = next((fields["at"] for _, fields, _ in head if "at" in fields), None)
+    now, then, undated = _Reader(source, records), _Reader(source, records), 0
+    for line, fields, former in chain(head, read):
+        undated += "at" not in fields
         # An old log's row with a blank time is not today's.
         at = fields.get("at", at) if source.layout else fields.get("at")
         try:
-            yield records.make(fields if at is None else fields | {"at": at}), timed
+            yield now.reading(fields, at), then.reading(former) if former else None
         except (ValueError, TypeError, RecursionError) as error:
             intake.refuse(line, records.text(str(error)))
     if undated:
@@ -124,8 +179,8 @@ def _usable(
 
 def _read(
     source: Source, records: Records, intake: FileIntake
-) -> Iterator[tuple[int, dict[str, Any]]]:
-    """The fields of each row that can be read, with an id."""
+) -> Iterator[tuple[int, _Fields, _Fields | None]]:
+    """The line and fields of each row that can be read, and any others that format 1 gave it."""
     rows, layout, understood = iter(source.rows()), source.layout, None
     head = list(islice(rows, SAMPLE_ROWS))
     if layout:
@@ -136,22 +191,23 @@ def _read(
             for column in understood.described()
         ]
     day_first = cache(lambda: columns.day_first(_sound(source.rows()), layout or Layout()))
-    repeats: Counter[str] = Counter()
+
+    def dated(read: Callable[..., _Fields], row: Mapping[str, Any]) -> _Fields:
+        try:
+            return read(row, None)
+        except AmbiguousDateError:
+            return read(row, day_first())
+
     for line, raw in chain(head, rows):
         try:
             if isinstance(raw, str):
                 raise ValueError(raw)
             row = understood.rewritten(raw) if understood else raw
-            try:
-                fields = read_row(row, None)
-            except AmbiguousDateError:
-                fields = read_row(row, day_first())
-            if "id" not in fields:
-                # Equal rows are separate outcomes, so each is known by its place among them.
-                digest = _digest([identity(row, fields), "" if "at" in fields else source.name])
-                repeats[digest] += 1
-                fields["id"] = f"{digest}{repeats[digest]:x}"
-            yield line, fields
+            fields = former = dated(read_row, row)
+            if row is not raw or format_1.unknown(tuple(raw)):
+                with suppress(ValueError):  # Then format 1 refused the row.
+                    former = dated(format_1.fields_of, raw)
+            yield line, fields, None if former == fields else former
         except (ValueError, TypeError, RecursionError) as error:
             intake.refuse(line, records.text(str(error)))
 

@@ -58,6 +58,8 @@ def from_file(path: Path, columns: Mapping[str, str]) -> list[Example]:
         if isinstance(row, str):
             raise UsageError(f"{path}, line {line}, cannot be read: {row}.")
         rows.append((f"{path}, line {line}", row))
+    if len(rows) == 1:
+        rows = _unwrapped(path, rows[0][1], columns) or rows
     if not rows:
         raise UsageError(f"{path} holds no examples.")
     found = [*dict.fromkeys(name for _, row in rows for name in row)]
@@ -101,8 +103,26 @@ def split(
     return sides
 
 
+def _unwrapped(
+    path: Path, only: Mapping[str, Any], columns: Mapping[str, str]
+) -> list[tuple[str, Mapping[str, Any]]]:
+    """The objects in the list of a file such as `{"examples": [...]}`, if it is one."""
+    lists = [value for value in only.values() if isinstance(value, list) and value]
+    lists = [items for items in lists if all(isinstance(item, dict) for item in items)]
+    if len(lists) != 1 or not only.keys().isdisjoint(_wanted("input", columns)):
+        return []
+    return [
+        (f"{path}, example {number}", {as_key(name): value for name, value in item.items()})
+        for number, item in enumerate(lists[0], 1)
+    ]
+
+
+def _wanted(name: str, columns: Mapping[str, str]) -> tuple[str, ...]:
+    return (as_key(columns[name]),) if name in columns else _NAMES[name]
+
+
 def _column(name: str, columns: Mapping[str, str], found: Sequence[str], path: Path) -> str:
-    wanted = (as_key(columns[name]),) if name in columns else _NAMES[name]
+    wanted = _wanted(name, columns)
     column = next((one for one in wanted if one in found), "")
     if not column and (name == "input" or name in columns):
         raise UsageError(
