@@ -10,6 +10,7 @@ from selfmend.backends.function import FunctionAgent
 from selfmend.core.backend import Reply, Traits
 from selfmend.rewriting.authoring.faulty_plan import FaultyPlan
 from selfmend.rewriting.authoring.files import Files
+from selfmend.rewriting.authoring.misnomers import nearest
 from selfmend.rewriting.authoring.plan_code import PlanCode
 from selfmend.rewriting.authoring.side_by_side import side_by_side
 from selfmend.rewriting.records import PlanMetrics, Trouble
@@ -97,6 +98,11 @@ async def test_a_guess_at_a_failed_goal_spares_finished_effects(site, small_mode
             'NOTES = "note.txt"',
             'NOTES = "notes.txt"',
         ),
+        (
+            'Shell("a", "touch notes.txt"), Shell("copy", command="cp note.txt made")',
+            "",
+            'command="cp notes.txt made"',
+        ),
     ],
 )
 async def test_rules_mend_conditions_keys_and_constants(site, nodes, code, mended):
@@ -173,6 +179,20 @@ async def test_the_demo_is_the_example_and_a_new_function_heals_it(site, small_m
     assert (result.status, result.rewrites[0].status) == ("success", "verified")
 
 
+def test_only_a_path_that_an_error_names_and_that_is_absent_counts_as_missing(tmp_path):
+    too_long = "文" * 100 + ".txt"
+    lines = [f"/bin/sh: {path}: not found" for path in ("./a.sh", tmp_path / "b/c", too_long)]
+    trouble = Trouble("failure", "\n".join(lines), PlanMetrics())
+    faulty = FaultyPlan(trouble, None, [], Recorded(), Files(tmp_path, [], str))
+
+    assert faulty.missing == ["a.sh", f"{tmp_path}/b/c", too_long]
+
+
+def test_a_name_in_another_alphabet_is_not_near_every_name():
+    assert nearest("单价", ["id", "total", "单价表"]) == ["单价表"]
+
+
+@pytest.mark.parametrize("comma", [", ", ",  # A remark.\n"])
 @pytest.mark.parametrize(
     ("commands", "grouped"),
     [
@@ -181,10 +201,10 @@ async def test_the_demo_is_the_example_and_a_new_function_heals_it(site, small_m
         (["make", "make install"], False),
     ],
 )
-def test_only_commands_that_share_no_file_are_run_side_by_side(tmp_path, commands, grouped):
-    site = (str(tmp_path / "p.py"), 2)
-    entries = [SurveyedNode(one, "Shell", one, "", site, one, False, ()) for one in commands]
-    text = f"from selfmend import Shell\n[{', '.join(f'Shell({c!r}, {c!r})' for c in commands)}]"
+def test_only_commands_that_share_no_file_are_run_side_by_side(tmp_path, commands, grouped, comma):
+    sites = {c: (str(tmp_path / "p.py"), 2 + n * comma.count("\n")) for n, c in enumerate(commands)}
+    entries = [SurveyedNode(c, "Shell", c, "", site, c, False, ()) for c, site in sites.items()]
+    text = f"from selfmend import Shell\n[{comma.join(f'Shell({c!r}, {c!r})' for c in commands)}]"
     sources, slow = PlanSources(None, tmp_path, ["p.py"]), Trouble("time", "", PlanMetrics())
     code = PlanCode(sources, {"p.py": text})
     faulty = FaultyPlan(slow, code, entries, Recorded(), Files(tmp_path, [], str))

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from selfmend.api.documents import timestamp
 from selfmend.api.home import open_home
@@ -10,6 +11,8 @@ from selfmend.core.ending import Status
 from selfmend.core.usage import Usage
 from selfmend.ledger.listing import RunListing, RunRow
 from selfmend.ledger.listing import Wanted as Wanted
+
+Kind = Literal["fix", "optimize", "verify", "bench", "plan", "run", "build"]
 
 
 @dataclass(frozen=True)

@@ -118,7 +118,8 @@ def list_runs(
         if number > (last := _last_page(total := found.total, RUNS_PER_PAGE)):
             return list_runs(request, directory, status, kind, q, last)
         shown = {"runs": found.runs, "asking": asking}
-    shown |= {"total": total, "number": number, "last": last, "queues": QUEUES, "filters": FILTERS}
+    shown |= {"total": total, "number": number, "last": last}
+    shown |= {"queues": QUEUES, "filters": FILTERS, "kinds": get_args(listings.Kind)}
     return page(request, "runs.html", chosen={"q": q, "status": status, "kind": kind}, **shown)
 
 

@@ -49,7 +49,7 @@ class RunDocument(Result):
 def list_runs(
     directory: Shown,
     status: Annotated[tuple[Status, ...], Query()] = (),
-    kind: Literal["", "fix", "optimize", "verify", "bench", "plan", "run", "build"] = "",
+    kind: Literal["", listings.Kind] = "",
     q: Annotated[str, Query(max_length=200, description="Part of a task, or an id's start.")] = "",
     limit: Annotated[int, Query(ge=1, le=1_000)] = 50,
     offset: Annotated[int, Query(ge=0, le=MAX_NUMBER)] = 0,

@@ -1,6 +1,7 @@
 """The project's files, as far as a command, a function or an error names them."""
 
 import codecs
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,7 +17,8 @@ from selfmend.workspace.disk import folders_of
 READ_BYTES = 20_000
 NEAR = 0.8
 INTERPRETERS = {".sh": "sh", ".bash": "bash", ".py": "python3", ".js": "node", ".rb": "ruby"}
-_WORD = re.compile(r"[\w.*][\w./*-]*")
+_WORD = re.compile(r"(?:(?<![\w)}:/~])/)?[\w.*][\w./*-]*")
+"""It keeps the slash that begins an absolute path, but not the one in `$(pwd)/file`."""
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,13 @@ class Files:
         return path in self._readable
 
     def exists(self, path: str) -> bool:
-        return bool(self.within(path)) if "*" in path else (self.root / path).exists()
+        # Unlike `Path.exists`, this raises nothing for a word that is too long to be a name.
+        return bool(self.within(path)) if "*" in path else os.path.exists(self.root / path)  # noqa: PTH110
 
     def named_in(self, text: str) -> list[str]:
         """The words of the text that are files or folders, or that look like paths."""
-        paths = set(paths_in(text))
-        known = (one for one in _words(text) if one in paths or one in self or one in self.folders)
+        words = (word.removeprefix("/") for word in _words(text))  # As in `folder + "/file"`.
+        known = (one for one in words if _is_path(one) or one in self or one in self.folders)
         return list(dict.fromkeys(known))
 
     def within(self, name: str) -> list[str]:
@@ -92,7 +95,11 @@ def is_script(path: str) -> bool:
 
 
 def paths_in(text: str) -> Iterator[str]:
-    return (word for word in _words(text) if re.search(r"/|\.[A-Za-z]", word))
+    return filter(_is_path, _words(text))
+
+
+def _is_path(word: str) -> bool:
+    return bool(re.search(r"./|\.[A-Za-z]", word))
 
 
 def _words(text: str) -> Iterator[str]:

@@ -45,7 +45,8 @@ def in_node(faulty: FaultyPlan, entry: SurveyedNode) -> Iterator[Misnomer]:
 def nearest(wrong: str, names: Iterable[str]) -> list[str]:
     """Those that differ in case, in a part such as a prefix, or by a slip of the keyboard."""
     known, parts = list(dict.fromkeys(names)), _parts(wrong)
-    related = [one for one in known if (own := _parts(one)) and (parts <= own or own <= parts)]
+    sharing = (one for one in known if parts & _parts(one))
+    related = [one for one in sharing if parts <= _parts(one) or _parts(one) <= parts]
     ordered = get_close_matches(wrong, related, 2, 0) + get_close_matches(wrong, known, 2, NEAR)
     return list(dict.fromkeys(ordered))[:2]
 
@@ -67,7 +68,7 @@ def _in_error(faulty: FaultyPlan) -> Iterator[Misnomer]:
 def _keys(faulty: FaultyPlan, entry: SurveyedNode) -> Iterator[Misnomer]:
     """A key or column that the error names is sought in the data that the plan has handled."""
     of_state = {key for key, _ in faulty.state_reads(entry)}
-    for key in {*_MISSING_KEY.findall(faulty.trouble.message)} - of_state:
+    for key in sorted({*_MISSING_KEY.findall(faulty.trouble.message)} - of_state):
         nodes = [entry, *(one for one in reversed(faulty.entries) if one.precedes(entry))]
         named = (name for one in nodes for name in faulty.files.named_in(faulty.wording(one)))
         paths = [path for path in dict.fromkeys(named) if not is_script(path)][:MAX_FILES]

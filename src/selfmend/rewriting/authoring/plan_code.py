@@ -14,6 +14,7 @@ from selfmend.rewriting.validation.survey import SurveyedNode
 from selfmend.rewriting.validation.written import kind_of
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_SUBJECTS = {"Shell": "command", "Call": "function", "Agent": "task", "While": "condition"}
 
 
 @dataclass(frozen=True)
@@ -66,9 +67,10 @@ class PlanCode:
         if entry is None or (call := self.call_of(entry)) is None:
             return None
         assert isinstance(call.node, ast.Call)
-        keyword = keyword or ("condition" if entry.kind == "While" else None)
-        named = [one.value for one in call.node.keywords if one.arg == keyword]
-        found = named if keyword else call.node.args[1:2]
+        wanted = keyword or _SUBJECTS.get(entry.kind, "")
+        found = [one.value for one in call.node.keywords if one.arg == wanted]
+        if not (keyword or entry.kind == "While"):
+            found += call.node.args[1:2]
         return Piece(call.name, found[0]) if found else None
 
     def reached(self, piece: Piece | None) -> list[Piece]:
@@ -99,8 +101,12 @@ class PlanCode:
         texts = dict(self.texts)
         for piece, new in sorted(edits, key=lambda edit: -self._span(edit[0])[0]):
             (start, end), data = self._span(piece), texts[piece.name].encode()
-            before = data[:start] if new else re.sub(rb",\s*\Z", b"", data[:start])
-            texts[piece.name] = (before + new.encode() + data[end:]).decode()
+            before, after = data[:start], data[end:]
+            if not new and b"#" in before.rstrip().rpartition(b"\n")[2]:
+                after = re.sub(rb"\A\s*,\s*", b"", after)  # The comma before it is out of reach.
+            elif not new:
+                before = re.sub(rb",\s*\Z", b"", before)
+            texts[piece.name] = (before + new.encode() + after).decode()
         return texts
 
     def with_keyword(self, call: Piece, keyword: str, value: str) -> Texts:

@@ -65,7 +65,7 @@ def maker_first(faulty: FaultyPlan) -> Candidates:
     row = [Piece(needy.name, node) for node in faulty.code.siblings(needy)]
     following = row[row.index(needy) + 1 :] if row else []
     for maker in following:
-        for path in {*paths_in(faulty.code.of(maker))}.intersection(faulty.missing):
+        for path in sorted({*paths_in(faulty.code.of(maker))}.intersection(faulty.missing)):
             moved = row[row.index(needy) : row.index(maker) + 1]
             codes = map(faulty.code.of, [maker, *moved[:-1]])
             yield (
@@ -77,7 +77,7 @@ def maker_first(faulty: FaultyPlan) -> Candidates:
 def missing_folder(faulty: FaultyPlan) -> Candidates:
     if re.search(r"(?i)cannot (?:create|touch|move)|failed to create", faulty.trouble.message):
         for folder in (PurePosixPath(path).parent for path in faulty.missing):
-            if not (faulty.files.root / folder).exists() and f"{folder}/" in _command(faulty):
+            if not faulty.files.exists(str(folder)) and f"{folder}/" in _command(faulty):
                 made = f"mkdir -p {shlex.quote(str(folder))} && {_command(faulty)}"
                 yield from _with_command(faulty, f"Make the folder {folder} first.", made)
 
