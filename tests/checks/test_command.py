@@ -3,6 +3,7 @@ import pytest
 from selfmend.checks.command import Command
 from selfmend.core.check import Check, Location, Verdict
 from selfmend.core.errors import CheckError, UsageError
+from selfmend.strategies.gists import gists
 from tests.support.checking import Trial
 from tests.support.tools import require
 
@@ -85,6 +86,7 @@ async def test_a_timeout_is_a_failure_that_says_so(tmp_path):
     verdict = await Trial(tmp_path, "sleep 100", timeout=0.2)({})
     assert not verdict.passed
     assert "timed out after 0.2 s" in verdict.feedback
+    assert "its time was up" in gists(verdict, 1, 100)
 
 
 async def test_a_text_task_has_an_empty_baseline(tmp_path):

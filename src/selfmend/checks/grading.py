@@ -17,6 +17,7 @@ from selfmend.core.text import clip, first_line, plural, some_of
 EXIT_CODE_ONLY = "The check gave no per-test results, so its score is its exit code alone."
 COUNTS_ONLY = "The runner counted its tests but did not name them, so only counts were compared."
 NOT_INSTALLED = "cannot be imported. If it is a dependency, install it with --setup."
+TIMED_OUT = "It was still running when its time was up, perhaps in an endless loop."
 MAX_REASONS = 5
 CRASHES = (134, 137, 139)
 """The exit codes after SIGABRT, SIGKILL and SIGSEGV."""
@@ -179,6 +180,8 @@ def _log_fault(run: CommandRun) -> Fault:
     """The end of the log, and its start too, where a compiler puts the error that matters."""
     log, end = run.log, run.log[-MAX_LOG * 3 // 4 :]
     shown = log if len(log) <= MAX_LOG else f"{log[: MAX_LOG // 4]}\n[…]\n{end}"
+    if run.timed_out_after is not None:  # Some prompts show the faults without the headline.
+        shown = f"{shown}\n{TIMED_OUT}".lstrip("\n")
     return Fault(run.command, shown or "It printed nothing.", run.scrubber.trace(log))
 
 
