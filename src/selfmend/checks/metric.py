@@ -4,7 +4,8 @@ import random
 from dataclasses import dataclass, replace
 from statistics import median
 
-from selfmend.checks.readings import Reading, last_number, without_colours
+from selfmend.checks.readings import Reading, last_number
+from selfmend.checks.reports.scrubber import without_colours
 from selfmend.core import measurements
 from selfmend.core.check import Candidate, CheckTraits, CopyMaker, Rival, Verdict, Workdir
 from selfmend.core.durations import format_duration

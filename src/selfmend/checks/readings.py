@@ -4,7 +4,8 @@ import re
 from collections import deque
 from typing import NamedTuple
 
-_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b]*+(?:\x07|\x1b\\)|\([0-B])")
+from selfmend.checks.reports.scrubber import without_colours
+
 _NUMBER = re.compile(
     r"""(?<!\w)(?<!\d\.)(?:
         (?:(?P<hours>\d++)h)?(?P<minutes>\d++)(?:m(?=[\d.]++s)|:(?=\d\d\.\d))
@@ -40,10 +41,6 @@ class Reading(NamedTuple):
     value: float
     unit: float = 1.0
     """Its unit in seconds or bytes. Tools change units as a value grows: 900 us, then 1.1 ms."""
-
-
-def without_colours(output: str) -> str:
-    return _ESCAPE.sub("", output)
 
 
 def last_number(output: str) -> Reading | None:

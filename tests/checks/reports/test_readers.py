@@ -217,3 +217,8 @@ ok 2 the next
         "actual: { hex: '0xff' }",
         "  at Test.<anonymous> (test/num.js:15:4)",
     ]
+
+
+def test_the_reset_that_tput_prints_is_no_part_of_a_line():
+    printed = ["TAP version 13", "\x1b[32mok\x1b(B\x1b[m 1 - adds", "1..1"]
+    assert read(printed)[0].cases == (CaseResult("tap[adds]", "passed"),)

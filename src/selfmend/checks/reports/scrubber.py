@@ -9,7 +9,7 @@ from selfmend.checks.reports.files import FolderFiles, project_files
 from selfmend.core.check import Location
 
 MAX_FRAMES = 12
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))")
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\([0-B])")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
 _TEMPORARY = (
     r"pytest-\d+(?:/popen-gw\d+)?|\.?tmp\.?\w{6,10}|go-build\d+|Test\w{1,99}\d{6}|probe-\w{8}"
@@ -37,9 +37,13 @@ _PLACE = re.compile(
 )
 
 
+def without_colours(text: str) -> str:
+    return _ESCAPES.sub("", text)
+
+
 def plain(text: str) -> str:
     """Text without colours or control characters."""
-    return _CONTROLS.sub("", _ESCAPES.sub("", text))
+    return _CONTROLS.sub("", without_colours(text))
 
 
 class Scrubber:
