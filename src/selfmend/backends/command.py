@@ -75,7 +75,7 @@ class CommandAgent(Backend):
                 launch.command([*process.SHELL, self._command_for(launch.folder)]),
                 cwd=launch.folder,
                 env={**launch.env, **variables},
-                stdin="\n\n".join(filter(None, [request.system, request.prompt])),
+                stdin=request.as_one_text,
                 on_line=lambda line: on_progress(Progress("text", line + "\n")),
             )
             # A program with tools prints their errors among its words, which are no edit.

@@ -18,10 +18,9 @@ class FunctionAgent(Backend):
         self.name = _qualified_name(function)
 
     async def ask(self, request: Request, on_progress: OnProgress) -> Reply:
-        prompt = "\n\n".join(filter(None, [request.system, request.prompt]))
         try:
             # Only its result tells whether a callable is async: it may be a lambda or an object.
-            reply = await in_daemon_thread(lambda: self._function(prompt))
+            reply = await in_daemon_thread(lambda: self._function(request.as_one_text))
             if inspect.isawaitable(reply):
                 reply = await reply
         except (Exception, SystemExit) as error:

@@ -90,6 +90,18 @@ class Request:
     transcript: tuple[object, ...] = field(default=(), repr=False)
     """The `transcript` of the outage that interrupted this request, from which to go on."""
 
+    @property
+    def as_one_text(self) -> str:
+        """For an agent that takes no system prompt of its own."""
+        return "\n\n".join(filter(None, [self.system, self.prompt]))
+
+    def limit_spent_by(self, usage: Usage) -> Literal["cost", "token"] | None:
+        if usage.cost_usd and self.max_cost is not None and usage.cost_usd >= self.max_cost:
+            return "cost"
+        if usage.tokens and self.max_tokens is not None and usage.tokens >= self.max_tokens:
+            return "token"
+        return None
+
 
 @dataclass(frozen=True)
 class Reply:

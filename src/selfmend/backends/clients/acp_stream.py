@@ -203,8 +203,7 @@ class AcpStream(Stream):
         raise UsageError(f"{self.title} offers no {what} {value!r}. {advice}.")
 
     async def _prompt(self, agent: ClientSideConnection, session_id: str) -> None:
-        system = "" if self.resumed else self.request.system
-        text = as_text(encodable("\n\n".join(filter(None, [system, self.request.prompt]))))
+        text = as_text(encodable(self.request.prompt if self.resumed else self.request.as_one_text))
         self._prompted = True
         block = schema.TextContentBlock(type="text", text=text)
         turn = asyncio.ensure_future(agent.prompt(session_id, [block]))
@@ -275,8 +274,7 @@ class AcpStream(Stream):
     def _read_cost(self, total: Usage) -> None:
         self._session = self._session and replace(self._session, total=total)
         self._spend(replace(self._usage, cost_usd=self._since_resumed(total).cost_usd))
-        if limit := self._spent_limit():
-            self._halt(limit)
+        self._halt_if_spent()
 
     def _end_message(self) -> None:
         if self._words:

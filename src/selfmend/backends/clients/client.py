@@ -117,16 +117,9 @@ class Stream(ABC):
         shares: list[Any] = [now and now - (then or 0) for now, then in pairs]
         return Usage(1, *shares)
 
-    def _spent_limit(self) -> str | None:
-        """Which of the request's limits is used up, if one is."""
-        limits = {
-            "cost": (self._usage.cost_usd, self.request.max_cost),
-            "token": (self._usage.tokens, self.request.max_tokens),
-        }
-        for name, (spent, limit) in limits.items():
-            if spent and limit is not None and spent >= limit:
-                return name
-        return None
+    def _halt_if_spent(self) -> None:
+        if limit := self.request.limit_spent_by(self._usage):
+            self._halt(limit)
 
     def _reach_limit(self, limit: str) -> None:
         self._finished = True

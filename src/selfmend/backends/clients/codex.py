@@ -119,8 +119,8 @@ class CodexStream(Stream):
         limit = self.request.permissions.max_turns
         if limit is not None and self._turns >= limit:
             self._halt("turn")
-        elif spent := self._spent_limit():  # Here, so that no edit is left half made.
-            self._halt(spent)
+        else:
+            self._halt_if_spent()  # Here, so that no edit is left half made.
 
 
 def _priced(counts: Event, *models: str) -> Usage:

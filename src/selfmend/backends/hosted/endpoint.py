@@ -102,7 +102,9 @@ class Endpoint:
                 result = redactor.redact(await _use(tools, call))
                 results.append(ToolReturnPart(call.tool_name, result, call.tool_call_id))
             messages += [response, ModelRequest(results)]
-            if limit := _limit_reached(request, len(messages) // 2, usage):
+            if len(messages) // 2 >= (request.permissions.max_turns or DEFAULT_TURNS):
+                raise self._unfinished("turn", usage)
+            if limit := request.limit_spent_by(usage):
                 raise self._unfinished(limit, usage)
 
     def _require_answer(self, response: ModelResponse) -> None:
@@ -226,18 +228,6 @@ def _continued(prefill: str, text: str) -> str:
 def _without_tools(refusal: str) -> str:
     advice = " To keep them, use openai-responses:MODEL." if "/responses" in refusal else ""
     return f"{first_line(refusal, 300)} It is asked without tools from now on.{advice}"
-
-
-def _limit_reached(request: Request, turns: int, usage: Usage) -> str | None:
-    limits = {
-        "turn": (turns, request.permissions.max_turns or DEFAULT_TURNS),
-        "cost": (usage.cost_usd, request.max_cost),
-        "token": (usage.tokens, request.max_tokens),
-    }
-    for name, (used, limit) in limits.items():
-        if used is not None and limit is not None and used >= limit:
-            return name
-    return None
 
 
 async def _use(tools: Mapping[str, Callable[..., str]], call: ToolCallPart) -> str:
