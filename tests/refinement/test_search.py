@@ -1,12 +1,14 @@
 """The search that a small model's attempts get, with no call."""
 
 import shutil
+from unittest.mock import Mock
 
 import pytest
 
 from selfmend import Command, Task, refine
 from selfmend.backends.function import FunctionAgent
 from selfmend.core.backend import Reply, Traits
+from selfmend.refinement.search import _Finds, next_find
 from tests.support.files import write_files
 from tests.support.projects import PYTEST
 
@@ -112,6 +114,31 @@ def test_a_doubtful_find_is_held_and_costs_the_agent_no_attempt(tmp_path, replie
     assert (project / "names.py").read_text() == files["names.py"]
 
 
+async def test_a_find_that_is_held_for_one_expert_does_not_hide_anothers():
+    held = Mock(expert=2, searched=True, accepted=True, doubts=["A doubt."])
+    context, draft = Mock(attempts=[held]), Mock()
+    context.run.journal.get.return_value = _Finds((draft,), 0)
+
+    assert await next_find(context, 1, []) is draft
+
+
+def test_a_disabled_guard_is_held_though_a_new_entry_was_run_before_it(tmp_path, replies):
+    rows = "".join(f"    '{key}': 1,\n" for key in ("AT", "DE", "FR", "IT"))
+    files = {
+        "codes.py": f"CODES = {{\n{rows}}}\n\n\n"
+        "def check(code):\n    if code == 'ES':\n        raise ValueError(len(CODES))\n"
+        "    return code\n",
+        "test_codes.py": "from codes import CODES, check\n"
+        "def test_it():\n    assert check('ES') not in CODES\n"
+        "def test_size():\n    assert len(CODES) == 4\n",
+    }
+
+    held = fix(write_files(tmp_path / "project", files))
+
+    assert held.status == "human_needed"
+    assert "removed or disabled code" in held.recommendation
+
+
 @pytest.mark.skipif(not shutil.which("node"), reason="needs node")
 def test_another_runner_screens_each_mutant_in_a_run_of_its_own(tmp_path, replies, monkeypatch):
     monkeypatch.setattr("selfmend.refinement.search.FIRST_SECONDS", 300)
@@ -128,9 +155,9 @@ def test_another_runner_screens_each_mutant_in_a_run_of_its_own(tmp_path, replie
     assert (project / "adult.js").read_bytes() == source.replace(">", ">=").encode()
 
 
-def test_a_replys_other_lines_are_screened_and_its_start_holds_no_secret(tmp_path, monkeypatch):
+def test_a_replys_encodable_lines_are_screened_and_its_start_holds_no_secret(tmp_path, monkeypatch):
     secret, asked = "sk-ant-" + "a1B2" * 10, []
-    endings = [" text.title()", " text.replace(' ', '-')"]
+    endings = [" text.title()", " text.replace(' ', '-')  # €", " text.replace(' ', '-')"]
 
     class Local(FunctionAgent):
         traits = Traits(8192, small=True, finishes_lines=True)
@@ -138,11 +165,11 @@ def test_a_replys_other_lines_are_screened_and_its_start_holds_no_secret(tmp_pat
         async def ask(self, request, on_progress):
             asked.append(request)
             starts = (start.rpartition("\n")[2] for start in request.line_starts)
-            return Reply("\n".join(one + endings[n % 2] for n, one in enumerate(starts)))
+            return Reply("\n".join(one + endings[n % 3] for n, one in enumerate(starts)))
 
     monkeypatch.setattr("selfmend.runtime.agents.open_backend", lambda _: Local(print))
     monkeypatch.setattr("selfmend.refinement.search.FIRST_SECONDS", 0.2)
-    source = f'def _dashed(text):\n    """Not {secret}."""\n    return text\n'
+    source = f'# coding: ascii\ndef _dashed(text):\n    """Not {secret}."""\n    return text\n'
     files = {
         "text.py": f"{source}\n\nslug = _dashed\n",
         "test_text.py": "from text import slug\ndef test_it():\n    assert slug('a b') == 'a-b'\n",

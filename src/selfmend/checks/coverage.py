@@ -15,6 +15,7 @@ from urllib.parse import unquote
 from selfmend.checks.reports.collector import Collector
 from selfmend.checks.reports.files import read_bounded
 from selfmend.checks.reports.report import CallCounts, RunnerReport, can_select
+from selfmend.checks.selection import neighbours_first
 from selfmend.code.paths import is_test
 from selfmend.code.sources import ProjectFiles
 from selfmend.core.check import Location, Verdict, Workdir
@@ -27,11 +28,8 @@ async def count_calls(
     commands: Sequence[str], workdir: Workdir, timeout: float, verdict: Verdict
 ) -> CallCounts:
     """Counts each process as one test."""
-    failing = [test for test, outcome in verdict.tests.items() if outcome == "failed"]
-    passing = [test for test, outcome in verdict.tests.items() if outcome == "passed"]
-    files = {test.partition("::")[0] for test in failing}
-    passing.sort(key=lambda test: test.partition("::")[0] not in files)
-
+    failing = verdict.tests_that("failed")
+    passing = neighbours_first(verdict.tests_that("passed"), failing)
     reports, processes = await _run(commands, workdir, timeout, failing[:MAX_SELECTED])
     said = "\n".join(
         f"{case.id} {case.message}" for r in reports for case in r.cases if case.outcome == "failed"

@@ -5,20 +5,22 @@ import json
 import re
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 
 from selfmend.checks.command import execute
 from selfmend.checks.reports.collector import Collector
 from selfmend.checks.reports.files import read_bounded
 from selfmend.checks.reports.report import NOT_RUN
+from selfmend.checks.selection import neighbours_first
 from selfmend.code.lines import join_lines
 from selfmend.code.mutation.patches import Hunk, Patch, patched
 from selfmend.code.sources import ProjectFiles
 from selfmend.code.syntax import is_python
 from selfmend.code.units import Unit
-from selfmend.core.check import Verdict, Workdir
+from selfmend.core.check import TestOutcome, Verdict, Workdir
 
 MAX_FORKED = 3_000
 MAX_RUN = 20
@@ -28,6 +30,8 @@ RUN_PATIENCE = 4
 PATIENCE = 20
 """How many times its seconds a screening may last in all, on a busy machine or if a patch hangs."""
 QUICK_SUITE_SECONDS = 10.0
+_UNLIKELY = ("mutation", "removal", "guess")
+"""Where others were tried in forks, these are not worth a run each."""
 _RESULT = re.compile(rb"(?m)^(\d{1,9}) ([01])$")
 
 
@@ -49,33 +53,40 @@ class Screening:
     wanted: int
 
     async def run(self, sources: ProjectFiles, patches: Sequence[Patch]) -> Screened:
-        """Try the patches in order, until enough survive or the time is up."""
+        """Try the patches in order: in forks of one pytest where that works, and else by runs."""
         swaps = await asyncio.to_thread(lambda: [_swaps(sources, p) for p in patches[:MAX_FORKED]])
-        results = await self._forked(patches, swaps) if any(swaps) else None
-        left = [at for at, swap in enumerate(swaps) if results is None or not swap]
-        if results is not None:  # A mutant is too unlikely to be worth a run besides.
-            left = [at for at in left if patches[at].method not in ("mutation", "removal", "guess")]
-        results, deadline = results or {}, time.monotonic() + RUN_PATIENCE * self.seconds
-        for at in left[:MAX_RUN]:
-            if any(passed for earlier, passed in results.items() if earlier < at):
-                break
-            if time.monotonic() > deadline:
-                break
-            await self.place(patches[at])
-            results[at] = await self._passes()
+        results = await self._in_forks(patches, swaps) if any(swaps) else None
+        if results is None:
+            results = await self._in_runs(dict(enumerate(patches)))
+        else:
+            first = min((at for at in results if results[at]), default=len(swaps))
+            left = {
+                at: patch
+                for at, patch in enumerate(patches[:first])
+                if not swaps[at] and patch.method not in _UNLIKELY
+            }
+            results |= await self._in_runs(left)
         return Screened([patches[at] for at in sorted(results) if results[at]], len(results))
 
-    async def _forked(
+    async def _in_runs(self, patches: Mapping[int, Patch]) -> dict[int, bool]:
+        """Whether each patch that was tried survived. The first that does is enough."""
+        results: dict[int, bool] = {}
+        deadline = time.monotonic() + RUN_PATIENCE * self.seconds
+        for at, patch in islice(patches.items(), MAX_RUN):
+            await self.place(patch)
+            results[at] = await self._passes()
+            if results[at] or time.monotonic() > deadline:
+                break
+        return results
+
+    async def _in_forks(
         self, patches: Sequence[Patch], swaps: Sequence[list[dict[str, object]]]
     ) -> dict[int, bool] | None:
         """Whether each patch that was tried survived, or `None` if no pytest could try any."""
         failing = self._tests("failed")
-        files = {test.partition("::")[0] for test in failing}
         order = {
             "failing": failing,
-            "passing": sorted(
-                self._tests("passed"), key=lambda t: t.partition("::")[0] not in files
-            ),
+            "passing": neighbours_first(self._tests("passed"), failing),
             "seconds": self.seconds,
             "wanted": self.wanted,
             "patches": [
@@ -108,9 +119,8 @@ class Screening:
                 break
         return True
 
-    def _tests(self, outcome: str) -> list[str]:
-        tests = self.verdict.tests
-        return [t for t, got in tests.items() if got == outcome and not t.endswith(NOT_RUN)]
+    def _tests(self, outcome: TestOutcome) -> list[str]:
+        return [test for test in self.verdict.tests_that(outcome) if not test.endswith(NOT_RUN)]
 
 
 def _swaps(sources: ProjectFiles, patch: Patch) -> list[dict[str, object]]:
@@ -125,15 +135,12 @@ def _swaps(sources: ProjectFiles, patch: Patch) -> list[dict[str, object]]:
         by_function[hunk.path, unit].append(hunk)
     swaps: list[dict[str, object]] = []
     for (path, unit), hunks in by_function.items():
-        code = join_lines(patched(unit.cut(sources.cached(_lines, path)), hunks, unit.start))
+        lines = sources.cached(ProjectFiles.lines, path)
+        code = join_lines(patched(unit.cut(lines), hunks, unit.start))
         if code[0].isspace():  # A method needs its class, for `super()` and private names.
             code = f"class {unit.owner.rpartition('.')[2] or '_'}:\n{code}"
         swaps.append({"path": path, "line": unit.start + 1, "name": unit.short_name, "code": code})
     return swaps
-
-
-def _lines(sources: ProjectFiles, path: str) -> list[str]:
-    return sources.lines(path)
 
 
 def _must_run(patch: Patch) -> list[tuple[str, int]]:

@@ -1,6 +1,6 @@
 """Runs only some of a command's tests, for a verdict whose score compares with a whole run's."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from selfmend.checks.command import execute, verdict_on
@@ -58,7 +58,13 @@ class SelectedTests:
 
 def failing_tests(verdict: Verdict) -> frozenset[str]:
     """The tests to run first. None, where a failure is not that of a single test."""
-    failed = {test for test, outcome in verdict.tests.items() if outcome == "failed"}
+    failed = verdict.tests_that("failed")
     if any(test.endswith((LOADING, PATCHED)) for test in failed):
         return frozenset()
     return frozenset(test for test in failed if not test.endswith(NOT_RUN))
+
+
+def neighbours_first(tests: Iterable[str], failing: Iterable[str]) -> list[str]:
+    """The tests, led by those that share a file with a failing one."""
+    files = {test.partition("::")[0] for test in failing}
+    return sorted(tests, key=lambda test: test.partition("::")[0] not in files)

@@ -106,6 +106,9 @@ class Verdict:
     measurement: Measurement | None = field(default=None, kw_only=True, repr=False)
     """What a metric found."""
 
+    def tests_that(self, outcome: TestOutcome) -> list[str]:
+        return [test for test, got in self.tests.items() if got == outcome]
+
     @property
     def diagnostic_counts(self) -> list[DiagnosticCount]:
         """Its own, or those of its parts."""

@@ -75,6 +75,13 @@ class TextFile:
         escaped = text.translate(str.maketrans(dict(self.stand_ins)))
         return self.mark + escaped.encode(self.encoding, "surrogateescape")
 
+    def can_hold(self, text: str) -> bool:
+        try:
+            self.encode_verbatim(text)
+        except UnicodeEncodeError:
+            return False
+        return True
+
     def _with_endings(self, text: str) -> str:
         parts = _NEWLINE.split(self.saved)
         usual = Counter(parts[1::2]).most_common(1)[0][0]

@@ -52,34 +52,45 @@ MAX_REFUSED = 4
 class _Finds:
     drafts: tuple[Draft, ...]
     earlier: int
-    """How many finds of other searches had been assessed when this one ended."""
+    """How many of its expert's finds had been assessed when this search ended."""
+
+    def waiting(self, assessed: Sequence[Attempt]) -> Sequence[Draft]:
+        """Once one find is held for the user, another of the same search would add nothing."""
+        since = assessed[self.earlier :]
+        return () if any(one.accepted for one in since) else self.drafts[len(since) :]
 
 
 async def next_find(context: RoundContext, expert: int, history: Sequence[Attempt]) -> Draft | None:
-    """A draft to assess before the next call. Finds are stored, so no search is made twice."""
+    """A draft to assess before the next call."""
     rung = context.limits.rung(history)
-    if not context.searches(rung) or any(
-        one.accepted for one in context.attempts if not one.searched
-    ):
+    if not context.searches(rung) or _is_over(attempts := context.attempts):
         return None
-    found = [one for one in context.attempts if one.searched and one.kind != "unjudged"]
-    if len(found) >= MAX_REFUSED or any(one.accepted and not one.doubts for one in found):
-        return None
-    journal, assessed = context.run.journal, sum(one.expert == expert for one in found)
-    after: list[Attempt | None] = [None] if expert == 1 else []
-    for last in [*after, *(one for one in history[-1:] if one.kind in ("checked", "repeat"))]:
-        key = f"search:{context.job.node}:{context.round.number}:{last.iteration if last else 0}"
-        if (finds := journal.get(key, _Finds)) is None:
-            blank = Draft(context.round.number, len(history), expert, rung, SEARCH)
-            with context.run.events.step(context.job.node, "Searching for a fix, with no call"):
-                drafts = await _Search(context, blank).after(history if last else ())
-            journal.put(key, finds := _Finds(drafts, assessed))
-        # Once one find is held for the user, another of the same search would add nothing.
-        is_held = any(one.accepted for one in found[finds.earlier :])
-        if not is_held and (waiting := finds.drafts[assessed - finds.earlier :]):
+    assessed = [one for one in _found(attempts) if one.expert == expert]
+    search = _Search(context, Draft(context.round.number, len(history), expert, rung, SEARCH))
+    for occasion in _occasions(expert, history):
+        finds = await search.once(occasion, len(assessed))
+        if waiting := finds.waiting(assessed):
             context.run.events.emit(Notice(f"Found with no call: {waiting[0].reply}"))
             return waiting[0]
     return None
+
+
+def _found(attempts: Sequence[Attempt]) -> list[Attempt]:
+    return [one for one in attempts if one.searched and one.kind != "unjudged"]
+
+
+def _is_over(attempts: Sequence[Attempt]) -> bool:
+    """Any pass ends a round's searches, but for a find that is held for the user."""
+    has_passed = any(one.accepted and not (one.searched and one.doubts) for one in attempts)
+    return has_passed or len(_found(attempts)) >= MAX_REFUSED
+
+
+def _occasions(expert: int, history: Sequence[Attempt]) -> Iterator[Sequence[Attempt]]:
+    """The histories after which a search is due. One expert searches the start for all."""
+    if expert == 1:
+        yield ()
+    if history and history[-1].kind in ("checked", "repeat"):
+        yield history
 
 
 @dataclass(frozen=True)
@@ -87,28 +98,24 @@ class _Search:
     context: RoundContext
     blank: Draft
 
-    async def after(self, history: Sequence[Attempt]) -> tuple[Draft, ...]:
-        context = self.context
-        start, baseline = context.round.start, context.round.baseline
+    async def once(self, history: Sequence[Attempt], assessed: int) -> _Finds:
+        """The finds are stored, so that no search is made twice."""
+        run, node = self.context.run, self.context.job.node
+        key = f"search:{node}:{self.blank.round}:{history[-1].iteration if history else 0}"
+        if (finds := run.journal.get(key, _Finds)) is None:
+            with run.events.step(node, "Searching for a fix, with no call"):
+                finds = _Finds(await self._after(history), assessed)
+            run.journal.put(key, finds)
+        return finds
+
+    async def _after(self, history: Sequence[Attempt]) -> tuple[Draft, ...]:
+        round_ = self.context.round
         if not history:
-            return await self._mutate(start, baseline, FIRST_SECONDS)
-        if found := await self._alternatives(history):
+            return await self._mutate(round_.start, round_.baseline, FIRST_SECONDS)
+        if (found := await self._alternatives(history)) or history[-1].kind != "checked":
             return found
-        if history[-1].kind != "checked":
-            return ()
         *earlier, last = (one for one in history if one.kind == "checked")
-        hunks = partial(_hunks, context.run.project.store, start)
-        patches = await asyncio.to_thread(
-            lambda: list(recombinations(hunks(last), [hunks(one) for one in earlier]))
-        )
-        if patches and (
-            found := await self._screen(start, baseline, LATER_SECONDS, lambda _: patches)
-        ):
-            return found
-        if last.score <= max([baseline.score, *(one.score for one in earlier)]):
-            return ()
-        found = await self._mutate(str(last.snapshot), last.verdict, LATER_SECONDS)
-        return tuple(replace(draft, parent=last.iteration) for draft in found)
+        return await self._recombine(last, earlier) or await self._mutate_if_best(last, earlier)
 
     async def _alternatives(self, history: Sequence[Attempt]) -> tuple[Draft, ...]:
         """Screen the edits that the last reply offered besides the one that was checked."""
@@ -125,6 +132,22 @@ class _Search:
         ]
         found = await self._screen(made.before, verdict, REWRITE_SECONDS, lambda _: patches)
         return tuple(replace(draft, parent=parent) for draft in found)
+
+    async def _recombine(self, last: Attempt, earlier: Sequence[Attempt]) -> tuple[Draft, ...]:
+        round_ = self.context.round
+        hunks = partial(_hunks, self.context.run.project.store, round_.start)
+        patches = await asyncio.to_thread(
+            lambda: list(recombinations(hunks(last), [hunks(one) for one in earlier]))
+        )
+        if not patches:
+            return ()
+        return await self._screen(round_.start, round_.baseline, LATER_SECONDS, lambda _: patches)
+
+    async def _mutate_if_best(self, last: Attempt, earlier: Sequence[Attempt]) -> tuple[Draft, ...]:
+        if last.score <= max([self.context.round.baseline.score, *(one.score for one in earlier)]):
+            return ()
+        found = await self._mutate(str(last.snapshot), last.verdict, LATER_SECONDS)
+        return tuple(replace(draft, parent=last.iteration) for draft in found)
 
     async def _mutate(self, snapshot: str, verdict: Verdict, seconds: float) -> tuple[Draft, ...]:
         context, job = self.context, self.context.job
@@ -157,11 +180,15 @@ class _Search:
             async def place(patch: Patch) -> None:
                 await copy.reset(await write(patch))
 
-            patches = await asyncio.to_thread(propose, copy)
+            async def screen_again(some: Sequence[Patch]) -> Screened:
+                await copy.reset(snapshot)  # It may hold the patch that was run last.
+                return await screening.run(sources, some)
+
+            patches = await asyncio.to_thread(lambda: _writable(store, snapshot, propose(copy)))
             sources = await asyncio.to_thread(ProjectFiles, copy.path, copy.ignored)
-            screen = partial(Screening(*failing, copy, place, seconds, MAX_FINDS).run, sources)
-            screened = await screen(patches)
-            survivors = await _with_disguised_removals(screened.survivors, patches, screen)
+            screening = Screening(*failing, copy, place, seconds, MAX_FINDS)
+            screened = await screening.run(sources, patches)
+            survivors = await _with_disguised_removals(screened.survivors, patches, screen_again)
         if screened.tried:
             tried, left = plural(screened.tried, "small change"), len(survivors) or "none"
             run.events.emit(Notice(f"Tried {tried} with no call, and {left} passed screening."))
@@ -206,7 +233,7 @@ def _mutants(survey: Survey, hints: set[str]) -> list[Patch]:
     """The likeliest first, but every removal after every change that keeps the code."""
     brief = survey.brief
     mutator = cache(lambda path: Mutator(path, survey.sources.text(path), hints))
-    has_one_test = brief.verdict and list(brief.verdict.tests.values()).count("failed") < 2
+    has_one_test = brief.verdict and len(brief.verdict.tests_that("failed")) < 2
 
     def labelled(likelihood: float, patch: Patch) -> Patch:
         is_guess = has_one_test and likelihood < LIKELY and patch.method == "mutation"
@@ -229,7 +256,7 @@ def _hunks(store: Store, start: str, attempt: Attempt) -> list[Hunk]:
     """Its edits to the text files that were there before."""
 
     def of_file(path: str) -> Iterator[Hunk]:
-        old, new = (TextFile.decode(store.read(s, path) or b"") for s in (start, snapshot))
+        old, new = _read(store, start, path), _read(store, snapshot, path)
         if old and new:
             yield from hunks_between(path, split_lines(old.text), split_lines(new.text))
 
@@ -238,10 +265,25 @@ def _hunks(store: Store, start: str, attempt: Attempt) -> list[Hunk]:
     return [hunk for path in edited for hunk in of_file(path)]
 
 
+def _writable(store: Store, snapshot: str, patches: Sequence[Patch]) -> list[Patch]:
+    """Without those that bring a character which their file's encoding may lack."""
+    file_at = cache(partial(_read, store, snapshot))
+
+    def fits(hunk: Hunk) -> bool:
+        text = "".join(hunk.lines)
+        return text.isascii() or bool((file := file_at(hunk.path)) and file.can_hold(text))
+
+    return [patch for patch in patches if all(map(fits, patch.hunks))]
+
+
 def _written(store: Store, snapshot: str, patch: Patch) -> str:
     files = {}
     for path in {hunk.path for hunk in patch.hunks}:
-        file = TextFile.decode(store.read(snapshot, path) or b"")
+        file = _read(store, snapshot, path)
         assert file
         files[path] = file.encode(with_hunks(file.text, (h for h in patch.hunks if h.path == path)))
     return store.write(snapshot, files)
+
+
+def _read(store: Store, snapshot: str, path: str) -> TextFile | None:
+    return TextFile.decode(store.read(snapshot, path) or b"")

@@ -100,4 +100,7 @@ def recombinations(latest: Sequence[Hunk], earlier: Sequence[Sequence[Hunk]]) ->
 
 
 def _are_apart(hunks: Sequence[Hunk]) -> bool:
-    return all(a.path != b.path or a.start < b.start >= a.end for a, b in pairwise(hunks))
+    """Two insertions at one line are not, since their order would be a guess."""
+    return all(
+        a.path != b.path or (a.end <= b.start and a.start != b.start) for a, b in pairwise(hunks)
+    )

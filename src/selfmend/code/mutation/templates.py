@@ -1,6 +1,7 @@
 """The classic one-token and one-line repairs, after the templates of PraPR and TBar."""
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import get_close_matches
@@ -28,6 +29,7 @@ _SIBLINGS = (
     *("append extend", "push unshift", "pop shift", "keys values items", "sorted reversed"),
     *("match search fullmatch", "union intersection difference", "first last", "list set"),
 )
+_FAMILIES = [family.split() for family in _SIBLINGS]
 _PYTHON_ONLY = {"//", "//=", "**"}
 _ERROR = re.compile(r"\w*(?:Error|Exception)")
 _ATOM = re.compile(r"[\w.]+(?:\([^()]*\)|\[[^\[\]]*\])*")
@@ -148,14 +150,12 @@ class Mutator:
 
     def _siblings(self, span: slice) -> Iterator[_Change]:
         word = "_".join(self._text(span).split())
-        for family in (family.split() for family in _SIBLINGS):
-            for other in family if word in family else ():
+        for family in (family for family in _FAMILIES if word in family):
+            for at, other in enumerate(family):
                 if self._is_python or other not in _PYTHON_ONLY:
-                    is_near = (
-                        len(family) == 2 or family.index(other) // 2 == family.index(word) // 2
-                    )
+                    is_paired = at // 2 == family.index(word) // 2  # As `<` is with `<=`.
                     text = other.replace("_", " ") if other in ("not_in", "is_not") else other
-                    yield _Change(1 if is_near else 0.7, span, text)
+                    yield _Change(1 if is_paired else 0.7, span, text)
 
     def _off_by_one(self, likelihood: float, span: slice) -> Iterator[_Change]:
         text = self._text(span)
@@ -170,7 +170,7 @@ class Mutator:
 
     def _patch(self, change: _Change) -> Patch:
         source, span = self._source, change.span
-        first = source.count(b"\n", 0, span.start)
+        first = bisect_right(self._starts, span.start) - 1
         end = first + source.count(b"\n", span.start, span.stop) + 1
         before = self._text(slice(self._starts[first], span.start))
         after = self._text(slice(span.stop, (self._starts[end:] or [len(source) + 1])[0] - 1))
@@ -179,7 +179,7 @@ class Mutator:
         old, new = (first_line(code, 60) for code in (self._text(span), change.text))
         what = f"Change `{old}` to `{new}`" if new not in ("", "pass") else f"Remove `{old}`"
         hunk = Hunk(self._path, first, end, lines)
-        said = f"{what} at {self._path}:{first + 1}."
+        said = f"{what} at {hunk.place}."
         return Patch((hunk,), change.method, said, is_statement=change.text in ("", "pass"))
 
     def _text(self, span: slice) -> str:
