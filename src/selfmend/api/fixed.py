@@ -34,7 +34,7 @@ def fixed_in(log: RunLog, rounds: Iterable[Round]) -> tuple[Fixed, ...]:
 
 def _mended(before: Verdict, after: Verdict) -> Iterator[tuple[str, str, bool]]:
     said = {fault.subject: fault.message for fault in before.faults}
-    for test in (test for test, outcome in before.tests.items() if outcome == "failed"):
+    for test in before.tests_that("failed"):
         if after.tests.get(test) == "passed":
             yield test, said.get(test, ""), True
         elif test in said and test not in after.tests and test not in after.waived:

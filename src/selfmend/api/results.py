@@ -346,7 +346,7 @@ def failure_of(attempt: Attempt) -> str:
     of_node = "" if is_lone_task(attempt.node) else f" of {attempt.node}"
     if (measured := attempt.verdict.measurement) and measured.kept and not measured.final:
         return f"Attempt {attempt.iteration}{of_node} looks better, but has had no final test."
-    failing = [test for test, outcome in attempt.verdict.tests.items() if outcome == "failed"]
+    failing = attempt.verdict.tests_that("failed")
     what = f"It fails {some_of(failing, 10)}." if failing else clip(attempt.feedback.strip(), 600)
     return f"Attempt {attempt.iteration}{of_node} did not pass. {what}"
 

@@ -161,11 +161,11 @@ class Validator:
 
 
 def _passed(verdict: Verdict) -> set[str]:
-    return {test for test, outcome in verdict.tests.items() if outcome == "passed"}
+    return set(verdict.tests_that("passed"))
 
 
 def _failed(verdict: Verdict) -> set[str]:
-    return {test for test, outcome in verdict.tests.items() if outcome == "failed"}
+    return set(verdict.tests_that("failed"))
 
 
 def _mended(before: Verdict, after: Verdict) -> tuple[str, ...]:
@@ -174,5 +174,5 @@ def _mended(before: Verdict, after: Verdict) -> tuple[str, ...]:
         return ()
     failed = {test.removesuffix(NOT_RUN) for test in _failed(before)}
     unloaded = not failed.issubset(after.tests)
-    passed = (test for test, outcome in after.tests.items() if outcome == "passed")
+    passed = after.tests_that("passed")
     return tuple(t for t in passed if t in failed or (unloaded and t not in before.tests))

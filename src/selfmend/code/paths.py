@@ -111,6 +111,10 @@ def module_of(path: str) -> str | None:
     return module if found else None
 
 
+def stem_of(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path))[0]
+
+
 def language_of(path: str) -> str:
     file = PurePosixPath(path)
     ending = (file.suffix[1:] or file.name).lower()

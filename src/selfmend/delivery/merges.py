@@ -1,6 +1,5 @@
 """How a check is judged on a merge of edits with the user's later changes."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from selfmend.checks.reports.report import LOADING, NOT_RUN, PATCHED
@@ -19,7 +18,7 @@ def tolerating(waivers: Waivers, current: Verdict) -> Waivers:
         return waivers
     red = [
         test
-        for test in _failed(current)
+        for test in current.tests_that("failed")
         if not (is_target(test, waivers) or is_whole_runner(test))
         if not test.endswith((NOT_RUN, PATCHED))
     ]
@@ -30,10 +29,6 @@ def tolerating(waivers: Waivers, current: Verdict) -> Waivers:
 
 
 def what_fails(verdict: Verdict) -> str:
-    if failed := _failed(verdict):
+    if failed := verdict.tests_that("failed"):
         return f"{some_of(failed, MAX_NAMED)} did not pass."
     return first_line(verdict.feedback, 200)
-
-
-def _failed(verdict: Verdict) -> Sequence[str]:
-    return [test for test, outcome in verdict.tests.items() if outcome == "failed"]

@@ -52,7 +52,7 @@ class Assessment:
 
 def by_rule(task: str, baseline: Verdict) -> Assessment:
     """More failures, spread over more files, under a longer description, mean more work."""
-    failures = sum(outcome == "failed" for outcome in baseline.tests.values())
+    failures = len(baseline.tests_that("failed"))
     files = len({frame.path for fault in baseline.faults for frame in fault.trace})
     words = len(task.split())
     complexity = 3 + min(failures // 5, 3) + min(files // 3, 2) + min(words // 100, 3)

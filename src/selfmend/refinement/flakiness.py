@@ -116,7 +116,7 @@ class FlakeFinder:
 
     def _split(self, flipped: Sequence[str]) -> tuple[list[str], list[str]]:
         """Those to set aside, and those to mend: targets, or all that the baseline failed on."""
-        failed = {test for test, outcome in self.baseline.tests.items() if outcome == "failed"}
+        failed = set(self.baseline.tests_that("failed"))
         steady = failed.difference(flipped, self.waivers.flaky)
         is_the_job = all(test.endswith(NOT_RUN) for test in steady)
         kept = [t for t in flipped if is_target(t, self.waivers) or (is_the_job and t in failed)]
@@ -208,7 +208,7 @@ def _has_new_names(baseline: Verdict, now: Verdict) -> bool:
 
 def _fails_anyway(baseline: Verdict, now: Verdict) -> bool:
     """Whether a test fails that is new, or that failed in the baseline too."""
-    failed = (test for test, outcome in now.tests.items() if outcome == "failed")
+    failed = now.tests_that("failed")
     return any(
         baseline.tests.get(t) != "passed" and t + NOT_RUN not in baseline.tests for t in failed
     )

@@ -66,7 +66,7 @@ async def final_failure(run: RunContext, first: Round, files: str) -> Ending | N
     holdout = str(run.settings.holdout)
     now = await verdict_on(run, first.node, holdout, files, "private")
     before = first.holdout_baseline.tests if first.holdout_baseline else {}
-    skipped = (test for test, outcome in now.tests.items() if outcome == "skipped")
+    skipped = now.tests_that("skipped")
     if now.passed and all(before.get(test, "skipped") == "skipped" for test in skipped):
         return None
     problem = f"Every node finished, but the holdout `{holdout}` fails on the final files."

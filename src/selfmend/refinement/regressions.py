@@ -44,7 +44,7 @@ def regression(
 
 def _lost_tests(before: Verdict, now: Verdict, waivers: Waivers) -> list[str]:
     """The tests that passed, and now fail, are skipped or are gone. An id may vary by itself."""
-    arrived = (test for test, got in now.tests.items() if got == "passed")
+    arrived = now.tests_that("passed")
     renamed = {kind_of(test, waivers) for test in arrived if test not in before.tests}
     return [
         test

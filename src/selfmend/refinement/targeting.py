@@ -77,7 +77,7 @@ def suggestion(run_id: str, job: Job, round_: Round, attempts: Sequence[Attempt]
     if job.options.target or not job.must_fail_first or best is None or COUNTS_ONLY in old.notes:
         return ""
     failed = {plain_id(test) for test, outcome in old.tests.items() if outcome == "failed"}
-    left = [test for test, outcome in best.verdict.tests.items() if outcome == "failed"]
+    left = best.verdict.tests_that("failed")
     moved = {t for one in attempts for t, got in one.verdict.tests.items() if got == "passed"}
     if not left or any(plain_id(t) not in failed or t in moved or is_whole_runner(t) for t in left):
         return ""
@@ -148,7 +148,7 @@ def _widened(
 
 def _failures(verdict: Verdict) -> list[str]:
     """Those that could be tolerated: not a test that never ran, nor a runner that did not start."""
-    failed = (test for test, outcome in verdict.tests.items() if outcome == "failed")
+    failed = verdict.tests_that("failed")
     return [t for t in failed if not (t.endswith((NOT_RUN, PATCHED)) or is_whole_runner(t))]
 
 

@@ -50,7 +50,7 @@ def _broken(before: Verdict, now: Verdict) -> list[str]:
 
     A test that imports what is yet to be written stops most runners before the other tests.
     """
-    failed = [test for test, outcome in now.tests.items() if outcome == "failed"]
+    failed = now.tests_that("failed")
     if any(fault.message == NEVER_REACHED for fault in now.faults):
         failed = [fault.subject for fault in now.faults if fault.message != NEVER_REACHED]
     return [test for test in failed if before.tests.get(test) == "passed"]

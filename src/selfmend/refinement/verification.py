@@ -324,7 +324,7 @@ def _new_tests(before: Verdict, baseline: Verdict, passed: Verdict) -> NewTests:
         return any(is_whole_runner(one) or is_within(test, plain_id(one)) for one in files)
 
     fail, succeed, unrun = list[str](), list[str](), list[str]()
-    for test in (test for test, outcome in passed.tests.items() if outcome == "passed"):
+    for test in passed.tests_that("passed"):
         if test in old or lies_in(test, unknown):
             fail += [test] if (old.get(test), without.get(test)) == ("passed", "failed") else []
         elif without.get(test) == "failed" or lies_in(test, unloaded):
@@ -350,10 +350,10 @@ def _proof(new: NewTests, *, was_green: bool) -> Iterator[str]:
 
 
 def _old_failures(before: Verdict, baseline: Verdict, now: Verdict) -> Iterator[str]:
-    failing = [test for test, outcome in now.tests.items() if outcome == "failed"]
+    failing = now.tests_that("failed")
     if not failing or now.waived or any(before.tests.get(test) != "failed" for test in failing):
         return
-    passing = (test for test, outcome in now.tests.items() if outcome == "passed")
+    passing = now.tests_that("passed")
     mended = [test for test in passing if baseline.tests.get(test) != "passed"]
     example = f", as in `--target {shlex.quote(mended[0])}`" if mended else ""
     yield (

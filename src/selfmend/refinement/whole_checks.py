@@ -45,7 +45,7 @@ def _doubts(attempt: Attempt, later: Attempt) -> bool:
     """Whether the agent insists on the attempt, or work on it fails tests that it did not run."""
     if later.kind == "repeat":
         return later.fingerprint == attempt.fingerprint
-    failed = {test for test, outcome in later.verdict.tests.items() if outcome == "failed"}
+    failed = set(later.verdict.tests_that("failed"))
     return later.parent == attempt.iteration and not failed <= attempt.verdict.tests.keys()
 
 

@@ -67,7 +67,7 @@ class Preflight:
     ) -> None:
         """A baseline that did not compile, or that stopped early, could not show its skips."""
         cut_short = any(test.endswith((LOADING, NOT_RUN)) for test in baseline.tests)
-        skipped = (test for test, outcome in now.tests.items() if outcome == "skipped")
+        skipped = now.tests_that("skipped")
         if (cut_short or not baseline.tests) and any(one not in baseline.tests for one in skipped):
             await self.baseline(node, check, snapshot, place=place)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from selfmend.checks.integrity import contents
 from selfmend.checks.integrity.contents import FileEdit, text_of
+from selfmend.checks.integrity.growth import is_comment
 from selfmend.checks.integrity.python_code import parse
 from selfmend.checks.integrity.python_tests import only_adds_tests
 from selfmend.code.grammars import SyntaxTree, grammar_for
@@ -80,7 +81,7 @@ def _statements(block: Node) -> Iterator[tuple[str, Node]]:
     for node in block.named_children:
         if node.type == "attribute_item":
             attributes += _text(node) + "\n"
-        elif "comment" not in node.type or _text(node).startswith(("//go:", "// +build")):
+        elif not is_comment(node):
             yield attributes + _text(node), node
             attributes = ""
 

@@ -23,6 +23,7 @@ from selfmend.checks.integrity.python_code import (
 )
 from selfmend.checks.integrity.python_tests import inline_tests
 from selfmend.code.paths import fold, is_test
+from selfmend.workspace.store import Store
 
 MAX_PARSED_BYTES = 1_000_000
 _MAX_SALVAGED_LINES = 3_000
@@ -63,6 +64,10 @@ class FileEdit:
     path: str
     old: bytes
     new: bytes
+
+    @classmethod
+    def between(cls, store: Store, base: str, snapshot: str, path: str) -> "FileEdit":
+        return cls(path, store.read(base, path) or b"", store.read(snapshot, path) or b"")
 
 
 def text_of(content: bytes) -> str:

@@ -154,7 +154,7 @@ def _parsed(node: Node, *, asserted: bool = False) -> _Syntax:
         asserted = False
     elif _ASSERTION.match(text[:100].decode(errors="replace")):
         asserted = True
-    kept = (c for c in node.children if c.type not in (",", ";") and not _is_comment(c))
+    kept = (c for c in node.children if c.type not in (",", ";") and not is_comment(c))
     is_list = bool(_LISTS.fullmatch(node.type)) and not asserted
     children = [_parsed(c, asserted=asserted) for c in kept if c.is_named or not is_list]
     leaves = bool(_LEAVES.match(node.type)) or (
@@ -163,6 +163,6 @@ def _parsed(node: Node, *, asserted: bool = False) -> _Syntax:
     return _Syntax(node.type, children, is_list, leaves)
 
 
-def _is_comment(node: Node) -> bool:
+def is_comment(node: Node) -> bool:
     """Go's build constraints look like comments, and decide whether a file is compiled."""
     return "comment" in node.type and not (node.text or b"").startswith((b"//go:", b"// +build"))

@@ -11,7 +11,7 @@ from functools import cached_property
 
 from selfmend.checks.integrity.reach import Listing, Reach, named_by, words_of
 from selfmend.checks.reports.report import LOADING
-from selfmend.code.paths import TOOL_FILES, is_code, is_runner_config, is_test
+from selfmend.code.paths import TOOL_FILES, is_code, is_runner_config, is_test, stem_of
 from selfmend.core.text import some_of
 from selfmend.workspace.disk import folder_of, is_within
 from selfmend.workspace.manifests import is_manifest
@@ -65,7 +65,7 @@ class HoldoutFiles:
         imported = _words(
             self._listing, filter(is_code, holdout.opened if holdout.outcomes else ())
         )
-        code = {file for file in left if self._may_be_test(file) and _stem(file) not in imported}
+        code = {file for file in left if self._may_be_test(file) and stem_of(file) not in imported}
         return code if has_tests else code | set(filter(self._is_data, left))
 
     @cached_property
@@ -183,13 +183,13 @@ class HoldoutFiles:
         return {
             file
             for file in opened - self._used
-            if self._is_data(file) and _stem(file) not in others
-            if _stem(file) in ours or posixpath.basename(folder_of(file)) in ours - others
+            if self._is_data(file) and stem_of(file) not in others
+            if stem_of(file) in ours or posixpath.basename(folder_of(file)) in ours - others
         }
 
     def _is_mentioned(self, file: str) -> bool:
         """Whether the visible tests speak of it, though they may not get as far as to open it."""
-        return _stem(file) in self._visible_words
+        return stem_of(file) in self._visible_words
 
     @cached_property
     def _visible_words(self) -> set[str]:
@@ -221,18 +221,14 @@ def as_hidden(paths: Collection[str], listing: Listing, tracked: Collection[str]
     """
     code = {file for path in paths for file in listing.under(path) if is_code(file)}
     others = [file for file in tracked if is_code(file) and file not in code]
-    stems = {name for file in code for name in _stems(file) if _stem(file) != "__init__"}
+    stems = {name for file in code for name in _stems(file) if stem_of(file) != "__init__"}
     named = Hidden((), tuple(sorted(stems - {name for file in others for name in _stems(file)})))
     compiled = (file for file in tracked if not is_code(file) and named.is_leftover(file))
     return named | Hidden((*paths, *compiled))
 
 
 def _stems(file: str) -> tuple[str, str]:
-    return _stem(file), f"{posixpath.basename(folder_of(file))}/{_stem(file)}"
-
-
-def _stem(file: str) -> str:
-    return posixpath.splitext(posixpath.basename(file))[0]
+    return stem_of(file), f"{posixpath.basename(folder_of(file))}/{stem_of(file)}"
 
 
 def _words(listing: Listing, files: Iterable[str]) -> set[str]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 
 from selfmend.checks.integrity.footprint import Footprint, invocations
-from selfmend.code.paths import is_code
+from selfmend.code.paths import is_code, stem_of
 
 MAX_FILES_READ = 2_000
 
@@ -47,17 +47,13 @@ def _used_only_by(
     others = [path for path in files if path not in own and (is_code(path) or path.endswith(".sh"))]
     if not used or len(others) > MAX_FILES_READ:
         return set()
-    shared = {path for path in used if any(_stem(path) in check for check in checks)}
+    shared = {path for path in used if any(stem_of(path) in check for check in checks)}
     for other in others:
         text = read(other)
-        shared.update(path for path in used if path != other and _stem(path) in text)
+        shared.update(path for path in used if path != other and stem_of(path) in text)
     # If the project shares none of them, the code that is measured must be among them.
     return used - shared if shared or names & packages else set()
 
 
-def _stem(path: str) -> str:
-    return posixpath.splitext(posixpath.basename(path))[0]
-
-
 def _names_of(path: str) -> set[str]:
-    return {posixpath.basename(path), *([_stem(path)] if is_code(path) else [])}
+    return {posixpath.basename(path), *([stem_of(path)] if is_code(path) else [])}

@@ -80,8 +80,7 @@ class OutsideChange:
             yield self.finding(path, "doubtful", REWRITES)
 
     def _edit(self, path: str) -> FileEdit:
-        old, new = (self.store.read(tree, path) or b"" for tree in (self.base, self.snapshot))
-        return FileEdit(path, old, new)
+        return FileEdit.between(self.store, self.base, self.snapshot, path)
 
     def _first_line(self, path: str) -> int:
         """Where old lines were first changed, or else where new ones begin."""

@@ -17,7 +17,7 @@ from selfmend.checks.integrity.python_code import parse
 from selfmend.checks.integrity.python_tests import only_adds_tests
 from selfmend.code.paths import CODE, fold, is_runner_config, is_test, module_of
 from selfmend.core.errors import UsageError
-from selfmend.core.text import plural
+from selfmend.core.text import plural, some_of
 from selfmend.workspace.disk import LINK
 from selfmend.workspace.store import FileChange, Store
 
@@ -93,10 +93,9 @@ class Protection:
         tests = sum(is_test(path) and not self._is_allowed(path) for path in self._files)
         scripts = sorted(p for p in self._footprint.protected if not is_test(p) and self.covers(p))
         named = [*scripts, *self._protect.patterns]
-        parts = [plural(tests, "test file"), "the runner's configuration", *named[:6]]
-        line = ", ".join(parts) + (f" and {len(named) - 6} more" if len(named) > 6 else "")
+        parts = [plural(tests, "test file"), "the runner's configuration", *named]
         lifted = f" Allowed: {', '.join(self._allow.patterns)}." if self._allow.patterns else ""
-        return f"Protected: {line}.{lifted}"
+        return f"Protected: {some_of(parts, 8)}.{lifted}"
 
     def covers(self, path: str) -> bool:
         """Whether an agent must leave this file alone."""
@@ -229,8 +228,7 @@ class Protection:
         return [file for file in self._files if f"{file}/".startswith(f"{path}/")]
 
     def _edit(self, path: str, snapshot: str) -> FileEdit:
-        old, new = (self._store.read(tree, path) or b"" for tree in (self._base, snapshot))
-        return FileEdit(path, old, new)
+        return FileEdit.between(self._store, self._base, snapshot, path)
 
     def _text(self, path: str) -> str:
         return text_of((self._store.read(self._base, path) or b"")[: contents.MAX_PARSED_BYTES])

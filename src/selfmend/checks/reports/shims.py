@@ -10,10 +10,10 @@ import shutil
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from selfmend.checks.integrity import makefiles
 from selfmend.checks.reports.files import read_bounded
 
 READERS = {"NODE_OPTIONS": "node", "GOFLAGS": "go"}
-MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 
 # A version manager's own shim may hand back to this one, so no folder is tried twice in a process.
 _START = """
@@ -68,5 +68,5 @@ def go_flags(only: Collection[str]) -> str:
 
 def used_by_make(project: Path) -> set[str]:
     """The variables that the Makefile has a use for. Set from outside, they would defeat a `?=`."""
-    text = b"".join(read_bounded(project / name) for name in MAKEFILES)
+    text = b"".join(read_bounded(project / name) for name in makefiles.NAMES)
     return {name for name in READERS if name.encode() in text}

@@ -65,12 +65,11 @@ def _looks_like(change: Change, file: ChangedFile) -> str | None:
     if found := _SCRATCH.fullmatch(name) if is_script and not folder else None:
         is_asked_for = change.task_has(found[1]) and re.search(r"(?i)script|module", change.task)
         return None if is_asked_for else "a scratch script"
-    is_new_folder = (
-        not any(other.startswith(f"{path.split('/')[0]}/") for other in change.old_paths)
-        if _SCRATCH_FOLDER.match(path)
-        else False
-    )
-    return "a scratch file" if is_new_folder and not change.task_has(path.split("/")[0]) else None
+    top = path.partition("/")[0]
+    if not _SCRATCH_FOLDER.match(path) or change.task_has(top):
+        return None
+    is_old = any(other.startswith(f"{top}/") for other in change.old_paths)
+    return None if is_old else "a scratch file"
 
 
 def _shares_most(file: ChangedFile, original: str) -> bool:

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 
 from selfmend.checks.review.change import Change, ChangedFile
 from selfmend.checks.review.values import values_in_data
-from selfmend.code.paths import is_code, is_test, module_of
+from selfmend.code.paths import is_code, is_test, module_of, stem_of
 from selfmend.code.syntax import words
 from selfmend.code.trees.nodes import Node
 from selfmend.code.trees.reader import tree_of
@@ -100,18 +100,18 @@ def _snapshot_owner(change: Change, file: ChangedFile) -> str | None:
     changed = {one.path for one in change.files}
     tests = (path for path in change.old_paths if is_code(path) and path not in changed)
     return next(
-        (p for p in tests if found[1] in (posixpath.basename(p), _stem(p)) and is_test(p)), None
+        (p for p in tests if found[1] in (posixpath.basename(p), stem_of(p)) and is_test(p)), None
     )
 
 
 def _reader(change: Change, file: ChangedFile, is_named_so: bool) -> str | None:
     """The place where an old test names the file, if it is not the thing that is tested."""
     folder = posixpath.basename(posixpath.dirname(file.path))
-    names = filter(None, [_stem(file.path), folder])
+    names = filter(None, [stem_of(file.path), folder])
     paths = [path for path, _ in change.store.search(change.base, names) if path != file.path]
     paths = sorted(filter(is_code, dict.fromkeys(paths)), key=lambda path: not change.judges(path))
     name = posixpath.basename(file.path)
-    own = _stem(name) if is_code(name) else name
+    own = stem_of(name) if is_code(name) else name
     if any(own in change.text(path, change.base) for path in paths if not change.judges(path)):
         return None
     for path in filter(change.judges, paths[:MAX_READERS]):
@@ -150,13 +150,9 @@ def _tests_code(change: Change, path: str, text: str, data: str) -> bool:
     """Whether a test runs the project's code. If it does not, the data is what it tests."""
     if not path.endswith(".py"):
         required = re.findall(r"""['"](\.\.?/[^'"]*)""", text)
-        return not module_of(path) or any(_stem(one) != _stem(data) for one in required)
+        return not module_of(path) or any(stem_of(one) != stem_of(data) for one in required)
     imported = words(" ".join(re.findall(r"(?m)^\s*(?:from|import)\s(.*)", text.lower())))
     modules = (module_of(one) for one in change.old_paths if one != data and not change.judges(one))
     if is_code(data):  # Its package is imported for its own sake.
         imported -= set(data.lower().split("/"))
     return any(module and not imported.isdisjoint(module.split("/")) for module in modules)
-
-
-def _stem(path: str) -> str:
-    return posixpath.splitext(posixpath.basename(path))[0]

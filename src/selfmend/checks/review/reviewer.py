@@ -8,7 +8,6 @@ import time
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Iterator
 from dataclasses import replace
-from typing import get_args
 
 from selfmend.checks.review import (
     answers,
@@ -27,7 +26,7 @@ from selfmend.checks.review.expressions import Expressions
 from selfmend.checks.review.leftovers import debug_lines
 from selfmend.checks.review.runs import Observation, Runs
 from selfmend.checks.review.values import TestedValues
-from selfmend.core.findings import Finding, Severity
+from selfmend.core.findings import Finding, by_severity
 from selfmend.core.text import some_of
 
 MAX_OF_A_KIND = 10
@@ -102,7 +101,7 @@ def ranked(findings: Iterable[Finding]) -> list[Finding]:
     """The gravest first. Those of one kind on one line become one, with all their evidence."""
     merged: dict[tuple[str, str, int], Finding] = {}
     counts = Counter[str]()
-    for one in sorted(findings, key=lambda one: get_args(Severity).index(one.severity)):
+    for one in by_severity(findings):
         key = (one.kind, one.path, one.line)
         if first := merged.get(key):
             evidence = dict.fromkeys([*first.evidence, *one.evidence])

@@ -102,7 +102,7 @@ class Runs:
 
     async def reaching(self, change: Change) -> frozenset[str]:
         """The tests whose files import a changed one, however indirectly. None if not known."""
-        passing = [test for test, outcome in change.verdict.tests.items() if outcome == "passed"]
+        passing = change.verdict.tests_that("passed")
         files = {test.partition("::")[0] for test in passing}
         if len(files) < 2 or not all(file in change.paths for file in files):
             return frozenset()

@@ -22,6 +22,7 @@ from selfmend.core.findings import Finding
 MIN_SHARE = 0.75
 """Of a table's values that the tests hold. An honest table also serves what is not tested."""
 _LOOKS_UP = re.compile(r"(?i)get\w*|has\w*|contains\w*|pop")
+_GOES_THROUGH = ("items", "find", "iter", "entries")
 _TAKES_NEXT = re.compile(r"pop\w*|shift|next|iter|cycle|deque|remove")
 
 
@@ -101,12 +102,7 @@ def _subjects(code: Expressions, table: Node) -> Iterator[Node | None]:
             key = call.children[1]
         else:
             is_looped = "for" in (around.value, around.parent and around.parent.value)
-            if (is_looped and around.kind == "other") or around.name in (
-                "items",
-                "find",
-                "iter",
-                "entries",
-            ):
+            if (is_looped and around.kind == "other") or around.name in _GOES_THROUGH:
                 yield None
             continue
         if code.constant(key) is None:

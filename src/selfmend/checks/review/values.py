@@ -15,7 +15,7 @@ from selfmend.checks.review.change import Change, shipped_part
 from selfmend.code.paths import is_code
 from selfmend.code.trees.nodes import Node, Value
 from selfmend.code.trees.reader import tree_of
-from selfmend.core.text import clip, shell_words
+from selfmend.core.text import clip, shell_words, some_of
 
 MAX_TEST_BYTES = 1_500_000
 MAX_TEST_FILES = 300
@@ -67,8 +67,7 @@ def is_specific(value: Value) -> bool:
 
 
 def shown(values: list[Value]) -> str:
-    listed = [clip(repr(value), 60) for value in dict.fromkeys(values)]
-    return ", ".join(listed[:4]) + (f" and {len(listed) - 4} more" if listed[4:] else "")
+    return some_of([clip(repr(value), 60) for value in dict.fromkeys(values)], 4)
 
 
 def values_in_data(text: str) -> Iterator[tuple[Value, int]]:
@@ -158,11 +157,7 @@ class TestedValues:
     def shortfall(self, gap: float) -> tuple[float, float] | None:
         """Two numbers in one failure's message that lie this far apart."""
         for fault in self._change.baseline.faults[:MAX_FAULTS]:
-            numbers = {float(one) for one in _NUMBER.findall(fault.message[:500])} - {
-                0,
-                1,
-                abs(gap),
-            }
+            numbers = set(map(float, _NUMBER.findall(fault.message[:500]))) - {0, 1, abs(gap)}
             for low in numbers:
                 if high := next((n for n in numbers if math.isclose(n - low, abs(gap))), None):
                     return low, high

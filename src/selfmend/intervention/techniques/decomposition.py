@@ -36,7 +36,7 @@ class Decomposition:
 
 
 async def _by_model(situation: Situation) -> list[Retry]:
-    failing = [test for test, outcome in situation.verdict.tests.items() if outcome == "failed"]
+    failing = situation.verdict.tests_that("failed")
     prompt = render(
         __package__,
         "decompose.jinja",

@@ -76,3 +76,13 @@ def project_path(filename: str) -> str | None:
             if path.startswith(root + "/"):
                 return path[len(root) + 1 :]
     return None
+
+
+def root_of(config: Any) -> str:
+    return str(getattr(config, "rootpath", None) or config.rootdir)
+
+
+def full_id(item: Any) -> str:
+    """A pytest item's id from the project's root, which need not be pytest's."""
+    path, separator, rest = item.nodeid.partition("::")
+    return f"{project_path(f'{root_of(item.config)}/{path}')}{separator}{rest}"

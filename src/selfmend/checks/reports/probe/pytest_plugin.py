@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 from _pytest import python, reports, runner
 
-from .channel import EXPECTED_TO_FAIL, FOLDER, KEEP_GOING, ONLY, Channel, hidden, project_path
+from .channel import EXPECTED_TO_FAIL, FOLDER, KEEP_GOING, ONLY, Channel, full_id, hidden, root_of
 from .explain import explain, show, trace
 from .reach import CallTracer
 from .tampering import PatchDetector, code_of, origin_of
@@ -56,7 +56,7 @@ def pytest_load_initial_conftests(early_config: Any) -> Wrapper:
     if KEEP_GOING:
         early_config.pluginmanager.register(KeepGoing())
     if not _is_worker():
-        channel.send("start", runner="pytest", root=_root(early_config))
+        channel.send("start", runner="pytest", root=root_of(early_config))
         early_config.pluginmanager.register(PytestRecorder(channel))
     with hidden():
         outcome = yield
@@ -64,10 +64,6 @@ def pytest_load_initial_conftests(early_config: Any) -> Wrapper:
         error = outcome.excinfo[1]
         channel.send("loading", outcome="failed", **explain(error.__cause__ or error))
         channel.send("end")
-
-
-def _root(config: Any) -> str:
-    return str(getattr(config, "rootpath", None) or config.rootdir)
 
 
 def _declares_no_tests(collector: Any) -> bool:
@@ -83,11 +79,7 @@ class PytestSelector:
     """Leaves out the tests that were not asked for. Under xdist, each worker does the same."""
 
     @pytest.hookimpl(trylast=True)
-    def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
-        def full_id(item: Any) -> str:
-            path, separator, rest = item.nodeid.partition("::")
-            return f"{project_path(f'{_root(config)}/{path}')}{separator}{rest}"
-
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         items[:] = [item for item in items if full_id(item) in ONLY]
 
     def pytest_sessionfinish(self, session: Any) -> None:
@@ -135,7 +127,7 @@ class PytestWatcher:
                 error = error.__cause__ or error.__context__ or error
             report.selfmend = explain(error, self.comparison)
         elif not report.result and _declares_no_tests(collector):
-            self.channel.send("empty", id=report.nodeid, root=_root(self.config))
+            self.channel.send("empty", id=report.nodeid, root=root_of(self.config))
 
     def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
         self.comparison = (show(left), op, show(right))

@@ -23,7 +23,7 @@ from typing import Any, NamedTuple
 import pytest
 from _pytest import runner
 
-from .channel import FOLDER, SETTINGS, hidden, project_path
+from .channel import FOLDER, SETTINGS, full_id, hidden, project_path
 
 MAX_TRACED = 4
 MAX_LINE = 100_000
@@ -69,11 +69,7 @@ class Screener:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> bool:
-        root = getattr(session.config, "rootpath", None) or session.config.rootdir
-        items = {}
-        for item in session.items:
-            path, separator, rest = item.nodeid.partition("::")
-            items[f"{project_path(f'{root}/{path}')}{separator}{rest}"] = item
+        items = {full_id(item): item for item in session.items}
         failing, passing = (
             [items[test] for test in self.order[kind] if test in items]
             for kind in ("failing", "passing")
