@@ -98,3 +98,8 @@ def test_a_key_that_a_failure_names_is_added_in_order_with_each_usual_value(path
     assert [patch.hunks for patch in found] == [
         (Hunk(path, 3, 3, (row.format("ES", digits),)),) for digits in (5, 4)
     ]
+
+
+def test_a_wide_table_has_no_mutants():
+    assert mutants("a.py", f"return {list(range(10))}")
+    assert not mutants("a.py", f"return {list(range(10_000))}")

@@ -285,7 +285,9 @@ class _Intervener:
             yield {name: known[name] for name in names - barred}
 
     def _results(self, trouble: str) -> Mapping[str, Tally]:
-        if "techniques" not in self._context.job.options.memory:
+        # A small model was measured to gain nothing from these records either.
+        is_small = self._context.strategy(self._rung).small
+        if is_small or "techniques" not in self._context.job.options.memory:
             return {}
         agent, ledger = self._context.agent(self._rung).name, self._context.run.log.ledger
         weighed: defaultdict[str, Tally] = defaultdict(Tally)

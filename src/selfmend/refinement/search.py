@@ -38,8 +38,6 @@ REWRITE_SECONDS = 10.0
 """For the lines that a call has paid for."""
 MAX_SUSPECTS = 10
 MAX_ENTRIES = 6
-MAX_LINES = 300
-"""Of a suspect. A longer one is most likely a table."""
 LIKELY = 0.8
 """Among the hundreds of mutants below this likelihood, one may well pass a test by chance."""
 MAX_FINDS = 2
@@ -242,7 +240,7 @@ def _mutants(survey: Survey, hints: set[str]) -> list[Patch]:
     ranked = [
         (likelihood * suspect.weight, labelled(likelihood, patch))
         for suspect in [one for one in survey.suspects if one.unit][:MAX_SUSPECTS]
-        if (unit := suspect.unit) and unit.end - unit.start <= MAX_LINES
+        if (unit := suspect.unit)
         for likelihood, patch in mutator(suspect.focus.path).mutants(range(unit.start, unit.end))
     ]
     ranked.sort(key=lambda pair: (pair[1].method == "removal", -pair[0]))

@@ -13,6 +13,8 @@ from selfmend.code.mutation.sites import Site, sites_in
 from selfmend.code.syntax import is_python
 from selfmend.core.text import first_line
 
+MAX_SITES = 500
+"""Of a definition. One with more is most likely a table, and each site is compared with all."""
 MAX_ALTERNATIVES = 8
 MAX_SWAPPED = 4
 _COMPARISONS = "< <= > >= == !="
@@ -62,6 +64,8 @@ class Mutator:
         starts = [*self._starts, len(self._source)]
         start, end = starts[lines.start], starts[lines.stop]
         sites = [site for site in self._sites if start <= site.span.start < site.span.stop <= end]
+        if len(sites) > MAX_SITES:
+            return
         scope: defaultdict[str, list[str]] = defaultdict(list)
         for site in sites:
             if (text := self._text(site.span)) not in scope[site.role]:
