@@ -97,6 +97,7 @@ def test_the_good_hunk_of_the_last_failed_attempt_is_kept(tmp_path, replies):
     ("body", "doubt"),
     [
         ("if name == 'a':\n        raise ValueError\n    return name", "removed or disabled code"),
+        ("if not name:\n        return name\n    raise ValueError", "removed or disabled code"),
         ("return default", "only one test speaks for it"),
     ],
 )
@@ -155,9 +156,15 @@ def test_another_runner_screens_each_mutant_in_a_run_of_its_own(tmp_path, replie
     assert (project / "adult.js").read_bytes() == source.replace(">", ">=").encode()
 
 
-def test_a_replys_encodable_lines_are_screened_and_its_start_holds_no_secret(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [(" text.replace(' ', '-')", "success"), (" '-'.join('ab')", "human_needed")],
+)
+def test_a_replys_encodable_lines_are_screened_and_its_start_holds_no_secret(
+    tmp_path, monkeypatch, ending, status
+):
     secret, asked = "sk-ant-" + "a1B2" * 10, []
-    endings = [" text.title()", " text.replace(' ', '-')  # €", " text.replace(' ', '-')"]
+    endings = [" text.title()", f"{ending}  # €", ending]
 
     class Local(FunctionAgent):
         traits = Traits(8192, small=True, finishes_lines=True)
@@ -178,7 +185,7 @@ def test_a_replys_encodable_lines_are_screened_and_its_start_holds_no_secret(tmp
 
     result = refine(Task("", Command(PYTEST), dir=project), "local", max_attempts=3)
 
-    assert (result.status, result.history[-1].technique) == ("success", "line_rewrite")
-    assert "return text.replace(' ', '-')" in (project / "text.py").read_text()
+    assert result.status == status
+    assert f"+    return{ending}\n" in result.solution
     assert any("Not " in request.prefill for request in asked)
     assert secret not in repr(asked)

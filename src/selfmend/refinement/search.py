@@ -124,11 +124,8 @@ class _Search:
         )
         if not (made and made.alternatives and context.failing_command(verdict)):
             return ()
-        patches = [
-            Patch((hunk,), "line_rewrite", f"Take the agent's other line for {hunk.place}.")
-            for hunk in made.alternatives
-        ]
-        found = await self._screen(made.before, verdict, REWRITE_SECONDS, lambda _: patches)
+        propose = partial(_rewrites, made.alternatives)
+        found = await self._screen(made.before, verdict, REWRITE_SECONDS, propose)
         return tuple(replace(draft, parent=parent) for draft in found)
 
     async def _recombine(self, last: Attempt, earlier: Sequence[Attempt]) -> tuple[Draft, ...]:
@@ -203,7 +200,7 @@ async def _with_disguised_removals(
     patches: Sequence[Patch],
     screen: Callable[[Sequence[Patch]], Awaitable[Screened]],
 ) -> list[Patch]:
-    """A mutant counts as a removal if the tests pass as well without its statement."""
+    """A mutant counts as a removal if the tests pass as well with its code gone or disabled."""
     mutants = [one for one in survivors if one.method == "mutation"]
     around = [one for one in patches if any(map(one.removes, mutants))]
     needless = (await screen(around)).survivors if around else ()
@@ -212,6 +209,19 @@ async def _with_disguised_removals(
         for one in survivors
     )
     return sorted(marked, key=lambda one: one.method in DOUBTS)
+
+
+def _rewrites(hunks: Sequence[Hunk], copy: WorkingCopy) -> list[Patch]:
+    """One that keeps no more than half of its line's words does something else in its place."""
+    sources = ProjectFiles(copy.path, copy.ignored)
+
+    def patch(hunk: Hunk) -> Patch:
+        old = words(sources.lines(hunk.path)[hunk.start])
+        is_new = 2 * len(old & words(hunk.lines[0])) <= len(old)
+        said = f"Take the agent's other line for {hunk.place}."
+        return Patch((hunk,), "removal" if is_new else "line_rewrite", said)
+
+    return sorted(map(patch, hunks), key=lambda one: one.method in DOUBTS)
 
 
 def _repairs(brief: Brief, copy: WorkingCopy) -> list[Patch]:

@@ -39,13 +39,11 @@ class Patch:
     """In order, and none overlaps another."""
     method: Method
     description: str
-    is_statement: bool = False
-    """It removes a whole statement."""
 
     def removes(self, other: "Patch") -> bool:
-        """Whether it removes a statement within which all of `other` lies."""
+        """Whether it removes or disables code on the very lines that `other` changes."""
         own = self.hunks[0]
-        return self.is_statement and all(
+        return self.method == "removal" and all(
             one.path == own.path and own.start <= one.start <= one.end <= own.end
             for one in other.hunks
         )

@@ -76,15 +76,14 @@ class Mutator:
                     yield change.likelihood, self._patch(change)
 
     def _rewritten(self, site: Site, scope: defaultdict[str, list[str]]) -> Iterator[_Change]:
-        span, text = site.span, self._text(site.span)
+        span = site.span
         match site.role:
             case "operation":
                 yield from self._of_operation(site)
             case "negation":
                 yield _Change(0.8, span, self._text(site.parts[0]))
-            case "condition" if not text.startswith(("not ", "!")):
-                operand = text if _ATOM.fullmatch(text) else f"({text})"
-                yield _Change(0.5, span, ("not " if self._is_python else "!") + operand)
+            case "condition":
+                yield from self._of_condition(span)
             case "bound":
                 yield from self._off_by_one(0.6, span)
             case "call":
@@ -111,6 +110,13 @@ class Mutator:
             yield from self._siblings(span)
         if site.role in ("callee", "variable") and _ERROR.fullmatch(text):
             yield from (_Change(0.8, span, error) for error in self._errors)
+
+    def _of_condition(self, span: slice) -> Iterator[_Change]:
+        if not (text := self._text(span)).startswith(("not ", "!")):
+            operand = text if _ATOM.fullmatch(text) else f"({text})"
+            yield _Change(0.5, span, ("not " if self._is_python else "!") + operand)
+        for constant in ("True", "False"):
+            yield _Change(0.05, span, constant if self._is_python else constant.lower(), "removal")
 
     def _of_operation(self, site: Site) -> Iterator[_Change]:
         left, sign, right = site.parts
@@ -184,7 +190,7 @@ class Mutator:
         what = f"Change `{old}` to `{new}`" if new not in ("", "pass") else f"Remove `{old}`"
         hunk = Hunk(self._path, first, end, lines)
         said = f"{what} at {hunk.place}."
-        return Patch((hunk,), change.method, said, is_statement=change.text in ("", "pass"))
+        return Patch((hunk,), change.method, said)
 
     def _text(self, span: slice) -> str:
         return self._source[span].decode(errors="replace")
