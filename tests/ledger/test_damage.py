@@ -26,6 +26,8 @@ ARGUMENTS = {
     "verify": "--check true",
     "bench": "--check true --agent cmd:true",
     "propose": "task --timeout 5",
+    "plan": "task --agent cmd:true",
+    "init": "--check true",
     "build": "tasks.yaml",
     "run": "plan.py",
     "answer": "last ask yes",

@@ -15,7 +15,7 @@ WRITE = Answer("Writing.", tools=[("write", {"path": "done.txt", "content": "yes
 
 @pytest.fixture
 def script(monkeypatch):
-    monkeypatch.setattr("selfmend.runtime.agents.FIRST_DELAY", 0.001)
+    monkeypatch.setattr("selfmend.core.defaults.FIRST_DELAY", 0.001)
     with ModelServer() as server:
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)

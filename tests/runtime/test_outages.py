@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from selfmend import Command, Function, Task, refine
+from selfmend.core import defaults
 from selfmend.core.failures import Failure
 from selfmend.runtime import agents
 from tests.support.model_server import Answer, HttpError, ModelServer
@@ -17,7 +18,7 @@ NOW = datetime(2026, 1, 1, tzinfo=UTC)
 
 @pytest.fixture(autouse=True)
 def short_backoff(monkeypatch):
-    monkeypatch.setattr("selfmend.runtime.agents.FIRST_DELAY", 0.001)
+    monkeypatch.setattr("selfmend.core.defaults.FIRST_DELAY", 0.001)
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def usage_limit(seconds):
     return RuntimeError(f"Claude AI usage limit reached|{int(time.time() + seconds)}")
 
 
-@given(st.integers(0, agents.MAX_RETRIES - 1), st.floats(0, 1), st.integers(1, 10**6))
+@given(st.integers(0, defaults.RETRIES - 1), st.floats(0, 1), st.integers(1, 10**6))
 def test_a_stated_reset_is_never_undercut(retries, jitter, seconds):
     failure = Failure("rate_limit", True, NOW + timedelta(seconds=seconds))
 
@@ -63,7 +64,7 @@ def test_an_outage_that_never_ends_pauses_the_run():
     result = refine(SCORED, agent)
 
     assert (result.status, result.history) == ("paused", ())
-    assert len(agent.prompts) == agents.MAX_RETRIES + 1
+    assert len(agent.prompts) == defaults.RETRIES + 1
 
 
 def test_bad_credentials_pause_at_once_even_with_a_ladder(api):

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from selfmend.bench.experiments import TASK_TYPE, Experiment
 from selfmend.core.change import OPEN
 from selfmend.core.errors import UsageError
+from selfmend.core.policy import starting_policy
 from selfmend.core.settings import Settings
 from selfmend.ledger.changes import Changes, require_status
 from selfmend.ledger.ledger import Ledger
 from selfmend.tuning.policies import submissions
-from selfmend.tuning.policies.executor import starting_policy
 from selfmend.tuning.policies.history import History
 from selfmend.tuning.policies.tweaks import KIND, TrialDetails
 

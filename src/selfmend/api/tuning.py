@@ -13,7 +13,7 @@ from selfmend.api.rsi_loop import RSILoop
 from selfmend.core.change import Change
 from selfmend.core.encodings import charset_of
 from selfmend.core.errors import UsageError
-from selfmend.core.policy import MAX_PROMPT, Policy
+from selfmend.core.policy import MAX_PROMPT, Policy, starting_policy
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.policies import StartingPolicies
 from selfmend.ledger.tallies import Tallies
@@ -21,7 +21,6 @@ from selfmend.tuning.analysis.analyzer import Analyzer
 from selfmend.tuning.analysis.patterns import Pattern
 from selfmend.tuning.outcomes.outcome import SOURCE
 from selfmend.tuning.policies import proposals
-from selfmend.tuning.policies.executor import starting_policy
 from selfmend.tuning.policies.fix import change_of
 from selfmend.tuning.policies.fixer import Fixer, run_cycle
 from selfmend.tuning.policies.history import History

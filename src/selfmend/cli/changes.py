@@ -19,7 +19,6 @@ from selfmend.cli.terminal import plain, prose, say
 from selfmend.cli.verbs import Invocation, wait_for
 from selfmend.core.durations import format_duration, parse_duration
 from selfmend.core.errors import UsageError
-from selfmend.core.memory import DEFAULT_MEMORY
 from selfmend.core.text import clip, plural
 
 if TYPE_CHECKING:
@@ -292,6 +291,8 @@ def _show_cycle(cycle: "Cycle", directory: Path, shown: Mapping[str, "Change"]) 
 
 
 def _show_policies(found: Sequence["CurrentPolicy"]) -> None:
+    from selfmend.core.memory import DEFAULT_MEMORY
+
     if not found:
         say(prose("No policies yet. A task type gets one with its first run or outcome."))
         say(prose(ELSEWHERE))

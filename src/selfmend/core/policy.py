@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from selfmend.core import defaults
 from selfmend.core.memory import DEFAULT_MEMORY, Memories
 
 Arm = Literal["old", "new"]
@@ -47,3 +48,9 @@ class Policy:
     @property
     def model(self) -> str | None:
         return self.ladder[0] if self.ladder else None
+
+
+def starting_policy(task_type: str, ladder: tuple[str, ...] = ()) -> Policy:
+    """That of selfmend's own runs, before any change."""
+    patience = defaults.RETRIES, defaults.FIRST_DELAY
+    return Policy(task_type, defaults.AGENT_TIMEOUT, *patience, ladder=ladder)

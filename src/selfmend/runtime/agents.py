@@ -40,8 +40,6 @@ from selfmend.runtime.confinement import RunSandbox
 from selfmend.runtime.events import EventStream
 
 NEEDS_THE_USER = {"auth", "model_not_found", "sandbox_denied"}
-MAX_RETRIES = 6
-FIRST_DELAY = 2.0
 LONGEST_DELAY = 60.0
 
 
@@ -227,7 +225,9 @@ def delay(
 
     `jitter`, from 0 to 1, keeps runs that failed together from returning together.
     """
-    most, first = (policy.retries, policy.backoff) if policy else (MAX_RETRIES, FIRST_DELAY)
+    most, first = (
+        (policy.retries, policy.backoff) if policy else (defaults.RETRIES, defaults.FIRST_DELAY)
+    )
     if retries >= most or failure.kind == "auth":
         return None
     backoff = min(first * 2.0**retries, LONGEST_DELAY) * (1 + jitter) / 2

@@ -26,7 +26,7 @@ CHECK = Command("grep -q yes answer")
 @pytest.fixture(autouse=True)
 def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("selfmend.runtime.agents.FIRST_DELAY", 0.001)
+    monkeypatch.setattr("selfmend.core.defaults.FIRST_DELAY", 0.001)
 
 
 def store(tweak, status="verified", **details):

@@ -3,14 +3,12 @@
 import random
 from dataclasses import replace
 
-from selfmend.core import defaults
 from selfmend.core.backend import AgentSpec
 from selfmend.core.events import Notice
 from selfmend.core.job import Executor, Job, JobResult
-from selfmend.core.policy import Policy
+from selfmend.core.policy import Policy, starting_policy
 from selfmend.core.templates import render
 from selfmend.ledger.policies import pin, pinned
-from selfmend.runtime import agents
 from selfmend.runtime.context import RunContext
 from selfmend.tuning.outcomes.runs import task_type_of
 from selfmend.tuning.policies.history import History
@@ -63,12 +61,6 @@ class TunedExecutor:
                 Notice(f"Change {policy.trial} is on trial, and {job.node} runs {side} it.")
             )
         return policy
-
-
-def starting_policy(task_type: str, ladder: tuple[str, ...] = ()) -> Policy:
-    """That of selfmend's own runs, before any change."""
-    patience = agents.MAX_RETRIES, agents.FIRST_DELAY
-    return Policy(task_type, defaults.AGENT_TIMEOUT, *patience, ladder=ladder)
 
 
 def _has_own_memory(job: Job) -> bool:
