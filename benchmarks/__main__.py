@@ -11,8 +11,8 @@ from pathlib import Path
 RESULTS = Path(__file__).with_name("results")
 REPAIR = "repair --results {results}"
 HUMANEVAL = REPAIR + " --data {data}/humanevalfix.jsonl"
-ARMS = "--arms interventions resampling:5 refinement:5"
-TO_THE_END = "--arms interventions resampling refinement"
+REAL = REPAIR + " --checkouts {data}/checkouts --half held-out"
+ARMS = "--arms interventions:5 resampling:5 refinement:5"
 BENCHMARKS = {
     "evidence": "evidence",
     "optimizing": "optimizing",
@@ -29,10 +29,9 @@ BENCHMARKS = {
     "locating": "locating --checkouts {data}/checkouts --half held-out --results {results}/bugs",
     "review": "review --checkouts {data}/checkouts --split both --results {results}/review.jsonl",
     "healing": "healing --results {results}",
-    "planted": f"{REPAIR} {ARMS}",
-    "repair": f"{HUMANEVAL} {ARMS} learning",
-    "held-out": f"{HUMANEVAL} --skip 30 {TO_THE_END}",
-    "gepa": f"{HUMANEVAL} --skip 30 --sample 30 {TO_THE_END} gepa:5",
+    "real": f"{REAL} {ARMS}",
+    "planted": f"{REAL} --plant call {ARMS}",
+    "humaneval": f"{HUMANEVAL} --sample 30 --arms interventions:5",
     "prompting": "prompting --data {data}/banking-intents.csv --shuffled 60 --results {results}",
 }
 

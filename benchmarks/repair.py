@@ -33,7 +33,7 @@ from selfmend.api import details, runs
 Done = dict[tuple[str, str], Trace]
 
 CHECK_SECONDS = 20
-REAL_CHECK_SECONDS = 90
+REAL_CHECK_SECONDS = 180
 CALLS = 12
 SLOTS = 4
 """Requests that the local model answers in one batch."""
