@@ -28,9 +28,9 @@ BENCHMARKS = {
     "stress": "stress",
     "locating": "locating --checkouts {data}/checkouts --half held-out --results {results}/bugs",
     "review": "review --checkouts {data}/checkouts --split both --results {results}/review.jsonl",
-    "healing": "healing --results {results}",
+    "healing": "healing --sets tuning held-out --results {results}",
     "real": f"{REAL} {ARMS}",
-    "planted": f"{REAL} --plant call {ARMS}",
+    "planted": f"{REAL} --plant call --sample 12 {ARMS}",
     "humaneval": f"{HUMANEVAL} --sample 30 --arms interventions:5",
     "prompting": "prompting --data {data}/banking-intents.csv --shuffled 60 --results {results}",
 }
