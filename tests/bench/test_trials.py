@@ -6,7 +6,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import selfmend
-from selfmend.api import bench_reports
+from selfmend.api import bench_reports, runs
 from selfmend.api.home import open_home
 from selfmend.api.upkeep import collect_garbage
 from selfmend.backends.function import FunctionAgent
@@ -168,6 +168,7 @@ def test_a_killed_bench_resumes_with_no_finished_run_repeated(project, scripted)
         lambda: (r := bench_reports.report(project, "last")).status != "running" and r
     )
     assert (killed.status, killed.usage.calls) == ("crashed", 2)
+    assert runs.show(project, "last").usage.calls == 2
     assert "keeps its agents" in command("resume", "last", "--max-attempts", 3, code=2).stderr
     git(project, "checkout", "-qb", "elsewhere", "HEAD^")
 

@@ -14,7 +14,7 @@ from selfmend.bench.comparison import Comparison, Ladder
 from selfmend.bench.mining import Mined
 from selfmend.bench.session import MINED
 from selfmend.bench.tasks import BenchTask
-from selfmend.bench.trials import TRIAL, Trial, unfinished
+from selfmend.bench.trials import TRIAL, Trial
 from selfmend.core.bench import BENCH
 from selfmend.core.ending import Status
 from selfmend.core.errors import NotFoundError
@@ -22,6 +22,7 @@ from selfmend.core.usage import Usage
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.listing import RunListing, Wanted
 from selfmend.ledger.log import RunLog
+from selfmend.ledger.nested import unadopted
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def report_of(log: RunLog) -> BenchReport:
         check=redacted(record.spec["settings"]["check"]),
         started_at=timestamp(record.started_at),
         seconds=round(record.seconds, 2),
-        usage=sum(unfinished(log).values(), log.calls.spend().usage),
+        usage=sum(unadopted(log).values(), log.calls.spend().usage),
         agents=tuple(comparison.record_of(name, results) for name in names),
         comparisons=tuple(comparison.comparisons(rivals)),
         ladder=comparison.best_ladder(rivals),

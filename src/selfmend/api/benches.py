@@ -38,7 +38,7 @@ from selfmend.bench.tasks import (
     commits_in,
     exported,
 )
-from selfmend.bench.trials import TRIAL, Terms, Trial, unfinished
+from selfmend.bench.trials import TRIAL, Terms, Trial
 from selfmend.checks.command import Command
 from selfmend.core import defaults
 from selfmend.core.backend import AgentSpec
@@ -52,6 +52,7 @@ from selfmend.core.text import plural
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.log import RunLog
+from selfmend.ledger.nested import unadopted
 from selfmend.ledger.policies import pin
 from selfmend.refinement import endings
 from selfmend.runtime.context import RunContext
@@ -194,7 +195,7 @@ async def resume(home: Home, log: RunLog, given: Mapping[str, Any], watcher: Wat
     if spec["has_callables"]:
         raise UsageError("An agent of this bench is a Python function. Call bench() again instead.")
     if (key := _key(spec, settings)) != spec["key"]:
-        if given.get("agent") or any(log.journal.under(TRIAL, Trial)) or unfinished(log):
+        if given.get("agent") or any(log.journal.under(TRIAL, Trial)) or unadopted(log):
             raise UsageError("A bench keeps its agents and limits. For others, start another.")
         log.journal.put(session.MINED, None)
     experiment = _experiment(spec)

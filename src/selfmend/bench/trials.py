@@ -100,7 +100,7 @@ class Trials:
             for task in mined.tasks
             for number, agent in enumerate(terms.agents, 1)
         }
-        self._begun = set(unfinished(run.log))
+        self._begun = set(nested.unadopted(run.log))
         self.outages: dict[str, str] = {}
         """Why each agent that is out of reach could not go on. Its other trials wait too."""
 
@@ -209,17 +209,6 @@ class Trials:
 
 def folder_of(ledger: Ledger) -> Path:
     return ledger.folder / "bench"
-
-
-def unfinished(log: RunLog) -> dict[str, Usage]:
-    """What each trial has spent that is not yet part of the bench's own run."""
-    names = (name for parent, name in nested.all_nested(log.ledger) if parent == log.id)
-    ledgers = {name: nested.nested(log.ledger, log.id, name) for name in names}
-    return {
-        name: RunLog(ledger, run.id).calls.spend().usage
-        for name, ledger in ledgers.items()
-        for run in ledger.recent()
-    }
 
 
 async def _one_of(running: set[asyncio.Task[None]]) -> None:

@@ -8,7 +8,9 @@ import re
 
 import sqlalchemy as sa
 
+from selfmend.core.usage import Usage
 from selfmend.ledger.ledger import Ledger
+from selfmend.ledger.log import RunLog
 from selfmend.ledger.tables import attempts, calls, metadata, runs
 
 _WITHIN = " within "
@@ -29,6 +31,17 @@ def all_nested(ledger: Ledger) -> list[tuple[str, str]]:
     query = sa.select(runs.c.project).where(runs.c.project.startswith(start, autoescape=True))
     rests = (row.project.removeprefix(start).partition(" ") for row in ledger.read(query))
     return [(parent, name) for parent, _, name in rests]
+
+
+def unadopted(log: RunLog) -> dict[str, Usage]:
+    """What each of its nested runs has spent that is not yet part of its own calls."""
+    names = (name for parent, name in all_nested(log.ledger) if parent == log.id)
+    ledgers = {name: nested(log.ledger, log.id, name) for name in names}
+    return {
+        name: RunLog(ledger, run.id).calls.spend().usage
+        for name, ledger in ledgers.items()
+        for run in ledger.recent()
+    }
 
 
 def adopt(ledger: Ledger, parent: str, name: str) -> None:
