@@ -269,3 +269,15 @@ def test_a_copy_holds_every_row_and_repeating_it_adds_none(postgres, project, mo
     assert set(copy_ledger(project, url).rows.values()) == {0}
     assert contents() == before
     assert runs.show(project, "last") == shown
+
+
+def test_a_partial_cost_is_found_in_a_record_that_holds_a_nul(checkout):
+    with checkout() as ledger:
+        stored = interventions.Interventions(ledger, "run", "fix", dict)
+        for number, name in enumerate(["whole", "partial"], 1):
+            columns = {"task_key": "", "technique": name, "kind": "fixed", "trouble": "x"}
+            stored.add({"advice": "a\0b"}, Usage(), agent="a", **columns)
+            spent = Usage(2, cost_usd=0.25, cost_is_partial=name == "partial")
+            stored.settle(number, spent, progressed=True, verified=True)
+
+        assert interventions.with_unpriced_calls(ledger) == {("partial", "x")}

@@ -25,9 +25,8 @@ def test_a_techniques_cost_says_when_it_leaves_out_calls_of_unknown_price(folder
     with open_home(folder) as home:
         stored = Interventions(home.ledger, "run", "fix", dict)
         for number, (name, calls) in enumerate(spent, 1):
-            stored.add(
-                {}, Usage(), agent="a", task_key="", technique=name, kind="fixed", trouble="x"
-            )
+            columns = {"task_key": "", "technique": name, "kind": "fixed", "trouble": "x"}
+            stored.add({"usage": Usage()}, Usage(), agent="a", **columns)
             stored.settle(number, total(calls), progressed=True, verified=True)
 
     partial = [one["name"] for one in answer("techniques")["techniques"] if one["cost_is_partial"]]

@@ -17,6 +17,8 @@ from selfmend.ledger.tables import interventions as table
 T = TypeVar("T")
 MAX_AGENT_CHARS = 400
 """An agent's name is indexed, and a `cmd:` may be longer than PostgreSQL can index."""
+_PARTIAL = "cost_is_partial"
+"""A key that is true in a record whose cost leaves out calls of unknown price."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class Interventions(Generic[T]):
         spent: dict[str, Any] = {"calls": usage.calls, "cost_usd": usage.cost_usd}
         if usage.cost_is_partial:
             ((record,),) = self._ledger.read(sa.select(table.c.record).where(*row))
-            spent["record"] = {**record, "cost_is_partial": True}
+            spent["record"] = {**record, _PARTIAL: True}
         update = table.update().where(*row)
         self._ledger.write(update.values(progressed=progressed, verified=verified, **spent))
 
@@ -90,12 +92,13 @@ def fruitless(ledger: Ledger, task_key: str) -> set[str]:
 
 def with_unpriced_calls(ledger: Ledger) -> set[tuple[str | None, str]]:
     """Each technique and kind of failure for which the project has made a call of unknown price."""
-    query = sa.select(*table.c["technique", "trouble", "cost_usd", "record"])
-    return {
-        (row.technique, row.trouble)
-        for row in ledger.read(query.where(table.c.project == ledger.project, table.c.calls > 0))
-        if row.cost_usd is None or row.record.get("cost_is_partial")
-    }
+    paid = (table.c.project == ledger.project, table.c.calls > 0)
+    query = sa.select(*table.c["technique", "trouble"]).where(*paid).distinct()
+    unknown = query.where(table.c.cost_usd.is_(None))
+    # Searched as text, since PostgreSQL's JSON operators refuse a record that holds a NUL.
+    is_marked = sa.cast(table.c.record, sa.Text).contains(f'"{_PARTIAL}": true', autoescape=True)
+    partial = query.where(table.c.cost_usd.is_not(None), is_marked)
+    return {(row.technique, row.trouble) for row in ledger.read(sa.union(unknown, partial))}
 
 
 def results(ledger: Ledger, *, of_all_projects: bool) -> list[Results]:
