@@ -22,7 +22,7 @@ from selfmend.core.usage import Usage
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.listing import RunListing, Wanted
 from selfmend.ledger.log import RunLog
-from selfmend.ledger.nested import unadopted
+from selfmend.ledger.nested import total_usage
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def report_of(log: RunLog) -> BenchReport:
         check=redacted(record.spec["settings"]["check"]),
         started_at=timestamp(record.started_at),
         seconds=round(record.seconds, 2),
-        usage=sum(unadopted(log).values(), log.calls.spend().usage),
+        usage=total_usage(log),
         agents=tuple(comparison.record_of(name, results) for name in names),
         comparisons=tuple(comparison.comparisons(rivals)),
         ladder=comparison.best_ladder(rivals),

@@ -25,7 +25,7 @@ from selfmend.ledger.changes import Changes
 from selfmend.ledger.codec import as_record
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
-from selfmend.ledger.nested import unadopted
+from selfmend.ledger.nested import total_usage
 from selfmend.refinement import decisions, unapplied
 from selfmend.rewriting.records import PlanAnalysis, analyses
 from selfmend.runtime.baseline_notes import with_baseline_notes
@@ -185,7 +185,7 @@ def result_of(home: Home, log: RunLog) -> Result:
         recommendation=ending.recommendation,
         notes=notes,
         applied=bool(writes.in_effect(log)),
-        usage=sum(unadopted(log).values(), spend.usage),
+        usage=total_usage(log),
         started_at=timestamp(record.started_at),
         seconds=round(record.seconds, 2),
         plateau_details=ending.plateau_details,

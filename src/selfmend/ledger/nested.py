@@ -44,6 +44,11 @@ def unadopted(log: RunLog) -> dict[str, Usage]:
     }
 
 
+def total_usage(log: RunLog) -> Usage:
+    """All that a run has spent, with its nested runs that are under way or were cut short."""
+    return sum(unadopted(log).values(), log.calls.spend().usage)
+
+
 def adopt(ledger: Ledger, parent: str, name: str) -> None:
     """Make the nested run's calls and attempts the parent's, under `name`, and delete the rest."""
     own = nested(ledger, parent, name)
