@@ -40,7 +40,7 @@ class Sample(NamedTuple):
     megabytes: float
 
 
-def selfmend(folder: Path, steps: int) -> Counting:
+def selfmend(folder: Path, steps: int, plan: str = PLAN) -> Counting:
     from selfmend.api import plans
     from selfmend.api.home import open_home
     from selfmend.api.launch import Watcher
@@ -48,11 +48,16 @@ def selfmend(folder: Path, steps: int) -> Counting:
     os.environ["SELFMEND_HOME"] = str(folder / "home")
     os.environ.pop("SELFMEND_DB", None)
     (project := folder / "project").mkdir()
-    (file := project / "plan.py").write_text(PLAN)
+    (file := project / "plan.py").write_text(plan)
     with open_home(project):
         pass
     work = plans.run(project, "run", file, {"steps": str(steps)}, {}, Watcher())
     return lambda: asyncio.run(work).nodes[-1].output
+
+
+def selfmend_async(folder: Path, steps: int) -> Counting:
+    """A coroutine is not handed to a thread, so this shows what the handing costs."""
+    return selfmend(folder, steps, PLAN.replace("def add", "async def add"))
 
 
 def langgraph(folder: Path, steps: int) -> Counting:
@@ -115,6 +120,7 @@ def main() -> None:
     if min(steps, arguments.rounds) < 1:
         parser.error("--steps and --rounds must be at least 1")
     cases = [(bare_commit, steps), (langgraph, steps), (selfmend, steps), (selfmend, 10 * steps)]
+    cases.append((selfmend_async, steps))
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         rounds = [
             [pool.submit(measure, *case).result() for case in cases]
@@ -126,8 +132,13 @@ def main() -> None:
         wall = _spread([1e3 * one.seconds / count for one in samples])
         cpu = _spread([1e3 * one.cpu_seconds / count for one in samples])
         peak = max(one.megabytes for one in samples)
-        print(f"{prepare.__name__:12}{count:7,} steps  {wall} ms each, CPU {cpu}, {peak:.0f} MB")
-    for title, over, under in (("selfmend / langgraph", 2, 1), ("ten times the steps", 3, 2)):
+        print(f"{prepare.__name__:15}{count:7,} steps  {wall} ms each, CPU {cpu}, {peak:.0f} MB")
+    ratios = {
+        "selfmend / langgraph": (2, 1),
+        "with an async function": (4, 1),
+        "ten times the steps": (3, 2),
+    }
+    for title, (over, under) in ratios.items():
         wall = _spread([one[over].seconds / one[under].seconds for one in rounds])
         cpu = _spread([one[over].cpu_seconds / one[under].cpu_seconds for one in rounds])
         print(f"{title}: {wall}, CPU {cpu}")
