@@ -13,10 +13,6 @@ from selfmend.ledger.tables import calls
 
 MAX_STORED_CHARS = 200_000
 CHARS_PER_TOKEN = 4
-UNPRICED = sa.func.count(calls.c.run_id).filter(
-    calls.c.cost_usd.is_(None), calls.c.failure.is_(None)
-)
-"""Counts the calls of unknown price. One that failed is taken to have cost nothing."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +43,11 @@ class Exchange:
     seconds: float | None
 
 
+def count_unpriced(some: sa.FromClause) -> sa.ColumnElement[int]:
+    """Counts the calls of unknown price. One that failed is taken to have cost nothing."""
+    return sa.func.count().filter(some.c.cost_usd.is_(None), some.c.failure.is_(None))
+
+
 class Calls:
     def __init__(self, ledger: Ledger, run_id: str) -> None:
         self._ledger = ledger
@@ -56,7 +57,8 @@ class Calls:
         """What the whole run, or one node, has used."""
         summed = calls.c["input_tokens", "output_tokens", "cost_usd", "budgeted_tokens"]
         unpriced_tokens = sa.func.sum(calls.c.budgeted_tokens).filter(calls.c.cost_usd.is_(None))
-        query = sa.select(sa.func.count(), *map(sa.func.sum, summed), UNPRICED, unpriced_tokens)
+        sums = (*map(sa.func.sum, summed), count_unpriced(calls), unpriced_tokens)
+        query = sa.select(sa.func.count(), *sums)
         query = query.where(calls.c.run_id == self._run_id)
         (row,) = self._ledger.read(query if node is None else query.where(calls.c.node == node))
         return Spend(Usage(*row[:4]).leaving_out(row[5]), row[4] or 0, row[5], row[6] or 0)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from selfmend.core.ending import Status
 from selfmend.core.usage import Usage
 from selfmend.ledger import search
-from selfmend.ledger.calls import UNPRICED
+from selfmend.ledger.calls import count_unpriced
 from selfmend.ledger.ledger import Ledger
 from selfmend.ledger.tables import calls, journal, runs
 
@@ -118,8 +118,12 @@ class RunListing:
 
 def _with_spend(query: sa.Select[Any], chosen: sa.FromClause) -> sa.Select[Any]:
     """Adds the fields of a `Usage`, and the count of unpriced calls. The caller groups by run."""
-    tokens = map(_whole_sum, calls.c["input_tokens", "output_tokens"])
-    spend = (sa.func.count(calls.c.run_id), *tokens, sa.func.sum(calls.c.cost_usd), UNPRICED)
+    count, tokens = sa.func.count(calls.c.run_id), calls.c["input_tokens", "output_tokens"]
+    # The index holds no `failure`, so rows are read only for a run in which some cost is missing.
+    own = calls.alias()
+    from_rows = sa.select(count_unpriced(own)).where(own.c.run_id == chosen.c.id).scalar_subquery()
+    unpriced = sa.case((sa.func.count(calls.c.cost_usd) == count, 0), else_=from_rows)
+    spend = (count, *map(_whole_sum, tokens), sa.func.sum(calls.c.cost_usd), unpriced)
     return query.add_columns(*spend).outerjoin_from(chosen, calls, calls.c.run_id == chosen.c.id)
 
 
