@@ -6,8 +6,9 @@ from dataclasses import replace
 from functools import partial
 
 from selfmend.api.descriptions import commit_message
+from selfmend.api.edits import attempt_of, edits_of, failures_of
 from selfmend.api.home import Home
-from selfmend.api.results import attempt_of, edits_of, failures_of, result_of
+from selfmend.api.results import result_of
 from selfmend.core.ending import FINISHED, Ending
 from selfmend.core.errors import UsageError
 from selfmend.core.job import Edit

@@ -9,15 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from selfmend.api.attempts import attempt_numbered, edit_of_attempt, nodes_under
+from selfmend.api.edits import diff_of, edits_of, failures_of, patch_of
 from selfmend.api.home import Home, open_home
-from selfmend.api.results import (
-    Result,
-    diff_of,
-    edits_of,
-    failures_of,
-    patch_of,
-    result_of,
-)
+from selfmend.api.results import Result, result_of
 from selfmend.core.attempt import Attempt
 from selfmend.core.change import Change
 from selfmend.core.ending import FINISHED
@@ -29,7 +23,6 @@ from selfmend.intervention.pacing import Intervention
 from selfmend.ledger import artifacts, events
 from selfmend.ledger.calls import Exchange
 from selfmend.ledger.changes import Changes
-from selfmend.ledger.codec import as_record
 from selfmend.ledger.events import StoredEvent as StoredEvent
 from selfmend.ledger.interventions import Interventions
 from selfmend.ledger.ledger import RunRecord
@@ -157,7 +150,7 @@ def attempt(
         log = home.log(reference)
         for one in log.attempts.of(node):
             if one.iteration == iteration:
-                redacted = as_record(Attempt, home.ledger.codec.encode(one))
+                redacted = home.ledger.codec.redacted(one)
                 return log.id, redacted, log.calls.exchange(one.call) if one.call else None
         raise NotFoundError(f"Run {log.id} has no attempt {iteration} at {node!r}.")
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import chdir
 from functools import partial
 
-from selfmend.api.results import attempt_of
+from selfmend.api.edits import attempt_of
 from selfmend.checks.combined import members
 from selfmend.core.check import Check, Verdict
 from selfmend.core.errors import CheckError, MergeFailsCheckError, SelfmendError

@@ -1,12 +1,12 @@
 """A run as its user sees it, read from the ledger alone: a crashed run has a result too."""
 
-import re
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from selfmend.api.advice import as_it_stands
 from selfmend.api.documents import FORMAT, timestamp
+from selfmend.api.edits import attempt_of, diff_of, edits_of, failure_of, failures_of, install_notes
 from selfmend.api.fixed import Fixed, fixed_in
 from selfmend.api.home import Home
 from selfmend.core.attempt import Attempt, AttemptKind, best_kept
@@ -14,15 +14,13 @@ from selfmend.core.change import ChangeStatus
 from selfmend.core.ending import FINISHED, Ending, ErrorDetails, PlateauDetails, Status
 from selfmend.core.events import PlanEdited
 from selfmend.core.findings import Finding
-from selfmend.core.job import Edit
-from selfmend.core.text import clip, plural, some_of
+from selfmend.core.text import plural
 from selfmend.core.tree import UNDER_WAY, NodeReport, in_order, is_lone_task
 from selfmend.core.usage import Usage
 from selfmend.core.verification import NEW_TESTS, VERIFY, NewTests
 from selfmend.delivery import records, writes
 from selfmend.ledger.artifacts import Artifact, artifacts_of
 from selfmend.ledger.changes import Changes
-from selfmend.ledger.codec import as_record
 from selfmend.ledger.ledger import RunRecord
 from selfmend.ledger.log import RunLog
 from selfmend.ledger.nested import total_usage
@@ -34,10 +32,7 @@ from selfmend.runtime.rounds import Round, latest_rounds
 from selfmend.workflow import frames, undone
 from selfmend.workflow.questions import Question, open_questions
 from selfmend.workflow.records import Recorded
-from selfmend.workspace.installers import install_command
-from selfmend.workspace.manifests import changed_manifests, is_manifest
 
-_PATCHED_FILE = re.compile(r'^diff --git (.*?)"?$', re.MULTILINE)
 WRITTEN_PLAN = "written plan"
 
 
@@ -174,7 +169,7 @@ def result_of(home: Home, log: RunLog) -> Result:
     notes = (*(commit.notes if commit else ()), *_other_attempts(log, rounds), *notes)
     if spend.unpriced_calls and spend.usage.cost_usd is not None:
         notes += (f"The cost leaves out {plural(spend.unpriced_calls, 'call')} of unknown price.",)
-    encode, plan = home.ledger.codec.encode, log.journal.get(WRITTEN_PLAN, WrittenPlan)
+    codec = home.ledger.codec
     return Result(
         run_id=record.id,
         kind=record.kind,
@@ -192,7 +187,7 @@ def result_of(home: Home, log: RunLog) -> Result:
         error=ending.error,
         questions=questions,
         edit=log.journal.get("edit", PlanEdited),
-        analyses=tuple(as_record(PlanAnalysis, encode(one)) for one in analyses(log.journal)),
+        analyses=tuple(map(codec.redacted, analyses(log.journal))),
         rewrites=tuple(
             RewriteReport(one.id, one.status, one.reason, one.diff)
             for one in Changes(home.ledger).all("rewrite", run_id=log.id)
@@ -200,19 +195,19 @@ def result_of(home: Home, log: RunLog) -> Result:
         artifacts=tuple(artifacts_of(log)),
         sandbox=sandbox,
         frames=frames.count(log.journal),
-        nodes=tuple(as_record(NodeReport, encode(one)) for one in _nodes(log, recorded, record)),
-        history=tuple(as_record(AttemptReport, encode(_report(one))) for one in log.attempts),
+        nodes=tuple(map(codec.redacted, _nodes(log, recorded, record))),
+        history=tuple(codec.redacted(_report(one)) for one in log.attempts),
         solution=patch if solution is None else solution,
         metric=_metric(log, [*filter(None, [focus]), *reversed(rounds)]),
-        new_tests=_new_tests(log),
-        plan=plan and as_record(WrittenPlan, encode(plan)),
+        new_tests=codec.redacted(log.journal.get(NEW_TESTS, NewTests)),
+        plan=codec.redacted(log.journal.get(WRITTEN_PLAN, WrittenPlan)),
         failures=tuple(failures_of(log).values()),
-        task=encode(record.spec.get("task", "")),
-        checks=tuple(dict.fromkeys(encode(one) for each in rounds for one in each.commands)),
+        task=codec.encode(record.spec.get("task", "")),
+        checks=tuple(dict.fromkeys(codec.encode(one) for each in rounds for one in each.commands)),
         fixed=fixed_in(log, rounds),
         base_commit=record.spec.get("base") or records.base_of(log),
         commit=_commit_report(commit) if commit else None,
-        findings=tuple(as_record(Finding, encode(one)) for one in _findings(log, rounds)),
+        findings=tuple(map(codec.redacted, _findings(log, rounds))),
         review_seconds=round(sum(one.review_seconds for one in log.attempts), 2),
     )
 
@@ -223,95 +218,7 @@ def questions_of(log: RunLog, recorded: Recorded | None = None) -> tuple[Questio
     if asked and log.record().status == "human_needed":
         settled = writes.applied_since_wait(log)
         asked = [one for one in asked if one.node not in settled]
-    return tuple(as_record(Question, log.ledger.codec.encode(one)) for one in asked)
-
-
-def edits_of(log: RunLog) -> list[Edit]:
-    """Every edit that the run applied, those that it held in their order, then any other best."""
-    applied = [write.edit for write in writes.recorded(log)]
-    held = [link.edit for link in unapplied.chain(log)]
-    best = [decisions.edit_of(one, one.attempts(log)) for one in latest_rounds(log)]
-    chosen = [write.edit for write in writes.in_effect(log)]  # Perhaps not a round's best.
-    edits = filter(None, [*applied, *held, *best, *chosen])
-    by_round, given_up = {(edit.node, edit.round): edit for edit in edits}, writes.given_up(log)
-    return [edit for key, edit in by_round.items() if key not in given_up or edit in chosen]
-
-
-def attempt_of(log: RunLog, edit: Edit) -> Attempt:
-    """The attempt with the edit's files, or else its round's best, of which it is a merge."""
-    made = [one for one in log.attempts.of(edit.node) if one.round == edit.round]
-    alike = [one for one in made if one.snapshot == edit.snapshot]
-    return decisions.best(alike or made) or (alike or made)[-1]
-
-
-def failures_of(log: RunLog) -> dict[Edit, str]:
-    """What fails in each edit that is not in the user's files, and did not pass its check."""
-    if log.record().kind == VERIFY:  # Its change was in the user's files all along.
-        return {}
-    applied = {write.edit for write in writes.in_effect(log)}
-    due = ((edit, attempt_of(log, edit)) for edit in edits_of(log) if edit not in applied)
-    return {
-        edit: log.ledger.codec.text(failure_of(attempt))
-        for edit, attempt in due
-        if not attempt.accepted and attempt.kind != "held"
-    }
-
-
-def holds_a_pass(log: RunLog) -> bool:
-    """Whether an edit passed, and has never been in the user's files."""
-    if log.record().kind == VERIFY:
-        return False
-    ever_applied = {write.edit for write in writes.recorded(log) if write.done}
-    return any(attempt_of(log, edit).accepted for edit in edits_of(log) if edit not in ever_applied)
-
-
-def diff_of(home: Home, log: RunLog, nodes: Container[str] | None = None) -> str:
-    """The run's edits, or those of some nodes. A task's is shown as it was merged with others'."""
-    edits = [edit for edit in edits_of(log) if nodes is None or edit.node in nodes]
-    merged: dict[Edit | None, tuple[str, str]] = {}
-    if edits and not is_lone_task(log.record().kind):
-        merged = {link.edit: (link.before, link.after) for link in unapplied.chain(log)}
-        merged |= {one.edit: (one.before, one.after) for one in writes.in_effect(log)}
-
-    def patch(edit: Edit) -> str:
-        pair = merged.get(edit)
-        if pair and pair[0] != pair[1] and all(map(home.project.store.holds, pair)):
-            return home.project.patch(*pair)
-        return patch_of(home, log, edit)
-
-    return "".join(map(patch, edits))
-
-
-def install_notes(home: Home, log: RunLog, patch: str) -> tuple[str, ...]:
-    """How to bring the user's environment up to date, if the run wrote or undid a dependency.
-
-    `patch` is the run's diff. Unless it names a manifest, no snapshot is read.
-    """
-    if not any(map(is_manifest, _PATCHED_FILE.findall(patch))):
-        return ()
-    written = writes.in_effect(log) or [move for move in writes.recorded(log) if move.done][-1:]
-    store, setup = home.project.store, log.record().spec["settings"].get("setup")
-    written = [move for move in written if store.holds(move.before) and store.holds(move.after)]
-    changed = (changed_manifests(store, move.before, move.after) for move in written)
-    if not (files := sorted({file for some in changed for file in some})):
-        return ()
-    old, new = written[0].before, written[-1].after
-    command = setup or install_command(store, old, new, files, home.root)
-    said = f"The dependencies in {some_of(files, 10)} have changed."
-    advice = "Bring your own environment up to date" + (f" with `{command}`." if command else ".")
-    return (home.redactor.redact(f"{said} {advice}"),)
-
-
-def _new_tests(log: RunLog) -> NewTests | None:
-    found = log.journal.get(NEW_TESTS, NewTests)
-    return found and as_record(NewTests, log.ledger.codec.encode(found))
-
-
-def patch_of(home: Home, log: RunLog, edit: Edit) -> str:
-    """The edit as a patch. If its snapshots are on another machine, the ledger's text is used."""
-    if home.project.store.holds(edit.snapshot) and home.project.store.holds(edit.origin):
-        return home.project.patch(edit.origin, edit.snapshot)
-    return next(one.solution for one in log.attempts.of(edit.node) if one.snapshot == edit.snapshot)
+    return tuple(map(log.ledger.codec.redacted, asked))
 
 
 def _commit_report(commit: records.Commit) -> CommitReport:
@@ -341,15 +248,6 @@ def _findings(log: RunLog, rounds: Iterable[Round]) -> list[Finding]:
         best = decisions.best(attempts)
         shown += [best] if best and best.accepted else [a for a in attempts if a.findings][-1:]
     return list(dict.fromkeys(finding for attempt in shown for finding in attempt.findings))
-
-
-def failure_of(attempt: Attempt) -> str:
-    of_node = "" if is_lone_task(attempt.node) else f" of {attempt.node}"
-    if (measured := attempt.verdict.measurement) and measured.kept and not measured.final:
-        return f"Attempt {attempt.iteration}{of_node} looks better, but has had no final test."
-    failing = attempt.verdict.tests_that("failed")
-    what = f"It fails {some_of(failing, 10)}." if failing else clip(attempt.feedback.strip(), 600)
-    return f"Attempt {attempt.iteration}{of_node} did not pass. {what}"
 
 
 def _score(ending: Ending, focus: Round | None, best: Attempt | None) -> float | None:

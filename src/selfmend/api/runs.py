@@ -12,19 +12,11 @@ from typing import Any, NamedTuple
 from selfmend.api import caller, committing, rewinds, secrets, tasks, verification
 from selfmend.api.attempts import attempt_numbered, edit_of_attempt, nodes_under
 from selfmend.api.details import show
+from selfmend.api.edits import attempt_of, diff_of, edits_of, failure_of, failures_of, install_notes
 from selfmend.api.held import apply_all
 from selfmend.api.home import Home, open_home
 from selfmend.api.launch import Launch, Watcher, restart
-from selfmend.api.results import (
-    Result,
-    attempt_of,
-    diff_of,
-    edits_of,
-    failure_of,
-    failures_of,
-    install_notes,
-    result_of,
-)
+from selfmend.api.results import Result, result_of
 from selfmend.api.settings import amend_settings, changed_settings, note_configured
 from selfmend.core.bench import BENCH
 from selfmend.core.ending import FINISHED, Halt

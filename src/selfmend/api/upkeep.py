@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from selfmend.api import waiting
+from selfmend.api.edits import holds_a_pass
 from selfmend.api.home import open_home
 from selfmend.api.launch import blocking
-from selfmend.api.results import holds_a_pass, questions_of
+from selfmend.api.results import questions_of
 from selfmend.api.settings import load_settings
 from selfmend.backends.discovery import survey
 from selfmend.bench.session import sweep

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from selfmend.api import changes
 from selfmend.api.advice import as_it_stands
+from selfmend.api.edits import holds_a_pass
 from selfmend.api.home import Home, open_home
-from selfmend.api.results import ending_of, holds_a_pass, questions_of
+from selfmend.api.results import ending_of, questions_of
 from selfmend.core.change import Change
 from selfmend.core.ending import FINISHED, WAITING, Status
 from selfmend.delivery import records

@@ -37,6 +37,10 @@ class Codec:
     def encode(self, value: object) -> Any:
         return self._redacted.map(value)
 
+    def redacted(self, record: T) -> T:
+        """A copy of the record that is fit to show."""
+        return as_record(type(record), self.encode(record))
+
     def pack(self, value: object) -> Any:
         return self._packed.map(value)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from selfmend.core.events import Event, Notice, OnEvent, StillWorking
-from selfmend.ledger.codec import Codec, as_record
+from selfmend.ledger.codec import Codec
 from selfmend.ledger.journal import Journal
 
 SLOW_SECONDS = 2
@@ -60,7 +60,7 @@ class EventStream:
         if self.listener:
             self.listener(event)
         if self.watchers:
-            event = as_record(type(event), self._codec.encode(event))
+            event = self._codec.redacted(event)
         for watcher in self.watchers:
             try:
                 watcher(event)
