@@ -23,7 +23,7 @@ from selfmend.ledger.reservations import Account
 from selfmend.ledger.tables import objects as stored
 from selfmend.runtime.budget import Budget, share_of
 from selfmend.runtime.context import RunContext
-from selfmend.workers import snapshots
+from selfmend.workers import messages, snapshots
 from selfmend.workers.messages import why_local
 from selfmend.workers.queue import Queue
 from selfmend.workers.temporal.connection import Connection, TemporalError
@@ -42,6 +42,16 @@ def test_a_job_whose_check_holds_a_secret_stays_on_this_machine(project, login, 
     with open_home(project) as home, home.ledger.create("build", "Tasks", {}) as run_id:
         run = RunContext(RunLog(home.ledger, run_id), Settings(), home.redactor, lambda: None)
         assert bool(why_local(run, job)) == local
+
+
+def test_a_job_that_an_earlier_version_offered_is_offered_anew(project, monkeypatch):
+    job = Job("a", "Do it.", Command("true"))
+    with open_home(project) as home, home.ledger.create("build", "Tasks", {}) as run_id:
+        run = RunContext(RunLog(home.ledger, run_id), Settings(), home.redactor, lambda: None)
+        terms = messages.terms_of(run, job)
+        assert messages.terms_of(run, job) == terms
+        monkeypatch.setattr(messages, "our_version", lambda: "99.0")
+        assert messages.terms_of(run, job) != terms
 
 
 async def test_the_ceiling_in_tokens_leaves_a_priced_agent_alone(project, monkeypatch):

@@ -53,8 +53,9 @@ def why_local(run: RunContext, job: Job) -> str | None:
 
 
 def terms_of(run: RunContext, job: Job) -> str:
-    """A digest of the job and its settings. A resumed run keeps a lease only if it is equal."""
-    return digest(job.revision, str(len(job.answers)), run.settings.model_dump_json())
+    """A digest of the job, its settings and our version. A resume keeps a lease if it is equal."""
+    settings = run.settings.model_dump_json()
+    return digest(job.revision, str(len(job.answers)), settings, our_version())
 
 
 @dataclass(frozen=True)
