@@ -13,6 +13,7 @@ from tests.support.dashboard import (
     RECORD_TOKEN,
     bearing,
     buttons,
+    propose,
     rate_limited,
     refusal,
     run_plan,
@@ -197,6 +198,29 @@ def test_a_verified_change_says_when_a_starting_value_has_displaced_it(client, f
     assert label() == "Verified"
     RSILoop().policy("summarise", retries=7)
     assert label() == "No longer in effect"
+
+
+def test_a_trial_that_a_starting_value_has_displaced_is_not_in_the_policy(folder, trial):
+    assert [one.trials for one in tuning.policies(folder)] == [[trial]]
+    RSILoop().policy("summarise", retries=7)
+    assert [one.trials for one in tuning.policies(folder)] == [[]]
+
+
+def test_an_outdated_proposal_does_not_come_before_one_that_waits(client, folder, site):
+    (outdated,), waits = site.changes, propose(folder, kind="other", diff="+x", created_at=1.0)
+    site.file.unlink()
+
+    assert re.findall(r'id="change-(\w+)', client.get("/changes").text) == [waits.id, outdated.id]
+
+
+def test_a_reload_or_the_back_button_after_a_form_shows_the_present_state(client, folder, trial):
+    stale = buttons(client.get(f"/changes/{trial.id}/rollback"))["Roll back"]
+    changes.rollback(folder, trial.id)
+
+    assert "was “On trial”, and is now “Rolled back”" in refusal(client.post(**stale))
+    for action in ("rollback", "approve"):
+        assert client.get(f"/changes/{trial.id}/{action}").url.path == f"/changes/{trial.id}"
+    assert client.get("/waiting/1/dismiss").url.path == "/"
 
 
 def test_the_recording_token_reads_no_trial_and_no_outcome(client, trial):

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from selfmend.api import outcomes, tuning
+from selfmend.api import outcomes, tuning, upkeep
 from selfmend.api.home import open_home
 from selfmend.ledger.tables import attempts
 from tests.support.dashboard import HOSTILE, guessing, rate_limited, run_plan, write_plan
@@ -98,6 +98,9 @@ def test_a_refresh_leaves_what_the_reader_opened_typed_and_chose(server, page, f
     page.get_by_role("button", name="Stop").click()
     expect(page.locator("#status")).to_have_text("Interrupted")
     process.communicate()
+
+    upkeep.collect_garbage(folder, 0, force=True)
+    expect(page.locator("#offline")).to_have_text("What this page shows has been deleted.")
 
 
 def test_reloads_bookmarks_and_streams_work_and_another_port_is_told_nothing(server, page):

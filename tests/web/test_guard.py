@@ -100,7 +100,7 @@ def test_the_cookie_decides_nothing_unless_our_own_page_sent_it(stranger, folder
 
     for origin in (None, "null", "http://127.0.0.1:8743", "https://example.test"):
         assert stranger.post(url, headers={"origin": origin} if origin else {}).status_code == 403
-    assert stranger.get(url).status_code == 405
+    assert stranger.get(url).url.path == url.removesuffix("/reject")
     assert changes.find(folder, change.id).status == "proposed"
 
     assert stranger.post(url, headers={"origin": ORIGIN}).status_code == 200

@@ -120,6 +120,10 @@ def test_a_pattern_names_the_change_that_covers_it_or_why_none_will_come(client,
 
     assert said() == [f"Change {change.id}", f"Change {change.id}", never]
 
+    client.post(f"/changes/{change.id}/rollback")
+    instead = tuning.propose(folder, "summarise", retries=9)
+    assert said() == [f"Change {instead.id}", f"Change {instead.id}", never]
+
 
 def test_an_earlier_frame_shows_the_plan_as_it_was(client, folder):
     run_plan(folder, "[Call('a', lambda ctx: 1), Call('b', lambda ctx: 2)]")

@@ -85,7 +85,7 @@ def test_a_pass_waits_until_it_is_applied(client, folder):
     run = run_plan(folder, node, apply=False, sandbox="off")
 
     assert items(client) == items(client, "status=waiting&kind=run") == [run.run_id]
-    assert "not in your files yet" in client.get("/").text
+    assert "have not been applied" in client.get("/").text
     blocking(runs.apply(folder, "last", lambda _: None))
     assert items(client) == []
 

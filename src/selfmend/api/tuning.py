@@ -24,6 +24,7 @@ from selfmend.tuning.policies import proposals
 from selfmend.tuning.policies.fix import change_of
 from selfmend.tuning.policies.fixer import Fixer, run_cycle
 from selfmend.tuning.policies.history import History
+from selfmend.tuning.policies.trials import outdated
 from selfmend.tuning.policies.tweaks import KIND
 from selfmend.tuning.store import OutcomeStore
 
@@ -70,7 +71,10 @@ def answers_to(directory: Path, patterns: Sequence[Pattern]) -> dict[str, Change
         history_of = cache(lambda name: History.read(ledger, name).with_recent(ledger))
         for pattern in (one for one in patterns if one.issue != "error_cluster"):
             history = history_of(pattern.task_type) if pattern.task_type in changed else None
-            if change := own.get(pattern.id) or (history and proposals.covering(pattern, history)):
+            change = own.get(pattern.id)
+            if history and (not change or change.status in ("rejected", "rolled_back")):
+                change = proposals.covering(pattern, history) or change
+            if change:
                 covered[pattern.id] = change
             elif history and not proposals.concerns(pattern, history):
                 reasons[pattern.id] = "It has occurred only under a change that was on trial."
@@ -120,4 +124,10 @@ def policies(directory: Path) -> list[CurrentPolicy]:
                 history = replace(history, start=starting_policy(name))
             histories.append(history.ready(ledger))
     chance = random.Random(0)
-    return [CurrentPolicy(one.routed(one.policy, chance), one.trials) for one in histories]
+    return [
+        CurrentPolicy(
+            one.routed(one.policy, chance),
+            [trial for trial in one.trials if not outdated(one, trial)],
+        )
+        for one in histories
+    ]

@@ -27,7 +27,7 @@ STALLED: tuple[Status, ...] = (*WAITING, "crashed")
 UNFINISHED: tuple[Status, ...] = (*STALLED, "interrupted")
 RECENT_PASSES = 100
 """Only so many finished runs are searched for an unapplied pass, since that reads their records."""
-NOT_APPLIED = "It has finished, and its edits are not in your files yet."
+NOT_APPLIED = "It has finished, and its edits have not been applied."
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 
 from selfmend.core.errors import NotFoundError, SelfmendError, UsageError
 from selfmend.core.text import clip
@@ -51,6 +51,11 @@ def _explained(request: Request, error: Exception) -> Response:
         case HTTPException(status_code=404 | 405) if not is_page(request):
             status, headers = error.status_code, error.headers
             message = f"There is no {request.method} {request.url.path}. See /openapi.json."
+        case HTTPException(status_code=405) if request.method == "GET":
+            # A refusal stays at its form's address, which a reload or the back button asks for.
+            section, _, rest = quote(request.scope["path"]).strip("/").partition("/")
+            own = f"/{section}/{rest.partition('/')[0]}"
+            return RedirectResponse(own if section in ("runs", "changes") else "/", 303)
         case HTTPException():
             status, message, headers = error.status_code, error.detail, error.headers
         case RequestValidationError():

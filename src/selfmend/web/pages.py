@@ -220,9 +220,11 @@ def act(
 def list_changes(
     request: Request, directory: Shown, number: Annotated[int, Query(alias="page", ge=1)] = 1
 ) -> Response:
-    found = changes.listed(directory)
-    found.sort(key=lambda one: (one.status != "proposed", not one.diff))
-    stalled = [one for one in waiting.listed(directory).open if not one.change]
+    found, queue = changes.listed(directory), waiting.listed(directory)
+    awaited = {one.id for one in (*queue.open, *queue.dismissed)}
+    advice = {one.id for one in found if one.status == "proposed" and not one.diff}
+    found.sort(key=lambda one: (one.id not in awaited, one.id not in advice, not one.diff))
+    stalled = [one for one in queue.open if not one.change]
     last = _last_page(len(found), CHANGES_PER_PAGE)
     number = min(number, last)
     shown = found[(number - 1) * CHANGES_PER_PAGE : number * CHANGES_PER_PAGE]
@@ -245,8 +247,9 @@ def show_change(request: Request, directory: Shown, change: str) -> Response:
 
 @router.get("/changes/{change}/rollback")
 def confirm_rollback(request: Request, directory: Shown, change: str) -> Response:
-    found, followers = changes.find(directory, change), changes.followers(directory, change)
-    days = changes.REMEMBERED_DAYS
+    if (found := changes.find(directory, change)).status not in IN_EFFECT:
+        return RedirectResponse(f"/changes/{found.id}", 303)  # The back button leads here.
+    followers, days = changes.followers(directory, change), changes.REMEMBERED_DAYS
     return page(request, "rollback.html", change=found, followers=followers, days=days)
 
 

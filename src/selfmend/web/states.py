@@ -16,7 +16,7 @@ from selfmend.api.results import Result
 from selfmend.api.waiting import Item
 from selfmend.core.change import Change
 from selfmend.core.errors import UsageError
-from selfmend.web.views.wording import words
+from selfmend.web.views.wording import stage, words
 
 Facts = Mapping[str, str]
 Seen = Annotated[str, Form(max_length=2_000)]
@@ -42,7 +42,7 @@ def of_question(text: str, choices: Sequence[str]) -> Facts:
 
 def of_change(change: Change, followers: list[Change] | None = None) -> Facts:
     """A change's diff is never altered, so its id stands for that."""
-    facts = {"The change's status": words(change.status)}
+    facts = {"The change's status": words(stage(change))}
     if followers is not None:
         facts["What would be rolled back with it"] = _digest([one.id for one in followers])
     return facts

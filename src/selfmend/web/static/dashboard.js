@@ -25,9 +25,17 @@ addEventListener("pageshow", () => sending()?.removeAttribute("aria-busy"));
 document.addEventListener("htmx:before:request", (event) => {
   if (event.target.matches?.("[data-refresh]") && (document.hidden || sending())) event.preventDefault();
 });
+const WHY_STALE = {
+  0: "The server does not answer, so this page may be out of date.",
+  401: "The server has been started again, so this page is out of date. Open the link that it printed.",
+  404: "What this page shows has been deleted.",
+};
 document.addEventListener("htmx:finally:request", ({ target, detail }) => {
   if (target.matches?.("[data-refresh]") && !document.hidden && !sending()) {
-    document.getElementById("offline").hidden = detail.ctx.response?.status === 200;
+    const [banner, status] = [document.getElementById("offline"), detail.ctx.response?.status ?? 0];
+    const why = WHY_STALE[status] ?? "This page could not be brought up to date. Reload it to see why.";
+    banner.hidden = status === 200;
+    if (!banner.hidden && banner.textContent !== why) banner.textContent = why; // Read out once.
   }
 });
 

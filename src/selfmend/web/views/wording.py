@@ -7,6 +7,7 @@ from datetime import datetime
 
 from markupsafe import Markup, escape
 
+from selfmend.core.change import Change
 from selfmend.core.usage import Usage
 
 _INVISIBLE = re.compile(
@@ -60,6 +61,11 @@ def tone(status: str) -> str:
 
 def words(name: str) -> str:
     return _WORDS.get(name) or name.replace("_", " ").capitalize()
+
+
+def stage(change: Change) -> str:
+    """A change's status, as its badge names it."""
+    return "on_trial" if (change.kind, change.status) == ("policy", "applied") else change.status
 
 
 def trouble(name: str) -> str:
@@ -119,5 +125,19 @@ def _picture(code: int) -> str:
     return chr(_CONTROL_PICTURES + code) if code < 0x20 else f"⟨U+{code:04X}⟩"
 
 
-FILTERS = (agent, ago, anchor, clock, compact, cost, dollars, percent, prose, tone, trouble, words)
+FILTERS = (
+    agent,
+    ago,
+    anchor,
+    clock,
+    compact,
+    cost,
+    dollars,
+    percent,
+    prose,
+    stage,
+    tone,
+    trouble,
+    words,
+)
 """What the templates may call, each by its name."""
