@@ -153,6 +153,16 @@ def test_a_missing_dependency_is_named_at_once_and_a_failure_is_not_offered_as_a
     assert "The best attempt has not passed, and is not applied" in output
 
 
+def test_show_does_not_take_another_applied_attempt_for_the_best(selfmend, scripted):
+    agent = scripted("echo 1 > n", "echo 2 > n").spec
+    selfmend("fix", "--check", "grep 3 n", "--agent", agent, "--max-attempts", 2, code=1)
+
+    for attempt, said in ((1, "The best attempt has not passed, and"), (2, "The change")):
+        selfmend("apply", "last", "--force", "--attempt", attempt)
+        assert f"{said} is applied" in selfmend("show").stdout
+        selfmend("undo", "last")
+
+
 def test_doctor_cuts_no_path_short(selfmend, tmp_path, monkeypatch):
     monkeypatch.setenv("SELFMEND_HOME", str(tmp_path / ("long" * 50)))
 

@@ -88,7 +88,10 @@ def _state_of_change(result: "Result") -> str:
         state, command = "applied", f"undo {run}"
     said = f"The change is {state}"
     if is_lone_task(result.kind):
-        if any(one.iteration == result.best_iteration and not one.passed for one in result.history):
+        best = (one for one in result.history if one.iteration == result.best_iteration)
+        # The user may have applied another attempt than the best.
+        meant = (one for one in best if not result.applied or one.solution == result.solution)
+        if any(not one.passed for one in meant):
             said = f"The best attempt has not passed, and is {state}"
     elif result.failures and result.applied:
         said = "The change is applied, but for the work that has not passed"
