@@ -4,10 +4,10 @@ import io
 import json
 import shlex
 import subprocess
+import sys
 import tomllib
 
 import pytest
-import typer
 
 from tests.support.files import write_files
 from tests.support.projects import FIX, calc
@@ -63,6 +63,16 @@ def test_declining_every_command_starts_no_run(made, selfmend, types):
     assert selfmend.json("runs") == []
 
 
+def test_ctrl_c_at_a_question_exits_130_with_a_document(made, selfmend, types, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    types()
+    monkeypatch.setattr(sys.stdin, "readline", interrupt)
+
+    assert selfmend.json("fix", code=130)["error"]["message"] == "Stopped, as you chose."
+
+
 def test_init_takes_a_failing_check_and_fix_then_needs_no_flag(project, selfmend, scripted):
     agent = scripted(FIX).spec
 
@@ -108,8 +118,7 @@ def test_init_replaces_settings_only_when_told_to(project, selfmend, types, name
 
     assert "--force" in selfmend("init", "--check", "true", code=2).stderr
     types("", "y")
-    with pytest.raises(typer.Abort):
-        selfmend("init", "--check", "true")
+    selfmend("init", "--check", "true", code=1)
     assert (project / name).read_text() == text
 
     selfmend("init", "--check", "true")

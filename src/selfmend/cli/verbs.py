@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 EXIT_CODES = {"success": 0, "unchecked": 0, "human_needed": 3, "paused": 3, "interrupted": 130}
 EXIT_CODES["running"] = 0  # An answer was handed to the run's owner.
+ABANDONED = "Stopped, as you chose."
 LONG_SECONDS = 30.0
 """After this long the user may be looking elsewhere, so a verb ends with the bell."""
 
@@ -58,6 +59,8 @@ def add_verb(app: typer.Typer, verb: Verb, *groups: Options, panel: str) -> None
             code = _with_a_check(partial(verb, **arguments), invocation)
         except (SelfmendError, OSError) as error:
             code = _complain(invocation, error)
+        except typer.Abort as abort:
+            raise typer.Exit(_abandon(invocation, abort)) from None
         has_outcome = code not in (None, EXIT_CODES["interrupted"])  # A server has none.
         if has_outcome and time.monotonic() - started >= LONG_SECONDS:
             ring()
@@ -91,3 +94,11 @@ def _complain(invocation: Invocation, error: Exception) -> int:
     details = {"type": "usage_error" if wrong_use else "error", "message": str(error)}
     invocation.answer({"format": 1, "error": details}, lambda: None)
     return 2 if wrong_use else 1
+
+
+def _abandon(invocation: Invocation, abort: typer.Abort) -> int:
+    """The user said no to a question, or left it with Ctrl-C or Ctrl-D."""
+    say(plain(("\n" if abort.__context__ else "") + ABANDONED), stderr=True)
+    details = {"type": "error", "message": ABANDONED}
+    invocation.answer({"format": 1, "error": details}, lambda: None)
+    return EXIT_CODES["interrupted"] if isinstance(abort.__context__, KeyboardInterrupt) else 1
