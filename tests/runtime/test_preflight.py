@@ -109,6 +109,14 @@ def test_an_attempt_at_the_network_that_does_not_matter_is_only_noted(fix):
     assert not fix.experimented
 
 
+def test_npm_does_not_count_as_a_check_that_wants_the_network(fix, monkeypatch):
+    require("npm")
+    monkeypatch.delenv("CI", raising=False)  # With it, npm looks for no update.
+    result = fix(suite(), "npm test", {"package.json": f'{{"scripts": {{"test": "{CHECK}"}}}}'})
+    assert_fixed(result)
+    assert not any("--sandbox-network" in note for note in result.notes)
+
+
 def test_a_bug_that_only_speaks_of_the_network_is_fixed(fix, port):
     bug = f"def double(n): raise OSError('Connection refused: localhost:{port}; gaierror')"
     assert_fixed(fix(suite(), files={"calc.py": bug}))

@@ -202,6 +202,7 @@ class Placement:
             "UV_PROJECT_ENVIRONMENT": str(for_uv or ".venv"),  # Relative to uv's workspace root.
             "UV_LINK_MODE": "copy",  # An edit to a hard link would reach uv's cache.
             "PIP_REQUIRE_VIRTUALENV": "1",  # The first pip on PATH may be the user's global one.
+            "NPM_CONFIG_UPDATE_NOTIFIER": "false",  # Or every `npm test` tries the network.
         }
         if for_uv:
             added["UV_NO_SYNC"] = "1"
