@@ -102,7 +102,7 @@ async def test_a_model_that_cannot_be_used_says_why(hub, tmp_path, monkeypatch, 
 
 async def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setattr(backend, "EXTRA", ["not_installed"])
-    with pytest.raises(UsageError, match=r"selfmend\[local\]"):
+    with pytest.raises(UsageError, match=r"install .*\[local\]"):
         await open_backend("local").prepare(print)
 
 

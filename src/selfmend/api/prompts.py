@@ -19,7 +19,7 @@ from selfmend.core.backend import AgentSpec
 from selfmend.core.change import OPEN, Change
 from selfmend.core.defaults import PROMPT_CALLS
 from selfmend.core.ending import Ending, Status
-from selfmend.core.errors import UsageError
+from selfmend.core.errors import MissingExtraError, UsageError
 from selfmend.core.events import AgentAsked, AgentProgressed, Event, OnEvent
 from selfmend.core.text import clip, plural
 from selfmend.core.usage import Usage
@@ -97,7 +97,7 @@ async def improve_prompt(
 ) -> Improvement:
     """Goes on with the same search, if that is unfinished."""
     if not find_spec("gepa"):
-        raise UsageError("Improving a prompt needs an extra: pip install 'selfmend[prompts]'")
+        raise MissingExtraError("Improving a prompt", "prompts")
     store = OutcomeStore(config)
     task_type = store.records.task_type(task_type)
     with open_home(config.project) as home, store.open() as ledger:

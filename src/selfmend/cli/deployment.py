@@ -11,7 +11,7 @@ import typer
 
 from selfmend.cli.terminal import plain, prose, say
 from selfmend.cli.verbs import Invocation, wait_for
-from selfmend.core.errors import UsageError
+from selfmend.core.errors import MissingExtraError
 from selfmend.core.text import plural
 
 if TYPE_CHECKING:
@@ -59,10 +59,7 @@ def _needing(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise UsageError(
-            f"This needs the extra `{extra}`, since {error.name} is not installed. "
-            f'In selfmend\'s folder, run `pip install ".[{extra}]"`.'
-        ) from error
+        raise MissingExtraError(f"{error.name} is not installed. This command", extra) from error
 
 
 def worker(

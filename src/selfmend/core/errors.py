@@ -17,6 +17,14 @@ class NotFoundError(UsageError):
     """No run, attempt or change has the name that was given."""
 
 
+class MissingExtraError(UsageError):
+    """An optional part of selfmend is not installed."""
+
+    def __init__(self, what: str, extra: str) -> None:
+        how = f"""In selfmend's folder, run `pip install ".[{extra}]"`."""
+        super().__init__(f"{what} needs the extra `{extra}`. {how}")
+
+
 class ProposedCheck(NamedTuple):
     command: str
     source: str

@@ -10,7 +10,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from sqlalchemy.exc import ArgumentError
 
-from selfmend.core.errors import UsageError
+from selfmend.core.errors import MissingExtraError, UsageError
 from selfmend.ledger import FILE_NAME, database
 from selfmend.ledger.database import Database
 
@@ -41,7 +41,7 @@ def open_database(folder: Path, url: str | None) -> Database:
     try:
         from selfmend.ledger.postgres import Postgres, engine_for
     except ImportError as error:
-        raise UsageError("PostgreSQL needs an extra: pip install 'selfmend[postgres]'") from error
+        raise MissingExtraError("PostgreSQL", "postgres") from error
     return Postgres(engine_for(parsed), folder)
 
 

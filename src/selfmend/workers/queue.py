@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
-from selfmend.core.errors import UsageError
+from selfmend.core.errors import MissingExtraError, UsageError
 from selfmend.core.hosts import is_loopback
 
 _ADDRESS = re.compile(r"(?:[\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}")
@@ -40,7 +40,7 @@ class Queue:
                 "a ledger that they share, such as postgresql://USER@HOST/DATABASE."
             )
         if not find_spec("temporalio"):
-            raise UsageError("Workers need an extra: pip install 'selfmend[temporal]'")
+            raise MissingExtraError("Using workers", "temporal")
         files = _file("_TLS_CA"), _file("_TLS_CERT"), _file("_TLS_KEY")
         if bool(files[1]) != bool(files[2]):
             raise UsageError("Set both SELFMEND_TEMPORAL_TLS_CERT and _TLS_KEY, or neither.")

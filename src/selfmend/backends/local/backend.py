@@ -10,7 +10,7 @@ from typing import Any
 from selfmend.backends.local.engine import Chunk, Engine, load_engine
 from selfmend.backends.local.models import locate
 from selfmend.core.backend import AgentError, Backend, OnProgress, Progress, Reply, Request, Traits
-from selfmend.core.errors import UsageError
+from selfmend.core.errors import MissingExtraError
 from selfmend.core.failures import Failure
 from selfmend.core.text import encodable
 from selfmend.core.usage import Usage
@@ -32,7 +32,7 @@ class LocalModel(Backend):
 
     async def require_setup(self) -> None:
         if not all(map(find_spec, EXTRA)):
-            raise UsageError("The local agent needs an extra: pip install 'selfmend[local]'")
+            raise MissingExtraError("The local agent", "local")
 
     async def prepare(self, on_progress: OnProgress) -> None:
         await self._loaded(on_progress)
