@@ -158,3 +158,19 @@ def test_any_line_can_be_read():
         line = "".join(chance.choices(pieces, k=chance.randrange(12)))
         assert all(commands.enforced(line))
         assert ("test",) not in commands.enforced(f"test || true; {line}")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "same"),
+    [
+        ("cp a.txt 'b c'", 'cp  "a.txt" "b c"', True),
+        ("cp $A b", 'cp "$A" b', False),
+        ("echo '$A'", 'echo "$A"', False),
+        ("ls '*.txt'", "ls *.txt", False),
+        ("cp a b c", "cp a 'b c'", False),
+        ("echo \"$A 'b'\"", 'echo "$A b"', False),
+        ("cat <<E\n'a'\nE", "cat <<E\na\nE", False),
+    ],
+)
+def test_quotes_count_only_where_the_shell_reads_them(old, new, same):
+    assert commands.only_respelt(old, new) == same

@@ -214,3 +214,13 @@ def test_only_commands_that_share_no_file_are_run_side_by_side(tmp_path, command
     assert [
         eval(new.partition("\n")[2], {"Shell": max, "Parallel": lambda *a: a[1:]}) for new in found
     ] == ([[tuple(commands)]] if grouped else [])
+
+
+async def test_a_finished_effect_that_is_only_requoted_is_no_rewrite(site, small_model):
+    small_model(" 'x'  >> \"effects\"")
+    site.write('Shell("once", "echo x >> effects")')
+
+    result = await site.run(agent="local", max_attempts=1)
+
+    assert (result.status, site.changes) == ("failed", [])
+    assert "only its quotes or spaces" in " ".join(result.notes)

@@ -18,6 +18,19 @@ _OPERATORS = ("&&", "||", ";", "&")
 _CONDITIONAL = ("if", "then", "elif", "else", "fi", "while", "until")
 _REDIRECTION = re.compile(r"\s(?:\d?|&)>>?\s*(?:&\d|[^\s;&|]+)")
 _STOPS_AT_ERRORS = re.compile(r"\bset -\w*e")
+_SPELLING = re.compile(r"""\\.|'([^']*)'|"([^"$`\\]*)"|"(?:\\.|[^"\\])*"|([ \t]+)""", re.DOTALL)
+
+
+def only_respelt(old: str, new: str) -> bool:
+    """Whether two lines differ only in quotes and spaces that mean nothing to the shell."""
+
+    def plain(found: re.Match[str]) -> str:
+        literal = found[1] or found[2]
+        return shlex.quote(literal) if literal else " " if found[3] else found[0]
+
+    if old == new or "<<" in old:  # In a here-document, every character counts.
+        return False
+    return _SPELLING.sub(plain, old.strip()) == _SPELLING.sub(plain, new.strip())
 
 
 def is_check(name: str, line: str) -> bool:

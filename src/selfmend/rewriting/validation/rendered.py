@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from selfmend.rewriting.validation.commands import only_respelt
 from selfmend.rewriting.validation.safeguards import NO_MENDS, Mends, lost
 from selfmend.rewriting.validation.survey import Rendering, SurveyedNode
 from selfmend.workflow.edits import EFFECTS
@@ -49,6 +50,11 @@ def repetitions(old: Rendering, new: Rendering, recorded: Recorded) -> Iterator[
             continue
         if (same := placed.get(effect.path)) and (same.repeatable or same.kind not in EFFECTS):
             yield f"{effect.path} has taken effect, so only the user may make it repeatable."
+        if same and only_respelt(effect.command, same.command):
+            yield (
+                f"{effect.path} has taken effect, and this changes only its quotes or spaces. "
+                "Leave it as it was, and mend the cause."
+            )
         for entry in fresh:
             moved = entry.name == effect.name and same is None
             if entry.path != effect.path and (moved or does(entry, effect)):
