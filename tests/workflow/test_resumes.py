@@ -240,3 +240,28 @@ async def test_an_approval_whose_text_holds_the_time_says_why_it_is_asked_again(
     assert first.questions[0].why_again == ""
     assert "'12:00:01 today?', which is now '12:00:09 today?'" in why
     assert why in again.recommendation
+
+
+async def test_an_approval_is_asked_again_if_a_callback_before_it_changes_files(player, project):
+    await approved(player, build("true"))
+    first = [build("true"), Phase("p", on_start=lambda ctx: (project / "notes").touch())]
+
+    assert statuses(await player.play([*first, GO, GATE], version="2"))["go"] == "waiting"
+
+
+async def test_an_open_approval_does_not_claim_that_the_same_result_is_another(player):
+    await player.play([build("echo one"), GO])
+
+    (asked,) = (await player.play([build("echo  one"), GO], version="2")).questions
+
+    assert (asked.node, asked.why_again) == ("go", "")
+
+
+async def test_a_lambda_before_an_approval_puts_it_in_doubt_and_later_questions_close(player):
+    await approved(player, None)
+
+    result = await player.play([lambda ctx: build("echo new"), GO, GATE], version="2")
+
+    assert result.edit.reconsidered == ("go",)
+    assert [one.node for one in result.questions] == ["go"]
+    assert statuses(result)["gate"] == "pending"

@@ -104,6 +104,7 @@ async def go_back(run: RunContext, start: str) -> None:
     rewinds.rewind(run, start, paths)
     log.ledger.update(run.id, spec=spec)
     nodes = (node for _, node in in_order(recorded.reports()) if node.path in paths)
-    work = [node.path for node in nodes if node.kind in edits.WORK]
-    again = Notice(f"Going back to {start}. To run again: {some_of(work or [start], MAX_NAMED)}.")
+    work = [node.path for node in nodes if node.kind in edits.WORK and node.status != "orphaned"]
+    listed = f" To run again: {some_of(work, MAX_NAMED)}." if work else ""
+    again = Notice(f"Going back to {start}.{listed}")
     run.events.commit([again, Undone(tuple(changed))] if changed else [again])

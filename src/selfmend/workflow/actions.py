@@ -80,7 +80,8 @@ async def human(runner: Runner, slot: NodeSlot) -> None:
     asked = {"version": runner.plan.version, "words": digest(question)}
     # An answer is to the words that were shown. If an edit has led to others, it is void.
     stands = record.answers and any(record.output[key] == asked[key] for key in asked)
-    if not (stands and await approvals.holds(runner, slot.path, question)):
+    # `holds` goes first: if nothing differs, an open question is put again with no explanation.
+    if not (await approvals.holds(runner, slot.path, question) and stands):
         why = approvals.why_again(runner, slot.path, question)
         if choices:
             approvals.note_asking(runner, slot.path, question)

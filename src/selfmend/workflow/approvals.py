@@ -17,7 +17,7 @@ from selfmend.core.errors import UsageError
 from selfmend.core.text import first_line
 from selfmend.ledger.journal import Journal
 from selfmend.runtime.context import RunContext
-from selfmend.workflow import edits
+from selfmend.workflow import edits, undone
 from selfmend.workflow.fingerprints import digest
 from selfmend.workflow.rendering import NodeSlot
 from selfmend.workflow.runner import Runner, current_files
@@ -56,7 +56,8 @@ def why_again(runner: Runner, path: str, question: str) -> str:
         said = f"It is asked again since its text has changed, at {was!r}, which is now {now!r}."
         return said if shown.files is not None else f"{said} {_MOVING_TEXT}"
     if shown.files is not None:
-        return "It is asked again since a node before it ran again, with another result."
+        how = ", with another result" if shown.files else ""
+        return f"It is asked again since a node before it ran again{how}."
     return ""
 
 
@@ -70,7 +71,10 @@ async def reopen_after(runner: Runner, slot: NodeSlot) -> None:
     recorder, journal, slots = runner.recorder, runner.run.journal, runner.slots
     asked = [path for path in runner.approvals if path in slots and slot.path in slots]
     for path in (one for one in asked if edits.precedes(slots, slot.path, one)):
-        if (shown := journal.get(_key(path), Shown) or Shown()).files is None:
+        shown = journal.get(_key(path), Shown) or Shown()
+        if undone.is_redone(runner.run.log, slot.path):  # The files are not those that were shown.
+            journal.stage(_key(path), replace(shown, files=""))
+        elif shown.files is None:
             journal.stage(_key(path), replace(shown, files=await _files(runner.run)))
         if (record := recorder[path]).status == "done":
             given = {"version": runner.plan.version, "words": ""}

@@ -29,11 +29,16 @@ def compare(recorded: Recorded, tree: "PlanTree", paths: Iterable[str]) -> PlanE
     fates = {path: _fate(recorded, path, tree) for path in paths}
     work = (path for path, slot in tree.slots.items() if slot.node.kind in WORK)
     due = [path for path in work if fates.get(path) != "kept" and not _is_passed(tree, path)]
+    groups = {"", *tree.slots}
+    closed = [one for one in tree.lambdas if one.items is None and one.parent in groups]
     for path, fate in fates.items():
         is_approval = (
             fate == "kept" and path in tree.slots and tree.slots[path].node.kind == "Approve"
         )
-        if is_approval and any(precedes(tree.slots, one, path) for one in due):
+        if is_approval and (
+            any(precedes(tree.slots, one, path) for one in due)
+            or any(_leads(tree.slots, one.parent, one.position, path) for one in closed)
+        ):
             fates[path] = "reconsidered"
     return PlanEdited(
         *(tuple(path for path in fates if fates[path] == fate) for fate in get_args(Fate))
@@ -65,10 +70,17 @@ def changed_effect(record: NodeRecord) -> NodeRecord:
 
 def precedes(slots: Mapping[str, "NodeSlot"], first: str, second: str) -> bool:
     """Whether `second` starts only once `first` has ended. Both are among the slots."""
-    ours = {parent_of(path): path for path in lineage(first)}
+    return _leads(slots, parent_of(first), slots[first].position, second)
+
+
+def _leads(
+    slots: Mapping[str, "NodeSlot"], parent: str, position: tuple[int, ...], second: str
+) -> bool:
+    """As `precedes`, for whatever is at that position in `parent`."""
+    ours = {parent_of(path): slots[path].position for path in lineage(parent)} | {parent: position}
     theirs = next(path for path in lineage(second) if parent_of(path) in ours)
     group = parent_of(theirs)
-    here, there = slots[ours[group]].position, slots[theirs].position
+    here, there = ours[group], slots[theirs].position
     apart = group and slots[group].node.kind == "Parallel" and here[0] != there[0]
     return here < there and not apart
 

@@ -49,6 +49,8 @@ async def play(
             ending = holdouts.with_unproven(run, _ending(runner, await _loop(runner, tree)))
             if ending.status not in FINISHED and runner.begun and not plan.single_task:
                 await drift.note_shapes(runner)
+            if runner.stuck and not runner.halt:
+                runner.recorder.withdraw_waits({*runner.begun, *runner.stuck})
         finally:
             await runner.drain(cancel=True)
             if not plan.single_task:  # In a task of its own, since this one may be cancelled.

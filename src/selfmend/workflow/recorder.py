@@ -74,6 +74,12 @@ class NodeRecorder:
             if record.status in UNDER_WAY and path in self._recorded.shapes:
                 self.update(path, status="interrupted")
 
+    def withdraw_waits(self, reached: Container[str]) -> None:
+        """A node that waited in an earlier play, and that this one did not reach, asks nothing."""
+        for path, record in list(self._recorded.records.items()):
+            if record.status == "waiting" and path not in reached and path in self._recorded.shapes:
+                self.update(path, status="pending", detail=None)
+
     def write_state(self, changes: Iterable[StateWrite]) -> None:
         for change in changes:
             self._changes += 1

@@ -87,6 +87,7 @@ class PlanTree:
         self.slots: dict[str, NodeSlot] = {}
         self.unopened: set[str] = set()
         """The nodes that an edited lambda gives now. It is called again when its turn comes."""
+        self.lambdas: list[Later] = []
         self.root = root
         site = site_of(plan.function)
         if root is None and not view.recorded.records:
@@ -183,6 +184,7 @@ class PlanTree:
         scope = outer.key if outer and outer.parent == parent else f"turn:{parent}/"
         self._laters[scope] += 1
         later = Later(f"{scope}/{self._laters[scope]}", function, parent, position)
+        self.lambdas.append(later)
         if turn := self._view.log.journal.get(later.key, LambdaCall):
             self._replay(later, turn)
         return later

@@ -157,7 +157,7 @@ class Walk:
         self._require_current()
         direct = _uses_the_folder(slot.node, work)
         whole = partial(_on_applied_files, work) if direct else work
-        if self._runner.approvals and slot.node.kind in WORK:
+        if self._runner.approvals and (direct or slot.node.kind in WORK):
             whole = partial(_before_approvals, whole)
         self._runner.start(slot, whole)
         await self._join(slot)

@@ -11,7 +11,8 @@ from selfmend.core.tree import OVER, NodeReport, lineage
 from selfmend.delivery import writes
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import unapplied
-from selfmend.workflow.records import NodeRecord
+from selfmend.runtime.rounds import latest_round
+from selfmend.workflow.records import NodeRecord, Shape
 
 if TYPE_CHECKING:  # Showing a run should not load all that runs one.
     from selfmend.workflow.recorder import NodeRecorder
@@ -27,7 +28,16 @@ def rounds(log: RunLog) -> set[tuple[str, int]]:
 
 
 def tasks(log: RunLog) -> list[str]:
-    return sorted({node for node, _ in rounds(log)})
+    """Without those that the plan no longer has."""
+    shapes = {node: log.journal.get(f"shape:{node}", Shape) for node, _ in rounds(log)}
+    return sorted(node for node, shape in shapes.items() if not (shape and shape.orphaned))
+
+
+def is_redone(log: RunLog, path: str) -> bool:
+    """Whether the node is about to start afresh, since its last edits were taken back."""
+    dropped = {number for node, number in writes.given_up(log) if node == path}
+    last = latest_round(log, path) if dropped else None
+    return last is not None and last.number in dropped
 
 
 def shown(log: RunLog, nodes: Iterable[NodeReport]) -> Iterator[NodeReport]:
@@ -45,6 +55,7 @@ def reopen(log: RunLog, recorder: "NodeRecorder", known: Iterable[str]) -> None:
     """Have each such task start afresh. A loop goes back to the first turn that has one."""
     if not (due := rounds(log)):
         return
+    again = tasks(log)
     writes.give_up(log, due)
     paths = sorted({node for node, _ in due}.intersection(known))
     for path in paths:
@@ -55,6 +66,7 @@ def reopen(log: RunLog, recorder: "NodeRecorder", known: Iterable[str]) -> None:
         recorder.reopen(path)
         for turn in filter(None, (re.fullmatch(r"(.*)\[(\d+)]", one) for one in lineage(path))):
             recorder.update(turn[1], iteration=min(recorder[turn[1]].iteration, int(turn[2])))
-    recorder.tell(Notice(f"Undone, and so to be done again: {some_of(paths, MAX_NAMED)}."))
+    if again:
+        recorder.tell(Notice(f"Undone, and so to be done again: {some_of(again, MAX_NAMED)}."))
     recorder.stale = True
     recorder.settle()
