@@ -212,3 +212,35 @@ async def test_a_question_is_about_the_latest_attempt(project, monkeypatch):
 
     assert result.best_iteration == 1
     assert result.history[-1].feedback in result.questions[0].question.splitlines()[-2]
+
+
+def quick(name):
+    return {"id": name, "description": "Go.", "unchecked": True, "agent": f"cmd:echo {name} >> log"}
+
+
+async def test_a_task_is_undone_after_an_earlier_one_has_moved_its_line_behind_it(build, project):
+    await build(quick("a"), quick("b"))
+    await runs.undo(project, "last", "a")
+    await resume(project)
+    assert lines(project) == ["first", "b", "a"]
+
+    await runs.undo(project, "last", "b")
+
+    assert lines(project) == ["first", "a"]
+
+
+async def test_an_undone_task_that_has_left_the_list_is_not_promised_again(build, project):
+    await build(quick("a"))
+    (project / "tasks.json").write_text(json.dumps({"tasks": [quick("b")]}))
+    await resume(project)
+
+    assert (await runs.undo(project, "last", "a")).notes == ()
+    assert "again" not in details.show(project, "last").recommendation
+
+
+async def test_a_run_that_is_partly_applied_names_the_edits_that_are_not(build, project):
+    await build(quick("a"), quick("b"), apply=False)
+    await runs.apply(project, "last", print)
+    await runs.undo(project, "last", "b")
+
+    assert "The edits of b are not in your files." in details.show(project, "last").notes[0]

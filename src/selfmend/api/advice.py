@@ -9,6 +9,7 @@ from selfmend.core.tree import is_lone_task
 from selfmend.delivery import writes
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.log import RunLog
+from selfmend.refinement import unapplied
 from selfmend.workflow import undone
 
 
@@ -35,6 +36,10 @@ def as_it_stands(log: RunLog, ending: Ending, *, asks: bool) -> Ending:
                 f"`selfmend show {other}`. {resume} does that work again."
             )
         said = since if ending.status in FINISHED else f"{said}\n{since}"
+    if writes.in_effect(log) and (held := [link.edit.node for link in unapplied.pending(log)]):
+        missing = some_of(list(dict.fromkeys(held)), undone.MAX_NAMED)
+        apply = f"`selfmend apply {log.id}` writes them."
+        notes = (f"The edits of {missing} are not in your files. {apply}", *notes)
     return replace(ending, recommendation=said, notes=notes)
 
 
