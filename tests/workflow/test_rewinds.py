@@ -10,6 +10,7 @@ from selfmend.api.launch import Watcher
 from selfmend.core.errors import ConflictError, NotFoundError
 from tests.support.files import write_files
 from tests.support.plans import outputs, statuses
+from tests.support.repositories import commit_all, git
 from tests.support.supervised import IMPORTS
 from tests.support.verbs import answer
 
@@ -198,3 +199,24 @@ async def test_a_rewind_that_cannot_be_made_changes_nothing(project):
     now = details.show(project, "last")
     assert (now.run_id, statuses(now)) == (first.run_id, statuses(first))
     assert words(project, "write") == ["mine"]
+
+
+async def test_a_yes_is_void_if_an_undone_task_then_changes_nothing(project):
+    once = 'Agent("a", "Go.", agent="cmd:test -e mark || touch a; echo Done.")'
+    await play(project, f'{once}, Approve("go", "Go?"), Human("when", "When?")')
+    await say(project, "go", "yes")
+    await runs.undo(project, "last")
+    (project / "mark").touch()
+
+    assert [one.node for one in (await say(project, "when", "Now.")).questions] == ["go"]
+
+
+async def test_a_committed_task_that_is_done_again_replaces_its_edit_in_the_next_commit(project):
+    commit_all(project)
+    nodes = (f'Agent("{name}", "Go.", agent="cmd:echo {name} >> readme")' for name in "ab")
+    await play(project, ", ".join(nodes), commit=True)
+    await runs.undo(project, "last", "a")
+
+    result = await runs.resume(project, "last", None, {}, Watcher())
+
+    assert (result.status, git(project, "show", "HEAD:readme")) == ("unchecked", "Hello.\nb\na\n")

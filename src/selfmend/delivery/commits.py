@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from selfmend.core.errors import ConflictError, UsageError
 from selfmend.core.job import Edit
 from selfmend.core.text import some_of
+from selfmend.delivery import writes
 from selfmend.delivery.records import Commit, base_of, commits_of
 from selfmend.delivery.separation import beside, carried
 from selfmend.runtime.context import RunContext
@@ -74,12 +75,19 @@ class Commits:
         """Commit the edits that no commit of the run holds. Raises `CommitError` if it cannot."""
         run, committer, name = self._run, self._committer, self._run.settings.branch
         made = [one for one in commits_of(run.log) if not name or one.branch == name]
-        held = {one for commit in made if commit.new_branch == bool(name) for one in commit.edits}
+        held: set[str] = set()
+        for earlier in (one for one in made if one.new_branch == bool(name)):
+            held = held.difference(earlier.reverses).union(earlier.edits)
+        # A task that was committed, taken back and done again replaces its earlier edit.
+        gone = set() if name else held - {edit.snapshot for edit in edits}
         if not (edits := [edit for edit in edits if edit.snapshot not in held]):
             return
         if name:
             await self._require_free(name)
-        content = await self._content(edits, shortfall)
+        written = {w.edit.snapshot: w for w in writes.recorded(run.log) if w.edit and w.done}
+        reversals = [(w.after, w.before) for one, w in reversed(written.items()) if one in gone]
+        changes = [(edit.origin, edit.snapshot) for edit in edits]
+        content = await self._content([*reversals, *changes], len(reversals), shortfall)
         if not (files := self._files(content.before, content.after)):
             return
         uncommitted, notes = await self._caveats(content, edits)
@@ -92,6 +100,7 @@ class Commits:
             tuple(edit.snapshot for edit in edits),
             uncommitted,
             notes,
+            reverses=tuple(sorted(gone)),
         ).save(run.log)
         if name:
             await self._move(f"refs/heads/{name}", "", commit.id)
@@ -101,9 +110,12 @@ class Commits:
         if not name:
             await self._after_commit()
 
-    async def make_on_head(self, changes: Sequence[Step], message: str) -> tuple[str, list[str]]:
+    async def make_on_head(
+        self, changes: Sequence[Step], message: str, reversals: int = 0
+    ) -> tuple[str, list[str]]:
         """Commit these changes alone, as a plan's `Step` does. An undo leaves such a commit.
 
+        The first `reversals` of them take back what an earlier commit holds.
         Returns the commit that holds them, and the paths that were left out as a submodule's.
         """
         store, from_top = self._store, self._inventory.scope.from_top
@@ -115,7 +127,7 @@ class Commits:
         parent = commit_of(self._repository, "HEAD")
         before = await self._snapshot(parent) if parent else EMPTY
         try:
-            after = await asyncio.to_thread(self._with_changes, before, changes)
+            after = await asyncio.to_thread(self._with_changes, before, changes, reversals)
         except ConflictError as conflict:
             raise CommitError(
                 f"It changes lines of {some_of(conflict.paths, MAX_NAMED)} that others wrote and "
@@ -170,7 +182,9 @@ class Commits:
             there = await self._committer.answer("merge-base", "--is-ancestor", commit.id, tip)
             replace(commit, state="undone" if there is None else "made").save(self._run.log)
 
-    async def _content(self, edits: Sequence[Edit], shortfall: Shortfall) -> _Content:
+    async def _content(
+        self, changes: Sequence[Step], reversals: int, shortfall: Shortfall
+    ) -> _Content:
         """On HEAD. A new branch starts at the run's base instead if later commits do not suit."""
         run, parents = self._run, [commit_of(self._repository, "HEAD")]
         if run.settings.branch and (base := base_of(run.log)):
@@ -181,7 +195,7 @@ class Commits:
         for parent in dict.fromkeys(parents):
             before = await self._snapshot(parent)
             try:
-                after = await asyncio.to_thread(self._with_edits, before, edits)
+                after = await asyncio.to_thread(self._with_changes, before, changes, reversals)
             except ConflictError as conflict:
                 paths = paths or conflict.paths
                 continue
@@ -197,11 +211,11 @@ class Commits:
             )
         return found
 
-    def _with_edits(self, files: str, edits: Sequence[Edit]) -> str:
-        return self._with_changes(files, [(edit.origin, edit.snapshot) for edit in edits])
-
-    def _with_changes(self, files: str, changes: Sequence[Step]) -> str:
-        """They are joined first, since `files` may hold several of them already."""
+    def _with_changes(self, files: str, changes: Sequence[Step], reversals: int) -> str:
+        """After the reversals, they are joined, since `files` may hold several of them already."""
+        files, changes = self._in_turn(files, changes[:reversals]), changes[reversals:]
+        if not changes:
+            return files
         try:
             start = changes[0][0]
             return carried(self._store, start, self._in_turn(start, changes), files)

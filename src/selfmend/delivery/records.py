@@ -23,6 +23,8 @@ class Commit:
     notes: tuple[str, ...] = ()
     state: Literal["begun", "made", "undone"] = "begun"
     """It is recorded as begun before any branch points at it."""
+    reverses: tuple[str, ...] = ()
+    """The snapshot of each edit of an earlier commit that it takes out again."""
 
     def save(self, log: RunLog) -> "Commit":
         log.journal.put(_PREFIX + self.id, self)

@@ -73,7 +73,12 @@ async def finish(runner: Runner, slot: NodeSlot) -> dict[str, Any]:
         committed = set(run.journal.get(_COMMITTED, list) or ())
         work = _work(runner, slot.path, committed, (before, after))
         changes = [pair for pair in work.values() if pair[0] != pair[1]]
-        commit = await _commit(runner, slot, node, changes) if changes else None
+        reversals = sum(
+            pair[0] != pair[1]
+            for key, pair in work.items()
+            if key in committed and key.startswith("move:")
+        )
+        commit = await _commit(runner, slot, node, changes, reversals) if changes else None
         run.journal.stage(_COMMITTED, sorted(committed ^ work.keys()))
     paths = sorted(_paths(run, changes))
     return {"before": before, "after": after, "changed": paths, "commit": commit}
@@ -125,7 +130,9 @@ def _work(
     return {key: change for _, key, change in sorted(found, key=lambda one: one[0])}
 
 
-async def _commit(runner: Runner, slot: NodeSlot, node: Step, changes: list[reverts.Step]) -> str:
+async def _commit(
+    runner: Runner, slot: NodeSlot, node: Step, changes: list[reverts.Step], reversals: int
+) -> str:
     run = runner.run
     message = slot.path if isinstance(node.commit, bool) else await runner.text(slot, node.commit)
     message = run.redactor.redact(message)
@@ -134,7 +141,7 @@ async def _commit(runner: Runner, slot: NodeSlot, node: Step, changes: list[reve
             await asyncio.to_thread(run.project.snapshot)
             if run.project.inventory().repository is None:
                 raise CommitError(f"{run.project.root} is not part of a git repository.")
-            commit, left_out = await Commits(run).make_on_head(changes, f"{message}\n")
+            commit, left_out = await Commits(run).make_on_head(changes, f"{message}\n", reversals)
     except (CommitError, UsageError) as error:
         said = clip(run.redactor.redact(str(error)), 2_000)
         raise PlanError(node.site, f"cannot commit: {said}") from None
