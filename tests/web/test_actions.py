@@ -137,6 +137,8 @@ def test_an_outdated_rewrite_has_no_approve_and_names_the_cause(client, site):
     def shown():
         page = client.get(f"/changes/{first.id}")
         assert [*buttons(page)] == ["Reject"]
+        for other in ("/", f"/runs/{first.run_id}"):
+            assert f"selfmend approve {first.id}" not in client.get(other).text
         return text_of(page)
 
     (first,), text = site.changes, site.file.read_text()

@@ -10,7 +10,7 @@ import pytest
 from selfmend import Agent, Function, Task, UsageError, Verdict, While, arefine
 from selfmend.api import details, listings, plans, runs
 from selfmend.api.launch import Watcher
-from selfmend.cli import trees
+from selfmend.cli import reports, trees
 from selfmend.core.backend import Request
 from selfmend.core.errors import NotFoundError
 from selfmend.core.usage import Usage
@@ -238,9 +238,12 @@ async def test_an_undone_task_that_has_left_the_list_is_not_promised_again(build
     assert "again" not in details.show(project, "last").recommendation
 
 
-async def test_a_run_that_is_partly_applied_names_the_edits_that_are_not(build, project):
+async def test_a_run_that_is_partly_applied_names_the_edits_that_are_not(build, project, capsys):
     await build(quick("a"), quick("b"), apply=False)
     await runs.apply(project, "last", print)
     await runs.undo(project, "last", "b")
 
-    assert "The edits of b are not in your files." in details.show(project, "last").notes[0]
+    result = details.show(project, "last")
+    assert "The edits of b are not in your files." in result.notes[0]
+    reports.details(result)
+    assert "The change is partly applied" in capsys.readouterr().out

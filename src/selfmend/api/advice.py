@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from selfmend.api.home import Home
 from selfmend.core.change import Change
 from selfmend.core.ending import FINISHED, Ending
 from selfmend.core.text import some_of
@@ -10,10 +11,11 @@ from selfmend.delivery import writes
 from selfmend.ledger.changes import Changes
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import unapplied
+from selfmend.rewriting import rewrites
 from selfmend.workflow import undone
 
 
-def as_it_stands(log: RunLog, ending: Ending, *, asks: bool) -> Ending:
+def as_it_stands(home: Home, log: RunLog, ending: Ending, *, asks: bool) -> Ending:
     """The ending, with advice that is true now. `asks` says that a question is open."""
     said, notes, resume = ending.recommendation, ending.notes, f"`selfmend resume {log.id}`"
     for change in Changes(log.ledger).all("rewrite", run_id=log.id):
@@ -21,6 +23,9 @@ def as_it_stands(log: RunLog, ending: Ending, *, asks: bool) -> Ending:
             fate = _fate(change)
             said = f"{fate} {after_decision(change)}" if awaited(change, said) else said
             notes = tuple(fate if awaited(change, note) else note for note in notes)
+        elif why := rewrites.outdated(home.ledger, home.project.store, change):
+            said = why if awaited(change, said) else said
+            notes = tuple(why if awaited(change, note) else note for note in notes)
     if ending.status == "human_needed" and writes.applied_since_wait(log):
         since = f"You have since applied the run's edits. {resume} goes on."
         said = f"{said}\n{since}" if asks else since

@@ -155,7 +155,7 @@ def result_of(home: Home, log: RunLog) -> Result:
     record, spend = log.record(), log.calls.spend()
     recorded = Recorded.of(log.journal)
     questions = questions_of(log, recorded)
-    ending = as_it_stands(log, ending_of(record), asks=bool(questions))
+    ending = as_it_stands(home, log, ending_of(record), asks=bool(questions))
     rounds = latest_rounds(log)
     focus = next((one for one in rounds if one.node == ending.node), rounds[-1] if rounds else None)
     best = decisions.best(focus.attempts(log)) if focus else None

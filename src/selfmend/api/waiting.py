@@ -101,7 +101,7 @@ def asking(directory: Path) -> list[str]:
 def described(directory: Path, items: Sequence[Item]) -> list[tuple[Item, Change | WaitingRun]]:
     """Each with its subject. That reads a run's whole journal, so ask only for those to show."""
     with open_home(directory) as home:
-        return [(one, one.change or _run(RunLog(home.ledger, one.id))) for one in items]
+        return [(one, one.change or _run(home, RunLog(home.ledger, one.id))) for one in items]
 
 
 def set_dismissed(directory: Path, item: Item, *, dismissed: bool) -> None:
@@ -147,9 +147,9 @@ def _unapplied(home: Home, listing: RunListing) -> Iterator[Item]:
             yield Item(run_id, _digest(log.record().seconds), run_id)
 
 
-def _run(log: RunLog) -> WaitingRun:
+def _run(home: Home, log: RunLog) -> WaitingRun:
     record, questions = log.record(), questions_of(log)
-    ending = as_it_stands(log, ending_of(record), asks=bool(questions))
+    ending = as_it_stands(home, log, ending_of(record), asks=bool(questions))
     why = NOT_APPLIED if record.status in FINISHED else ending.recommendation
     return WaitingRun(record.title, record.kind, record.status, record.started_at, why, questions)
 

@@ -14,7 +14,7 @@ from selfmend.core.ending import WAITING
 from selfmend.core.findings import Finding, by_severity
 from selfmend.core.markup import one_line
 from selfmend.core.text import figure, first_line, plural, two_places
-from selfmend.core.tree import is_lone_task
+from selfmend.core.tree import OVER, is_lone_task
 from selfmend.core.verification import VERIFY
 
 if TYPE_CHECKING:
@@ -93,6 +93,8 @@ def _state_of_change(result: "Result") -> str:
         meant = (one for one in best if not result.applied or one.solution == result.solution)
         if any(not one.passed for one in meant):
             said = f"The best attempt has not passed, and is {state}"
+    elif result.applied and any(n.applied is False and n.status in OVER for n in result.nodes):
+        said, command = "The change is partly applied", f"apply {run}{force}"
     elif result.failures and result.applied:
         said = "The change is applied, but for the work that has not passed"
     elif result.failures:
