@@ -152,6 +152,17 @@ def test_leftovers_are_told_from_what_was_wanted(tmp_path):
     assert sorted(one.path for one in leftover_files(change)) == sorted(spare)
 
 
+def test_a_program_that_the_agent_built_is_a_leftover_unless_code_runs_it(tmp_path):
+    spare = ["calc", "cmd/calc/calc", "calc.test", "calc.o", "cover.out"]
+    wanted = ["helper", "libfast.so", "testdata/sample"]
+    code = 'package calc\nimport "example.com/calc/sum"\nvar uses = "./helper libfast.so"\n'
+    edits = dict.fromkeys(spare + wanted, "\x7fELF\0") | {"cover.out": "mode: set", "a.go": code}
+
+    change = change_of(tmp_path, {"a.go": ""}, edits)
+
+    assert sorted(one.path for one in leftover_files(change)) == sorted(spare)
+
+
 def test_a_debug_print_is_noted(tmp_path):
     new = CODE.replace("    return", "    print('DEBUG', x)\n    return")
 

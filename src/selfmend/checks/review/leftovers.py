@@ -1,4 +1,4 @@
-"""Finds what an agent left behind while it worked: backups, logs, scratch scripts, debug prints."""
+"""Finds what an agent left behind as it worked: backups, logs, builds, scratch scripts, prints."""
 
 import posixpath
 import re
@@ -15,7 +15,10 @@ _BACKUP = re.compile(
 _LOG = re.compile(
     r"\.(?:log(?:\.\d+)?|prof|pstats|stackdump|pid)$|^(?:nohup\.out|a\.out|core(?:\.\d+)?|\.coverage)$"
     r"|^(?:(?:py)?test[_-]?|debug[_-]?)?(?:out(?:put)?|log|results?|stderr|stdout|debug)\d*\.(?:txt|out)$"
+    r"|^cover(?:age)?\.out$"
 )
+_COMPILED = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"MZ\x90\0", b"!<arch>\n")
+"""How programs, objects and libraries begin on Linux, macOS and Windows, and Java's classes."""
 _SCRATCH = re.compile(
     r"_*(repro(?:duce|duction)?|debug|scratch|te?mp|playground|experiment|try|poc|untitled|quick"
     r"|manual[_-]test|(?:check|verify|apply)[_-](?:the[_-])?(?:fix|bug|issue|patch))(?:[\d_-][\w-]*)?\.\w+"
@@ -54,6 +57,8 @@ def _looks_like(change: Change, file: ChangedFile) -> str | None:
             return "a backup"
     if is_test(path):
         return None
+    if (change.store.read(change.snapshot, file.path) or b"").startswith(_COMPILED):
+        return "a compiler's output"
     if _LOG.search(name) and (not folder or name.endswith((".log", "nohup.out"))):
         is_usual = any(
             other.endswith(".log")
@@ -81,7 +86,10 @@ def _refers(user: ChangedFile, path: str) -> bool:
     name = posixpath.basename(path)
     stem = re.escape(name.rpartition(".")[0])
     imported = rf"|\b(?:import|from|require|mod)\b.*\b{stem}\b" if is_code(path) else ""
-    pattern = re.compile(re.escape(name) + imported)
+    named = re.escape(name)
+    if name.isidentifier():  # A program is named after its package, which the code names too.
+        named = rf"""(?:\./|["'`]){named}(?![\w./-])""" + f"|{re.escape(path)}" * (path != name)
+    pattern = re.compile(named + imported)
     return not user.path.endswith(".gitignore") and any(
         pattern.search(user.line(at)) for at in user.added
     )
