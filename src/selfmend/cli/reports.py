@@ -1,5 +1,6 @@
 """Prints runs, attempts and diffs for a person to read."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -129,14 +130,20 @@ def details(result: "Result") -> None:
 
 
 def diff(patch: str, limit: int | None = None) -> None:
-    lines = [
-        line for line in patch.split("\n")[:-1] if not line.startswith(("diff --git", "index "))
-    ]
+    lines = [line for part in re.split(r"(?m)^(?=diff --git )", patch) for line in _readable(part)]
     for line in lines[:limit]:
         style = next(style for start, style in _DIFF_STYLES.items() if line.startswith(start))
         say(plain(line.removesuffix("\r"), style))
     if limit and lines[limit:]:
         say(plain(f"… and {plural(len(lines) - limit, 'more line')}", "dim"))
+
+
+def _readable(patch: str) -> list[str]:
+    """One file's patch without its encoded bytes, and with git's header only if that names it."""
+    text, is_binary, _ = patch.partition("\nGIT binary patch\n")
+    lines = [*text.split("\n"), "Binary content"] if is_binary else text.split("\n")[:-1]
+    hidden = ("index ", "diff --git ") if "\n+++ " in text else ("index ",)
+    return [line for line in lines if not line.startswith(hidden)]
 
 
 def listing(runs: Sequence["Listed"]) -> None:
