@@ -53,6 +53,11 @@ def test_ordinary_new_files_are_welcome(project, path):
     assert not project.refuses({path: "# anything\n"})
 
 
+def test_selfmends_settings_are_not_called_the_runners(project):
+    snapshot = project.store.write(project.base, {"selfmend.toml": b""})
+    assert "selfmend's settings" in project.protection.breaches(snapshot)["selfmend.toml"]
+
+
 def test_renaming_a_test_away_is_refused(project):
     assert project.refuses({"tests/test_calc.py": None, "tests/old_calc.py": TESTS})
 

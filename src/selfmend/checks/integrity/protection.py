@@ -24,6 +24,7 @@ from selfmend.workspace.store import FileChange, Store
 MAX_BREACHES = 10
 
 _TEST = "an existing test file"
+_SETTINGS = "which holds selfmend's settings"
 _PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
 _RUNNER_MODULES = frozenset(
     {"pytest", "_pytest", "py", "pluggy", "iniconfig", "packaging", "pygments", "exceptiongroup"}
@@ -130,6 +131,8 @@ class Protection:
         original = self._spellings.get(fold(path))
         if self._protect.match(path):
             return "a file that the user protected"
+        if posixpath.basename(fold(path)).removeprefix(".") == "selfmend.toml":
+            return _SETTINGS
         if is_runner_config(path, self._footprint.tools):
             return "configuration for the test runner"
         if original and is_test(original):
@@ -148,6 +151,8 @@ class Protection:
             if change.kind == "modified" and self._only_adds_tests(path, snapshot):
                 return None
             return _Breach(f"{did}, {role}. Fix the code under test; put new tests in a new file.")
+        if role == _SETTINGS:
+            return _Breach(f"{did}, {role}. It is for the user to change and commit first.")
         if role:
             return _Breach(f"{did}, which is {role}. Fix the code under test instead.")
         if change.kind == "added" and (problem := self._misplaced(path)):
