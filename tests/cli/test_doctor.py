@@ -62,6 +62,13 @@ def test_what_no_setting_explains_is_listed(project, selfmend):
     assert (found["settings"], found["unexplained"]) == ([], [check])
 
 
+def test_an_environment_that_is_not_activated_is_named_as_a_cause(project, selfmend):
+    write_files(project, {".gitignore": "node_modules", "node_modules/.bin/grep": "#!/bin/sh\n"})
+    (project / "node_modules/.bin/grep").chmod(0o755)
+    done = selfmend("doctor", "--check", "grep absent calc.py", "--sandbox", "off", code=1)
+    assert "activate any environment" in " ".join(done.stdout.split())
+
+
 @pytest.mark.parametrize(
     "said", ["a comment is required in $(mktemp -u XXXXXX)", "missing semicolon at $(date +%N)"]
 )

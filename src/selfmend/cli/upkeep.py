@@ -19,7 +19,11 @@ if TYPE_CHECKING:
     from selfmend.api.settings import TrustReport
 
 MAX_ROWS = 20
-OTHER_CAUSES = "It may be chance, what your settings withhold, or what `--setup` can build."
+MAX_UNEXPLAINED = 3
+OTHER_CAUSES = (
+    "A copy has `.venv/bin` and `node_modules/.bin` first on its PATH, so activate any environment "
+    "here too. Or it may be chance, what your settings withhold, or what `--setup` can build."
+)
 
 
 def doctor(cli: Invocation) -> int:
@@ -73,7 +77,8 @@ def _show_comparison(found: "CheckComparison", *, with_lines: bool = True) -> No
         say(plain("\n".join(found.settings), "bold"))
         say(prose("\nThey reach beyond the sandbox, so run `selfmend trust` after adding them."))
     if found.unexplained:
-        say(prose(f"\nNo setting explains {some_of(found.unexplained, MAX_ROWS)}. {OTHER_CAUSES}"))
+        tests = some_of(found.unexplained, MAX_UNEXPLAINED)
+        say(prose(f"\nNo setting explains {tests}. {OTHER_CAUSES}"))
 
 
 def init(
