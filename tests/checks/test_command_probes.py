@@ -81,6 +81,15 @@ async def test_a_check_that_sets_node_options_keeps_them_and_its_results(tmp_pat
     assert verdict.tests == {"a.test.js::quiet": "passed"}
 
 
+async def test_a_runner_that_an_old_nyc_starts_keeps_its_results(tmp_path):
+    wrapper = 'process.argv.splice(1, 1); require("module").runMain();'
+    files = dict.fromkeys([".node-spawn-wrap-1/node", "wrap.js"], wrapper)
+    mocha = require(NODE_MODULES / ".bin/mocha")
+    command = f"node .node-spawn-wrap-1/node \"$PWD/wrap.js\" '{mocha}' a.test.js"
+    verdict = await Trial(tmp_path, command)(files | {"a.test.js": 'it("runs", () => {});'})
+    assert verdict.tests == {"a.test.js::runs": "passed"}
+
+
 @pytest.mark.parametrize("command", ["GOFLAGS=-tags=extra go test ./...", "make"])
 async def test_a_check_that_sets_goflags_keeps_them_and_its_results(tmp_path, command):
     story = STORIES["go"]

@@ -2,9 +2,7 @@
 const fs = require("fs");
 const path = require("path");
 
-const program = process.argv[1] || "";
-const given = process.argv.slice(2);
-const has = (pattern) => given.some((argument) => pattern.test(argument));
+const has = (pattern) => process.argv.slice(2).some((argument) => pattern.test(argument));
 const runsNoTests = /^(--(version|help|listTests|showConfig|clearCache)|list|bench|init)$/;
 const folder = path.dirname(__dirname);
 const settings = () => JSON.parse(fs.readFileSync(path.join(folder, "settings.json"), "utf8"));
@@ -68,29 +66,43 @@ function keepShimsFirst() {
   };
 }
 
-const [, runner] = /(?:^|\/)(jest|vitest)(?:\.m?js)?$/.exec(program) || [];
-if (runner && !has(runsNoTests) && !has(/^--(json|outputFile)/)) {
-  const report = begin(runner);
-  watchProgress(report);
-  const added =
-    runner === "jest"
-      ? ["--json", `--outputFile=${report}`]
-      : ["--reporter=json", `--outputFile.json=${report}`];
-  if (runner === "vitest" && !has(/^--reporter/)) added.push("--reporter=default");
-  const end = process.argv.indexOf("--");
-  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...added, ...selection(runner));
-} else if (program.includes("mocha")) {
-  try {
-    const [, home] = /^(.*\/mocha)\/(?:bin|lib\/cli)\/[^/]+$/.exec(fs.realpathSync(program));
-    const tests = selected();
-    require("./mocha.cjs")(home, () => begin("mocha"), tests.length && namePattern(tests));
-  } catch {
-    // It is another program, or a Mocha of unknown layout, and runs as it would without us.
+function attach(program) {
+  const [, runner] = /(?:^|\/)(jest|vitest)(?:\.m?js)?$/.exec(program) || [];
+  if (runner && !has(runsNoTests) && !has(/^--(json|outputFile)/)) {
+    const report = begin(runner);
+    watchProgress(report);
+    const added =
+      runner === "jest"
+        ? ["--json", `--outputFile=${report}`]
+        : ["--reporter=json", `--outputFile.json=${report}`];
+    if (runner === "vitest" && !has(/^--reporter/)) added.push("--reporter=default");
+    const end = process.argv.indexOf("--");
+    process.argv.splice(end < 0 ? process.argv.length : end, 0, ...added, ...selection(runner));
+  } else if (program.includes("mocha")) {
+    try {
+      const [, home] = /^(.*\/mocha)\/(?:bin|lib\/cli)\/[^/]+$/.exec(fs.realpathSync(program));
+      const tests = selected();
+      require("./mocha.cjs")(home, () => begin("mocha"), tests.length && namePattern(tests));
+    } catch {
+      // It is another program, or a Mocha of unknown layout, and runs as it would without us.
+    }
+  } else if (process.execArgv.includes("--test")) {
+    // The runner hands its own options to the process that it starts for each file.
+    const names = selected().map((titles) => escape(titles[titles.length - 1]));
+    process.execArgv.push(...names.map((name) => `--test-name-pattern=^${name}$`));
+  } else if (/(^|\/)(yarn|corepack)[^/]*$/.test(program)) {
+    keepShimsFirst();
   }
-} else if (process.execArgv.includes("--test")) {
-  // The runner hands its own options to the process that it starts for each file.
-  const names = selected().map((titles) => escape(titles[titles.length - 1]));
-  process.execArgv.push(...names.map((name) => `--test-name-pattern=^${name}$`));
-} else if (/(^|\/)(yarn|corepack)[^/]*$/.test(program)) {
-  keepShimsFirst();
+}
+
+// nyc 14 and earlier start every process in scripts of theirs, the last of which runs the program.
+if (/\/\.node-spawn-wrap-/.test(process.argv[1])) {
+  const Module = require("module");
+  const { runMain } = Module;
+  Module.runMain = function (...given) {
+    attach(process.argv[1] || "");
+    return runMain.apply(this, given);
+  };
+} else {
+  attach(process.argv[1] || "");
 }
