@@ -75,6 +75,8 @@ NO_CONFLICT = {
     "line inserted beside": (["put f a B c d"], "put f a B mine c d", "put f a b mine c d"),
     "half reverted": (["put f a B C d"], "put f a b C d", ":"),
     "half of an insertion removed": (["put f a x y z b c d"], "put f a x z b c d", ":"),
+    "insertion moved": (["put f a x y b c d"], "put f a b c d x y", ":"),
+    "insertion copied": (["put f a x b c d"], "put f a x b c x d", "put f a b c x d"),
     "half of a deletion restored": (["put f a d"], "put f a b d", ":"),
     "reverted and extended": (["put f a B c d"], "put f a b mine c d", "put f a b mine c d"),
     "line endings": (["put f a B c d"], r"sed -i 's/$/\r/' f", r"sed -i 's/$/\r/' f"),

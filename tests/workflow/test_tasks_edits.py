@@ -229,6 +229,40 @@ async def test_a_task_is_undone_after_an_earlier_one_has_moved_its_line_behind_i
     assert lines(project) == ["first", "a"]
 
 
+async def test_a_task_is_undone_alone_after_two_have_changed_places_twice(build, project):
+    await build(quick("a"), quick("b"))
+    await runs.undo(project, "last", "a")
+    await resume(project)
+    await runs.undo(project, "last", "b")
+    await runs.apply(project, "last", print)
+    assert lines(project) == ["first", "a", "b"]
+
+    await runs.undo(project, "last", "a")
+
+    assert lines(project) == ["first", "b"]
+
+
+async def test_a_task_is_undone_from_between_lines_that_came_later(build, project):
+    await build(quick("a"), quick("b"), quick("c"))
+    for name in "ca":
+        await runs.undo(project, "last", name)
+    await resume(project)
+
+    await runs.undo(project, "last", "b")
+
+    assert lines(project) == ["first", "a", "c"]
+
+
+async def test_an_unapplied_task_is_done_again_under_lines_that_others_added(build, project):
+    await build(quick("a"), quick("b"), apply=False)
+
+    result = await runs.resume(project, "last", None, {}, Watcher(), start="a")
+
+    assert (result.status, lines(project)) == ("unchecked", ["first"])
+    await runs.apply(project, "last", print)
+    assert lines(project) == ["first", "b", "a"]
+
+
 async def test_an_undone_task_that_has_left_the_list_is_not_promised_again(build, project):
     await build(quick("a"))
     (project / "tasks.json").write_text(json.dumps({"tasks": [quick("b")]}))

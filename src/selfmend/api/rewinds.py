@@ -100,7 +100,7 @@ async def go_back(run: RunContext, start: str) -> None:
         log.ledger.update(run.id, status=record.status, ending=record.ending, spec=record.spec)
         raise
     writes.give_up(log, {(one.node, n) for one in rounds for n in range(1, one.number + 1)})
-    unapplied.drop(log, paths)
+    unapplied.drop(run, paths)
     rewinds.rewind(run, start, paths)
     log.ledger.update(run.id, spec=spec)
     nodes = (node for _, node in in_order(recorded.reports()) if node.path in paths)

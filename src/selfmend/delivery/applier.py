@@ -21,7 +21,6 @@ from selfmend.runtime.context import RunContext
 from selfmend.runtime.waivers import of_nodes
 from selfmend.workspace.project import Project
 from selfmend.workspace.reverts import Step, revert, with_unlisted
-from selfmend.workspace.store import Store
 
 CHECKS_AT_ONCE = 4
 Verify = Callable[[str, str], Awaitable[None]]
@@ -104,7 +103,7 @@ class Applier:
         """The user's files now, and after each edit."""
         project, changes = self._run.project, [(edit.origin, edit.snapshot) for edit in edits]
         states = [await asyncio.to_thread(_current, project, changes)]
-        shared = {path for write in writes.in_effect(self._run.log) for path in write.paths}
+        shared = writes.shared_paths(self._run.log)
         for origin, made in changes:
             if len(states) > 1:
                 shared.update(change.path for change in project.store.changes(*states[-2:]))
@@ -202,35 +201,14 @@ async def take_back(
             for write in writes.since_undo(log)
             if nodes is None or (write.edit and write.edit.node in nodes)
         ]
-        if not due:
+        if not (steps := [(write.before, write.after) for write in due]):
             return ()
-        steps = await asyncio.to_thread(_steps, project.store, writes.recorded(log), due)
         current = await asyncio.to_thread(_current, project, steps)
         undone = await asyncio.to_thread(revert, project.store, current, steps)
         if moved and undone == current:
             raise SelfmendError(f"{moved} Its edits are not here, so go back to undo them.")
         undoes = tuple(write.number for write in due)
         return await writes.carry_out(project, log, current, undone, None, undoes)
-
-
-def _steps(
-    store: Store, history: Sequence[writes.Write], due: Sequence[writes.Write]
-) -> list[Step]:
-    """The change of each write, as if the earlier ones that were undone since had not been made.
-
-    Lines that an undo removed may have come back elsewhere. A merge could then take this write's
-    lines for the moved ones, and leave them in.
-    """
-    undone_at = {number: one.number for one in history if one.done for number in one.undoes}
-    undone, steps = [one for one in history if one.number in undone_at], []
-    for write in due:
-        under = (one for one in undone if one.number < write.number < undone_at[one.number])
-        gone = [(one.before, one.after) for one in under if {*one.paths} & {*write.paths}]
-        step = (write.before, write.after)
-        with suppress(ConflictError):
-            step = (revert(store, write.before, gone), revert(store, write.after, gone))
-        steps.append(step)
-    return steps
 
 
 def _current(project: Project, steps: Sequence[Step]) -> str:

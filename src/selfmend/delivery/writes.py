@@ -1,7 +1,7 @@
 """Writes to the user's files. Each is recorded first, so it can be finished or taken back."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -17,6 +17,7 @@ from selfmend.workspace.project import Project
 _AT_WAIT = "moves at wait"
 _GIVEN_UP = "rounds given up"
 _RELATIVES = "relatives"
+_WITHDRAWN = "paths of withdrawn edits"
 
 
 @dataclass(frozen=True)
@@ -130,6 +131,19 @@ def given_up(log: RunLog) -> set[tuple[str, int]]:
 
 def give_up(log: RunLog, rounds: set[tuple[str, int]]) -> None:
     log.journal.stage(_GIVEN_UP, sorted(given_up(log) | rounds))
+
+
+def note_withdrawn(log: RunLog, paths: Iterable[str]) -> None:
+    """An edit of these files was never applied and never will be, but others were made on it."""
+    log.journal.stage(_WITHDRAWN, sorted({*(log.journal.get(_WITHDRAWN, list) or ()), *paths}))
+
+
+def shared_paths(log: RunLog) -> set[str]:
+    """The files in which the run's other work has come or gone since an edit was made."""
+    dropped = given_up(log)
+    gone = (one for one in recorded(log) if one.edit and (one.edit.node, one.edit.round) in dropped)
+    written = {path for write in (*in_effect(log), *gone) for path in write.paths}
+    return written.union(log.journal.get(_WITHDRAWN, list) or ())
 
 
 async def carry_out(

@@ -145,10 +145,7 @@ class JobExecutor:
         elif job.followed and (edit.node, edit.round) not in unapplied.applied_rounds(run.log):
             async with self._chaining:
                 before, store = await unapplied.files(run), run.project.store
-                links = unapplied.pending(run.log)
-                shared = {
-                    one.path for link in links for one in store.changes(link.before, link.after)
-                }
+                shared = unapplied.paths_of(run, unapplied.pending(run.log))
                 merging = partial(beside, store, edit.origin, edit.snapshot, before, shared)
                 after = await asyncio.to_thread(merging)
                 for command in edit.commands if before != edit.project else ():

@@ -4,7 +4,7 @@ They form a chain, each made on the one before. Later work starts from the end o
 """
 
 import asyncio
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from selfmend.core.ending import Halt
 from selfmend.core.errors import ConflictError
 from selfmend.core.job import Edit
 from selfmend.delivery import writes
+from selfmend.delivery.separation import beside
 from selfmend.ledger.log import RunLog
 
 if TYPE_CHECKING:  # Showing a run reads the chain, and should not load all that runs one.
@@ -57,22 +58,29 @@ def add(run: "RunContext", link: Link) -> None:
         run.journal.put(_COUNT, len(links) + 1)
 
 
-def drop(log: RunLog, nodes: Container[str]) -> None:
+def drop(run: "RunContext", nodes: Container[str]) -> None:
     """Take these nodes' edits out of the chain, with the journal's next commit."""
-    links = chain(log)
+    log, links = run.log, chain(run.log)
     if (kept := [link for link in links if link.edit.node not in nodes]) != links:
+        writes.note_withdrawn(log, paths_of(run, [link for link in links if link not in kept]))
         for number, link in enumerate(kept):
             log.journal.stage(f"unapplied:{number}", link)
         log.journal.stage(_COUNT, len(kept))
 
 
+def paths_of(run: "RunContext", links: Iterable[Link]) -> set[str]:
+    changes = (run.project.store.changes(link.before, link.after) for link in links)
+    return {one.path for some in changes for one in some}
+
+
 async def files(run: "RunContext") -> str:
     """A snapshot of the user's files, with the pending edits in it."""
-    links = pending(run.log)
+    links, store = pending(run.log), run.project.store
     snapshot = await asyncio.to_thread(run.project.snapshot)
     try:
         for before, after in _joined(links):
-            snapshot = await asyncio.to_thread(run.project.store.merge, before, snapshot, after)
+            shared = writes.shared_paths(run.log)
+            snapshot = await asyncio.to_thread(beside, store, before, after, snapshot, shared)
     except ConflictError as error:
         said = (
             f"This run has edits that are not applied. {error} Take those changes back and "

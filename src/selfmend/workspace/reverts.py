@@ -55,7 +55,8 @@ def revert(store: Store, current: str, steps: Sequence[Step]) -> str:
         if any(later.get(p) != new.get(p) and now.get(p) != old.get(p) for p in stuck):
             break
         base, target = store.overlay(after, base, stuck), before
-        current, stuck = _merge(store, base, current, target)
+        merged, stuck = _merge(store, base, current, target)
+        current, stuck = _without_moved(store, (target, base), current, merged, stuck)
     if stuck:
         raise ConflictError(stuck)
     return current
@@ -85,6 +86,41 @@ def _merge(store: Store, base: str, ours: str, theirs: str) -> tuple[str, list[s
             with_mode = store.overlay(merged, theirs if modes[0] == modes[1] else ours, [path])
             merged = store.write(with_mode, {path: data})
     return merged, stuck
+
+
+def _without_moved(
+    store: Store, step: Step, current: str, merged: str, stuck: list[str]
+) -> tuple[str, list[str]]:
+    """Take out the step's new lines that have changed places since, as when imports are sorted.
+
+    A merge keeps them as somebody else's, or conflicts.
+    """
+    edited = {one.path for one in store.changes(step[1], current) if one.kind == "modified"}
+    for path in (one.path for one in store.changes(*step) if one.kind == "modified"):
+        if path not in edited:
+            continue
+        before, after, now, left = (store.read(s, path) or b"" for s in (*step, current, merged))
+        if b"\0" in before + after + now or (rest := _cut_added(before, after, now, left)) == left:
+            continue
+        is_whole = len(now) - len(rest) == len(after) - len(before)
+        if path not in stuck or (is_whole and _cut_added(before, after, after, after) == before):
+            merged, stuck = store.write(merged, {path: rest}), [p for p in stuck if p != path]
+    return merged, stuck
+
+
+def _cut_added(before: bytes, after: bytes, current: bytes, merged: bytes) -> bytes:
+    """Only a whole block goes, and only if it has never been there twice."""
+    newline = _newline(merged)
+    old, new, now, left = (_lines(side, newline) for side in (before, after, current, merged))
+    if not (stayed := {*new}.intersection(left).difference(old)):
+        return merged
+    *earlier, text = (b"".join([b"\n", *lines]) for lines in (old, new, now, left))
+    for hunk in _hunks(old, new, ours=False):
+        if hunk.start == hunk.end and any(line.strip() for line in stayed.intersection(hunk.lines)):
+            block = b"\n" + b"".join(hunk.lines).strip(b"\r\n") + newline
+            if [side.count(block) for side in earlier] == [0, 1, 1]:
+                text = text.replace(block, b"\n", 1)
+    return text[1:] if merged.endswith(b"\n") else text[1:].removesuffix(newline)
 
 
 class _Hunk(NamedTuple):
