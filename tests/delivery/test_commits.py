@@ -127,11 +127,12 @@ def test_an_uncommitted_test_is_named_and_the_text_says_what_was_fixed(project, 
     assertion = "assert 'right' in open('word.txt').read(), '<b>@bob</b> [skip ci]'"
     write_files(project, {"test_new.py": test.format("word", assertion)})
 
-    result = fix("--branch", "b", check="python -m unittest")
+    result = fix("--branch", "b", check="true @a/b && python -m unittest")
 
     assert "It lacks the tests" in result["notes"][0]
     message = git(project, "log", "-1", "--format=%B", "b")
     assert "What was wrong:" in message
+    assert "true @a/b && python" in message
     assert "<b>@ bob</b> (skip ci)" in message
     text = selfmend("show", "--markdown").stdout
     assert "### Tests fixed: 1" in text

@@ -1,7 +1,7 @@
 """Describes a result to a team: as a commit's message, and as the text of a pull request."""
 
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from selfmend.api.results import Result
 from selfmend.core.durations import format_duration
@@ -30,7 +30,7 @@ def commit_message(result: Result) -> str:
         _section("The tasks:", _tasks(result)),
         _section("What was wrong:", faults),
         textwrap.fill(inert(_proof(result)), WIDTH, break_on_hyphens=False),
-        _section("Checked with:", result.checks),
+        _section("Checked with:", result.checks, one_line),  # The user's own, and fit to run.
         _section("Accepted in spite of:", doubts),
         f"Selfmend-Run: {result.run_id}",
     ]
@@ -104,9 +104,9 @@ def _list(heading: str, items: Sequence[str]) -> str:
     return f"### {heading}\n\n{lines}" if items else ""
 
 
-def _section(heading: str, lines: Sequence[str]) -> str:
+def _section(heading: str, lines: Sequence[str], as_line: Callable[[str], str] = inert) -> str:
     """Indented, so that git takes no line for a trailer, a comment or the start of a patch."""
-    shown = (f"    {inert(clip(line, 2 * MAX_LINE))}".rstrip() for line in _some(lines))
+    shown = (f"    {as_line(clip(line, 2 * MAX_LINE))}".rstrip() for line in _some(lines))
     return "\n".join([heading, *shown]) if lines else ""
 
 

@@ -338,7 +338,7 @@ def _context(
     if log.record().kind == VERIFY:
         raise UsageError(
             f"Run {log.id} only judged a change that was in your files already, "
-            "so it has nothing to apply or undo."
+            "so it has nothing to apply or undo. `selfmend runs` lists the other runs."
         )
     settings = amend_settings(log.record().spec, {}).model_copy(update=delivery)
     run = RunContext(log, settings, home.redactor, lambda: home.project, on_event=on_event)
