@@ -164,6 +164,16 @@ async def test_a_baseline_that_does_not_load_can_be_fixed_but_not_skipped(tmp_pa
     assert (await trial(story.code("a + b"))).passed
 
 
+@pytest.mark.parametrize("command", ["cargo build --offline -q", "sh lint.sh"])
+async def test_a_crate_that_is_only_built_passes_once_it_compiles(tmp_path, command):
+    story = STORIES["cargo"]
+    require(story.needs)
+    trial = Trial(tmp_path, command, timeout=280)
+    before = await trial(story.files | story.code("a + c") | {"lint.sh": "cargo check --offline"})
+    assert (before.tests, before.diagnostics.errors) == ({}, 1)
+    assert (await trial(story.code("a + b"))).passed
+
+
 async def test_a_rust_doctest_may_move(tmp_path):
     story = STORIES["cargo"]
     require(story.needs)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from selfmend.checks.diagnostics.steps import marked, steps_taken
 from selfmend.checks.grading import CommandRun, grade
+from selfmend.checks.reports import cargo
 from selfmend.checks.reports.collector import Collector
 from selfmend.checks.waiving import grade_waived
 from selfmend.core.check import Candidate, CheckTraits, Verdict, Workdir
@@ -98,7 +99,7 @@ async def execute(
     with closing(await asyncio.to_thread(Collector, workdir, timeout, only=only)) as collector:
         script = collector.keep_going(command) if keep_going else command
         done = await collector.run(marked(script), on_line=collector.output.feed)
-        reports = await asyncio.to_thread(collector.reports)
+        reports = cargo.of_tests(await asyncio.to_thread(collector.reports), command)
         found = await asyncio.to_thread(collector.output.diagnostics.result, collector.scrubber)
         steps = steps_taken(command, collector.folder)
     log = collector.scrubber.clean(clip(done.stdout, MAX_LOG))

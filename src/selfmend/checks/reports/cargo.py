@@ -1,6 +1,7 @@
 """Reads the output of `cargo test`."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from selfmend.checks.reports.report import (
@@ -24,6 +25,21 @@ _SLOW = re.compile(r"test (.+) has been running for over \d+ seconds$")
 _OUTPUT = re.compile(r"---- (.+) stdout ----$")
 _END = re.compile(r"test result: \w+\. (\d{1,6}) passed; (\d{1,6}) failed; (\d{1,6}) ignored")
 _LINE_NUMBER = re.compile(r" \(line \d+\)")
+_BUILDING = re.compile(r" +(Checking|Compiling) \S+ v\d")
+_SUBCOMMAND = re.compile(r"\bcargo(?: [+-]\S+)* (\w+)")
+_WITHOUT_TESTS = frozenset({"b", "build", "c", "check", "clippy", "doc", "fmt", "r", "run"})
+_NOT_BUILT = "cargo" + LOADING
+
+
+def of_tests(reports: Sequence[RunnerReport], command: str) -> list[RunnerReport]:
+    """If the command only builds, a compiler's error keeps no test from loading."""
+    used = set(_SUBCOMMAND.findall(command))
+    only_builds = used and used <= _WITHOUT_TESTS
+    return [one for one in reports if not (only_builds and _is_failed_build(one))]
+
+
+def _is_failed_build(report: RunnerReport) -> bool:
+    return [case.id for case in report.cases] == [_NOT_BUILT]
 
 
 @dataclass
@@ -72,6 +88,8 @@ class CargoReader:
         self.output: FirstLines | None = None
         self.errors = FirstLines()
         self.in_error = self.in_failures = False
+        self.is_checking = False
+        """`cargo check` and `clippy` say so, even when a script runs them. They run no test."""
         self.room = MAX_COUNTED
         """How many more unnamed tests may be counted, over all the binaries."""
 
@@ -96,10 +114,11 @@ class CargoReader:
         return False
 
     def _feed_compiler(self, line: str) -> None:
-        if line.startswith("error: could not compile"):
-            self.done.append(
-                RunnerReport("cargo", (CaseResult("cargo" + LOADING, "failed", str(self.errors)),))
-            )
+        if building := _BUILDING.match(line):
+            self.is_checking = building[1] == "Checking"
+        elif line.startswith("error: could not compile"):
+            case = CaseResult(_NOT_BUILT, "failed", str(self.errors))
+            self.done += [] if self.is_checking else [RunnerReport("cargo", (case,))]
         elif line[:1].isalpha() and not line.startswith(("help", "note")):
             self.in_error = line.startswith("error")
         if self.in_error:
