@@ -5,6 +5,7 @@ import json
 import pytest
 
 from selfmend import Command, Function, Judge, Task, UsageError, Verdict, refine
+from selfmend.core.check import Fault
 from selfmend.intervention.diagnosis import by_rules, question
 from tests.support.projects import Replies
 
@@ -92,6 +93,14 @@ def test_a_diagnosis_reads_past_the_feedbacks_heading():
     assert diagnosis.trouble == "crash"
     assert "3, not 4" in diagnosis.root_cause
     assert "3, not 4" in question("wrong", verdict)
+
+
+def test_a_diagnosis_and_a_question_name_a_tracebacks_error():
+    traceback = 'Traceback (most recent call last):\n  File "a.py", line 1\nKeyError: 7'
+    verdict = Verdict(0.0, faults=(Fault("python a.py", traceback),))
+
+    assert "KeyError: 7" in by_rules("Write.", verdict, []).root_cause
+    assert "still fails: KeyError: 7." in question("wrong", verdict)
 
 
 @pytest.mark.parametrize(

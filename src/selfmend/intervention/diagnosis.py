@@ -116,7 +116,8 @@ def question(trouble: Trouble, verdict: Verdict) -> str:
         failure = symptoms.summary(verdict)
         return f'What would satisfy the check, which says "{failure}"?'
     fault = verdict.faults[0]
+    error = symptoms.headline(fault.message).rstrip(".")
     return (
-        f"{fault.subject} still fails: {first_line(fault.message, 200).rstrip('.')}. "
+        f"{fault.subject} still fails: {error}. "
         "Is the check right about that, and if so, what is the agent missing?"
     )

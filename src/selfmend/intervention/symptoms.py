@@ -15,6 +15,7 @@ _ABSENT = re.compile(
       | \b([\w./-]{1,200}):\ No\ such\ file""",
     re.VERBOSE,
 )
+_RAISED = re.compile(r"\b\w+(?:Error|Exception): .+")
 _VARIABLE = re.compile(r"0x[0-9a-f]+|\d+(?:\.\d+)?|(?:/[\w.-]+){2,}")
 _CALL = re.compile(r"\b([A-Za-z_]\w*)\(")
 _STOCK_WORDS = {
@@ -34,10 +35,22 @@ def messages(verdict: Verdict) -> str:
     return clip("\n".join(fault.message for fault in verdict.faults) or verdict.feedback, _READ)
 
 
+def raised_in(message: str) -> str:
+    """The last exception that it names, with its text."""
+    found: list[str] = _RAISED.findall(message)
+    return found[-1] if found else ""
+
+
+def headline(message: str) -> str:
+    """A failure on one line. A traceback's first says nothing."""
+    is_traceback = message.lstrip().startswith("Traceback ")
+    return first_line((is_traceback and raised_in(message)) or message, 200)
+
+
 def summary(verdict: Verdict) -> str:
     """What is wrong, on one line. Free text is taken whole: its first line may be a heading."""
     if verdict.faults:
-        return first_line(messages(verdict), 200)
+        return headline(messages(verdict))
     return clip(" ".join(messages(verdict).split()), _SUMMARY)
 
 

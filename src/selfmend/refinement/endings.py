@@ -1,6 +1,5 @@
 """Says how a round ended, and what the user can do about it."""
 
-import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,6 +14,7 @@ from selfmend.core.errors import CheckError, SelfmendError
 from selfmend.core.job import Edit
 from selfmend.core.markup import one_line
 from selfmend.core.text import clip, first_line, plural, some_of, two_places
+from selfmend.intervention.symptoms import raised_in
 from selfmend.ledger.log import RunLog
 from selfmend.refinement import decisions, holdouts, proofs
 from selfmend.refinement.assessment import FLAKY
@@ -29,7 +29,6 @@ from selfmend.workspace.project import Project
 
 MAX_SCORES = 5
 MAX_FILES = 10
-_RAISED = re.compile(r"\b\w+(?:Error|Exception): .+")
 
 
 def nothing_to_fix(node: str) -> Ending:
@@ -244,7 +243,7 @@ def _same_error(attempts: Sequence[Attempt]) -> str:
     messages = (
         one for got in verdicts for one in [f.message for f in got.faults] or [got.feedback]
     )
-    errors = {(_RAISED.findall(message) or [one_line(message)])[-1] for message in messages}
+    errors = {raised_in(message) or one_line(message) for message in messages}
     if len(errors) != 1 or len(attempts) < 2 or not (error := errors.pop()):
         return ""
     return f" Every attempt met the same error: {clip(error, 400).rstrip('.')}."
