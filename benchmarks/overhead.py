@@ -39,8 +39,8 @@ FAILURE = """Traceback (most recent call last):
 AssertionError: 2 != 1
 """
 CHECK = "cat failure.txt; exit 1"
-EDITS = f"printf '{CART.format('%s')}' $$ > cart.py"
-ADDS = f"{EDITS}; rm -f helper_*.py; echo 'x = 1' > helper_$$.py"
+EDITS = f"n=$(od -An -N4 -tu4 /dev/urandom | tr -d ' '); printf '{CART.format('%s')}' $n > cart.py"
+ADDS = f"{EDITS}; rm -f helper_*.py; echo 'x = 1' > helper_$n.py"
 PRINTS = "yes $(printf %0{width}d 0) | head -c {size}{join}; exit 1"
 
 

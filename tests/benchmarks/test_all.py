@@ -26,3 +26,12 @@ def test_it_goes_on_past_a_failure_and_keeps_what_has_finished(tmp_path):
     assert "Measured before." in ran.stdout
     assert "These failed, for the reasons above: failures." in ran.stderr
     assert not (tmp_path / "failures.md").exists()
+
+
+def test_the_agents_of_the_overhead_benchmark_never_repeat_themselves():
+    sizes = ["--files", "4", "--attempts", "1"]
+    command = [sys.executable, "-m", "benchmarks.overhead", "attempts", *sizes]
+
+    ran = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+
+    assert (ran.returncode, ran.stdout.count(" ms ")) == (0, 3), ran.stderr
